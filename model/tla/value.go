@@ -1,0 +1,185 @@
+// Package tla holds TLA+ values as plain immutable trees: the form in which
+// states, action arguments and observations cross the engine's public API.
+package tla
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Kind is the sort of a value. Tuples, sequences and records are all functions.
+type Kind uint8
+
+// The kinds, in the order in which Compare sorts them.
+const (
+	KindNone Kind = iota // the zero Value
+	KindModelValue
+	KindBool
+	KindInt
+	KindString
+	KindSet
+	KindFunction
+	KindSymbolic // a set that cannot be listed, such as Nat, known by its text
+)
+
+var kindNames = [...]string{"nothing", "a model value", "a Boolean", "an integer", "a string", "a set", "a function", "an infinite set"}
+
+// String names the kind as an error message would, with its article.
+func (k Kind) String() string { return kindNames[k] }
+
+// Value is a TLA+ value. The zero Value stands for no value at all.
+// Compare values with Equal.
+type Value struct {
+	kind   Kind
+	number int64
+	text   string
+	keys   []Value // a set's members or a function's domain, sorted
+	images []Value // a function's results, in the order of keys
+}
+
+// Pair is one point of a function.
+type Pair struct{ Key, Value Value }
+
+// State gives variables their values. An observation may leave some out.
+type State map[string]Value
+
+// Bool returns TRUE or FALSE.
+func Bool(b bool) Value {
+	if b {
+		return Value{kind: KindBool, number: 1}
+	}
+	return Value{kind: KindBool}
+}
+
+// Int returns an integer.
+func Int[N ~int | ~int32 | ~int64 | ~uint32 | ~uint64](n N) Value {
+	return Value{kind: KindInt, number: int64(n)}
+}
+
+// String returns a string.
+func String(s string) Value { return Value{kind: KindString, text: s} }
+
+// ModelValue returns the model value with this name.
+func ModelValue(name string) Value { return Value{kind: KindModelValue, text: name} }
+
+// Symbolic returns a set that is known only by its TLA+ text.
+func Symbolic(text string) Value { return Value{kind: KindSymbolic, text: text} }
+
+// Set returns the set of members, which may repeat and come in any order.
+func Set(members ...Value) Value {
+	sorted := slices.Clone(members)
+	slices.SortFunc(sorted, Compare)
+	return Value{kind: KindSet, keys: slices.CompactFunc(sorted, Value.Equal)}
+}
+
+// Seq returns the sequence, or tuple, of items.
+func Seq(items ...Value) Value {
+	keys := make([]Value, len(items))
+	for i := range keys {
+		keys[i] = Int(i + 1)
+	}
+	return Value{kind: KindFunction, keys: keys, images: slices.Clone(items)}
+}
+
+// Record returns the function from field names to their values.
+func Record(fields map[string]Value) Value {
+	pairs := make([]Pair, 0, len(fields))
+	for name, value := range fields {
+		pairs = append(pairs, Pair{String(name), value})
+	}
+	return Function(pairs...)
+}
+
+// Function returns the function through pairs. Of two pairs with one key, the first counts.
+func Function(pairs ...Pair) Value {
+	sorted := slices.Clone(pairs)
+	slices.SortStableFunc(sorted, func(a, b Pair) int { return Compare(a.Key, b.Key) })
+	sorted = slices.CompactFunc(sorted, func(a, b Pair) bool { return a.Key.Equal(b.Key) })
+	f := Value{kind: KindFunction, keys: make([]Value, len(sorted)), images: make([]Value, len(sorted))}
+	for i, pair := range sorted {
+		f.keys[i], f.images[i] = pair.Key, pair.Value
+	}
+	return f
+}
+
+// Kind returns the value's sort.
+func (v Value) Kind() Kind { return v.kind }
+
+// IsZero reports whether v is the zero Value.
+func (v Value) IsZero() bool { return v.kind == KindNone }
+
+// Bool reports whether v is TRUE.
+func (v Value) Bool() bool { return v.kind == KindBool && v.number == 1 }
+
+// Int returns an integer's value.
+func (v Value) Int() int { return int(v.number) }
+
+// Text returns a string's content, a model value's name or a symbolic set's text.
+func (v Value) Text() string { return v.text }
+
+// Len returns the size of a set or of a function's domain.
+func (v Value) Len() int { return len(v.keys) }
+
+// Members returns a set's members or a function's domain, sorted. Do not modify the slice.
+func (v Value) Members() []Value { return v.keys }
+
+// Items returns a sequence's items, or any function's results in the order of
+// its domain. Do not modify the slice.
+func (v Value) Items() []Value { return v.images }
+
+// Pairs yields a function's points in the order of its domain.
+func (v Value) Pairs() iter.Seq2[Value, Value] {
+	return func(yield func(Value, Value) bool) {
+		for i, image := range v.images {
+			if !yield(v.keys[i], image) {
+				return
+			}
+		}
+	}
+}
+
+// Has reports whether x is in a set, or in a function's domain.
+func (v Value) Has(x Value) bool {
+	_, found := slices.BinarySearchFunc(v.keys, x, Compare)
+	return found
+}
+
+// At returns v[key], or the zero Value if v is not a function with that key.
+func (v Value) At(key Value) Value {
+	if i, found := slices.BinarySearchFunc(v.keys, key, Compare); found && v.kind == KindFunction {
+		return v.images[i]
+	}
+	return Value{}
+}
+
+// Field returns v.name, or the zero Value if there is no such field.
+func (v Value) Field(name string) Value { return v.At(String(name)) }
+
+// IsSeq reports whether v is a function on 1..n. The empty function is one.
+func (v Value) IsSeq() bool {
+	n := len(v.keys)
+	return v.kind == KindFunction && (n == 0 || v.keys[0].Equal(Int(1)) && v.keys[n-1].Equal(Int(n)))
+}
+
+// IsRecord reports whether v is a function on a non-empty set of strings.
+func (v Value) IsRecord() bool {
+	n := len(v.keys)
+	return v.kind == KindFunction && n > 0 && v.keys[0].kind == KindString && v.keys[n-1].kind == KindString
+}
+
+// Equal reports whether v and w are the same value.
+func (v Value) Equal(w Value) bool { return Compare(v, w) == 0 }
+
+// Compare orders all values: by kind, then by size, then by content.
+func Compare(a, b Value) int {
+	if c := cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.number, b.number),
+		strings.Compare(a.text, b.text), cmp.Compare(len(a.keys), len(b.keys))); c != 0 {
+		return c
+	}
+	if c := slices.CompareFunc(a.keys, b.keys, Compare); c != 0 {
+		return c
+	}
+	return slices.CompareFunc(a.images, b.images, Compare)
+}
