@@ -1,0 +1,153 @@
+// Package ir is a resolved TLA+ model. Names are pointers, and modules,
+// instances, substitutions, labels and configuration overrides are gone.
+// The evaluator sees nothing else.
+package ir
+
+import "github.com/lockstep/lockstep/model/internal/source"
+
+// Program is a root module together with its configuration.
+type Program struct {
+	Module    string
+	Variables []string
+	// Constants are the root module's constants without parameters, as defined by the configuration.
+	Constants []*Def
+	// ModelValues lists model values in the order in which TLC would first meet them.
+	ModelValues []string
+	// Words lists identifiers and string literals in the order in which TLC
+	// would first meet them. TLC sorts strings that way, and CHOOSE depends on it.
+	Words []string
+
+	Assumptions       []Named
+	Spec, Init, Next  *Named // nil where the configuration names none
+	Invariants        []Named
+	Properties        []Named
+	Constraints       []Named
+	ActionConstraints []Named
+	Postconditions    []Named
+	Symmetry          *Named
+	View              *Named
+	Alias             *Named
+	CheckDeadlock     bool
+
+	// Lookup returns an operator that is visible in the root module. Its error
+	// suggests the nearest name. It is safe for concurrent use.
+	Lookup func(name string) (*Def, error)
+}
+
+// Named is a formula that the configuration names, or an assumption.
+type Named struct {
+	Name string
+	Expr *Expr
+}
+
+// Def is an operator definition: of a module, of a LET, or a LAMBDA.
+// A module's definition has no free locals. That of a LET or LAMBDA may use
+// the locals around it; LET itself has no node, as calls point to the Def.
+// Recursion, of operators and functions alike, is a cycle through Call nodes.
+type Def struct {
+	Name   string // as written, without an instance's prefix
+	Span   source.Span
+	Params []*Local
+	// Outer counts the leading Params that belong to parameterised instances.
+	Outer int
+	Body  *Expr
+	// Nested is set for LET definitions, LAMBDAs and the definitions that stand
+	// for a WITH substitution. They never name an action.
+	Nested bool
+}
+
+// Local is a parameter, a bound variable, or the @ of one EXCEPT clause.
+type Local struct {
+	Name  string
+	Arity int // above 0 for a parameter that is an operator
+}
+
+// Bound binds locals to a member of a set. `x, y \in S` is two bounds that share S.
+type Bound struct {
+	Locals []*Local // one, unless Tuple
+	Tuple  bool     // <<x, y>> \in S
+	Set    *Expr    // nil if unbounded
+}
+
+// Update is one clause of EXCEPT: ![Path[0]][Path[1]] = Value.
+// A field is a String in the path, and ![a, b] is a Tuple.
+type Update struct {
+	Path  []*Expr
+	At    *Local
+	Value *Expr
+}
+
+// Expr is an expression. Op says which other fields it uses. Nodes may be shared.
+type Expr struct {
+	Op      Op
+	Span    source.Span
+	Args    []*Expr
+	Int     int64
+	Text    string
+	Local   *Local
+	Def     *Def
+	Bounds  []Bound
+	Fields  []string
+	Updates []Update
+}
+
+// Op is the form of an expression.
+type Op uint8
+
+// The forms. Args holds the operands in the order of the text unless stated.
+const (
+	Invalid    Op = iota // Text says why evaluating this is an error (a real number, \AA, -+->)
+	Bool                 // Int is 0 or 1
+	Int                  // Int
+	String               // Text
+	ModelValue           // Text
+	Variable             // Int indexes Program.Variables
+	LocalRef             // Local, of arity 0
+	Call                 // Def(Args)
+	CallLocal            // Local(Args), for an operator parameter
+	Operator             // Def, or Local of arity above 0, passed as an argument; a built-in is wrapped in a Def
+	Native               // a built-in operator of a module: Text is "Module!Name", as "Naturals!+" or "Sequences!Len"
+	Not                  // also for # and \notin
+	And                  // any number of Args
+	Or                   // any number of Args
+	Implies
+	Equiv
+	Equal
+	In
+	Subseteq
+	Union      // \cup
+	Intersect  // \cap
+	Difference // \
+	Powerset   // SUBSET
+	BigUnion   // UNION
+	Domain
+	Product     // \X, with two or more Args
+	Booleans    // BOOLEAN
+	Strings     // STRING
+	If          // condition, then, else
+	Case        // guard, value, guard, value, ... and, if their number is odd, OTHER's value
+	Forall      // Bounds : Args[0]
+	Exists      // Bounds : Args[0]
+	Choose      // Bounds[0] : Args[0]
+	SetOf       // {Args}
+	Filter      // {Bounds[0] : Args[0]}
+	Map         // {Args[0] : Bounds}
+	Tuple       // <<Args>>
+	Record      // [Fields |-> Args]
+	RecordSet   // [Fields : Args]
+	Function    // [Bounds |-> Args[0]]; `f[x \in S] == e` is a Def with this Body
+	FunctionSet // [Args[0] -> Args[1]]
+	Apply       // Args[0][Args[1]]; r.f has a String, f[a, b] a Tuple
+	Except      // [Args[0] EXCEPT Updates]
+	Prime
+	Unchanged
+	Enabled
+	BoxAction   // [Args[0]]_Args[1]
+	AngleAction // <<Args[0]>>_Args[1]
+	Compose     // \cdot
+	Always
+	Eventually
+	LeadsTo
+	WeakFair   // WF_Args[1](Args[0])
+	StrongFair // SF_Args[1](Args[0])
+)

@@ -1,0 +1,74 @@
+// Package source locates text in TLA+ modules and configuration files, for error messages.
+package source
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// File is the decoded text of one file.
+type File struct {
+	Path string
+	Text string
+}
+
+// Span is a range of bytes in a file. The zero Span is nowhere.
+type Span struct {
+	File       *File
+	Start, End int32
+}
+
+// Text returns the text that the span covers.
+func (s Span) Text() string {
+	if s.File == nil {
+		return ""
+	}
+	return s.File.Text[s.Start:s.End]
+}
+
+// Position returns where the span starts. Lines and columns count from 1, columns in characters.
+func (s Span) Position() (line, column int) {
+	before := s.File.Text[:s.Start]
+	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
+}
+
+// String returns file:line:column.
+func (s Span) String() string {
+	if s.File == nil {
+		return "(no position)"
+	}
+	line, column := s.Position()
+	return fmt.Sprintf("%s:%d:%d", s.File.Path, line, column)
+}
+
+// Error is a fault in a spec or a configuration, with its place.
+type Error struct {
+	Span    Span
+	Message string
+}
+
+// Errorf returns an error at a place.
+func Errorf(at Span, format string, args ...any) *Error {
+	return &Error{Span: at, Message: fmt.Sprintf(format, args...)}
+}
+
+// Error gives the place and the cause, then the source line with a caret under the column.
+func (e *Error) Error() string {
+	if e.Span.File == nil {
+		return e.Message
+	}
+	const context = 120 // characters kept on each side of a very long line
+	text := e.Span.File.Text
+	before := []rune(text[strings.LastIndexByte(text[:e.Span.Start], '\n')+1 : e.Span.Start])
+	rest, _, _ := strings.Cut(text[e.Span.Start:], "\n")
+	after := []rune(strings.TrimRight(rest, "\r"))
+	before, after = before[max(0, len(before)-context):], after[:min(len(after), context)]
+	indent := strings.Map(func(r rune) rune {
+		if r == '\t' {
+			return r
+		}
+		return ' '
+	}, string(before))
+	return fmt.Sprintf("%s: %s\n    %s%s\n    %s^", e.Span, e.Message, string(before), string(after), indent)
+}
