@@ -1,0 +1,20 @@
+package suggest
+
+import "testing"
+
+func TestSuggestions(t *testing.T) {
+	known := []string{"Send", "Receive", "Sent"}
+	for _, c := range []struct{ name, nearest, hint string }{
+		{"recieve", "Receive", " (did you mean Receive?)"},
+		{"Sen", "Send", " (did you mean Send?)"},
+		{"SENT", "Sent", " (did you mean Sent?)"},
+		{"Quit", "Sent", ""},
+	} {
+		if nearest, hint := Nearest(c.name, known), Hint(c.name, known); nearest != c.nearest || hint != c.hint {
+			t.Errorf("%s: nearest %q, hint %q", c.name, nearest, hint)
+		}
+	}
+	if got := Nearest("x", nil) + Hint("x", nil); got != "" {
+		t.Errorf("with nothing known: %q", got)
+	}
+}
