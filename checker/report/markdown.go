@@ -1,0 +1,78 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+func (r *Report) markdown() ([]byte, error) {
+	checks := r.allChecks()
+	total := count(checks)
+	out := fmt.Appendf(nil, "## Lockstep: %s\n\n%d passed, %d failed, %d incomplete.\n", r.Result(), total.Passed, total.Failed, total.Incomplete)
+	for _, c := range checks {
+		if c.Result != Pass {
+			out = fmt.Appendf(out, "\n### %s: %s\n", code(string(c.Result)), code(c.System+" "+c.Stage+" "+c.Name))
+			if text := strings.TrimSpace(c.Detail + "\n\n" + c.Repeat); text != "" {
+				out = fmt.Appendf(out, "\n%s\n%s\n%[1]s\n", fence(text, 3), text)
+			}
+		}
+	}
+	if len(r.Checks) > 0 {
+		out = append(out, "\n| Stage | Passed | Failed | Incomplete |\n|---|--:|--:|--:|\n"...)
+	}
+	stageOf := func(c Check) string { return c.System + " " + c.Stage }
+	for _, stage := range distinct(r.Checks, stageOf) {
+		c := count(slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return stageOf(c) != stage }))
+		out = fmt.Appendf(out, "| %s | %d | %d | %d |\n", cell(stage), c.Passed, c.Failed, c.Incomplete)
+	}
+	if len(r.Safeguards) > 0 {
+		out = append(out, "\n| System | Safeguard | Property | Without it | With it |\n|---|---|---|---|---|\n"...)
+	}
+	for _, s := range r.Safeguards {
+		out = fmt.Appendf(out, "| %s | %s | %s | %s | %s |\n", cell(s.System), cell(s.Name), cell(s.Property), cell(s.Without), cell(s.With))
+	}
+	for _, table := range coverageTables(r.Coverage) {
+		for _, row := range table.Rows {
+			if !slices.ContainsFunc(row.Cells, func(c coverageCell) bool { return c.Steps > 0 }) {
+				out = fmt.Appendf(out, "\nNever taken in %s: %s\n", code(table.System), code(row.Action))
+			}
+		}
+	}
+	return out, nil
+}
+
+var backticks = regexp.MustCompile("`+")
+
+// fence returns a run of backticks that nothing in text can close.
+func fence(text string, length int) string {
+	for _, run := range backticks.FindAllString(text, -1) {
+		length = max(length, len(run)+1)
+	}
+	return strings.Repeat("`", length)
+}
+
+// code writes text as a code span, the one place where Markdown makes no link, mention or markup of it.
+func code(text string) string {
+	text = strings.Join(strings.Fields(text), " ")
+	if text == "" {
+		return ""
+	}
+	if strings.Contains(text, "`") {
+		text = " " + text + " "
+	}
+	return fence(text, 1) + text + fence(text, 1)
+}
+
+var pipes = regexp.MustCompile(`\\*\|`)
+
+// cell also keeps a bar from ending the table's cell, whatever backslashes stand before it.
+func cell(text string) string {
+	return pipes.ReplaceAllStringFunc(code(text), func(run string) string {
+		if len(run) > 1 {
+			return run[:len(run)-1] + ` \|`
+		}
+		return `\|`
+	})
+}
