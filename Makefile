@@ -1,0 +1,27 @@
+GO   ?= go
+LINT ?= golangci-lint
+
+.DEFAULT_GOAL := help
+.PHONY: help build test verify lint traces crosscheck
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/lockstep
+	$(GO) build -o bin/lockstep ./cmd/lockstep
+
+test: ## Run the tests; those that need a missing server are skipped
+	$(GO) test ./...
+
+verify: build ## Check every system: models, counterexamples, conformance, histories
+	bin/lockstep verify
+
+lint: ## Run golangci-lint
+	$(LINT) run ./...
+
+traces: build ## Derive the stored traces again, after a spec has changed
+	bin/lockstep traces
+
+crosscheck: build ## Compare every configuration's result with TLC's: make crosscheck TLC=command
+	@test -n "$$TLC" || { echo 'usage: make crosscheck TLC="java -cp /path/to/tla2tools.jar tlc2.TLC"' >&2; exit 2; }
+	bin/lockstep crosscheck --tlc "$$TLC"

@@ -1,0 +1,98 @@
+package checker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// Backend describes a system's real back end. Package server has the parts to build one from.
+type Backend struct {
+	// Start starts throwaway servers, or connects to the one that the user named.
+	// It runs once a command, outside any bubble, and all runs share the result, so
+	// each must keep to a key prefix, schema or ports of its own. An error makes
+	// the checks incomplete. Start may be nil if there is no server, as with
+	// loopback sockets: [Env.Server] is then a placeholder that is not nil.
+	Start func(context.Context, ServerOptions) (Server, error)
+	// Flag is the command-line flag that names the user's own server, such as
+	// "consul", and Usage is its help text. Both are empty if there is none.
+	Flag, Usage string
+	// Timing says how drivers keep time on this back end. Workloads always use real time here.
+	Timing Timing
+	// Parallel is how many runs may go on at once; 0 means one.
+	Parallel int
+}
+
+// ServerOptions is what [Backend.Start] is given.
+type ServerOptions struct {
+	// Address is the value of [Backend.Flag]. If it is empty, start a throwaway server.
+	Address string
+	// Dir is an empty folder that the checker removes afterwards.
+	Dir string
+	// Log takes the server's output. It is saved beside a failure.
+	Log io.Writer
+	// Stress says that faults will be injected, so data must survive a restart.
+	Stress bool
+}
+
+// A Server is a running real back end. Drivers assert it to their own type.
+// It may also implement [Faulty].
+type Server interface {
+	// Close stops what Start started, and removes what the runs left on a user's server.
+	Close() error
+}
+
+// A Faulty server can be hurt by a stress campaign. While it offers any fault,
+// a campaign makes one run at a time.
+type Faulty interface {
+	// Faults returns the faults by name, such as "kill", "pause" or "drop". Offer
+	// none that touches a process that Start did not start.
+	Faults() map[string]Fault
+}
+
+// A Fault hurts a server until heal is called. Heal returns once the server serves again.
+type Fault func() (heal func() error, err error)
+
+// Inject starts one of the faults in [Scope.Faults]. It is safe for concurrent
+// use, and so is heal, which acts once. The checker heals whatever a run leaves.
+func (e *Env) Inject(name string) (heal func() error, err error) {
+	if e.faults == nil || e.faults.offered[name] == nil {
+		return nil, fmt.Errorf("%w: the back end does not offer the fault %q", ErrIncomplete, name)
+	}
+	return e.faults.inject(name)
+}
+
+// injector remembers the faults of one run.
+type injector struct {
+	offered map[string]Fault
+
+	mu       sync.Mutex
+	heals    []func() error
+	injected []string
+}
+
+func (in *injector) inject(name string) (func() error, error) {
+	heal, err := in.offered[name]()
+	if err != nil {
+		return nil, fmt.Errorf("%w: injecting %s: %w", ErrIncomplete, name, err)
+	}
+	heal = sync.OnceValue(heal)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.heals = append(in.heals, heal)
+	in.injected = append(in.injected, name)
+	return heal, nil
+}
+
+// healAll heals the newest fault first, and returns the names of all.
+func (in *injector) healAll() ([]string, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	var errs []error
+	for i := len(in.heals) - 1; i >= 0; i-- {
+		errs = append(errs, in.heals[i]())
+	}
+	return in.injected, errors.Join(errs...)
+}

@@ -1,0 +1,143 @@
+package checker
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"time"
+
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// A Driver makes one run of the code take a model's steps. It holds no copy of
+// the protocol: it calls the public API, and lets through calls that it holds
+// at the code's seams (see [Gate]).
+//
+// [System.Drive] makes a new Driver for every run. One goroutine calls its
+// methods, but runs go on in parallel, so drivers must share no state. On fake
+// time the whole run is inside a testing/synctest bubble: time.Sleep moves the
+// clock, and after Drive and every Do the checker waits until all goroutines
+// are blocked. So start a call that blocks at a gate with `go`.
+//
+// A Driver may also implement [Holder], [Settler], [Matcher] and [io.Closer].
+// Close must end every goroutine of the run; on fake time, one that is left
+// fails the check.
+type Driver interface {
+	// Do takes one step. It returns [ErrDeclined], having changed nothing, if
+	// the code is in no position to take it, and [ErrUnknownAction] for an action
+	// that it does not handle. Any other error fails the check.
+	//
+	// A replay also asks for steps that only faulty code could take. Declining a
+	// step that the model allows is a divergence, and so is taking one that it
+	// forbids. Internal actions (see [Internal]) never reach Do.
+	Do(tla.Action) error
+
+	// Observe reports the spec's variables as the code shows them now, without
+	// changing anything. It must name every variable that is not internal; an
+	// internal one is compared if it is named. The zero [tla.Value] means "cannot
+	// tell", and matches anything: as a whole variable, or at any depth as a
+	// record's field, a sequence's item or a function's result.
+	Observe() (tla.State, error)
+}
+
+// A Holder is a Driver that reports the calls held at its gates, so that a call
+// that the model does not expect is a divergence at once.
+type Holder interface {
+	// Held returns, for each held call, an action that would let it through,
+	// with any subset of its arguments. Only model states that allow all of them
+	// fit. Leave out calls that may rightly wait, such as a long poll.
+	Held() []tla.Action
+}
+
+// A Settler is a Driver that can tell stuck code from code that is merely
+// between steps. Replaying a liveness counterexample needs one.
+type Settler interface {
+	// Settle lets the system's own calls through, without new faults or client
+	// requests, and advances time past every timer. It must return even if the
+	// system never comes to rest. Only Observe and Close follow it.
+	Settle() error
+}
+
+// A Matcher is a Driver whose observations have no TLA+ type of their own, such
+// as JSON. Observe then only names the variables and supplies values to print.
+type Matcher interface {
+	// Matches reports whether the last observation of a variable fits a value.
+	Matches(variable string, model tla.Value) bool
+}
+
+var (
+	// ErrDeclined is a driver's answer to a step that the code cannot take now.
+	// Wrap it to say why.
+	ErrDeclined = errors.New("declined")
+	// ErrUnknownAction is a driver's answer to an action that it does not handle.
+	ErrUnknownAction = errors.New("the driver does not handle this action")
+	// ErrIncomplete marks an error that proves nothing about the code: a limit,
+	// or a server that is missing or out of reach. Wrap it to say which.
+	ErrIncomplete = errors.New("incomplete")
+)
+
+// Env is what one run of a driver or a workload is given.
+type Env struct {
+	// Context ends with the run. On fake time it belongs to the run's bubble.
+	Context context.Context
+	// Log is saved beside a failure, and otherwise dropped. Give it to the code.
+	Log *slog.Logger
+	// Server is the real back end, as [Backend.Start] returned it; nil on the simulated one.
+	Server Server
+	// Files holds the module's specs, by their paths from its root, such as "spec/tla/kv/KV.tla".
+	Files fs.FS
+
+	// Module is the name of the model's root module. It is empty for a workload, like the next two.
+	Module string
+	// Constants are the model's constants, less the safeguards: a driver must
+	// not know which build it drives. Do not modify the map.
+	Constants map[string]tla.Value
+	// Init is the model's initial state, in which the run must start. Do not modify it.
+	Init tla.State
+
+	wait   func()
+	faults *injector
+}
+
+// Wait returns when every other goroutine of the run is blocked. The checker
+// calls it after each step; a driver needs it only in the middle of one. On real
+// time it returns at once.
+func (e *Env) Wait() {
+	if e.wait != nil {
+		e.wait()
+	}
+}
+
+// System is everything that the checker needs to know about one library.
+type System struct {
+	// Name is the system's name on the command line. It must equal the manifest's.
+	Name string
+	// Manifest is the path of the [Manifest] file from the module's root, with slashes.
+	Manifest string
+	// Drive starts the code in the model's initial state.
+	Drive func(*Env) (Driver, error)
+
+	// The rest is optional.
+
+	// Histories are the workloads of the histories stage.
+	Histories []History
+	// Timing says how runs on the simulated back end keep time.
+	Timing Timing
+	// Real is the real back end, if there is one.
+	Real *Backend
+}
+
+// Timing says how a run keeps time. The zero value is fake time.
+type Timing struct {
+	// RealTime runs outside a synctest bubble. Do should then return only once
+	// the step has had its effects.
+	RealTime bool
+	// Patience is how long, on real time, the checker observes again before it
+	// calls a mismatch a divergence.
+	Patience time.Duration
+	// Mutexes is for code that holds a sync.Mutex while it waits at a gate, which
+	// synctest cannot tell from running. The checker then polls goroutine stacks,
+	// one run at a time, which is about ten times slower.
+	Mutexes bool
+}

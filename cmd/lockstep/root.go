@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/checker"
+)
+
+// exitStatus is an error that a command returns once it has printed its own
+// verdict. Any other error is printed, and ends in badInput, or in incomplete if
+// it wraps checker.ErrIncomplete or follows an interrupt.
+type exitStatus int
+
+const (
+	violated   exitStatus = 1
+	badInput   exitStatus = 2
+	incomplete exitStatus = 3
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// statusOf is what a command returns for a result.
+func statusOf(result checker.Result) error {
+	switch result {
+	case checker.Pass:
+		return nil
+	case checker.Fail:
+		return violated
+	}
+	return incomplete
+}
+
+var commands []func() *cobra.Command
+
+// register adds a command. Each command's file calls it from init.
+func register(command func() *cobra.Command) { commands = append(commands, command) }
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "lockstep",
+		Short: "Keep distributed code honest against its TLA+ model",
+		Long: `Lockstep checks TLA+ models, and checks that real code follows them.
+
+Exit status: 0 holds, 1 violated or diverged, 2 bad input or usage, 3 incomplete.`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().Bool("json", false, "write only JSON to standard output, and progress to standard error")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
+	})
+	for _, command := range commands {
+		root.AddCommand(command())
+	}
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	status, printed := errors.AsType[exitStatus](err)
+	switch {
+	case err == nil:
+		return 0
+	case printed:
+		return int(status)
+	case ctx.Err() != nil:
+		fmt.Fprintln(stderr, "lockstep: interrupted")
+		return int(incomplete)
+	}
+	fmt.Fprintln(stderr, "lockstep:", err)
+	if errors.Is(err, checker.ErrIncomplete) {
+		return int(incomplete)
+	}
+	return int(badInput)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// wantsJSON reports whether --json was given.
+func wantsJSON(cmd *cobra.Command) bool {
+	wanted, _ := cmd.Flags().GetBool("json")
+	return wanted
+}
+
+// textOut is where text for people goes: standard output, unless that is kept for JSON.
+func textOut(cmd *cobra.Command) io.Writer {
+	if wantsJSON(cmd) {
+		return cmd.ErrOrStderr()
+	}
+	return cmd.OutOrStdout()
+}
+
+// printJSON writes one line to standard output if --json was given.
+func printJSON[T any](cmd *cobra.Command, value T) error {
+	if !wantsJSON(cmd) {
+		return nil
+	}
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// addReportFlag adds --report, and returns where its value will be.
+func addReportFlag(cmd *cobra.Command) *string {
+	dir := cmd.Flags().String("report", "", "write an HTML page, JUnit XML and a Markdown summary to this `folder`")
+	_ = cmd.MarkFlagDirname("report")
+	return dir
+}
