@@ -43,7 +43,7 @@ func fixedDomains(t *tla.Trace) (domains []tla.Value) {
 	}
 	for name, value := range t.Steps[0].State {
 		differs := func(step tla.Step) bool {
-			return !slices.EqualFunc(step.State[name].Members(), value.Members(), tla.Value.Equal)
+			return !step.State[name].IsZero() && !sameDomain(step.State[name], value)
 		}
 		if value.Kind() == tla.KindFunction && value.Len() <= maxLanes && !slices.ContainsFunc(t.Steps, differs) {
 			domains = append(domains, tla.Set(value.Members()...))

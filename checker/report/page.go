@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"html/template"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -27,7 +28,8 @@ func (r *Report) page() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	hash := sha256.Sum256([]byte(pageJS))
+	script := strings.ReplaceAll(pageJS, "\r", "") // a browser hashes the script without them
+	hash := sha256.Sum256([]byte(script))
 	var out bytes.Buffer
 	err = layout.Execute(&out, struct {
 		*Report
@@ -41,7 +43,7 @@ func (r *Report) page() ([]byte, error) {
 		r, count(r.allChecks()),
 		slices.DeleteFunc(r.allChecks(), func(c Check) bool { return c.Result == Pass }),
 		coverageTables(r.Coverage),
-		template.CSS(pageCSS), template.JS(pageJS), base64.StdEncoding.EncodeToString(hash[:]),
+		template.CSS(pageCSS), template.JS(script), base64.StdEncoding.EncodeToString(hash[:]),
 	})
 	return out.Bytes(), err
 }

@@ -1,7 +1,7 @@
 "use strict";
 const traces = JSON.parse(document.getElementById("data").textContent) ?? [];
 const byId = (id) => document.getElementById(id);
-const differs = (row) => Boolean(row.code) && row.code !== row.model;
+const differs = (row) => Boolean(row.differs);
 let trace, position, stepElements;
 
 // Text from specs, logs and drivers enters the page only here and through textContent.
@@ -17,6 +17,7 @@ function addToLanes(row, className, text, first, last = first) {
 
 function drawStep(diagram, step, i, lanes) {
   const row = add(diagram, "div", "lanes step");
+  row.classList.toggle("skipped", Boolean(step.skipped));
   row.classList.toggle("marked", Boolean(step.note));
   row.classList.toggle("differs", step.rows.some(differs));
   row.classList.toggle("looped", Boolean(trace.loop) && step.number >= trace.loop.to);
@@ -49,7 +50,7 @@ function showTrace(index) {
   lanes.forEach((name, lane) => addToLanes(heads, "head", name, lane));
   if (trace.steps[0]?.number) add(diagram, "p", "remark", `The steps before ${trace.steps[0].number} are not shown.`);
   stepElements = trace.steps.map((step, i) => drawStep(diagram, step, i, lanes));
-  if (trace.loop) add(diagram, "p", "remark", `↺ ${trace.loop.action || "Stuttering"} leads back to step ${trace.loop.to}, for ever.`);
+  if (trace.loop) add(diagram, "p", "remark", `↺ ${trace.loop.action ?? ""} Back to step ${trace.loop.to}, for ever.`);
   showStep(Math.max(0, trace.steps.findIndex((step) => step.note || step.rows.some(differs))));
 }
 

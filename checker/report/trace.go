@@ -37,14 +37,16 @@ type Step struct {
 	Lane    string `json:"lane,omitempty"`    // the node that acts; empty for the environment
 	Affects []int  `json:"affects,omitempty"` // the other lanes that the action names or changes
 	Note    string `json:"note,omitempty"`
+	Skipped bool   `json:"skipped,omitempty"` // the code did not take it
 	Rows    []Row  `json:"rows"`
 }
 
 // Row is a variable, or one point of a variable that is a function.
 type Row struct {
-	Name  string `json:"name"`
-	Model string `json:"model"`
-	Code  string `json:"code,omitempty"` // empty if it was not observed
+	Name    string `json:"name"`
+	Model   string `json:"model"`
+	Code    string `json:"code,omitempty"` // empty if it was not observed
+	Differs bool   `json:"differs,omitempty"`
 }
 
 // NewTrace lays out a behaviour of the model. observed[i], which may be missing or
@@ -88,15 +90,31 @@ func rows(variables []string, model, code tla.State) []Row {
 	all := []Row{}
 	for _, name := range variables {
 		want, got := model[name], code[name]
-		if !splits(want) || !got.IsZero() && (got.Kind() != want.Kind() || !slices.EqualFunc(got.Members(), want.Members(), tla.Value.Equal)) {
-			all = append(all, Row{name, show(want), show(got)})
+		if !splits(want) || !got.IsZero() && !sameDomain(want, got) {
+			all = append(all, newRow(name, want, got))
 			continue
 		}
 		for key, image := range want.Pairs() {
-			all = append(all, Row{name + "[" + key.String() + "]", show(image), show(got.At(key))})
+			all = append(all, newRow(name+"["+key.String()+"]", image, got.At(key)))
 		}
 	}
 	return all
+}
+
+func newRow(name string, model, code tla.Value) Row {
+	return Row{Name: name, Model: show(model), Code: show(code), Differs: !model.IsZero() && !fits(model, code)}
+}
+
+// fits reports whether the code agrees with the model wherever it could tell.
+func fits(model, code tla.Value) bool {
+	if code.Kind() != tla.KindFunction || model.Kind() != tla.KindFunction {
+		return code.IsZero() || code.Equal(model)
+	}
+	return sameDomain(model, code) && slices.EqualFunc(model.Items(), code.Items(), fits)
+}
+
+func sameDomain(f, g tla.Value) bool {
+	return f.Kind() == g.Kind() && slices.EqualFunc(f.Members(), g.Members(), tla.Value.Equal)
 }
 
 // splits reports whether a value is better read point by point.

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/report"
+)
+
+func init() { register(reportCommand) }
+
+func reportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report DIR...",
+		Short: "Merge the reports of several runs into one",
+		Long: `Merge the folders that --report wrote, such as those of CI shards, into one report.
+The exit status is that of the worst result in it.`,
+		Example:           "  lockstep report out/shard-* --report out/report",
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+	}
+	into := cmd.Flags().String("report", filepath.Join("out", "report"), "write the merged report to this `folder`")
+	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
+		target, _ := os.Stat(*into)
+		for _, dir := range dirs {
+			if shard, _ := os.Stat(dir); len(dirs) > 1 && os.SameFile(shard, target) {
+				return fmt.Errorf("%s would be overwritten by the merged report: leave it out, or name another folder with --report", dir)
+			}
+		}
+		merged, err := report.Read(dirs...)
+		if err != nil {
+			return err
+		}
+		if err := merged.Write(*into); err != nil {
+			return err
+		}
+		outcome := struct {
+			Result report.Result `json:"result"`
+			Page   string        `json:"page"`
+		}{merged.Result(), filepath.Join(*into, report.PageFile)}
+		fmt.Fprintf(textOut(cmd), "%s: %s\n", outcome.Result, outcome.Page)
+		if err := printJSON(cmd, outcome); err != nil {
+			return err
+		}
+		return statusOf(checker.Result(outcome.Result))
+	}
+	return cmd
+}
