@@ -1,0 +1,4 @@
+---- MODULE FiniteSets ----
+IsFiniteSet(S) == BUILTIN
+Cardinality(S) == BUILTIN
+====

@@ -1,0 +1,6 @@
+---- MODULE Reals ----
+EXTENDS Integers
+Real == BUILTIN
+a / b == BUILTIN
+Infinity == BUILTIN
+====

@@ -1,0 +1,4 @@
+---- MODULE Toolbox ----
+_TETrace == BUILTIN
+_TEPosition == BUILTIN
+====

@@ -1,0 +1,132 @@
+package resolve
+
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
+)
+
+// reference is a bound use of a name: path!target(args), or a part of target's body.
+type reference struct {
+	path   []step
+	target *symbol
+	args   []*syntax.Expr
+	part   *part
+}
+
+// step is I(args)! in a reference.
+type step struct {
+	instance *symbol
+	args     []*syntax.Expr
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func (b *binder) expr(in *scope, e *syntax.Expr) {
+	switch e.Kind {
+	case syntax.Use:
+		b.use(in, e, 0)
+		return
+	case syntax.Lambda:
+		panic(source.Errorf(e.Span, "a LAMBDA can only be passed to an operator that takes an operator"))
+	case syntax.Let:
+		in = in.inner()
+		b.lets[e] = b.units(in, e.Units)
+	case syntax.Label:
+		for _, param := range e.Args[1:] {
+			if !param.IsName() || in.lookup(param.Name).kind != local {
+				panic(source.Errorf(param.Span, "a label's parameter must be a bound name"))
+			}
+		}
+	case syntax.Except:
+		for i := range e.Updates {
+			b.update(in, &e.Updates[i])
+		}
+	}
+	in = b.bounds(in, e.Bounds)
+	for _, arg := range e.Args {
+		b.expr(in, arg)
+	}
+}
+
+func (b *binder) update(in *scope, u *syntax.Update) {
+	for _, index := range u.Path {
+		b.expr(in, index)
+	}
+	at := &symbol{Name: syntax.Name{Text: "@"}, kind: local}
+	b.ats[u] = at
+	b.expr(&scope{outer: in, locals: []*symbol{at}}, u.Value)
+}
+
+// bounds returns the scope of a quantifier's body. No set sees the names beside it.
+func (b *binder) bounds(in *scope, bounds []syntax.Bound) *scope {
+	if len(bounds) == 0 {
+		return in
+	}
+	inner := in.inner()
+	for _, bound := range bounds {
+		if bound.Set != nil {
+			b.expr(in, bound.Set)
+		}
+		for i := range bound.Names {
+			b.local(inner, &bound.Names[i], 0)
+		}
+	}
+	return inner
+}
+
+// argument binds what is passed for a parameter of the given arity.
+func (b *binder) argument(in *scope, e *syntax.Expr, arity int) {
+	switch {
+	case arity == 0:
+		b.expr(in, e)
+	case e.Kind == syntax.Use:
+		b.use(in, e, arity)
+	case e.Kind == syntax.Lambda && len(e.Bounds[0].Names) == arity:
+		b.expr(b.bounds(in, e.Bounds), e.Args[0])
+	default:
+		panic(source.Errorf(e.Span, "expected an operator that takes %s", count(arity, "argument")))
+	}
+}
+
+func (b *binder) arguments(in *scope, name syntax.Name, params []syntax.Param, args []*syntax.Expr) {
+	if len(args) != len(params) {
+		panic(source.Errorf(name.Span, "%s takes %s, not %d", name.Text, count(len(params), "argument"), len(args)))
+	}
+	for i, arg := range args {
+		b.argument(in, arg, params[i].Arity)
+	}
+}
+
+// use binds a name that is applied to its arguments or, with an arity above 0, passed as an operator.
+func (b *binder) use(in *scope, e *syntax.Expr, arity int) {
+	name, selectors := e.Name, e.Selectors
+	if name.Text == "-" && (arity == 1 || len(e.Args) == 1) {
+		name.Text = "-."
+	}
+	ref := reference{target: in.lookup(name), args: e.Args}
+	for ref.target.kind == instanceName {
+		if len(selectors) == 0 {
+			panic(source.Errorf(name.Span, "%s is an instance: name one of its definitions, as in %[1]s!Spec", name.Text))
+		}
+		b.arguments(in, name, ref.target.params, ref.args)
+		ref.path = append(ref.path, step{ref.target, ref.args})
+		name, ref.args, selectors = selectors[0].Name, selectors[0].Args, selectors[1:]
+		ref.target = ref.target.origin().instance.module.member(name)
+	}
+	switch {
+	case len(selectors) > 0:
+		ref.part = b.selectPart(in, ref, selectors, arity)
+	case arity == 0:
+		b.arguments(in, name, ref.target.params, ref.args)
+	case len(ref.args) > 0 || len(ref.target.params) != arity:
+		panic(source.Errorf(e.Span, "expected an operator that takes %s", count(arity, "argument")))
+	}
+	b.references[e] = ref
+}

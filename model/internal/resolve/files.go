@@ -1,0 +1,250 @@
+package resolve
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/model/internal/config"
+	"github.com/lockstep/lockstep/model/internal/modules"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
+)
+
+// maxFileSize is far above any spec written by hand, and keeps offsets within 32 bits.
+const maxFileSize = 64 << 20
+
+// provenance is where a module was found. It decides whether the engine may replace its definitions.
+type provenance uint8
+
+const (
+	besideSpec provenance = iota
+	builtIn
+	library
+)
+
+// read returns the text of a file in a file system, or on disk if that is nil. It returns nil if there is no such file.
+func read(files fs.FS, path string) *source.File {
+	stat, readFile := os.Stat, os.ReadFile
+	if files != nil {
+		stat = func(name string) (fs.FileInfo, error) { return fs.Stat(files, filepath.ToSlash(name)) }
+		readFile = func(name string) ([]byte, error) { return fs.ReadFile(files, filepath.ToSlash(name)) }
+	}
+	info, err := stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil && info.Size() > maxFileSize {
+		panic(source.Errorf(source.Span{}, "%s is larger than %d MiB", path, maxFileSize>>20))
+	}
+	data, err := readFile(path)
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
+	if err != nil {
+		panic(source.Errorf(source.Span{}, "cannot read %s: %v", path, err))
+	}
+	return &source.File{Path: path, Text: string(data)}
+}
+
+func (r *resolver) loadRoot() {
+	if r.rootFile = read(r.FS, r.Spec); r.rootFile == nil {
+		name := strings.TrimSuffix(filepath.Base(r.Spec), ".tla")
+		panic(source.Errorf(source.Span{}, "%s: no such file%s", r.Spec, suggest.Hint(name, modulesIn(r.FS, filepath.Dir(r.Spec)))))
+	}
+	parsed := must(syntax.Parse(r.rootFile))
+	r.root = r.bindFile(parsed, besideSpec)
+}
+
+func (r *resolver) bindFile(parsed *syntax.Module, from provenance) *module {
+	requireTranslation(parsed.Name.Span)
+	r.modules[parsed.Name.Text] = nil
+	m := r.bindModule(parsed, from, nil)
+	r.modules[m.name] = m
+	return m
+}
+
+// requireTranslation refuses a module that holds a PlusCal algorithm and nothing made from it.
+func requireTranslation(header source.Span) {
+	text := header.File.Text[header.Start:]
+	if !strings.Contains(text, "--algorithm") && !strings.Contains(text, "--fair") {
+		return
+	}
+	text, _, _ = strings.Cut(text, "\n====")
+	algorithm := regexp.MustCompile(`--(fair\s+)?algorithm\s+\w+\s*(\{|\(\*|\\\*|variables?\b|begin\b|define\b|macro\b|procedure\b|process\b|fair\b)`).FindStringIndex(text)
+	if algorithm != nil && !regexp.MustCompile(`\b(VARIABLES?\b|Init\s*(==|≜))`).MatchString(text) {
+		header.Start += int32(algorithm[0])
+		header.End = header.Start
+		panic(source.Errorf(header, "this PlusCal algorithm has no TLA+ translation: run the PlusCal translator (pcal.trans) on the file first"))
+	}
+}
+
+// module finds a module by name: nested in the current one, in the spec's folder or file, built in, or in a library.
+func (r *resolver) module(in *scope, name syntax.Name) *module {
+	for s := in; s != nil; s = s.outer {
+		if m := s.modules[name.Text]; m != nil {
+			return m
+		}
+	}
+	if m, seen := r.modules[name.Text]; m != nil {
+		return m
+	} else if seen {
+		panic(source.Errorf(name.Span, "module %s depends on itself", name.Text))
+	}
+	parsed, from := r.parseModule(name)
+	if parsed.Name.Text != name.Text {
+		panic(source.Errorf(parsed.Name.Span, "the module is named %s, but its file is %s.tla", parsed.Name.Text, name.Text))
+	}
+	return r.bindFile(parsed, from)
+}
+
+func (r *resolver) parseModule(name syntax.Name) (*syntax.Module, provenance) {
+	folder, fileName := filepath.Dir(r.Spec), name.Text+".tla"
+	if file := read(r.FS, filepath.Join(folder, fileName)); file != nil {
+		return must(syntax.Parse(file)), besideSpec
+	}
+	if offset := syntax.FindHeader(r.rootFile.Text, "MODULE", name.Text); offset >= 0 {
+		return must(syntax.ParseAt(r.rootFile, offset)), besideSpec
+	}
+	if parsed := standardModule(name.Text); parsed != nil {
+		return parsed, builtIn
+	}
+	if parsed := r.libraryModule(name.Text); parsed != nil {
+		return parsed, library
+	}
+	known := append(modulesIn(r.FS, folder), modules.Names()...)
+	for _, lib := range r.Lib {
+		known = append(known, modulesIn(nil, lib)...)
+	}
+	searched := strings.Join(append([]string{folder, "the built-in modules"}, r.Lib...), ", ")
+	panic(source.Errorf(name.Span, "cannot find module %s%s; searched %s; add a folder with --lib", name.Text, suggest.Hint(name.Text, known), searched))
+}
+
+func standardModule(name string) *syntax.Module {
+	text, ok := modules.Text(name)
+	if !ok {
+		return nil
+	}
+	return must(syntax.Parse(&source.File{Path: name + ".tla", Text: text}))
+}
+
+func (r *resolver) libraryModule(name string) *syntax.Module {
+	for _, folder := range r.Lib {
+		if file := read(nil, filepath.Join(folder, name+".tla")); file != nil {
+			return must(syntax.Parse(file))
+		}
+	}
+	return nil
+}
+
+// modulesIn lists a folder's modules for a suggestion, so one that cannot be read has none.
+func modulesIn(files fs.FS, folder string) (names []string) {
+	var entries []fs.DirEntry
+	if files == nil {
+		entries, _ = os.ReadDir(folder)
+	} else {
+		entries, _ = fs.ReadDir(files, filepath.ToSlash(folder))
+	}
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".tla"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// isNative reports whether the engine's own operator stands in for a definition. A module beside
+// the spec may be a copy of a known one or may only share its name, so there the text must agree,
+// unless the known module is one whose definitions are mere placeholders.
+func (r *resolver) isNative(m *module, d *syntax.Definition) bool {
+	if r.IsNative == nil || !r.IsNative(m.name+"!"+d.Name.Text) {
+		return false
+	}
+	if m.from != besideSpec {
+		return true
+	}
+	if !m.searched {
+		if m.searched, m.namesake = true, standardModule(m.name); m.namesake == nil {
+			m.namesake = r.libraryModule(m.name)
+		}
+	}
+	for _, known := range definitionsOf(m.namesake) {
+		if known.Name.Text == d.Name.Text && len(known.Params) == len(d.Params) {
+			if isPlaceholder(known) && m.definesMostOf(m.namesake) || slices.Equal(strings.Fields(known.Span.Text()), strings.Fields(d.Span.Text())) {
+				return true
+			}
+		}
+	}
+	return slices.Contains([]string{"IOUtils", "CSV"}, m.name)
+}
+
+// definesMostOf tells a copy of a standard module, of any version, from a module that shares its name.
+func (m *module) definesMostOf(standard *syntax.Module) bool {
+	wanted, found := definitionsOf(standard), 0
+	for _, d := range definitionsOf(m.parsed) {
+		if slices.ContainsFunc(wanted, func(w *syntax.Definition) bool { return w.Name.Text == d.Name.Text }) {
+			found++
+		}
+	}
+	return 2*found > len(wanted)
+}
+
+func definitionsOf(m *syntax.Module) (list []*syntax.Definition) {
+	if m == nil {
+		return nil
+	}
+	for _, unit := range m.Units {
+		if d, ok := unit.(*syntax.Definition); ok {
+			list = append(list, d)
+		}
+	}
+	return list
+}
+
+func isPlaceholder(d *syntax.Definition) bool {
+	return d.Body.IsName() && d.Body.Name.Text == modules.Placeholder
+}
+
+func (r *resolver) readConfig() *config.Config {
+	switch {
+	case r.ConfigText != "":
+		text := must(textfile.Decode([]byte(r.ConfigText)))
+		return must(config.Parse(&source.File{Path: "(configuration)", Text: string(text)}, 0))
+	case r.NoConfig:
+		return &config.Config{CheckDeadlock: true}
+	}
+	path := r.Config
+	if path == "" {
+		path = strings.TrimSuffix(r.Spec, ".tla") + ".cfg"
+	}
+	file := read(r.FS, path)
+	if file == nil && filepath.Ext(path) == "" {
+		file = read(r.FS, path+".cfg")
+	}
+	if file == nil && r.Config == "" && syntax.FindHeader(r.rootFile.Text, "CONFIG", "") >= 0 {
+		file = r.rootFile
+	}
+	if file == nil {
+		panic(source.Errorf(source.Span{}, "%s: no such configuration file", path))
+	}
+	return must(config.Parse(file, configOffset(file)))
+}
+
+// configOffset finds the configuration in a .tla file, where it follows a line such as ---- CONFIG Name ----.
+func configOffset(file *source.File) int {
+	if filepath.Ext(file.Path) != ".tla" {
+		return 0
+	}
+	header := syntax.FindHeader(file.Text, "CONFIG", "")
+	if header < 0 {
+		panic(source.Errorf(source.Span{File: file}, "no configuration here: expected a line such as ---- CONFIG Name ----"))
+	}
+	line, _, _ := strings.Cut(file.Text[header:], "\n")
+	return header + len(line)
+}

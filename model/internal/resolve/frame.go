@@ -1,0 +1,186 @@
+package resolve
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
+)
+
+// frame is the root module, or a module as seen through a chain of instances. It holds its own copies of definitions.
+type frame struct {
+	instance *instance // nil for the root
+	parent   *frame
+	// outer lists the parameters of the instances, which lead those of each definition.
+	outer []*symbol
+	// home is the definition whose LET holds the instance, if one does. Its locals are in reach.
+	home     *context
+	defs     map[*symbol]*ir.Def
+	children map[*instance]*frame
+}
+
+func newFrame() *frame { return &frame{defs: map[*symbol]*ir.Def{}, children: map[*instance]*frame{}} }
+
+// context lowers the body of one definition in one frame.
+type context struct {
+	*resolver
+	frame  *frame
+	up     *context
+	locals map[*symbol]*ir.Local
+	// nested holds LET definitions that have been entered: nil until first used.
+	nested    map[*symbol]*ir.Def
+	instances map[*instance]*frame // likewise for instances in a LET
+}
+
+func (r *resolver) newContext(f *frame) *context {
+	return &context{resolver: r, frame: f, up: f.home, locals: map[*symbol]*ir.Local{}}
+}
+
+// in returns a context that has the same locals in reach and reads other names in another frame.
+func (c *context) in(f *frame) *context {
+	moved := c.newContext(f)
+	moved.up = c
+	return moved
+}
+
+func (c *context) declare(symbols ...*symbol) []*ir.Local {
+	locals := make([]*ir.Local, len(symbols))
+	for i, s := range symbols {
+		locals[i] = &ir.Local{Name: s.Text, Arity: len(s.params)}
+		c.locals[s] = locals[i]
+	}
+	return locals
+}
+
+func (c *context) local(s *symbol, at source.Span) *ir.Local {
+	for ; c != nil; c = c.up {
+		if found := c.locals[s]; found != nil {
+			return found
+		}
+	}
+	panic(source.Errorf(at, "%s is not bound where this subexpression is used", s.Text))
+}
+
+func pass(l *ir.Local, at source.Span) *ir.Expr {
+	if l.Arity > 0 {
+		return &ir.Expr{Op: ir.Operator, Span: at, Local: l}
+	}
+	return &ir.Expr{Op: ir.LocalRef, Span: at, Local: l}
+}
+
+// enterLet brings the definitions of a LET into reach.
+func (c *context) enterLet(symbols []*symbol) {
+	if c.nested == nil {
+		c.nested, c.instances = map[*symbol]*ir.Def{}, map[*instance]*frame{}
+	}
+	for _, s := range symbols {
+		if s.kind == instanceName {
+			c.instances[s.instance] = &frame{
+				instance: s.instance, parent: c.frame, outer: s.instance.params, home: c,
+				defs: map[*symbol]*ir.Def{}, children: map[*instance]*frame{},
+			}
+		} else {
+			c.nested[s] = nil
+		}
+	}
+}
+
+// letDef returns the lowered form of a LET's definition.
+func (c *context) letDef(s *symbol, at source.Span) *ir.Def {
+	for ; c != nil; c = c.up {
+		def, entered := c.nested[s]
+		if entered && def == nil {
+			def = &ir.Def{Name: s.Text, Span: s.definition.Span, Nested: true, Params: c.declare(c.paramsOf(s.definition)...)}
+			c.nested[s] = def
+			def.Body = c.expr(s.definition.Body)
+		}
+		if entered {
+			return def
+		}
+	}
+	panic(source.Errorf(at, "%s is not defined where this subexpression is used", s.Text))
+}
+
+// site is a frame with the arguments for its outer parameters.
+type site struct {
+	frame *frame
+	outer []*ir.Expr
+}
+
+// here returns the site of the definition that is being lowered.
+func (c *context) here(at source.Span) site {
+	s := site{frame: c.frame}
+	for _, param := range c.frame.outer {
+		s.outer = append(s.outer, pass(c.local(param, at), at))
+	}
+	return s
+}
+
+// enter moves from a site into one of its instances.
+func (c *context) enter(from site, in *instance, args []*ir.Expr) site {
+	if in.inLet {
+		for c.instances[in] == nil {
+			c = c.up
+		}
+		return site{c.instances[in], args}
+	}
+	child := from.frame.children[in]
+	if child == nil {
+		child = newFrame()
+		child.instance, child.parent, child.home = in, from.frame, from.frame.home
+		child.outer = slices.Concat(from.frame.outer, in.params)
+		from.frame.children[in] = child
+	}
+	return site{child, slices.Concat(from.outer, args)}
+}
+
+// newDef starts a definition in a frame. The context returned reads names in the frame `reading`.
+func (r *resolver) newDef(f, reading *frame, name string, at source.Span, params []*symbol) (*ir.Def, *context) {
+	c := r.newContext(reading)
+	c.up = f.home
+	return &ir.Def{Name: name, Span: at, Params: c.declare(slices.Concat(f.outer, params)...), Outer: len(f.outer), Nested: f.home != nil}, c
+}
+
+// def returns a frame's copy of a module's definition.
+func (r *resolver) def(f *frame, s *symbol) *ir.Def {
+	def := f.defs[s]
+	if def == nil {
+		var c *context
+		def, c = r.newDef(f, f, s.Text, s.definition.Span, r.paramsOf(s.definition))
+		f.defs[s] = def
+		def.Body = c.expr(s.definition.Body)
+	}
+	return def
+}
+
+// substitute lowers a use of a constant or variable for which the frame's instance has an expression.
+func (c *context) substitute(s *symbol, value *syntax.Expr, at source.Span, args []*ir.Expr) *ir.Expr {
+	f := c.frame
+	switch {
+	case value.Kind == syntax.Number, value.Kind == syntax.String:
+		return c.expr(value)
+	case value.Kind == syntax.Use && (value.IsName() || len(s.params) > 0):
+		return c.in(f.parent).apply(c.references[value], at, args)
+	}
+	def := f.defs[s]
+	if def == nil {
+		var params []*symbol
+		body := value
+		if value.Kind == syntax.Lambda {
+			params, body = c.boundBy(value), value.Args[0]
+		}
+		var inner *context
+		def, inner = c.newDef(f, f.parent, s.Text, value.Span, params)
+		def.Nested, f.defs[s] = true, def
+		def.Body = inner.expr(body)
+	}
+	return call(def, at, c.here(at).outer, args)
+}
+
+func call(def *ir.Def, at source.Span, outer, args []*ir.Expr) *ir.Expr {
+	if len(outer) > 0 {
+		args = slices.Concat(outer, args)
+	}
+	return &ir.Expr{Op: ir.Call, Span: at, Def: def, Args: args}
+}

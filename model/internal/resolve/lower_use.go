@@ -1,0 +1,172 @@
+package resolve
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
+)
+
+// apply lowers a reference. If it names an operator without applying it, extra holds the arguments.
+func (c *context) apply(ref reference, at source.Span, extra []*ir.Expr) *ir.Expr {
+	s := ref.target
+	if ref.part != nil {
+		return c.applyPart(ref, at, extra)
+	}
+	args := append(c.arguments(ref.args, func(i int) int { return s.params[i].Arity }), extra...)
+	switch {
+	case s.kind == primitive:
+		return primitiveCall(s, at, args)
+	case s.kind == local && len(args) == 0:
+		return pass(c.local(s, at), at)
+	case s.kind == local:
+		return &ir.Expr{Op: ir.CallLocal, Span: at, Local: c.local(s, at), Args: args}
+	case s.kind == constant, s.kind == variable:
+		return c.parameter(s, at, args)
+	case s.module == nil:
+		return call(c.letDef(s, at), at, nil, args)
+	}
+	if len(ref.path) == 1 && c.frame == c.top {
+		if o := c.prefixed[[2]*symbol{ref.path[0].instance, s}]; o != nil {
+			return c.overridden(o, site{frame: c.top}, at, args)
+		}
+	}
+	return c.defined(c.follow(ref.path, at), s, at, args, len(ref.path) > 0)
+}
+
+// follow returns the site that I(a)!J(b)! leads to.
+func (c *context) follow(path []step, at source.Span) site {
+	where := c.here(at)
+	for _, step := range path {
+		var name *symbol
+		where, name = c.throughImports(where, step.instance)
+		where = c.enter(where, name.instance, c.arguments(step.args, func(i int) int { return name.params[i].Arity }))
+	}
+	return where
+}
+
+func (c *context) throughImports(where site, s *symbol) (site, *symbol) {
+	for ; s.target != nil; s = s.target {
+		where = c.enter(where, s.via, nil)
+	}
+	return where, s
+}
+
+// defined lowers a call of a module's definition. What an instance offers is
+// a definition of its own, which replacing the root module's Op leaves alone.
+func (c *context) defined(where site, s *symbol, at source.Span, args []*ir.Expr, offered bool) *ir.Expr {
+	if s.isClosed() {
+		where = site{frame: c.top}
+	}
+	switch o := c.overrides[s]; {
+	case o != nil && (o.everywhere || !offered):
+		return c.overridden(o, where, at, args)
+	case s.target != nil:
+		return c.defined(c.enter(where, s.via, nil), s.target, at, args, true)
+	case s.native != "":
+		return &ir.Expr{Op: ir.Native, Span: at, Text: s.native, Args: args}
+	case isEngineSupplied(s):
+		return invalid(at, fmt.Sprintf("%s of module %s", s.Text, s.module.name))
+	}
+	return call(c.def(where.frame, s), at, where.outer, args)
+}
+
+func invalid(at source.Span, what string) *ir.Expr {
+	return &ir.Expr{Op: ir.Invalid, Span: at, Text: what + " cannot be evaluated"}
+}
+
+// parameter lowers a use of a constant or a variable.
+func (c *context) parameter(s *symbol, at source.Span, args []*ir.Expr) *ir.Expr {
+	f := c.frame
+	for name := s; name != nil; name = c.twins[name] {
+		if f.instance != nil {
+			if value := f.instance.substitutions[name]; value != nil {
+				return c.substitute(name, value, at, args)
+			}
+		} else if o := c.overrides[name]; o != nil {
+			return c.overridden(o, site{frame: f}, at, args)
+		} else if index, ok := c.variables[name]; ok {
+			return &ir.Expr{Op: ir.Variable, Span: at, Int: int64(index)}
+		}
+	}
+	if f.instance != nil {
+		return c.in(f.parent).parameter(s, at, args)
+	}
+	return &ir.Expr{Op: ir.Invalid, Span: at, Text: "the constant " + s.Text + " has no value"}
+}
+
+func primitiveCall(s *symbol, at source.Span, args []*ir.Expr) *ir.Expr {
+	e := &ir.Expr{Op: s.op, Span: at, Args: args}
+	switch s.Text {
+	case "TRUE":
+		e.Int = 1
+	case "#", `\notin`:
+		return &ir.Expr{Op: ir.Not, Span: at, Args: []*ir.Expr{e}}
+	case "-+->":
+		return invalid(at, s.Text)
+	case `/\`, `\/`:
+		if left := args[0]; left.Op == s.op {
+			e.Args = append(left.Args, args[1]) //nolint:gocritic // left was made for this call, and is dropped
+		}
+	}
+	return e
+}
+
+func (c *context) applyPart(ref reference, at source.Span, extra []*ir.Expr) *ir.Expr {
+	p := ref.part
+	args := append(c.arguments(p.args, func(i int) int { return len(p.params[i].params) }), extra...)
+	where, s := c.throughImports(c.follow(ref.path, at), ref.target)
+	def, inner := c.newDef(where.frame, where.frame, s.Text, p.expr.Span, p.params)
+	if s.module == nil {
+		inner.up = c
+	}
+	def.Nested = true
+	inner.enterLet(p.lets)
+	def.Body = inner.expr(p.expr)
+	return call(def, at, where.outer, args)
+}
+
+func (c *context) arguments(args []*syntax.Expr, arity func(int) int) []*ir.Expr {
+	if len(args) == 0 {
+		return nil
+	}
+	lowered := make([]*ir.Expr, len(args))
+	for i, arg := range args {
+		switch {
+		case arg.Kind == syntax.Lambda:
+			def := &ir.Def{Name: "LAMBDA", Span: arg.Span, Nested: true, Params: c.declare(c.boundBy(arg)...)}
+			def.Body = c.expr(arg.Args[0])
+			lowered[i] = &ir.Expr{Op: ir.Operator, Span: arg.Span, Def: def}
+		case arity(i) > 0 && arg.Kind == syntax.Use:
+			lowered[i] = c.operator(c.references[arg], arg.Span)
+		default:
+			lowered[i] = c.expr(arg)
+		}
+	}
+	return lowered
+}
+
+// operator lowers a reference that is passed as an operator, wrapping it in a Def unless it is one already.
+func (c *context) operator(ref reference, at source.Span) *ir.Expr {
+	params := ref.target.params
+	if ref.part != nil {
+		params = make([]syntax.Param, len(ref.part.params)-len(ref.part.args))
+	}
+	wrapper := &ir.Def{Name: ref.target.Text, Span: at, Nested: true}
+	var args []*ir.Expr
+	for i, param := range params {
+		if param.Text == "" {
+			param.Text = fmt.Sprintf("arg%d", i+1)
+		}
+		wrapper.Params = append(wrapper.Params, &ir.Local{Name: param.Text, Arity: param.Arity})
+		args = append(args, pass(wrapper.Params[i], at))
+	}
+	body := c.apply(ref, at, args)
+	if (body.Op == ir.Call || body.Op == ir.CallLocal) && slices.Equal(body.Args, args) {
+		return &ir.Expr{Op: ir.Operator, Span: at, Def: body.Def, Local: body.Local}
+	}
+	wrapper.Body = body
+	return &ir.Expr{Op: ir.Operator, Span: at, Def: wrapper}
+}

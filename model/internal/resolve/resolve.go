@@ -1,0 +1,217 @@
+// Package resolve turns a spec and its configuration into an ir.Program.
+//
+// It works in two passes. Binding visits every module once and ties each name
+// to its symbol, so that unknown names and wrong arities are found even in
+// definitions that nothing uses. Lowering then builds IR on demand, with a copy
+// of a definition for each INSTANCE that it is reached through.
+//
+// Both passes report a fault by panicking with a *source.Error.
+package resolve
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/lockstep/lockstep/model/internal/config"
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
+)
+
+// Input says where a model's files are.
+type Input struct {
+	FS         fs.FS             // nil: the operating system's files
+	Spec       string            // path of the root .tla
+	Config     string            // path of the .cfg; default is Spec with .cfg
+	ConfigText string            // used instead of Config when not empty
+	Lib        []string          // folders on disk, searched last
+	Constants  map[string]string // name -> value in cfg syntax; overrides the cfg
+	AllowIO    bool
+	NoConfig   bool // there is no cfg: use Init and Next if the spec defines them
+
+	// IsNative reports whether the engine implements an operator, named as "Naturals!+".
+	IsNative func(name string) bool
+}
+
+type resolver struct {
+	Input
+	rootFile *source.File
+	root     *module
+	modules  map[string]*module // by file; nil while one is being bound
+	bound    []*module          // in the order of completion, nested ones included
+
+	references map[*syntax.Expr]reference
+	binders    map[*syntax.Name]*symbol // parameters and bound names, by where they are declared
+	ats        map[*syntax.Update]*symbol
+	lets       map[*syntax.Expr][]*symbol
+	twins      map[*symbol]*symbol // a constant or variable that two extended modules declare, to the first of them
+
+	mutex     sync.Mutex // guards what follows, once Load has returned
+	top       *frame
+	variables map[*symbol]int
+	overrides map[*symbol]*override
+	// prefixed holds the overrides of names such as I!Op.
+	prefixed map[[2]*symbol]*override
+	levels   map[*ir.Def]level
+	depth    int
+}
+
+// Load reads, checks and resolves a model. A fault in it is a *source.Error.
+func Load(in Input) (program *ir.Program, err error) {
+	defer syntax.Catch(&err)
+	if filepath.Ext(in.Spec) != ".tla" {
+		in.Spec += ".tla"
+	}
+	r := &resolver{
+		Input:      in,
+		modules:    map[string]*module{},
+		references: make(map[*syntax.Expr]reference, 512),
+		binders:    map[*syntax.Name]*symbol{},
+		ats:        map[*syntax.Update]*symbol{},
+		lets:       map[*syntax.Expr][]*symbol{},
+		top:        newFrame(),
+		twins:      map[*symbol]*symbol{},
+		variables:  map[*symbol]int{},
+		overrides:  map[*symbol]*override{},
+		prefixed:   map[[2]*symbol]*override{},
+		levels:     map[*ir.Def]level{},
+	}
+	r.loadRoot()
+	cfg := r.readConfig()
+	r.configure(cfg)
+	return r.program(cfg), nil
+}
+
+// must passes on an error from a parser.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (r *resolver) program(cfg *config.Config) *ir.Program {
+	p := &ir.Program{Module: r.root.name, CheckDeadlock: cfg.CheckDeadlock, Lookup: r.lookup}
+	p.Words, p.ModelValues = r.words(cfg)
+	for _, s := range r.root.parameters {
+		if s.kind == variable {
+			r.variables[s] = len(p.Variables)
+			p.Variables = append(p.Variables, s.Text)
+		}
+	}
+	for _, s := range r.root.parameters {
+		if s.kind == constant && len(s.params) == 0 && r.overrides[s] != nil {
+			p.Constants = append(p.Constants, r.constantDef(s))
+		}
+	}
+	r.checkLevels()
+	for _, fact := range r.root.assumptions {
+		named := ir.Named{Name: fact.Name.Text, Expr: r.newContext(r.top).expr(fact.Body)}
+		if named.Name == "" {
+			named.Name = fact.Body.Span.String()
+		}
+		r.requireLevel(named.Expr, fact.Body.Span, "an assumption", constantLevel)
+		p.Assumptions = append(p.Assumptions, named)
+	}
+	r.behaviour(p, cfg)
+	p.Invariants = r.formulas(cfg.Invariants, "INVARIANT", stateLevel)
+	p.Properties = r.formulas(cfg.Properties, "PROPERTY", temporalLevel)
+	p.Constraints = r.formulas(cfg.Constraints, "CONSTRAINT", stateLevel)
+	p.ActionConstraints = r.formulas(cfg.ActionConstraints, "ACTION_CONSTRAINT", actionLevel)
+	p.Postconditions = r.formulas(cfg.Postconditions, "POSTCONDITION", stateLevel)
+	p.Symmetry = r.formula(cfg.Symmetry, "SYMMETRY", constantLevel)
+	p.View = r.formula(cfg.View, "VIEW", stateLevel)
+	p.Alias = r.formula(cfg.Alias, "ALIAS", actionLevel)
+	r.formula(cfg.Periodic, "_PERIODIC", stateLevel)
+	r.formula(cfg.Reward, "_RL_REWARD", actionLevel)
+	if len(cfg.Possible) > 0 {
+		panic(source.Errorf(cfg.Possible[0].Span, "_POSSIBLE is not supported: check the negation as an invariant and expect it to fail"))
+	}
+	return p
+}
+
+func (r *resolver) behaviour(p *ir.Program, cfg *config.Config) {
+	init, next := cfg.Init, cfg.Next
+	switch {
+	case cfg.Spec.Text != "" && init.Text+next.Text != "":
+		panic(source.Errorf(cfg.Spec.Span, "give either SPECIFICATION or INIT and NEXT, not both"))
+	case init.Text != "" && next.Text == "":
+		panic(source.Errorf(init.Span, "INIT needs a NEXT"))
+	case next.Text != "" && init.Text == "":
+		panic(source.Errorf(next.Span, "NEXT needs an INIT"))
+	case r.NoConfig && r.ConfigText == "":
+		if s := r.root.scope.names["Init"]; s != nil && len(s.params) == 0 {
+			init = s.Name
+		}
+		if s := r.root.scope.names["Next"]; s != nil && len(s.params) == 0 {
+			next = s.Name
+		}
+	}
+	p.Spec = r.formula(cfg.Spec, "SPECIFICATION", temporalLevel)
+	p.Init = r.formula(init, "INIT", stateLevel)
+	p.Next = r.formula(next, "NEXT", actionLevel)
+}
+
+func (r *resolver) formulas(names []syntax.Name, role string, highest tier) (list []ir.Named) {
+	for _, name := range names {
+		list = append(list, *r.formula(name, role, highest))
+	}
+	return list
+}
+
+// formula resolves a name that the configuration gives a role, or returns nil for an empty one.
+func (r *resolver) formula(name syntax.Name, role string, highest tier) *ir.Named {
+	if name.Text == "" {
+		return nil
+	}
+	ref := r.find(r.root.scope, name)
+	if len(ref.target.params) > 0 {
+		panic(source.Errorf(name.Span, "%s %s must not take arguments", role, name.Text))
+	}
+	e := r.newContext(r.top).apply(ref, name.Span, nil)
+	if e.Op == ir.Call && e.Def.Span.File != nil {
+		e.Span = e.Def.Span
+	}
+	r.requireLevel(e, name.Span, role+" "+name.Text, highest)
+	return &ir.Named{Name: name.Text, Expr: e}
+}
+
+// find resolves a name such as Op or I!Op that comes from outside the spec.
+func (r *resolver) find(in *scope, name syntax.Name) reference {
+	parts := strings.Split(name.Text, "!")
+	if strings.Contains(name.Text, "!!") {
+		parts = []string{name.Text}
+	}
+	ref := reference{target: in.lookup(syntax.Name{Text: parts[0], Span: name.Span})}
+	for _, part := range parts[1:] {
+		if ref.target.kind != instanceName || len(ref.target.params) > 0 {
+			panic(source.Errorf(name.Span, "%s is not an instance without parameters", ref.target.Text))
+		}
+		ref.path = append(ref.path, step{instance: ref.target})
+		ref.target = ref.target.origin().instance.module.member(syntax.Name{Text: part, Span: name.Span})
+	}
+	if ref.target.kind == instanceName {
+		panic(source.Errorf(name.Span, "%s is an instance: name one of its definitions, as in %[1]s!Spec", name.Text))
+	}
+	return ref
+}
+
+func (r *resolver) lookup(name string) (def *ir.Def, err error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	defer syntax.Catch(&err)
+	r.depth = 0
+	ref := r.find(r.root.scope, syntax.Name{Text: name})
+	return r.newContext(r.top).operator(ref, ref.target.Span).Def, nil
+}
+
+// constantDef returns a definition with a constant's name and value.
+func (r *resolver) constantDef(s *symbol) *ir.Def {
+	e := r.newContext(r.top).apply(reference{target: s}, s.Span, nil)
+	if e.Op == ir.Call && e.Def.Name == s.Text {
+		return e.Def
+	}
+	return &ir.Def{Name: s.Text, Span: s.Span, Body: e}
+}

@@ -1,0 +1,195 @@
+package resolve
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/modules"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
+)
+
+type symbolKind uint8
+
+const (
+	primitive symbolKind = iota // part of the language
+	constant
+	variable
+	local // a parameter, a bound name or @
+	definition
+	instanceName
+)
+
+// symbol is what a name stands for.
+type symbol struct {
+	syntax.Name
+	kind   symbolKind
+	params []syntax.Param
+	module *module // that declares it; nil inside a definition
+	hidden bool    // LOCAL
+
+	op         ir.Op              // of a primitive
+	definition *syntax.Definition // nil between RECURSIVE and the definition
+	native     string
+	instance   *instance // of an instanceName
+
+	// An INSTANCE without a name makes a symbol for each of its module's definitions, standing for target seen through via.
+	via    *instance
+	target *symbol
+}
+
+// origin follows imports to the symbol as it was declared.
+func (s *symbol) origin() *symbol {
+	for s.target != nil {
+		s = s.target
+	}
+	return s
+}
+
+type module struct {
+	name   string
+	parsed *syntax.Module
+	from   provenance
+	scope  *scope
+	// symbols lists what the module declares, defines and imports, in order.
+	symbols []*symbol
+	// parameters are the constants and variables, those of extended modules included.
+	parameters  []*symbol
+	assumptions []*syntax.Fact
+	// open is set if definitions may depend on parameters, and so need a copy in each instance.
+	open bool
+	// extends and instantiates name the modules that it, or one nested in it, uses.
+	extends, instantiates []string
+
+	namesake *syntax.Module // the standard or library module of the same name, once searched for
+	searched bool
+}
+
+// member returns a definition that an instance of the module offers.
+func (m *module) member(name syntax.Name) *symbol {
+	s := m.scope.names[name.Text]
+	switch {
+	case s == nil:
+		panic(source.Errorf(name.Span, "module %s does not define %s%s", m.name, name.Text, suggest.Hint(name.Text, slices.Collect(maps.Keys(m.scope.names)))))
+	case s.hidden:
+		panic(source.Errorf(name.Span, "%s is LOCAL to module %s", name.Text, m.name))
+	case s.kind == constant || s.kind == variable:
+		panic(source.Errorf(name.Span, "%s is a parameter of module %s, not a definition: use what is substituted for it", name.Text, m.name))
+	}
+	return s
+}
+
+// instance is one INSTANCE statement.
+type instance struct {
+	module        *module
+	params        []*symbol
+	substitutions map[*symbol]*syntax.Expr
+	inLet         bool
+}
+
+// scope holds the names of a module, or else those that a definition, a quantifier or a LET adds.
+type scope struct {
+	outer   *scope
+	names   map[string]*symbol
+	modules map[string]*module
+	locals  []*symbol
+}
+
+func (s *scope) inner() *scope { return &scope{outer: s} }
+
+func (s *scope) get(name string) *symbol {
+	for ; s != nil; s = s.outer {
+		if found := s.names[name]; found != nil {
+			return found
+		}
+		for _, candidate := range s.locals {
+			if candidate.Text == name {
+				return candidate
+			}
+		}
+	}
+	return primitives()[name]
+}
+
+func (s *scope) lookup(name syntax.Name) *symbol {
+	if found := s.get(name.Text); found != nil {
+		return found
+	}
+	if name.Text == "@" {
+		panic(source.Errorf(name.Span, "@ has a meaning only in the new value of an EXCEPT"))
+	}
+	for _, standard := range []string{"Naturals", "Integers", "Sequences", "FiniteSets", "TLC", "Bags", "Reals", "TLCExt", "Randomization", "Json"} {
+		for _, d := range definitionsOf(standardModule(standard)) {
+			if d.Name.Text == name.Text && !d.Local {
+				panic(source.Errorf(name.Span, "unknown name %s: it needs EXTENDS %s", name.Text, standard))
+			}
+		}
+	}
+	known := []string{"TRUE", "FALSE", "BOOLEAN", "STRING"}
+	for ; s != nil; s = s.outer {
+		known = slices.AppendSeq(known, maps.Keys(s.names))
+		for _, candidate := range s.locals {
+			known = append(known, candidate.Text)
+		}
+	}
+	panic(source.Errorf(name.Span, "unknown name %s%s", name.Text, suggest.Hint(name.Text, known)))
+}
+
+// declare adds a symbol. TLA+ has no shadowing.
+func (s *scope) declare(sym *symbol) *symbol {
+	if old := s.get(sym.Text); old != nil {
+		panic(redefined(sym.Name, old))
+	}
+	s.put(sym)
+	return sym
+}
+
+func (s *scope) put(sym *symbol) {
+	const longList = 16
+	if s.names == nil && len(s.locals) >= longList {
+		s.names = map[string]*symbol{}
+	}
+	if s.names != nil {
+		s.names[sym.Text] = sym
+	} else {
+		s.locals = append(s.locals, sym)
+	}
+}
+
+func redefined(name syntax.Name, old *symbol) *source.Error {
+	switch origin := old.origin(); {
+	case old.kind == primitive:
+		return source.Errorf(name.Span, "%s is part of TLA+ and cannot be defined again", name.Text)
+	case origin.module != nil && origin.module.from == builtIn:
+		return source.Errorf(name.Span, "%s is already defined in module %s", name.Text, origin.module.name)
+	}
+	return source.Errorf(name.Span, "%s is already defined at %s", name.Text, old.Span)
+}
+
+func isEngineSupplied(s *symbol) bool {
+	return s.module != nil && s.module.from == builtIn && s.definition.Body.Name.Text == modules.Placeholder
+}
+
+var primitives = sync.OnceValue(func() map[string]*symbol {
+	table := map[string]*symbol{}
+	for arity, ops := range []map[string]ir.Op{
+		{"TRUE": ir.Bool, "FALSE": ir.Bool, "BOOLEAN": ir.Booleans, "STRING": ir.Strings},
+		{
+			"~": ir.Not, "'": ir.Prime, "UNCHANGED": ir.Unchanged, "ENABLED": ir.Enabled, "[]": ir.Always,
+			"<>": ir.Eventually, "SUBSET": ir.Powerset, "UNION": ir.BigUnion, "DOMAIN": ir.Domain,
+		},
+		{
+			`/\`: ir.And, `\/`: ir.Or, "=>": ir.Implies, "<=>": ir.Equiv, "=": ir.Equal, "#": ir.Equal, `\in`: ir.In,
+			`\notin`: ir.In, `\subseteq`: ir.Subseteq, `\cup`: ir.Union, `\cap`: ir.Intersect, `\`: ir.Difference,
+			`\X`: ir.Product, `\cdot`: ir.Compose, "~>": ir.LeadsTo, "-+->": ir.Invalid,
+		},
+	} {
+		for name, op := range ops {
+			table[name] = &symbol{Name: syntax.Name{Text: name}, op: op, params: make([]syntax.Param, arity)}
+		}
+	}
+	return table
+})
