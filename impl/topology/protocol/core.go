@@ -1,0 +1,96 @@
+// Package protocol is the topology protocol as deterministic state machines, without network,
+// clock or goroutines. [Core] is a cluster node and [Follower] a client. Package topology runs them
+// over TCP; spec/tla/topology specifies them, and numbers the rules that the comments cite.
+//
+// A connection has a caller and a target. The caller names it by the address that it dialled; to
+// the target it is a listener. After each input, collect the work to do with Drain. Inputs must not
+// be concurrent, and each connection must deliver in order.
+package protocol
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Core is the state of one cluster node.
+type Core struct {
+	table
+	self   *record
+	direct bool
+	seeds  map[string]bool
+	links  map[string]*link
+}
+
+// NewCore starts a node that keeps a connection to each seed. With direct set, it bridges only to
+// its seeds and to nodes that connect to it.
+func NewCore(id, addr string, seeds []string, direct bool) *Core {
+	c := &Core{direct: direct, seeds: map[string]bool{}, links: map[string]*link{}}
+	c.self = c.put(Entry{Peer: Peer{ID: id, Addr: addr, Incarnation: 1}, Up: true})
+	for _, seed := range seeds {
+		if seed != addr {
+			c.seeds[seed] = true
+			c.dial(seed)
+		}
+	}
+	return c
+}
+
+// Self returns this node's present identity.
+func (c *Core) Self() Peer { return c.self.Peer }
+
+// Greeted answers an incoming connection (rule 2). The caller becomes a listener after this input's
+// effects and before the next input, so that it misses nothing and hears nothing twice.
+func (c *Core) Greeted(h Hello) Reply {
+	if h.From.ID == c.self.ID {
+		c.metNamesake(h.From)
+	} else if h.Join {
+		c.Announced(h.From)
+	}
+	reply := Reply{From: c.self.Peer}
+	reply.Entries = c.topology()
+	return reply
+}
+
+// Announced records the caller of a cluster connection, at distance 1 (rules 3 and 4).
+func (c *Core) Announced(p Peer) {
+	if r := c.learn(Entry{Peer: p, Up: true, Distance: 1}, ""); r != nil {
+		c.bridge(r)
+	}
+}
+
+// topology lists what a new listener is told.
+func (c *Core) topology() []Entry {
+	entries := make([]Entry, 0, len(c.records))
+	for _, r := range c.records {
+		e := r.Entry
+		if e.Up {
+			e.Distance++
+			entries = append(entries, e)
+		} else if e.Life > 0 {
+			// A copy is older than its source, or newcomers could hand a tombstone on for ever.
+			e.Life--
+			entries = append(entries, e)
+		}
+	}
+	return nearestFirst(entries)
+}
+
+// nearestFirst orders a reply so that the reader's topology has grown enough, by the time it gets
+// to an entry, for rule 8 to let that entry through.
+func nearestFirst(entries []Entry) []Entry {
+	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Distance, b.Distance) })
+	return entries
+}
+
+// Sweep ages the tombstones, and forgets those whose life is over.
+func (c *Core) Sweep() {
+	for _, r := range c.records {
+		if !r.Up {
+			r.Life--
+		}
+	}
+	c.forget(func(r *record) bool { return r.Life < 0 })
+}
+
+// Leave tells the listeners that this node is down. It must be the last input.
+func (c *Core) Leave() { c.pass(tombstone(c.self.Peer)) }

@@ -1,0 +1,109 @@
+package protocol
+
+import "slices"
+
+// Notified takes in news from the outbound connection to addr. The node passes on what is new, and
+// bridges to the nodes that are up (rule 5).
+func (c *Core) Notified(addr string, entries []Entry) {
+	for _, e := range entries {
+		if !c.withinBound(&e, entries) {
+			continue
+		}
+		if r := c.learn(e, addr); r != nil {
+			c.bridge(r)
+		}
+	}
+}
+
+// withinBound is rule 8: news from farther away than the topology is large must be an echo. That
+// holds only until the first fault, as a distance can outlive the route that it measured. From then
+// on such news is kept, with its distance cut down.
+func (c *Core) withinBound(e *Entry, message []Entry) bool {
+	size := len(c.records)
+	if e.Distance <= size {
+		return true
+	}
+	if c.find(e.ID) == nil {
+		size++
+	}
+	if e.Distance > size && !slices.ContainsFunc(message, showsFault) && !slices.ContainsFunc(c.Entries(), showsFault) {
+		return false
+	}
+	e.Distance = size
+	return true
+}
+
+func showsFault(e Entry) bool { return !e.Up || e.Incarnation > 1 }
+
+// learn merges one entry into the topology. It returns the record to consider for a bridge, if any.
+func (c *Core) learn(e Entry, via string) *record {
+	if e.ID == c.self.ID {
+		c.heardOfSelf(e)
+		return nil
+	}
+
+	r := c.find(e.ID)
+	if r == nil || e.supersedes(r.Entry) {
+		return c.accept(e, via)
+	}
+	if !e.Up || !r.Up || e.Peer != r.Peer {
+		return nil
+	}
+
+	// A duplicate is not passed on, which is what ends the echoes.
+	return r.heardAgain(e.Distance)
+}
+
+func (c *Core) accept(e Entry, via string) *record {
+	r := c.put(e)
+	if r == nil {
+		return nil
+	}
+	if c.direct && e.Distance > 1 {
+		r.via = via
+	}
+	c.pass(e)
+	return r
+}
+
+// heardAgain keeps the shorter route: a neighbour's own word may come after hearsay about it.
+func (r *record) heardAgain(distance int) *record {
+	r.Distance = min(r.Distance, distance)
+	if r.Distance == 1 {
+		r.via = ""
+	}
+	return r
+}
+
+// pass tells the listeners, to whom the node is one connection farther away (rule 4).
+func (c *Core) pass(e Entry) {
+	if e.Up {
+		e.Distance++
+	}
+	c.out.Notify = append(c.out.Notify, e)
+}
+
+// heardOfSelf drops news about this node (rule 6), but first overrules it if others would believe it.
+func (c *Core) heardOfSelf(e Entry) {
+	switch {
+	case e.Up && e.Addr != c.self.Addr:
+		// Either an earlier run, soon reported down, or a namesake, who would overrule us back.
+		c.probe(e.Addr)
+	case e.supersedes(c.self.Entry) && e.Incarnation < MaxIncarnation:
+		c.refute(e)
+	}
+}
+
+func (c *Core) refute(e Entry) {
+	c.self.Incarnation = e.Incarnation + 1
+	c.pass(c.self.Entry)
+	// Those who believe this node down may have no connection to it left to listen on.
+	c.out.Announce = c.self.Incarnation
+}
+
+// metNamesake reports a node that answers to this node's ID, unless it is this node.
+func (c *Core) metNamesake(p Peer) {
+	if p.Addr != c.self.Addr {
+		c.out.Duplicates = append(c.out.Duplicates, p)
+	}
+}
