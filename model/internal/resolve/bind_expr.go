@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
@@ -13,6 +14,8 @@ type reference struct {
 	target *symbol
 	args   []*syntax.Expr
 	part   *part
+	// open lists the parameters of instances in the path that get no argument, as in Apply(I!Op, a, b).
+	open []syntax.Param
 }
 
 // step is I(args)! in a reference.
@@ -115,18 +118,24 @@ func (b *binder) use(in *scope, e *syntax.Expr, arity int) {
 		if len(selectors) == 0 {
 			panic(source.Errorf(name.Span, "%s is an instance: name one of its definitions, as in %[1]s!Spec", name.Text))
 		}
-		b.arguments(in, name, ref.target.params, ref.args)
+		if arity > 0 && len(ref.args) == 0 {
+			ref.open = append(ref.open, ref.target.params...)
+		} else {
+			b.arguments(in, name, ref.target.params, ref.args)
+		}
 		ref.path = append(ref.path, step{ref.target, ref.args})
 		name, ref.args, selectors = selectors[0].Name, selectors[0].Args, selectors[1:]
 		ref.target = ref.target.origin().instance.module.member(name)
 	}
 	switch {
 	case len(selectors) > 0:
-		ref.part = b.selectPart(in, ref, selectors, arity)
+		ref.part = b.selectPart(in, ref, selectors, arity-len(ref.open))
 	case arity == 0:
 		b.arguments(in, name, ref.target.params, ref.args)
-	case len(ref.args) > 0 || len(ref.target.params) != arity:
+	case len(ref.args) > 0 || len(ref.open)+len(ref.target.params) != arity:
 		panic(source.Errorf(e.Span, "expected an operator that takes %s", count(arity, "argument")))
+	case slices.ContainsFunc(ref.target.params, func(p syntax.Param) bool { return p.Arity > 0 }):
+		panic(source.Errorf(e.Span, "%s takes an operator, so it cannot be passed as one", name.Text))
 	}
 	b.references[e] = ref
 }

@@ -12,8 +12,9 @@ import (
 // apply lowers a reference. If it names an operator without applying it, extra holds the arguments.
 func (c *context) apply(ref reference, at source.Span, extra []*ir.Expr) *ir.Expr {
 	s := ref.target
+	open, extra := extra[:len(ref.open)], extra[len(ref.open):]
 	if ref.part != nil {
-		return c.applyPart(ref, at, extra)
+		return c.applyPart(ref, c.follow(ref.path, open, at), at, extra)
 	}
 	args := append(c.arguments(ref.args, func(i int) int { return s.params[i].Arity }), extra...)
 	switch {
@@ -33,16 +34,20 @@ func (c *context) apply(ref reference, at source.Span, extra []*ir.Expr) *ir.Exp
 			return c.overridden(o, site{frame: c.top}, at, args)
 		}
 	}
-	return c.defined(c.follow(ref.path, at), s, at, args, len(ref.path) > 0)
+	return c.defined(c.follow(ref.path, open, at), s, at, args, len(ref.path) > 0)
 }
 
 // follow returns the site that I(a)!J(b)! leads to.
-func (c *context) follow(path []step, at source.Span) site {
+func (c *context) follow(path []step, open []*ir.Expr, at source.Span) site {
 	where := c.here(at)
 	for _, step := range path {
 		var name *symbol
 		where, name = c.throughImports(where, step.instance)
-		where = c.enter(where, name.instance, c.arguments(step.args, func(i int) int { return name.params[i].Arity }))
+		args := c.arguments(step.args, func(i int) int { return name.params[i].Arity })
+		if args == nil {
+			args, open = open[:len(name.params)], open[len(name.params):]
+		}
+		where = c.enter(where, name.instance, args)
 	}
 	return where
 }
@@ -114,10 +119,10 @@ func primitiveCall(s *symbol, at source.Span, args []*ir.Expr) *ir.Expr {
 	return e
 }
 
-func (c *context) applyPart(ref reference, at source.Span, extra []*ir.Expr) *ir.Expr {
+func (c *context) applyPart(ref reference, where site, at source.Span, extra []*ir.Expr) *ir.Expr {
 	p := ref.part
 	args := append(c.arguments(p.args, func(i int) int { return len(p.params[i].params) }), extra...)
-	where, s := c.throughImports(c.follow(ref.path, at), ref.target)
+	where, s := c.throughImports(where, ref.target)
 	def, inner := c.newDef(where.frame, where.frame, s.Text, p.expr.Span, p.params)
 	if s.module == nil {
 		inner.up = c
@@ -156,7 +161,7 @@ func (c *context) operator(ref reference, at source.Span) *ir.Expr {
 	}
 	wrapper := &ir.Def{Name: ref.target.Text, Span: at, Nested: true}
 	var args []*ir.Expr
-	for i, param := range params {
+	for i, param := range slices.Concat(ref.open, params) {
 		if param.Text == "" {
 			param.Text = fmt.Sprintf("arg%d", i+1)
 		}

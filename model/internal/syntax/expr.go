@@ -34,6 +34,9 @@ func (p *parser) operandOf(left *lexeme) *Expr {
 	defer p.leave()
 	start := p.peek(0).Span
 	e := p.unary()
+	if e.Kind == Label && !e.parenthesised && left != nil && splits(e.Args[0], left) {
+		panic(source.Errorf(e.Span, "this label changes how the expression is read: add parentheses"))
+	}
 	for p.peek(0).fixity() == infix && !p.fenced() {
 		t := p.peek(0)
 		if op := t.lexeme; left != nil && op.low <= left.high {
@@ -55,6 +58,12 @@ func (p *parser) operandOf(left *lexeme) *Expr {
 		e = p.node(start, Product, factors...)
 	}
 	return e
+}
+
+// splits reports whether, without its label, an operand would lose its first part to the operator on its left.
+func splits(labelled *Expr, left *lexeme) bool {
+	op := lexicon()[labelled.Name.Text]
+	return labelled.Kind == Use && !labelled.parenthesised && op != nil && op.fixity == infix && op.high < left.low
 }
 
 func (p *parser) unary() *Expr {

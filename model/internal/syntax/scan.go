@@ -206,6 +206,13 @@ func (s *scanner) token() Token {
 	switch c := rest[0]; {
 	case isWordByte(c):
 		return s.word()
+	case c == '.' && isDigit(s.peek(1)) && !isWordByte(s.text[max(start, 1)-1]):
+		s.at++
+		s.skip(isDigit)
+		return token(NumberToken, s.text[start:s.at])
+	case strings.HasPrefix(rest, "!!!"): // the operator !! of an instance
+		s.at++
+		return s.lexicon["!"].token()
 	case c == '"':
 		return s.quoted()
 	case strings.HasPrefix(rest, rule), strings.HasPrefix(rest, footer):
@@ -320,6 +327,9 @@ func (s *scanner) quoted() Token {
 			s.at++
 			return token(StringToken, text.String())
 		case '\\':
+			if s.peek(1) == '*' { // SANY keeps the start of a comment as it is
+				break
+			}
 			i := strings.IndexByte(escapes, s.peek(1))
 			if i < 0 {
 				panic(source.Errorf(s.span(s.at), `unknown escape in a string: use \", \\, \t, \n, \f or \r`))
