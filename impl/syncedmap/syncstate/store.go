@@ -1,0 +1,47 @@
+package syncstate
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Store holds one family durably. It is safe for concurrent use, and reports
+// every failure as an error, never as an empty result.
+type Store interface {
+	// Family names the map. Its deltas travel on [Subject] of this name.
+	Family() string
+
+	// Write commits a change and publishes its delta, both or neither, and
+	// returns its revision. After an error the outcome may be unknown.
+	Write(ctx context.Context, change Change) (revision int64, err error)
+
+	// Read returns the committed value of a key, or nil if it has none.
+	Read(ctx context.Context, key string) (json.RawMessage, error)
+
+	// Scan visits the rows whose keys start with prefix, all as of the
+	// revision that it returns. A value is valid only during its visit.
+	Scan(ctx context.Context, prefix string, visit func(key string, value json.RawMessage)) (revision int64, err error)
+
+	// Probe publishes an empty message on subject by the route that deltas take.
+	Probe(ctx context.Context, subject string) error
+}
+
+// A Change sets a key, or deletes it when Value is nil.
+type Change struct {
+	Key   string          `json:"key"`
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// DeltaVersion is the format of the deltas that this release understands.
+const DeltaVersion = 1
+
+// A Delta announces one transaction. Its changes have consecutive revisions,
+// and Revision is that of the last.
+type Delta struct {
+	Version  int      `json:"version"`
+	Revision int64    `json:"revision"`
+	Changes  []Change `json:"changes"`
+}
+
+// Subject returns the bus subject that carries a family's deltas.
+func Subject(family string) string { return "syncstate.delta." + family }
