@@ -1,0 +1,49 @@
+// Package memory says how much memory a search may use.
+package memory
+
+import (
+	"math"
+	"runtime/debug"
+	"sync"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/dustin/go-humanize"
+)
+
+const assumedTotal = 4 << 30 // where the system does not tell
+
+// Default returns three fifths of the machine's or the container's memory, or
+// GOMEMLIMIT if that is less. The rest is left for garbage and for other programs.
+var Default = sync.OnceValue(func() uint64 {
+	total := uint64(math.MaxUint64)
+	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
+		if bytes, err := provider(); err == nil && bytes > 0 {
+			total = min(total, bytes)
+		}
+	}
+	if total == math.MaxUint64 {
+		total = assumedTotal
+	}
+	return min(total/5*3, uint64(debug.SetMemoryLimit(-1)))
+})
+
+// Size is a number of bytes as a command-line flag, such as 500MB or 2GiB.
+type Size uint64
+
+// Set implements pflag.Value.
+func (s *Size) Set(text string) error {
+	bytes, err := humanize.ParseBytes(text)
+	*s = Size(bytes)
+	return err
+}
+
+// String implements pflag.Value.
+func (s Size) String() string {
+	if s == 0 {
+		return "0"
+	}
+	return humanize.IBytes(uint64(s))
+}
+
+// Type implements pflag.Value.
+func (Size) Type() string { return "size" }
