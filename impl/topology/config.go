@@ -82,7 +82,7 @@ func (c Config) complete() (Config, error) {
 		c.Discovery.Targets = []string{c.Discovery.Listen}
 	}
 	if c.Network == nil {
-		c.Network = systemNetwork{}
+		c.Network = SystemNetwork{}
 	}
 	if err := c.check(); err != nil {
 		return c, err

@@ -17,18 +17,21 @@ type Network interface {
 	ListenPacket(addr string) (net.PacketConn, error)
 }
 
-// systemNetwork leaves TCP keep-alives off, since heartbeats do their job.
-type systemNetwork struct{}
+// SystemNetwork is the default [Network]: TCP and UDP. Keep-alives are off, as heartbeats do their job.
+type SystemNetwork struct{}
 
-func (systemNetwork) Listen(addr string) (net.Listener, error) {
+// Listen listens on TCP.
+func (SystemNetwork) Listen(addr string) (net.Listener, error) {
 	return (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", addr)
 }
 
-func (systemNetwork) Dial(ctx context.Context, addr string) (net.Conn, error) {
+// Dial connects over TCP.
+func (SystemNetwork) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	return (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", addr)
 }
 
-func (systemNetwork) ListenPacket(addr string) (net.PacketConn, error) {
+// ListenPacket listens on UDP, and joins the group if addr is one.
+func (SystemNetwork) ListenPacket(addr string) (net.PacketConn, error) {
 	local, err := net.ResolveUDPAddr("udp", addr)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,55 @@
+----------------------------- MODULE MCTopology -----------------------------
+(* Shapes of cluster, and ways to explore fewer schedules, for the models. *)
+EXTENDS Topology
+
+(* Nodes have the given seeds and hear the given beacons. Clients know 1.  *)
+Shape(Seeds(_), Hears(_)) ==
+    [seeds |-> [a \in Callers |-> IF a \in Nodes THEN Seeds(a) \ {0, a} ELSE {1}],
+     hears |-> [a \in Callers |-> IF a \in Nodes THEN Hears(a) \ {a} ELSE {}]]
+
+Nobody(n) == {}
+Everybody(n) == Nodes
+
+(* The note's example: all dial node 1.                                    *)
+Star == {Shape(LAMBDA n : {1}, Nobody)}
+Chain == {Shape(LAMBDA n : {n - 1}, Nobody)}
+Ring == {Shape(LAMBDA n : {IF n = 1 THEN N ELSE n - 1}, Nobody)}
+
+(* Every way for each node to know at most one other.                      *)
+AnySeeds == {Shape(LAMBDA n : {f[n]}, Nobody) : f \in [Nodes -> Nodes]}
+
+StarWithBeacons == {Shape(LAMBDA n : {1}, Everybody)}
+
+(* 1 and 2 dial each other, and so do 3 and 4. Node 3 hears node 1.        *)
+Pairs == {Shape(LAMBDA n : {IF n % 2 = 0 THEN n - 1 ELSE n + 1}, LAMBDA n : IF n = 3 THEN {1} ELSE {})}
+
+(* A chain whose last node has no seed, and hears the one before it.       *)
+ChainWithBeacon == {Shape(LAMBDA n : IF n = N THEN {} ELSE {n - 1}, LAMBDA n : IF n = N THEN {n - 1} ELSE {})}
+
+-----------------------------------------------------------------------------
+(***************************************************************************)
+(* Most notifications tell their reader nothing, and never could, since    *)
+(* views only move forwards. Reading such an echo commutes with every other*)
+(* step, so reading the echoes first, in a fixed order, hides no outcome.  *)
+(* With Dedup off, echoes do have effects, and this is only a sample.      *)
+(***************************************************************************)
+Echo(a, b) ==
+    /\ inbox[a][b] # <<>>
+    /\ LET message == Head(inbox[a][b])
+       IN  /\ message.reply = 0
+           /\ \A i \in DOMAIN message.entries :
+                LET e == message.entries[i]
+                    old == view[a][e.node]
+                IN  Rank(e) < Rank(old) \/ (Rank(e) = Rank(old) /\ e.dist >= old.dist)
+
+EchoesFirst(a, b) ==
+    IF a \in Nodes /\ Echo(a, b)
+    THEN \A x \in 1..a, y \in Nodes : x < a \/ y < b => ~Echo(x, y)
+    ELSE \A x, y \in Nodes : ~Echo(x, y)
+
+(* The first fault waits until the cluster has formed.                     *)
+OnceFormed == faults > 0 \/ Still
+
+(* Every fault waits until the one before has been dealt with.             *)
+OneAtATime == Still
+=============================================================================

@@ -1,0 +1,156 @@
+--------------------------- MODULE TopologyRules ---------------------------
+(***************************************************************************)
+(* What one node does with news. Module Topology connects the nodes.       *)
+(*                                                                         *)
+(* The rules are those of a design note for HornetQ (2010):                *)
+(*                                                                         *)
+(*  1. Discovery supplies only the first connection. Notifications travel  *)
+(*     over ordinary connections.                                          *)
+(*  2. A node answers every incoming connection with its topology.         *)
+(*  3. On a cluster connection the caller announces itself. The target     *)
+(*     records it and tells its listeners.                                 *)
+(*  4. An announcement has distance 1. Passing news on adds 1.             *)
+(*  5. A node told that another is up bridges to it, and passes that on.   *)
+(*  6. News about oneself is dropped.                                      *)
+(*  7. With direct connections only, a node bridges only at distance 1.    *)
+(*  8. News whose distance exceeds the topology's size is discarded.       *)
+(*                                                                         *)
+(* With every added safeguard FALSE, this is the note's literal protocol.  *)
+(***************************************************************************)
+EXTENDS Naturals, Sequences, FiniteSets
+
+CONSTANTS
+    N,                  \* The number of nodes.
+    Direct              \* The note's directConnections.
+
+CONSTANTS               \* The note's safeguards.
+    Reply,              \* Rule 2.
+    Announce,           \* Rule 3.
+    Increment,          \* Rule 4.
+    Forward,            \* Rule 5.
+    SelfDrop,           \* Rule 6.
+    DirectFilter,       \* Rule 7.
+    DistanceBound,      \* Rule 8.
+    BridgeBack,         \* Implied: a node bridges to one that announces itself.
+    BridgeOnDuplicate   \* Implied: news heard again still counts for bridging.
+
+CONSTANTS               \* The added safeguards.
+    Dedup,              \* News heard again is not passed on.
+    NearestFirst,       \* A reply lists near nodes before far ones.
+    Incarnation,        \* A counter orders the news of each node.
+    Tombstone,          \* A node remembers who went down.
+    ReplyTombstones,    \* A reply includes them.
+    Refute,             \* A node overrules news that it is down.
+    Reannounce,         \* It tells the nodes that it calls, too.
+    Redial,             \* Seeds are dialled for as long as it takes.
+    Reconcile,          \* A lost connection is replaced if it is still wanted.
+    Rescan,             \* Every discovered node is dialled, not only the first.
+    Withdraw            \* What was known only through a lost connection goes down.
+
+Nodes == 1..N
+Least(S) == CHOOSE x \in S : \A y \in S : x <= y
+Min(x, y) == IF x < y THEN x ELSE y
+
+(* An entry is one piece of news. A view holds an entry for each node.     *)
+Up(n, inc, dist) == [node |-> n, inc |-> inc, up |-> TRUE, dist |-> dist]
+Down(n, inc)     == [node |-> n, inc |-> inc, up |-> FALSE, dist |-> 0]
+Unknown(n)       == Down(n, 0)
+
+(* The higher incarnation is the newer, and down beats up on a tie.        *)
+Rank(e) == IF e.up THEN 2 * e.inc ELSE 2 * e.inc + 1
+Farther(e) == IF e.up THEN [e EXCEPT !.dist = @ + 1] ELSE e
+ShowsFault(e) == e.inc > 1 \/ (e.inc = 1 /\ ~e.up)
+
+(* Rule 2: the entries with which a node that has view v answers.          *)
+RECURSIVE ByDistance(_)
+ByDistance(entries) ==
+    IF entries = <<>> THEN <<>>
+    ELSE LET d == Least({entries[i].dist : i \in DOMAIN entries})
+         IN  SelectSeq(entries, LAMBDA e : e.dist = d)
+                 \o ByDistance(SelectSeq(entries, LAMBDA e : e.dist > d))
+
+Answer(v) ==
+    LET entries == SelectSeq([m \in Nodes |-> Farther(v[m])],
+                             LAMBDA e : e.up \/ (ReplyTombstones /\ e.inc > 0))
+    IN  IF ~Reply THEN <<>> ELSE IF NearestFirst THEN ByDistance(entries) ELSE entries
+
+-----------------------------------------------------------------------------
+(***************************************************************************)
+(* The rest maps the local state s of node n to the next one. It has n's   *)
+(* rows of the variables view, via, newest and conn, and in `out' the      *)
+(* entries that n's listeners are about to be told.                        *)
+(***************************************************************************)
+Dial(s, m) == IF s.conn[m] = "none" THEN [s EXCEPT !.conn[m] = "dialing"] ELSE s
+
+(* Rule 7. *)
+Wanted(e) == e.up /\ (Direct /\ DirectFilter => e.dist = 1)
+Bridge(s, m) == IF Wanted(s.view[m]) THEN Dial(s, m) ELSE s
+
+(* Rule 4. *)
+Pass(s, e) == [s EXCEPT !.out = Append(@, IF Increment THEN Farther(e) ELSE e)]
+
+Store(s, e, from) ==
+    Pass([s EXCEPT !.view[e.node] = IF e.up \/ Tombstone THEN e ELSE Unknown(e.node),
+                   !.via[e.node] = IF Direct /\ e.dist > 1 THEN from ELSE 0,
+                   !.newest[e.node] = IF Rank(e) > @ THEN Rank(e) ELSE @], e)
+
+(* Node n learns e, from its connection to `from' or (0) by itself. If     *)
+(* `bridging', it also considers a bridge.                                 *)
+Learn(n, s, e, from, bridging) ==
+    LET m == e.node
+        old == s.view[m]
+        Then(t) == IF bridging THEN Bridge(t, m) ELSE t
+    IN  IF m = n /\ SelfDrop
+        THEN \* Rule 6, and its one exception.
+             IF Refute /\ Rank(e) > Rank(old) THEN Store(s, Up(n, e.inc + 1, 0), 0) ELSE s
+        ELSE IF Rank(e) > Rank(old) \/ (~Incarnation /\ Rank(e) < Rank(old))
+        THEN Then(Store(s, e, from))
+        ELSE IF e.up /\ Rank(e) = Rank(old)
+        THEN LET echoed == IF Dedup THEN s ELSE Pass(s, e)
+                 dist == Min(old.dist, e.dist)
+             IN  IF BridgeOnDuplicate
+                 THEN Then([echoed EXCEPT !.view[m].dist = dist, !.via[m] = IF dist = 1 THEN 0 ELSE @])
+                 ELSE echoed
+        ELSE s
+
+(* Rule 3. *)
+Announced(n, s, m, inc) == IF Announce THEN Learn(n, s, Up(m, inc, 1), 0, BridgeBack) ELSE s
+
+(***************************************************************************)
+(* Rules 5 and 8, for the entries of a message from the i-th on. The size  *)
+(* counts the node itself, the newcomer and tombstones. Rule 8 discards    *)
+(* only until a fault shows, since a distance can outlive the route that   *)
+(* it measured. From then on it cuts the distance down instead.            *)
+(***************************************************************************)
+RECURSIVE Notified(_, _, _, _, _)
+Notified(n, s, from, entries, i) ==
+    IF i > Len(entries) THEN (IF Forward THEN s ELSE [s EXCEPT !.out = <<>>])
+    ELSE LET e == entries[i]
+             size == Cardinality({m \in Nodes : s.view[m].inc > 0 \/ m = e.node})
+             faulted == \/ \E j \in DOMAIN entries : ShowsFault(entries[j])
+                        \/ \E m \in Nodes : ShowsFault(s.view[m])
+             next == IF ~DistanceBound \/ e.dist <= size THEN Learn(n, s, e, from, TRUE)
+                     ELSE IF faulted THEN Learn(n, s, [e EXCEPT !.dist = size], from, TRUE)
+                     ELSE s
+         IN  Notified(n, next, from, entries, i + 1)
+
+(* In a chain nobody else would tell n that these nodes have died. Those   *)
+(* that another route still reaches will refute it.                        *)
+RECURSIVE Withdrawn(_, _, _)
+Withdrawn(n, s, lost) ==
+    LET behind == {m \in Nodes : s.via[m] = lost}
+        m == Least(behind)
+    IN  IF ~Withdraw \/ behind = {} THEN s
+        ELSE Withdrawn(n, Learn(n, s, Down(m, s.view[m].inc), 0, FALSE), lost)
+
+(***************************************************************************)
+(* Node n loses its connection to m. A bridge accuses only the incarnation *)
+(* that it was opened to; a failed dial (opened = 0), the one that n knows.*)
+(***************************************************************************)
+Lost(n, s, m, opened, seed) ==
+    LET closed == [s EXCEPT !.conn[m] = "none"]
+        inc == IF opened > 0 THEN opened ELSE s.view[m].inc
+        accused == IF opened > 0 \/ s.view[m].up THEN Learn(n, closed, Down(m, inc), 0, FALSE) ELSE closed
+        t == Withdrawn(n, accused, m)
+    IN  IF Redial /\ seed THEN Dial(t, m) ELSE IF Reconcile THEN Bridge(t, m) ELSE t
+=============================================================================
