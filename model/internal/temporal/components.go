@@ -47,6 +47,7 @@ type cycleFinder struct {
 
 func newCycleFinder(g *Graph, l *limits) *cycleFinder {
 	c := &cycleFinder{limits: l, graph: g, mark: make([]uint32, g.states()), rank: slices.Repeat([]uint32{unranked}, g.states())}
+	c.frames, c.stack = make([]frame, 0, g.states()), make([]uint32, 0, g.states())
 	c.edges = newEdgeSet(g, c.eachEdge)
 	return c
 }
@@ -128,6 +129,7 @@ func (c *cycleFinder) judge(conditions []*term) (r remedy, possible bool) {
 
 func (c *cycleFinder) enter(part component) {
 	c.current = part
+	slices.Sort(part.states) // reading the edges in order more than repays this
 	c.setMarks(part.states, inside)
 	c.edges.reset()
 	c.eachEdge(func(e edge) bool {
