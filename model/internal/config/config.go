@@ -37,18 +37,18 @@ var keywords = []string{
 	"ACTION_CONSTRAINTS", "POSTCONDITION", "POSTCONDITIONS", "_POSSIBLE", "_PERIODIC", "_RL_REWARD",
 }
 
-// Keywords returns the words that open a section.
-func Keywords() []string { return slices.Clone(keywords) }
-
 type parser struct {
 	tokens []syntax.Token
 }
 
-// Parse parses a configuration from an offset in a file, up to its end or a line of ====.
+// Parse parses a file. At an offset above 0, the configuration is a section of a .tla file and ends at a line of ====.
 func Parse(file *source.File, offset int) (config *Config, err error) {
 	tokens, err := syntax.Scan(file, offset)
 	if err != nil {
 		return nil, err
+	}
+	if last := len(tokens) - 2; offset > 0 && last >= 0 && tokens[last].Is("====") {
+		tokens = slices.Delete(tokens, last, last+1)
 	}
 	defer syntax.Catch(&err)
 	p, c := parser{tokens}, &Config{CheckDeadlock: true}
@@ -107,7 +107,7 @@ func ParseValue(file *source.File) (value *ir.Expr, err error) {
 }
 
 func (p *parser) peek() *syntax.Token { return &p.tokens[0] }
-func (p *parser) atEnd() bool         { return p.peek().Kind == syntax.EndToken || p.peek().Is("====") }
+func (p *parser) atEnd() bool         { return p.peek().Kind == syntax.EndToken }
 
 func (p *parser) atKeyword() bool {
 	return p.peek().Kind != syntax.StringToken && slices.Contains(keywords, p.peek().Text)

@@ -10,10 +10,11 @@ import (
 
 // reference is a bound use of a name: path!target(args), or a part of target's body.
 type reference struct {
-	path   []step
-	target *symbol
-	args   []*syntax.Expr
-	part   *part
+	path      []step
+	target    *symbol
+	args      []*syntax.Expr
+	part      *part
+	unapplied bool // passed as an operator
 	// open lists the parameters of instances in the path that get no argument, as in Apply(I!Op, a, b).
 	open []syntax.Param
 }
@@ -113,7 +114,7 @@ func (b *binder) use(in *scope, e *syntax.Expr, arity int) {
 	if name.Text == "-" && (arity == 1 || len(e.Args) == 1) {
 		name.Text = "-."
 	}
-	ref := reference{target: in.lookup(name), args: e.Args}
+	ref := reference{target: in.lookup(name), args: e.Args, unapplied: arity > 0}
 	for ref.target.kind == instanceName {
 		if len(selectors) == 0 {
 			panic(source.Errorf(name.Span, "%s is an instance: name one of its definitions, as in %[1]s!Spec", name.Text))

@@ -139,7 +139,9 @@ func (b *binder) define(in *scope, d *syntax.Definition, siblings []*symbol, dec
 	}
 	if b.current.from != builtIn || !isPlaceholder(d) {
 		inner, _ := b.parameters(in, d.Params)
+		s.unfinished = true
 		b.expr(inner, d.Body)
+		s.unfinished = false
 	}
 	if !d.IsFunction && !announced {
 		declare(s)

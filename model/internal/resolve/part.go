@@ -30,7 +30,7 @@ func (b *binder) selectPart(in *scope, ref reference, selectors []syntax.Selecto
 		p.params, p.args = append(p.params, params...), append(p.args, args...)
 	}
 	enter := func(s *symbol, name syntax.Name, args []*syntax.Expr) {
-		if s.definition == nil || isEngineSupplied(s) {
+		if s.definition == nil || s.unfinished || isEngineSupplied(s) {
 			panic(source.Errorf(name.Span, "%s has no parts to select with !", s.Text))
 		}
 		supply(s.Name, b.paramsOf(s.definition), args)
@@ -70,6 +70,9 @@ func (b *binder) selectPart(in *scope, ref reference, selectors []syntax.Selecto
 			p.lets = append(p.lets, defined...)
 			enter(defined[i], s.Name, s.Args)
 		}
+	}
+	if selected, ok := b.references[p.expr]; p.expr.Kind == syntax.Lambda || ok && selected.unapplied {
+		panic(source.Errorf(selectors[0].Span, "this selects an operator, not an expression"))
 	}
 	if len(p.params)-len(p.args) != arity {
 		panic(source.Errorf(selectors[0].Span, "expected an operator that takes %s", count(arity, "argument")))

@@ -33,6 +33,7 @@ type symbol struct {
 
 	op         ir.Op              // of a primitive
 	definition *syntax.Definition // nil between RECURSIVE and the definition
+	unfinished bool               // while its body is being bound
 	native     string
 	instance   *instance // of an instanceName
 
