@@ -166,7 +166,7 @@ func (b *binder) local(in *scope, name *syntax.Name, arity int) *symbol {
 }
 
 func (b *binder) instance(in *scope, u *syntax.Instance) *instance {
-	made := &instance{module: b.module(in, u.Module), substitutions: map[*symbol]*syntax.Expr{}, inLet: in != b.current.scope}
+	made := &instance{at: u.Module.Span, module: b.module(in, u.Module), substitutions: map[*symbol]*syntax.Expr{}, inLet: in != b.current.scope}
 	b.file.instantiates = append(b.file.instantiates, u.Module.Text)
 	in, made.params = b.parameters(in, u.Params)
 	for _, with := range u.With {

@@ -8,6 +8,8 @@ import (
 	"github.com/lockstep/lockstep/model/internal/syntax"
 )
 
+const maxFrames = 20000
+
 // frame is the root module, or a module as seen through a chain of instances. It holds its own copies of definitions.
 type frame struct {
 	instance *instance // nil for the root
@@ -127,6 +129,9 @@ func (c *context) enter(from site, in *instance, args []*ir.Expr) site {
 	}
 	child := from.frame.children[in]
 	if child == nil {
+		if c.frames++; c.frames > maxFrames {
+			panic(source.Errorf(in.at, "instances of instances make more than %d copies of modules", maxFrames))
+		}
 		child = newFrame()
 		child.instance, child.parent, child.home = in, from.frame, from.frame.home
 		child.outer = slices.Concat(from.frame.outer, in.params)

@@ -55,6 +55,7 @@ type resolver struct {
 	// prefixed holds the overrides of names such as I!Op.
 	prefixed map[[2]*symbol]*override
 	levels   map[*ir.Def]level
+	frames   int
 	depth    int
 }
 

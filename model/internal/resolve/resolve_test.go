@@ -164,6 +164,16 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+func TestInstancesThatDoubleAreRefused(t *testing.T) {
+	others := []string{"L40", "CONSTANT C\nOp == C"}
+	for i := range 40 {
+		others = append(others, fmt.Sprint("L", i), fmt.Sprintf("CONSTANT C\nI == INSTANCE L%d\nJ == INSTANCE L%[1]d\nOp == <<I!Op, J!Op>>", i+1))
+	}
+	if _, err := Load(input("EXTENDS L0", "CONSTANT C = 1", others...)); err == nil || !strings.Contains(err.Error(), "copies of modules") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestEnabledLowersTheLevel(t *testing.T) {
 	load(t, input("VARIABLE x\nCan(A) == ENABLED A\nE == Can(x' = 1)\nF == E'", "INVARIANT E"))
 }

@@ -85,6 +85,7 @@ func (m *module) member(name syntax.Name) *symbol {
 
 // instance is one INSTANCE statement.
 type instance struct {
+	at            source.Span
 	module        *module
 	params        []*symbol
 	substitutions map[*symbol]*syntax.Expr
