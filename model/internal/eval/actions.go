@@ -1,0 +1,291 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// An action compiles to code that assigns e.Next in every way that satisfies it
+// and runs its continuation, then, for each. That code gives TRUE as soon as the
+// continuation does, to stop the search. Either way it leaves e.Next as it found it.
+
+// action compiles t. Its naming says which of its parts label a step; it is nil below those.
+func (e *Evaluator) action(t *term, n *naming, then code) code {
+	return alternatives(e.branches(nil, t, t.span(), n, then))
+}
+
+// branch is one alternative of an action. Most fail at once, so the guard is tested without entering it.
+type branch struct{ guard, rest code }
+
+func alternatives(branches []branch) code {
+	if len(branches) == 1 && branches[0].guard.isNil() {
+		return branches[0].rest
+	}
+	always := value.True
+	for i := range branches {
+		if branches[i].guard.isNil() {
+			branches[i].guard.cell = &always
+		}
+	}
+	if len(branches) == 1 {
+		guard, rest := branches[0].guard, branches[0].rest
+		return closure(func() value.ID {
+			if guard.get() == value.False {
+				return value.False
+			}
+			return rest.get()
+		})
+	}
+	return closure(func() value.ID {
+		for i := range branches {
+			if b := &branches[i]; b.guard.get() == value.True && b.rest.get() == value.True {
+				return value.True
+			}
+		}
+		return value.False
+	})
+}
+
+// branches appends the alternatives of t, which stands at the given place.
+func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, then code) []branch {
+	if n != nil && !e.splits(t, n) {
+		return e.labelled(list, t, at, n, then)
+	}
+	switch {
+	case t.op == opNamed:
+		return e.branches(list, t.args[0], t.call.def.Body.Span, n.entering(t), then)
+	case n == nil && !e.readsNext(t):
+		return e.guarded(list, t, at, then)
+	case t.op == ir.Or, t.op == ir.BoxAction:
+		for i, arg := range t.args {
+			list = e.branches(list, arg, t.argSpan(i), n, then)
+		}
+		return list
+	case t.op == ir.Exists:
+		instances, unrolled := e.unroll(t, maxUnrolledActions)
+		for _, instance := range instances {
+			list = e.branches(list, instance, at, n, then)
+		}
+		if unrolled {
+			return list
+		}
+		if body := e.branches(nil, t.args[1], t.expr.Args[0].Span, n, then); len(body) > 0 {
+			list = append(list, branch{rest: e.loop(t, value.True, alternatives(body))})
+		}
+		return list
+	case t.op == ir.And, t.op == ir.Unchanged:
+		return e.conjunction(list, e.conjuncts(nil, t, at, n), then)
+	}
+	if rest := e.step(t, at, n, then); !rest.isNil() {
+		return append(list, branch{rest: rest})
+	}
+	return e.guarded(list, t, at, then)
+}
+
+func (e *Evaluator) guarded(list []branch, t *term, at source.Span, then code) []branch {
+	switch t = t.bare(); {
+	case t.isConstant() && t.id == value.False:
+		return list
+	case t.isConstant() && t.id == value.True:
+		return append(list, branch{rest: then})
+	}
+	return append(list, branch{e.predicate(t, at), then})
+}
+
+// conjunct is one part of a flattened conjunction.
+type conjunct struct {
+	*term
+	at     source.Span
+	naming *naming
+}
+
+func (e *Evaluator) conjuncts(list []conjunct, t *term, at source.Span, n *naming) []conjunct {
+	if n == nil && t.op == opNamed {
+		return e.conjuncts(list, t.args[0], t.call.def.Body.Span, nil)
+	}
+	if n == nil && t.op == ir.Forall && e.readsNext(t) {
+		if instances, unrolled := e.unroll(t, maxUnrolledActions); unrolled {
+			for _, instance := range instances {
+				list = e.conjuncts(list, instance, at, nil)
+			}
+			return list
+		}
+	}
+	if t.op != ir.And && t.op != ir.Unchanged {
+		return append(list, conjunct{t, at, nil})
+	}
+	for i, arg := range t.args {
+		if n != nil && e.isMainConjunct(arg) {
+			list = append(list, conjunct{arg, t.argSpan(i), n})
+		} else {
+			list = e.conjuncts(list, arg, t.argSpan(i), nil)
+		}
+	}
+	return list
+}
+
+// conjunction chains its parts from the last to the first.
+func (e *Evaluator) conjunction(list []branch, parts []conjunct, then code) []branch {
+	if end := slices.IndexFunc(parts, func(c conjunct) bool { return c.isConstant() && c.id == value.False }); end == 0 && e.explanation == nil {
+		return list
+	} else if end >= 0 {
+		parts = parts[:end+1]
+	}
+	chain := []branch{{rest: then}}
+	for len(parts) > 0 {
+		then = alternatives(chain)
+		start := len(parts) - 1
+		switch last := parts[start]; {
+		case e.explanation != nil:
+			chain = e.explained(last, then)
+		case e.isAssignment(last):
+			for start > 0 && e.isAssignment(parts[start-1]) {
+				start--
+			}
+			chain = []branch{{rest: e.assign(parts[start:], then)}}
+		default:
+			chain = e.branches(nil, last.term, last.at, last.naming, then)
+		}
+		parts = parts[:start]
+	}
+	return append(list, chain...)
+}
+
+// step compiles the remaining forms that can assign a variable. It returns no code for a mere condition.
+func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
+	switch t.op {
+	case ir.Equal, opSame:
+		if part := (conjunct{t, at, nil}); e.isAssignment(part) {
+			return e.assign([]conjunct{part}, then)
+		}
+	case ir.In, ir.Subseteq:
+		return e.assignEach(t, then)
+	case opCell:
+		return e.action(e.node(opSame, place{expr: t.expr}, t, e.constant(value.True)), nil, then)
+	case ir.Not:
+		if _, isVariable := e.nextVariable(t.args[0]); isVariable {
+			return e.action(e.node(opSame, place{expr: t.expr}, t.args[0], e.constant(value.False)), nil, then)
+		}
+	case ir.If, ir.Case:
+		return e.compileChoice(t, func(arm *term) code { return alternatives(e.branches(nil, arm, at, n, then)) })
+	case ir.Implies:
+		condition, consequence := e.operand(t, 0), alternatives(e.branches(nil, t.args[1], t.argSpan(1), nil, then))
+		return closure(func() value.ID {
+			if condition.get() == value.True {
+				return consequence.get()
+			}
+			return then.get()
+		})
+	case ir.Forall:
+		return e.forallStep(t, then)
+	case ir.AngleAction:
+		return e.action(t.args[0], nil, alternatives([]branch{{e.changes(t.args[1]), then}}))
+	case ir.Compose:
+		return e.compose(t, then)
+	case opRecursive:
+		return e.recursiveStep(t, at, then)
+	}
+	return code{}
+}
+
+// recursiveStep treats a recursive call as a condition, unless it may still have variables to assign.
+func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
+	condition := alternatives(e.guarded(nil, t, at, then))
+	assigning := e.deferred(t, func(body *term) code { return e.action(body, nil, then) })
+	return closure(func() value.ID {
+		for _, cell := range t.reads {
+			if *e.cells[cell] == value.None {
+				return assigning.get()
+			}
+		}
+		return condition.get()
+	})
+}
+
+// forallStep takes the body once for each member, as a conjunction.
+func (e *Evaluator) forallStep(t *term, then code) code {
+	var remaining []value.ID
+	var body code
+	slot, set, site := e.cells[t.cell], e.compile(t.args[0], symbolic), e.site(t)
+	advance := func(members []value.ID) value.ID {
+		if len(members) == 0 {
+			return then.get()
+		}
+		oldMember, oldRemaining := *slot, remaining
+		*slot, remaining = members[0], members[1:]
+		result := body.get()
+		*slot, remaining = oldMember, oldRemaining
+		return result
+	}
+	body = alternatives(e.branches(nil, t.args[1], t.expr.Args[0].Span, nil, closure(func() value.ID { return advance(remaining) })))
+	return closure(func() value.ID {
+		id := set.get()
+		e.at = site
+		return advance(e.Members(id))
+	})
+}
+
+// changes compiles the negation of an UNCHANGED. A variable that is still unassigned is free to change.
+func (e *Evaluator) changes(unchanged *term) code {
+	parts := make([]code, len(unchanged.args))
+	for i, same := range unchanged.args {
+		if variable, is := e.nextVariable(same.args[0]); is {
+			parts[i] = not(identical(code{cell: &e.Next[variable]}, e.value(same.args[1])))
+		} else {
+			parts[i] = not(e.value(same))
+		}
+	}
+	return junction(value.True, parts...)
+}
+
+// switchTo runs inner between two other states, and then restores the present ones.
+func (e *Evaluator) switchTo(current, next []value.ID, inner code) value.ID {
+	mark, n := e.Mark(), len(e.Current)
+	e.PushAll(e.Current)
+	e.PushAll(e.Next)
+	copy(e.Current, current)
+	if copy(e.Next, next); next == nil {
+		clear(e.Next)
+	}
+	result := inner.get()
+	saved := e.Pop(mark)
+	copy(e.Current, saved[:n])
+	copy(e.Next, saved[n:])
+	return result
+}
+
+func (e *Evaluator) compileEnabled(t *term) code {
+	explanation := e.explanation
+	e.explanation = nil
+	search, from := e.action(t.args[0], nil, e.value(e.constant(value.True))), e.Current
+	if e.explanation = explanation; t.primed {
+		from = e.Next
+	}
+	return closure(func() value.ID { return e.switchTo(from, nil, search) })
+}
+
+// compose compiles A \cdot B: each state that A leads to is where B starts.
+func (e *Evaluator) compose(t *term, then code) code {
+	var start, target []value.ID
+	second := e.action(t.args[1], nil, closure(func() value.ID { return e.switchTo(start, e.Next, then) }))
+	first := e.action(t.args[0], nil, closure(func() value.ID {
+		e.requireAssigned(t.argSpan(0), "the first action of this composition")
+		return e.switchTo(e.Next, target, second)
+	}))
+	return closure(func() value.ID {
+		oldStart, oldTarget := start, target
+		start, target = slices.Clone(e.Current), slices.Clone(e.Next)
+		result := e.switchTo(start, nil, first)
+		start, target = oldStart, oldTarget
+		return result
+	})
+}
+
+func (e *Evaluator) requireAssigned(at source.Span, who string) {
+	if i := slices.Index(e.Next, value.None); i >= 0 {
+		failAt(at, "%s gives %s no value", who, e.nextName(i))
+	}
+}

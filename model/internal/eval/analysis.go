@@ -1,0 +1,134 @@
+package eval
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/lockstep/lockstep/model/internal/ir"
+)
+
+// traits are what an expression does besides reading cells.
+type traits uint16
+
+const (
+	isRandom   traits = 1 << iota
+	isPrinting        // prints, or reads or writes outside the model
+	isStateful        // depends on the search or on registers
+	isSerial          // uses registers, which one worker has to see in order
+	hasPrimes
+	isTemporal
+	recurses
+	namesAction // has an opNamed in it
+
+	impure = isRandom | isPrinting | isStateful | isSerial
+)
+
+// facts describe a definition together with all that it calls.
+type facts struct {
+	traits    traits
+	variables []int32     // sorted
+	free      []*ir.Local // bound outside the definition
+	recursive bool        // every cycle of calls has such a definition on it
+	bound     []*ir.Local
+	callees   []*facts
+	open      bool // still being visited
+}
+
+// Analysis knows the facts of a program's definitions. It is safe for concurrent use.
+type Analysis struct {
+	program *ir.Program
+	mu      sync.Mutex
+	known   map[*ir.Def]*facts
+}
+
+// Analyse prepares a program for running.
+func Analyse(program *ir.Program) *Analysis {
+	return &Analysis{program: program, known: map[*ir.Def]*facts{}}
+}
+
+func (a *Analysis) of(def *ir.Def) *facts {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var fresh []*facts
+	f := a.visit(def, &fresh)
+	for changed := true; changed; {
+		changed = false
+		for _, caller := range fresh {
+			for _, callee := range caller.callees {
+				changed = caller.absorb(callee) || changed
+			}
+		}
+	}
+	return f
+}
+
+func (a *Analysis) visit(def *ir.Def, fresh *[]*facts) *facts {
+	f := a.known[def]
+	if f != nil {
+		if f.open {
+			f.recursive = true
+		}
+		return f
+	}
+	f = &facts{open: true, bound: slices.Clone(def.Params)}
+	a.known[def] = f
+	a.scan(def.Body, f, fresh)
+	f.open = false
+	*fresh = append(*fresh, f)
+	return f
+}
+
+func (a *Analysis) scan(x *ir.Expr, f *facts, fresh *[]*facts) {
+	if x == nil {
+		return
+	}
+	switch x.Op {
+	case ir.Variable:
+		f.variables = mergeCells(f.variables, []int32{int32(x.Int)})
+	case ir.Native:
+		f.traits |= natives[x.Text].traits
+	case ir.Prime, ir.Unchanged, ir.BoxAction, ir.AngleAction, ir.Compose:
+		f.traits |= hasPrimes
+	case ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.StrongFair:
+		f.traits |= isTemporal | hasPrimes
+	}
+	if x.Local != nil {
+		f.use(x.Local)
+	}
+	if x.Def != nil {
+		if callee := a.visit(x.Def, fresh); !slices.Contains(f.callees, callee) {
+			f.callees = append(f.callees, callee)
+		}
+	}
+	for _, bound := range x.Bounds {
+		f.bound = append(f.bound, bound.Locals...)
+		a.scan(bound.Set, f, fresh)
+	}
+	for _, update := range x.Updates {
+		f.bound = append(f.bound, update.At)
+		for _, key := range update.Path {
+			a.scan(key, f, fresh)
+		}
+		a.scan(update.Value, f, fresh)
+	}
+	for _, arg := range x.Args {
+		a.scan(arg, f, fresh)
+	}
+}
+
+func (f *facts) use(local *ir.Local) {
+	if !slices.Contains(f.bound, local) && !slices.Contains(f.free, local) {
+		f.free = append(f.free, local)
+	}
+}
+
+// absorb adds what a callee does, and reports whether any of it was new.
+func (f *facts) absorb(callee *facts) bool {
+	traits, size := f.traits, len(f.variables)+len(f.free)
+	f.traits |= callee.traits
+	f.variables = mergeCells(f.variables, callee.variables)
+	for _, local := range callee.free {
+		f.use(local)
+	}
+	return f.traits != traits || len(f.variables)+len(f.free) != size
+}

@@ -1,0 +1,187 @@
+package eval
+
+import (
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// code is a compiled term: a cell to read, or else a closure to run.
+type code struct {
+	cell *value.ID
+	run  func() value.ID
+}
+
+func (c code) get() value.ID {
+	if c.cell != nil {
+		return *c.cell
+	}
+	return c.run()
+}
+
+func closure(run func() value.ID) code { return code{run: run} }
+
+func (c code) isNil() bool { return c.cell == nil && c.run == nil }
+
+// form says what code may return for a set.
+type form uint8
+
+const (
+	settled  form = iota // the set's one ID, fit to be stored or compared
+	symbolic             // any ID that stands for it, fit to be searched or enumerated
+)
+
+type compiled struct{ plain, cached code }
+
+// compiler is the state of turning terms into code.
+type compiler struct {
+	tuned       bool
+	scope       scope
+	memoBytes   int
+	unrollWork  int
+	explanation *explanation // set while compiling a relation that notes how far it gets
+}
+
+// scope describes the nearest cached term around the one being compiled.
+type scope struct {
+	cached bool
+	reads  []int32
+}
+
+// smallSet is the size up to which a constant symbolic set is listed anyway.
+const smallSet = 16
+
+func (e *Evaluator) value(t *term) code { return e.compile(t, settled) }
+
+func (e *Evaluator) values(terms []*term) []code {
+	codes := make([]code, len(terms))
+	for i, t := range terms {
+		codes[i] = e.value(t)
+	}
+	return codes
+}
+
+func (e *Evaluator) compile(t *term, f form) code {
+	t = t.bare()
+	switch {
+	case t.op == opConstant:
+		return code{cell: &t.id}
+	case t.op == opCell && !e.readsNext(t):
+		return code{cell: e.cells[t.cell]}
+	case !mayBeSymbolic(t):
+		f = settled
+	}
+	known := &t.compiled[f]
+	if !known.cached.isNil() {
+		return known.cached
+	}
+	if !t.isClosed() && !e.worthCaching(t) {
+		return e.plain(t, f)
+	}
+	outer := e.scope
+	e.scope = scope{true, t.reads}
+	plain := e.plain(t, f)
+	e.scope = outer
+	if t.isClosed() {
+		known.cached = e.once(t, f, plain)
+	} else {
+		known.cached = e.memoize(t.reads, plain, false)
+	}
+	return known.cached
+}
+
+func (e *Evaluator) plain(t *term, f form) code {
+	known := &t.compiled[f]
+	if known.plain.isNil() {
+		known.plain = e.translate(t, f)
+	}
+	return known.plain
+}
+
+// once evaluates a constant term when it is first needed.
+func (e *Evaluator) once(t *term, f form, compute code) code {
+	known, site, shared := &t.compiled[f], e.site(t), t.def != nil && f == settled
+	var id value.ID
+	evaluate := func() value.ID {
+		if shared {
+			if other, found := e.run.constants.Load(t.def); found {
+				return other.(value.ID)
+			}
+		}
+		result := compute.get()
+		e.at = site
+		if result = e.ListUpTo(result, smallSet); shared && e.IsPlain(result) {
+			first, _ := e.run.constants.LoadOrStore(t.def, result)
+			return first.(value.ID)
+		}
+		return result
+	}
+	return closure(func() value.ID {
+		if id == value.None {
+			id = evaluate()
+			known.cached = code{cell: &id}
+		}
+		return id
+	})
+}
+
+func (e *Evaluator) translate(t *term, f form) code {
+	switch t.op {
+	case opCell:
+		return e.compileNext(t)
+	case opOnce, opScoped:
+		return e.value(t.args[0])
+	case opRecursive:
+		return e.compileRecursive(t)
+	case ir.Native:
+		return e.compileNative(t, f)
+	case ir.Not, ir.And, ir.Or, ir.Implies, ir.Equiv, ir.Equal, opSame, ir.Unchanged, ir.BoxAction, ir.AngleAction:
+		return e.compileLogic(t)
+	case ir.If, ir.Case:
+		return e.compileChoice(t, func(branch *term) code { return e.compile(branch, f) })
+	case ir.Forall, ir.Exists:
+		return e.compileQuantifier(t)
+	case ir.Choose:
+		return e.compileChoose(t)
+	case ir.In:
+		return e.compileIn(t)
+	case ir.Tuple, ir.Record, ir.Function, ir.Apply, ir.Except, ir.Domain:
+		return e.compileFunction(t)
+	case ir.Enabled:
+		return e.compileEnabled(t)
+	case ir.Compose:
+		return e.action(t, nil, e.value(e.constant(value.True)))
+	case ir.Invalid:
+		return failing(t.span(), t.expr.Text)
+	case ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.StrongFair:
+		return failing(t.span(), "a temporal formula has no value in a state or a step")
+	}
+	return e.compileSet(t, f)
+}
+
+func failing(at source.Span, why string) code {
+	return closure(func() value.ID { panic(&source.Error{Span: at, Message: why}) })
+}
+
+func (e *Evaluator) compileNext(t *term) code {
+	cell := e.cells[t.cell]
+	return closure(func() value.ID {
+		if *cell == value.None {
+			e.unassigned(int(t.cell) - len(e.Current))
+		}
+		return *cell
+	})
+}
+
+// unassigned fails at the last operation, since all uses of a variable share one term.
+func (e *Evaluator) unassigned(variable int) {
+	value.Failf("%s is used before it is given a value", e.nextName(variable))
+}
+
+// nextName is how the spec writes a variable that is being assigned.
+func (e *Evaluator) nextName(variable int) string {
+	if e.Level == 0 {
+		return e.run.Program.Variables[variable]
+	}
+	return e.run.Program.Variables[variable] + "'"
+}

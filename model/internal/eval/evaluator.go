@@ -1,0 +1,178 @@
+// Package eval runs a resolved model.
+//
+// It works in two steps. The builder inlines every operator that is not
+// recursive and folds constants, which gives a graph of terms. Each term knows
+// the cells that it reads: variables, primed variables and bound variables. The
+// compiler then turns terms into closures. A costly term is cached on the
+// values of its cells, which is both how arguments and LET definitions are
+// evaluated once and how work is shared between states.
+//
+// Each goroutine has an Evaluator of its own, so closures hold their state directly.
+package eval
+
+import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// Settings are what a spec can learn about its run, or do to the world.
+type Settings struct {
+	Output     io.Writer // for Print; nil discards
+	Seed       uint64
+	AllowIO    bool
+	Simulating bool
+	Deadlock   bool
+	Depth      int // of a simulation
+	Traces     int // of a simulation
+}
+
+// Run is what the evaluators of one run share.
+type Run struct {
+	Settings
+	Program *ir.Program
+	Budget  *flat.Budget
+	Store   *value.Store
+	// Stats is written by the search while no evaluator is running.
+	Stats Stats
+
+	analysis  *Analysis
+	constants sync.Map // *ir.Def to value.ID, so that all workers agree on a random constant
+	printing  sync.Mutex
+	started   time.Time
+}
+
+// Stats are the counts that TLCGet reports.
+type Stats struct{ Distinct, Generated, Queued, Diameter, Traces int }
+
+// NewRun starts a run with an empty store.
+func NewRun(analysis *Analysis, budget *flat.Budget, settings Settings) *Run {
+	program := analysis.program
+	return &Run{
+		Settings: settings, Program: program, Budget: budget, analysis: analysis, started: time.Now(),
+		Store: value.NewStore(program.ModelValues, program.Words, budget),
+	}
+}
+
+// Evaluator evaluates formulas for one goroutine. Everything that evaluates must be called inside Try.
+type Evaluator struct {
+	*value.Heap
+	run *Run
+
+	// Current and Next are the states that unprimed and primed variables read.
+	Current, Next []value.ID
+	// Level is the length of the behaviour that ends in Current.
+	Level int
+
+	cells []*value.ID
+	epoch *value.ID // changes with each state, for random terms to be drawn again
+	builder
+	compiler
+
+	sites     []source.Span
+	at        int32 // the site of the operation under way, for its faults
+	depth     int   // of recursion
+	label     *label
+	random    *rand.Rand
+	pcg       *rand.PCG
+	registers map[value.ID]value.ID
+	history   func() [][]value.ID
+}
+
+// NewEvaluator returns an evaluator. A tuned one takes longer to compile and runs faster.
+func (r *Run) NewEvaluator(tuned bool) *Evaluator {
+	n := len(r.Program.Variables)
+	states := make([]value.ID, 2*n+1, 2*n+17) // the spare words keep other workers off the cache line
+	e := &Evaluator{
+		Heap: r.Store.NewHeap(), run: r, Current: states[:n:n], Next: states[n : 2*n : 2*n], epoch: &states[2*n],
+		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0), registers: map[value.ID]value.ID{},
+	}
+	e.random = rand.New(e.pcg) //nolint:gosec // seeded and repeatable on purpose
+	e.tuned = tuned
+	for i := range states {
+		e.cells = append(e.cells, &states[i])
+	}
+	e.initBuilder()
+	return e
+}
+
+// Reseed makes the random choices that follow depend only on the run's seed and on key.
+func (e *Evaluator) Reseed(key uint64) {
+	e.pcg.Seed(e.run.Seed, key)
+	*e.epoch++
+}
+
+// Random returns the evaluator's source of random choices.
+func (e *Evaluator) Random() *rand.Rand { return e.random }
+
+// SetHistory tells TLCExt's Trace how to find the behaviour that led to the current state.
+func (e *Evaluator) SetHistory(history func() [][]value.ID) { e.history = history }
+
+// AssertionError is a failed Assert.
+type AssertionError struct{ Cause *source.Error }
+
+func (a *AssertionError) Error() string { return a.Cause.Error() }
+
+// HaltError is the end of an evaluation by a limit or an interrupt, which says nothing about the spec.
+type HaltError struct{ Cause error }
+
+func (h *HaltError) Error() string { return h.Cause.Error() }
+func (h *HaltError) Unwrap() error { return h.Cause }
+
+// Try runs work and returns the evaluation error that ended it, if any.
+func (e *Evaluator) Try(work func()) (err error) {
+	mark, depth, state := e.Mark(), e.depth, e.compiler.scope
+	defer func() {
+		if thrown := recover(); thrown != nil {
+			err = e.asError(thrown)
+			e.Pop(mark)
+			e.depth, e.compiler.scope = depth, state
+		}
+	}()
+	work()
+	return nil
+}
+
+func (e *Evaluator) asError(thrown any) error {
+	switch cause := thrown.(type) {
+	case value.Fault:
+		return &source.Error{Span: e.sites[e.at], Message: string(cause)}
+	case value.Halt:
+		return &HaltError{cause.Cause}
+	case *source.Error:
+		return cause
+	case *AssertionError:
+		return cause
+	case *HaltError:
+		return cause
+	}
+	panic(thrown)
+}
+
+// attempt runs work that the spec may never need. It returns a fault of the spec, but passes on a halt.
+func (e *Evaluator) attempt(work func()) error {
+	err := e.Try(work)
+	if halt, is := errors.AsType[*HaltError](err); is {
+		panic(halt)
+	}
+	return err
+}
+
+// site numbers a term's place, for e.at.
+func (e *Evaluator) site(t *term) int32 { return e.siteAt(t.span()) }
+
+func (e *Evaluator) siteAt(at source.Span) int32 {
+	e.sites = append(e.sites, at)
+	return int32(len(e.sites) - 1)
+}
+
+func failAt(at source.Span, format string, args ...any) {
+	panic(source.Errorf(at, format, args...))
+}

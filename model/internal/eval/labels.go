@@ -1,0 +1,164 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// Signature is an action's name and the names of its parameters.
+type Signature struct {
+	Name   string
+	Params []string
+}
+
+// naming is where the search for a step's name stands. A step is named after
+// the last operator that the next-state relation reaches through \/ and \E.
+// Until one is reached, the search also goes through IF, CASE, and a conjunction
+// that has only one action besides UNCHANGED.
+type naming struct {
+	relation *Relation
+	call     *term // nil above the first operator
+	root     bool  // call is the next-state relation itself
+}
+
+func (n *naming) entering(named *term) *naming {
+	if n == nil {
+		return nil
+	}
+	return &naming{n.relation, named, n.call == nil && n.root}
+}
+
+func (e *Evaluator) isMainConjunct(t *term) bool {
+	return t.bare().op != ir.Unchanged && (t.op == opNamed || t.traits&namesAction != 0 || e.readsNext(t))
+}
+
+// splits reports whether the parts of t have names of their own.
+func (e *Evaluator) splits(t *term, n *naming) bool {
+	open := n.call == nil || n.root
+	switch t.op {
+	case opNamed:
+		return true
+	case ir.Or, ir.Exists:
+		return t.traits&namesAction != 0
+	case ir.If, ir.Case:
+		return open && t.traits&namesAction != 0
+	case ir.And:
+		main := slices.DeleteFunc(slices.Clone(t.args), func(arg *term) bool { return !e.isMainConjunct(arg) })
+		return open && len(main) == 1 && main[0].traits&namesAction != 0
+	}
+	return false
+}
+
+func (n *naming) signature() Signature {
+	if n.call == nil {
+		return Signature{Name: "Next"}
+	}
+	def := n.call.call.def
+	s := Signature{Name: def.Name}
+	for _, param := range def.Params {
+		if param.Arity == 0 {
+			s.Params = append(s.Params, param.Name)
+		}
+	}
+	return s
+}
+
+// signatures lists the actions that t reaches, each once.
+func (e *Evaluator) signatures(list []Signature, t *term, n *naming) []Signature {
+	if !e.splits(t, n) {
+		s := n.signature()
+		if t.isConstant() && t.id == value.False && (n.call == nil || n.root) ||
+			slices.ContainsFunc(list, s.equal) {
+			return list
+		}
+		return append(list, s)
+	}
+	for i, arg := range t.args {
+		switch {
+		case t.op == opNamed:
+			list = e.signatures(list, arg, n.entering(t))
+		case t.op == ir.Or, t.op == ir.Exists && i == 1, t.op == ir.And && e.isMainConjunct(arg),
+			(t.op == ir.If || t.op == ir.Case) && (i%2 == 1 || i == len(t.args)-1):
+			list = e.signatures(list, arg, n)
+		}
+	}
+	return list
+}
+
+func (s Signature) equal(other Signature) bool {
+	return s.Name == other.Name && slices.Equal(s.Params, other.Params)
+}
+
+// label is one place where the next-state relation calls an action.
+type label struct {
+	action int // indexes Plan.Actions
+	args   []*term
+	codes  []code
+	at     source.Span
+}
+
+// labelled compiles a part of the relation whose steps all have one name.
+func (e *Evaluator) labelled(list []branch, t *term, at source.Span, n *naming, then code) []branch {
+	r, s := n.relation, n.signature()
+	l := &label{action: slices.IndexFunc(r.actions, s.equal), at: at}
+	if l.action < 0 || r.only != "" && r.only != s.Name {
+		return list
+	}
+	if n.call != nil {
+		l.args = slices.DeleteFunc(slices.Clone(n.call.call.args), func(arg *term) bool { return arg.op == ir.Operator })
+	}
+	mark := closure(func() value.ID {
+		e.label = l
+		return then.get()
+	})
+	if e.explanation != nil {
+		return append(list, branch{e.wanted(r, l, s), alternatives(e.conjunction(nil, e.conjuncts(nil, t, at, nil), mark))})
+	}
+	if r.only != "" {
+		return append(list, branch{e.wanted(r, l, s), alternatives(e.branches(nil, t, at, nil, mark))})
+	}
+	return e.branches(list, t, at, nil, mark)
+}
+
+// wanted tests a call's arguments against those that the relation's user asked for.
+// It lets through one that cannot be evaluated yet.
+func (e *Evaluator) wanted(r *Relation, l *label, s Signature) code {
+	return closure(func() value.ID {
+		for _, want := range r.wanted {
+			i := slices.Index(s.Params, want.Name)
+			if i < 0 {
+				return value.False
+			}
+			if id := e.argument(l, i); id != want.Value && id != value.None {
+				return value.False
+			}
+		}
+		return value.True
+	})
+}
+
+// argument evaluates an action's argument, or gives None if that fails.
+func (e *Evaluator) argument(l *label, i int) (id value.ID) {
+	if l.codes == nil {
+		l.codes = e.values(l.args)
+	}
+	if arg := l.codes[i]; arg.cell != nil {
+		return *arg.cell
+	}
+	_ = e.attempt(func() { id = l.codes[i].get() }) // the action may never use it
+	return id
+}
+
+// Action returns the index in Plan.Actions of the step that is being yielded.
+func (e *Evaluator) Action() int { return e.label.action }
+
+// AppendArguments appends the arguments of the step that is being yielded.
+func (e *Evaluator) AppendArguments(ids []value.ID) []value.ID {
+	for i := range e.label.args {
+		ids = append(ids, e.argument(e.label, i))
+	}
+	return ids
+}

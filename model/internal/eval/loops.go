@@ -1,0 +1,139 @@
+package eval
+
+import (
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// listedInLoops is the size up to which a loop lists a symbolic set, for the next loop to reuse.
+const listedInLoops = 1 << 14
+
+// loop binds t's variable to each member of its set in order and runs body,
+// until that gives stop. It gives stop if it was stopped, and the opposite if not.
+// Like all that bind a slot it restores the old value, which makes recursion safe.
+func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
+	slot, site, set := e.cells[t.cell], e.site(t), t.args[0].bare()
+	if set.isNative(nameRange) && !set.isClosed() {
+		return e.rangeLoop(slot, set, stop, body)
+	}
+	members := e.compile(set, symbolic)
+	return closure(func() value.ID {
+		id := members.get()
+		if !id.IsListed() {
+			e.at = site
+			if id = e.ListUpTo(id, listedInLoops); !id.IsListed() {
+				return e.streamLoop(slot, id, stop, body, site)
+			}
+		}
+		e.Poll()
+		old := *slot
+		for _, member := range e.Items(id) {
+			if *slot = member; body.get() == stop {
+				*slot = old
+				return stop
+			}
+		}
+		*slot = old
+		return negate(stop)
+	})
+}
+
+func (e *Evaluator) streamLoop(slot *value.ID, set, stop value.ID, body code, site int32) value.ID {
+	old := *slot
+	finished := e.Each(set, func(member value.ID) bool {
+		*slot = member
+		result := body.get()
+		e.at = site
+		return result != stop
+	})
+	if *slot = old; finished {
+		return negate(stop)
+	}
+	return stop
+}
+
+func (e *Evaluator) rangeLoop(slot *value.ID, set *term, stop value.ID, body code) code {
+	from, to, site := e.value(set.args[0]), e.value(set.args[1]), e.site(set)
+	return closure(func() value.ID {
+		low, high := from.get(), to.get()
+		if !low.IsSmallInt() || !high.IsSmallInt() {
+			e.at = site
+			return e.streamLoop(slot, e.Range(low, high), stop, body, site)
+		}
+		e.Poll()
+		old := *slot
+		for member := low; member <= high; member++ {
+			if *slot = member; body.get() == stop {
+				*slot = old
+				return stop
+			}
+		}
+		*slot = old
+		return negate(stop)
+	})
+}
+
+func (e *Evaluator) body(t *term) code { return e.predicate(t.args[1], t.expr.Args[0].Span) }
+
+func (e *Evaluator) compileQuantifier(t *term) code {
+	stop := value.Bool(t.op == ir.Exists)
+	if instances, ok := e.unroll(t, maxUnrolledValues); ok {
+		parts := make([]code, len(instances))
+		for i, instance := range instances {
+			parts[i] = e.predicate(instance, t.expr.Args[0].Span)
+		}
+		return junction(stop, parts...)
+	}
+	return e.loop(t, stop, e.body(t))
+}
+
+func (e *Evaluator) compileChoose(t *term) code {
+	var chosen value.ID
+	slot, fits := e.cells[t.cell], e.body(t)
+	search := e.loop(t, value.True, closure(func() value.ID {
+		result := fits.get()
+		chosen = *slot
+		return result
+	}))
+	return closure(func() value.ID {
+		if search.get() == value.False {
+			failAt(t.span(), "CHOOSE found no member of its set that satisfies its condition")
+		}
+		return chosen
+	})
+}
+
+// Limits on unrolling: members of one set, terms for one quantifier, and terms in all.
+const (
+	maxUnrolledValues  = 8
+	maxUnrolledActions = 256
+	maxUnrolledTerms   = 20_000
+	maxUnrollWork      = 100_000
+)
+
+// unroll builds a quantifier's body for each member of its set, if that is a small constant.
+func (e *Evaluator) unroll(t *term, most int) ([]*term, bool) {
+	if !e.tuned || !t.args[0].isClosed() || t.isClosed() || t.traits&isRandom != 0 || e.unrollWork > maxUnrollWork {
+		return nil, false
+	}
+	var set value.ID
+	if e.attempt(func() { set = e.ListUpTo(e.compile(t.args[0], symbolic).get(), float64(most)) }) != nil || !set.IsListed() {
+		return nil, false
+	}
+	members := e.Items(set)
+	if len(members) > most || len(members)*int(t.args[1].size) > maxUnrolledTerms {
+		return nil, false
+	}
+	before := e.built
+	instances := e.instancesOf(t, members)
+	e.unrollWork += e.built - before
+	return instances, true
+}
+
+func (e *Evaluator) instancesOf(t *term, members []value.ID) []*term {
+	instances := make([]*term, len(members))
+	for i, member := range members {
+		instances[i] = e.instance(t, member)
+	}
+	return instances
+}

@@ -1,0 +1,62 @@
+package eval
+
+import (
+	"errors"
+	"time"
+
+	"github.com/lockstep/lockstep/model/internal/value"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+const nameGet = "TLC!TLCGet"
+
+// ErrExit is the cause of a search that the spec ended.
+var ErrExit = errors.New(`the spec ended the search with TLCSet("exit", TRUE)`)
+
+func tlcSet(c *nativeCall, a operands) value.ID {
+	switch {
+	case !a[0].IsString():
+		c.count(a[0])
+	case c.AsString(a[0]) == "exit" && a[1] == value.True:
+		c.run.Budget.Stop(ErrExit)
+	}
+	c.registers[a[0]] = a[1]
+	return value.True
+}
+
+func tlcGet(c *nativeCall, a operands) value.ID {
+	if a[0].IsString() {
+		if name := c.AsString(a[0]); name == "level" {
+			return value.Index(c.Level)
+		} else if known := c.statistic(name); !known.IsZero() {
+			return c.Import(known)
+		}
+	}
+	id, found := c.registers[a[0]]
+	if !found {
+		value.Failf("TLCGet(%s) is not defined: no TLCSet has set it", c.Show(a[0]))
+	}
+	return id
+}
+
+func (e *Evaluator) statistic(name string) tla.Value {
+	r := e.run
+	stats := map[string]tla.Value{
+		"distinct": tla.Int(r.Stats.Distinct), "generated": tla.Int(r.Stats.Generated), "queue": tla.Int(r.Stats.Queued),
+		"diameter": tla.Int(r.Stats.Diameter), "duration": tla.Int(int(time.Since(r.started).Seconds())), "worker": tla.Int(0),
+	}
+	config := map[string]tla.Value{
+		"mode": tla.String("bfs"), "deadlock": tla.Bool(r.Deadlock), "worker": tla.Int(1), "seed": tla.String(tla.Int(r.Seed).String()),
+	}
+	if r.Simulating {
+		stats["traces"] = tla.Int(r.Stats.Traces)
+		config["mode"], config["depth"], config["traces"] = tla.String("simulate"), tla.Int(r.Depth), tla.Int(r.Traces)
+	}
+	switch name {
+	case "stats":
+		return tla.Record(stats)
+	case "config":
+		return tla.Record(config)
+	}
+	return stats[name]
+}

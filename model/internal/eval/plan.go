@@ -1,0 +1,217 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/temporal"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// Formula is an expression of the model, compiled when it is first evaluated.
+type Formula struct {
+	Name     string
+	Property bool // it is part of a PROPERTY
+	Span     source.Span
+	code     code
+}
+
+// Value evaluates the formula in the evaluator's present states.
+func (f *Formula) Value() value.ID { return f.code.run() }
+
+// Holds evaluates a predicate.
+func (f *Formula) Holds() bool { return f.code.run() == value.True }
+
+// Plan is a configuration taken apart into what a search has to do. Evaluators of one run get plans of one shape.
+type Plan struct {
+	Init, Next *Relation // nil where the configuration names none
+	Actions    []Signature
+
+	Assumptions, Postconditions    []*Formula
+	InitChecks                     []*Formula // hold in initial states
+	StateChecks                    []*Formula // hold in all states
+	StepChecks                     []*Formula // hold on all steps that change the state
+	Constraints, ActionConstraints []*Formula
+	Symmetry, View, Alias          *Formula
+
+	Liveness              []Liveness
+	Fairness              []*temporal.Formula
+	StateAtoms, StepAtoms []*Formula
+
+	// Serial is set if the spec keeps registers, which only one worker sees in order.
+	Serial bool
+	// Random is set if the spec draws values, so that a search may leave states out.
+	Random bool
+	// UsesHistory is set if the spec asks for the behaviour that led to a state.
+	UsesHistory bool
+}
+
+// Liveness is a part of a property that only a whole behaviour can break.
+type Liveness struct {
+	Name    string
+	Formula *temporal.Formula
+}
+
+// planner holds what building one plan needs.
+type planner struct {
+	*Evaluator
+	plan   *Plan
+	atoms  map[*term]*temporal.Formula
+	traits traits
+}
+
+// Plan builds the model's terms. If only is not empty, it leaves out the other invariants and properties.
+func (e *Evaluator) Plan(only []string) (*Plan, error) {
+	p := &planner{Evaluator: e, plan: &Plan{}, atoms: map[*term]*temporal.Formula{}}
+	if err := e.Try(func() { p.fill(only) }); err != nil {
+		return nil, err
+	}
+	p.plan.Serial, p.plan.UsesHistory = p.traits&isSerial != 0, p.traits&isStateful != 0
+	return p.plan, nil
+}
+
+func (p *planner) fill(only []string) {
+	program, plan := p.run.Program, p.plan
+	chosen := func(all []ir.Named) []ir.Named {
+		return slices.DeleteFunc(slices.Clone(all), func(n ir.Named) bool { return len(only) > 0 && !slices.Contains(only, n.Name) })
+	}
+	plan.Assumptions = p.predicates(program.Assumptions, levelConstant, "an assumption")
+	plan.Postconditions = p.predicates(program.Postconditions, levelConstant, "a postcondition")
+	plan.StateChecks = p.predicates(chosen(program.Invariants), levelState, "an invariant")
+	plan.Constraints = p.predicates(program.Constraints, levelState, "a constraint")
+	plan.ActionConstraints = p.predicates(program.ActionConstraints, levelAction, "an action constraint")
+	plan.Symmetry = p.expression(program.Symmetry, levelConstant, "a symmetry set")
+	plan.View = p.expression(program.View, levelState, "a view")
+	plan.Alias = p.expression(program.Alias, levelAction, "an alias")
+	fairness := p.behaviour()
+	for _, property := range chosen(program.Properties) {
+		p.property(property)
+	}
+	if len(plan.Liveness) > 0 {
+		for _, t := range fairness {
+			plan.Fairness = append(plan.Fairness, p.temporal(t))
+		}
+	}
+}
+
+type level uint8
+
+const (
+	levelConstant level = iota
+	levelState
+	levelAction
+	levelTemporal
+)
+
+var levelNames = [...]string{"a constant", "a state predicate", "an action", "a temporal formula"}
+
+func (e *Evaluator) levelOf(t *term) level {
+	switch {
+	case t.traits&isTemporal != 0:
+		return levelTemporal
+	case e.readsNext(t):
+		return levelAction
+	case e.readsCurrent(t):
+		return levelState
+	}
+	return levelConstant
+}
+
+func (p *planner) root(n ir.Named, primed bool, highest level, role string) *term {
+	p.at = p.siteAt(n.Expr.Span)
+	t := p.build(place{expr: n.Expr, primed: primed})
+	// What a recursive definition reads is only an estimate.
+	if found := p.levelOf(t); found > highest && (t.traits&recurses == 0 || highest == levelConstant) {
+		failAt(n.Expr.Span, "%s is %s, so it cannot be %s", n.Name, levelNames[found], role)
+	}
+	p.traits |= t.traits
+	return t
+}
+
+func (p *planner) check(name string, t *term, at source.Span) *Formula {
+	return &Formula{Name: name, Span: at, code: p.whenReached(func() code { return p.predicate(t, at) })}
+}
+
+func (p *planner) predicates(all []ir.Named, highest level, role string) []*Formula {
+	var formulas []*Formula
+	for _, n := range all {
+		formulas = append(formulas, p.check(n.Name, p.root(n, false, highest, role), n.Expr.Span))
+	}
+	return formulas
+}
+
+func (p *planner) expression(n *ir.Named, highest level, role string) *Formula {
+	if n == nil {
+		return nil
+	}
+	t := p.root(*n, false, highest, role)
+	return &Formula{Name: n.Name, Span: n.Expr.Span, code: p.whenReached(func() code { return p.value(t) })}
+}
+
+// behaviour finds the initial predicate and the next-state relation, and returns the rest of the spec.
+func (p *planner) behaviour() (fairness []*term) {
+	program := p.run.Program
+	var init, next []*term
+	var at source.Span
+	switch {
+	case program.Spec != nil:
+		at = program.Spec.Expr.Span
+		for _, t := range p.temporalConjuncts(nil, p.root(*program.Spec, false, levelTemporal, "")) {
+			switch level := p.levelOf(t); {
+			case level <= levelState:
+				init = append(init, p.prime(t))
+			case level == levelAction:
+				failAt(t.span(), "an action is not a temporal formula; write [][A]_v")
+			case t.op == ir.Always && t.args[0].bare().op == ir.BoxAction:
+				next = append(next, t.args[0].bare().args[0])
+			default:
+				fairness = append(fairness, t)
+			}
+		}
+		if len(next) != 1 || len(init) == 0 {
+			failAt(at, "%s must be a conjunction with an initial predicate and exactly one [][Next]_v", program.Spec.Name)
+		}
+	case program.Init != nil:
+		at = program.Init.Expr.Span
+		init = append(init, p.root(*program.Init, true, levelAction, "the initial predicate"))
+		if program.Next != nil {
+			next = append(next, p.root(*program.Next, false, levelAction, "the next-state relation"))
+		}
+	default:
+		return nil
+	}
+	whole := p.node(ir.And, place{expr: &ir.Expr{Span: at}}, init...)
+	p.plan.Init = &Relation{owner: p.Evaluator, term: whole, at: at, who: "the initial predicate"}
+	if len(next) == 0 {
+		return nil
+	}
+	p.plan.Next = &Relation{owner: p.Evaluator, term: next[0], at: next[0].span()}
+	p.plan.Actions = p.signatures([]Signature{}, next[0], &naming{root: next[0].op == opNamed})
+	p.plan.Next.actions = p.plan.Actions
+	p.plan.Random = (whole.traits|next[0].traits)&isRandom != 0
+	return fairness
+}
+
+// property sorts a property's conjuncts by the cheapest check that decides them.
+func (p *planner) property(n ir.Named) {
+	plan := p.plan
+	for _, t := range p.temporalConjuncts(nil, p.root(n, false, levelTemporal, "")) {
+		list := &plan.InitChecks
+		switch level := p.levelOf(t); {
+		case level <= levelState:
+		case level == levelAction:
+			failAt(t.span(), "%s has an action where a temporal formula belongs; write [][A]_v", n.Name)
+		case t.op == ir.Always && p.levelOf(t.args[0]) <= levelState:
+			list, t = &plan.StateChecks, t.args[0]
+		case t.op == ir.Always && t.args[0].bare().op == ir.BoxAction:
+			list, t = &plan.StepChecks, t.args[0]
+		default:
+			plan.Liveness = append(plan.Liveness, Liveness{n.Name, p.temporal(t)})
+			continue
+		}
+		check := p.check(n.Name, t, n.Expr.Span)
+		check.Property = true
+		*list = append(*list, check)
+	}
+}

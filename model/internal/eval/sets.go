@@ -1,0 +1,230 @@
+package eval
+
+import (
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// mayBeSymbolic reports whether a term's two forms can differ.
+func mayBeSymbolic(t *term) bool {
+	switch t.op {
+	case ir.Union, ir.Intersect, ir.Difference, ir.Powerset, ir.BigUnion, ir.Product, ir.Strings,
+		ir.Filter, ir.RecordSet, ir.FunctionSet:
+		return true
+	case ir.If, ir.Case:
+		for i, branch := range t.args {
+			if (i%2 == 1 || i == len(t.args)-1) && mayBeSymbolic(branch.bare()) {
+				return true
+			}
+		}
+	case ir.Native:
+		return natives[t.expr.Text].symbolicResult
+	}
+	return false
+}
+
+// inForm makes code that may give a symbolic set give the form f.
+func (e *Evaluator) inForm(t *term, f form, set code) code {
+	if f == symbolic {
+		return set
+	}
+	site := e.site(t)
+	return closure(func() value.ID {
+		id := set.get()
+		if id.IsListed() {
+			return id
+		}
+		e.at = site
+		return e.Settle(id)
+	})
+}
+
+func (e *Evaluator) unary(t *term, a code, operation func(*value.Heap, value.ID) value.ID) code {
+	site := e.site(t)
+	return closure(func() value.ID {
+		x := a.get()
+		e.at = site
+		return operation(e.Heap, x)
+	})
+}
+
+func (e *Evaluator) binary(t *term, a, b code, operation func(*value.Heap, value.ID, value.ID) value.ID) code {
+	site := e.site(t)
+	return closure(func() value.ID {
+		x, y := a.get(), b.get()
+		e.at = site
+		return operation(e.Heap, x, y)
+	})
+}
+
+// collect pushes the parts' values and has finish pop them.
+func (e *Evaluator) collect(t *term, parts []code, finish func(h *value.Heap, mark int) value.ID) code {
+	site := e.site(t)
+	return closure(func() value.ID {
+		mark := e.Mark()
+		for _, part := range parts {
+			e.Push(part.get())
+		}
+		e.at = site
+		return finish(e.Heap, mark)
+	})
+}
+
+func (e *Evaluator) compileSet(t *term, f form) code {
+	set := func(i int) code { return e.compile(t.args[i], symbolic) }
+	switch t.op {
+	case ir.SetOf:
+		return e.collect(t, e.values(t.args), (*value.Heap).PopSet)
+	case ir.Map:
+		return e.gather(e.pushImages(t), (*value.Heap).PopSet)
+	case ir.Filter:
+		return e.compileFilter(t, f)
+	case ir.Subseteq:
+		return e.binary(t, set(0), set(1), func(h *value.Heap, a, b value.ID) value.ID { return value.Bool(h.Subseteq(a, b)) })
+	}
+	return e.inForm(t, f, e.compileSetOperation(t, set))
+}
+
+func (e *Evaluator) compileSetOperation(t *term, set func(int) code) code {
+	only := func(i int) *term { // the member of a set written as {x}
+		if arg := t.args[i]; arg.op == ir.SetOf && len(arg.args) == 1 {
+			return arg.args[0]
+		}
+		return nil
+	}
+	switch t.op {
+	case ir.Union:
+		if member := only(1); member != nil {
+			return e.binary(t, set(0), e.value(member), (*value.Heap).Insert)
+		}
+		return e.binary(t, set(0), set(1), (*value.Heap).Union)
+	case ir.Difference:
+		if member := only(1); member != nil {
+			return e.binary(t, set(0), e.value(member), (*value.Heap).Remove)
+		}
+		return e.binary(t, set(0), set(1), (*value.Heap).Difference)
+	case ir.Intersect:
+		return e.binary(t, set(0), set(1), (*value.Heap).Intersect)
+	case ir.Powerset:
+		return e.unary(t, set(0), (*value.Heap).Powerset)
+	case ir.BigUnion:
+		return e.compileBigUnion(t)
+	case ir.FunctionSet:
+		return e.binary(t, set(0), set(1), (*value.Heap).Functions)
+	case ir.Strings:
+		return closure(e.Strings)
+	}
+	domain, factors := value.None, t.args
+	if t.op == ir.RecordSet {
+		domain, factors = e.sortFields(t)
+	}
+	parts := make([]code, len(factors))
+	for i, factor := range factors {
+		parts[i] = e.compile(factor, symbolic)
+	}
+	return e.collect(t, parts, func(h *value.Heap, mark int) value.ID { return h.PopProduct(mark, domain) })
+}
+
+// compileBigUnion joins the sets of UNION {a, b} and UNION {f(x) : x \in S} without listing them first.
+func (e *Evaluator) compileBigUnion(t *term) code {
+	switch sets := t.args[0]; sets.op {
+	case ir.SetOf:
+		parts := make([]code, len(sets.args))
+		for i, part := range sets.args {
+			parts[i] = e.compile(part, symbolic)
+		}
+		return e.collect(t, parts, (*value.Heap).PopUnion)
+	case ir.Map:
+		return e.collect(t, nil, e.after(e.pushMapped(sets, symbolic), (*value.Heap).PopUnion))
+	}
+	return e.unary(t, e.value(t.args[0]), (*value.Heap).BigUnion)
+}
+
+// after runs push before finish.
+func (e *Evaluator) after(push code, finish func(*value.Heap, int) value.ID) func(*value.Heap, int) value.ID {
+	return func(h *value.Heap, mark int) value.ID {
+		site := e.at
+		push.get()
+		e.at = site
+		return finish(h, mark)
+	}
+}
+
+// gather runs push and has finish pop what it pushed.
+func (e *Evaluator) gather(push code, finish func(*value.Heap, int) value.ID) code {
+	return closure(func() value.ID {
+		mark := e.Mark()
+		push.get()
+		return finish(e.Heap, mark)
+	})
+}
+
+func (e *Evaluator) pushImages(t *term) code { return e.pushMapped(t, settled) }
+
+// pushMapped pushes the body of {e : x \in S, y \in T} for each binding.
+func (e *Evaluator) pushMapped(t *term, f form) code {
+	if t.bound < len(t.expr.Bounds)-1 {
+		return e.loop(t, value.True, e.pushMapped(t.args[1], f))
+	}
+	image := e.compile(t.args[1], f)
+	return e.loop(t, value.True, closure(func() value.ID {
+		e.Push(image.get())
+		return value.False
+	}))
+}
+
+func (e *Evaluator) compileFilter(t *term, f form) code {
+	slot, keeps := e.cells[t.cell], e.body(t)
+	listed := e.gather(e.loop(t, value.True, closure(func() value.ID {
+		if keeps.get() == value.True {
+			e.Push(*slot)
+		}
+		return value.False
+	})), (*value.Heap).PopSorted)
+	if !mayBeSymbolic(t.args[0].bare()) {
+		return listed
+	}
+	base, site, lazy := e.compile(t.args[0], symbolic), e.site(t), e.lazyFilter(t, keeps)
+	return closure(func() value.ID {
+		set := base.get()
+		e.at = site
+		if e.CanEnumerate(set) && (f == settled || e.ListUpTo(set, listedInLoops).IsListed()) {
+			return listed.get()
+		}
+		if f == settled {
+			return e.Settle(lazy(set))
+		}
+		return lazy(set)
+	})
+}
+
+// lazyFilter makes symbolic sets that carry t's condition, with the present values of the cells that it reads.
+func (e *Evaluator) lazyFilter(t *term, keeps code) func(set value.ID) value.ID {
+	var cells []*value.ID
+	for _, cell := range withoutCells(t.args[1].reads, func(cell int32) bool { return cell == t.cell }) {
+		cells = append(cells, e.cells[cell])
+	}
+	snapshot := func() []value.ID {
+		ids := make([]value.ID, len(cells))
+		for i, cell := range cells {
+			ids[i] = *cell
+		}
+		return ids
+	}
+	restore := func(ids []value.ID) {
+		for i, cell := range cells {
+			*cell = ids[i]
+		}
+	}
+	slot := e.cells[t.cell]
+	filter := e.NewFilter(func(member value.ID, captured []value.ID) bool {
+		old, outer := *slot, snapshot()
+		restore(captured)
+		*slot = member
+		result := keeps.get()
+		*slot = old
+		restore(outer)
+		return result == value.True
+	})
+	return func(set value.ID) value.ID { return e.Filter(set, filter, snapshot()) }
+}

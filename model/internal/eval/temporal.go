@@ -1,0 +1,135 @@
+package eval
+
+import (
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/temporal"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// maxTemporalInstances limits a quantifier over temporal formulas.
+const maxTemporalInstances = 100_000
+
+// temporalConjuncts appends the conjuncts of a temporal formula, with \A written out.
+func (p *planner) temporalConjuncts(list []*term, t *term) []*term {
+	if p.levelOf(t) <= levelState {
+		return append(list, t)
+	}
+	var parts []*term
+	switch t = t.bare(); {
+	case t.op == ir.And:
+		parts = t.args
+	case t.traits&isTemporal == 0:
+		return append(list, t)
+	case t.op == ir.Forall:
+		parts = p.temporalInstances(t)
+	case t.op == opRecursive:
+		p.descend(t.span())
+		defer func() { p.depth-- }()
+		parts = []*term{p.inline(t.call, false)}
+	case t.op == ir.Implies && t.args[0].isClosed():
+		if p.operand(t, 0).get() == value.True {
+			parts = t.args[1:]
+		}
+	default:
+		return append(list, t)
+	}
+	for _, part := range parts {
+		list = p.temporalConjuncts(list, part)
+	}
+	return list
+}
+
+func (p *planner) temporalInstances(t *term) []*term {
+	if len(t.args[0].reads) > 0 {
+		failAt(t.span(), "a quantifier over a temporal formula must range over a constant set")
+	}
+	set := p.compile(t.args[0], symbolic).get()
+	p.at = p.site(t)
+	if p.Cardinality(set) > maxTemporalInstances {
+		failAt(t.span(), "a quantifier over a temporal formula may range over at most %d values", maxTemporalInstances)
+	}
+	return p.instancesOf(t, p.Members(set))
+}
+
+func combine(op temporal.Op, args ...*temporal.Formula) *temporal.Formula {
+	return &temporal.Formula{Op: op, Args: args}
+}
+
+func implies(a, b *temporal.Formula) *temporal.Formula {
+	return combine(temporal.Or, combine(temporal.Not, a), b)
+}
+
+func often(f *temporal.Formula) *temporal.Formula {
+	return combine(temporal.Always, combine(temporal.Eventually, f))
+}
+
+// temporal translates a formula into one over numbered atoms.
+func (p *planner) temporal(t *term) *temporal.Formula {
+	if t = t.bare(); t.traits&isTemporal == 0 {
+		return p.atom(t)
+	}
+	terms := t.args
+	switch t.op {
+	case ir.Forall, ir.Exists:
+		terms = p.temporalInstances(t)
+	case opRecursive:
+		p.descend(t.span())
+		defer func() { p.depth-- }()
+		return p.temporal(p.inline(t.call, false))
+	}
+	args := make([]*temporal.Formula, len(terms))
+	for i, arg := range terms {
+		args[i] = p.temporal(arg)
+	}
+	switch t.op {
+	case ir.Not:
+		return combine(temporal.Not, args...)
+	case ir.And, ir.Forall:
+		return combine(temporal.And, append(args, combine(temporal.True))...)
+	case ir.Or, ir.Exists:
+		return combine(temporal.Or, append(args, combine(temporal.False))...)
+	case ir.Implies:
+		return implies(args[0], args[1])
+	case ir.Equiv:
+		return combine(temporal.And, implies(args[0], args[1]), implies(args[1], args[0]))
+	case ir.If, ir.Case:
+		return choice(args)
+	case ir.Always:
+		return combine(temporal.Always, args...)
+	case ir.Eventually:
+		return combine(temporal.Eventually, args...)
+	case ir.LeadsTo:
+		return combine(temporal.Always, implies(args[0], combine(temporal.Eventually, args[1])))
+	case ir.WeakFair:
+		return combine(temporal.Or, often(combine(temporal.Not, args[0])), often(args[1]))
+	case ir.StrongFair:
+		disabled := combine(temporal.Eventually, combine(temporal.Always, combine(temporal.Not, args[0])))
+		return combine(temporal.Or, disabled, often(args[1]))
+	}
+	failAt(t.span(), "temporal formulas cannot be combined in this way")
+	return nil
+}
+
+// choice translates alternating conditions and formulas, with an optional last formula for all other cases.
+func choice(args []*temporal.Formula) *temporal.Formula {
+	switch len(args) {
+	case 0:
+		return combine(temporal.False)
+	case 1:
+		return args[0]
+	}
+	return combine(temporal.Or, combine(temporal.And, args[0], args[1]),
+		combine(temporal.And, combine(temporal.Not, args[0]), choice(args[2:])))
+}
+
+func (p *planner) atom(t *term) *temporal.Formula {
+	if p.atoms[t] == nil {
+		op, list := temporal.StateAtom, &p.plan.StateAtoms
+		if p.readsNext(t) {
+			op, list = temporal.StepAtom, &p.plan.StepAtoms
+		}
+		p.atoms[t] = &temporal.Formula{Op: op, Atom: len(*list)}
+		*list = append(*list, p.check("", t, t.span()))
+	}
+	return p.atoms[t]
+}

@@ -1,0 +1,53 @@
+// Package flat provides the pointer-free tables that hold values and states,
+// and the memory budget that they are charged to.
+package flat
+
+import (
+	"fmt"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Budget counts one run's memory and carries the signal to stop it.
+type Budget struct {
+	cause atomic.Pointer[error]
+	_     [56]byte // every loop reads cause, so charges must not share its cache line
+	limit int64
+	used  atomic.Int64
+}
+
+// NewBudget returns a budget that stops its run past limit bytes. A limit of 0 is none.
+func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+
+// Charge counts bytes, or gives them back if negative.
+func (b *Budget) Charge(bytes int) {
+	if b.used.Add(int64(bytes)) > b.limit && b.limit > 0 {
+		b.Stop(fmt.Errorf("the memory limit of %d MiB was reached", b.limit>>20))
+	}
+}
+
+// Used returns the bytes charged so far.
+func (b *Budget) Used() int { return int(b.used.Load()) }
+
+// Stop ends the run. The first cause counts.
+func (b *Budget) Stop(cause error) { b.cause.CompareAndSwap(nil, &cause) }
+
+// Stopped reports whether the run must end.
+func (b *Budget) Stopped() bool { return b.cause.Load() != nil }
+
+// Err returns why the run was stopped, or nil.
+func (b *Budget) Err() error {
+	if cause := b.cause.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+// Make allocates a table and charges for it.
+func Make[T ~uint32 | ~uint64](b *Budget, length int) []T {
+	table := make([]T, length)
+	bytes := length * int(unsafe.Sizeof(T(0)))
+	b.Charge(bytes)
+	adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(table))), bytes))
+	return table
+}

@@ -1,0 +1,187 @@
+package search
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// chunk is the share of a batch that one worker takes at a time, with the candidates that it leads to.
+type chunk struct {
+	from, to  int
+	generated int
+	fired     []int
+	failure   *failure
+
+	rows       []value.ID
+	candidates []candidate
+	byShard    [][]uint32 // indexes of candidates
+
+	fresh       atomic.Int64 // how many candidates are new states
+	firstNumber int
+
+	edges chunkEdges
+}
+
+type candidate struct {
+	mark uint32 // the upper half of its key's hash
+	// found is a state's number, or pendingBit and a place among its shard's pending states.
+	found uint32
+	shard uint16
+	fresh bool
+}
+
+func (c *chunk) reset(from, to int) {
+	c.from, c.to, c.generated, c.failure = from, to, 0, nil
+	c.rows, c.candidates = c.rows[:0], c.candidates[:0]
+	for i := range c.byShard {
+		c.byShard[i] = c.byShard[i][:0]
+	}
+	clear(c.fired)
+	c.fresh.Store(0)
+	c.edges.reset()
+}
+
+// offer adds the state in Current as a candidate.
+func (w *worker) offer(c *chunk, parent value.ID) {
+	s, start := w.searcher, len(c.rows)
+	if s.layout.start > 0 {
+		c.rows = w.appendKey(c.rows)
+	}
+	c.rows = append(append(c.rows, w.Current...), parent)
+	mark, shard := s.seen.hash(c.rows[start : start+s.layout.key])
+	if c.byShard == nil {
+		c.byShard = make([][]uint32, len(s.seen.shards))
+	}
+	c.byShard[shard] = append(c.byShard[shard], uint32(len(c.candidates)))
+	c.candidates = append(c.candidates, candidate{mark: mark, shard: shard})
+}
+
+// guard runs a phase, and records its failure with the place that it had reached.
+func (w *worker) guard(c *chunk, phase func(place *failure) *eval.Formula) {
+	var place failure
+	var check *eval.Formula
+	if w.plan.UsesHistory {
+		w.SetHistory(func() [][]value.ID { return w.searcher.pathOf(&place) })
+	}
+	err := w.Try(func() { check = phase(&place) })
+	switch {
+	case err != nil:
+		c.failure = failed(err)
+	case check != nil:
+		c.failure = broken(check)
+	case place.verdict != OK:
+		c.failure = &failure{verdict: place.verdict}
+	default:
+		return
+	}
+	c.failure.last, c.failure.beyond = place.last, slices.Clone(place.beyond)
+}
+
+// admit offers a chunk of initial states.
+func (w *worker) admit(c *chunk, initial *flat.Rows[value.ID]) {
+	w.guard(c, func(place *failure) *eval.Formula {
+		for i := c.from; i < c.to; i++ {
+			place.last, place.beyond = noParent, initial.At(uint32(i))
+			c.generated++
+			w.at(place.beyond, 1)
+			w.Reseed(uint64(i))
+			if FirstBroken(w.plan.Constraints) == nil {
+				w.offer(c, noParent)
+			} else if check := FirstBroken(w.plan.StateChecks); check != nil {
+				return check
+			}
+			if check := FirstBroken(w.plan.InitChecks); check != nil {
+				return check
+			}
+		}
+		return nil
+	})
+}
+
+// expand offers the successors of a chunk of stored states.
+func (w *worker) expand(c *chunk) {
+	s := w.searcher
+	level := s.run.Stats.Diameter
+	w.guard(c, func(place *failure) *eval.Formula {
+		for number := c.from; number < c.to; number++ {
+			w.Poll()
+			state := s.layout.state(s.states.At(uint32(number)))
+			place.last, place.beyond = value.ID(number), nil
+			w.generate(state, level, uint64(number))
+			if len(w.actions) == 0 && s.run.Deadlock {
+				place.verdict = Deadlock
+				return nil
+			}
+			if s.graph != nil {
+				c.edges.addState(w, state, level, len(c.candidates))
+			}
+			c.generated += len(w.actions)
+			if check := w.offerSuccessors(c, state, level, place); check != nil {
+				return check
+			}
+		}
+		return nil
+	})
+}
+
+func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *failure) *eval.Formula {
+	for i, action := range w.actions {
+		c.fired[action]++
+		successor := w.successor(i)
+		if slices.Equal(successor, state) {
+			continue
+		}
+		place.beyond = successor
+		inBounds, brokenStep := w.checkStep(state, successor, level)
+		// As in TLC, invariants also apply one step past the constraints, and come before action properties.
+		if !inBounds || brokenStep != nil {
+			if check := FirstBroken(w.plan.StateChecks); check != nil {
+				return check
+			}
+			if brokenStep != nil {
+				return brokenStep
+			}
+			continue
+		}
+		w.offer(c, place.last)
+		if w.searcher.graph != nil {
+			c.edges.addStep(w, state, successor, level)
+		}
+	}
+	return nil
+}
+
+// store gives a chunk's new states their numbers and rows.
+func (s *searcher) store(c *chunk) {
+	number, width := uint32(c.firstNumber), s.layout.width()
+	for i := range c.candidates {
+		if candidate := &c.candidates[i]; candidate.fresh {
+			copy(s.states.At(number), c.rows[i*width:(i+1)*width])
+			s.seen.settle(candidate, number)
+			number++
+		}
+	}
+}
+
+// checkFresh applies the invariants to a chunk's new states.
+func (w *worker) checkFresh(c *chunk) {
+	s := w.searcher
+	if len(w.plan.StateChecks) == 0 {
+		return
+	}
+	w.guard(c, func(place *failure) *eval.Formula {
+		for number := c.firstNumber; number < c.firstNumber+int(c.fresh.Load()); number++ {
+			place.last = value.ID(number)
+			w.at(s.layout.state(s.states.At(uint32(number))), s.run.Stats.Diameter+1)
+			w.Reseed(uint64(number))
+			if check := FirstBroken(w.plan.StateChecks); check != nil {
+				return check
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,169 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/temporal"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// graph is the part of the state graph that has been expanded, with the truth of each temporal atom.
+type graph struct {
+	temporal.Graph
+	nextCheck int // states at which to look for a cycle before the search is over
+}
+
+func newGraph(plan *eval.Plan) *graph {
+	const firstCheck = 1 << 19
+	words := func(atoms []*eval.Formula) int { return (len(atoms) + 63) / 64 }
+	return &graph{temporal.Graph{First: []int{0}, StateWords: words(plan.StateAtoms), StepWords: words(plan.StepAtoms)}, firstCheck}
+}
+
+// chunkEdges holds a chunk's atoms. Each state has its stuttering step first, then one for each candidate.
+type chunkEdges struct {
+	firstCandidate      []int
+	stateBits, stepBits []uint64
+}
+
+func (c *chunkEdges) reset() {
+	c.firstCandidate, c.stateBits, c.stepBits = c.firstCandidate[:0], c.stateBits[:0], c.stepBits[:0]
+}
+
+func (c *chunkEdges) addState(w *worker, state []value.ID, level, firstCandidate int) {
+	w.at(state, level)
+	c.firstCandidate, c.stateBits = append(c.firstCandidate, firstCandidate), appendBits(c.stateBits, w.plan.StateAtoms)
+	c.addStep(w, state, state, level)
+}
+
+func (c *chunkEdges) addStep(w *worker, from, to []value.ID, level int) {
+	w.between(from, to, level)
+	c.stepBits = appendBits(c.stepBits, w.plan.StepAtoms)
+}
+
+func appendBits(words []uint64, atoms []*eval.Formula) []uint64 {
+	for group := range slices.Chunk(atoms, 64) {
+		var word uint64
+		for i, atom := range group {
+			if atom.Holds() {
+				word |= 1 << i
+			}
+		}
+		words = append(words, word)
+	}
+	return words
+}
+
+func (g *graph) bytes() int {
+	return 8*(cap(g.First)+cap(g.StateBits)+cap(g.StepBits)) + 4*cap(g.Target)
+}
+
+func (g *graph) add(chunks []*chunk, seen *seenSet, budget *flat.Budget) {
+	before := g.bytes()
+	for _, c := range chunks {
+		if c.failure != nil {
+			return
+		}
+		g.StateBits = append(g.StateBits, c.edges.stateBits...)
+		bits := c.edges.stepBits
+		for i, first := range c.edges.firstCandidate {
+			end := len(c.candidates)
+			if i+1 < len(c.edges.firstCandidate) {
+				end = c.edges.firstCandidate[i+1]
+			}
+			bits = g.addEdge(uint32(c.from+i), bits)
+			for _, candidate := range c.candidates[first:end] {
+				bits = g.addEdge(seen.number(candidate), bits)
+			}
+			g.First = append(g.First, len(g.Target))
+		}
+	}
+	budget.Charge(g.bytes() - before)
+}
+
+// addEdge adds an edge with the first of bits to the state being added, unless
+// it repeats a recent one, and returns the other bits. Under a view, two steps
+// to one state may differ in their atoms, and then both are kept.
+func (g *graph) addEdge(target uint32, bits []uint64) []uint64 {
+	const recent = 64
+	own, rest := bits[:g.StepWords], bits[g.StepWords:]
+	for edge := max(g.First[len(g.First)-1], len(g.Target)-recent); edge < len(g.Target); edge++ {
+		if g.Target[edge] == target && slices.Equal(g.StepBits[edge*g.StepWords:][:g.StepWords], own) {
+			return rest
+		}
+	}
+	g.Target, g.StepBits = append(g.Target, target), append(g.StepBits, own...)
+	return rest
+}
+
+// expandedPart returns the graph without the edges to states that wait to be expanded.
+func (g *graph) expandedPart() *temporal.Graph {
+	part, states := g.Graph, len(g.First)-1
+	part.First, part.Target, part.StepBits = []int{0}, nil, nil
+	for state := range states {
+		for edge := g.First[state]; edge < g.First[state+1]; edge++ {
+			if int(g.Target[edge]) < states {
+				part.Target = append(part.Target, g.Target[edge])
+				part.StepBits = append(part.StepBits, g.StepBits[edge*g.StepWords:][:g.StepWords]...)
+			}
+		}
+		part.First = append(part.First, len(part.Target))
+	}
+	return &part
+}
+
+// violation is what a behaviour satisfies if it is fair and breaks the property.
+func violation(plan *eval.Plan, property eval.Liveness) *temporal.Formula {
+	negation := &temporal.Formula{Op: temporal.Not, Args: []*temporal.Formula{property.Formula}}
+	return &temporal.Formula{Op: temporal.And, Args: append(slices.Clone(plan.Fairness), negation)}
+}
+
+// checkLiveness looks for a fair cycle that breaks a property: at the end, and
+// now and then before it, so that a model too large to finish still shows its faults.
+func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
+	g := s.graph
+	if g == nil || expanded < s.states.Len() && expanded < g.nextCheck {
+		return nil
+	}
+	whole := &g.Graph
+	if expanded < s.states.Len() {
+		whole, g.nextCheck = g.expandedPart(), 8*expanded
+	}
+	failures := make([]*failure, len(s.plan.Liveness))
+	s.parallel(len(failures), func(_ *worker, i int) {
+		property := s.plan.Liveness[i]
+		switch lasso, err := temporal.Search(ctx, whole, violation(s.plan, property)); {
+		case ctx.Err() != nil:
+			failures[i] = failed(&eval.HaltError{Cause: context.Cause(ctx)})
+		case err != nil:
+			failures[i] = failed(&eval.HaltError{Cause: err})
+		case lasso != nil:
+			failures[i] = &failure{verdict: Property, violated: property.Name, lasso: lasso.States, loop: lasso.Loop}
+		}
+	})
+	for _, f := range failures {
+		if f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+// BreaksLiveness reports whether a lasso is fair and breaks the property. Call it inside e.Try.
+func BreaksLiveness(e *eval.Evaluator, plan *eval.Plan, property eval.Liveness, states [][]value.ID, loop int) bool {
+	holds := func(atoms []*eval.Formula) func(atom, position int) bool {
+		return func(atom, position int) bool {
+			following := position + 1
+			if following == len(states) {
+				following = loop
+			}
+			copy(e.Current, states[position])
+			copy(e.Next, states[following])
+			e.Level = position + 1
+			return atoms[atom].Holds()
+		}
+	}
+	return temporal.Holds(violation(plan, property), len(states), loop, holds(plan.StateAtoms), holds(plan.StepAtoms))
+}

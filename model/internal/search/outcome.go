@@ -1,0 +1,89 @@
+package search
+
+import (
+	"errors"
+
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/value"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// Verdict is how a search ended.
+type Verdict uint8
+
+// The verdicts.
+const (
+	OK Verdict = iota
+	Invariant
+	Deadlock
+	Property
+	Assumption
+	Assertion
+	Error
+	Incomplete
+)
+
+// Outcome is the result of a search.
+type Outcome struct {
+	Verdict        Verdict
+	Violated       string
+	Err            error
+	Stats          eval.Stats
+	Trace, Display *tla.Trace
+	Coverage       []Coverage
+	Notes          []string
+}
+
+// Coverage counts the steps that an action took.
+type Coverage struct {
+	Action string
+	Steps  int
+}
+
+func coverage(actions []eval.Signature, fired []int) []Coverage {
+	var list []Coverage
+	places := map[string]int{}
+	for i, action := range actions {
+		if _, listed := places[action.Name]; !listed {
+			places[action.Name], list = len(list), append(list, Coverage{Action: action.Name})
+		}
+		if i < len(fired) {
+			list[places[action.Name]].Steps += fired[i]
+		}
+	}
+	return list
+}
+
+// failure is why a search ends early, and where.
+type failure struct {
+	verdict  Verdict
+	violated string
+	err      error
+
+	last   value.ID   // the last stored state of the trace, or noParent
+	beyond []value.ID // a successor of last that was not stored
+	lasso  []uint32   // the whole trace, for a liveness property
+	loop   int
+}
+
+func failed(err error) *failure {
+	f := &failure{verdict: Error, err: err, last: noParent}
+	if halt, is := errors.AsType[*eval.HaltError](err); is {
+		f.verdict, f.err = Incomplete, halt.Cause
+	} else if _, is := errors.AsType[*eval.AssertionError](err); is {
+		f.verdict = Assertion
+	}
+	return f
+}
+
+func broken(check *eval.Formula) *failure {
+	if check.Property {
+		return &failure{verdict: Property, violated: check.Name}
+	}
+	return &failure{verdict: Invariant, violated: check.Name}
+}
+
+func (o *Outcome) blame(err error) {
+	f := failed(err)
+	o.Verdict, o.Err = f.verdict, f.err
+}

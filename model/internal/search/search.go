@@ -1,0 +1,300 @@
+// Package search explores a model: breadth-first on all cores, or by random walks.
+//
+// The breadth-first search takes a batch of states at a time through three
+// parallel phases: expand them, look the successors up, and store and check the
+// new ones. States are numbered as one worker would number them, so counts and
+// counterexamples do not depend on the number of workers.
+package search
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// Options steer a search.
+type Options struct {
+	eval.Settings
+	Workers   int
+	Only      []string
+	MaxMemory int64
+	Progress  func(eval.Stats)
+	DOT       io.Writer
+}
+
+const (
+	batchStates   = 1 << 13
+	maxChunk      = 128
+	maxStates     = math.MaxInt32
+	noParent      = value.ID(math.MaxUint32)
+	progressEvery = time.Second
+
+	// A search starts on one worker with quickly compiled code, which is all that a small model needs.
+	warmUpStates = 8000
+	warmUpTime   = 20 * time.Millisecond
+)
+
+const noStateInBounds = "no initial state satisfies the constraints, so there is nothing to check"
+
+var errTooManyStates = errors.New("the model has more than 2^31 states")
+
+type searcher struct {
+	options Options
+	run     *eval.Run
+	plan    *eval.Plan // of the first worker, for its shape
+	workers []*worker
+	layout  layout
+	group   []value.ID // the symmetry group without its identity
+
+	states *flat.Rows[value.ID]
+	seen   seenSet
+	chunks []*chunk
+	graph  *graph // nil without liveness properties
+	fired  []int
+	notes  []string
+
+	started, reported time.Time
+	tuned             bool
+}
+
+// layout places a state's key, its variables and its parent in a row. Without a view
+// or symmetry the variables are the key.
+type layout struct{ key, start, variables int }
+
+func (l layout) width() int                      { return l.start + l.variables + 1 }
+func (l layout) state(row []value.ID) []value.ID { return row[l.start : l.start+l.variables] }
+func (l layout) parent(row []value.ID) value.ID  { return row[l.start+l.variables] }
+
+// BreadthFirst checks a model exhaustively.
+func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options) Outcome {
+	budget := flat.NewBudget(options.MaxMemory)
+	defer stopWith(ctx, budget)()
+	s := &searcher{options: options, run: eval.NewRun(analysis, budget, options.Settings), started: time.Now()}
+	s.reported = s.started
+	failure := s.search(ctx)
+	outcome := Outcome{Stats: s.run.Stats, Notes: s.notes}
+	if s.plan != nil {
+		outcome.Coverage = coverage(s.plan.Actions, s.fired)
+	}
+	if failure != nil {
+		s.describe(failure, &outcome)
+	}
+	if options.DOT != nil && s.states != nil && outcome.Verdict != Error && outcome.Verdict != Incomplete {
+		if err := s.writeDOT(options.DOT); err != nil {
+			outcome.blame(err)
+		}
+	}
+	return outcome
+}
+
+func stopWith(ctx context.Context, budget *flat.Budget) (release func() bool) {
+	if ctx.Err() != nil {
+		budget.Stop(context.Cause(ctx))
+	}
+	return context.AfterFunc(ctx, func() { budget.Stop(context.Cause(ctx)) })
+}
+
+func (s *searcher) search(ctx context.Context) *failure {
+	if f := s.prepare(); f != nil || s.plan.Init == nil {
+		return f
+	}
+	if f := s.addInitial(); f != nil {
+		return f
+	}
+	stats := &s.run.Stats
+	for next := 0; next < s.states.Len(); {
+		stats.Diameter++
+		for end := s.states.Len(); next < end; {
+			count := min(end-next, batchStates)
+			f := s.batch(next, count, (*worker).expand)
+			next += count
+			if stats.Queued = s.states.Len() - next; f != nil {
+				return f
+			}
+		}
+		if f := s.checkLiveness(ctx, next); f != nil {
+			return f
+		}
+	}
+	return s.workers[0].assume(s.workers[0].plan.Postconditions)
+}
+
+// prepare checks the assumptions and sets up what the configuration asks for.
+func (s *searcher) prepare() *failure {
+	first, f := start(s.run, s.options.Only, &s.notes)
+	if first == nil {
+		return f
+	}
+	first.searcher, s.plan, s.workers = s, first.plan, []*worker{first}
+	if f != nil || s.plan.Init == nil {
+		return f
+	}
+	if s.plan.Serial {
+		s.options.Workers = 1
+	}
+	if len(s.plan.Liveness) > 0 {
+		s.graph = newGraph(s.plan)
+		if s.plan.Symmetry != nil {
+			s.notes = append(s.notes, "SYMMETRY was ignored: it is unsound with a liveness property")
+		}
+	} else if s.plan.Symmetry != nil {
+		if err := first.Try(func() { s.group = symmetryGroup(first.Heap, s.plan.Symmetry) }); err != nil {
+			return failed(err)
+		}
+	}
+	n := len(first.Current)
+	switch s.layout = (layout{key: n, variables: n}); {
+	case s.plan.View != nil:
+		s.layout.key, s.layout.start = 1, 1
+	case len(s.group) > 0:
+		s.layout.start = n
+	}
+	s.states, s.fired = flat.NewRows[value.ID](s.run.Budget, s.layout.width()), make([]int, len(s.plan.Actions))
+	s.seen.init(s)
+	return nil
+}
+
+func (s *searcher) addInitial() *failure {
+	initial, f := s.workers[0].initialStates()
+	if f != nil {
+		return f
+	}
+	for from := 0; from < initial.Len(); from += batchStates {
+		f := s.batch(from, min(initial.Len()-from, batchStates), func(w *worker, c *chunk) { w.admit(c, initial) })
+		if f != nil {
+			return f
+		}
+	}
+	if s.graph != nil {
+		s.graph.Initial = s.states.Len()
+	}
+	if s.states.Len() == 0 {
+		return failed(source.Errorf(s.plan.Constraints[0].Span, noStateInBounds))
+	}
+	return nil
+}
+
+// batch fills chunks from count inputs, and adds the new states among them.
+func (s *searcher) batch(from, count int, fill func(*worker, *chunk)) *failure {
+	s.tune()
+	chunks := s.divide(from, count)
+	chunks, fillFailure := s.untilFailure(chunks, fill)
+	stats := &s.run.Stats
+	for _, c := range chunks {
+		stats.Generated += c.generated
+		for action, steps := range c.fired {
+			s.fired[action] += steps
+		}
+	}
+	if err := s.run.Budget.Err(); err != nil && fillFailure == nil {
+		fillFailure = failed(&eval.HaltError{Cause: err})
+	}
+	if fillFailure != nil && fillFailure.verdict == Incomplete {
+		return fillFailure
+	}
+	s.seen.lookUp(chunks)
+	total := s.states.Len()
+	for _, c := range chunks {
+		c.firstNumber, total = total, total+int(c.fresh.Load())
+	}
+	if total > maxStates {
+		return failed(&eval.HaltError{Cause: errTooManyStates})
+	}
+	s.states.Grow(total - s.states.Len())
+	stats.Distinct = total
+	s.parallel(len(chunks), func(_ *worker, i int) { s.store(chunks[i]) })
+	if _, f := s.untilFailure(chunks, (*worker).checkFresh); f != nil {
+		return f
+	}
+	if s.graph != nil && stats.Diameter > 0 {
+		s.graph.add(chunks, &s.seen, s.run.Budget)
+	}
+	if s.options.Progress != nil && time.Since(s.reported) >= progressEvery {
+		s.reported = time.Now()
+		s.options.Progress(*stats)
+	}
+	return fillFailure
+}
+
+// tune brings in all workers, with faster code, once the model has shown itself to be large.
+func (s *searcher) tune() {
+	if s.tuned || s.plan.Serial || s.run.Stats.Generated < warmUpStates && time.Since(s.started) < warmUpTime {
+		return
+	}
+	s.tuned = true
+	workers, output := make([]*worker, s.options.Workers), s.run.Output
+	var group sync.WaitGroup
+	s.run.Output = nil
+	for i := range workers {
+		group.Go(func() { workers[i], _ = newWorker(s.run, s.options.Only, true) })
+	}
+	group.Wait()
+	s.run.Output = output
+	for _, w := range workers {
+		if w == nil {
+			return // the first worker planned this model, so only a halt fails here; the batch reports it
+		}
+		w.searcher = s
+	}
+	s.workers = workers
+}
+
+func (s *searcher) divide(from, count int) []*chunk {
+	size := min(max(count/(8*len(s.workers)), 1), maxChunk)
+	if len(s.workers) == 1 {
+		size = maxChunk
+	}
+	chunks := (count + size - 1) / size
+	for len(s.chunks) < chunks {
+		s.chunks = append(s.chunks, &chunk{fired: make([]int, len(s.fired))})
+	}
+	for i, c := range s.chunks[:chunks] {
+		c.reset(from+i*size, from+min((i+1)*size, count))
+	}
+	return s.chunks[:chunks]
+}
+
+// untilFailure runs a phase on each chunk. It returns the first failure, and the chunks up to the one that had it.
+func (s *searcher) untilFailure(chunks []*chunk, phase func(*worker, *chunk)) ([]*chunk, *failure) {
+	var failedAt atomic.Int64 // of some chunk that failed: later ones cannot matter
+	failedAt.Store(math.MaxInt64)
+	s.parallel(len(chunks), func(w *worker, i int) {
+		if c := chunks[i]; int64(i) < failedAt.Load() {
+			c.failure = nil
+			if phase(w, c); c.failure != nil {
+				failedAt.Store(int64(i))
+			}
+		}
+	})
+	for i, c := range chunks {
+		if c.failure != nil {
+			return chunks[:i+1], c.failure
+		}
+	}
+	return chunks, nil
+}
+
+// parallel has the workers take the tasks 0..count-1 in order.
+func (s *searcher) parallel(count int, task func(w *worker, i int)) {
+	var next atomic.Int64
+	drain := func(w *worker) {
+		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+			task(w, i)
+		}
+	}
+	var group sync.WaitGroup
+	for _, w := range s.workers[1:max(min(count, len(s.workers)), 1)] {
+		group.Go(func() { drain(w) })
+	}
+	drain(s.workers[0])
+	group.Wait()
+}

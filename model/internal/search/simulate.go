@@ -1,0 +1,254 @@
+package search
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// walkerBytes is how far a walker's store may grow before it starts a new one.
+const walkerBytes = 256 << 20
+
+// simulation hands out numbered walks. Each depends only on the seed and its
+// number, and the failure with the lowest number counts, whatever the number of workers.
+type simulation struct {
+	analysis *eval.Analysis
+	options  Options
+
+	mu       sync.Mutex
+	next     int
+	failedAt int
+	outcome  Outcome
+	actions  []eval.Signature
+	fired    []int
+	reported time.Time
+}
+
+// Simulate takes random walks. Finding nothing proves nothing, so it never ends in OK.
+func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Outcome {
+	s := &simulation{analysis: analysis, options: options, failedAt: math.MaxInt, reported: time.Now()}
+	budget := flat.NewBudget(options.MaxMemory)
+	release := stopWith(ctx, budget)
+	first, f := start(eval.NewRun(analysis, budget, options.Settings), options.Only, &s.outcome.Notes)
+	if release(); f != nil {
+		s.outcome.Verdict, s.outcome.Violated, s.outcome.Err = f.verdict, f.violated, f.err
+	}
+	if f != nil || first.plan.Init == nil {
+		return s.outcome
+	}
+	if s.actions, s.fired = first.plan.Actions, make([]int, len(first.plan.Actions)); first.plan.Serial {
+		s.options.Workers = 1
+	}
+	var group sync.WaitGroup
+	for range s.options.Workers {
+		group.Go(func() {
+			for s.walkUntilFull(ctx) {
+			}
+		})
+	}
+	group.Wait()
+	if s.outcome.Coverage = coverage(s.actions, s.fired); s.outcome.Verdict == OK {
+		s.outcome.Verdict = Incomplete
+		s.outcome.Err = fmt.Errorf("%d random walks found no violation, which does not show that there is none", s.outcome.Stats.Traces)
+	}
+	return s.outcome
+}
+
+type walker struct {
+	*worker
+	run     *eval.Run
+	initial *flat.Rows[value.ID]
+	random  *rand.Rand
+	walk    behaviour
+	stats   eval.Stats
+	fired   []int
+}
+
+// walkUntilFull takes walks in a new store, and reports whether more remain.
+func (s *simulation) walkUntilFull(ctx context.Context) bool {
+	budget := flat.NewBudget(s.options.MaxMemory / int64(s.options.Workers))
+	defer stopWith(ctx, budget)()
+	w, f := s.newWalker(budget)
+	if f != nil {
+		s.record(nil, -1, f)
+		return false
+	}
+	for full := budget.Used() + walkerBytes; budget.Used() < full; {
+		number, wanted := s.take(w)
+		if !wanted {
+			return false
+		}
+		if f := w.takeWalk(number); f != nil {
+			s.record(w, number, f)
+			return false
+		}
+		s.record(w, number, nil)
+	}
+	return true
+}
+
+func (s *simulation) newWalker(budget *flat.Budget) (*walker, *failure) {
+	run := eval.NewRun(s.analysis, budget, s.options.Settings)
+	run.Output = nil // the assumptions have printed once already
+	first, f := start(run, s.options.Only, new([]string))
+	if f != nil {
+		return nil, f
+	}
+	w := &walker{worker: first, run: run, fired: make([]int, len(s.fired))}
+	w.SetHistory(func() [][]value.ID { return w.walk.states })
+	run.Output = s.options.Output
+	w.initial, f = w.initialStates()
+	return w, f
+}
+
+func (s *simulation) take(w *walker) (number int, wanted bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	number, s.next, w.run.Stats = s.next, s.next+1, s.outcome.Stats
+	return number, number < s.failedAt && (s.options.Traces == 0 || number < s.options.Traces)
+}
+
+func (s *simulation) record(w *walker, number int, f *failure) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	o := &s.outcome
+	if w != nil {
+		o.Stats.Traces++
+		o.Stats.Generated += w.stats.Generated
+		o.Stats.Diameter = max(o.Stats.Diameter, len(w.walk.states))
+		for action, steps := range w.fired {
+			s.fired[action] += steps
+		}
+	}
+	if f != nil && f.verdict == Incomplete {
+		number = math.MaxInt - 1 // any real failure says more
+	}
+	if f != nil && number < s.failedAt {
+		s.failedAt, o.Verdict, o.Violated, o.Err = number, f.verdict, f.violated, f.err
+		if w != nil && f.verdict != Incomplete {
+			w.run.Output = nil
+			o.Trace, o.Display = w.trace(w.walk, w.run.Program.Variables)
+		}
+	}
+	if s.options.Progress != nil && time.Since(s.reported) >= progressEvery {
+		s.reported = time.Now()
+		s.options.Progress(o.Stats)
+	}
+}
+
+func (w *walker) takeWalk(number int) (f *failure) {
+	w.random = rand.New(rand.NewPCG(w.run.Seed, uint64(number))) //nolint:gosec // seeded and repeatable on purpose
+	w.walk, w.stats = behaviour{loop: -1}, eval.Stats{Generated: 1}
+	clear(w.fired)
+	if err := w.Try(func() { f = w.follow() }); err != nil {
+		return failed(err)
+	}
+	return f
+}
+
+func (w *walker) push(state []value.ID) {
+	w.walk.states, w.walk.seeds = append(w.walk.states, slices.Clone(state)), append(w.walk.seeds, w.random.Uint64())
+}
+
+func (w *walker) pop() {
+	last := len(w.walk.states) - 1
+	w.walk.states, w.walk.seeds = w.walk.states[:last], w.walk.seeds[:last]
+}
+
+func (w *walker) follow() *failure {
+	if f := w.begin(); f != nil {
+		return f
+	}
+	for level := 1; level < w.run.Depth; level++ {
+		w.Poll()
+		state := w.walk.states[level-1]
+		if w.generate(state, level, w.walk.seeds[level-1]); len(w.actions) == 0 && w.run.Deadlock {
+			return &failure{verdict: Deadlock}
+		}
+		moved, check := w.step(state, level)
+		if check != nil {
+			return broken(check)
+		}
+		if !moved {
+			break
+		}
+	}
+	return w.checkLassos()
+}
+
+func (w *walker) begin() *failure {
+	first := w.random.IntN(w.initial.Len())
+	for i := range w.initial.Len() {
+		w.push(w.initial.At(uint32((first + i) % w.initial.Len())))
+		w.at(w.walk.states[0], 1)
+		if check := FirstBroken(slices.Concat(w.plan.StateChecks, w.plan.InitChecks)); check != nil {
+			return broken(check)
+		}
+		if FirstBroken(w.plan.Constraints) == nil {
+			return nil
+		}
+		w.pop()
+	}
+	return failed(source.Errorf(w.plan.Constraints[0].Span, noStateInBounds))
+}
+
+// step tries successors at random until one is within the constraints. It
+// draws an action first, so that one with many successors does not crowd out the rest.
+func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Formula) {
+	w.stats.Generated += len(w.actions)
+	var left []int
+	counts := make([]int, len(w.fired))
+	for i, action := range w.actions {
+		if w.fired[action]++; !slices.Equal(w.successor(i), state) {
+			left = append(left, i)
+			counts[action]++
+		}
+	}
+	for len(left) > 0 {
+		pick := w.random.IntN(len(left))
+		i := left[pick]
+		if w.random.IntN(counts[w.actions[i]]) != 0 {
+			continue
+		}
+		left = slices.Delete(left, pick, pick+1)
+		counts[w.actions[i]]--
+		w.push(w.successor(i))
+		inBounds, brokenStep := w.checkStep(state, w.successor(i), level)
+		if check = FirstBroken(w.plan.StateChecks); check == nil {
+			check = brokenStep
+		}
+		if inBounds || check != nil {
+			return true, check
+		}
+		w.pop()
+	}
+	return false, nil
+}
+
+// checkLassos tries the liveness properties on the walk stuttering at its end, and on its longest cycle to the end.
+func (w *walker) checkLassos() *failure {
+	states := w.walk.states
+	last := len(states) - 1
+	lassos := []behaviour{{states, w.walk.seeds, last}}
+	if first := slices.IndexFunc(states, func(s []value.ID) bool { return slices.Equal(s, states[last]) }); first < last {
+		lassos = append(lassos, behaviour{states[:last], w.walk.seeds[:last], first})
+	}
+	for _, property := range w.plan.Liveness {
+		for _, lasso := range lassos {
+			if BreaksLiveness(w.Evaluator, w.plan, property, lasso.states, lasso.loop) {
+				w.walk = lasso
+				return &failure{verdict: Property, violated: property.Name}
+			}
+		}
+	}
+	return nil
+}

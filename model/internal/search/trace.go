@@ -1,0 +1,173 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/value"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// ancestry returns the numbers of the states on a failure's trace.
+func (s *searcher) ancestry(f *failure) []uint32 {
+	if f.lasso != nil {
+		return f.lasso
+	}
+	var numbers []uint32
+	for number := f.last; number != noParent; number = s.layout.parent(s.states.At(uint32(number))) {
+		numbers = append(numbers, uint32(number))
+	}
+	slices.Reverse(numbers)
+	return numbers
+}
+
+func (s *searcher) pathOf(f *failure) [][]value.ID {
+	var path [][]value.ID
+	for _, number := range s.ancestry(f) {
+		path = append(path, s.layout.state(s.states.At(number)))
+	}
+	if f.beyond != nil {
+		path = append(path, f.beyond)
+	}
+	return path
+}
+
+func (s *searcher) describe(f *failure, outcome *Outcome) {
+	outcome.Verdict, outcome.Violated, outcome.Err = f.verdict, f.violated, f.err
+	if f.verdict == Incomplete {
+		return
+	}
+	b := behaviour{states: s.pathOf(f), loop: -1}
+	for _, number := range s.ancestry(f) {
+		b.seeds = append(b.seeds, uint64(number))
+	}
+	if f.lasso != nil {
+		b.loop = f.loop
+	}
+	if len(b.states) > 0 {
+		s.run.Output = nil
+		if f.lasso == nil {
+			outcome.Stats.Diameter = max(outcome.Stats.Diameter, len(b.states))
+		}
+		outcome.Trace, outcome.Display = s.workers[0].trace(b, s.run.Program.Variables)
+	}
+}
+
+// behaviour is a run of states, each with the seed that its successors were generated from.
+type behaviour struct {
+	states [][]value.ID
+	seeds  []uint64
+	loop   int // -1 if it is finite
+}
+
+// trace names a behaviour's steps by generating them again.
+func (w *worker) trace(b behaviour, variables []string) (trace, display *tla.Trace) {
+	known := map[value.ID]tla.Value{}
+	trace = &tla.Trace{Variables: variables}
+	for i, state := range b.states {
+		step := tla.Step{State: ExportState(w.Heap, variables, state, known)}
+		if i > 0 {
+			step.Action = w.nameStep(b, i-1, state)
+		}
+		trace.Steps = append(trace.Steps, step)
+	}
+	if last := len(b.states) - 1; b.loop >= 0 {
+		if trace.Loop = (&tla.Loop{To: b.loop}); b.loop != last {
+			trace.Loop.Action = w.nameStep(b, last, b.states[b.loop])
+		}
+	}
+	return trace, w.alias(b, trace)
+}
+
+func (w *worker) nameStep(b behaviour, from int, to []value.ID) (action tla.Action) {
+	if slices.Equal(b.states[from], to) {
+		return action
+	}
+	// The search has been here before, so a fault can only come after the step that is wanted.
+	_ = w.Try(func() {
+		w.eachStep(b.states[from], from+1, b.seeds[from], func(taken tla.Action, successor []value.ID) bool {
+			if slices.Equal(successor, to) || w.sameView(successor, to) && action.Name == "" {
+				action = taken
+			}
+			return !slices.Equal(successor, to)
+		})
+	})
+	return action
+}
+
+func (w *worker) sameView(a, b []value.ID) bool {
+	view := func(state []value.ID) value.ID {
+		copy(w.Current, state)
+		return w.plan.View.Value()
+	}
+	return w.plan.View != nil && view(a) == view(b)
+}
+
+// eachStep yields a state's steps with their names. It yields those before a fault, too.
+func (w *worker) eachStep(state []value.ID, level int, seed uint64, yield func(tla.Action, []value.ID) bool) {
+	var actions []tla.Action
+	var successors [][]value.ID
+	w.at(state, level)
+	w.Reseed(seed)
+	_ = w.Try(func() {
+		w.plan.Next.Each(func() bool {
+			actions = append(actions, ExportAction(w.Heap, w.plan.Actions[w.Action()], w.AppendArguments(nil), nil))
+			successors = append(successors, slices.Clone(w.Next))
+			return true
+		})
+	})
+	for i, action := range actions {
+		if !yield(action, successors[i]) {
+			return
+		}
+	}
+}
+
+// alias shows each state as the configuration's ALIAS does. As in TLC, a state whose alias fails is shown as it is.
+func (w *worker) alias(b behaviour, trace *tla.Trace) *tla.Trace {
+	if w.plan.Alias == nil {
+		return trace
+	}
+	display := &tla.Trace{Steps: slices.Clone(trace.Steps), Loop: trace.Loop}
+	for i := range display.Steps {
+		following, names := min(i+1, len(b.states)-1), trace.Variables
+		if i == len(b.states)-1 && b.loop >= 0 {
+			following = b.loop
+		}
+		w.between(b.states[i], b.states[following], i+1)
+		w.SetHistory(func() [][]value.ID { return b.states[:i+1] })
+		var record tla.Value
+		if w.Try(func() { record = w.Export(w.plan.Alias.Value(), nil) }) == nil && record.IsRecord() {
+			names, display.Steps[i].State = nil, tla.State{}
+			for field, shown := range record.Pairs() {
+				names, display.Steps[i].State[field.Text()] = append(names, field.Text()), shown
+			}
+		}
+		for _, name := range names {
+			if !slices.Contains(display.Variables, name) {
+				display.Variables = append(display.Variables, name)
+			}
+		}
+	}
+	return display
+}
+
+// ExportState names a state's values.
+func ExportState(h *value.Heap, variables []string, state []value.ID, known map[value.ID]tla.Value) tla.State {
+	named := make(tla.State, len(variables))
+	for i, name := range variables {
+		named[name] = h.Export(state[i], known)
+	}
+	return named
+}
+
+// ExportAction names an action's arguments. It leaves out one that has no value.
+func ExportAction(h *value.Heap, signature eval.Signature, args []value.ID, known map[value.ID]tla.Value) tla.Action {
+	action := tla.Action{Name: signature.Name}
+	for i, id := range args {
+		if id != value.None {
+			action.Args = append(action.Args, tla.Arg{Name: signature.Params[i], Value: h.Export(id, known)})
+		}
+	}
+	return action
+}

@@ -1,0 +1,139 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// worker is one goroutine's evaluator and scratch space.
+type worker struct {
+	*eval.Evaluator
+	plan     *eval.Plan
+	searcher *searcher // nil in a simulation
+	budget   *flat.Budget
+
+	successors []value.ID // states, end to end
+	actions    []int      // the action of each
+	collect    func() bool
+	survivors  []value.ID
+}
+
+func newWorker(run *eval.Run, only []string, tuned bool) (*worker, error) {
+	w := &worker{Evaluator: run.NewEvaluator(tuned), budget: run.Budget}
+	w.collect = func() bool {
+		w.successors, w.actions = append(w.successors, w.Next...), append(w.actions, w.Action())
+		return true
+	}
+	var err error
+	if w.plan, err = w.Plan(only); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// start makes a run's first worker and checks the assumptions.
+func start(run *eval.Run, only []string, notes *[]string) (*worker, *failure) {
+	w, err := newWorker(run, only, run.Simulating)
+	if err != nil {
+		return nil, failed(err)
+	}
+	plan := w.plan
+	if checks := slices.Concat(plan.InitChecks, plan.StateChecks, plan.StepChecks); plan.Init == nil && len(checks)+len(plan.Liveness) > 0 {
+		return w, failed(source.Errorf(slices.Concat(run.Program.Invariants, run.Program.Properties)[0].Expr.Span,
+			"the configuration lists something to check, but no SPECIFICATION, or INIT and NEXT, to check it on"))
+	}
+	if plan.Init != nil && plan.Next == nil {
+		return w, failed(source.Errorf(plan.Init.Span(), "the configuration names an initial predicate, but no NEXT"))
+	}
+	if plan.Init == nil {
+		*notes = append(*notes, "the configuration names no behaviour, so only the assumptions were checked")
+		return w, w.assume(slices.Concat(plan.Assumptions, plan.Postconditions))
+	}
+	if plan.Random && !run.Simulating {
+		*notes = append(*notes, "the spec draws random values, so the search covers only those that this seed drew")
+	}
+	if len(plan.Liveness) > 0 && len(plan.Constraints)+len(plan.ActionConstraints) > 0 {
+		*notes = append(*notes, "liveness was checked only on behaviours that stay within the constraints")
+	}
+	return w, w.assume(plan.Assumptions)
+}
+
+func (w *worker) assume(assumptions []*eval.Formula) *failure {
+	var check *eval.Formula
+	if err := w.Try(func() { check = FirstBroken(assumptions) }); err != nil {
+		return failed(err)
+	}
+	if check == nil {
+		return nil
+	}
+	return &failure{verdict: Assumption, violated: check.Name, err: source.Errorf(check.Span, "this is false"), last: noParent}
+}
+
+// FirstBroken returns the first check that does not hold, or nil.
+func FirstBroken(checks []*eval.Formula) *eval.Formula {
+	for _, check := range checks {
+		if !check.Holds() {
+			return check
+		}
+	}
+	return nil
+}
+
+func (w *worker) initialStates() (*flat.Rows[value.ID], *failure) {
+	states := flat.NewRows[value.ID](w.budget, len(w.Next))
+	w.Level = 0
+	err := w.Try(func() {
+		w.plan.Init.Each(func() bool {
+			w.Poll()
+			states.Grow(1)
+			copy(states.At(uint32(states.Len()-1)), w.Next)
+			return true
+		})
+	})
+	if err == nil && states.Len() == 0 {
+		err = source.Errorf(w.plan.Init.Span(), "no state satisfies the initial predicate, so there is nothing to check")
+	}
+	if err != nil {
+		return nil, failed(err)
+	}
+	return states, nil
+}
+
+// generate fills successors and actions for a state. The seed fixes what the spec draws.
+func (w *worker) generate(state []value.ID, level int, seed uint64) {
+	copy(w.Current, state)
+	w.Level, w.successors, w.actions = level, w.successors[:0], w.actions[:0]
+	w.Reseed(seed)
+	w.plan.Next.Each(w.collect)
+}
+
+func (w *worker) successor(i int) []value.ID {
+	n := len(w.Current)
+	return w.successors[i*n : (i+1)*n]
+}
+
+// checkStep applies the action properties and the constraints to a step, and leaves its target in Current.
+func (w *worker) checkStep(from, to []value.ID, level int) (inBounds bool, broken *eval.Formula) {
+	plan := w.plan
+	inBounds = true
+	if len(plan.StepChecks)+len(plan.ActionConstraints) > 0 {
+		w.between(from, to, level)
+		inBounds, broken = FirstBroken(plan.ActionConstraints) == nil, FirstBroken(plan.StepChecks)
+	}
+	w.at(to, level+1)
+	return inBounds && FirstBroken(plan.Constraints) == nil, broken
+}
+
+func (w *worker) at(state []value.ID, level int) {
+	copy(w.Current, state)
+	w.Level = level
+}
+
+func (w *worker) between(from, to []value.ID, level int) {
+	w.at(from, level)
+	copy(w.Next, to)
+}

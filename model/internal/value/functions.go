@@ -1,0 +1,183 @@
+package value
+
+import "slices"
+
+// shapeOf returns what a function stores for a listed domain: None for 1..n.
+func (h *Heap) shapeOf(domain ID) ID {
+	keys := h.Items(domain)
+	if n := len(keys); n == 0 || keys[0] == Index(1) && keys[n-1] == Index(n) {
+		return None
+	}
+	return domain
+}
+
+// PopTuple ends a list as the sequence of its items.
+func (h *Heap) PopTuple(mark int) ID { return h.intern(functionTag, None, h.Pop(mark)) }
+
+// PopFunction ends a list as the results of a function on a listed domain, in that domain's order.
+func (h *Heap) PopFunction(mark int, domain ID) ID {
+	return h.intern(functionTag, h.shapeOf(domain), h.Pop(mark))
+}
+
+// PopPairs ends a list of alternating keys and results, in any order, as a
+// function. Of two results for one key, the first counts.
+func (h *Heap) PopPairs(mark int) ID {
+	end := h.Mark()
+	for i := mark; i < end; i += 2 {
+		h.Push(h.stack[i])
+	}
+	domain := h.PopSet(end)
+	keys := h.Items(domain)
+	h.PushAll(keys)
+	for i := end - 2; i >= mark; i -= 2 {
+		position := h.Position(keys, h.stack[i])
+		h.stack[end+position] = h.stack[i+1]
+	}
+	f := h.PopFunction(end, domain)
+	h.Pop(mark)
+	return f
+}
+
+// Tuple returns the sequence of items.
+func (h *Heap) Tuple(items ...ID) ID { return h.intern(functionTag, None, items) }
+
+// Domain is TLA+'s DOMAIN. The result is listed.
+func (h *Heap) Domain(f ID) ID {
+	if !f.IsFunction() {
+		h.Expect(f, KindFunction)
+	}
+	domain, results := h.Shape(f)
+	if domain != None {
+		return domain
+	}
+	size := Index(len(results))
+	if known := h.pairs.get(pairListed, size); known != None {
+		return known
+	}
+	mark := h.Mark()
+	for i := range results {
+		h.Push(Index(i + 1))
+	}
+	return h.pairs.put(pairListed, size, h.PopSorted(mark))
+}
+
+// Locate returns the index of f[key] among f's results, or -1.
+func (h *Heap) Locate(f, key ID) int {
+	if !f.IsFunction() {
+		h.Expect(f, KindFunction)
+	}
+	n := h.node(f)
+	if n.about != None {
+		return h.Position(h.Items(n.about), key)
+	}
+	if i := uint32(key - Index(1)); i < n.length {
+		return int(i)
+	}
+	return -1
+}
+
+// MustLocate is Locate for a key that has to be there.
+func (h *Heap) MustLocate(f, key ID) int {
+	if !f.IsFunction() {
+		Failf("cannot apply %s to %s: it is not a function", h.Show(f), h.Show(key))
+	}
+	i := h.Locate(f, key)
+	if i < 0 {
+		Failf("%s is not in the domain of %s", h.Show(key), h.Show(f))
+	}
+	return i
+}
+
+// Apply returns f[key].
+func (h *Heap) Apply(f, key ID) ID {
+	i := h.MustLocate(f, key)
+	return h.Items(f)[i]
+}
+
+// Replace returns f with its i-th result changed.
+func (h *Heap) Replace(f ID, i int, result ID) ID {
+	domain, results := h.Shape(f)
+	if results[i] == result {
+		return f
+	}
+	mark := h.Mark()
+	h.PushAll(results)
+	h.stack[mark+i] = result
+	return h.intern(functionTag, domain, h.Pop(mark))
+}
+
+// Merge is TLC's f @@ g.
+func (h *Heap) Merge(f, g ID) ID {
+	domain := h.Union(h.Domain(f), h.Domain(g))
+	if domain == h.Domain(f) {
+		return f
+	}
+	firstKeys, first := h.Items(h.Domain(f)), h.Items(f)
+	secondKeys, second := h.Items(h.Domain(g)), h.Items(g)
+	mark := h.Mark()
+	for _, key := range h.Items(domain) {
+		var result ID
+		if len(secondKeys) > 0 && secondKeys[0] == key {
+			result, secondKeys, second = second[0], secondKeys[1:], second[1:]
+		}
+		if len(firstKeys) > 0 && firstKeys[0] == key {
+			result, firstKeys, first = first[0], firstKeys[1:], first[1:]
+		}
+		h.Push(result)
+	}
+	return h.PopFunction(mark, domain)
+}
+
+// IsSequence reports whether id is a function on 1..n.
+func (h *Heap) IsSequence(id ID) bool { return id.IsFunction() && h.node(id).about == None }
+
+// Sequence returns a sequence's items. Do not modify them.
+func (h *Heap) Sequence(id ID) []ID {
+	if !h.IsSequence(id) {
+		Failf("expected a sequence, but found %s", h.Show(id))
+	}
+	return h.Items(id)
+}
+
+// Permute renames the model values in id by a permutation, which is a function on model values.
+func (h *Heap) Permute(id, permutation ID) ID {
+	if id.IsModelValue() {
+		if i := h.Locate(permutation, id); i >= 0 {
+			return h.Items(permutation)[i]
+		}
+	}
+	if id < setTag {
+		return id
+	}
+	if known := h.pairs.get(permutation, id); known != None {
+		return known
+	}
+	return h.pairs.put(permutation, id, h.permuteParts(id, permutation))
+}
+
+func (h *Heap) permuteParts(id, permutation ID) ID {
+	domain, items := h.Shape(id)
+	mark := h.Mark()
+	for _, item := range items {
+		h.Push(h.Permute(item, permutation))
+	}
+	if domain == None && slices.Equal(h.Since(mark), items) {
+		h.Pop(mark)
+		return id
+	}
+	if id.IsListed() {
+		return h.PopSet(mark)
+	}
+	if domain == None {
+		return h.PopTuple(mark)
+	}
+	renamed, end := h.Permute(domain, permutation), h.Mark()
+	h.PushAll(items)
+	for i, key := range h.Items(domain) {
+		position := h.Position(h.Items(renamed), h.Permute(key, permutation))
+		h.stack[end+position] = h.stack[mark+i]
+	}
+	f := h.PopFunction(end, renamed)
+	h.Pop(mark)
+	return f
+}

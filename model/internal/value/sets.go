@@ -1,0 +1,187 @@
+package value
+
+import "slices"
+
+// PopSet ends a list as the set of its items.
+func (h *Heap) PopSet(mark int) ID {
+	set := h.intern(setTag, 0, h.sortUnique(h.Since(mark)))
+	h.Pop(mark)
+	return set
+}
+
+// PopSorted ends a list that is already in order, without repeats, as a set.
+func (h *Heap) PopSorted(mark int) ID {
+	if mark == len(h.stack) {
+		return h.EmptySet
+	}
+	return h.intern(setTag, 0, h.Pop(mark))
+}
+
+// Set returns the set of members.
+func (h *Heap) Set(members ...ID) ID {
+	mark := h.Mark()
+	h.PushAll(members)
+	return h.PopSet(mark)
+}
+
+// Members lists a set. Do not modify the result.
+func (h *Heap) Members(set ID) []ID { return h.Items(h.Listed(set)) }
+
+// Contains is TLA+'s \in.
+func (h *Heap) Contains(set, x ID) bool {
+	if !set.IsListed() {
+		return h.symbolicContains(set, x)
+	}
+	members := h.Items(set)
+	if len(members) > scanned && !x.IsScalar() && h.pairs.get(set, x) == True {
+		return true
+	}
+	if h.Position(members, x) >= 0 {
+		if len(members) > scanned && !x.IsScalar() {
+			h.pairs.put(set, x, True)
+		}
+		return true
+	}
+	if len(members) > 0 {
+		h.Equal(x, members[len(members)-1])
+	}
+	return false
+}
+
+// Among is Contains for members in any order.
+func (h *Heap) Among(members []ID, x ID) bool {
+	return slices.Contains(members, x) || slices.ContainsFunc(members, func(member ID) bool { return h.Equal(x, member) })
+}
+
+// Insert returns set \cup {x}.
+func (h *Heap) Insert(set, x ID) ID {
+	if !set.IsListed() {
+		return h.Union(set, h.Set(x))
+	}
+	members := h.Items(set)
+	if h.Position(members, x) >= 0 {
+		return set
+	}
+	i, _ := h.search(members, x)
+	mark := h.Mark()
+	h.stack = append(append(append(h.stack, members[:i]...), x), members[i:]...)
+	return h.PopSorted(mark)
+}
+
+// Remove returns set \ {x}.
+func (h *Heap) Remove(set, x ID) ID {
+	if !set.IsListed() {
+		return h.Difference(set, h.Set(x))
+	}
+	members := h.Items(set)
+	i := h.Position(members, x)
+	if i < 0 {
+		return set
+	}
+	mark := h.Mark()
+	h.stack = append(append(h.stack, members[:i]...), members[i+1:]...)
+	return h.PopSorted(mark)
+}
+
+// Union returns a \cup b, which is symbolic if either is.
+func (h *Heap) Union(a, b ID) ID {
+	if !a.IsListed() || !b.IsListed() {
+		return h.symbolicOf(formUnion, a, b)
+	}
+	x, y := h.Items(a), h.Items(b)
+	if len(x) < len(y) {
+		a, x, y = b, y, x
+	}
+	mark, whole := h.Mark(), len(x)
+	for _, member := range y {
+		i, found := h.search(x, member)
+		if !found {
+			h.stack = append(append(h.stack, x[:i]...), member)
+			x = x[i:]
+		}
+	}
+	if len(x) == whole && h.Mark() == mark {
+		return a
+	}
+	h.PushAll(x)
+	return h.PopSorted(mark)
+}
+
+// Intersect returns a \cap b, which is symbolic if both are.
+func (h *Heap) Intersect(a, b ID) ID {
+	switch {
+	case a.IsListed():
+		return h.keep(a, b, true)
+	case b.IsListed():
+		return h.keep(b, a, true)
+	}
+	return h.symbolicOf(formIntersect, a, b)
+}
+
+// Difference returns a \ b, which is symbolic if a is.
+func (h *Heap) Difference(a, b ID) ID {
+	if a.IsListed() {
+		return h.keep(a, b, false)
+	}
+	return h.symbolicOf(formDifference, a, b)
+}
+
+func (h *Heap) keep(listed, other ID, inside bool) ID {
+	h.Expect(other, KindSet)
+	mark, members := h.Mark(), h.Items(listed)
+	for _, member := range members {
+		if h.Contains(other, member) == inside {
+			h.Push(member)
+		}
+	}
+	if h.Mark()-mark == len(members) {
+		h.Pop(mark)
+		return listed
+	}
+	return h.PopSorted(mark)
+}
+
+// BigUnion is TLA+'s UNION.
+func (h *Heap) BigUnion(sets ID) ID {
+	mark := h.Mark()
+	h.PushAll(h.Members(sets))
+	return h.PopUnion(mark)
+}
+
+// PopUnion ends a list of sets as their union.
+func (h *Heap) PopUnion(start int) ID {
+	parts := h.Since(start)
+	defer h.Pop(start)
+	if slices.ContainsFunc(parts, func(part ID) bool { return !part.IsListed() }) {
+		union := h.EmptySet
+		for _, part := range parts {
+			union = h.Union(union, part)
+		}
+		return union
+	}
+	mark := h.Mark()
+	for _, part := range parts {
+		h.PushAll(h.Items(part))
+	}
+	return h.PopSet(mark)
+}
+
+// Subseteq is TLA+'s \subseteq.
+func (h *Heap) Subseteq(a, b ID) bool {
+	h.Expect(b, KindSet)
+	if a.IsListed() {
+		for _, member := range h.Items(a) {
+			if !h.Contains(b, member) {
+				return false
+			}
+		}
+		return true
+	}
+	if a == b || a == h.Nat() && b == h.Integers() {
+		return true
+	}
+	if a.isBoxed() && b.isBoxed() && h.form(a) == formPowerset && h.form(b) == formPowerset {
+		return h.Subseteq(h.Items(a)[0], h.Items(b)[0])
+	}
+	return h.Each(a, func(member ID) bool { return h.Contains(b, member) })
+}

@@ -1,0 +1,217 @@
+package value
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/lockstep/lockstep/model/internal/flat"
+)
+
+// A node is its length, one word of description and its items, padded to an
+// even number of words. An address is a chunk's number and a place within it.
+const (
+	headerWords     = 2
+	placeBits       = 18
+	chunkCount      = 1 << (30 - placeBits)
+	chunkWords      = 2 << placeBits
+	firstChunkWords = 1 << 12
+	shardBits       = 6
+)
+
+// ErrFull means that a run has made more values than IDs can address.
+var ErrFull = errors.New("the run's values take more than the 8 GiB that the engine can address")
+
+// Halt is the panic value that unwinds an evaluation once its store is stopped.
+type Halt struct{ Cause error }
+
+// Store holds the values of one run. Goroutines share it, each through a Heap of its own.
+type Store struct {
+	chunks [chunkCount]unsafe.Pointer
+	shards [1 << shardBits]shard
+	atoms  atoms
+	budget *flat.Budget
+
+	chunksUsed atomic.Int32
+	// symbolic is set once a set that cannot be listed may be part of another value.
+	symbolic atomic.Bool
+}
+
+// shard is part of the intern table. Readers take no lock. An entry is a hash above an ID.
+type shard struct {
+	table atomic.Pointer[[]atomic.Uint64]
+	_     [56]byte // keeps writers off the readers' cache line
+	mu    sync.Mutex
+	count int
+	_     [48]byte
+}
+
+// NewStore returns an empty store that sorts these model values and strings in
+// the order given, and any others after them by their text.
+func NewStore(modelValues, words []string, budget *flat.Budget) *Store {
+	s := &Store{budget: budget}
+	s.atoms.init(modelValues, words)
+	for i := range s.shards {
+		table := make([]atomic.Uint64, 16)
+		s.shards[i].table.Store(&table)
+	}
+	return s
+}
+
+// Heap is one goroutine's access to a store.
+type Heap struct {
+	*Store
+	free     []ID // the rest of this heap's current chunk
+	address  ID   // of free[0]
+	nextSize int
+	stack    []ID
+	pairs    pairCache
+	filters  []func(member ID, captured []ID) bool
+
+	// EmptySet and EmptyTuple are {} and <<>>.
+	EmptySet, EmptyTuple ID
+}
+
+// NewHeap returns a new way into the store.
+func (s *Store) NewHeap() *Heap {
+	h := &Heap{Store: s, nextSize: firstChunkWords}
+	h.EmptySet, h.EmptyTuple = h.intern(setTag, 0, nil), h.intern(functionTag, 0, nil)
+	return h
+}
+
+// Poll unwinds the evaluation if the run has been stopped.
+func (s *Store) Poll() {
+	if s.budget.Stopped() {
+		panic(Halt{s.budget.Err()})
+	}
+}
+
+type header struct {
+	length uint32
+	about  ID // a function's domain (None for 1..length), or a box's form
+}
+
+func (s *Store) node(id ID) *header {
+	return (*header)(unsafe.Add(s.chunks[id>>placeBits&(chunkCount-1)], uintptr(id&(1<<placeBits-1))*8))
+}
+
+func (n *header) items() []ID {
+	return unsafe.Slice((*ID)(unsafe.Add(unsafe.Pointer(n), 4*headerWords)), n.length)
+}
+
+// Items returns a listed set's members or a function's results. Do not modify them.
+func (s *Store) Items(id ID) []ID { return s.node(id).items() }
+
+// Shape returns a function's results and its domain, which is None for a sequence.
+func (s *Store) Shape(f ID) (domain ID, results []ID) {
+	n := s.node(f)
+	return n.about, n.items()
+}
+
+// Item returns the i-th result of f, if f is a function of this shape and has one; otherwise None.
+func (s *Store) Item(f, domain ID, i uint32) ID {
+	if f >= functionTag {
+		if n := s.node(f); n.about == domain && i < n.length {
+			return *(*ID)(unsafe.Add(unsafe.Pointer(n), 4*(headerWords+uintptr(i))))
+		}
+	}
+	return None
+}
+
+func (h *Heap) intern(tag, about ID, items []ID) ID {
+	hash := flat.Hash(uint64(tag)<<4^uint64(about), items)
+	sh := &h.shards[hash&(1<<shardBits-1)]
+	mark := uint32(hash >> 32)
+	if id, _ := h.find(*sh.table.Load(), mark, tag, about, items); id != None {
+		return id
+	}
+	h.reserve(len(items))
+	sh.mu.Lock()
+	table := *sh.table.Load()
+	id, slot := h.find(table, mark, tag, about, items)
+	if id == None {
+		id = tag | h.place(about, items)
+		table[slot].Store(uint64(mark)<<32 | uint64(id))
+		if sh.count++; sh.count*3 > len(table)*2 {
+			h.grow(sh, table)
+		}
+	}
+	sh.mu.Unlock()
+	return id
+}
+
+// find returns the ID of a node, or None and the free slot where it belongs.
+func (s *Store) find(table []atomic.Uint64, mark uint32, tag, about ID, items []ID) (ID, uint32) {
+	mask := uint32(len(table) - 1)
+	for slot := mark & mask; ; slot = (slot + 1) & mask {
+		entry := table[slot].Load()
+		if entry == 0 {
+			return None, slot
+		}
+		if id := ID(entry); uint32(entry>>32) == mark && id&^addressMask == tag {
+			if n := s.node(id); n.about == about && slices.Equal(n.items(), items) {
+				return id, slot
+			}
+		}
+	}
+}
+
+func (s *Store) grow(sh *shard, old []atomic.Uint64) {
+	// The new table is private until it is published, so plain writes fill it.
+	entries := flat.Make[uint64](s.budget, 2*len(old))
+	for i := range old {
+		if entry := old[i].Load(); entry != 0 {
+			flat.Place(entries, entry)
+		}
+	}
+	table := unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(&entries[0])), len(entries))
+	sh.table.Store(&table)
+	s.budget.Charge(-8 * len(old))
+}
+
+// reserve makes room for a node. A spare word keeps an empty node's items inside the chunk.
+func (h *Heap) reserve(items int) {
+	need := headerWords + items + 2
+	if need <= len(h.free) {
+		return
+	}
+	h.Poll()
+	chunk := h.chunksUsed.Add(1) - 1
+	if chunk >= chunkCount {
+		panic(Halt{ErrFull})
+	}
+	h.free = flat.Make[ID](h.budget, max(need, h.nextSize))
+	h.nextSize = min(4*h.nextSize, chunkWords)
+	h.address = ID(chunk) << placeBits
+	h.chunks[chunk] = unsafe.Pointer(&h.free[0])
+}
+
+func (h *Heap) place(about ID, items []ID) ID {
+	address, words := h.address, (headerWords+len(items)+1)&^1
+	h.free[0], h.free[1] = ID(len(items)), about
+	copy(h.free[headerWords:], items)
+	h.free, h.address = h.free[words:], address+ID(words/2)
+	return address
+}
+
+// Mark starts a list on the heap's stack. Push adds to it, and Pop or a
+// constructor such as PopSet ends it. Lists nest.
+func (h *Heap) Mark() int { return len(h.stack) }
+
+// Push adds an item to the open list.
+func (h *Heap) Push(id ID) { h.stack = append(h.stack, id) }
+
+// PushAll adds items to the open list.
+func (h *Heap) PushAll(ids []ID) { h.stack = append(h.stack, ids...) }
+
+// Since returns the list that began at mark, leaving it open.
+func (h *Heap) Since(mark int) []ID { return h.stack[mark:] }
+
+// Pop ends the list that began at mark. The result is valid until the next Push.
+func (h *Heap) Pop(mark int) []ID {
+	items := h.stack[mark:]
+	h.stack = h.stack[:mark]
+	return items
+}
