@@ -25,3 +25,12 @@ traces: build ## Derive the stored traces again, after a spec has changed
 crosscheck: build ## Compare every configuration's result with TLC's: make crosscheck TLC=command
 	@test -n "$$TLC" || { echo 'usage: make crosscheck TLC="java -cp /path/to/tla2tools.jar tlc2.TLC"' >&2; exit 2; }
 	bin/lockstep crosscheck --tlc "$$TLC"
+
+.PHONY: conformance bench
+CORPUS = -specs "$$SPECS" -table "$$TABLE" -lib "$$LIB" -only "$$ONLY" -tlc "$$TLC" -workers $(or $(WORKERS),2)
+
+conformance: build ## Compare check's results with a table: make conformance SPECS=folder [TABLE=file LIB=folders ONLY=regexp WORKERS=2]
+	$(GO) run ./internal/cmd/corpus conformance $(CORPUS)
+
+bench: build ## Time check beside TLC: make bench TLC=command SPECS=folder [TABLE=file LIB=folders ONLY=regexp WORKERS=2 ROUNDS=1]
+	$(GO) run ./internal/cmd/corpus bench $(CORPUS) -rounds $(or $(ROUNDS),1)

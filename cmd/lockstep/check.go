@@ -1,0 +1,198 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime/pprof"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/memory"
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/itf"
+)
+
+func init() { register(checkCommand) }
+
+// checkRun is one run of `lockstep check`.
+type checkRun struct {
+	cmd        *cobra.Command
+	source     *specFlags
+	options    model.Options
+	simulation model.Simulation
+
+	workers                       string
+	traceOut, dot, cpuProfile     string
+	simulate, coverage, fullTrace bool
+	timeout                       time.Duration
+}
+
+func checkCommand() *cobra.Command {
+	c := &checkRun{}
+	c.cmd = &cobra.Command{
+		Use:   "check SPEC.tla",
+		Short: "Check a TLA+ model",
+		Long: `Check searches every reachable state of a TLA+ model, and prints a shortest counterexample if there is one.
+
+It reads the files that TLC reads, and accepts TLC's spellings -config, -workers, -deadlock,
+-simulate [num=N], -depth, -seed, -coverage and -dump dot FILE.`,
+		Example: `  lockstep check TwoPhase.tla
+  lockstep check MCRaft.tla --config Small.cfg --lib CommunityModules/modules
+  lockstep check Queue.tla --const 'Clients={a, b, c}' --simulate --timeout 1m`,
+		DisableFlagParsing: true, // TLC's spellings are translated first
+		RunE:               func(_ *cobra.Command, args []string) error { return c.run(args) },
+	}
+	flags := c.cmd.Flags()
+	c.source = addSpecFlags(c.cmd)
+	flags.BoolVar(&c.source.AllowIO, "allow-io", false, "let the spec run programs and write files")
+	flags.StringVar(&c.workers, "workers", "auto", "search with `N` workers; auto uses every core")
+	flags.BoolVar(&c.options.NoDeadlock, "no-deadlock", false, "allow states that have no successor")
+	flags.Var((*memory.Size)(&c.options.MaxMemory), "max-memory", "stop at this `size`, such as 2GiB (default: follows the machine or container)")
+	flags.DurationVar(&c.timeout, "timeout", 0, "stop after this long, such as 90s or 2h")
+	flags.BoolVar(&c.simulate, "simulate", false, "try random behaviours instead of all")
+	flags.IntVar(&c.simulation.Runs, "runs", 0, "with --simulate, stop after `N` behaviours (default: go on until stopped)")
+	flags.IntVar(&c.simulation.Depth, "depth", 100, "with --simulate, end each behaviour after `N` states")
+	flags.Uint64Var(&c.options.Seed, "seed", 0, "seed `N` for random choices (default with --simulate: a new one)")
+	flags.BoolVar(&c.coverage, "coverage", false, "print how often each action fired")
+	flags.BoolVar(&c.fullTrace, "full-trace", false, "print every variable of every state, not only what changed")
+	flags.StringVar(&c.traceOut, "trace-out", "", "write the counterexample to this `file` as ITF")
+	flags.StringVar(&c.dot, "dot", "", "write the state graph to this `file` for Graphviz")
+	flags.StringVar(&c.cpuProfile, "cpuprofile", "", "write a CPU profile to this `file`")
+	_ = flags.MarkHidden("cpuprofile")
+	return c.cmd
+}
+
+func (c *checkRun) run(args []string) error {
+	flags := c.cmd.Flags()
+	flags.AddFlagSet(c.cmd.InheritedFlags())
+	err := flags.Parse(fromTLC(args, flags))
+	if help, _ := flags.GetBool("help"); help {
+		return c.cmd.Help()
+	}
+	if err == nil {
+		err = c.readFlags()
+	}
+	if err != nil {
+		return c.cmd.FlagErrorFunc()(c.cmd, err)
+	}
+	if c.cpuProfile != "" {
+		file, err := os.Create(c.cpuProfile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	start := time.Now()
+	m, err := c.source.load(flags.Arg(0))
+	if err != nil {
+		return errors.Join(err, printJSON(c.cmd, summarize(model.Result{Verdict: model.Error, Err: err})))
+	}
+	result, err := c.search(m)
+	if result.Verdict == "" {
+		return err
+	}
+	c.print(result, time.Since(start))
+	if c.simulate || flags.Changed("seed") {
+		fmt.Fprintln(textOut(c.cmd), "Repeat with:", c.repeatCommand(args))
+	}
+	if err = errors.Join(err, printJSON(c.cmd, summarize(result)), c.saveTrace(m, result)); err != nil {
+		return err
+	}
+	switch result.Verdict {
+	case model.OK:
+		return nil
+	case model.Error:
+		return badInput
+	case model.Incomplete:
+		return incomplete
+	}
+	return violated
+}
+
+func (c *checkRun) readFlags() (err error) {
+	flags := c.cmd.Flags()
+	if flags.NArg() != 1 {
+		return fmt.Errorf("check takes one spec, but got %d", flags.NArg())
+	}
+	if c.workers != "auto" {
+		const most = 1024
+		if c.options.Workers, err = strconv.Atoi(c.workers); err != nil || c.options.Workers < 1 || c.options.Workers > most {
+			return fmt.Errorf("--workers takes auto or a number from 1 to %d, not %q", most, c.workers)
+		}
+	}
+	switch {
+	case c.timeout < 0 || c.simulation.Runs < 0 || c.simulation.Depth < 1:
+		return errors.New("--timeout, --runs and --depth must be above zero")
+	case !c.simulate && (flags.Changed("runs") || flags.Changed("depth")):
+		return errors.New("--runs and --depth need --simulate")
+	case c.simulate && c.dot != "":
+		return errors.New("--dot needs a full search, not --simulate")
+	case c.simulate:
+		if c.options.Simulate = &c.simulation; !flags.Changed("seed") {
+			c.options.Seed = uint64(rand.Uint32())
+		}
+	}
+	// A long search must not end by finding that its result has nowhere to go.
+	if _, err := os.Stat(filepath.Dir(c.traceOut)); err != nil {
+		return fmt.Errorf("--trace-out: %w", err)
+	}
+	return nil
+}
+
+// search returns a result with no verdict if it could not start.
+func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
+	ctx := c.cmd.Context()
+	if c.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("reached the time limit of %s", c.timeout))
+		defer cancel()
+	}
+	if c.dot != "" {
+		file, createErr := os.Create(c.dot)
+		if createErr != nil {
+			return result, createErr
+		}
+		graph := bufio.NewWriter(file)
+		c.options.DOT = graph
+		defer func() { err = errors.Join(graph.Flush(), file.Close()) }()
+	}
+	progress := newProgressLine(c.cmd.ErrOrStderr(), textOut(c.cmd))
+	defer progress.clear()
+	c.options.Progress, c.options.Output = progress.show, progress
+	result = m.Check(ctx, c.options)
+	if result.Verdict == model.Incomplete && ctx.Err() != nil {
+		if result.Err = context.Cause(ctx); c.cmd.Context().Err() != nil {
+			result.Err = errors.New("interrupted")
+		}
+	}
+	return result, nil
+}
+
+func (c *checkRun) saveTrace(m *model.Model, result model.Result) error {
+	if c.traceOut == "" || result.Trace == nil || len(result.Trace.Steps) == 0 {
+		return nil
+	}
+	meta := itf.Meta{Spec: c.source.Spec, Config: c.source.Config, Constants: m.Constants(), Property: result.Violated}
+	return os.WriteFile(c.traceOut, itf.Marshal(&itf.File{Meta: meta, Trace: result.Trace}), 0o666)
+}
+
+func (c *checkRun) repeatCommand(args []string) string {
+	words := strings.Fields(c.cmd.CommandPath())
+	if !c.cmd.Flags().Changed("seed") {
+		words = append(words, "--seed", strconv.FormatUint(c.options.Seed, 10))
+	}
+	return shellquote.Join(append(words, args...)...)
+}

@@ -1,0 +1,205 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
+
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// checkSummary is what --json prints.
+type checkSummary struct {
+	Result      model.Verdict  `json:"result"`
+	Violated    string         `json:"violated"`
+	Distinct    int            `json:"distinct"`
+	Generated   int            `json:"generated"`
+	Depth       int            `json:"depth"`
+	TraceLength int            `json:"trace_length"`
+	Error       string         `json:"error,omitempty"`
+	Coverage    map[string]int `json:"coverage,omitempty"`
+	Notes       []string       `json:"notes,omitempty"`
+}
+
+func summarize(r model.Result) checkSummary {
+	s := checkSummary{
+		Result: r.Verdict, Violated: r.Violated, Distinct: r.Distinct, Generated: r.Generated, Depth: r.Depth,
+		Coverage: map[string]int{}, Notes: r.Notes,
+	}
+	if r.Trace != nil {
+		s.TraceLength = len(r.Trace.Steps)
+	}
+	if r.Err != nil {
+		s.Error = r.Err.Error()
+	}
+	for _, c := range r.Coverage {
+		s.Coverage[c.Action] += c.Steps
+	}
+	return s
+}
+
+func commas(n int) string { return humanize.Comma(int64(n)) }
+
+// print ends with the verdict, so that a long trace cannot push it off the screen.
+func (c *checkRun) print(r model.Result, elapsed time.Duration) {
+	out := bufio.NewWriter(textOut(c.cmd))
+	defer out.Flush()
+	if r.Display != nil {
+		printTrace(out, r.Display, c.fullTrace)
+	} else if r.Trace != nil {
+		printTrace(out, r.Trace, c.fullTrace)
+	}
+	var idle []string
+	for _, action := range r.Coverage {
+		if c.coverage {
+			fmt.Fprintf(out, "%14s  %s\n", commas(action.Steps), action.Action)
+		}
+		if action.Steps == 0 {
+			idle = append(idle, action.Action)
+		}
+	}
+	if len(idle) > 0 && r.Verdict == model.OK {
+		fmt.Fprintln(out, "Never fired:", strings.Join(idle, ", "))
+	} else if len(idle) > 0 && r.Verdict == model.Incomplete {
+		fmt.Fprintln(out, "Not fired so far:", strings.Join(idle, ", "))
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintln(out, "Note:", note)
+	}
+	if c.simulate {
+		fmt.Fprintf(out, "%s states generated", commas(r.Generated))
+	} else {
+		fmt.Fprintf(out, "%s distinct states, %s generated, depth %d", commas(r.Distinct), commas(r.Generated), r.Depth)
+	}
+	fmt.Fprintf(out, ", in %s\n%s: %s\n", elapsed.Round(time.Millisecond), r.Verdict, explain(r))
+}
+
+func explain(r model.Result) string {
+	switch {
+	case r.Err != nil:
+		return r.Err.Error()
+	case r.Verdict == model.OK:
+		return "no violation found"
+	case r.Verdict == model.Deadlock:
+		return "the last state has no successor (if that is intended, set CHECK_DEADLOCK FALSE)"
+	case r.Verdict == model.Incomplete:
+		return "no violation found so far"
+	}
+	return r.Violated + " is violated"
+}
+
+func printTrace(out io.Writer, trace *tla.Trace, full bool) {
+	var before tla.State
+	for i, step := range trace.Steps {
+		title := step.Action.String()
+		if i == 0 {
+			title = "initial state"
+		}
+		fmt.Fprintf(out, "State %d: %s\n", i+1, title)
+		for _, name := range trace.Variables {
+			printChange(out, name, before[name], step.State[name])
+		}
+		if !full {
+			before = step.State
+		}
+	}
+	switch loop := trace.Loop; {
+	case loop == nil:
+	case loop.Action.Name == "" && loop.To == len(trace.Steps)-1:
+		fmt.Fprintf(out, "Stays in state %d for ever\n", loop.To+1)
+	default:
+		fmt.Fprintf(out, "Back to state %d: %s\n", loop.To+1, loop.Action)
+	}
+	fmt.Fprintln(out)
+}
+
+// printChange narrows a change to the points of a function, or the members of a set, where that is shorter.
+func printChange(out io.Writer, place string, old, now tla.Value) {
+	if now.IsZero() || old.Equal(now) {
+		return
+	}
+	whole := fmt.Sprintf("    %s = %s\n", place, now)
+	var parts strings.Builder
+	switch {
+	case old.Kind() != now.Kind():
+	case now.Kind() == tla.KindFunction && slices.EqualFunc(old.Members(), now.Members(), tla.Value.Equal):
+		for key, image := range now.Pairs() {
+			index := "[" + key.String() + "]"
+			if now.IsRecord() && !strings.ContainsAny(key.Text(), " .-\"\\") && key.Text() != "" {
+				index = "." + key.Text()
+			}
+			printChange(&parts, place+index, old.At(key), image)
+		}
+	case now.Kind() == tla.KindSet:
+		printExtra(&parts, place+" gains", now, old)
+		printExtra(&parts, place+" loses", old, now)
+	}
+	if parts.Len() > 0 && parts.Len() < len(whole) {
+		whole = parts.String()
+	}
+	fmt.Fprint(out, whole)
+}
+
+func printExtra(out io.Writer, label string, set, other tla.Value) {
+	if extra := slices.DeleteFunc(slices.Clone(set.Members()), other.Has); len(extra) > 0 {
+		fmt.Fprintf(out, "    %s %s\n", label, tla.Set(extra...))
+	}
+}
+
+// progressLine shows how a search is going: on a terminal in one line that
+// it redraws, and in a log every so often. What the spec prints passes through it.
+type progressLine struct {
+	mutex        sync.Mutex
+	status, text io.Writer
+	terminal     bool
+	drawn        bool
+	last         time.Time
+	generated    int
+}
+
+func newProgressLine(status, text io.Writer) *progressLine {
+	file, ok := status.(*os.File)
+	return &progressLine{status: status, text: text, terminal: ok && term.IsTerminal(int(file.Fd())), last: time.Now()}
+}
+
+func (p *progressLine) show(now model.Progress) {
+	const logInterval = 5 * time.Second
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	elapsed := time.Since(p.last)
+	if !p.terminal && elapsed < logInterval {
+		return
+	}
+	line := fmt.Sprintf("depth %d: %s distinct, %s queued, %s generated (%s/s)", now.Depth, commas(now.Distinct),
+		commas(now.Queued), commas(now.Generated), commas(int(float64(now.Generated-p.generated)/elapsed.Seconds())))
+	p.last, p.generated = time.Now(), now.Generated
+	if p.clear(); p.terminal {
+		fmt.Fprint(p.status, line)
+		p.drawn = true
+	} else {
+		fmt.Fprintln(p.status, line)
+	}
+}
+
+func (p *progressLine) clear() {
+	if p.drawn {
+		fmt.Fprint(p.status, "\r\x1b[K")
+		p.drawn = false
+	}
+}
+
+func (p *progressLine) Write(text []byte) (int, error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.clear()
+	return p.text.Write(text)
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/model"
+)
+
+// specFlags are the flags of every command that takes a spec.
+type specFlags struct {
+	model.Source
+	settings []string
+}
+
+func addSpecFlags(cmd *cobra.Command) *specFlags {
+	s, flags := &specFlags{}, cmd.Flags()
+	flags.StringVar(&s.Config, "config", "", "the configuration `file` (default SPEC.cfg)")
+	flags.StringArrayVar(&s.Lib, "lib", nil, "also look for modules in this `folder`; may be repeated")
+	flags.StringArrayVar(&s.settings, "const", nil, "set a constant, as `NAME=VALUE` in the configuration's syntax; may be repeated")
+	return s
+}
+
+func (s *specFlags) load(spec string) (*model.Model, error) {
+	s.Spec, s.Constants = spec, map[string]string{}
+	for _, setting := range s.settings {
+		name, value, ok := strings.Cut(setting, "=")
+		if !ok {
+			return nil, fmt.Errorf("--const takes NAME=VALUE, not %q", setting)
+		}
+		s.Constants[strings.TrimSpace(name)] = value
+	}
+	return model.Load(s.Source)
+}
