@@ -59,7 +59,7 @@ func (v *View) beginTerm(r run, session string, token uint64) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	// The view may have been stopped, or lost the session, while the reply was on its way.
-	if r.ctx.Err() != nil || v.session != session {
+	if !v.current(&r) || v.session != session {
 		return false
 	}
 	if !v.leased() || v.liveTerm() != nil {

@@ -1,0 +1,27 @@
+// Package agenttest gives a test a real Consul server.
+package agenttest
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
+)
+
+// Start runs a server until the test ends. Without the consul program it skips
+// the test, except in CI, where it fails it.
+func Start(t testing.TB, options agent.Options) *agent.Agent {
+	t.Helper()
+	options.Dir = t.TempDir()
+	consul, err := agent.Start(t.Context(), options)
+	if errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") != "true" {
+		t.Skipf("skipped: %v", err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { consul.Close() })
+	return consul
+}

@@ -1,0 +1,156 @@
+package memconsul_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
+	"github.com/lockstep/lockstep/checker/systems/consulview/agent/agenttest"
+	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
+	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+)
+
+func TestContractInMemory(t *testing.T) {
+	for name, clause := range contract {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { clause(connect(t, wire.Through(memconsul.New()))) })
+		})
+	}
+	synctest.Test(t, func(t *testing.T) {
+		c := connect(t, wire.Through(memconsul.New()))
+		restoreClause(c)
+		expiryClause(c, 10*time.Second)
+	})
+}
+
+func TestContractOnConsul(t *testing.T) {
+	address := agenttest.Start(t, agent.Options{}).Address
+	// The clauses mostly sleep, so they all run at once, whatever -parallel says.
+	var clauses sync.WaitGroup
+	for name, clause := range contract {
+		clauses.Go(func() { t.Run(name, func(t *testing.T) { clause(connect(t, &api.Config{Address: address})) }) })
+	}
+	defer clauses.Wait()
+	// These need a server of their own: one rewinds it, and one would wait long for the usual least TTL.
+	other := agenttest.Start(t, agent.Options{Settings: map[string]json.RawMessage{"session_ttl_min": []byte(`"1s"`)}})
+	c := connect(t, &api.Config{Address: other.Address})
+	restoreClause(c)
+	expiryClause(c, 3*time.Second)
+}
+
+// A consul is a client with a key of its own, whose calls must not fail.
+type consul struct {
+	*testing.T
+	*api.Client
+	key string
+}
+
+func connect(t *testing.T, config *api.Config) consul {
+	client, err := api.NewClient(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return consul{t, client, t.Name()}
+}
+
+func (c consul) check(err error) {
+	if c.Helper(); err != nil {
+		c.Fatal(err)
+	}
+}
+
+func (c consul) expect(holds bool, format string, args ...any) {
+	if c.Helper(); !holds {
+		c.Fatalf("want "+format, args...)
+	}
+}
+
+func (c consul) refused(err error, status int, text string) {
+	c.Helper()
+	c.expect(err != nil && strings.Contains(err.Error(), fmt.Sprint(status)) && strings.Contains(err.Error(), text), "status %d with %q, got %v", status, text, err)
+}
+
+func (c consul) session(entry api.SessionEntry) string {
+	id, _, err := c.Session().Create(&entry, nil)
+	c.check(err)
+	return id
+}
+
+func (c consul) info(id string) *api.SessionEntry {
+	entry, _, err := c.Session().Info(id, nil)
+	c.check(err)
+	return entry
+}
+
+func (c consul) destroy(id string) {
+	_, err := c.Session().Destroy(id, nil)
+	c.check(err)
+}
+
+func (c consul) acquire(session, value string) bool {
+	acquired, _, err := c.KV().Acquire(&api.KVPair{Key: c.key, Session: session, Value: []byte(value)}, nil)
+	c.check(err)
+	return acquired
+}
+
+// holder returns a new session that holds the key.
+func (c consul) holder(entry api.SessionEntry) string {
+	session := c.session(entry)
+	c.expect(c.acquire(session, "held"), "a free key to be acquired")
+	return session
+}
+
+func (c consul) release(session, value string) bool {
+	released, _, err := c.KV().Release(&api.KVPair{Key: c.key, Session: session, Value: []byte(value)}, nil)
+	c.check(err)
+	return released
+}
+
+func (c consul) lock(session string, flags uint64) (*api.KVPair, string) {
+	locked, response, _, err := c.KV().Txn(api.KVTxnOps{{Verb: api.KVLock, Key: c.key, Session: session, Flags: flags, Value: []byte("held")}}, nil)
+	if c.check(err); locked {
+		return response.Results[0], ""
+	}
+	return nil, response.Errors[0].What
+}
+
+func (c consul) put(value string) {
+	_, err := c.KV().Put(&api.KVPair{Key: c.key, Value: []byte(value)}, nil)
+	c.check(err)
+}
+
+func (c consul) remove() {
+	_, err := c.KV().Delete(c.key, nil)
+	c.check(err)
+}
+
+func (c consul) get() *api.KVPair {
+	pair, _ := c.wait(0, 0)
+	return pair
+}
+
+func (c consul) wait(index uint64, wait time.Duration) (*api.KVPair, uint64) {
+	ctx, cancel := context.WithTimeout(c.Context(), time.Minute)
+	defer cancel()
+	pair, meta, err := c.KV().Get(c.key, (&api.QueryOptions{WaitIndex: index, WaitTime: wait}).WithContext(ctx))
+	c.check(err)
+	return pair, meta.LastIndex
+}
+
+// soon makes a change while the caller waits.
+func (c consul) soon(change func()) (wait func()) {
+	var changed sync.WaitGroup
+	changed.Go(func() {
+		time.Sleep(100 * time.Millisecond)
+		change()
+	})
+	return changed.Wait
+}

@@ -1,0 +1,152 @@
+package memconsul
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+)
+
+const defaultWait = 5 * time.Minute
+
+var (
+	errHeld    = errors.New("lock is already held")
+	errDelayed = errors.New("due to lock delay")
+)
+
+// get lets go of s.mu while it waits. It returns the zero reply if ctx ends first.
+func (s *Server) get(ctx context.Context, key string, query url.Values) reply {
+	after, indexErr := strconv.ParseUint(cmp.Or(query.Get("index"), "0"), 10, 64)
+	wait, waitErr := time.ParseDuration(cmp.Or(query.Get("wait"), "0"))
+	if err := cmp.Or(indexErr, waitErr); err != nil {
+		return failure(http.StatusBadRequest, "Invalid index or wait time: %v", err)
+	}
+	answer := s.lookup(key)
+	if answer.index > after {
+		return answer
+	}
+	// A real server adds up to a sixteenth. This is its slowest.
+	wait = cmp.Or(wait, defaultWait)
+	timeout := time.NewTimer(wait + wait/16)
+	defer timeout.Stop()
+	for restores, timedOut := s.restores, false; answer.index <= after && !timedOut; {
+		changed := s.changed
+		s.mu.Unlock()
+		select {
+		case <-changed:
+		case <-timeout.C:
+			timedOut = true
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+		if ctx.Err() != nil {
+			return reply{}
+		}
+		if restores != s.restores {
+			break // a restore wakes the query, which answers with what it had
+		}
+		answer = s.lookup(key)
+	}
+	return answer
+}
+
+func (s *Server) lookup(key string) reply {
+	if pair, found := s.keys[key]; found {
+		return reply{http.StatusOK, []api.KVPair{pair}, pair.ModifyIndex}
+	}
+	return reply{http.StatusNotFound, "", s.keysIndex}
+}
+
+func (s *Server) put(key string, query url.Values, value []byte) reply {
+	flags, err := strconv.ParseUint(cmp.Or(query.Get("flags"), "0"), 10, 64)
+	if err != nil {
+		return failure(http.StatusInternalServerError, "%v", err)
+	}
+	pair := api.KVPair{Key: key, Value: value, Flags: flags, Session: s.keys[key].Session}
+	switch {
+	case query.Has("cas"):
+		return failure(http.StatusNotImplemented, "memconsul does not implement cas")
+	case query.Has("acquire"):
+		pair.Session = query.Get("acquire")
+		err := s.lock(pair)
+		if err != nil && !errors.Is(err, errHeld) && !errors.Is(err, errDelayed) {
+			return failure(http.StatusInternalServerError, "%v", err)
+		}
+		return ok(err == nil)
+	case query.Has("release"):
+		if pair.Session == "" || pair.Session != query.Get("release") {
+			return ok(false)
+		}
+		pair.Session, pair.LockIndex = "", s.keys[key].LockIndex
+	}
+	s.set(pair)
+	return ok(true)
+}
+
+func (s *Server) lock(pair api.KVPair) error {
+	old := s.keys[pair.Key]
+	_, alive := s.sessions[pair.Session]
+	switch {
+	case time.Now().Before(s.delays[pair.Key]):
+		return errDelayed
+	case !alive:
+		return fmt.Errorf("invalid session %q", pair.Session)
+	case old.Session == "":
+		pair.LockIndex = old.LockIndex + 1
+	case old.Session == pair.Session:
+		pair.LockIndex = old.LockIndex
+	default:
+		return errHeld
+	}
+	s.set(pair)
+	return nil
+}
+
+func (s *Server) transact(operations api.TxnOps) reply {
+	if len(operations) != 1 || operations[0] == nil || operations[0].KV == nil || operations[0].KV.Verb != api.KVLock {
+		return failure(http.StatusNotImplemented, "memconsul implements only transactions of one lock")
+	}
+	op := operations[0].KV
+	if err := s.lock(api.KVPair{Key: op.Key, Value: op.Value, Flags: op.Flags, Session: op.Session}); err != nil {
+		refusal := &api.TxnError{What: fmt.Sprintf("failed to lock key %q, %v", op.Key, err)}
+		return reply{status: http.StatusConflict, body: api.TxnResponse{Errors: api.TxnErrors{refusal}}}
+	}
+	pair := s.keys[op.Key]
+	pair.Value = nil
+	return ok(api.TxnResponse{Results: api.TxnResults{{KV: &pair}}})
+}
+
+// set skips a write that changes nothing.
+func (s *Server) set(pair api.KVPair) {
+	old, found := s.keys[pair.Key]
+	if found && old.LockIndex == pair.LockIndex && old.Flags == pair.Flags && old.Session == pair.Session && bytes.Equal(old.Value, pair.Value) {
+		return
+	}
+	if len(pair.Value) == 0 {
+		pair.Value = nil
+	}
+	pair.ModifyIndex = s.touchKeys()
+	pair.CreateIndex = cmp.Or(old.CreateIndex, pair.ModifyIndex)
+	s.keys[pair.Key] = pair
+}
+
+func (s *Server) remove(key string) {
+	if _, found := s.keys[key]; found {
+		delete(s.keys, key)
+		s.touchKeys()
+	}
+}
+
+func (s *Server) touchKeys() uint64 {
+	s.index++
+	s.keysIndex = s.index
+	s.wake()
+	return s.index
+}

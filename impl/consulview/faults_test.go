@@ -1,0 +1,170 @@
+package consulview_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/impl/consulview"
+)
+
+// https://github.com/hashicorp/consul/issues/18271
+func TestLeaderWhosePacketsVanishStepsDownFirst(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a, b := c.started("a"), c.started("b")
+		term := a.expectLeads()
+		a.fail(wire.Drop)
+		pass(lease - 1)
+		c.expectEnded(term, nil)
+		pass(1)
+		c.expectEnded(term, consulview.ErrLeaseExpired)
+		c.watchOverlap(recovery, a, b)
+		c.expectNewer(b.expectLeads(), term)
+	})
+}
+
+// https://github.com/hashicorp/consul/issues/1162
+func TestLeaderOutlastsAServerElection(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a := c.started("a")
+		term := a.expectLeads()
+		heal := a.fail(wire.NoLeader)
+		must(c.operator.KV().Put(&api.KVPair{Key: key}, nil)) // so that the watch meets the errors too
+		pass(lease - time.Second)
+		heal()
+		pass(time.Minute)
+		c.expectEnded(term, nil)
+	})
+}
+
+// https://github.com/hashicorp/consul/issues/2371
+func TestLeaderResumesAfterAnOutageThatItsSessionSurvives(t *testing.T) {
+	for _, kinds := range [][]wire.Kind{nil, {wire.Renew}} { // the second leaves the watch blocked
+		simulate(t, func(c cluster) {
+			a, b := c.started("a"), c.started("b")
+			term, session := a.expectLeads(), a.Session()
+			heal := a.fail(wire.Refuse, kinds...)
+			pass(lease + time.Second)
+			c.expectEnded(term, consulview.ErrLeaseExpired)
+			heal()
+			c.watchOverlap(time.Second, a, b)
+			if c.expectNewer(a.expectLeads(), term); a.Session() != session {
+				c.Fatal("it replaced a live session")
+			}
+		})
+	}
+}
+
+// https://github.com/docker-archive/classicswarm/issues/1025
+func TestStandbyWithADeadSessionTakesOver(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a, b := c.started("a"), c.started("b")
+		pass(time.Hour)
+		c.invalidate(b)
+		a.Stop()
+		pass(2 * time.Second)
+		b.expectLeads()
+		c.expectMembers("b")
+	})
+}
+
+// https://github.com/NishanthSpShetty/lignum/issues/34
+func TestLeaderWhoseSessionIsInvalidatedStepsDown(t *testing.T) {
+	for deaf, cause := range map[wire.Kind]error{
+		wire.Read:  consulview.ErrSessionLost,
+		wire.Renew: consulview.ErrKeyLost,
+		"":         consulview.ErrLeaseExpired,
+	} {
+		simulate(t, func(c cluster) {
+			a, b := c.started("a"), c.started("b")
+			term := a.expectLeads()
+			if a.fail(wire.Drop, deaf, wire.Acquire); deaf == "" {
+				a.fail(wire.Drop)
+			}
+			c.invalidate(a)
+			c.watchOverlap(lease+time.Second, a, b)
+			c.expectEnded(term, cause)
+			c.expectNewer(b.expectLeads(), term)
+		})
+	}
+}
+
+func TestLeaseIsTimedFromTheRequest(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a := c.started("a")
+		term := a.expectLeads()
+		heal := a.fail(wire.LateReply, wire.Renew)
+		pass(time.Second) // the first renewal leaves now, and is answered a second later
+		heal()
+		a.fail(wire.Refuse)
+		pass(lease - 1)
+		c.expectEnded(term, nil)
+		pass(1)
+		c.expectEnded(term, consulview.ErrLeaseExpired)
+	})
+}
+
+func TestLostReplyToAnAcquireIsReadBack(t *testing.T) {
+	simulate(t, func(c cluster) {
+		b, a := c.started("b"), c.started("a")
+		heal := a.fail(wire.LoseReply, wire.Acquire)
+		b.Stop()
+		pass(0)
+		a.expectFollows()
+		heal()
+		pass(100 * time.Millisecond)
+		a.expectLeads()
+	})
+}
+
+func TestDeletedKeyIsTakenWithAHigherToken(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a := c.started("a")
+		term := a.expectLeads()
+		must(c.operator.KV().Delete(key, nil))
+		pass(0)
+		c.expectEnded(term, consulview.ErrKeyLost)
+		c.expectNewer(a.expectLeads(), term)
+	})
+}
+
+func TestWatchStartsAfreshWhenTheIndexFalls(t *testing.T) {
+	simulate(t, func(c cluster) {
+		c.started("a")
+		b := c.started("b")
+		snapshot, _, err := c.operator.Snapshot().Save(nil)
+		must(c.operator.KV().Put(&api.KVPair{Key: key}, nil))
+		pass(time.Second)
+		b.made(wire.Read)
+		if err := c.operator.Snapshot().Restore(nil, must(snapshot, err)); err != nil {
+			c.Fatal(err)
+		}
+		pass(11 * time.Second) // the next query has too high an index, and sleeps for WaitTime
+		if reads := b.made(wire.Read); len(reads) != 3 || reads[1].Index != 0 || reads[2].Index >= reads[0].Index {
+			c.Fatalf("after a restore its reads are %v", reads)
+		}
+	})
+}
+
+func TestReadsAreFew(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a := c.started("a")
+		expectReads := func(when string, least, most int) {
+			if reads := len(a.made(wire.Read)); reads < least || reads > most {
+				c.Errorf("%s it made %d reads, want %d to %d", when, reads, least, most)
+			}
+		}
+		pass(time.Minute)
+		expectReads("in a quiet minute", 6, 8)
+		for flags := range uint64(1000) {
+			must(c.operator.KV().Put(&api.KVPair{Key: key, Flags: flags}, nil))
+			pass(time.Millisecond)
+		}
+		expectReads("in a second of constant change", 40, 44)
+		a.fail(wire.NoLeader, wire.Read)
+		pass(time.Minute)
+		expectReads("in a minute of failures", 100, 200)
+	})
+}

@@ -1,0 +1,135 @@
+package consulview_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"encoding/pem"
+	"log/slog"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/lockstep/lockstep/checker/server"
+	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
+	"github.com/lockstep/lockstep/checker/systems/consulview/agent/agenttest"
+	"github.com/lockstep/lockstep/impl/consulview"
+)
+
+// patience is how long a busy machine may take over anything that must happen.
+const patience = 2 * time.Minute
+
+func join(t testing.TB, config consulview.Config) *consulview.View {
+	t.Helper()
+	if config.Logger == nil {
+		config.Logger = quiet
+	}
+	view := must(consulview.New(config))
+	t.Cleanup(view.Stop)
+	if err := view.Start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return view
+}
+
+func awaitGain(t testing.TB, view *consulview.View) *consulview.Term {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	event, err := view.Listen().Next(ctx)
+	if err != nil {
+		t.Fatalf("it never led: %v", err)
+	}
+	return event.Term
+}
+
+func proxyTo(t testing.TB, address string) *server.Proxy {
+	proxy := must(server.NewProxy(address))
+	t.Cleanup(func() { proxy.Close() })
+	return proxy
+}
+
+func TestOnConsulALeaderWhoseTrafficIsDroppedNeverOverlaps(t *testing.T) {
+	t.Parallel()
+	consul := agenttest.Start(t, agent.Options{Settings: map[string]json.RawMessage{"session_ttl_min": []byte(`"1s"`)}})
+	operator := must(api.NewClient(&api.Config{Address: consul.Address}))
+	for _, end := range []string{"expires", "is destroyed"} {
+		proxy := proxyTo(t, consul.Address)
+		config := consulview.Config{Key: "session " + end + "?%", SessionTTL: 2 * time.Second, CallTimeout: patience}
+		config.ID, config.Consul = "a", &api.Config{Address: proxy.Addr()}
+		a := join(t, config)
+		first := awaitGain(t, a)
+		config.ID, config.Consul = "b", &api.Config{Address: consul.Address}
+		b := join(t, config)
+
+		heal, session := must(proxy.Drop()), a.Session()
+		if end == "is destroyed" {
+			must(operator.Session().Destroy(session, nil))
+		}
+		// Cut off, a cannot begin another term, so the two overlap only if it still leads now.
+		if second := awaitGain(t, b); a.IsLeader() || second.Token() <= first.Token() {
+			t.Errorf("when its session %s, a leads: %t, and token %d follows %d", end, a.IsLeader(), second.Token(), first.Token())
+		}
+		if err := heal(); err != nil {
+			t.Fatal(err)
+		}
+		b.Stop()
+		if awaitGain(t, a); a.Session() == session {
+			t.Error("a leads again with its dead session")
+		}
+	}
+}
+
+func TestOnConsulALeaderResumesAfterAServerRestart(t *testing.T) {
+	t.Parallel()
+	consul := agenttest.Start(t, agent.Options{Durable: true})
+	a := join(t, consulview.Config{Key: key, ID: "a", Lease: time.Second, CallTimeout: patience, Consul: &api.Config{Address: consul.Address}})
+	first := awaitGain(t, a)
+	consul.Kill()
+	<-first.Context().Done()
+	if err := consul.Restart(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if second := awaitGain(t, a); second.Token() <= first.Token() {
+		t.Errorf("token %d follows %d", second.Token(), first.Token())
+	}
+}
+
+func TestOnConsulWithACLsAndTLS(t *testing.T) {
+	t.Parallel()
+	const master = "00000000-1111-2222-3333-444444444444"
+	consul := agenttest.Start(t, agent.Options{Token: master, Settings: map[string]json.RawMessage{
+		"primary_datacenter": []byte(`"dc1"`),
+		"acl":                []byte(`{"enabled":true,"default_policy":"deny","tokens":{"master":"` + master + `"}}`),
+	}})
+	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: consul.Address}))
+	t.Cleanup(front.Close)
+	acl := must(api.NewClient(&api.Config{Address: consul.Address, Token: master})).ACL()
+	var log bytes.Buffer
+	configFor := func(keyPolicy string) consulview.Config {
+		rules := `session_prefix "" { policy = "write" }` + "\n" + `key "` + key + `" { policy = "` + keyPolicy + `" }`
+		policy, _, err := acl.PolicyCreate(&api.ACLPolicy{Name: keyPolicy, Rules: rules}, nil)
+		token, _, err := acl.TokenCreate(&api.ACLToken{Policies: []*api.ACLLink{{ID: must(policy, err).ID}}}, nil)
+		return consulview.Config{Key: key, ID: keyPolicy, CallTimeout: patience, Consul: &api.Config{
+			Address: front.URL, Token: must(token, err).SecretID, Datacenter: "dc1",
+			TLSConfig: api.TLSConfig{CAPem: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})},
+		}}
+	}
+
+	reader := configFor("read")
+	reader.Logger = slog.New(slog.NewTextHandler(&log, nil))
+	err := must(consulview.New(reader)).Start(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "Permission denied") || strings.Contains(err.Error()+log.String(), reader.Consul.Token) {
+		t.Fatalf("without the right to write the key, Start returned %v and logged %q", err, &log)
+	}
+	writer := join(t, configFor("write"))
+	awaitGain(t, writer)
+	if members, err := writer.Members(t.Context()); len(members) != 1 || members[0].ID != "write" {
+		t.Errorf("the members are %v, %v", members, err)
+	}
+}
