@@ -34,3 +34,7 @@ conformance: build ## Compare check's results with a table: make conformance SPE
 
 bench: build ## Time check beside TLC: make bench TLC=command SPECS=folder [TABLE=file LIB=folders ONLY=regexp WORKERS=2 ROUNDS=1]
 	$(GO) run ./internal/cmd/corpus bench $(CORPUS) -rounds $(or $(ROUNDS),1)
+
+.PHONY: bench-linearize
+bench-linearize: ## Time linearize beside plain porcupine: make bench-linearize [HISTORIES=folder]
+	$(GO) test ./checker/history -run '^$$' -bench . -histories "$(abspath $(HISTORIES))"

@@ -1,0 +1,141 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/lockstep/lockstep/internal/memory"
+)
+
+// Verdict is the outcome of a check.
+type Verdict string
+
+// The verdicts. Incomplete is no pass: a limit was reached, or there was nothing to judge.
+const (
+	Linearizable Verdict = "linearizable"
+	Violation    Verdict = "violation"
+	Incomplete   Verdict = "incomplete"
+)
+
+// Options limits a check. The time limit is the context's.
+type Options struct {
+	// MaxMemory bounds the whole process's heap, in bytes. If 0, it follows the machine or container.
+	MaxMemory uint64
+
+	window int // for tests
+}
+
+// Result is a verdict with its reason.
+type Result struct {
+	Verdict Verdict
+	// Explanation is text for people. For a violation, it names the operations involved.
+	Explanation string
+	// Line is where a violation's unexplained operation completes. An event that
+	// was not read from a file has the line that WriteJSON gives it.
+	Line int
+
+	failed *search
+}
+
+func (o Options) limits(ctx context.Context) limits {
+	if o.MaxMemory == 0 {
+		o.MaxMemory = memory.Default()
+	}
+	return limits{ctx: ctx, maxMemory: o.MaxMemory}
+}
+
+// CheckFile is ReadFile and Check, with the limits applied to both.
+func (s *Spec) CheckFile(ctx context.Context, path string, o Options) (Result, error) {
+	limits := o.limits(ctx)
+	h, err := readFile(path, limits.poll)
+	if err != nil {
+		return resultOf(err)
+	}
+	result, err := s.Check(ctx, h, o)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return result, err
+}
+
+// Check decides whether h is linearizable. An error means that h is malformed
+// or does not fit the spec. Unless a limit is reached, the result is the same each time.
+func (s *Spec) Check(ctx context.Context, h History, o Options) (Result, error) {
+	operations, err := h.operations()
+	if err != nil {
+		return Result{}, err
+	}
+	searches, certain := s.partition(operations)
+	if certain == 0 {
+		return Result{Verdict: Incomplete, Explanation: "no operation completed, so there is nothing to check"}, nil
+	}
+
+	// A worker costs a machine, which small histories do not repay.
+	workers := make([]worker, min(runtime.GOMAXPROCS(0), len(searches), 1+certain/1000))
+	for i := range workers {
+		if workers[i].stepper, err = s.acquire(); err != nil {
+			return Result{}, err
+		}
+		workers[i].limits = o.limits(ctx)
+	}
+	if err := workers[0].stepper.findActions(operations); err != nil {
+		return Result{}, err
+	}
+	tasks := make([]*task, len(searches))
+	for i, search := range searches {
+		search.window = cmp.Or(o.window, defaultWindow)
+		tasks[i] = workers[i%len(workers)].add(search)
+	}
+	failed := runInTurns(workers, tasks)
+	for _, w := range workers {
+		if failed == nil || failed.stepper != w.stepper { // a violation keeps its stepper, for WriteHTML
+			s.release(w.stepper)
+		}
+	}
+	switch {
+	case failed == nil:
+		return Result{Verdict: Linearizable, Explanation: count(certain, "completed operation") + " on " + count(len(searches), "object")}, nil
+	case failed.err != nil:
+		result, err := resultOf(failed.err)
+		if err == nil && failed.furthest != nil && failed.furthest.due < len(failed.certain) {
+			stuck := failed.blamed()
+			result.Explanation += fmt.Sprintf("\nno order had been found that gets past line %d, %s", stuck.lastLine(), stuck)
+		}
+		return result, err
+	}
+	return Result{Verdict: Violation, Explanation: failed.explain(), Line: failed.blamed().lastLine(), failed: failed}, nil
+}
+
+func resultOf(err error) (Result, error) {
+	if limit, reached := errors.AsType[*limitError](err); reached {
+		return Result{Verdict: Incomplete, Explanation: limit.reason}, nil
+	}
+	return Result{}, err
+}
+
+// partition drops the operations that failed, and groups the rest by key if the spec allows.
+func (s *Spec) partition(operations []operation) (searches []*search, certain int) {
+	byKey := map[identity]*search{}
+	for i := range operations {
+		op, key := &operations[i], Null
+		if op.hasFailed() {
+			continue
+		}
+		if op.isCertain() {
+			certain++
+		}
+		if s.perKey {
+			key = orNull(op.call.Key)
+		}
+		part := byKey[identify(key)]
+		if part == nil {
+			part = &search{key: key}
+			searches, byKey[identify(key)] = append(searches, part), part
+		}
+		part.operations = append(part.operations, op)
+	}
+	return searches, certain
+}

@@ -1,0 +1,278 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+	"pgregory.net/rapid"
+
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func builtin(t testing.TB, name string) *Spec {
+	t.Helper()
+	s, err := Builtin(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func load(t *testing.T, name string) *Spec {
+	t.Helper()
+	if !strings.HasSuffix(name, ".tla") {
+		return builtin(t, name)
+	}
+	s, err := Load(model.Source{Spec: "testdata/" + name, NoConfig: name == "Queue.tla"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func check(t rapid.TB, s *Spec, h History, o Options) Result {
+	t.Helper()
+	result, err := s.Check(context.Background(), h, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// script reads events such as "0 invoke write 1", with an EDN value and more fields
+// optional, parted by "|". The type "does" stands for an invoke and its ok.
+func script(t *testing.T, text string) History {
+	t.Helper()
+	var edn strings.Builder
+	for event := range strings.SplitSeq(text, "|") {
+		words := append(strings.SplitN(strings.TrimSpace(event), " ", 4), "nil")
+		types := []string{words[1]}
+		if words[1] == "does" {
+			types = []string{"invoke", "ok"}
+		}
+		for _, kind := range types {
+			fmt.Fprintf(&edn, "{:process %s :type :%s :f :%s :value %s}\n", words[0], kind, words[2], words[3])
+		}
+	}
+	h, err := Read(strings.NewReader(edn.String()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return h
+}
+
+func TestVerdicts(t *testing.T) {
+	for spec, cases := range map[string]map[string]Verdict{
+		"register": {
+			"0 does read nil | 0 does write 1 | 1 does cas [1 2] | 0 does read 2": Linearizable,
+			"0 does write 1 | 0 does write 2 | 1 does read 1":                     Violation,
+			"0 invoke write 1 | 1 does read 1 | 1 does read nil | 0 ok write 1":   Violation,
+			"0 invoke write 1 | 0 fail write | 1 does read 1":                     Violation,
+			"0 invoke write 1 | 0 info write | 1 does read nil | 1 does read 1":   Linearizable,
+			"0 invoke write 1 | 1 does read 1 | 1 does write 2 | 1 does read 1":   Violation,
+			"1 does read 1 | 0 invoke write 1":                                    Violation,
+			"0 invoke cas [7 8] | 1 invoke read | 2 does write 1":                 Linearizable,
+			"0 does cas [1 2]":                                 Violation,
+			`0 does write 1 | 0 does read "1"`:                 Violation,
+			`0 does write "null" | 0 does read nil`:            Violation,
+			"0 does write 1 :key 1 | 0 does read nil :key 2":   Linearizable,
+			`0 does write 1 :key 1 | 0 does read 1 :key "1"`:   Violation,
+			"0 invoke write 1 | 1 invoke read | 1 fail read":   Incomplete,
+			":nemesis info start | :nemesis info stop [0.5 1]": Incomplete,
+		},
+		"kv": {
+			`0 does get "" | 0 does append "a" | 0 does append "b" | 0 does get "ab"`: Linearizable,
+			`0 does append "a" | 0 does append "b" | 0 does get "ba"`:                 Violation,
+			`0 does put 1 | 0 does delete | 0 does get nil | 0 does get ""`:           Linearizable,
+			`0 does put 1 | 0 does delete | 0 does get 1`:                             Violation,
+			`0 does put 1 | 0 does get ""`:                                            Violation,
+			`0 does append [1] | 0 does append [2] | 0 does get [1 2]`:                Linearizable,
+		},
+		"lock": {
+			"0 does acquire | 1 invoke acquire | 0 does release | 1 ok acquire":                      Linearizable,
+			"0 does acquire | 1 does acquire":                                                        Violation,
+			"0 does acquire | 0 does acquire":                                                        Violation,
+			"0 does acquire | 1 does release":                                                        Violation,
+			"0 does acquire :a | 1 does release :a | 1 does holder nil":                              Linearizable,
+			"0 does acquire :a | 1 does holder :b":                                                   Violation,
+			"0 does acquire :a | 2 invoke lapse :a | 1 does acquire :b":                              Linearizable,
+			"0 does acquire :a | 2 invoke lapse :b | 1 does acquire :b":                              Violation,
+			"0 invoke acquire | 0 info acquire | 1 does holder 0":                                    Linearizable,
+			"0 invoke acquire | 0 ok acquire 5 | 0 does release | 1 invoke acquire | 1 ok acquire 6": Linearizable,
+			"0 invoke acquire | 0 ok acquire 5 | 0 does release | 1 invoke acquire | 1 ok acquire 5": Violation,
+			"0 does write 5 | 0 does write 5 | 1 does write 6 | 0 invoke write 5 | 0 fail write":     Linearizable,
+			"1 does write 6 | 0 does write 5":                                                        Violation,
+		},
+		"Queue.tla": {
+			"0 does enqueue 1 | 0 does enqueue 2 | 1 does dequeue 2":                    Violation,
+			"0 does enqueue 1 | 0 does enqueue 2 | 2 invoke dequeue | 1 does dequeue 2": Linearizable,
+		},
+		"Pool.tla": {
+			"0 does take nil :key :s1 | 0 does take nil :key :s2 | 1 does evict-any | 1 does list #{:s1}": Linearizable,
+			"0 does take nil :key :s1 | 0 does take nil :key :s2 | 1 does evict-any | 1 does list #{:s2}": Linearizable,
+			"0 does take nil :key :s1 | 0 does take nil :key :s2 | 1 does evict-any | 1 does list #{}":    Violation,
+		},
+	} {
+		s := load(t, spec)
+		for text, want := range cases {
+			if got := check(t, s, script(t, text), Options{}); got.Verdict != want {
+				t.Errorf("%s: %s: got %s, want %s\n%s", spec, text, got.Verdict, want, got.Explanation)
+			}
+		}
+	}
+}
+
+func TestHistoryThatDoesNotFitNamesTheLine(t *testing.T) {
+	for _, c := range []struct{ spec, text, want string }{
+		{"register", "0 does read | 0 ok read", "line 3: process 0 completes an operation that it has not invoked"},
+		{"register", "0 invoke read | 0 invoke read", "line 2: process 0 makes a call before its call at line 1 has completed"},
+		{"register", "0 invoke read | 0 ok write", `line 2: process 0 completes "write", but called "read" at line 1`},
+		{"register", "0 invoke read nil :key 1 | 0 ok read nil :key 2", "line 2: process 0 completes on the key 2, but called on 1"},
+		{"register", "0 does read 1 | 0 does get nil :key 1", `line 3: Register has no action for the operation "get"`},
+		{"register", "0 does next", `line 1: Register has no action for the operation "next"`},
+		{"register", "0 does read | 0 does cas [nil 1 2]", "the value of a cas must be [expected, new]"},
+		{"register", "0 does read | 0 does cas 3", "line 3: "},
+		{"Pool.tla", "0 does list #{} | 1 invoke list", "line 3: the result of this list is unknown, so Pool needs an action ListUnknown"},
+		{"Pool.tla", "0 does swap", "line 1: Swap has the parameter a, but may have only these: process, key, value, result"},
+	} {
+		_, err := load(t, c.spec).Check(t.Context(), script(t, c.text), Options{})
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %s", c.text, err, c.want)
+		}
+	}
+}
+
+func TestAgreesWithPlainPorcupine(t *testing.T) {
+	specs := map[string]*Spec{"register": builtin(t, "register"), "kv": builtin(t, "kv")}
+	seen := map[Verdict]int{}
+	rapid.Check(t, func(t *rapid.T) {
+		w := workload{
+			spec:       rapid.SampledFrom([]string{"register", "kv"}).Draw(t, "spec"),
+			operations: 24 - rapid.IntRange(0, 20).Draw(t, "fewer"),
+			clients:    rapid.IntRange(1, 4).Draw(t, "clients"),
+			keys:       rapid.IntRange(1, 2).Draw(t, "keys"),
+			lost:       rapid.SampledFrom([]float64{0.3, 0.1, 0}).Draw(t, "lost"),
+			lies:       rapid.SampledFrom([]float64{0.3, 0}).Draw(t, "lies"),
+		}
+		h := w.record(rapid.Uint64().Draw(t, "seed"))
+		got := check(t, specs[w.spec], h, Options{window: rapid.IntRange(0, 5).Draw(t, "window")})
+		want := peerCheck(h)
+		if got.Verdict == Incomplete || want == Incomplete {
+			t.Skip("nothing completed, or the peer gave up")
+		}
+		if seen[want]++; got.Verdict != want {
+			t.Fatalf("got %s, want %s for %s", got.Verdict, want, summary(h))
+		}
+		if got.Verdict == Violation {
+			if w.keys == 1 && peerCheck(h[:got.Line-1]) == Violation {
+				t.Fatalf("blamed line %d, but the fault is earlier in %s", got.Line, summary(h))
+			}
+			if err := got.WriteHTML(io.Discard); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+	if seen[Linearizable] == 0 || seen[Violation] == 0 {
+		t.Errorf("the verdicts were one-sided: %v", seen)
+	}
+}
+
+func TestLongHistoryWithOneLateLie(t *testing.T) {
+	s := builtin(t, "kv")
+	h := workload{spec: "kv", operations: 4000, clients: 4, keys: 3, lost: 0.002}.record(1)
+	if got := check(t, s, h, Options{}); got.Verdict != Linearizable {
+		t.Fatalf("got %+v", got)
+	}
+	lie := len(h) - 1
+	for h[lie].Type != OK || h[lie].F != "get" {
+		lie--
+	}
+	h[lie].Value = tla.String("never written")
+	if got := check(t, s, h, Options{}); got.Verdict != Violation || got.Line != lie+1 {
+		t.Errorf("got %+v, want a violation at line %d", got, lie+1)
+	}
+}
+
+func TestExplanationNamesTheOperations(t *testing.T) {
+	h := script(t, `0 does put "a" :key 1 | 0 does put "b" :key 1 | 0 does put "c" :key 2 | 2 invoke put "d" :key 1 | 1 invoke get nil :key 1 | 1 ok get "a"`)
+	const want = `no order of the operations on the key 1 explains this one:
+  lines 8-9         process 1: get [1] -> "a"
+an order that gets as far as any ends with:
+  lines 1-2         process 0: put [1] "a"
+  lines 3-4         process 0: put [1] "b"
+the state before it is then stored = "b"
+these may also come before it, but do not help:
+  lines 7-          process 2: put [1] "d" (outcome unknown)`
+	if got := check(t, builtin(t, "kv"), h, Options{}); got.Explanation != want || got.Line != 9 {
+		t.Errorf("line %d:\n%s", got.Line, got.Explanation)
+	}
+}
+
+func TestViewKeepsTextAsText(t *testing.T) {
+	h := script(t, `0 does write "</script><img src=x>" | 0 does read "\u001b[2J"`)
+	result := check(t, builtin(t, "register"), h, Options{})
+	var page strings.Builder
+	if err := result.WriteHTML(&page); err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(page.String(), "<img") || strings.Contains(result.Explanation, "\x1b") {
+		t.Error("a value reached the page or the terminal unescaped")
+	}
+	// The page puts this field into innerHTML.
+	if want := `"StateDescription":"content = \u0026#34;\u0026lt;/script\u0026gt;\u0026lt;img`; !strings.Contains(page.String(), want) {
+		t.Errorf("the page lacks %s", want)
+	}
+}
+
+// tangle has appends that are all concurrent, and a get that fits none of their orders.
+func tangle(r *Recorder, key tla.Value) {
+	var calls []Call
+	for process := range 30 {
+		calls = append(calls, r.Invoke(process, "append", key, tla.String(fmt.Sprint(process))))
+	}
+	for _, call := range calls {
+		call.OK(Null)
+	}
+	r.Invoke(0, "get", key, Null).OK(tla.String("?"))
+}
+
+func TestLimitsEndInIncomplete(t *testing.T) {
+	var r Recorder
+	tangle(&r, tla.Int(1))
+	tangle(&r, tla.Int(2))
+	s := builtin(t, "kv")
+
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if got, err := s.Check(ctx, r.History(), Options{}); err != nil || got.Verdict != Incomplete || !strings.Contains(got.Explanation, "deadline") {
+		t.Errorf("out of time: got %+v, %v", got, err)
+	}
+	if got := check(t, s, r.History(), Options{MaxMemory: 16 << 20}); got.Verdict != Incomplete || !strings.Contains(got.Explanation, "memory limit of 16 MiB was reached\nno order had been found that gets past line") {
+		t.Errorf("out of memory: got %+v", got)
+	}
+}
+
+func TestHardKeyDoesNotHideAViolation(t *testing.T) {
+	var r Recorder
+	tangle(&r, tla.Int(1))
+	r.Invoke(0, "get", tla.Int(2), Null).OK(tla.String("?"))
+	if got := check(t, builtin(t, "kv"), r.History(), Options{}); got.Verdict != Violation || got.Line != len(r.History()) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestBuiltinSpecsHoldTheirOwnProperties(t *testing.T) {
+	for name, states := range map[string]int{"register": 3, "kv": 7, "lock": 48} {
+		if got := builtin(t, name).model.Check(t.Context(), model.Options{}); got.Verdict != model.OK || got.Distinct != states {
+			t.Errorf("%s: got %s in %d states: %v", name, got.Verdict, got.Distinct, got.Err)
+		}
+	}
+}

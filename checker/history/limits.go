@@ -1,0 +1,41 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/metrics"
+)
+
+// limitError ends a check as Incomplete.
+type limitError struct{ reason string }
+
+func (e *limitError) Error() string { return e.reason }
+
+// limits watches the time and the process's heap. Each goroutine needs its own copy.
+type limits struct {
+	ctx       context.Context
+	maxMemory uint64
+	polls     int
+}
+
+func (l *limits) poll() error {
+	if l.ctx.Err() != nil {
+		return &limitError{"stopped early: " + context.Cause(l.ctx).Error()}
+	}
+	if l.polls++; l.polls%256 != 0 || heapBytes() < l.maxMemory {
+		return nil
+	}
+	// Some of that is garbage. Without room to spare, though, collecting would become the only work.
+	runtime.GC()
+	if heapBytes() < l.maxMemory/4*3 {
+		return nil
+	}
+	return &limitError{fmt.Sprintf("stopped early: the memory limit of %d MiB was reached", l.maxMemory>>20)}
+}
+
+func heapBytes() uint64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}

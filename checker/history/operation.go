@@ -1,0 +1,99 @@
+package history
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// operation is a call with its completion.
+type operation struct {
+	call, completion *Event // completion is nil if there is none
+	start, end       int    // their indexes in the history
+
+	// Set once the operation belongs to a search.
+	rank       int        // among the certain operations by end, or among the others by start
+	twin       *operation // the latest earlier uncertain operation with the same transition
+	transition transitionID
+	hasResult  bool // its action takes the result
+}
+
+// isCertain reports whether the operation is known to have happened.
+func (o *operation) isCertain() bool { return o.completion != nil && o.completion.Type == OK }
+
+func (o *operation) hasFailed() bool { return o.completion != nil && o.completion.Type == Fail }
+
+// lineOf falls back on the line that WriteJSON gives the event.
+func lineOf(event *Event, index int) int {
+	if event.Line > 0 {
+		return event.Line
+	}
+	return index + 1
+}
+
+func (o *operation) firstLine() int { return lineOf(o.call, o.start) }
+func (o *operation) lastLine() int  { return lineOf(o.completion, o.end) }
+
+func (t Type) check() error {
+	known := []string{string(Invoke), string(OK), string(Fail), string(Info)}
+	if slices.Contains(known, string(t)) {
+		return nil
+	}
+	return fmt.Errorf("the type %q is not invoke, ok, fail or info%s", brief(string(t)), suggest.Hint(string(t), known))
+}
+
+// identity stands for a value as a map key.
+type identity struct {
+	kind   tla.Kind
+	number int
+	text   string
+}
+
+func identify(v tla.Value) identity {
+	if v = orNull(v); v.Kind() >= tla.KindSet {
+		return identity{kind: v.Kind(), text: v.String()}
+	}
+	return identity{v.Kind(), v.Int(), v.Text()}
+}
+
+// operations pairs calls with completions, in the order of the calls.
+func (h History) operations() ([]operation, error) {
+	all := make([]operation, 0, len(h)/2+1)
+	running := map[identity]int{}
+	for i := range h {
+		event := &h[i]
+		process := identify(event.Process)
+		index, busy := running[process]
+		err := event.Type.check()
+		switch {
+		case err != nil:
+		case event.Type == Invoke && busy:
+			err = fmt.Errorf("process %s makes a call before its call at line %d has completed", event.Process, all[index].firstLine())
+		case event.Type == Invoke:
+			running[process] = len(all)
+			all = append(all, operation{call: event, start: i})
+		case !busy:
+			err = fmt.Errorf("process %s completes an operation that it has not invoked", event.Process)
+		default:
+			delete(running, process)
+			err = all[index].complete(event, i)
+		}
+		if err != nil {
+			return nil, lineError(lineOf(event, i), err)
+		}
+	}
+	return all, nil
+}
+
+func (o *operation) complete(event *Event, index int) error {
+	o.completion, o.end = event, index
+	if event.F != o.call.F {
+		return fmt.Errorf("process %s completes %q, but called %q at line %d", event.Process, event.F, o.call.F, o.firstLine())
+	}
+	if key, called := orNull(event.Key), orNull(o.call.Key); !key.Equal(Null) && !key.Equal(called) {
+		return fmt.Errorf("process %s completes on the key %s, but called on %s at line %d", event.Process, key, called, o.firstLine())
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package history
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// order is a sequence of operations that the spec allows, and porcupine's state. It is immutable.
+type order struct {
+	previous *order
+	last     *operation
+	states   setID
+
+	due   int     // it holds the certain operations of lower rank, but not this one
+	ahead []int32 // the ranks of the other certain operations that it holds, sorted
+	used  bitset  // the ranks of the uncertain operations that it holds
+}
+
+func (o *order) holds(op *operation) bool {
+	if op.isCertain() {
+		return op.rank < o.due || slices.Contains(o.ahead, int32(op.rank))
+	}
+	return o.used.has(op.rank)
+}
+
+func (o *order) then(op *operation, states setID) order {
+	next := order{previous: o, last: op, states: states, due: o.due, ahead: o.ahead, used: o.used}
+	switch {
+	case !op.isCertain():
+		next.used = o.used.with(op.rank)
+	case op.rank == o.due:
+		for next.due++; len(next.ahead) > 0 && int(next.ahead[0]) == next.due; next.due++ {
+			next.ahead = next.ahead[1:]
+		}
+	default:
+		at, _ := slices.BinarySearch(o.ahead, int32(op.rank))
+		next.ahead = slices.Insert(slices.Clip(o.ahead), at, int32(op.rank))
+	}
+	return next
+}
+
+// statesWithoutLast returns the states before the last operation, if that one may be left out.
+func (o *order) statesWithoutLast() setID {
+	if o.last == nil || o.last.isCertain() {
+		return noStates
+	}
+	return o.previous.states
+}
+
+// appendKey appends what decides how the order can go on, apart from the uncertain operations that it has used.
+func (o *order) appendKey(key []byte) []byte {
+	key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(o.states)), uint64(o.due))
+	for _, rank := range o.ahead {
+		key = binary.AppendUvarint(key, uint64(int(rank)-o.due))
+	}
+	return key
+}
+
+type bitset []uint64
+
+func (b bitset) has(i int) bool { return i/64 < len(b) && b[i/64]>>(i%64)&1 != 0 }
+
+func (b bitset) with(i int) bitset {
+	grown := make(bitset, max(len(b), i/64+1))
+	copy(grown, b)
+	grown[i/64] |= 1 << (i % 64)
+	return grown
+}
+
+func (b bitset) within(other bitset) bool {
+	if len(b) > len(other) {
+		return false // the last word is never empty
+	}
+	for i, word := range b {
+		if word&^other[i] != 0 {
+			return false
+		}
+	}
+	return true
+}
