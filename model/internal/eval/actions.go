@@ -161,8 +161,12 @@ func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
 		if part := (conjunct{t, at, nil}); e.isAssignment(part) {
 			return e.assign([]conjunct{part}, then)
 		}
+		return e.assignMapped(t, then)
 	case ir.In, ir.Subseteq:
-		return e.assignEach(t, then)
+		if _, isVariable := e.nextVariable(t.args[0]); isVariable {
+			return e.assignEach(t, then)
+		}
+		return e.assignMapped(t, then)
 	case opCell:
 		return e.action(e.node(opSame, place{expr: t.expr}, t, e.constant(value.True)), nil, then)
 	case ir.Not:
@@ -234,6 +238,8 @@ func (e *Evaluator) changes(unchanged *term) code {
 	for i, same := range unchanged.args {
 		if variable, is := e.nextVariable(same.args[0]); is {
 			parts[i] = not(identical(code{cell: &e.Next[variable]}, e.value(same.args[1])))
+		} else if same.args[0].op == opMapped {
+			parts[i] = not(identical(e.compileMapped(same.args[0], code{cell: new(unbound)}), e.value(same.args[1])))
 		} else {
 			parts[i] = not(e.value(same))
 		}
@@ -260,7 +266,7 @@ func (e *Evaluator) switchTo(current, next []value.ID, inner code) value.ID {
 func (e *Evaluator) compileEnabled(t *term) code {
 	explanation := e.explanation
 	e.explanation = nil
-	search, from := e.action(t.args[0], nil, e.value(e.constant(value.True))), e.Current
+	search, from := e.unbinding(t, e.action(t.args[0], nil, e.value(e.constant(value.True)))), e.Current
 	if e.explanation = explanation; t.primed {
 		from = e.Next
 	}

@@ -62,10 +62,7 @@ func (e *Evaluator) assign(parts []conjunct, then code) code {
 
 // assignEach compiles x' \in S and x' \subseteq S.
 func (e *Evaluator) assignEach(t *term, then code) code {
-	variable, isVariable := e.nextVariable(t.args[0])
-	if !isVariable {
-		return code{}
-	}
+	variable, _ := e.nextVariable(t.args[0])
 	set, p := t.args[1], place{expr: t.expr}
 	if t.op == ir.Subseteq {
 		set = e.node(ir.Powerset, p, set)

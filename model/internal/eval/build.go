@@ -13,11 +13,12 @@ type builder struct {
 	variables []*term // unprimed, then primed
 	instances instanceTree
 	facts     map[*ir.Def]*facts
+	shadows   map[*ir.Def]*term
 	built     int
 }
 
 func (e *Evaluator) initBuilder() {
-	e.constants, e.facts = map[value.ID]*term{}, map[*ir.Def]*facts{}
+	e.constants, e.facts, e.shadows = map[value.ID]*term{}, map[*ir.Def]*facts{}, map[*ir.Def]*term{}
 	for i := range 2 * len(e.Current) {
 		e.variables = append(e.variables, cellTerm(int32(i)))
 	}
@@ -300,7 +301,8 @@ func (e *Evaluator) buildAction(p place) *term {
 func (e *Evaluator) enabled(p place, action *term) *term {
 	t, n := e.node(ir.Enabled, p, action), int32(len(e.Current))
 	t.traits &^= hasPrimes | namesAction
-	t.reads = withoutCells(action.reads, func(cell int32) bool { return n <= cell && cell < 2*n })
+	shadows := e.shadowsWithin(p.expr.Within)
+	t.reads = withoutCells(action.reads, func(cell int32) bool { return n <= cell && cell < 2*n || slices.Contains(shadows, cell) })
 	if p.primed {
 		t.reads = e.primeCells(t.reads)
 	}

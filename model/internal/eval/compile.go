@@ -131,6 +131,8 @@ func (e *Evaluator) translate(t *term, f form) code {
 		return e.compileNext(t)
 	case opOnce, opScoped:
 		return e.value(t.args[0])
+	case opMapped:
+		return e.compileMapped(t, failing(t.span(), t.call.def.Name+"' is used before it is given a value"))
 	case opRecursive:
 		return e.compileRecursive(t)
 	case ir.Native:

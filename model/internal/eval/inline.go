@@ -129,6 +129,8 @@ func (e *Evaluator) named(p place, c *call, body *term) *term {
 	f := e.factsOf(c.def)
 	isConstant := len(c.args) == 0 && len(f.free) == 0 && len(body.reads) == 0 && body.traits&isTemporal == 0
 	switch {
+	case c.def.Maps != nil:
+		return e.mapped(p, c, body)
 	case isConstant && !c.def.Nested && body.traits&(isRandom|isPrinting) != 0 && body.traits&(isStateful|isSerial) == 0:
 		t := e.node(opOnce, p, body)
 		t.traits, t.def = body.traits&recurses, c.def

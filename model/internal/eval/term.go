@@ -18,6 +18,7 @@ const (
 	opRecursive                            // a call that is not inlined: call
 	opOnce                                 // args[0], which has effects, evaluated once for all workers
 	opScoped                               // args[0], which is random, drawn once for each value of reads
+	opMapped                               // a variable of an instance: its mapping args[0], its shadow cell, and call
 	opLambda                               // an operator for a native: body args[0], parameters slots
 )
 
@@ -95,9 +96,9 @@ func (t *term) isClosed() bool { return len(t.reads) == 0 && t.traits&(impure|is
 
 func (t *term) isNative(name string) bool { return t.op == ir.Native && t.expr.Text == name }
 
-// bare looks through the names of actions.
+// bare looks through what only names a term.
 func (t *term) bare() *term {
-	for t.op == opNamed {
+	for t.op == opNamed || t.op == opMapped && !t.primed {
 		t = t.args[0]
 	}
 	return t
@@ -158,7 +159,7 @@ const (
 
 func ownCost(op ir.Op) int32 {
 	switch op {
-	case opNamed, opScoped, opOnce, opLambda, ir.And, ir.Or, ir.Not, ir.Implies, ir.If, ir.Case:
+	case opNamed, opMapped, opScoped, opOnce, opLambda, ir.And, ir.Or, ir.Not, ir.Implies, ir.If, ir.Case:
 		return 0
 	case ir.Equal, ir.Equiv, opSame, ir.Unchanged, ir.BoxAction, ir.AngleAction:
 		return 1

@@ -54,7 +54,12 @@ type Def struct {
 	// Nested is set for LET definitions, LAMBDAs and the definitions that stand
 	// for a WITH substitution. They never name an action.
 	Nested bool
+	// Maps is set if the definition is what a variable of this instance stands for.
+	Maps *Instance
 }
+
+// Instance identifies one instantiation of a module, for ENABLED to know whose variables it ranges over.
+type Instance struct{ Parent *Instance }
 
 // Local is a parameter, a bound variable, or the @ of one EXCEPT clause.
 type Local struct {
@@ -89,6 +94,7 @@ type Expr struct {
 	Bounds  []Bound
 	Fields  []string
 	Updates []Update
+	Within  *Instance // where the text stands; nil in the root module
 }
 
 // Op is the form of an expression.

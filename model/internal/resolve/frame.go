@@ -20,6 +20,14 @@ type frame struct {
 	home     *context
 	defs     map[*symbol]*ir.Def
 	children map[*instance]*frame
+	identity *ir.Instance
+}
+
+func (f *frame) within() *ir.Instance {
+	if f.identity == nil && f.instance != nil {
+		f.identity = &ir.Instance{Parent: f.parent.within()}
+	}
+	return f.identity
 }
 
 func newFrame() *frame { return &frame{defs: map[*symbol]*ir.Def{}, children: map[*instance]*frame{}} }
@@ -163,6 +171,7 @@ func (r *resolver) def(f *frame, s *symbol) *ir.Def {
 func (c *context) substitute(s *symbol, value *syntax.Expr, at source.Span, args []*ir.Expr) *ir.Expr {
 	f := c.frame
 	switch {
+	case s.kind == variable: // always has a definition, for ENABLED to tell it by
 	case value.Kind == syntax.Number, value.Kind == syntax.String:
 		return c.expr(value)
 	case value.Kind == syntax.Use && (value.IsName() || len(s.params) > 0):
@@ -177,7 +186,9 @@ func (c *context) substitute(s *symbol, value *syntax.Expr, at source.Span, args
 		}
 		var inner *context
 		def, inner = c.newDef(f, f.parent, s.Text, value.Span, params)
-		def.Nested, f.defs[s] = true, def
+		if def.Nested, f.defs[s] = true, def; s.kind == variable {
+			def.Maps = f.within()
+		}
 		def.Body = inner.expr(body)
 	}
 	return call(def, at, c.here(at).outer, args)

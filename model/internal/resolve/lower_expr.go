@@ -39,6 +39,7 @@ func (c *context) expr(e *syntax.Expr) *ir.Expr {
 	if e.Kind == syntax.String {
 		out.Text = e.Name.Text
 	}
+	out.Within = c.frame.within()
 	for _, field := range e.Fields {
 		out.Fields = append(out.Fields, field.Text)
 	}

@@ -19,7 +19,9 @@ func (c *context) apply(ref reference, at source.Span, extra []*ir.Expr) *ir.Exp
 	args := append(c.arguments(ref.args, func(i int) int { return s.params[i].Arity }), extra...)
 	switch {
 	case s.kind == primitive:
-		return primitiveCall(s, at, args)
+		e := primitiveCall(s, at, args)
+		e.Within = c.frame.within()
+		return e
 	case s.kind == local && len(args) == 0:
 		return pass(c.local(s, at), at)
 	case s.kind == local:

@@ -1,0 +1,95 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// Substitution does not distribute over ENABLED: inside an instance it asks for
+// next values of the instance's own variables, whatever expressions they are
+// mapped to. So each mapped variable has a shadow cell. It is None while the
+// mapping applies. Under such an ENABLED it is unbound until the action assigns it.
+
+// unbound is no value, and differs from all that are.
+const unbound = value.True + 1
+
+// mapped wraps the expression that an instance's variable stands for.
+func (e *Evaluator) mapped(p place, c *call, body *term) *term {
+	if isVariables(body) || !e.readsCurrent(body) && !e.readsNext(body) {
+		return body
+	}
+	if e.shadows[c.def] == nil {
+		e.shadows[c.def] = e.newSlot()
+	}
+	t := e.node(opMapped, p, body)
+	if t.call, t.cell = c, e.shadows[c.def].cell; p.primed {
+		t.reads = mergeCells(t.reads, []int32{t.cell})
+	}
+	return t
+}
+
+// isVariables reports whether t is a variable or a tuple of them, which an action can assign directly.
+func isVariables(t *term) bool {
+	return t.op == opCell || t.op == ir.Tuple && !slices.ContainsFunc(t.args, func(item *term) bool { return !isVariables(item) })
+}
+
+// shadowsWithin returns the shadow cells of an instance and of those around it.
+func (e *Evaluator) shadowsWithin(within *ir.Instance) []int32 {
+	var cells []int32
+	for def, slot := range e.shadows {
+		for in := within; in != nil; in = in.Parent {
+			if def.Maps == in {
+				cells = append(cells, slot.cell)
+			}
+		}
+	}
+	return cells
+}
+
+// unbinding runs the search of an ENABLED with its instance's variables unbound.
+func (e *Evaluator) unbinding(t *term, search code) code {
+	for _, cell := range e.shadowsWithin(t.expr.Within) {
+		bound := e.with(cell, search)
+		search = closure(func() value.ID { return bound(unbound) })
+	}
+	return search
+}
+
+func (e *Evaluator) compileMapped(t *term, ifUnbound code) code {
+	shadow, mapping := e.cells[t.cell], e.value(t.args[0])
+	return closure(func() value.ID {
+		switch *shadow {
+		case value.None:
+			return mapping.get()
+		case unbound:
+			return ifUnbound.get()
+		}
+		return *shadow
+	})
+}
+
+// assignMapped compiles x' = e and x' \in S for a mapped x. It returns no code for any other term.
+func (e *Evaluator) assignMapped(t *term, then code) code {
+	target := t.args[0].bare()
+	if target.op != opMapped || t.op == ir.Subseteq {
+		return code{}
+	}
+	var assign code
+	if t.op == ir.In {
+		over := e.node(ir.Exists, place{expr: t.expr}, t.args[1])
+		over.cell = target.cell
+		assign = e.loop(over, value.True, then)
+	} else {
+		source, bound := e.value(t.args[1]), e.with(target.cell, then)
+		assign = closure(func() value.ID { return bound(source.get()) })
+	}
+	shadow, test := e.cells[target.cell], alternatives(e.guarded(nil, t, t.span(), then))
+	return closure(func() value.ID {
+		if *shadow == unbound {
+			return assign.get()
+		}
+		return test.get()
+	})
+}
