@@ -49,8 +49,7 @@ func (o Options) limits(ctx context.Context) limits {
 
 // CheckFile is ReadFile and Check, with the limits applied to both.
 func (s *Spec) CheckFile(ctx context.Context, path string, o Options) (Result, error) {
-	limits := o.limits(ctx)
-	h, err := readFile(path, limits.poll)
+	h, err := readFile(path, new(o.limits(ctx)))
 	if err != nil {
 		return resultOf(err)
 	}
@@ -121,19 +120,20 @@ func (s *Spec) partition(operations []operation) (searches []*search, certain in
 	byKey := map[identity]*search{}
 	for i := range operations {
 		op, key := &operations[i], Null
-		if op.hasFailed() {
+		if op.failed {
 			continue
 		}
-		if op.isCertain() {
+		if op.certain {
 			certain++
 		}
 		if s.perKey {
 			key = orNull(op.call.Key)
 		}
-		part := byKey[identify(key)]
+		id := identify(key)
+		part := byKey[id]
 		if part == nil {
 			part = &search{key: key}
-			searches, byKey[identify(key)] = append(searches, part), part
+			searches, byKey[id] = append(searches, part), part
 		}
 		part.operations = append(part.operations, op)
 	}

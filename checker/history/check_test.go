@@ -1,9 +1,13 @@
 package history
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -141,7 +145,7 @@ func TestHistoryThatDoesNotFitNamesTheLine(t *testing.T) {
 		{"register", "0 does read | 0 does cas [nil 1 2]", "the value of a cas must be [expected, new]"},
 		{"register", "0 does read | 0 does cas 3", "line 3: "},
 		{"Pool.tla", "0 does list #{} | 1 invoke list", "line 3: the result of this list is unknown, so Pool needs an action ListUnknown"},
-		{"Pool.tla", "0 does swap", "line 1: Swap has the parameter a, but may have only these: process, key, value, result"},
+		{"Pool.tla", "0 does swap", `line 1: Swap is no action for the operation "swap": its parameter a is not one of process, key, value, result`},
 	} {
 		_, err := load(t, c.spec).Check(t.Context(), script(t, c.text), Options{})
 		if err == nil || !strings.Contains(err.Error(), c.want) {
@@ -257,6 +261,22 @@ func TestLimitsEndInIncomplete(t *testing.T) {
 	}
 	if got := check(t, s, r.History(), Options{MaxMemory: 16 << 20}); got.Verdict != Incomplete || !strings.Contains(got.Explanation, "memory limit of 16 MiB was reached\nno order had been found that gets past line") {
 		t.Errorf("out of memory: got %+v", got)
+	}
+}
+
+func TestLongFileIsReadWholeAndWithinTheLimit(t *testing.T) {
+	var text bytes.Buffer
+	h := workload{spec: "kv", operations: 3000, clients: 2, keys: 1}.record(1)
+	path := filepath.Join(t.TempDir(), "long.jsonl")
+	if err := errors.Join(h.WriteJSON(&text), os.WriteFile(path, text.Bytes(), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := ReadFile(path); err != nil || summary(got) != summary(h) {
+		t.Errorf("read %d events of %d: %v", len(got), len(h), err)
+	}
+	got, err := builtin(t, "kv").CheckFile(t.Context(), path, Options{MaxMemory: 1 << 20})
+	if want := "stopped early: the memory limit of 1.0 MiB was reached"; err != nil || got.Verdict != Incomplete || got.Explanation != want {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

@@ -32,7 +32,7 @@ func (s *search) explain() string {
 		}
 		for _, op := range ops[:min(len(ops), listed)] {
 			lines := fmt.Sprintf("%d-", op.firstLine())
-			if op.isCertain() {
+			if op.certain {
 				lines += strconv.Itoa(op.lastLine())
 			}
 			fmt.Fprintf(&out, "  lines %-11s %s\n", lines, op)
@@ -73,7 +73,7 @@ func (o *operation) String() string {
 		text += " " + brief(value.String())
 	}
 	switch {
-	case !o.isCertain():
+	case !o.certain:
 		text += " (outcome unknown)"
 	case o.hasResult:
 		text += " -> " + brief(orNull(o.completion.Value).String())
@@ -147,7 +147,7 @@ func assignLanes(operations []porcupine.Operation) {
 			lanes[process] = used
 			used++
 		}
-		if operations[i].ClientId = lanes[process]; !op.isCertain() {
+		if operations[i].ClientId = lanes[process]; !op.certain {
 			delete(lanes, process)
 		}
 	}

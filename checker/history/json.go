@@ -20,8 +20,8 @@ func scanJSON(text *bufio.Reader, use func(line int, fields record) error) error
 	lines := textfile.NewLines(text)
 	for lines.Scan() {
 		object, err := itf.Parse(lines.Bytes())
-		if err == nil && !object.IsObject() {
-			err = errors.New(`expected an object such as {"process":0,"type":"invoke","f":"read"}`)
+		if lines.Bytes()[0] != '{' || err == nil && !object.IsObject() {
+			err = errors.New(`expected an object on each line, such as {"process":0,"type":"invoke","f":"read"}`)
 		}
 		if version, _ := object.Field(versionField).Int(); version > formatVersion {
 			err = errors.New("the history is in a newer format: upgrade Lockstep to read it")

@@ -3,8 +3,11 @@ package history
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"runtime/metrics"
+
+	"github.com/lockstep/lockstep/internal/memory"
 )
 
 // limitError ends a check as Incomplete.
@@ -16,22 +19,25 @@ func (e *limitError) Error() string { return e.reason }
 type limits struct {
 	ctx       context.Context
 	maxMemory uint64
+	reserved  uint64 // bytes that are about to be allocated at once
 	polls     int
 }
+
+func unlimited() *limits { return &limits{ctx: context.Background(), maxMemory: math.MaxUint64} }
 
 func (l *limits) poll() error {
 	if l.ctx.Err() != nil {
 		return &limitError{"stopped early: " + context.Cause(l.ctx).Error()}
 	}
-	if l.polls++; l.polls%256 != 0 || heapBytes() < l.maxMemory {
+	if l.polls++; l.polls%256 != 0 || heapBytes()+l.reserved < l.maxMemory {
 		return nil
 	}
 	// Some of that is garbage. Without room to spare, though, collecting would become the only work.
 	runtime.GC()
-	if heapBytes() < l.maxMemory/4*3 {
+	if heapBytes()+l.reserved < l.maxMemory/4*3 {
 		return nil
 	}
-	return &limitError{fmt.Sprintf("stopped early: the memory limit of %d MiB was reached", l.maxMemory>>20)}
+	return &limitError{fmt.Sprintf("stopped early: the memory limit of %s was reached", memory.Size(l.maxMemory))}
 }
 
 func heapBytes() uint64 {

@@ -2,7 +2,6 @@ package history
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model/tla"
@@ -12,6 +11,7 @@ import (
 type operation struct {
 	call, completion *Event // completion is nil if there is none
 	start, end       int    // their indexes in the history
+	certain, failed  bool   // it is known to have happened, or known not to have
 
 	// Set once the operation belongs to a search.
 	rank       int        // among the certain operations by end, or among the others by start
@@ -19,11 +19,6 @@ type operation struct {
 	transition transitionID
 	hasResult  bool // its action takes the result
 }
-
-// isCertain reports whether the operation is known to have happened.
-func (o *operation) isCertain() bool { return o.completion != nil && o.completion.Type == OK }
-
-func (o *operation) hasFailed() bool { return o.completion != nil && o.completion.Type == Fail }
 
 // lineOf falls back on the line that WriteJSON gives the event.
 func lineOf(event *Event, index int) int {
@@ -37,10 +32,10 @@ func (o *operation) firstLine() int { return lineOf(o.call, o.start) }
 func (o *operation) lastLine() int  { return lineOf(o.completion, o.end) }
 
 func (t Type) check() error {
-	known := []string{string(Invoke), string(OK), string(Fail), string(Info)}
-	if slices.Contains(known, string(t)) {
+	if t == Invoke || t == OK || t == Fail || t == Info {
 		return nil
 	}
+	known := []string{string(Invoke), string(OK), string(Fail), string(Info)}
 	return fmt.Errorf("the type %q is not invoke, ok, fail or info%s", brief(string(t)), suggest.Hint(string(t), known))
 }
 
@@ -88,7 +83,7 @@ func (h History) operations() ([]operation, error) {
 }
 
 func (o *operation) complete(event *Event, index int) error {
-	o.completion, o.end = event, index
+	o.completion, o.end, o.certain, o.failed = event, index, event.Type == OK, event.Type == Fail
 	if event.F != o.call.F {
 		return fmt.Errorf("process %s completes %q, but called %q at line %d", event.Process, event.F, o.call.F, o.firstLine())
 	}

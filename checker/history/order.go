@@ -17,7 +17,7 @@ type order struct {
 }
 
 func (o *order) holds(op *operation) bool {
-	if op.isCertain() {
+	if op.certain {
 		return op.rank < o.due || slices.Contains(o.ahead, int32(op.rank))
 	}
 	return o.used.has(op.rank)
@@ -26,7 +26,7 @@ func (o *order) holds(op *operation) bool {
 func (o *order) then(op *operation, states setID) order {
 	next := order{previous: o, last: op, states: states, due: o.due, ahead: o.ahead, used: o.used}
 	switch {
-	case !op.isCertain():
+	case !op.certain:
 		next.used = o.used.with(op.rank)
 	case op.rank == o.due:
 		for next.due++; len(next.ahead) > 0 && int(next.ahead[0]) == next.due; next.due++ {
@@ -41,7 +41,7 @@ func (o *order) then(op *operation, states setID) order {
 
 // statesWithoutLast returns the states before the last operation, if that one may be left out.
 func (o *order) statesWithoutLast() setID {
-	if o.last == nil || o.last.isCertain() {
+	if o.last == nil || o.last.certain {
 		return noStates
 	}
 	return o.previous.states

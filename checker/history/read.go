@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
+	"unsafe"
 
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/model/tla"
@@ -15,23 +17,25 @@ import (
 // nemesis is the process under which Jepsen logs the faults that it injects.
 const nemesis = "nemesis"
 
+const chunkSize = 1024
+
 // startsAsEDN matches text whose first word is a keyword, a tag or a comment, which JSON lacks.
 var startsAsEDN = regexp.MustCompile(`^[\s,\[({]*[:#;]`)
 
 // ReadFile is Read for a file.
-func ReadFile(path string) (History, error) { return readFile(path, func() error { return nil }) }
+func ReadFile(path string) (History, error) { return readFile(path, unlimited()) }
 
 // Read reads Jepsen's operations from JSON Lines or EDN, whichever the text is.
 // It leaves out the nemesis's entries, and any fields that Event lacks.
-func Read(r io.Reader) (History, error) { return read(r, func() error { return nil }) }
+func Read(r io.Reader) (History, error) { return read(r, unlimited()) }
 
-func readFile(path string, poll func() error) (History, error) {
+func readFile(path string, limits *limits) (History, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	h, err := read(file, poll)
+	h, err := read(file, limits)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -41,7 +45,7 @@ func readFile(path string, poll func() error) (History, error) {
 // record is one entry of a file. It returns Null for a field that it lacks.
 type record func(field string) (tla.Value, error)
 
-func read(r io.Reader, poll func() error) (History, error) {
+func read(r io.Reader, limits *limits) (History, error) {
 	text := bufio.NewReader(textfile.NewReader(r))
 	start, err := text.Peek(text.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -51,21 +55,30 @@ func read(r io.Reader, poll func() error) (History, error) {
 	if startsAsEDN.Match(start) {
 		scan = scanEDN
 	}
-	var h History
+	// Growing one slice would copy a long history many times over.
+	var chunks []History
+	var last History
 	err = scan(text, func(line int, fields record) error {
 		event, err := fields.event()
 		if err != nil {
 			return lineError(line, err)
 		}
 		if event.Line = line; event.Process.Text() != nemesis {
-			h = append(h, event)
+			last = append(last, event)
 		}
-		return poll()
+		if len(last) == chunkSize {
+			chunks, last = append(chunks, last), make(History, 0, chunkSize)
+			limits.reserved += chunkSize * uint64(unsafe.Sizeof(event))
+		}
+		return limits.poll()
 	})
 	if err != nil {
 		return nil, err
 	}
-	return h, nil
+	if chunks == nil {
+		return last, nil
+	}
+	return slices.Concat(append(chunks, last)...), nil
 }
 
 func lineError(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }

@@ -54,7 +54,7 @@ func TestMalformedTextNamesTheLine(t *testing.T) {
 	const json, edn = `{"process":0,"type":"invoke","f":"read"}` + "\n", "{:process 0 :type :invoke :f :read}\n"
 	for _, c := range []struct{ text, want string }{
 		{json + `{"process":0,`, "line 2: JSON ends too early"},
-		{json + `[1]`, "line 2: expected an object"},
+		{"[\n" + json + "]", "line 1: expected an object on each line"},
 		{json + `{"type":"ok","f":"read"}`, `line 2: the field "process" is missing`},
 		{json + `{"process":0,"type":"ok","f":3}`, `line 2: the field "f" must be a string, not 3`},
 		{json + `{"process":0,"type":"invok","f":"read"}`, `line 2: the type "invok" is not invoke, ok, fail or info (did you mean invoke?)`},

@@ -54,7 +54,7 @@ func (s *search) prepare() error {
 		if err := s.limits.poll(); err != nil {
 			return err
 		}
-		if op.isCertain() {
+		if op.certain {
 			s.certain = append(s.certain, op)
 			continue
 		}
@@ -66,7 +66,7 @@ func (s *search) prepare() error {
 		op.rank = rank
 	}
 	for i, op := range s.operations {
-		for op.isCertain() && len(s.earliest) <= op.rank {
+		for op.certain && len(s.earliest) <= op.rank {
 			s.earliest = append(s.earliest, i)
 		}
 	}
@@ -110,7 +110,7 @@ func (s *search) remaining(start *order, goal int) []porcupine.Operation {
 			if op.start > horizon {
 				return
 			}
-			if op.isCertain() == certain && !start.holds(op) {
+			if op.certain == certain && !start.holds(op) {
 				end := horizon + 1
 				if certain {
 					end = op.end
@@ -154,14 +154,14 @@ func (s *search) extend(from *order, op *operation) *order {
 		return nil
 	}
 	states := s.step(from.states, op)
-	if states == noStates || !op.isCertain() && states == from.states {
+	if states == noStates || !op.certain && states == from.states {
 		return nil
 	}
 	if without := from.statesWithoutLast(); without != noStates && s.step(without, op) == states {
 		return nil // the uncertain operation before this one made no difference
 	}
 	candidate := from.then(op, states)
-	if op.isCertain() && !s.isNew(&candidate) {
+	if op.certain && !s.isNew(&candidate) {
 		return nil
 	}
 	next := new(candidate)

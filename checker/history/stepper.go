@@ -83,8 +83,8 @@ func (x *stepper) isPerKey() (bool, error) {
 // findActions reports the first operation that the spec has no action for, which a search might never reach.
 func (x *stepper) findActions(operations []operation) error {
 	for i := range operations {
-		if op := &operations[i]; !op.hasFailed() {
-			if _, err := x.action(op.call.F, op.isCertain()); err != nil {
+		if op := &operations[i]; !op.failed {
+			if _, err := x.action(op.call.F, op.certain); err != nil {
 				return lineError(op.firstLine(), err)
 			}
 		}
@@ -115,7 +115,7 @@ func (x *stepper) action(f string, certain bool) (*model.Operator, error) {
 	}
 	for _, parameter := range action.Params {
 		if !slices.Contains(allowed, parameter) {
-			return nil, fmt.Errorf("%s has the parameter %s, but may have only these: %s", action.Name, parameter, strings.Join(allowed, ", "))
+			return nil, fmt.Errorf("%s is no action for the operation %q: its parameter %s is not one of %s", action.Name, brief(f), parameter, strings.Join(allowed, ", "))
 		}
 	}
 	x.actions[key] = action
@@ -135,7 +135,7 @@ func (o *operation) argument(parameter string) tla.Value {
 }
 
 func (x *stepper) transition(o *operation) (transitionID, error) {
-	action, err := x.action(o.call.F, o.isCertain())
+	action, err := x.action(o.call.F, o.certain)
 	if err != nil {
 		return 0, err
 	}
