@@ -22,7 +22,7 @@ type Member struct {
 	// Incarnation rises whenever the member has to deny being down, as it does after a restart.
 	Incarnation uint64
 	// Distance is the number of connections on the shortest route by which news of the member came:
-	// 0 for the node itself, and 1 for a neighbour.
+	// 0 for the node itself, and 1 for a neighbour. Where routes form a ring, a shorter may exist.
 	Distance int
 }
 

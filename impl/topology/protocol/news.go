@@ -16,21 +16,28 @@ func (c *Core) Notified(addr string, entries []Entry) {
 }
 
 // withinBound is rule 8: news from farther away than the topology is large must be an echo. That
-// holds only until the first fault, as a distance can outlive the route that it measured. From then
-// on such news is kept, with its distance cut down.
+// holds only until the first fault: afterwards a near node's news may have come the long way round,
+// and so stand behind a far one's in a reply. Then the distance is only cut down to the size.
 func (c *Core) withinBound(e *Entry, message []Entry) bool {
-	size := len(c.records)
-	if e.Distance <= size {
+	if e.Distance <= len(c.records) || e.Distance <= c.sizeWith(*e) {
 		return true
 	}
-	if c.find(e.ID) == nil {
-		size++
-	}
-	if e.Distance > size && !slices.ContainsFunc(message, showsFault) && !slices.ContainsFunc(c.Entries(), showsFault) {
+	if !slices.ContainsFunc(message, showsFault) && !slices.ContainsFunc(c.Entries(), showsFault) {
 		return false
 	}
-	e.Distance = size
+	e.Distance = min(e.Distance, c.sizeWith(message...))
 	return true
+}
+
+// sizeWith counts the nodes in the topology or the entries, this node and tombstones included.
+func (c *Core) sizeWith(entries ...Entry) int {
+	size := len(c.records)
+	for _, e := range entries {
+		if c.find(e.ID) == nil {
+			size++
+		}
+	}
+	return min(size, MaxMembers)
 }
 
 func showsFault(e Entry) bool { return !e.Up || e.Incarnation > 1 }
@@ -51,7 +58,7 @@ func (c *Core) learn(e Entry, via string) *record {
 	}
 
 	// A duplicate is not passed on, which is what ends the echoes.
-	return r.heardAgain(e.Distance)
+	return c.heardAgain(r, e.Distance, via)
 }
 
 func (c *Core) accept(e Entry, via string) *record {
@@ -59,20 +66,24 @@ func (c *Core) accept(e Entry, via string) *record {
 	if r == nil {
 		return nil
 	}
-	if c.direct && e.Distance > 1 {
-		r.via = via
-	}
+	c.route(r, e.Distance, via)
 	c.pass(e)
 	return r
 }
 
 // heardAgain keeps the shorter route: a neighbour's own word may come after hearsay about it.
-func (r *record) heardAgain(distance int) *record {
-	r.Distance = min(r.Distance, distance)
-	if r.Distance == 1 {
-		r.via = ""
+func (c *Core) heardAgain(r *record, distance int, via string) *record {
+	if distance < r.Distance {
+		c.route(r, distance, via)
 	}
 	return r
+}
+
+func (c *Core) route(r *record, distance int, via string) {
+	r.Distance, r.via = distance, ""
+	if c.direct && distance > 1 {
+		r.via = via
+	}
 }
 
 // pass tells the listeners, to whom the node is one connection farther away (rule 4).

@@ -15,8 +15,16 @@ Star == {Shape(LAMBDA n : {1}, Nobody)}
 Chain == {Shape(LAMBDA n : {n - 1}, Nobody)}
 Ring == {Shape(LAMBDA n : {IF n = 1 THEN N ELSE n - 1}, Nobody)}
 
-(* Every way for each node to know at most one other.                      *)
-AnySeeds == {Shape(LAMBDA n : {f[n]}, Nobody) : f \in [Nodes -> Nodes]}
+(* Every way for each node to know at most one other, up to renaming: 7    *)
+(* for three nodes, and 19 for four.                                       *)
+AnySeeds ==
+    LET Maps == [Nodes -> Nodes]
+        Renamings == {p \in Maps : {p[n] : n \in Nodes} = Nodes}
+        \* Renaming f's nodes by p gives a map that comes earlier in dictionary order.
+        Precedes(p, f) ==
+            LET g == [n \in Nodes |-> p[f[CHOOSE m \in Nodes : p[m] = n]]]
+            IN  \E n \in Nodes : g[n] < f[n] /\ \A m \in 1..(n - 1) : g[m] = f[m]
+    IN  {Shape(LAMBDA n : {f[n]}, Nobody) : f \in {f \in Maps : \A p \in Renamings : ~Precedes(p, f)}}
 
 StarWithBeacons == {Shape(LAMBDA n : {1}, Everybody)}
 
@@ -46,6 +54,13 @@ EchoesFirst(a, b) ==
     IF a \in Nodes /\ Echo(a, b)
     THEN \A x \in 1..a, y \in Nodes : x < a \/ y < b => ~Echo(x, y)
     ELSE \A x, y \in Nodes : ~Echo(x, y)
+
+(* Only a sample of the schedules: messages are read at once, in a fixed   *)
+(* order, and the other steps happen in any order between them.            *)
+InOrder(a, b) == \A x \in Callers, y \in Nodes : a = 0 \/ x < a \/ (x = a /\ y < b) => inbox[x][y] = <<>>
+
+(* As a constraint, this ends a run once all nodes know and call each other.*)
+Forming == \E a, b \in Nodes : a # b /\ (~view[a][b].up \/ conn[a][b] = "none")
 
 (* The first fault waits until the cluster has formed.                     *)
 OnceFormed == faults > 0 \/ Still

@@ -104,7 +104,7 @@ Become(n, s, conns, inboxes, outboxes) ==
 Connect(a, b) ==
     /\ conn[a][b] = "dialing" /\ a # b /\ Reaches(a, b)
     /\ Turn(0, 0)
-    /\ LET s == IF a \in Nodes THEN Announced(b, Local(b), a, view[a][a].inc) ELSE Local(b)
+    /\ LET s == IF a \in Nodes /\ Announce THEN Announced(b, Local(b), a, view[a][a].inc) ELSE Local(b)
            reply == [reply |-> view[b][b].inc, entries |-> Answer(s.view)]
        IN  Become(b, s, [conn EXCEPT ![a][b] = "open"], [inbox EXCEPT ![a][b] = <<reply>>], outbox)
     /\ UNCHANGED <<shape, running, apart, bridge, faults>>

@@ -89,9 +89,13 @@ Bridge(s, m) == IF Wanted(s.view[m]) THEN Dial(s, m) ELSE s
 (* Rule 4. *)
 Pass(s, e) == [s EXCEPT !.out = Append(@, IF Increment THEN Farther(e) ELSE e)]
 
+(* In direct mode no bridge watches a far node, so its entry depends on    *)
+(* the connection that it came over.                                       *)
+Via(e, from) == IF Direct /\ e.dist > 1 THEN from ELSE 0
+
 Store(s, e, from) ==
     Pass([s EXCEPT !.view[e.node] = IF e.up \/ Tombstone THEN e ELSE Unknown(e.node),
-                   !.via[e.node] = IF Direct /\ e.dist > 1 THEN from ELSE 0,
+                   !.via[e.node] = Via(e, from),
                    !.newest[e.node] = IF Rank(e) > @ THEN Rank(e) ELSE @], e)
 
 (* Node n learns e, from its connection to `from' or (0) by itself. If     *)
@@ -107,30 +111,29 @@ Learn(n, s, e, from, bridging) ==
         THEN Then(Store(s, e, from))
         ELSE IF e.up /\ Rank(e) = Rank(old)
         THEN LET echoed == IF Dedup THEN s ELSE Pass(s, e)
-                 dist == Min(old.dist, e.dist)
-             IN  IF BridgeOnDuplicate
-                 THEN Then([echoed EXCEPT !.view[m].dist = dist, !.via[m] = IF dist = 1 THEN 0 ELSE @])
-                 ELSE echoed
+             IN  IF ~BridgeOnDuplicate THEN echoed
+                 ELSE Then(IF e.dist < old.dist THEN [echoed EXCEPT !.view[m] = e, !.via[m] = Via(e, from)] ELSE echoed)
         ELSE s
 
 (* Rule 3. *)
-Announced(n, s, m, inc) == IF Announce THEN Learn(n, s, Up(m, inc, 1), 0, BridgeBack) ELSE s
+Announced(n, s, m, inc) == Learn(n, s, Up(m, inc, 1), 0, BridgeBack)
 
 (***************************************************************************)
 (* Rules 5 and 8, for the entries of a message from the i-th on. The size  *)
 (* counts the node itself, the newcomer and tombstones. Rule 8 discards    *)
-(* only until a fault shows, since a distance can outlive the route that   *)
-(* it measured. From then on it cuts the distance down instead.            *)
+(* only until a fault shows: afterwards a near node's news may have come   *)
+(* the long way round, and so stand behind a far one's in a reply. Then it *)
+(* only cuts the distance down to the size that the whole message gives.   *)
 (***************************************************************************)
 RECURSIVE Notified(_, _, _, _, _)
 Notified(n, s, from, entries, i) ==
     IF i > Len(entries) THEN (IF Forward THEN s ELSE [s EXCEPT !.out = <<>>])
     ELSE LET e == entries[i]
-             size == Cardinality({m \in Nodes : s.view[m].inc > 0 \/ m = e.node})
+             SizeWith(J) == Cardinality({m \in Nodes : s.view[m].inc > 0} \cup {entries[j].node : j \in J})
              faulted == \/ \E j \in DOMAIN entries : ShowsFault(entries[j])
                         \/ \E m \in Nodes : ShowsFault(s.view[m])
-             next == IF ~DistanceBound \/ e.dist <= size THEN Learn(n, s, e, from, TRUE)
-                     ELSE IF faulted THEN Learn(n, s, [e EXCEPT !.dist = size], from, TRUE)
+             next == IF ~DistanceBound \/ e.dist <= SizeWith({i}) THEN Learn(n, s, e, from, TRUE)
+                     ELSE IF faulted THEN Learn(n, s, [e EXCEPT !.dist = Min(@, SizeWith(DOMAIN entries))], from, TRUE)
                      ELSE s
          IN  Notified(n, next, from, entries, i + 1)
 

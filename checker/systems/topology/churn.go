@@ -1,0 +1,243 @@
+package topology
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/systems/topology/network"
+	"github.com/lockstep/lockstep/impl/topology"
+)
+
+// The clock of free-running nodes.
+const (
+	heartbeat = 150 * time.Millisecond
+	failAfter = 3 * heartbeat
+	retry     = 40 * time.Millisecond
+	forget    = 3 * time.Second
+	// stillFor outlasts a silent connection's failure, and a silent dial's after it.
+	stillFor = 2*failAfter + 3*retry
+	// patience bounds the wait for a quiet cluster.
+	patience = 20 * time.Second
+	// movedBy is the distance from a host's usual address to its other one.
+	movedBy = 100
+)
+
+// churn runs random joins, leaves, cuts and restarts. Membership is not linearizable across nodes,
+// so it claims that of each node's own reads and events, and the spec's properties when all is quiet.
+func churn() checker.History {
+	return checker.Workload[plan, *record]{
+		Name: "churn", Draw: drawPlan, Run: runChurn, Judge: judgeChurn, Runs: 120, RealRuns: 6,
+	}
+}
+
+type record struct {
+	Quiet []snapshot `json:"quiet"`
+	Views []*viewLog `json:"views"`
+}
+
+func judgeChurn(env *checker.Env, r *record) error {
+	for _, s := range r.Quiet {
+		if err := s.check(); err != nil {
+			return fmt.Errorf("after %d steps: %w", s.Steps, err)
+		}
+	}
+	return checkViews(env, r.Views)
+}
+
+type cluster struct {
+	env  *checker.Env
+	plan plan
+	net  *network.Network
+	tls  *tls.Config
+	// hosts is indexed by host less 1.
+	hosts  []*freeHost
+	record record
+}
+
+type freeHost struct {
+	*process // nil while the host is down
+	config   topology.Config
+	log      *viewLog
+}
+
+func runChurn(env *checker.Env, p plan) (_ *record, err error) {
+	c := &cluster{env: env, plan: p, net: network.New(network.Options{Sockets: env.Server != nil, Latency: p.latency})}
+	if p.TLS {
+		if c.tls, err = network.NewTLS(); err != nil {
+			return nil, err
+		}
+	}
+	defer func() {
+		for _, h := range c.hosts {
+			err = errors.Join(err, h.stop(nil))
+		}
+	}()
+	for host := 1; host <= len(p.Seeds)+p.Clients; host++ {
+		c.hosts = append(c.hosts, &freeHost{config: c.configure(host)})
+		if err := c.start(host); err != nil {
+			return nil, err
+		}
+	}
+	for i, s := range p.Steps {
+		time.Sleep(s.After)
+		if err := c.do(s, i); err != nil {
+			return &c.record, fmt.Errorf("step %d, %+v: %w", i+1, s, err)
+		}
+	}
+	return &c.record, c.settle(len(p.Steps), false)
+}
+
+func (c *cluster) configure(host int) topology.Config {
+	config := topology.Config{
+		ID: name(host), Listen: addr(host), DirectOnly: c.plan.Direct, TLS: c.tls,
+		Heartbeat: heartbeat, FailAfter: failAfter, Retry: retry, Forget: forget,
+		Logger: c.env.Log.With("host", host), Network: c.net.Host(host),
+	}
+	seeds := []int{1}
+	if host <= len(c.plan.Seeds) {
+		seeds = c.plan.Seeds[host-1]
+	}
+	for _, seed := range seeds {
+		address := addr(seed)
+		if c.plan.Alias {
+			address = strings.Replace(address, loopback, "localhost:", 1)
+		}
+		config.Seeds = append(config.Seeds, address)
+	}
+	if c.plan.Beacons {
+		config.Discovery = topology.Discovery{Listen: addr(host), Interval: failAfter}
+		for target := 1; target <= len(c.plan.Seeds)+c.plan.Clients; target++ {
+			config.Discovery.Targets = append(config.Discovery.Targets, addr(target))
+		}
+	}
+	return config
+}
+
+func (c *cluster) start(host int) (err error) {
+	h := c.hosts[host-1]
+	if h.process, err = launch(h.config, host > len(c.plan.Seeds)); err == nil {
+		h.log = logView(fmt.Sprintf("%s, run %d", h.config.ID, len(c.record.Views)+1), h.View)
+		c.record.Views = append(c.record.Views, h.log)
+	}
+	return err
+}
+
+// stop makes the host leave or, given no context, crash.
+func (h *freeHost) stop(leaving context.Context) error {
+	p := h.process
+	if h.process = nil; p == nil {
+		return nil
+	}
+	var err error
+	if leaving != nil {
+		err = p.node.Leave(leaving)
+	}
+	return errors.Join(err, p.Close(), h.log.wait())
+}
+
+func (c *cluster) do(s step, done int) error {
+	if min(s.A, s.B) < 1 || max(s.A, s.B) > len(c.plan.Seeds) {
+		return &checker.InputError{Err: errors.New("there is no such node")}
+	}
+	h := c.hosts[s.A-1]
+	switch s.Do {
+	case doSettle, doForget:
+		return c.settle(done, s.Do == doForget)
+	case doCut:
+		c.onConn(s, (*network.Conn).Cut)
+	case doStall:
+		c.onConn(s, (*network.Conn).Stall)
+	case doCrash:
+		return h.stop(nil)
+	case doLeave:
+		return h.stop(c.env.Context)
+	case doRestart, doReplace, doMove:
+		if s.Do == doReplace {
+			h.config.ID += "'"
+		} else if s.Do == doMove {
+			h.config.Listen = addr(2*s.A + movedBy - hostAt(h.config.Listen))
+		}
+		return errors.Join(h.stop(nil), c.start(s.A))
+	case doSplit:
+		var side []int
+		for host := min(s.A, s.B); host <= max(s.A, s.B); host++ {
+			side = append(side, host)
+		}
+		c.net.Split(side...)
+	case doHeal:
+		c.net.Split()
+	default:
+		return &checker.InputError{Err: errors.New("there is no such step")}
+	}
+	return nil
+}
+
+// onConn hurts the connection from A to B or, if there is none, some other one to B.
+func (c *cluster) onConn(s step, hurt func(*network.Conn)) {
+	conns := slices.DeleteFunc(c.net.Conns(), func(conn *network.Conn) bool { return conn.To != s.B })
+	slices.SortStableFunc(conns, func(a, b *network.Conn) int { return a.From - b.From })
+	if i := slices.IndexFunc(conns, func(conn *network.Conn) bool { return conn.From >= s.A }); len(conns) > 0 {
+		hurt(conns[max(i, 0)])
+	}
+}
+
+// settle waits until nothing has happened for longer than any timer, and records what all then see.
+func (c *cluster) settle(done int, forgotten bool) error {
+	const ticks = 4
+	need := ticks
+	if forgotten {
+		need += int((forget + forget/8) / (stillFor / ticks))
+	}
+	last, still := c.activity(), 0
+	for range patience / (stillFor / ticks) {
+		time.Sleep(stillFor / ticks)
+		if now := c.activity(); now != last {
+			last, still = now, 0
+		}
+		if still++; still <= need {
+			continue
+		}
+		s := c.snapshot(done, forgotten)
+		// On real time a busy machine can pass for a quiet cluster, so a bad state must last.
+		if s.searching() || c.env.Server != nil && s.check() != nil {
+			continue
+		}
+		c.record.Quiet = append(c.record.Quiet, s)
+		return nil
+	}
+	return errors.Join(fmt.Errorf("the cluster is not quiet and right after %v, against Terminates", patience), c.snapshot(done, forgotten).check())
+}
+
+// activity changes whenever a node says or learns something.
+func (c *cluster) activity() (sum uint64) {
+	for _, h := range c.hosts {
+		if h.process != nil {
+			sum += h.Stats().Messages + h.log.events.Load()
+		}
+	}
+	return sum
+}
+
+func (c *cluster) snapshot(done int, forgotten bool) snapshot {
+	s := snapshot{Steps: done, Direct: c.plan.Direct, Beacons: c.plan.Beacons, Tree: c.plan.tree(), Forgotten: forgotten}
+	for i, h := range c.hosts {
+		if h.process == nil {
+			continue
+		}
+		seen := sight{
+			ID: h.config.ID, Addr: h.config.Listen, Client: h.node == nil, Apart: !c.net.Reaches(0, i+1),
+			Members: h.Members(), Departed: h.Departed(), Bridges: h.Bridges(), Stats: h.Stats(),
+		}
+		for _, seed := range h.config.Seeds {
+			seen.Seeds = append(seen.Seeds, network.Resolve(seed))
+		}
+		s.Hosts = append(s.Hosts, seen)
+	}
+	return s
+}

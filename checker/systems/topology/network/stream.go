@@ -1,0 +1,245 @@
+package network
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"time"
+)
+
+// window is how many unread bytes make a writer wait.
+const window = 32 << 10
+
+var errReset = errors.New("connection reset")
+
+// A Conn is a connection between two hosts.
+type Conn struct {
+	From, To int
+
+	network        *Network
+	caller, target *end
+	// Guarded by network.mu, like the state of the ends.
+	cut, stalled bool
+}
+
+// An end is the net.Conn of one host.
+type end struct {
+	conn   *Conn
+	peer   *end
+	host   int
+	socket net.Conn // nil in memory
+
+	// unread is what the peer has written. On a manual network, only the first `released` may be read.
+	unread   []byte
+	released int
+	// held keeps the end of the stream from a manual network's caller.
+	held, closed       bool
+	readBy, writeBy    time.Time
+	readable, writable chan struct{}
+}
+
+func newConn(n *Network, from, to int) *Conn {
+	c := &Conn{From: from, To: to, network: n}
+	newEnd := func(host int) *end {
+		return &end{conn: c, host: host, readable: make(chan struct{}, 1), writable: make(chan struct{}, 1)}
+	}
+	c.caller, c.target = newEnd(from), newEnd(to)
+	c.caller.peer, c.target.peer, c.caller.held = c.target, c.caller, n.options.Manual
+	return c
+}
+
+func (c *Conn) change(do func()) {
+	c.network.mu.Lock()
+	defer c.network.mu.Unlock()
+	do()
+	c.wakeAll()
+}
+
+func (c *Conn) wakeAll() {
+	for _, e := range []*end{c.caller, c.target} {
+		signal(e.readable)
+		signal(e.writable)
+	}
+}
+
+// InFlight returns the bytes not yet read by the caller and by the target, and whether the
+// connection has been cut, or closed by the target.
+func (c *Conn) InFlight() (toCaller, toTarget []byte, broken bool) {
+	c.network.mu.Lock()
+	defer c.network.mu.Unlock()
+	return c.caller.unread, c.target.unread, c.cut || c.target.closed
+}
+
+// Release lets the caller and the target read that many more bytes.
+func (c *Conn) Release(toCaller, toTarget int) {
+	c.change(func() {
+		c.caller.released += toCaller
+		c.target.released += toTarget
+	})
+}
+
+// ReleaseEnd lets the caller find that the connection is broken.
+func (c *Conn) ReleaseEnd() { c.change(func() { c.caller.held = false }) }
+
+// Cut resets the connection, and loses what it carries, unless the target has closed it already.
+func (c *Conn) Cut() {
+	c.change(func() {
+		if !c.target.closed {
+			c.cut, c.caller.unread, c.target.unread = true, nil, nil
+		}
+	})
+}
+
+// Stall makes the connection deliver nothing more, not even its end.
+func (c *Conn) Stall() { c.change(func() { c.stalled = true }) }
+
+func (c *Conn) flowing() bool {
+	return !c.stalled && c.network.apart[c.From] == c.network.apart[c.To]
+}
+
+// await waits, with the lock released, for a signal or the deadline.
+func (e *end) await(wake <-chan struct{}, deadline time.Time) error {
+	e.conn.network.mu.Unlock()
+	defer e.conn.network.mu.Lock()
+	var expired <-chan time.Time
+	if !deadline.IsZero() {
+		timer := time.NewTimer(time.Until(deadline))
+		defer timer.Stop()
+		expired = timer.C
+	}
+	select {
+	case <-wake:
+		return nil
+	case <-expired:
+		return os.ErrDeadlineExceeded
+	}
+}
+
+func (e *end) Read(p []byte) (int, error) {
+	n, err := e.take(p)
+	if n > 0 {
+		e.conn.network.delay(e.peer.host, e.host)
+	}
+	switch {
+	case e.socket == nil:
+		return n, err
+	case errors.Is(err, io.EOF):
+		return e.socket.Read(p)
+	case err != nil:
+		return 0, err
+	}
+	clear(p[:n])
+	return io.ReadFull(e.socket, p[:n])
+}
+
+func (e *end) take(p []byte) (int, error) {
+	c := e.conn
+	c.network.mu.Lock()
+	defer c.network.mu.Unlock()
+	for {
+		ready := e.unread
+		if c.network.options.Manual {
+			ready = ready[:min(e.released, len(ready))]
+		}
+		switch {
+		case e.closed:
+			return 0, net.ErrClosed
+		case c.cut && !e.held:
+			return 0, errReset
+		case !c.flowing():
+		case len(ready) > 0:
+			n := copy(p, ready)
+			e.unread, e.released = e.unread[n:], e.released-n
+			signal(e.peer.writable)
+			return n, nil
+		case e.peer.closed && !e.held && len(e.unread) > 0:
+			return 0, errReset
+		case e.peer.closed && !e.held:
+			return 0, io.EOF
+		}
+		if err := e.await(e.readable, e.readBy); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// Write to a broken connection succeeds, as the first one does in TCP. Reading finds the break.
+func (e *end) Write(p []byte) (int, error) {
+	c := e.conn
+	c.network.mu.Lock()
+	defer c.network.mu.Unlock()
+	written := 0
+	for written < len(p) {
+		chunk := p[written:min(len(p), written+window-len(e.peer.unread))]
+		switch {
+		case e.closed:
+			return written, net.ErrClosed
+		case c.cut || e.peer.closed:
+			chunk = p[written:]
+		case len(chunk) == 0:
+			if err := e.await(e.writable, e.writeBy); err != nil {
+				return written, err
+			}
+		default:
+			// The window is smaller than the kernel's buffers, so this does not wait.
+			if e.socket != nil {
+				if _, err := e.socket.Write(chunk); err != nil {
+					return written, err
+				}
+			}
+			e.peer.unread = append(e.peer.unread, chunk...)
+			signal(e.peer.readable)
+		}
+		written += len(chunk)
+		c.network.written[e.host] += len(chunk)
+	}
+	return written, nil
+}
+
+func (e *end) Close() (err error) {
+	c := e.conn
+	c.change(func() {
+		if e.closed {
+			err = net.ErrClosed
+			return
+		}
+		e.closed, e.unread = true, nil
+		if e == c.caller {
+			c.network.conns = slices.DeleteFunc(c.network.conns, func(other *Conn) bool { return other == c })
+		}
+		if socket, ok := e.socket.(*net.TCPConn); ok && !e.peer.closed {
+			err = socket.CloseWrite()
+		} else if ok {
+			// Without lingering, long campaigns do not use up the ports.
+			err = errors.Join(socket.SetLinger(0), socket.Close(), e.peer.socket.Close())
+		}
+	})
+	return err
+}
+
+func (e *end) LocalAddr() net.Addr  { return address("local") }
+func (e *end) RemoteAddr() net.Addr { return address("remote") }
+
+func (e *end) SetDeadline(t time.Time) error {
+	return errors.Join(e.SetReadDeadline(t), e.SetWriteDeadline(t))
+}
+
+func (e *end) SetReadDeadline(t time.Time) error  { return e.set(&e.readBy, t, e.readable) }
+func (e *end) SetWriteDeadline(t time.Time) error { return e.set(&e.writeBy, t, e.writable) }
+
+func (e *end) set(deadline *time.Time, t time.Time, wake chan<- struct{}) error {
+	e.conn.network.mu.Lock()
+	defer e.conn.network.mu.Unlock()
+	*deadline = t
+	signal(wake)
+	return nil
+}
+
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

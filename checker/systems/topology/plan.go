@@ -1,0 +1,118 @@
+package topology
+
+import (
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/lockstep/lockstep/checker"
+)
+
+// A plan is a cluster and what happens to it. Hosts 1 to len(Seeds) are nodes; clients follow them.
+type plan struct {
+	// Seeds lists each node's seeds.
+	Seeds   [][]int `json:"seeds"`
+	Clients int     `json:"clients,omitempty"`
+	Direct  bool    `json:"direct,omitempty"`
+	Beacons bool    `json:"beacons,omitempty"`
+	TLS     bool    `json:"tls,omitempty"`
+	// Alias gives the seeds by another name than the one that they advertise.
+	Alias bool `json:"alias,omitempty"`
+	// Latency picks the delay between each pair of hosts.
+	Latency uint64 `json:"latency"`
+	Steps   []step `json:"steps"`
+}
+
+type step struct {
+	// After is the pause before the step.
+	After time.Duration `json:"after,omitempty"`
+	Do    string        `json:"do"`
+	// A is the node that the step acts on, and B the other end of a connection or a split's last node.
+	A int `json:"a"`
+	B int `json:"b"`
+}
+
+// What a step can do.
+const (
+	doSettle  = "settle"  // wait until the cluster is quiet, and check it
+	doCut     = "cut"     // reset A's connection to B
+	doStall   = "stall"   // make it fall silent
+	doCrash   = "crash"   // stop A without a word
+	doLeave   = "leave"   // let A leave
+	doRestart = "restart" // start A again, crashing it first if it runs
+	doReplace = "replace" // the same, under a new ID
+	doMove    = "move"    // the same, at its other address
+	doSplit   = "split"   // silence all traffic between the nodes A to B and the rest
+	doHeal    = "heal"
+	doForget  = "forget" // settle, and wait for the tombstones to expire
+)
+
+var stepKinds = []string{
+	doCut, doCrash, doRestart, doLeave, doSettle, doStall, doReplace, doMove, doSplit, doHeal, doForget,
+	doCut, doRestart, doSettle,
+}
+
+func drawPlan(t *rapid.T, scope checker.Scope) plan {
+	// A cluster's traffic grows with the cube of its size, so most are small.
+	most := rapid.SampledFrom([]int{4, 6, 6, 12}).Draw(t, "most")
+	steps := 8
+	if scope.Deep {
+		most, steps = 12, 20
+	}
+	nodes := rapid.IntRange(3, most).Draw(t, "nodes")
+	sometimes := func(label string) bool {
+		return rapid.SampledFrom([]bool{false, false, false, true}).Draw(t, label)
+	}
+	p := plan{
+		Seeds:   drawSeeds(t, nodes),
+		Clients: rapid.IntRange(0, 2).Draw(t, "clients"),
+		Direct:  rapid.Bool().Draw(t, "direct"),
+		Beacons: sometimes("beacons"),
+		TLS:     nodes <= 4 && sometimes("tls"),
+		Alias:   sometimes("alias"),
+		Latency: rapid.Uint64().Draw(t, "latency"),
+	}
+	node := rapid.IntRange(1, nodes)
+	p.Steps = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) step {
+		return step{
+			After: rapid.SampledFrom([]time.Duration{0, 1, 3, 10, 40, 150}).Draw(t, "after") * time.Millisecond,
+			Do:    rapid.SampledFrom(stepKinds).Draw(t, "do"),
+			A:     node.Draw(t, "a"),
+			B:     node.Draw(t, "b"),
+		}
+	}), 0, steps).Draw(t, "steps")
+	return p
+}
+
+func drawSeeds(t *rapid.T, nodes int) [][]int {
+	shape := rapid.SampledFrom([]string{"star", "chain", "ring", "any"}).Draw(t, "shape")
+	seeds := make([][]int, nodes)
+	for i := range seeds {
+		switch shape {
+		case "star":
+			seeds[i] = []int{1}
+		case "chain":
+			seeds[i] = []int{max(i, 1)}
+		case "ring":
+			seeds[i] = []int{(i+1)%nodes + 1}
+		default:
+			seeds[i] = rapid.SliceOfN(rapid.IntRange(1, nodes), 0, 2).Draw(t, "seeds")
+		}
+	}
+	return seeds
+}
+
+func (p plan) tree() bool {
+	for i, seeds := range p.Seeds {
+		if len(seeds) > 1 || len(seeds) == 1 && seeds[0] > i+1 {
+			return false
+		}
+	}
+	return p.Direct && !p.Beacons
+}
+
+// latency is from 0 to 3ms, and the same for a pair of hosts throughout a run.
+func (p plan) latency(from, to int) time.Duration {
+	mixed := (p.Latency + uint64(from*31+to)) * 0x9e3779b97f4a7c15
+	return time.Duration(mixed>>62) * time.Millisecond
+}

@@ -1,0 +1,122 @@
+package topology
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/impl/topology"
+	"github.com/lockstep/lockstep/impl/topology/protocol"
+)
+
+func apiPromises() map[string]promise {
+	return map[string]promise{
+		"a watcher sees every change, and then the end": {try: watching},
+		"a watcher that lags is told so":                {try: lagging},
+		"a client finds the cluster by beacons":         {try: clientDiscovers},
+		"a node is named after its address":             {try: defaultID},
+		"an address has one owner":                      {try: oneOwner},
+		"a leave is not held up by a deaf listener":     {try: hurriedLeave},
+	}
+}
+
+// drain returns the waiting events, and why there are no more.
+func drain(w *topology.Watcher) (events []string, err error) {
+	for {
+		event, err := w.Next(expired)
+		if err != nil {
+			return events, err
+		}
+		events = append(events, event.String())
+	}
+}
+
+func (b *bench) expectEvents(w *topology.Watcher, end error, want string) {
+	events, err := drain(w)
+	got := strings.Join(events, ", ")
+	b.expect(got == want && errors.Is(err, end), "the watcher gave %q and %v, not %q and %v", got, err, want, end)
+}
+
+func watching(b *bench) {
+	p, other := b.start(b.config(1)), b.start(b.config(2, 1))
+	b.await("the bridge", func() bool { return len(p.Bridges()) == 1 && len(other.Bridges()) == 1 })
+	all, closed := p.Watch(), p.Watch()
+	closed.Close()
+	b.must(other.node.Leave(b.env.Context))
+	b.expect(errors.Is(other.node.Leave(b.env.Context), topology.ErrClosed), "a node left twice")
+	b.awaitMembers(p, name(1))
+	late := p.Watch()
+	moved := b.config(3, 1)
+	moved.ID = name(2)
+	b.start(moved)
+	b.await("the bridge", func() bool { return len(p.Bridges()) == 1 && len(p.Members()) == 2 })
+	b.must(p.Close())
+
+	b.expectEvents(all, topology.ErrClosed, "UP n1, UP n2, DOWN n2, UP n2")
+	b.expectEvents(closed, topology.ErrClosed, "UP n1, UP n2")
+	b.expectEvents(late, topology.ErrClosed, "UP n1, UP n2")
+	b.expectEvents(p.Watch(), topology.ErrClosed, "")
+	b.expect(len(p.Bridges()) == 0 && len(p.Members()) == 2, "once closed, it has the bridges %v and the members %v", p.Bridges(), p.Members())
+}
+
+func lagging(b *bench) {
+	const batch, limit = 4000, 4 * protocol.MaxMembers
+	p, conn := b.fed()
+	w := p.Watch()
+	b.say(conn, crowd("x", batch, 1, true), crowd("x", batch, 1, false), crowd("x", batch, 2, true), crowd("x", batch, 2, false), crowd("x", batch, 3, true))
+	b.await("the last news", func() bool { members := p.Members(); return len(members) > batch && members[batch].Incarnation == 3 })
+	events, err := drain(w)
+	b.expect(len(events) == limit && errors.Is(err, topology.ErrLagged), "the watcher gave %d events and %v", len(events), err)
+}
+
+func clientDiscovers(b *bench) {
+	client := b.follow(b.discovering(9))
+	first := b.start(b.discovering(1, 9))
+	b.awaitMembers(client, name(1))
+	b.expect(len(first.Members()) == 1, "the client joined")
+	b.must(first.Close())
+	b.start(b.discovering(2, 9))
+	b.awaitMembers(client, name(2))
+}
+
+func defaultID(b *bench) {
+	config := b.config(1)
+	config.ID, config.Advertise = "", "localhost:7001"
+	p := b.start(config)
+	b.expect(p.node.ID() == config.Advertise && p.node.Addr() == config.Advertise, "it is %s at %s", p.node.ID(), p.node.Addr())
+	b.awaitMembers(b.follow(b.config(2, 1)), config.Advertise)
+}
+
+// oneOwner tells a node of a member at an address where it has a bridge to another, and then of one
+// at its own.
+func oneOwner(b *bench) {
+	answer := b.impersonate()
+	p := b.start(b.config(1, stranger))
+	conn := answer()
+	b.say(conn, replyOf(stranger))
+	b.awaitMembers(p, name(1), name(stranger))
+
+	ghost := func(id string, host int) protocol.News {
+		return protocol.News{Entries: []protocol.Entry{{Peer: protocol.Peer{ID: id, Addr: addr(host), Incarnation: 1}, Up: true, Distance: 2}}}
+	}
+	w := p.Watch()
+	b.say(conn, ghost("x", 1))
+	b.await("x to go", func() bool { return slices.Contains(ids(p.Departed()), "x") })
+	b.say(conn, ghost("y", stranger))
+	b.awaitHangup(conn)
+	b.say(answer(), replyOf(stranger))
+	b.await("y to go", func() bool { return slices.Contains(ids(p.Departed()), "y") })
+	b.must(p.Close())
+	b.expectEvents(w, topology.ErrClosed, fmt.Sprintf("UP n1, UP %s, UP x, DOWN x, UP y, DOWN y", name(stranger)))
+}
+
+func hurriedLeave(b *bench) {
+	p, conn := b.fed()
+	b.hear(b.call(1, protocol.Hello{}))
+	b.say(conn, crowd("x", 4000, 1, true))
+	b.await("the news", func() bool { return len(p.Members()) > 4000 })
+	err := p.node.Leave(expired)
+	b.expect(errors.Is(err, expired.Err()), "Leave returned %v", err)
+	b.start(b.config(1))
+}

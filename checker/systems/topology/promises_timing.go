@@ -1,0 +1,176 @@
+package topology
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/lockstep/lockstep/impl/topology"
+	"github.com/lockstep/lockstep/impl/topology/protocol"
+	"github.com/lockstep/lockstep/impl/topology/wire"
+)
+
+func timingPromises() map[string]promise {
+	return map[string]promise{
+		"forming takes N(N-1)(N+2) messages":     {try: formation, timed: true},
+		"a silent peer is dropped":               {try: silence, timed: true},
+		"a peer that does not read is dropped":   {try: deafness, timed: true},
+		"dials are paced":                        {try: pacing, timed: true},
+		"the departed are forgotten":             {try: forgetting, timed: true},
+		"beacons repeat":                         {try: beaconsRepeat, timed: true},
+		"a failed accept does not end listening": {try: acceptFails, timed: true},
+	}
+}
+
+// moment is far less than any of the library's timers.
+const moment = time.Millisecond
+
+func formation(b *bench) {
+	var all []*process
+	for host := 1; host <= b.size; host++ {
+		all = append(all, b.start(b.config(host, 1)))
+	}
+	time.Sleep(10*time.Second + time.Second/2)
+	var sum topology.Stats
+	for i, p := range all {
+		stats := p.Stats()
+		sum.Messages, sum.Heartbeats = sum.Messages+stats.Messages, sum.Heartbeats+stats.Heartbeats
+		b.expect(len(p.Bridges()) == b.size-1, "%s has the bridges %v", name(i+1), p.Bridges())
+		b.expect(stats.MessageBytes+wire.HeaderSize*stats.Heartbeats == uint64(b.net.Written(i+1)), "%+v does not add up to the bytes written", stats)
+	}
+	n := uint64(b.size)
+	b.expect(sum.Messages == n*(n-1)*(n+2) && sum.Heartbeats == 10*2*n*(n-1), "%d nodes sent %+v in 10s", n, sum)
+}
+
+// at expects the counters to stay 0 until just before d has passed, and then to be as given.
+func (b *bench) at(d time.Duration, p *process, want topology.Stats) {
+	time.Sleep(d - moment)
+	b.expect(refusals(p) == topology.Stats{}, "before %v the counters are %+v", d, refusals(p))
+	time.Sleep(2 * moment)
+	b.expect(refusals(p) == want, "after %v the counters are %+v", d, refusals(p))
+}
+
+func silence(b *bench) {
+	answer := b.impersonate()
+	p := b.start(b.config(1, stranger))
+	b.say(answer(), replyOf(stranger))
+	b.call(1)
+	b.call(1, protocol.Hello{})
+	b.at(5*time.Second, p, topology.Stats{SilentPeers: 3})
+	b.awaitMembers(p, name(1))
+
+	secured := b.start(withTLS(b.config(2), b.newTLS()))
+	b.call(2)
+	b.at(5*time.Second, secured, topology.Stats{Untrusted: 1})
+}
+
+func deafness(b *bench) {
+	p, conn := b.fed()
+	deaf := b.call(1, protocol.Hello{})
+	b.hear(deaf)
+	b.say(conn, crowd("x", 4000, 1, true))
+	time.Sleep(3 * time.Second)
+	b.say(conn, protocol.Heartbeat{})
+	b.say(deaf, protocol.Heartbeat{})
+	b.at(2*time.Second, p, topology.Stats{SlowPeers: 1})
+}
+
+// meddler counts a host's dials, and fails its next accepts.
+type meddler struct {
+	topology.Network
+	dials, failures atomic.Int64
+}
+
+func (m *meddler) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	m.dials.Add(1)
+	return m.Network.Dial(ctx, addr)
+}
+
+func (m *meddler) Listen(addr string) (net.Listener, error) {
+	listener, err := m.Network.Listen(addr)
+	return meddledListener{listener, m}, err
+}
+
+type meddledListener struct {
+	net.Listener
+	*meddler
+}
+
+func (l meddledListener) Accept() (net.Conn, error) {
+	if l.failures.Add(-1) >= 0 {
+		return nil, errors.Join(errors.New("accept"), syscall.EMFILE)
+	}
+	return l.Listener.Accept()
+}
+
+func pacing(b *bench) {
+	config := b.config(1, 2)
+	m := &meddler{Network: config.Network}
+	config.Network = m
+	p := b.start(config)
+	expectDials := func(d time.Duration, least, most int64) {
+		time.Sleep(d)
+		dials := m.dials.Swap(0)
+		b.expect(least <= dials && dials <= most, "it dialled %d times in %v, not %d to %d", dials, d, least, most)
+	}
+	expectDials(moment, 1, 1)
+	expectDials(time.Second/2, 3, 4)
+	expectDials(time.Minute, 49, 82)
+
+	// A connection that lasted is replaced at once.
+	seed := b.start(b.config(2))
+	expectDials(5*time.Second, 1, 1)
+	b.must(seed.Close())
+	expectDials(moment, 1, 1)
+
+	// A seed that turns out to be the node itself is given up.
+	b.must(p.Close())
+	config.Seeds = []string{"localhost:7001", addr(1)}
+	p = b.start(config)
+	expectDials(time.Minute, 1, 1)
+	b.expect(len(p.Bridges()) == 0 && refusals(p) == topology.Stats{}, "it has the bridges %v and the counters %+v", p.Bridges(), refusals(p))
+}
+
+func forgetting(b *bench) {
+	patient := func(host int, seeds ...int) *process {
+		config := b.config(host, seeds...)
+		config.Heartbeat = time.Hour
+		return b.start(config)
+	}
+	p, gone := patient(1), patient(2, 1)
+	b.awaitMembers(p, name(1), name(2))
+	b.must(gone.Close())
+	time.Sleep(5 * time.Minute)
+	heir := patient(3, 1)
+	time.Sleep(5*time.Minute - time.Second)
+	b.expect(len(p.Departed()) == 1 && len(heir.Departed()) == 1, "a departure was forgotten within 10m")
+	time.Sleep(2 * time.Second)
+	b.expect(len(heir.Departed()) == 0, "a newcomer's copy of a tombstone is as young as the original")
+	time.Sleep(20 * time.Second)
+	b.expect(len(p.Departed()) == 0 && len(p.Members()) == 2, "after 10m the departed are %v, and the members %v", p.Departed(), p.Members())
+}
+
+func beaconsRepeat(b *bench) {
+	b.start(b.discovering(1, 2))
+	time.Sleep(time.Second / 2)
+	p := b.start(b.discovering(2))
+	time.Sleep(time.Second/2 - moment)
+	b.expect(len(p.Members()) == 1, "a beacon came early")
+	b.awaitMembers(p, name(1), name(2))
+	b.expect(b.warnings.Load() == 0, "there were warnings")
+}
+
+func acceptFails(b *bench) {
+	config := b.config(1)
+	m := &meddler{Network: config.Network}
+	m.failures.Store(2)
+	config.Network = m
+	p := b.start(config)
+	time.Sleep(2*time.Second - moment)
+	b.expect(m.failures.Load() == 0 && b.warnings.Load() == 2, "it did not warn of each failure, and wait")
+	b.start(b.config(2, 1))
+	b.awaitMembers(p, name(1), name(2))
+}

@@ -1,0 +1,67 @@
+// Package topology binds impl/topology to its spec: a driver that steps real nodes over a network
+// that it controls, and workloads that let them run free.
+package topology
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/impl/topology"
+)
+
+// System describes the topology library to the checker. Its real back end is loopback sockets.
+func System() checker.System {
+	return checker.System{
+		Name:      "topology",
+		Manifest:  "spec/tla/topology/manifest.json",
+		Drive:     drive,
+		Histories: []checker.History{churn(), promises()},
+		Real:      &checker.Backend{Parallel: 2},
+	}
+}
+
+const (
+	loopback = "127.0.0.1:"
+	// firstPort keeps all ports to four digits, so that addresses sort as hosts do.
+	firstPort = 7000
+)
+
+func name(host int) string { return "n" + strconv.Itoa(host) }
+
+// addr is a host's address within a network.Network, for streams and datagrams alike.
+func addr(host int) string { return loopback + strconv.Itoa(firstPort+host) }
+
+func hostAt(address string) int {
+	port, _ := strconv.Atoi(strings.TrimPrefix(address, loopback))
+	return port - firstPort
+}
+
+// A process is a node or a client.
+type process struct {
+	*topology.View
+	node *topology.Node // nil for a client
+}
+
+func launch(config topology.Config, client bool) (*process, error) {
+	if client {
+		c, err := topology.Follow(config)
+		if err != nil {
+			return nil, err
+		}
+		return &process{View: c.View}, nil
+	}
+	n, err := topology.Start(config)
+	if err != nil {
+		return nil, err
+	}
+	return &process{n.View, n}, nil
+}
+
+// expired makes Watcher.Next return without waiting.
+var expired = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
