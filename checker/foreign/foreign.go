@@ -1,0 +1,77 @@
+// Package foreign reads other tools' counterexamples, and fits them to a model:
+// TLC's output and its JSON dump, and ITF from Apalache or Quint.
+package foreign
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/model/itf"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// Trace is a behaviour as another tool wrote it. Its values and actions mean something only to a model: see Fit.
+type Trace struct {
+	Property string // what the tool said was violated, if it did
+
+	steps []step
+	loop  *loop
+
+	mayLackStart bool
+}
+
+type step struct {
+	hint  hint
+	state map[string]itf.JSON
+}
+
+type loop struct {
+	to   int
+	hint hint
+}
+
+// hint is what the tool says of a step's action. Tools name actions in their own ways,
+// so it only chooses among the model's steps that lead to the same state.
+type hint struct {
+	name string
+	args []itf.JSON
+}
+
+// Read reads a trace in any of the formats.
+func Read(data []byte) (*Trace, error) {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	t, err := read(text)
+	if err == nil && len(t.steps) == 0 {
+		return nil, errors.New("the trace has no states")
+	}
+	return t, err
+}
+
+func read(text []byte) (*Trace, error) {
+	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+		return readTLCText(string(text))
+	}
+	document, err := itf.Parse(text)
+	switch {
+	case err != nil:
+		return nil, err
+	case !document.Field("counterexample").IsZero():
+		return readTLCJSON(document.Field("counterexample"))
+	case !document.Field("state").IsZero():
+		return readTLCJSON(document)
+	default:
+		return readITF(document)
+	}
+}
+
+// Variables returns the names in the first state, sorted.
+func (t *Trace) Variables() []string { return slices.Sorted(maps.Keys(t.steps[0].state)) }
+
+// loosen forgets what one tool knows of a value and another may not, such as which strings are model values.
+func loosen(v tla.Value) (itf.JSON, error) { return itf.Parse(itf.AppendPlain(nil, v)) }

@@ -1,0 +1,148 @@
+package foreign
+
+import (
+	"container/heap"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/itf"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// The search for the start of a trace sees this many states of each model at first, then eight times as many, up to the most.
+const (
+	firstSearch = 1 << 10
+	mostSearch  = 1 << 22
+)
+
+// ErrSearchLimit says that a trace lacks its start, and that the search for one gave up.
+var ErrSearchLimit = errors.New("TLC's server printed only the end of the counterexample, and no way there was found")
+
+// FitAny returns the first of models that the trace fits, and the behaviour. If it fits none, the
+// error is that of the model that it fits furthest. Where the trace lacks its start, as one from
+// TLC's server may, the models are searched side by side, and the first to reach it counts.
+func (t *Trace) FitAny(ctx context.Context, models ...*model.Model) (index int, trace *tla.Trace, err error) {
+	best, open := &Misfit{State: -1, Cause: "there is no model to fit the trace to"}, slices.Clone(models)
+	for limit := firstSearch; limit <= mostSearch; limit *= 8 {
+		for i, m := range open {
+			if m == nil {
+				continue
+			}
+			trace, err := t.fit(ctx, m, limit)
+			if misfit, ok := errors.AsType[*Misfit](err); ok {
+				if open[i] = nil; misfit.State > best.State {
+					best = misfit
+				}
+			} else if !errors.Is(err, ErrSearchLimit) {
+				return i, trace, err
+			}
+		}
+		if !slices.ContainsFunc(open, func(m *model.Model) bool { return m != nil }) {
+			return 0, nil, best
+		}
+	}
+	return 0, nil, fmt.Errorf("%w among %d states", ErrSearchLimit, mostSearch)
+}
+
+// lead is a path that the search has yet to extend.
+type lead struct {
+	*path
+	depth, cost int
+}
+
+type leads []lead
+
+func (l leads) Len() int           { return len(l) }
+func (l leads) Less(i, k int) bool { return l[i].cost < l[k].cost }
+func (l leads) Swap(i, k int)      { l[i], l[k] = l[k], l[i] }
+func (l *leads) Push(x any)        { *l = append(*l, x.(lead)) }
+func (l *leads) Pop() any {
+	last := (*l)[len(*l)-1]
+	*l = (*l)[:len(*l)-1]
+	return last
+}
+
+// reach finds a way from one of starts to the goal. It tries the states most like the goal first,
+// so it sees far fewer than the search that found the goal. It returns nil if there is no way.
+func (f fitter) reach(ctx context.Context, starts []*path, goal step, limit int) (*path, error) {
+	type cell struct {
+		variable int
+		value    model.Ref
+	}
+	var queue leads
+	seen, distances := map[model.State]bool{}, map[cell]int{}
+	offer := func(p *path, depth int) {
+		cost := depth
+		for i, name := range f.variables {
+			c := cell{i, f.Ref(p.state, i)}
+			d, known := distances[c]
+			if !known {
+				d = distance(goal.state[name], f.Value(c.value))
+				distances[c] = d
+			}
+			cost += 2 * d
+		}
+		seen[p.state] = true
+		heap.Push(&queue, lead{p, depth, cost})
+	}
+	for _, start := range starts {
+		offer(start, 0)
+	}
+	for len(queue) > 0 && ctx.Err() == nil {
+		next := heap.Pop(&queue).(lead)
+		if next.cost == next.depth {
+			return next.path, nil
+		}
+		if len(seen) > limit {
+			return nil, ErrSearchLimit
+		}
+		steps, err := f.Next(next.state)
+		if err != nil {
+			return nil, err
+		}
+		for _, step := range steps {
+			if seen[step.To] {
+				continue
+			}
+			if inBounds, err := f.InBounds(next.state, step.To); err != nil {
+				return nil, err
+			} else if inBounds {
+				offer(&path{before: next.path, action: f.Action(step.Label), state: step.To}, next.depth+1)
+			}
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// distance counts the parts in which a value differs from the goal. It is 0 just if they match.
+func distance(goal itf.JSON, v tla.Value) int {
+	if goal.IsZero() || goal.Matches(v) {
+		return 0
+	}
+	return max(1, differingParts(goal.Value(v), v))
+}
+
+func differingParts(a, b tla.Value) (parts int) {
+	if a.Equal(b) {
+		return 0
+	}
+	if a.Kind() == tla.KindInt && b.Kind() == tla.KindInt {
+		return min(max(a.Int()-b.Int(), b.Int()-a.Int(), 1), 100)
+	}
+	for _, member := range a.Members() {
+		if !b.Has(member) {
+			parts++
+		} else {
+			parts += differingParts(a.At(member), b.At(member))
+		}
+	}
+	for _, member := range b.Members() {
+		if !a.Has(member) {
+			parts++
+		}
+	}
+	return max(parts, 1)
+}
