@@ -23,6 +23,9 @@ type Backend struct {
 	Timing Timing
 	// Parallel is how many runs may go on at once; 0 means one.
 	Parallel int
+	// Code names what runs only here, such as "the SQL itself", for the note on a
+	// safeguard that was replayed on the stand-in.
+	Code string
 }
 
 // ServerOptions is what [Backend.Start] is given.

@@ -75,6 +75,8 @@ var (
 	// ErrIncomplete marks an error that proves nothing about the code: a limit,
 	// or a server that is missing or out of reach. Wrap it to say which.
 	ErrIncomplete = errors.New("incomplete")
+	// ErrStale marks a trace that is not, or no longer, what it claims to be.
+	ErrStale = errors.New("the trace does not fit its spec")
 )
 
 // Env is what one run of a driver or a workload is given.

@@ -1,5 +1,7 @@
 package checker
 
+import "github.com/lockstep/lockstep/model/tla"
+
 // The types in this file are plain data that survives encoding/json. Values are
 // written in TLA+.
 
@@ -81,6 +83,17 @@ const (
 	Undecided  Outcome = "incomplete" // there is no verdict; Cause says why
 )
 
+// Result says whether the outcome clears the code.
+func (o Outcome) Result() Result {
+	switch o {
+	case Conforms, Prevented:
+		return Pass
+	case Reproduced, Diverged:
+		return Fail
+	}
+	return Incomplete
+}
+
 // Replay is one trace on the code, step by step.
 type Replay struct {
 	Result Outcome `json:"result"`
@@ -99,13 +112,18 @@ type Replay struct {
 	// Loop is the step that the last one returns to, in a looping trace.
 	Loop  *int         `json:"loop,omitempty"`
 	Steps []ReplayStep `json:"steps,omitempty"`
-	Log   string       `json:"log,omitempty"` // what the code wrote to [Env.Log]
+	// Settled is what changed when the code was left alone after a loop.
+	Settled []Change `json:"settled,omitempty"`
+	Log     string   `json:"log,omitempty"` // what the code wrote to [Env.Log]
+
+	// Behaviour is the trace itself. It does not survive JSON.
+	Behaviour *tla.Trace `json:"-"`
 }
 
 // ReplayStep sets the trace beside the code at one step.
 type ReplayStep struct {
 	Action string     `json:"action"`         // such as "Stop(n1)"; "Init" first
-	Args   []Binding  `json:"args,omitempty"` // in the order of the parameters
+	Args   []Argument `json:"args,omitempty"` // in the order of the parameters
 	Status StepStatus `json:"status"`
 	Note   string     `json:"note,omitempty"`
 
@@ -130,8 +148,8 @@ const (
 	StepModel    StepStatus = "model" // a step of the model alone: internal, or no code was run
 )
 
-// Binding is an action's argument.
-type Binding struct {
+// Argument is an action's argument.
+type Argument struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 }

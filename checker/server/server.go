@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"runtime"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -146,6 +147,15 @@ func (p *Process) signal(sig os.Signal) error {
 		return nil
 	}
 	return signalTree(p.current.process, sig)
+}
+
+// RunTied is cmd.Run for a command that, on Linux, is killed if we are.
+func RunTied(cmd *exec.Cmd) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	cmd.SysProcAttr = new(syscall.SysProcAttr)
+	dieWithParent(cmd.SysProcAttr)
+	return cmd.Run()
 }
 
 func spawn(command Command) (*child, error) {

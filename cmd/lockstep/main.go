@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/lockstep/lockstep/checker"
 )
 
 func main() { os.Exit(run()) }
@@ -14,6 +16,13 @@ func main() { os.Exit(run()) }
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop)
+	if checker.Serve(ctx, allSystems) {
+		return 0
+	}
+	// A supervised child hears one Ctrl-C twice: from the terminal, and from its parent.
+	if os.Getenv(journalVariable) == "" {
+		context.AfterFunc(ctx, stop)
+	}
+	ownProcess = true
 	return execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
 }

@@ -7,10 +7,14 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"strings"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/report"
 )
 
 // exitStatus is an error that a command returns once it has printed its own
@@ -119,3 +123,35 @@ func addReportFlag(cmd *cobra.Command) *string {
 	_ = cmd.MarkFlagDirname("report")
 	return dir
 }
+
+// writeReport writes a report with this command line, if --report named a folder.
+func writeReport(cmd *cobra.Command, r *report.Report, dir string) error {
+	if dir == "" {
+		return nil
+	}
+	r.Commands = append(r.Commands, commandLine(cmd))
+	return r.Write(dir)
+}
+
+// commandLine writes the command again, less any server's address, which may hold a password.
+func commandLine(cmd *cobra.Command) string {
+	line := cmd.CommandPath()
+	for _, arg := range cmd.Flags().Args() {
+		line += " " + shellquote.Join(arg)
+	}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		} else if flag.Annotations[secret] != nil {
+			values = []string{"ADDRESS"}
+		}
+		for _, value := range values {
+			line += " --" + flag.Name + strings.TrimSuffix("="+shellquote.Join(value), "=true")
+		}
+	})
+	return line
+}
+
+// secret is the annotation of a flag whose value must not be written anywhere.
+const secret = "secret"

@@ -1,0 +1,133 @@
+package checker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/lockstep/lockstep/checker/foreign"
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/itf"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// ErrUnidentified says that a trace is a behaviour of none of a system's models.
+var ErrUnidentified = errors.New("the trace is a behaviour of no known model")
+
+// Hints helps to identify a trace from another tool.
+type Hints struct {
+	Config string   // the configuration that it came from, as a file on disk
+	Off    []string // safeguards that may have been off
+}
+
+// Identify reads a trace, and finds its system among the suites. For one from
+// TLC, Apalache or Quint it also finds the model, which safeguards were off,
+// the actions, and the property that it breaks. The error is an [InputError].
+func Identify(suites []*Suite, data []byte, hints Hints) (*Suite, *itf.File, error) {
+	if file, err := itf.Read(data); err == nil && file.System != "" && hints.Config == "" {
+		var known []string
+		for _, s := range suites {
+			if known = append(known, s.System.Name); s.System.Name == file.System {
+				return s, file, nil
+			}
+		}
+		return nil, nil, checkNames("system that is known here", []string{file.System}, known)
+	}
+	trace, err := foreign.Read(data)
+	if err == nil && hints.Config != "" {
+		if hints.Config, err = filepath.Abs(hints.Config); err == nil {
+			_, err = os.Stat(hints.Config)
+		}
+	}
+	if err != nil {
+		return nil, nil, &InputError{err}
+	}
+	nearest := &foreign.Misfit{Cause: "it has the variables of none"}
+	fit := func(m *model.Model) (*tla.Trace, error) {
+		fitted, err := trace.Fit(m)
+		if misfit, ok := errors.AsType[*foreign.Misfit](err); ok && misfit.State > nearest.State {
+			nearest = misfit
+		}
+		return fitted, err
+	}
+	for _, s := range suites {
+		off := less(hints.Off, less(hints.Off, s.Manifest.SafeguardNames()))
+		if file, err := s.identify(fit, itf.Meta{Property: trace.Property, Config: hints.Config, Off: off}); file != nil || err != nil {
+			return s, file, err
+		}
+	}
+	return nil, nil, &InputError{fmt.Errorf("%w: %w", ErrUnidentified, nearest)}
+}
+
+// identify prefers a model in which the trace breaks a property. It returns nil if none fits.
+func (s *Suite) identify(fit func(*model.Model) (*tla.Trace, error), hint itf.Meta) (*itf.File, error) {
+	var harmless *itf.File
+	for _, candidate := range s.candidates(hint) {
+		g, err := s.graph(candidate.Setup)
+		if err != nil && hint.Config != "" {
+			continue // it may be the configuration of another spec
+		} else if err != nil {
+			return nil, err
+		}
+		trace, err := fit(g.Model)
+		if err != nil {
+			continue
+		}
+		if _, candidate.Property, err = examine(g, trace, hint.Property); err != nil {
+			_, candidate.Property, err = examine(g, trace, "")
+		}
+		switch {
+		case err != nil:
+		case candidate.Property != "":
+			return s.file(g.Model, candidate, trace), nil
+		case harmless == nil && hint.Property == "":
+			harmless = s.file(g.Model, candidate, trace)
+		}
+	}
+	return harmless, nil
+}
+
+// candidates pairs every configuration with every set of safeguards that the manifest switches off.
+func (s *Suite) candidates(hint itf.Meta) []StoredTrace {
+	stored := s.Manifest.StoredTraces()
+	slices.SortStableFunc(stored, func(a, b StoredTrace) int { return len(a.Setup.Without) - len(b.Setup.Without) })
+	switches := []StoredTrace{{}}
+	for _, t := range stored {
+		if t.Safeguard != "" && slices.Contains(hint.Off, t.Safeguard) {
+			switches = append(switches, t)
+		}
+	}
+	switches = append(append(switches, StoredTrace{Setup: Setup{Without: hint.Off}}), stored...)
+	for _, off := range [][]string{less(s.Manifest.SafeguardNames(), s.Manifest.Published), s.switchedOff(hint.Config)} {
+		switches = append(switches, StoredTrace{Setup: Setup{Without: off}})
+	}
+	var all []StoredTrace
+	seen := map[string]bool{}
+	for _, t := range switches {
+		for _, setup := range s.Manifest.Setups() {
+			if setup.Without = t.Setup.Without; hint.Config != "" {
+				setup.Config = hint.Config
+			}
+			if key := fmt.Sprint(setup); !seen[key] {
+				seen[key] = true
+				all = append(all, StoredTrace{Setup: setup, Maskers: t.Maskers})
+			}
+		}
+	}
+	return all
+}
+
+// switchedOff returns the safeguards that a user's configuration sets to FALSE.
+func (s *Suite) switchedOff(config string) []string {
+	for _, setup := range s.Manifest.Setups() {
+		if config == "" {
+			break
+		}
+		if m, err := s.load(Setup{Spec: setup.Spec, Config: config}, nil); err == nil {
+			return s.offIn(m)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,247 @@
+// Package graph is a model's state graph, built as far as it is asked for, and
+// what the checker does with one: track observations, plan tours, derive traces.
+package graph
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// Deadlock is the property that every state has a successor.
+const Deadlock = "deadlock"
+
+// maxNodes keeps a graph within about a gigabyte.
+const maxNodes = 3_000_000
+
+// ErrTooLarge says that a search was given up.
+var ErrTooLarge = errors.New("too many model states")
+
+// Graph caches a model's successors. It is safe for concurrent use.
+//
+// Its first error sticks, and leaves the graph with missing edges. Whoever
+// draws a conclusion from a graph must ask Err first.
+type Graph struct {
+	Model     *model.Model
+	Variables []string
+	Inits     []*Node
+
+	internal func(action string) bool
+
+	mu      sync.Mutex
+	err     error
+	machine *model.Machine
+	nodes   []*Node
+	edges   int
+	labels  map[model.Label]*Label
+	values  map[model.Ref]*tla.Value
+}
+
+// Node is a state.
+type Node struct {
+	id     model.State
+	values atomic.Pointer[[]*tla.Value]
+	edges  atomic.Pointer[[]*Edge]
+}
+
+// Edge is a transition.
+type Edge struct {
+	From, To *Node
+	*Label
+	InBounds bool
+	id       int
+}
+
+// Label is an action with its arguments. Labels of two graphs are compared by Text.
+type Label struct {
+	Action   tla.Action
+	Text     string
+	Internal bool
+}
+
+// New starts a graph. internal, which may be nil, says which actions the code takes by itself.
+func New(m *model.Model, internal func(action string) bool) (*Graph, error) {
+	machine, err := m.NewMachine()
+	if err != nil {
+		return nil, err
+	}
+	g := &Graph{
+		Model: m, Variables: m.Variables(), internal: internal, machine: machine,
+		labels: map[model.Label]*Label{}, values: map[model.Ref]*tla.Value{},
+	}
+	inits, err := machine.Init()
+	for _, state := range inits {
+		g.Inits = append(g.Inits, g.node(state))
+	}
+	if err == nil && len(inits) == 0 {
+		err = errors.New(m.Name() + " has no initial state")
+	}
+	return g, err
+}
+
+// Err returns the first evaluation error, or ErrTooLarge.
+func (g *Graph) Err() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.err
+}
+
+// Edges returns the transitions from a state, in a fixed order.
+func (g *Graph) Edges(from *Node) []*Edge {
+	if edges := from.edges.Load(); edges != nil {
+		return *edges
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if edges := from.edges.Load(); edges != nil {
+		return *edges
+	}
+	if len(g.nodes) > maxNodes {
+		g.fail(ErrTooLarge)
+		return nil
+	}
+	steps, err := g.machine.Next(from.id)
+	g.fail(err)
+	steps = slices.Clone(steps)
+	block, edges := make([]Edge, len(steps)), make([]*Edge, len(steps))
+	for i, step := range steps {
+		inBounds, err := g.machine.InBounds(from.id, step.To)
+		g.fail(err)
+		block[i] = Edge{from, g.node(step.To), g.label(step.Label), inBounds, g.edges}
+		edges[i] = &block[i]
+		g.edges++
+	}
+	from.edges.Store(&edges)
+	return edges
+}
+
+// Seen counts the states whose successors are known, and their transitions within the model's bounds.
+func (g *Graph) Seen() (states, transitions int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, n := range g.nodes {
+		if n == nil || n.edges.Load() == nil {
+			continue
+		}
+		states++
+		for _, e := range *n.edges.Load() {
+			if e.InBounds {
+				transitions++
+			}
+		}
+	}
+	return states, transitions
+}
+
+// State returns a node's variables.
+func (g *Graph) State(n *Node) tla.State {
+	state := make(tla.State, len(g.Variables))
+	for i, value := range g.valuesOf(n) {
+		state[g.Variables[i]] = *value
+	}
+	return state
+}
+
+// Find returns the node of a whole state, reachable or not.
+func (g *Graph) Find(state tla.State) (*Node, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	id, err := g.machine.StateOf(state)
+	if err != nil {
+		return nil, err
+	}
+	return g.node(id), nil
+}
+
+// Holds evaluates a state predicate.
+func (g *Graph) Holds(predicate string, n *Node) (bool, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	operator, err := g.machine.Operator(predicate)
+	if err != nil {
+		return false, err
+	}
+	result, err := operator.Eval(n.id)
+	return err == nil && g.machine.Value(result).Bool(), err
+}
+
+// Breaks reports whether a behaviour breaks a property. If loop is not negative, the last state returns to nodes[loop].
+func (g *Graph) Breaks(property string, nodes []*Node, loop int) bool {
+	if property == Deadlock {
+		return len(g.Edges(nodes[len(nodes)-1])) == 0
+	}
+	states := make([]model.State, len(nodes))
+	for i, n := range nodes {
+		states[i] = n.id
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	broken, err := g.machine.Breaks(property, states, loop)
+	g.fail(err)
+	return broken
+}
+
+// Why names the conjunct that keeps an action from leading to want, or returns "".
+func (g *Graph) Why(from *Node, action tla.Action, want tla.State) string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	failure, err := g.machine.Why(from.id, action, want)
+	if err != nil || failure.Text == "" {
+		return ""
+	}
+	return failure.Position + ": " + failure.Text
+}
+
+func (g *Graph) valuesOf(n *Node) []*tla.Value {
+	if values := n.values.Load(); values != nil {
+		return *values
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	values := make([]*tla.Value, len(g.Variables))
+	for i := range values {
+		ref := g.machine.Ref(n.id, i)
+		if g.values[ref] == nil {
+			g.values[ref] = new(g.machine.Value(ref))
+		}
+		values[i] = g.values[ref]
+	}
+	n.values.Store(&values)
+	return values
+}
+
+func (g *Graph) giveUp() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.fail(ErrTooLarge)
+}
+
+// The rest need g.mu.
+
+func (g *Graph) fail(err error) {
+	if g.err == nil {
+		g.err = err
+	}
+}
+
+func (g *Graph) node(id model.State) *Node {
+	for int(id) >= len(g.nodes) {
+		g.nodes = append(g.nodes, nil)
+	}
+	if g.nodes[id] == nil {
+		g.nodes[id] = &Node{id: id}
+	}
+	return g.nodes[id]
+}
+
+func (g *Graph) label(id model.Label) *Label {
+	if g.labels[id] == nil {
+		action := g.machine.Action(id)
+		g.labels[id] = &Label{action, action.String(), g.internal != nil && g.internal(action.Name)}
+	}
+	return g.labels[id]
+}

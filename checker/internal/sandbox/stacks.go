@@ -1,0 +1,72 @@
+package sandbox
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const (
+	maxGoroutines = 12 // shown in an error
+	maxLines      = 17 // of each
+)
+
+// blocked lists how the states begin that a goroutine leaves only through another's act.
+var blocked = []string{"chan ", "select", "sync.", "synctest.", "sleep", "IO wait", "coroutine", "finalizer wait", "cleanup wait"}
+
+func allStacks() []string {
+	for size := 64 << 10; ; size *= 4 {
+		buffer := make([]byte, size)
+		if n := runtime.Stack(buffer, true); n < size {
+			return strings.Split(string(buffer[:n]), "\n\n")
+		}
+	}
+}
+
+// header reads "goroutine 7 [select (durable), synctest bubble 3]:".
+func header(stack string) (state, bubble string) {
+	_, state, _ = strings.Cut(stack, "[")
+	state, _, _ = strings.Cut(state, "]")
+	_, bubble, _ = strings.Cut(state, "synctest bubble ")
+	bubble, _, _ = strings.Cut(bubble, " ")
+	return state, bubble
+}
+
+func currentBubble() string {
+	var buffer [128]byte
+	_, bubble := header(string(buffer[:runtime.Stack(buffer[:], false)]))
+	return bubble
+}
+
+// quiet reports whether every other goroutine is blocked. Those in no bubble
+// count too: a goroutine leaves its bubble while it helps the garbage collector.
+func quiet() bool {
+	stacks := allStacks()
+	_, ours := header(stacks[0])
+	for _, stack := range stacks[1:] {
+		state, bubble := header(stack)
+		elsewhere := bubble != ours && bubble != "" || bubble == "" && strings.HasPrefix(state, "syscall")
+		if !elsewhere && !slices.ContainsFunc(blocked, func(prefix string) bool { return strings.HasPrefix(state, prefix) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// stacksOf shows the goroutines of a bubble, or the newest ones outside any.
+func stacksOf(bubble string) string {
+	var shown []string
+	for _, stack := range slices.Backward(allStacks()[1:]) {
+		harness := strings.Contains(stack, "testing.testingSynctestTest") && !strings.Contains(stack, "testing.tRunner") ||
+			strings.Contains(stack, "[synctest.Run")
+		if _, in := header(stack); in == bubble && !harness && len(shown) < maxGoroutines {
+			shown = append(shown, trim(stack))
+		}
+	}
+	return strings.Join(shown, "\n\n")
+}
+
+func trim(stack string) string {
+	lines := strings.Split(strings.TrimSpace(stack), "\n")
+	return strings.Join(lines[:min(len(lines), maxLines)], "\n")
+}

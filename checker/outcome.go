@@ -1,0 +1,79 @@
+package checker
+
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/checker/internal/graph"
+)
+
+// judge gives the verdict on a replay that was played to its end.
+func (p *player) judge() {
+	switch {
+	case !p.sawAny:
+		p.Result, p.Cause = Undecided, "the driver observed nothing, so nothing was compared"
+	case p.left == "":
+		p.Step = len(p.steps) - 1
+		p.Result, p.Cause = p.judgeFollowed()
+	default:
+		var cause string
+		p.Result, cause = p.judgeLeft()
+		p.Cause = fmt.Sprintf("the code left the trace at step %d, %s: %s\n%s", p.Step, p.Steps[p.Step].Action, p.left, cause)
+	}
+}
+
+func (p *player) judgeFollowed() (Outcome, string) {
+	goal := p.bill.goals[p.Property]
+	switch {
+	case p.settled != nil && !*p.settled:
+		return Reproduced, fmt.Sprintf("the code went round the loop, and did not reach %s when left alone: %s is broken", goal, p.Property)
+	case p.strayed != nil && (p.Property == "" || p.settled != nil):
+		return Diverged, "the code followed the trace, which a build with its safeguards must not: " + p.strayed.Error()
+	case p.Property == "":
+		return Conforms, "the code followed the trace, which breaks no property"
+	case p.settled != nil:
+		return p.judgeProperties(fmt.Sprintf("the code only paused where the counterexample is stuck: left alone, it reached %s", goal))
+	case p.looping() && !p.guarded.Empty():
+		return Undecided, p.cannotSettle()
+	case p.looping():
+		return Reproduced, fmt.Sprintf("the code went round the loop that breaks %s", p.Property)
+	case !p.guarded.Empty():
+		return Undecided, "the observations fit the counterexample, but also the model with the safeguard on: the driver must observe what tells them apart"
+	case len(broken(p.origin).Paths) < len(p.origin.Paths):
+		return Undecided, fmt.Sprintf("the observations fit the counterexample, but also a run that does not break %s: the driver must observe what tells them apart", p.Property)
+	}
+	return Reproduced, fmt.Sprintf("the code followed the counterexample to its end, and breaks %s", p.Property)
+}
+
+func (p *player) judgeLeft() (Outcome, string) {
+	goal := p.bill.goals[p.Property]
+	switch {
+	case p.settled != nil && !*p.settled:
+		return Diverged, fmt.Sprintf("but left alone it did not reach %s, so %s is broken another way", goal, p.Property)
+	case p.settled != nil:
+		return p.judgeProperties("from there it did what the reference model does and, left alone, reached " + goal)
+	case p.looping() && p.bill.guarded != nil:
+		return Undecided, p.cannotSettle()
+	case p.Property == "" && p.bill.guarded == nil:
+		return Undecided, "the model allows that too, so the trace was neither followed nor contradicted"
+	}
+	return p.judgeProperties("from there it did what the reference model does, and no property broke")
+}
+
+func (p *player) judgeProperties(ifHeld string) (Outcome, string) {
+	switch bad := broken(p.reference).Paths; len(bad) {
+	case 0:
+		return Prevented, ifHeld
+	case len(p.reference.Paths):
+		return Diverged, fmt.Sprintf("but it broke %s another way", bad[0].Broken)
+	default:
+		return Undecided, fmt.Sprintf("but the observations do not rule out that it broke %s another way", bad[0].Broken)
+	}
+}
+
+func (p *player) cannotSettle() string {
+	return fmt.Sprintf("to judge %s, the driver must implement Settler and the manifest must name the property's goal", p.Property)
+}
+
+func broken(states graph.Set) graph.Set {
+	return states.Where(func(p *graph.Path) bool { return p.Broken != "" })
+}

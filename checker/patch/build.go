@@ -1,0 +1,125 @@
+package patch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime/debug"
+	"strings"
+	"time"
+)
+
+// Program is a command, or one test of a package.
+type Program struct {
+	Package string // from the module's root, such as "./cmd/lockstep"
+	Test    string // the test's full name; empty for a command
+}
+
+// Build compiles a program of the module at root with patches applied, and
+// returns the executable. All that it writes is in scratch, an empty folder.
+func Build(ctx context.Context, root string, program Program, patches []Patch, scratch string) (string, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return "", err
+	}
+	overlay, err := writeOverlay(ctx, root, patches, scratch)
+	if err != nil {
+		return "", err
+	}
+	binary := filepath.Join(scratch, "patched.exe") // the suffix is needed on Windows, and harmless elsewhere
+	args := []string{"build"}
+	if program.Test != "" {
+		args = []string{"test", "-c", "-vet=off"}
+	}
+	cmd := goTool(ctx, root, append(args, "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, program.Package)...)
+	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+scratch)
+	if _, err = output(cmd); err != nil && !errors.Is(err, exec.ErrNotFound) {
+		err = fmt.Errorf("the patched code does not compile:\n%w", err)
+	}
+	return binary, err
+}
+
+// writeOverlay patches copies of the files, and writes the map that makes the go command use them.
+func writeOverlay(ctx context.Context, root string, patches []Patch, scratch string) (string, error) {
+	dir := filepath.Join(scratch, "src")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	replace := map[string]string{}
+	for _, p := range patches {
+		files, err := p.Files(ctx)
+		for _, name := range files {
+			if original := filepath.Join(root, name); err == nil && replace[original] == "" {
+				replace[original], err = filepath.Join(dir, name), copyInto(dir, root, name)
+			}
+		}
+		if err == nil {
+			err = p.Apply(ctx, dir)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	for original, patched := range replace {
+		if _, err := os.Stat(patched); err != nil {
+			replace[original] = "" // deleted
+		}
+	}
+	overlay := filepath.Join(scratch, "overlay.json")
+	data, _ := json.Marshal(struct{ Replace map[string]string }{replace}) // strings always encode
+	return overlay, os.WriteFile(overlay, data, 0o644)
+}
+
+// OwnSource copies the source of the running program's module into dir, which
+// must not exist. It is for a program that was installed by version.
+func OwnSource(ctx context.Context, dir string) error {
+	info, ok := debug.ReadBuildInfo()
+	if !ok || info.Main.Sum == "" {
+		return errors.New("a patched build needs the source: run this inside a checkout")
+	}
+	listing, err := output(goTool(ctx, filepath.Dir(dir), "mod", "download", "-json", info.Main.Path+"@"+info.Main.Version))
+	var module struct{ Dir, Sum, Error string }
+	if json.Unmarshal([]byte(listing), &module) == nil && module.Error != "" {
+		err = errors.New(module.Error)
+	}
+	if err != nil {
+		return fmt.Errorf("fetching the source for a patched build: %w", err)
+	}
+	if module.Sum != info.Main.Sum {
+		return fmt.Errorf("the source of %s is not what this program was built from", info.Main.Version)
+	}
+	return os.CopyFS(dir, os.DirFS(module.Dir))
+}
+
+// Command prepares to run a program that was built from the module at root.
+func (p Program) Command(ctx context.Context, binary, root string) *exec.Cmd {
+	cmd := Interruptible(exec.CommandContext(ctx, binary))
+	if cmd.Dir = root; p.Test != "" {
+		cmd.Dir = filepath.Join(root, p.Package)
+		cmd.Args = append(cmd.Args, "-test.run="+TestPattern(p.Test))
+	}
+	return cmd
+}
+
+// TestPattern returns the -run pattern that selects exactly one test.
+func TestPattern(name string) string {
+	return "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
+}
+
+func goTool(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := Interruptible(exec.CommandContext(ctx, "go", args...))
+	cmd.Dir = dir
+	return cmd
+}
+
+// Interruptible lets a command clean up after itself when its context ends.
+func Interruptible(cmd *exec.Cmd) *exec.Cmd {
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 20 * time.Second
+	return cmd
+}

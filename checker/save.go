@@ -1,0 +1,80 @@
+package checker
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lockstep/lockstep/model/itf"
+)
+
+// maxLog is how much of a log's end is kept.
+const maxLog = 1 << 20
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (l *logBuffer) Write(data []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.text = append(l.text, data...); len(l.text) > 2*maxLog {
+		l.text = slices.Clone(l.text[len(l.text)-maxLog:])
+	}
+	return len(data), nil
+}
+
+func (l *logBuffer) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return string(l.text)
+}
+
+// evidence is a file to save beside a failure.
+type evidence struct {
+	name string
+	data []byte
+}
+
+func (s *Suite) traceEvidence(setup Setup, r *Replay) []evidence {
+	file := &itf.File{Meta: itf.Meta{System: s.System.Name, Spec: setup.Spec, Config: setup.Config, Off: setup.Without, Property: r.Property}, Trace: r.Behaviour}
+	if m, err := s.Load(setup); err == nil {
+		file.Constants = m.Constants()
+	}
+	return []evidence{{"trace.itf.json", itf.Marshal(file)}, {"log.txt", []byte(r.Log)}}
+}
+
+// save gives a check that did not pass its command and, if it failed, its folder.
+func (s *Suite) save(c *Check, files []evidence) {
+	if c.Result != Pass && s.Options.Repeat != nil {
+		c.Repeat = s.Options.Repeat(*c)
+	}
+	if c.Result != Fail || s.Options.Out == "" {
+		return
+	}
+	var summary bytes.Buffer
+	fmt.Fprintf(&summary, "seed %d, back end %s\n\n", s.Options.Seed, s.Options.BackendName())
+	_ = c.WriteFailure(&summary) // a buffer takes everything
+	files = append(files, evidence{"server.log", []byte(s.serverLog.String())}, evidence{"failure.txt", summary.Bytes()})
+
+	dir := filepath.Join(s.Options.Out, c.System, string(c.Stage), strings.ReplaceAll(c.Name, "/", "-"))
+	err := os.MkdirAll(dir, 0o755)
+	for _, file := range files {
+		name := filepath.Join(dir, file.name)
+		if len(file.data) == 0 {
+			_ = os.Remove(name) // one from an earlier failure would mislead
+		} else if err == nil {
+			if err = os.WriteFile(name, file.data, 0o644); err == nil {
+				c.Saved = append(c.Saved, name)
+			}
+		}
+	}
+	if err != nil {
+		c.Notes = append(c.Notes, "the failure could not be saved: "+err.Error())
+	}
+}

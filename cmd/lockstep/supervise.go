@@ -1,0 +1,155 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/checker/server"
+)
+
+// A panic in one of the code's own goroutines ends its process, and nothing can
+// recover from that. So a command that runs such code does it in a child
+// process, which keeps a journal from which the parent can report a crash.
+
+const journalVariable = "LOCKSTEP_JOURNAL"
+
+// ownProcess is set by main: only then can a command start itself again.
+var ownProcess bool
+
+// journal is the child's, and nil elsewhere.
+var journal struct {
+	sync.Mutex
+	*json.Encoder
+}
+
+type journalEntry struct {
+	Check *checker.Check // with no result if it has only started
+	Ended bool
+}
+
+// crash is what is known of a child that did not end by itself.
+type crash struct {
+	cause   string
+	killed  bool            // by a signal, so the code may not be at fault
+	checks  []checker.Check // those that were running have no result
+	elapsed time.Duration
+}
+
+// supervised returns a RunE that calls run in a child process, and crashed if that dies.
+func supervised(run func(*cobra.Command, []string) error, crashed func(*cobra.Command, crash) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		name := os.Getenv(journalVariable)
+		switch {
+		case !ownProcess:
+			return run(cmd, args)
+		case name == "":
+			return supervise(cmd, crashed)
+		}
+		file, err := os.Create(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		journal.Encoder = json.NewEncoder(file)
+		_ = os.Unsetenv(journalVariable) // our own children keep their own
+		err = run(cmd, args)
+		note(journalEntry{Ended: true})
+		return err
+	}
+}
+
+func supervise(cmd *cobra.Command, crashed func(*cobra.Command, crash) error) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "lockstep-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	// A server that runs as another user must reach its folder in here.
+	if err := os.Chmod(dir, 0o711); err != nil {
+		return err
+	}
+	name, start := filepath.Join(dir, "journal"), time.Now()
+	child := patch.Interruptible(exec.CommandContext(cmd.Context(), self, os.Args[1:]...))
+	child.Env = append(os.Environ(), journalVariable+"="+name, "TMPDIR="+dir)
+	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := server.RunTied(child); child.ProcessState == nil {
+		return err
+	}
+	c, ended := readJournal(name)
+	switch status := child.ProcessState.ExitCode(); {
+	case ended && status == 0:
+		return nil
+	case ended && status > 0:
+		return exitStatus(status)
+	case cmd.Context().Err() != nil:
+		return cmd.Context().Err()
+	case status < 0:
+		c.killed, c.cause = true, fmt.Sprintf("the run was ended from outside (%v)", child.ProcessState)
+	default:
+		c.cause = "the code under test crashed the process; its stack is above, on standard error"
+	}
+	c.elapsed = time.Since(start)
+	return crashed(cmd, c)
+}
+
+func readJournal(name string) (c crash, ended bool) {
+	data, _ := os.ReadFile(name) // a child that died early has none
+	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
+		var entry journalEntry
+		if decoder.Decode(&entry) != nil || entry.Ended {
+			return c, entry.Ended
+		}
+		if i := slices.IndexFunc(c.checks, func(other checker.Check) bool { return other.ID() == entry.Check.ID() }); i >= 0 {
+			c.checks[i] = *entry.Check
+		} else {
+			c.checks = append(c.checks, *entry.Check)
+		}
+	}
+}
+
+// noteCheck tells the supervisor of a check that has started, or has its result.
+func noteCheck(c checker.Check) {
+	c.Replay = nil
+	note(journalEntry{Check: &c})
+}
+
+func note(entry journalEntry) {
+	journal.Lock()
+	defer journal.Unlock()
+	if journal.Encoder != nil {
+		_ = journal.Encode(entry) // it only adds detail to a crash
+	}
+}
+
+// report blames the checks that were running.
+func (c crash) report(repeat func(checker.Check) string) *checker.Report {
+	outcome := &checker.Report{Result: checker.Fail, Checks: c.checks}
+	if c.killed {
+		outcome.Result = checker.Incomplete
+	}
+	for i := range outcome.Checks {
+		if running := &outcome.Checks[i]; running.Result == "" {
+			running.Result, running.Repeat = outcome.Result, repeat(*running)
+			running.Cause = c.cause + "\n" + running.ID() + " was running"
+			if running.Stage == checker.StageModel {
+				running.Result = checker.Incomplete // it runs none of that code
+			}
+		}
+	}
+	return outcome
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/report"
+)
+
+func init() { register(verifyCommand) }
+
+func verifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify [SYSTEM...]",
+		Short: "Check each system's models, and its code against them",
+		Long: `Run four stages on each system:
+
+  model            every property holds, and every action fires
+  counterexamples  the code prevents each safeguard's stored counterexample
+  conformance      the code takes every transition of a small model
+  histories        random concurrent runs keep the system's promises`,
+		Example: `  lockstep verify
+  lockstep verify consulview --backend real
+  lockstep verify topology --only conformance --seed 7`,
+		ValidArgsFunction: completeSystems,
+	}
+	var options checker.Options
+	cmd.Flags().BoolVar(&options.Deep, "deep", false, "add the large models, and more random runs")
+	cmd.Flags().Uint64Var(&options.Seed, "seed", checker.DefaultSeed, "seed of the random walks and histories")
+	only := cmd.Flags().StringSlice("only", nil, "run just this `STAGE[/CHECK]`")
+	flags, reportDir := addSuiteFlags(cmd), addReportFlag(cmd)
+	options.Repeat = func(c checker.Check) string {
+		command := fmt.Sprintf("lockstep verify %s --only %s/%s --seed %d%s", c.System, c.Stage, c.Name, options.Seed, flags.repeat(c.System))
+		if options.Deep {
+			command += " --deep"
+		}
+		return command
+	}
+
+	run := func(cmd *cobra.Command, names []string) error {
+		suites, err := flags.open(cmd, names, options)
+		if err != nil {
+			return err
+		}
+		defer closeSuites(cmd, suites)
+		out, start := textOut(cmd), time.Now()
+		outcome, err := checker.Verify(cmd.Context(), suites, checker.VerifyOptions{Only: *only, Changed: noteCheck, Finished: func(c checker.Check) {
+			if cmd.Context().Err() == nil {
+				printCheck(out, c)
+			}
+		}})
+		if outcome == nil {
+			return err
+		}
+		status := finishChecks(cmd, outcome, *reportDir, time.Since(start))
+		if err != nil {
+			return badInput // the check that it spoilt has shown it
+		}
+		return status
+	}
+	cmd.RunE = supervised(run, func(cmd *cobra.Command, c crash) error {
+		outcome := c.report(options.Repeat)
+		outcome.Seed, outcome.Backend = options.Seed, flags.backend
+		return finishChecks(cmd, outcome, *reportDir, c.elapsed)
+	})
+	return cmd
+}
+
+func printCheck(out io.Writer, c checker.Check) {
+	fmt.Fprintf(out, "%-10s %-54s %5.1fs  %s\n", c.Result, c.ID(), c.Seconds, c.Summary)
+	if c.Result == checker.Pass {
+		for _, note := range c.Notes {
+			fmt.Fprintf(out, "%-10s   %s\n", "", note)
+		}
+	}
+}
+
+// finishChecks prints the totals and then the failures, writes the report and the JSON, and returns the status.
+func finishChecks(cmd *cobra.Command, outcome *checker.Report, reportDir string, elapsed time.Duration) error {
+	out, interrupted := textOut(cmd), cmd.Context().Err() != nil
+	totals := map[checker.Result]int{}
+	for _, c := range outcome.Checks {
+		totals[c.Result]++
+	}
+	if interrupted {
+		fmt.Fprintln(out, "interrupted")
+		outcome.Result = outcome.Result.And(checker.Incomplete)
+	}
+	fmt.Fprintf(out, "\n%s: %d passed, %d failed, %d incomplete, in %.1fs", outcome.Result,
+		totals[checker.Pass], totals[checker.Fail], totals[checker.Incomplete], elapsed.Seconds())
+	if outcome.Backend != "" {
+		fmt.Fprintf(out, " (seed %d, %s back end)", outcome.Seed, outcome.Backend)
+	}
+	fmt.Fprintln(out)
+	shown := map[string]bool{} // one missing server spoils many checks
+	for _, result := range []checker.Result{checker.Incomplete, checker.Fail} {
+		for _, c := range outcome.Checks {
+			if c.Result == result && (result == checker.Fail || !interrupted) && !shown[c.Cause] {
+				shown[c.Cause] = true
+				fmt.Fprintln(out)
+				_ = c.WriteFailure(out) // like the lines before it
+			}
+		}
+	}
+	err := writeReport(cmd, report.FromChecks(outcome), reportDir)
+	for i, c := range outcome.Checks {
+		if c.Result == checker.Pass {
+			outcome.Checks[i].Replay = nil
+		}
+	}
+	if interrupted {
+		return cmp.Or(printJSON(cmd, outcome), error(incomplete))
+	}
+	return cmp.Or(printJSON(cmd, outcome), err, statusOf(outcome.Result))
+}

@@ -1,0 +1,13 @@
+// Command serve is the program that the checker's tests patch and build again.
+package main
+
+import (
+	"context"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/toy"
+)
+
+func main() {
+	checker.Serve(context.Background(), func() []checker.System { return []checker.System{toy.System()} })
+}
