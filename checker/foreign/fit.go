@@ -36,11 +36,12 @@ type fitter struct {
 // Fit returns the behaviour of m that the trace describes, with the actions and any
 // variables that it leaves out. If there is none, the error is a *Misfit.
 func (t *Trace) Fit(m *model.Model) (*tla.Trace, error) {
-	_, trace, err := t.FitAny(context.Background(), m)
-	return trace, err
+	return t.FitWithin(context.Background(), m, MaxSearch)
 }
 
-func (t *Trace) fit(ctx context.Context, m *model.Model, searchLimit int) (*tla.Trace, error) {
+// FitWithin is Fit with a limit on the states searched for the start of a trace that lacks
+// one, as that of TLC's server may. Past the limit, the error is ErrSearchLimit.
+func (t *Trace) FitWithin(ctx context.Context, m *model.Model, searchLimit int) (*tla.Trace, error) {
 	if err := t.checkVariables(m); err != nil {
 		return nil, err
 	}
@@ -88,15 +89,15 @@ func (t *Trace) fit(ctx context.Context, m *model.Model, searchLimit int) (*tla.
 // checkVariables allows extra names, as an ALIAS adds, only beside a complete state.
 func (t *Trace) checkVariables(m *model.Model) error {
 	variables, constants := m.Variables(), m.Constants()
-	for _, step := range t.steps {
+	for i, step := range t.steps {
 		missing := slices.DeleteFunc(slices.Clone(variables), func(name string) bool { return !step.state[name].IsZero() })
 		for name := range step.state {
 			if len(missing) > 0 && !slices.Contains(variables, name) && constants[name].IsZero() {
 				return &Misfit{Cause: fmt.Sprintf("%s has no variable %q; the nearest is %s", m.Name(), name, suggest.Nearest(name, missing))}
 			}
 		}
-		if len(missing) == len(variables) {
-			return &Misfit{Cause: "a state of the trace has none of the variables of " + m.Name()}
+		if i == 0 && len(missing) == len(variables) {
+			return &Misfit{Cause: "the first state of the trace has none of the variables of " + m.Name()}
 		}
 	}
 	return nil

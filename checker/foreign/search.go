@@ -4,48 +4,17 @@ import (
 	"container/heap"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// The search for the start of a trace sees this many states of each model at first, then eight times as many, up to the most.
-const (
-	firstSearch = 1 << 10
-	mostSearch  = 1 << 22
-)
+// MaxSearch is how many states Fit searches for the start of a trace that lacks one.
+const MaxSearch = 1 << 22
 
-// ErrSearchLimit says that a trace lacks its start, and that the search for one gave up.
-var ErrSearchLimit = errors.New("TLC's server printed only the end of the counterexample, and no way there was found")
-
-// FitAny returns the first of models that the trace fits, and the behaviour. If it fits none, the
-// error is that of the model that it fits furthest. Where the trace lacks its start, as one from
-// TLC's server may, the models are searched side by side, and the first to reach it counts.
-func (t *Trace) FitAny(ctx context.Context, models ...*model.Model) (index int, trace *tla.Trace, err error) {
-	best, open := &Misfit{State: -1, Cause: "there is no model to fit the trace to"}, slices.Clone(models)
-	for limit := firstSearch; limit <= mostSearch; limit *= 8 {
-		for i, m := range open {
-			if m == nil {
-				continue
-			}
-			trace, err := t.fit(ctx, m, limit)
-			if misfit, ok := errors.AsType[*Misfit](err); ok {
-				if open[i] = nil; misfit.State > best.State {
-					best = misfit
-				}
-			} else if !errors.Is(err, ErrSearchLimit) {
-				return i, trace, err
-			}
-		}
-		if !slices.ContainsFunc(open, func(m *model.Model) bool { return m != nil }) {
-			return 0, nil, best
-		}
-	}
-	return 0, nil, fmt.Errorf("%w among %d states", ErrSearchLimit, mostSearch)
-}
+// ErrSearchLimit says that the search for the start of a trace gave up.
+var ErrSearchLimit = errors.New("TLC's server printed only the end of the counterexample, and the search for a way there gave up")
 
 // lead is a path that the search has yet to extend.
 type lead struct {

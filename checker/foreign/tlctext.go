@@ -3,7 +3,6 @@ package foreign
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -30,7 +29,7 @@ func readTLCText(text string) (*Trace, error) {
 	}
 	if match := initialState.FindStringIndex(text); match != nil {
 		p.At = match[1]
-		t.steps = []step{{state: p.state(nil)}}
+		t.steps = []step{{state: p.state()}}
 		return t, p.Err
 	}
 	for p.Err == nil && t.loop == nil {
@@ -51,12 +50,10 @@ func readTLCText(text string) (*Trace, error) {
 			return t, nil
 		case back || number != len(t.steps)+1:
 			p.Fail("state " + strconv.Itoa(len(t.steps)+1))
-		case number == 1:
-			t.steps = append(t.steps, step{p.hint(), p.state(nil)})
-		case strings.Contains(label, "Stuttering"):
+		case number > 1 && strings.Contains(label, "Stuttering"):
 			t.loop = &loop{to: len(t.steps) - 1}
 		default:
-			t.steps = append(t.steps, step{p.hint(), p.state(t.steps[number-2].state)})
+			t.steps = append(t.steps, step{p.hint(), p.state()})
 		}
 	}
 	if p.Err == nil && len(t.steps) == 0 {
@@ -89,17 +86,16 @@ func (p *parser) hint() (h hint) {
 
 // state = name "=" value | { "/\" name "=" value }
 //
-// Under -difftrace TLC prints only the variables that differ from those before.
-func (p *parser) state(before map[string]itf.JSON) map[string]itf.JSON {
+// Under -difftrace TLC leaves variables out, even some that changed, so the model must supply them.
+func (p *parser) state() map[string]itf.JSON {
 	state := map[string]itf.JSON{}
-	maps.Copy(state, before)
 	for more := firstConjunct.MatchString(p.Text[p.At:]) || p.Take(`/\`); more && p.Err == nil; more = p.Take(`/\`) {
 		name := p.Word()
 		p.Expect("=")
 		value, err := loosen(p.Value())
 		state[name], p.Err = value, cmp.Or(p.Err, err)
 	}
-	if len(state) == 0 {
+	if len(state) == 0 && strings.TrimSpace(p.Text[p.At:]) == "" {
 		p.Fail("a state")
 	}
 	return state

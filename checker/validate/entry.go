@@ -1,0 +1,213 @@
+package validate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/itf"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// entry is a line of the log, with its names checked against the model.
+type entry struct {
+	line    int
+	action  string
+	args    []argument
+	guess   []tla.Arg // the arguments whose TLA+ value is all but certain
+	state   []observation
+	ignored []string
+	err     error
+}
+
+type argument struct {
+	name  string
+	value itf.JSON
+}
+
+type observation struct {
+	variable int
+	value    itf.JSON
+}
+
+// vocabulary is the names that a log may use.
+type vocabulary struct {
+	variables     []string
+	parameters    map[string][]string // by action
+	allParameters []string
+	modelValues   map[string]bool
+	harmless      map[string]bool // unknown fields that are no misspelling
+}
+
+func newVocabulary(m *model.Model) *vocabulary {
+	v := &vocabulary{variables: m.Variables(), parameters: map[string][]string{}, modelValues: map[string]bool{}, harmless: map[string]bool{}}
+	for _, action := range m.Actions() {
+		v.parameters[action.Name] = append(v.parameters[action.Name], action.Params...)
+		v.allParameters = append(v.allParameters, action.Params...)
+	}
+	for _, constant := range m.Constants() {
+		for _, value := range append([]tla.Value{constant}, constant.Members()...) {
+			if value.Kind() == tla.KindModelValue {
+				v.modelValues[value.Text()] = true
+			}
+		}
+	}
+	return v
+}
+
+// stream parses the log ahead of the search, on a core of its own.
+func (v *vocabulary) stream(ctx context.Context, log io.Reader) <-chan *entry {
+	entries := make(chan *entry, 256)
+	send := func(e *entry) bool {
+		select {
+		case entries <- e:
+			return e.err == nil
+		case <-ctx.Done():
+			return false
+		}
+	}
+	go func() {
+		defer close(entries)
+		lines := textfile.NewLines(log)
+		for lines.Scan() {
+			e := &entry{line: lines.Number()}
+			if err := v.parse(lines.Bytes(), e); err != nil {
+				e.err = fmt.Errorf("line %d: %w", e.line, err)
+			}
+			if !send(e) {
+				return
+			}
+		}
+		if err := lines.Err(); err != nil {
+			send(&entry{err: err})
+		}
+	}()
+	return entries
+}
+
+var fieldNames = []string{"action", "args", "state"}
+
+func (v *vocabulary) parse(text []byte, e *entry) error {
+	line, err := itf.Parse(text)
+	if err != nil {
+		return err
+	}
+	if !line.IsObject() {
+		return errors.New(`expected an object, such as {"action":"Send","args":{"n":"a"},"state":{"sent":1}}`)
+	}
+	if err := v.checkFields(line, e); err != nil {
+		return err
+	}
+	if action := line.Field("action"); !action.IsNull() {
+		var isText bool
+		if e.action, isText = action.Text(); !isText {
+			return errors.New(`"action" must be a string`)
+		}
+		if err := v.checkAction(e.action); err != nil {
+			return err
+		}
+	}
+	parameters, owner := v.allParameters, "any action"
+	if e.action != "" {
+		parameters, owner = v.parameters[e.action], e.action
+	}
+	err = eachValue(line, "args", parameters, "parameter", owner, func(i int, value itf.JSON) {
+		e.args = append(e.args, argument{parameters[i], value})
+		if guess := v.guess(value); !guess.IsZero() {
+			e.guess = append(e.guess, tla.Arg{Name: parameters[i], Value: guess})
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return eachValue(line, "state", v.variables, "variable", "the spec", func(i int, value itf.JSON) {
+		e.state = append(e.state, observation{i, value})
+	})
+}
+
+// checkFields lets a line carry a time stamp or the like, but not a misspelt field, which would go unchecked.
+func (v *vocabulary) checkFields(line itf.JSON, e *entry) error {
+	const mostRemembered = 100
+	known := 0
+	for field := range line.Fields() {
+		if slices.Contains(fieldNames, field) {
+			known++
+			continue
+		}
+		e.ignored = append(e.ignored, field)
+		if v.harmless[field] {
+			continue
+		}
+		nearest := suggest.Nearest(field, fieldNames)
+		if levenshtein.ComputeDistance(strings.ToLower(field), nearest) > 1 {
+			if len(v.harmless) < mostRemembered {
+				v.harmless[field] = true
+			}
+		} else if line.Field(nearest).IsZero() {
+			return fmt.Errorf("unknown field %q; the nearest is %q", field, nearest)
+		}
+	}
+	if known == 0 && len(e.ignored) > 0 {
+		return fmt.Errorf(`%.200s has none of "action", "args" and "state"`, line)
+	}
+	return nil
+}
+
+func (v *vocabulary) checkAction(name string) error {
+	if _, known := v.parameters[name]; known {
+		return nil
+	}
+	if name == "Init" {
+		return errors.New("a log starts after Init, so leave that line out")
+	}
+	return unknown(name, "action", "the spec", slices.Collect(maps.Keys(v.parameters)))
+}
+
+func unknown(name, what, owner string, known []string) error {
+	if len(known) == 0 {
+		return fmt.Errorf("%q is no %s of %s, which has none", name, what, owner)
+	}
+	return fmt.Errorf("%q is no %s of %s; the nearest is %s", name, what, owner, suggest.Nearest(name, known))
+}
+
+func eachValue(line itf.JSON, field string, known []string, what, owner string, visit func(index int, value itf.JSON)) error {
+	object := line.Field(field)
+	if !object.IsNull() && !object.IsObject() {
+		return fmt.Errorf("%q must be an object, with a field for each %s", field, what)
+	}
+	for name, value := range object.Fields() {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return unknown(name, what, owner, known)
+		}
+		if err := value.Check(); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		visit(i, value)
+	}
+	return nil
+}
+
+func (v *vocabulary) guess(value itf.JSON) tla.Value {
+	if n, isInt := value.Int(); isInt {
+		return tla.Int(n)
+	}
+	text, isText := value.Text()
+	switch {
+	case !isText:
+		return tla.Value{}
+	case v.modelValues[text]:
+		return tla.ModelValue(text)
+	default:
+		return tla.String(text)
+	}
+}

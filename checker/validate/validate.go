@@ -1,0 +1,217 @@
+// Package validate checks a recorded log against a model, with no trace spec.
+//
+// It keeps the set of model states that fit the lines so far, so whatever a line leaves
+// out is filled in by the model. The log is read once, and forgotten as it goes.
+package validate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// The limits that Options leaves at 0.
+const (
+	DefaultMaxUnlogged = 100
+	DefaultMaxStates   = 1_000_000
+)
+
+// Options says what a log may leave out.
+type Options struct {
+	Unlogged    []string // actions that may happen without a line
+	MaxUnlogged int      // how many of those in a row
+	MaxStates   int      // how many states may fit the log at once
+}
+
+// Verdict is the outcome of a validation.
+type Verdict string
+
+// The verdicts.
+const (
+	Conforms   Verdict = "conforms"   // some behaviour of the model fits the log and keeps the invariants
+	Diverged   Verdict = "diverged"   // none fits the log
+	Invariant  Verdict = "invariant"  // all that fit break an invariant or an action property
+	Incomplete Verdict = "incomplete" // the log says nothing, or a limit was reached
+)
+
+// Result is a verdict and its grounds.
+type Result struct {
+	Verdict    Verdict    `json:"result"`
+	Line       int        `json:"line"`  // where the verdict was reached; 0 is the initial state
+	Steps      int        `json:"steps"` // the lines that fitted
+	Violated   string     `json:"violated,omitempty"`
+	Position   string     `json:"position,omitempty"` // of the conjunct that failed
+	Conjunct   string     `json:"conjunct,omitempty"`
+	Mismatches []Mismatch `json:"mismatches,omitempty"` // against the nearest step of the model
+	Cause      string     `json:"cause,omitempty"`      // all of that in words
+	Notes      []string   `json:"notes,omitempty"`
+
+	Coverage map[string]int `json:"-"` // for each action, the lines that were certainly it
+	Trace    *tla.Trace     `json:"-"` // the last steps of one behaviour that fits; it need not start at Init
+	Observed []tla.State    `json:"-"` // what the log says of each of them
+	Lines    []int          `json:"-"` // and on which line; 0 for none
+}
+
+// Mismatch is a variable that the log and the model give different values.
+type Mismatch struct {
+	Variable string `json:"variable"`
+	Expected string `json:"expected"`
+	Observed string `json:"observed"`
+}
+
+// limitError ends a validation as Incomplete.
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
+// Log checks a log in JSON Lines. It returns an error for a malformed line or a
+// fault in the spec. If it returns before the log's end, one more Read may follow.
+func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result, error) {
+	o.MaxUnlogged, o.MaxStates = cmp.Or(o.MaxUnlogged, DefaultMaxUnlogged), cmp.Or(o.MaxStates, DefaultMaxStates)
+	names := newVocabulary(m)
+	for _, action := range o.Unlogged {
+		if err := names.checkAction(action); err != nil {
+			return nil, fmt.Errorf("unlogged actions: %w", err)
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	t, err := newTracker(ctx, m, o)
+	if err != nil {
+		return nil, err
+	}
+	v := validation{tracker: t, result: &Result{Coverage: map[string]int{}}, ignored: map[string]bool{}, observed: make([]bool, len(t.variables))}
+	for name := range names.parameters {
+		v.result.Coverage[name] = 0
+	}
+	err = v.run(names.stream(ctx, log))
+	if limit, ok := errors.AsType[limitError](err); ok {
+		v.conclude(Incomplete, fmt.Sprintf("line %d: %s", v.result.Line, limit))
+	} else if err != nil {
+		return nil, err
+	}
+	if len(v.ignored) > 0 {
+		v.note("These fields were ignored: %s.", strings.Join(slices.Sorted(maps.Keys(v.ignored)), ", "))
+	}
+	return v.result, nil
+}
+
+type validation struct {
+	*tracker
+	result      *Result
+	informative bool   // some line named an action, an argument or a variable
+	observed    []bool // by variable
+	ignored     map[string]bool
+}
+
+func (v *validation) run(entries <-chan *entry) error {
+	for !v.allBroken() {
+		var e *entry
+		select {
+		case e = <-entries:
+		case <-v.ctx.Done():
+		}
+		switch {
+		case v.ctx.Err() != nil:
+			return errInterrupted
+		case e == nil:
+			v.finish()
+			return nil
+		case e.err != nil:
+			return e.err
+		}
+		v.result.Line = e.line
+		fitted, err := v.advance(e)
+		if err == nil && !fitted {
+			err = v.diverge(e)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", e.line, err)
+		}
+		if !fitted {
+			return nil
+		}
+		v.count(e)
+	}
+	v.violate()
+	return nil
+}
+
+func (v *validation) count(e *entry) {
+	const mostIgnored = 20
+	v.result.Steps++
+	v.informative = v.informative || e.action != "" || len(e.args) > 0 || len(e.state) > 0
+	if action := cmp.Or(e.action, v.onlyAction()); action != "" {
+		v.result.Coverage[action]++
+	}
+	for _, o := range e.state {
+		v.observed[o.variable] = true
+	}
+	for _, field := range e.ignored {
+		if len(v.ignored) < mostIgnored {
+			v.ignored[field] = true
+		}
+	}
+}
+
+func (v *validation) finish() {
+	if v.result.Steps == 0 {
+		v.conclude(Incomplete, "the log is empty, so nothing was checked")
+		return
+	}
+	if !v.informative {
+		v.conclude(Incomplete, "no line names an action or a variable, so nothing was checked")
+		return
+	}
+	v.conclude(Conforms, "")
+	var unobserved []string
+	for i, name := range v.variables {
+		if !v.observed[i] {
+			unobserved = append(unobserved, name)
+		}
+	}
+	if len(unobserved) > 0 {
+		v.note("The log never shows %s.", strings.Join(unobserved, ", "))
+	}
+	if i := slices.IndexFunc(v.current, (*node).isBroken); i >= 0 {
+		v.note("The log cannot rule out that %s broke at line %d: log more variables to tell.", v.current[i].broke.name, v.current[i].broke.line)
+	}
+}
+
+func (v *validation) violate() {
+	end := v.current[0]
+	v.result.Violated = end.broke.name
+	cause := fmt.Sprintf("line %d: %s is violated", end.broke.line, end.broke.name)
+	if end.broke.line == 0 {
+		cause = end.broke.name + " is violated by the initial state"
+	}
+	if end.broke.line != v.result.Line {
+		cause += fmt.Sprintf(", as line %d shows", v.result.Line)
+	}
+	for i, name := range v.variables {
+		cause += fmt.Sprintf("\n  %s = %s", name, v.value(end.state, i))
+	}
+	v.conclude(Invariant, cause)
+	v.show(end)
+}
+
+// conclude does not blame the log for what a behaviour beyond the limit might explain.
+func (v *validation) conclude(verdict Verdict, cause string) {
+	if v.cutAt > 0 && (verdict == Diverged || verdict == Invariant) {
+		verdict = Incomplete
+		cause += fmt.Sprintf("\nThat holds for up to %d unlogged steps in a row, but more were possible before line %d.", v.options.MaxUnlogged, v.cutAt)
+	}
+	v.result.Verdict, v.result.Cause = verdict, cause
+}
+
+func (v *validation) note(format string, args ...any) {
+	v.result.Notes = append(v.result.Notes, fmt.Sprintf(format, args...))
+}
