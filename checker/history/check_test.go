@@ -144,6 +144,8 @@ func TestHistoryThatDoesNotFitNamesTheLine(t *testing.T) {
 		{"register", "0 does next", `line 1: Register has no action for the operation "next"`},
 		{"register", "0 does read | 0 does cas [nil 1 2]", "the value of a cas must be [expected, new]"},
 		{"register", "0 does read | 0 does cas 3", "line 3: "},
+		{"lock", "0 does write nil", "a fencing token must be an integer"},
+		{"lock", "0 invoke acquire | 0 ok acquire true", "line 1: "},
 		{"Pool.tla", "0 does list #{} | 1 invoke list", "line 3: the result of this list is unknown, so Pool needs an action ListUnknown"},
 		{"Pool.tla", "0 does swap", `line 1: Swap is no action for the operation "swap": its parameter a is not one of process, key, value, result`},
 	} {

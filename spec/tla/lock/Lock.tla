@@ -7,7 +7,7 @@
 (* A lease ends only where the history has a lapse. If it could end at any *)
 (* time, no history would ever show two holders.                           *)
 (***************************************************************************)
-EXTENDS Integers
+EXTENDS Integers, TLC
 
 CONSTANTS
     null,
@@ -29,6 +29,8 @@ Same(a, b) == <<a>> = <<b>>
 \* A call may name its owner, such as a session that outlives the process.
 Owner(process, value) == IF value = null THEN process ELSE value
 
+IsToken(token) == Assert(token \in Int, "a fencing token must be an integer")
+
 TypeOK ==
     /\ holder \in Processes \cup {null}
     /\ {granted, fence} \subseteq Tokens \cup {null}
@@ -41,7 +43,8 @@ Acquire(process, value, result) ==
     /\ holder' = Owner(process, value)
     /\ IF result = null \/ Same(result, value)
        THEN UNCHANGED granted
-       ELSE /\ IF granted = null THEN result \in Int ELSE result > granted
+       ELSE /\ IsToken(result)
+            /\ IF granted = null THEN TRUE ELSE result > granted
             /\ granted' = result
     /\ UNCHANGED fence
 
@@ -64,7 +67,8 @@ HolderUnknown == UNCHANGED vars
 
 \* The resource accepts a write that carries the token `value`. A write that it refuses is recorded as `fail`.
 Write(value) ==
-    /\ IF fence = null THEN value \in Int ELSE value >= fence
+    /\ IsToken(value)
+    /\ IF fence = null THEN TRUE ELSE value >= fence
     /\ fence' = value
     /\ UNCHANGED <<holder, granted>>
 
