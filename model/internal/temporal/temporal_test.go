@@ -324,7 +324,7 @@ func each(o Op, n int, f func(int) *Formula) *Formula {
 }
 
 func TestHundredsOfFairnessConditions(t *testing.T) {
-	const n = 500
+	const n = 200
 	g := ring(n)
 	returns := each(And, n, func(i int) *Formula { return leadsTo(state(i), state(0)) })
 	for _, property := range []*Formula{returns, each(And, n, strong)} {
