@@ -12,6 +12,8 @@ type native struct {
 	run     func(c *nativeCall, a operands) value.ID
 	compile func(e *Evaluator, t *term, f form) code
 
+	// arities has a digit for each parameter, where a library may hold another version of the module.
+	arities        string
 	traits         traits
 	cost           int32 // costIntern if 0
 	symbolicArgs   uint8 // bit i: argument i may be a symbolic set
@@ -33,7 +35,10 @@ type nativeCall struct {
 var natives = map[string]native{}
 
 func init() {
-	for _, module := range []map[string]native{integerNatives(), sequenceNatives(), tlcNatives(), randomNatives()} {
+	for _, module := range []map[string]native{
+		integerNatives(), sequenceNatives(), tlcNatives(), randomNatives(), tlcExtNatives(),
+		jsonNatives(), ioNatives(), communityNatives(), sequencesExtNatives(), graphNatives(),
+	} {
 		maps.Copy(natives, module)
 	}
 }
@@ -66,6 +71,9 @@ func (e *Evaluator) compileNative(t *term, f form) code {
 	if n.compile != nil {
 		return n.compile(e, t, f)
 	}
+	if n.arities != "" && n.arities != aritiesOf(t.args) {
+		return failing(t.span(), t.expr.Text+" has other parameters than in the community module of that name: rename the module")
+	}
 	c, args, site := &nativeCall{Evaluator: e}, make([]code, len(t.args)), e.site(t)
 	for i, arg := range t.args {
 		if arg.op == opLambda {
@@ -86,6 +94,16 @@ func (e *Evaluator) compileNative(t *term, f form) code {
 		return e.inForm(t, f, result)
 	}
 	return result
+}
+
+func aritiesOf(args []*term) string {
+	digits := make([]byte, len(args))
+	for i, arg := range args {
+		if digits[i] = '0'; arg.op == opLambda {
+			digits[i] += byte(len(arg.slots))
+		}
+	}
+	return string(digits)
 }
 
 func (e *Evaluator) compileLambda(t *term, site int32) func(x, y value.ID) value.ID {

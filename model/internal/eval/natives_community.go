@@ -1,0 +1,173 @@
+package eval
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// The community modules' operators that are here either cannot be evaluated from
+// their definitions, are far slower that way, or fold in another order than in TLC.
+
+type nativeFunc = func(c *nativeCall, a operands) value.ID
+
+func pure(arities string, run nativeFunc) native { return native{arities: arities, run: run} }
+
+func predicate(arities string, holds func(c *nativeCall, a operands) bool) native {
+	return native{arities: arities, boolean: true, run: func(c *nativeCall, a operands) value.ID { return value.Bool(holds(c, a)) }}
+}
+
+// refused is for an operator whose definition is a placeholder, which must not be taken at its word.
+func refused(name string) native {
+	return native{run: func(*nativeCall, operands) value.ID {
+		value.Failf("%s is not supported", name)
+		return value.None
+	}}
+}
+
+func communityNatives() map[string]native {
+	bitwise := func(operation func(x, y int) int) native {
+		return pure("00", func(c *nativeCall, a operands) value.ID { return c.Int(int64(operation(c.count(a[0]), c.count(a[1])))) })
+	}
+	return map[string]native{
+		"FiniteSetsExt!FoldSet": pure("200", func(c *nativeCall, a operands) value.ID { return c.foldItems(a[1], c.Members(a[2])) }),
+		"FiniteSetsExt!Min":     pure("0", func(c *nativeCall, a operands) value.ID { return c.integers(a[0])[0] }),
+		"FiniteSetsExt!Max":     pure("0", func(c *nativeCall, a operands) value.ID { members := c.integers(a[0]); return members[len(members)-1] }),
+		"FiniteSetsExt!kSubset": pure("00", kSubset),
+
+		"Functions!FoldFunction":      pure("200", foldFunction),
+		"Functions!FoldFunctionOnSet": pure("2000", foldFunctionOnSet),
+		"Functions!AntiFunction":      pure("0", antiFunction),
+		"Functions!IsInjective": predicate("0", func(c *nativeCall, a operands) bool {
+			results := c.results(a[0])
+			return len(c.Items(c.Set(results...))) == len(results)
+		}),
+		"BagsExt!FoldBag": pure("200", foldBag),
+
+		"Bitwise!&":      bitwise(func(x, y int) int { return x & y }),
+		"Bitwise!|":      bitwise(func(x, y int) int { return x | y }),
+		"Bitwise!^^":     bitwise(func(x, y int) int { return x ^ y }),
+		"Bitwise!shiftR": bitwise(func(x, y int) int { return x >> y }),
+		"Bitwise!Not": pure("0", func(c *nativeCall, a operands) value.ID {
+			n := uint64(c.count(a[0]))
+			return c.Int(int64(n ^ (1<<bits.Len64(n) - 1)))
+		}),
+		"DyadicRationals!Reduce":   pure("0", reduceFraction),
+		"VectorClocks!CausalOrder": pure("0111", causalOrder),
+
+		"Statistics!ChiSquare":          refused("ChiSquare"),
+		"GraphViz!DotDiGraph":           refused("DotDiGraph"),
+		"SVG!SVGElemToString":           refused("SVGElemToString"),
+		"SVG!NodeOfRingNetwork":         refused("NodeOfRingNetwork"),
+		"SVG!NodesOfDirectedMultiGraph": refused("NodesOfDirectedMultiGraph"),
+	}
+}
+
+func (c *nativeCall) field(record value.ID, name string) value.ID {
+	return c.Apply(record, c.String(name))
+}
+
+func (c *nativeCall) results(f value.ID) []value.ID {
+	c.Expect(f, value.KindFunction)
+	return c.Items(f)
+}
+
+// integers returns the members, in order, of a set that must hold integers and at least one.
+func (c *nativeCall) integers(set value.ID) []value.ID {
+	members := c.Members(set)
+	if len(members) == 0 {
+		value.Failf("the empty set has no least or greatest member")
+	}
+	c.Expect(members[0], value.KindInt)
+	c.Expect(members[len(members)-1], value.KindInt)
+	return members
+}
+
+// foldItems gives the first operator each item in turn, and the result so far.
+func (c *nativeCall) foldItems(result value.ID, items []value.ID) value.ID {
+	for _, item := range items {
+		result = c.operators[0](item, result)
+	}
+	return result
+}
+
+func foldFunction(c *nativeCall, a operands) value.ID { return c.foldItems(a[1], c.results(a[2])) }
+
+func foldFunctionOnSet(c *nativeCall, a operands) value.ID {
+	result := a[1]
+	for _, key := range c.Members(a[3]) {
+		result = c.operators[0](c.Apply(a[2], key), result)
+	}
+	return result
+}
+
+func foldBag(c *nativeCall, a operands) value.ID {
+	result, counts := a[1], c.results(a[2])
+	for i, element := range c.Members(c.Domain(a[2])) {
+		if c.count(counts[i]) == 0 {
+			value.Failf("%s is not a bag: it has 0 copies of %s", c.Show(a[2]), c.Show(element))
+		}
+		for range c.count(counts[i]) {
+			c.Poll()
+			result = c.operators[0](result, element)
+		}
+	}
+	return result
+}
+
+func antiFunction(c *nativeCall, a operands) value.ID {
+	results, keys, mark := c.results(a[0]), c.Members(c.Domain(a[0])), c.Mark()
+	for i, key := range keys {
+		c.Push(results[i])
+		c.Push(key)
+	}
+	return c.PopPairs(mark)
+}
+
+// pushBounded is Push for a set whose size is not known ahead.
+func (c *nativeCall) pushBounded(mark int, member value.ID) {
+	if c.Poll(); len(c.Since(mark)) >= value.MaxListed {
+		value.Failf("cannot list a set of more than %d members", value.MaxListed)
+	}
+	c.Push(member)
+}
+
+func kSubset(c *nativeCall, a operands) value.ID {
+	size, members, mark := c.AsInt(a[0]), c.Members(a[1]), c.Mark()
+	if size >= 0 && size <= int64(len(members)) {
+		c.EachCombination(members, int(size), func(subset value.ID) bool {
+			c.pushBounded(mark, subset)
+			return true
+		})
+	}
+	return c.PopSorted(mark)
+}
+
+func reduceFraction(c *nativeCall, a operands) value.ID {
+	numerator, denominator := c.count(c.field(a[0], "num")), c.count(c.field(a[0], "den"))
+	divisor := denominator
+	for rest := numerator; rest != 0; {
+		divisor, rest = rest, divisor%rest
+	}
+	if denominator == 0 {
+		value.Failf("%s divides by 0", c.Show(a[0]))
+	}
+	mark := c.Mark()
+	c.PushAll([]value.ID{c.String("num"), c.Int(int64(numerator / divisor)), c.String("den"), c.Int(int64(denominator / divisor))})
+	return c.PopPairs(mark)
+}
+
+// causalOrder sorts a log by the sums of its vector clocks, which grow along every causal chain.
+func causalOrder(c *nativeCall, a operands) value.ID {
+	entries, sums := slices.Clone(c.Sequence(a[0])), map[value.ID]int{}
+	for _, entry := range entries {
+		clock, sum := c.operators[1](entry, value.None), 0
+		for _, node := range c.Members(c.operators[3](clock, value.None)) {
+			sum += c.count(c.Apply(clock, node))
+		}
+		sums[entry] = sum
+	}
+	slices.SortStableFunc(entries, func(x, y value.ID) int { return sums[x] - sums[y] })
+	return c.Tuple(entries...)
+}

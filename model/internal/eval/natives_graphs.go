@@ -1,0 +1,84 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// The graph modules define these operators through the infinite set of all paths.
+func graphNatives() map[string]native {
+	table := map[string]native{
+		"Graphs!IsStronglyConnected": predicate("0", func(c *nativeCall, a operands) bool {
+			g := c.graph(a[0], true)
+			return !slices.ContainsFunc(g.nodes, func(node value.ID) bool { return len(g.reach(node)) < len(g.nodes) })
+		}),
+		"UndirectedGraphs!ConnectedComponents": pure("0", func(c *nativeCall, a operands) value.ID {
+			g, mark := c.graph(a[0], false), c.Mark()
+			for _, node := range g.nodes {
+				c.Push(c.Set(g.reach(node)...))
+			}
+			return c.PopSet(mark)
+		}),
+	}
+	for module, directed := range map[string]bool{"Graphs": true, "UndirectedGraphs": false} {
+		table[module+"!SimplePath"] = pure("0", func(c *nativeCall, a operands) value.ID { return c.simplePaths(c.graph(a[0], directed)) })
+		table[module+"!AreConnectedIn"] = predicate("000", func(c *nativeCall, a operands) bool {
+			g := c.graph(a[2], directed)
+			return c.Among(g.nodes, a[0]) && c.Among(g.reach(a[0]), a[1])
+		})
+	}
+	return table
+}
+
+type graph struct {
+	nodes      []value.ID
+	successors map[value.ID][]value.ID
+}
+
+// graph reads [node |-> set, edge |-> set]. As in the modules, an edge counts only if it joins nodes.
+func (c *nativeCall) graph(record value.ID, directed bool) graph {
+	g := graph{c.Members(c.field(record, "node")), map[value.ID][]value.ID{}}
+	for _, edge := range c.Members(c.field(record, "edge")) {
+		var ends []value.ID
+		if directed {
+			ends = c.Sequence(edge)
+		} else {
+			ends = c.Members(edge)
+		}
+		if len(ends) == 2 && c.Position(g.nodes, ends[0]) >= 0 && c.Position(g.nodes, ends[1]) >= 0 {
+			if g.successors[ends[0]] = append(g.successors[ends[0]], ends[1]); !directed {
+				g.successors[ends[1]] = append(g.successors[ends[1]], ends[0])
+			}
+		}
+	}
+	return g
+}
+
+func (g graph) reach(start value.ID) []value.ID {
+	reached, seen := []value.ID{start}, map[value.ID]bool{start: true}
+	for i := 0; i < len(reached); i++ {
+		for _, next := range g.successors[reached[i]] {
+			if !seen[next] {
+				seen[next], reached = true, append(reached, next)
+			}
+		}
+	}
+	return reached
+}
+
+func (c *nativeCall) simplePaths(g graph) value.ID {
+	mark := c.Mark()
+	var extend func(path, choices []value.ID)
+	extend = func(path, choices []value.ID) {
+		for _, node := range choices {
+			if !slices.Contains(path, node) {
+				path := append(path, node)
+				c.pushBounded(mark, c.Tuple(path...))
+				extend(path, g.successors[node])
+			}
+		}
+	}
+	extend(nil, g.nodes)
+	return c.PopSet(mark)
+}

@@ -1,0 +1,64 @@
+package eval
+
+import (
+	"hash/crc32"
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/value"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+func tlcExtNatives() map[string]native {
+	return map[string]native{
+		"TLCExt!AssertError": {boolean: true, compile: compileAssertError},
+		"TLCExt!TLCGetOrDefault": {traits: isSerial, run: func(c *nativeCall, a operands) value.ID {
+			if id, found := c.registers[a[0]]; found {
+				return id
+			}
+			return a[1]
+		}},
+		"TLCExt!Trace": {traits: isStateful, run: behaviourSoFar},
+		// A postcondition is checked only after a search that found no counterexample.
+		"TLCExt!CounterExample": {run: func(c *nativeCall, _ operands) value.ID {
+			return c.Import(tla.Record(map[string]tla.Value{"state": tla.Set(), "action": tla.Set()}))
+		}},
+		"TLCExt!ToTrace": {run: func(c *nativeCall, a operands) value.ID {
+			numbered, mark := c.Members(c.field(a[0], "state")), c.Mark()
+			for _, pair := range numbered {
+				c.Push(c.Apply(pair, value.Index(2)))
+			}
+			return c.PopTuple(mark)
+		}},
+		"TLCExt!TLCModelValue": {run: func(c *nativeCall, a operands) value.ID { return c.ModelValue(c.AsString(a[0])) }},
+		"TLCExt!TLCDefer":      {boolean: true, compile: func(e *Evaluator, _ *term, _ form) code { return e.value(e.constant(value.True)) }},
+		"TLCExt!TLCFP": {run: func(c *nativeCall, a operands) value.ID {
+			return c.Int(int64(int32(crc32.ChecksumIEEE([]byte(c.text(a[0]))))))
+		}},
+	}
+}
+
+// compileAssertError accepts any evaluation error, since the message that a spec expects is in TLC's words.
+func compileAssertError(e *Evaluator, t *term, _ form) code {
+	expression := e.value(t.args[1])
+	return closure(func() value.ID { return value.Bool(e.attempt(func() { expression.get() }) != nil) })
+}
+
+func behaviourSoFar(c *nativeCall, _ operands) value.ID {
+	if c.history == nil || c.Level == 0 {
+		value.Failf("Trace has no value here: no behaviour leads to a complete state")
+	}
+	states := c.history()
+	if len(states) == 0 || len(states) < c.Level {
+		states = append(slices.Clip(states), c.Current)
+	}
+	mark := c.Mark()
+	for _, state := range states {
+		record := c.Mark()
+		for i, name := range c.run.Program.Variables {
+			c.Push(c.String(name))
+			c.Push(state[i])
+		}
+		c.Push(c.PopPairs(record))
+	}
+	return c.PopTuple(mark)
+}
