@@ -18,14 +18,15 @@ import (
 
 // Source says where a model comes from.
 type Source struct {
-	FS         fs.FS             // nil for the operating system's files
-	Spec       string            // path of the root module
-	Config     string            // path of the configuration; by default Spec with .cfg
-	ConfigText string            // used instead of Config if not empty
-	Lib        []string          // folders on disk, searched after the spec's own and the built-in modules
-	Constants  map[string]string // values in configuration syntax, which override the configuration's
-	AllowIO    bool              // lets the spec run programs and write files
-	NoConfig   bool              // there is no configuration: use Init and Next if the spec defines them
+	FS          fs.FS             // nil for the operating system's files
+	Spec        string            // path of the root module
+	Config      string            // path of the configuration; by default Spec with .cfg
+	ConfigText  string            // used instead of Config if not empty
+	Lib         []string          // folders on disk, searched after the spec's own and the built-in modules
+	Constants   map[string]string // values in configuration syntax, which override the configuration's
+	AllowIO     bool              // lets the spec run programs and write files
+	NoConfig    bool              // there is no configuration: use Init and Next if the spec defines them
+	DefaultInit bool              // use Init if the configuration names no initial predicate
 }
 
 // Model is a spec with its configuration. It is safe for concurrent use.
@@ -53,7 +54,8 @@ type Signature struct {
 func Load(source Source) (*Model, error) {
 	program, err := resolve.Load(resolve.Input{
 		FS: source.FS, Spec: source.Spec, Config: source.Config, ConfigText: source.ConfigText, Lib: source.Lib,
-		Constants: source.Constants, AllowIO: source.AllowIO, NoConfig: source.NoConfig, IsNative: eval.IsNative,
+		Constants: source.Constants, AllowIO: source.AllowIO, NoConfig: source.NoConfig, DefaultInit: source.DefaultInit,
+		IsNative: eval.IsNative,
 	})
 	if err != nil {
 		return nil, err

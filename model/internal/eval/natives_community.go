@@ -53,6 +53,7 @@ func communityNatives() map[string]native {
 			n := uint64(c.count(a[0]))
 			return c.Int(int64(n ^ (1<<bits.Len64(n) - 1)))
 		}),
+		"Combinatorics!choose":     pure("00", binomial),
 		"DyadicRationals!Reduce":   pure("0", reduceFraction),
 		"VectorClocks!CausalOrder": pure("0111", causalOrder),
 
@@ -142,6 +143,17 @@ func kSubset(c *nativeCall, a operands) value.ID {
 		})
 	}
 	return c.PopSorted(mark)
+}
+
+func binomial(c *nativeCall, a operands) value.ID {
+	n, k, result := int64(c.count(a[0])), int64(c.count(a[1])), int64(1)
+	if k > n {
+		return value.Index(0)
+	}
+	for i := range min(k, n-k) {
+		result = multiply(result, n-i) / (i + 1)
+	}
+	return c.Int(result)
 }
 
 func reduceFraction(c *nativeCall, a operands) value.ID {

@@ -99,7 +99,9 @@ func environment(c *nativeCall, _ operands) value.ID {
 		c.Push(c.String(name))
 		c.Push(c.String(text))
 	}
-	return c.PopPairs(mark)
+	record := c.PopPairs(mark)
+	c.SetEnvironment(record)
+	return record
 }
 
 func readText(path string) ([]byte, error) {

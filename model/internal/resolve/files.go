@@ -181,7 +181,7 @@ func (r *resolver) isNative(m *module, d *syntax.Definition) bool {
 			}
 		}
 	}
-	return slices.Contains([]string{"IOUtils", "CSV"}, m.name)
+	return slices.Contains([]string{"IOUtils", "CSV", "Statistics", "GraphViz", "SVG"}, m.name)
 }
 
 // definesMostOf tells a copy of a standard module, of any version, from a module that shares its name.

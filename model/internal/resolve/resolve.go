@@ -22,14 +22,15 @@ import (
 
 // Input says where a model's files are.
 type Input struct {
-	FS         fs.FS             // nil: the operating system's files
-	Spec       string            // path of the root .tla
-	Config     string            // path of the .cfg; default is Spec with .cfg
-	ConfigText string            // used instead of Config when not empty
-	Lib        []string          // folders on disk, searched last
-	Constants  map[string]string // name -> value in cfg syntax; overrides the cfg
-	AllowIO    bool
-	NoConfig   bool // there is no cfg: use Init and Next if the spec defines them
+	FS          fs.FS             // nil: the operating system's files
+	Spec        string            // path of the root .tla
+	Config      string            // path of the .cfg; default is Spec with .cfg
+	ConfigText  string            // used instead of Config when not empty
+	Lib         []string          // folders on disk, searched last
+	Constants   map[string]string // name -> value in cfg syntax; overrides the cfg
+	AllowIO     bool
+	NoConfig    bool // there is no cfg: use Init and Next if the spec defines them
+	DefaultInit bool // use Init if the cfg names no initial predicate
 
 	// IsNative reports whether the engine implements an operator, named as "Naturals!+".
 	IsNative func(name string) bool
@@ -142,11 +143,11 @@ func (r *resolver) behaviour(p *ir.Program, cfg *config.Config) {
 		panic(source.Errorf(init.Span, "INIT needs a NEXT"))
 	case next.Text != "" && init.Text == "":
 		panic(source.Errorf(next.Span, "NEXT needs an INIT"))
-	case r.NoConfig && r.ConfigText == "":
+	case cfg.Spec.Text+init.Text == "" && (r.DefaultInit || r.NoConfig && r.ConfigText == ""):
 		if s := r.root.scope.names["Init"]; s != nil && len(s.params) == 0 {
 			init = s.Name
 		}
-		if s := r.root.scope.names["Next"]; s != nil && len(s.params) == 0 {
+		if s := r.root.scope.names["Next"]; r.NoConfig && s != nil && len(s.params) == 0 {
 			next = s.Name
 		}
 	}

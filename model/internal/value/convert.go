@@ -87,6 +87,9 @@ func (h *Heap) exportParts(id ID, known map[ID]tla.Value) tla.Value {
 // Show writes a value for an error message, cut short if it is long.
 func (h *Heap) Show(id ID) string {
 	const longest = 300
+	if id == ID(h.environment.Load()) && id != None {
+		return "IOEnv"
+	}
 	text := []rune(h.Export(id, map[ID]tla.Value{}).String())
 	if len(text) > longest {
 		return string(text[:longest]) + " ..."
@@ -125,3 +128,6 @@ func (h *Heap) describeProduct(fields ID, factors []ID) string {
 	}
 	return "[" + strings.Join(texts, ", ") + "]"
 }
+
+// SetEnvironment keeps the process's environment, which may hold secrets, out of error messages.
+func (s *Store) SetEnvironment(record ID) { s.environment.Store(uint32(record)) }

@@ -34,7 +34,8 @@ type Store struct {
 	atoms  atoms
 	budget *flat.Budget
 
-	chunksUsed atomic.Int32
+	chunksUsed  atomic.Int32
+	environment atomic.Uint32
 	// symbolic is set once a set that cannot be listed may be part of another value.
 	symbolic atomic.Bool
 }
