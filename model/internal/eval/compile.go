@@ -37,6 +37,7 @@ type compiled struct{ plain, cached code }
 type compiler struct {
 	tuned       bool
 	scope       scope
+	paths       map[path]*path
 	memoBytes   int
 	unrollWork  int
 	explanation *explanation // set while compiling a relation that notes how far it gets
@@ -45,7 +46,7 @@ type compiler struct {
 // scope describes the nearest cached term around the one being compiled.
 type scope struct {
 	cached bool
-	reads  []int32
+	inputs []*path
 }
 
 // smallSet is the size up to which a constant symbolic set is listed anyway.
@@ -79,13 +80,13 @@ func (e *Evaluator) compile(t *term, f form) code {
 		return e.plain(t, f)
 	}
 	outer := e.scope
-	e.scope = scope{true, t.reads}
+	e.scope = scope{true, e.inputs(t)}
 	plain := e.plain(t, f)
 	e.scope = outer
 	if t.isClosed() {
 		known.cached = e.once(t, f, plain)
 	} else {
-		known.cached = e.memoize(t.reads, plain, false)
+		known.cached = e.memoize(t, plain, t.op == opScoped)
 	}
 	return known.cached
 }

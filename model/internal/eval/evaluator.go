@@ -95,7 +95,7 @@ func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0), registers: map[value.ID]value.ID{},
 	}
 	e.random = rand.New(e.pcg) //nolint:gosec // seeded and repeatable on purpose
-	e.tuned = tuned
+	e.tuned, e.paths = tuned, map[path]*path{}
 	for i := range states {
 		e.cells = append(e.cells, &states[i])
 	}

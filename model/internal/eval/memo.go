@@ -1,49 +1,46 @@
 package eval
 
 import (
-	"math/bits"
+	"slices"
+	"time"
 
-	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-const (
-	maxKeyCells     = 8
-	firstMemoSize   = 4
-	trialMemoSize   = 1 << 12 // a table grows to this size on trust
-	maxMemoSize     = 1 << 20
-	maxMemoBytes    = 96 << 20 // for each evaluator
-	firstRestLength = 1 << 15
-)
+const maxKeyParts = 8
 
 // worthCaching weighs a term's cost against a look-up. A term that reads all
 // that the cached term around it reads would only miss when that one does.
 func (e *Evaluator) worthCaching(t *term) bool {
+	const lookUp, perPart = 5, 2
 	switch {
 	case t.op == opScoped:
 		return true
-	case t.traits&impure != 0, t.op == opRecursive && e.canCall(t.call):
+	case t.traits&impure != 0, t.op == opRecursive && e.canCall(t.call), t.cost < lookUp+perPart:
 		return false
-	case int(t.cost) < 5+2*len(t.reads):
-		return false
-	case t.uses > 1:
-		return true
 	}
-	return len(t.reads) <= maxKeyCells && (!e.scope.cached || !coversCells(t.reads, e.scope.reads))
+	inputs, cost := e.inputs(t), lookUp
+	for _, p := range inputs {
+		cost += perPart + costApply*p.steps()
+	}
+	if int(t.cost) < cost || t.uses > 1 {
+		return int(t.cost) >= cost
+	}
+	return len(inputs) <= maxKeyParts &&
+		(!e.scope.cached || slices.ContainsFunc(e.scope.inputs, func(p *path) bool { return !slices.Contains(inputs, p) }))
 }
 
-// memo caches a term's results on the values of its cells, in a direct-mapped
-// table. The table grows while it pays, and shrinks to one row while it does not.
+// memo caches a term's results on the values of its inputs, in a direct-mapped table.
 type memo struct {
-	table  []value.ID // rows of a result and its key
-	shift  uint8
-	steady bool // keep the table, however it does
-	hits   int
-	left   int // misses until the next review
-	rest   int
-	cells  []*value.ID
-	inner  code
-	owner  *Evaluator
+	table   []value.ID // rows of a result and its key
+	shift   uint8
+	resting int // calls that bypass the table before it is tried again
+	hits    int
+	left    int // misses until the next review
+	key     []code
+	inner   code
+	owner   *Evaluator
+	sizing
 }
 
 const (
@@ -52,139 +49,97 @@ const (
 	factor2 = 0xD6E8FEB86659FD93
 )
 
-func (e *Evaluator) memoize(reads []int32, inner code, steady bool) code {
-	m := &memo{inner: inner, owner: e, steady: steady, rest: firstRestLength}
-	for _, cell := range reads {
-		m.cells = append(m.cells, e.cells[cell])
-	}
-	m.resize(firstMemoSize)
-	switch len(reads) {
-	case 1:
-		return closure(m.lookup1())
-	case 2:
-		return closure(m.lookup2())
-	case 3:
-		return closure(m.lookup3())
-	}
-	return closure(m.lookup)
-}
-
-//go:noinline
-func (m *memo) lookup1() func() value.ID {
-	p := m.cells[0]
-	return func() value.ID {
-		a := *p
-		row := (*[2]value.ID)(m.table[2*(uint64(a)*factor0>>1>>(m.shift&63)):])
-		if row[1] == a && row[0] != value.None {
-			m.hits++
-			return row[0]
-		}
-		return m.miss()
-	}
-}
-
-//go:noinline
-func (m *memo) lookup2() func() value.ID {
-	p, q := m.cells[0], m.cells[1]
-	return func() value.ID {
-		a, b := *p, *q
-		row := (*[3]value.ID)(m.table[3*((uint64(a)*factor0+uint64(b)*factor1)>>1>>(m.shift&63)):])
-		if row[1] == a && row[2] == b && row[0] != value.None {
-			m.hits++
-			return row[0]
-		}
-		return m.miss()
-	}
-}
-
-//go:noinline
-func (m *memo) lookup3() func() value.ID {
-	p, q, r := m.cells[0], m.cells[1], m.cells[2]
-	return func() value.ID {
-		a, b, c := *p, *q, *r
-		row := (*[4]value.ID)(m.table[4*((uint64(a)*factor0+uint64(b)*factor1+uint64(c)*factor2)>>1>>(m.shift&63)):])
-		if row[1] == a && row[2] == b && row[3] == c && row[0] != value.None {
-			m.hits++
-			return row[0]
-		}
-		return m.miss()
-	}
-}
-
-func (m *memo) lookup() value.ID {
-	row := m.row()
-	for i, cell := range m.cells {
-		if row[i+1] != *cell {
-			return m.miss()
-		}
-	}
-	if row[0] == value.None {
-		return m.miss()
-	}
-	m.hits++
-	return row[0]
-}
-
 var factors = [8]uint64{
 	factor0, factor1, factor2, 0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3, 0x589965CC75374CC3, 0x1D8E4E27C47D124F,
 }
 
-// row finds the row for the cells' present values, as the unrolled look-ups do.
-func (m *memo) row() []value.ID {
-	if m.shift == 63 {
-		return m.table
+// memoize caches inner, the code of t. A steady cache is never bypassed.
+func (e *Evaluator) memoize(t *term, inner code, steady bool) code {
+	m := &memo{inner: inner, owner: e, sizing: sizing{steady: steady}}
+	for _, p := range e.inputs(t) {
+		m.key = append(m.key, e.compilePath(p))
 	}
-	var hash uint64
-	for i, cell := range m.cells {
-		hash += uint64(*cell) * factors[i&7]
+	m.resize(firstMemoSize)
+	switch len(m.key) {
+	case 1:
+		return closure(m.lookup1)
+	case 2:
+		return closure(m.lookup2)
 	}
-	return m.table[uint64(len(m.cells)+1)*(hash>>1>>(m.shift&63)):]
+	return closure(m.lookup)
 }
 
-func (m *memo) miss() value.ID {
-	result := m.inner.get()
-	if m.left--; m.left <= 0 {
-		m.review()
+func (m *memo) lookup1() value.ID {
+	if m.resting > 0 {
+		m.resting--
+		return m.inner.get()
 	}
-	row := m.row()
-	row[0] = result
-	for i, cell := range m.cells {
-		row[i+1] = *cell
+	a := m.key[0].get()
+	row := (*[2]value.ID)(m.table[2*(uint64(a)*factor0>>(m.shift&63)):])
+	if row[1] == a && row[0] != value.None {
+		m.hits++
+		return row[0]
 	}
+	result := m.miss()
+	*(*[2]value.ID)(m.table[2*(uint64(a)*factor0>>(m.shift&63)):]) = [2]value.ID{result, a}
 	return result
 }
 
-func (m *memo) review() {
-	size := len(m.table) / (len(m.cells) + 1)
-	misses, affordable := max(size, firstMemoSize), size < maxMemoSize && m.owner.memoBytes < maxMemoBytes
-	switch {
-	case size == 1:
-		m.resize(trialMemoSize)
-	case affordable && (size < trialMemoSize || m.steady || m.hits*2 > misses):
-		m.resize(4 * size)
-	case m.hits*4 < misses && !m.steady:
-		m.resize(1)
-		m.left, m.rest = m.rest, 4*m.rest
-	default:
-		m.hits, m.left = 0, misses
+func (m *memo) lookup2() value.ID {
+	if m.resting > 0 {
+		m.resting--
+		return m.inner.get()
 	}
+	a, b := m.key[0].get(), m.key[1].get()
+	hash := uint64(a)*factor0 + uint64(b)*factor1
+	row := (*[3]value.ID)(m.table[3*(hash>>(m.shift&63)):])
+	if row[1] == a && row[2] == b && row[0] != value.None {
+		m.hits++
+		return row[0]
+	}
+	result := m.miss()
+	*(*[3]value.ID)(m.table[3*(hash>>(m.shift&63)):]) = [3]value.ID{result, a, b}
+	return result
 }
 
-func (m *memo) resize(size int) {
-	old, budget := m.table, m.owner.run.Budget
-	width := len(m.cells) + 1
-	m.table, m.shift = flat.Make[value.ID](budget, size*width), uint8(63-bits.TrailingZeros(uint(size)))
-	m.hits, m.left = 0, size
-	m.owner.memoBytes += 4 * (len(m.table) - len(old))
-	budget.Charge(-4 * len(old))
-	for ; size > 1 && len(old) > 0; old = old[width:] {
-		if old[0] == value.None {
-			continue
-		}
-		var hash uint64
-		for i, id := range old[1:width] {
-			hash += uint64(id) * factors[i&7]
-		}
-		copy(m.table[uint64(width)*(hash>>1>>m.shift):], old[:width])
+func (m *memo) lookup() value.ID {
+	if m.resting > 0 {
+		m.resting--
+		return m.inner.get()
 	}
+	var buffer [maxKeyParts]value.ID
+	var hash uint64
+	key := buffer[:0]
+	for i, part := range m.key {
+		id := part.get()
+		key, hash = append(key, id), hash+uint64(id)*factors[i&7]
+	}
+	if row := m.row(hash); row[0] != value.None && slices.Equal(row[1:], key) {
+		m.hits++
+		return row[0]
+	}
+	result := m.miss()
+	row := m.row(hash)
+	row[0] = result
+	copy(row[1:], key)
+	return result
+}
+
+func (m *memo) row(hash uint64) []value.ID {
+	width := uint64(len(m.key) + 1)
+	return m.table[width*(hash>>(m.shift&63)):][:width]
+}
+
+// miss evaluates the term, now and then against the clock. It may resize the table.
+func (m *memo) miss() value.ID {
+	const timedEvery = 64
+	if m.left--; m.left%timedEvery != 0 {
+		return m.inner.get()
+	}
+	start := time.Since(m.owner.run.started)
+	result := m.inner.get()
+	if m.sample(time.Since(m.owner.run.started) - start); m.left <= 0 {
+		m.review()
+	}
+	return result
 }

@@ -110,8 +110,8 @@ func (e *Evaluator) procedureFor(t *term, arity int) *procedure {
 		if body.traits&impure != 0 || body.isClosed() || body.op == opCell {
 			return e.value(body)
 		}
-		e.scope = scope{true, body.reads}
-		return e.memoize(body.reads, e.plain(body, settled), true)
+		e.scope = scope{true, e.inputs(body)}
+		return e.memoize(body, e.plain(body, settled), true)
 	})
 	*known = p
 	return p

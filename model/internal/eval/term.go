@@ -44,6 +44,7 @@ type term struct {
 	bound int // which of expr.Bounds this term binds
 
 	prime    *term
+	inputs   []*path
 	compiled [2]compiled // by form
 }
 
@@ -87,6 +88,14 @@ func (t *term) argSpan(i int) source.Span {
 		return t.expr.Args[i].Span
 	}
 	return t.span()
+}
+
+func (t *term) binds() bool {
+	switch t.op {
+	case ir.Forall, ir.Exists, ir.Choose, ir.Filter, ir.Map, ir.Function, ir.Except:
+		return true
+	}
+	return false
 }
 
 func (t *term) isConstant() bool { return t.op == opConstant }

@@ -43,11 +43,19 @@ func (b *Budget) Err() error {
 	return nil
 }
 
+// Huge pages take time to clear, which a small run would notice.
+const (
+	largeTable = 32 << 10
+	largeRun   = 4 << 20
+)
+
 // Make allocates a table and charges for it.
 func Make[T ~uint32 | ~uint64](b *Budget, length int) []T {
 	table := make([]T, length)
 	bytes := length * int(unsafe.Sizeof(T(0)))
 	b.Charge(bytes)
-	adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(table))), bytes))
+	if bytes >= largeTable && b.Used() >= largeRun {
+		adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(table))), bytes))
+	}
 	return table
 }
