@@ -32,7 +32,7 @@ const (
 // so it claims that of each node's own reads and events, and the spec's properties when all is quiet.
 func churn() checker.History {
 	return checker.Workload[plan, *record]{
-		Name: "churn", Draw: drawPlan, Run: runChurn, Judge: judgeChurn, Runs: 120, RealRuns: 6,
+		Name: "churn", Draw: drawPlan, Run: runChurn, Judge: judgeChurn, Runs: 120, RealRuns: 12,
 	}
 }
 
@@ -68,6 +68,9 @@ type freeHost struct {
 
 func runChurn(env *checker.Env, p plan) (_ *record, err error) {
 	c := &cluster{env: env, plan: p, net: network.New(network.Options{Sockets: env.Server != nil, Latency: p.latency})}
+	if s, ok := env.Server.(*sockets); ok {
+		s.current.Store(c.net)
+	}
 	if p.TLS {
 		if c.tls, err = network.NewTLS(); err != nil {
 			return nil, err
@@ -173,7 +176,12 @@ func (c *cluster) do(s step, done int) error {
 	case doHeal:
 		c.net.Split()
 	default:
-		return &checker.InputError{Err: errors.New("there is no such step")}
+		heal, err := c.env.Inject(s.Do)
+		if err != nil {
+			return err
+		}
+		time.Sleep(time.Duration(s.B) * heartbeat / 2)
+		return heal()
 	}
 	return nil
 }

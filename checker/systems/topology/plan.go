@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"slices"
 	"time"
 
 	"pgregory.net/rapid"
@@ -32,7 +33,7 @@ type step struct {
 	B int `json:"b"`
 }
 
-// What a step can do.
+// What a step can do, besides a fault of the back end, which lasts for longer the higher B is.
 const (
 	doSettle  = "settle"  // wait until the cluster is quiet, and check it
 	doCut     = "cut"     // reset A's connection to B
@@ -76,7 +77,7 @@ func drawPlan(t *rapid.T, scope checker.Scope) plan {
 	p.Steps = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) step {
 		return step{
 			After: rapid.SampledFrom([]time.Duration{0, 1, 3, 10, 40, 150}).Draw(t, "after") * time.Millisecond,
-			Do:    rapid.SampledFrom(stepKinds).Draw(t, "do"),
+			Do:    rapid.SampledFrom(slices.Concat(stepKinds, scope.Faults)).Draw(t, "do"),
 			A:     node.Draw(t, "a"),
 			B:     node.Draw(t, "b"),
 		}

@@ -18,7 +18,7 @@ func System() checker.System {
 		Manifest:  "spec/tla/topology/manifest.json",
 		Drive:     drive,
 		Histories: []checker.History{churn(), promises()},
-		Real:      &checker.Backend{Parallel: 2},
+		Real:      &checker.Backend{Start: startSockets, Parallel: 4},
 	}
 }
 

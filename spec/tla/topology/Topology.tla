@@ -38,9 +38,10 @@ VARIABLES
     inbox,      \* inbox[a][b]: messages on their way to a. Only a reply has reply > 0.
     outbox,     \* outbox[a][b]: incarnations that a has announced, on their way to b.
     newest,     \* History: newest[n][m] is the highest rank that n has accepted for m.
+    ignored,    \* History: the <<a, b>> for which a has heard b's beacon, and not dialled.
     faults      \* How many faults there have been.
 
-vars == <<shape, running, apart, view, via, conn, bridge, inbox, outbox, newest, faults>>
+vars == <<shape, running, apart, view, via, conn, bridge, inbox, outbox, newest, ignored, faults>>
 
 Entries == [node : Nodes, inc : Nat, up : BOOLEAN, dist : Nat]
 
@@ -75,6 +76,7 @@ Init ==
     /\ inbox = [a \in Callers |-> Each(<<>>)]
     /\ outbox = [a \in Callers |-> Each(<<>>)]
     /\ newest = Each(Each(0))
+    /\ ignored = {}
     /\ faults = 0
 
 -----------------------------------------------------------------------------
@@ -107,7 +109,7 @@ Connect(a, b) ==
     /\ LET s == IF a \in Nodes /\ Announce THEN Announced(b, Local(b), a, view[a][a].inc) ELSE Local(b)
            reply == [reply |-> view[b][b].inc, entries |-> Answer(s.view)]
        IN  Become(b, s, [conn EXCEPT ![a][b] = "open"], [inbox EXCEPT ![a][b] = <<reply>>], outbox)
-    /\ UNCHANGED <<shape, running, apart, bridge, faults>>
+    /\ UNCHANGED <<shape, running, apart, bridge, ignored, faults>>
 
 (* A client copies its contact. A reply replaces all that it knew.         *)
 RECURSIVE Mirror(_, _)
@@ -128,14 +130,14 @@ Deliver(a, b) ==
               ELSE /\ view' = [view EXCEPT ![a] = Mirror(IF message.reply > 0 THEN Blank ELSE @, message.entries)]
                    /\ inbox' = rest
                    /\ UNCHANGED <<via, conn, outbox, newest>>
-    /\ UNCHANGED <<shape, running, apart, faults>>
+    /\ UNCHANGED <<shape, running, apart, ignored, faults>>
 
 (* b reads a's announcement of a new incarnation.                          *)
 DeliverAnnounce(a, b) ==
     /\ outbox[a][b] # <<>>
     /\ Turn(0, 0)
     /\ Become(b, Announced(b, Local(b), a, Head(outbox[a][b])), conn, inbox, [outbox EXCEPT ![a][b] = Tail(@)])
-    /\ UNCHANGED <<shape, running, apart, bridge, faults>>
+    /\ UNCHANGED <<shape, running, apart, bridge, ignored, faults>>
 
 (* A client goes round the nodes that it knows of.                         *)
 Contacts(c) == shape.seeds[c] \cup Listed(c)
@@ -149,7 +151,7 @@ Lose(a, b) ==
        THEN Become(a, Lost(a, Local(a), b, bridge[a][b], b \in shape.seeds[a]), conn, inbox, outbox)
        ELSE /\ conn' = [conn EXCEPT ![a] = [Each("none") EXCEPT ![NextContact(a, b)] = "dialing"]]
             /\ UNCHANGED <<view, via, inbox, outbox, newest>>
-    /\ UNCHANGED <<shape, running, apart, faults>>
+    /\ UNCHANGED <<shape, running, apart, ignored, faults>>
 
 DialFails(a, b) == conn[a][b] = "dialing" /\ ~Reaches(a, b) /\ Lose(a, b)
 
@@ -163,6 +165,7 @@ Discover(a, b) ==
     /\ Audible(a, b)
     /\ Turn(0, 0)
     /\ conn' = IF Curious(a) THEN [conn EXCEPT ![a][b] = "dialing"] ELSE conn
+    /\ ignored' = IF Curious(a) THEN ignored ELSE ignored \cup {<<a, b>>}
     /\ UNCHANGED <<shape, running, apart, view, via, bridge, inbox, outbox, newest, faults>>
 
 -----------------------------------------------------------------------------
@@ -174,7 +177,8 @@ Still ==
              IF a \in Nodes THEN b \in shape.seeds[a] /\ ~Reaches(a, b) /\ ~view[a][b].up
              ELSE \A m \in Contacts(a) \cup {b} : ~Reaches(a, m)
 
-Quiet == Still /\ \A a \in Nodes : \A b \in shape.hears[a] : ~(Audible(a, b) /\ Curious(a))
+(* Besides, every beacon has had its chance.                               *)
+Quiet == Still /\ \A a \in Nodes : \A b \in shape.hears[a] : Audible(a, b) => <<a, b>> \in ignored /\ ~Curious(a)
 
 Fault(kind) == kind \in Faults /\ faults < MaxFaults /\ MayFail /\ Turn(0, 0) /\ faults' = faults + 1
 
@@ -184,7 +188,7 @@ Break(Hit(_, _)) ==
     IN  /\ conn' = [a \in Callers |-> [b \in Nodes |-> IF Broken(a, b) THEN "broken" ELSE conn[a][b]]]
         /\ inbox' = [a \in Callers |-> [b \in Nodes |-> IF Broken(a, b) THEN <<>> ELSE inbox[a][b]]]
         /\ outbox' = [a \in Callers |-> [b \in Nodes |-> IF Broken(a, b) THEN <<>> ELSE outbox[a][b]]]
-        /\ UNCHANGED <<shape, running, view, via, bridge, newest>>
+        /\ UNCHANGED <<shape, running, view, via, bridge, newest, ignored>>
 
 Cut(a, b) ==
     /\ conn[a][b] = "open"
@@ -203,7 +207,7 @@ Heal ==
     /\ apart # {}
     /\ Turn(0, 0)
     /\ apart' = {}
-    /\ UNCHANGED <<shape, running, view, via, conn, bridge, inbox, outbox, newest, faults>>
+    /\ UNCHANGED <<shape, running, view, via, conn, bridge, inbox, outbox, newest, ignored, faults>>
 
 (* Node n ends. Last gives what a listener still reads, from its inbox.    *)
 Stop(n, Last(_)) ==
@@ -217,7 +221,7 @@ Stop(n, Last(_)) ==
     /\ inbox' = [a \in Callers |-> IF a = n THEN Each(<<>>)
                                    ELSE [inbox[a] EXCEPT ![n] = IF conn[a][n] = "open" THEN Last(@) ELSE @]]
     /\ outbox' = [a \in Callers |-> IF a = n THEN Each(<<>>) ELSE [outbox[a] EXCEPT ![n] = <<>>]]
-    /\ UNCHANGED <<shape, apart>>
+    /\ UNCHANGED <<shape, apart, ignored>>
 
 Crash(n) == n \in running /\ Fault("crash") /\ Stop(n, LAMBDA queue : <<>>)
 
@@ -232,7 +236,7 @@ Restart(n) ==
     /\ running' = running \cup {n}
     /\ view' = [view EXCEPT ![n] = FirstView(n)]
     /\ conn' = [conn EXCEPT ![n] = FirstDials(n)]
-    /\ UNCHANGED <<shape, apart, via, bridge, inbox, outbox, newest, faults>>
+    /\ UNCHANGED <<shape, apart, via, bridge, inbox, outbox, newest, ignored, faults>>
 
 (* Tombstones are kept far longer than news travels, so they expire only   *)
 (* when the cluster is still.                                              *)
@@ -242,7 +246,7 @@ Expire ==
     /\ Still
     /\ view' = [a \in Callers |-> [m \in Nodes |-> IF view[a][m].up THEN view[a][m] ELSE Unknown(m)]]
     /\ newest' = [n \in Nodes |-> [m \in Nodes |-> IF view[n][m].up THEN newest[n][m] ELSE 0]]
-    /\ UNCHANGED <<shape, running, apart, via, conn, bridge, inbox, outbox, faults>>
+    /\ UNCHANGED <<shape, running, apart, via, conn, bridge, inbox, outbox, ignored, faults>>
 
 -----------------------------------------------------------------------------
 System(callers) ==

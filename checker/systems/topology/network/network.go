@@ -47,6 +47,7 @@ type Network struct {
 	mailboxes map[string]*mailbox
 	conns     []*Conn
 	apart     map[int]bool
+	paused    bool
 	written   map[int]int
 }
 
@@ -81,6 +82,16 @@ func (n *Network) Split(hosts ...int) {
 	for _, id := range hosts {
 		n.apart[id] = true
 	}
+	for _, c := range n.conns {
+		c.wakeAll()
+	}
+}
+
+// Pause holds back all streams, or lets them go on.
+func (n *Network) Pause(paused bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.paused = paused
 	for _, c := range n.conns {
 		c.wakeAll()
 	}

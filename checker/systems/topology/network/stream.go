@@ -96,7 +96,8 @@ func (c *Conn) Cut() {
 func (c *Conn) Stall() { c.change(func() { c.stalled = true }) }
 
 func (c *Conn) flowing() bool {
-	return !c.stalled && c.network.apart[c.From] == c.network.apart[c.To]
+	n := c.network
+	return n.options.Manual || !c.stalled && !n.paused && n.apart[c.From] == n.apart[c.To]
 }
 
 // await waits, with the lock released, for a signal or the deadline.
