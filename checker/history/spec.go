@@ -52,6 +52,7 @@ func Builtin(name string) (*Spec, error) {
 
 // Load loads a spec that follows the convention of [Spec].
 func Load(source model.Source) (*Spec, error) {
+	source.DefaultInit = true
 	m, err := model.Load(source)
 	if err != nil {
 		return nil, err

@@ -25,8 +25,8 @@ Write(value) == x' = value
 		"torn.jsonl":  write + `{"process":`,
 		"Cell.tla":    cell,
 		"Only.tla":    strings.NewReplacer("Cell", "Only", "VARIABLE", "CONSTANT Allowed VARIABLE", "x' =", `value \in Allowed /\ x' =`).Replace(cell),
-		"Only.cfg":    "CONSTANT Allowed = {1} INIT Init NEXT Init",
-		"other.cfg":   "CONSTANT Allowed = {2} INIT Init NEXT Init",
+		"Only.cfg":    "CONSTANT Allowed = {1}",
+		"other.cfg":   "CONSTANT Allowed = {2}",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
