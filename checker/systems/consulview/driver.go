@@ -1,0 +1,308 @@
+package consulview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
+	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// The driver keeps three scales of time far apart. A beat follows every step and outlasts
+// the view's pauses, so each thread's next call is at the gate. Only Tick comes near the
+// lease. Nothing comes near the timeouts or the TTL.
+const (
+	pause = time.Microsecond
+	beat  = 20 * pause
+	lease = time.Second
+	never = time.Hour
+
+	// shortestDelay outlasts the least lock-delay that Consul takes, which the model counts as none.
+	shortestDelay = 2 * time.Millisecond
+)
+
+type driver struct {
+	env    *checker.Env
+	consul http.RoundTripper
+	bridge *bridge // nil on the simulated back end
+	key    string
+	client *api.Client      // the operator's
+	looker *consulview.View // never started; it asks Consul for the holder and the sessions
+	nodes  []*node
+	calls  sync.WaitGroup // of Start and Stop
+
+	leaseTicks, maxWrites int
+
+	names  map[string]tla.Value // the model's name for each session
+	server *serverState         // nil after anything that may have changed it
+	grants int
+	tokens map[int]uint64 // by grant, for each term
+	fence  resource
+	taken  []tla.Value // the grants whose writes the fence took
+}
+
+func drive(env *checker.Env) (checker.Driver, error) {
+	d := &driver{
+		env: env, key: simulatedKey,
+		leaseTicks: env.Constants["LeaseTicks"].Int(), maxWrites: env.Constants["MaxWrites"].Int(),
+		names: map[string]tla.Value{"": none}, tokens: map[int]uint64{},
+	}
+	if server, isReal := env.Server.(*realConsul); isReal {
+		d.bridge = server.newBridge()
+		d.consul, d.key = d.bridge, d.bridge.key
+	} else {
+		d.consul = memconsul.New()
+	}
+	var err error
+	if d.looker, err = d.newView("looker", d.consul); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	for _, name := range env.Constants["Nodes"].Members() {
+		n := &node{name: name}
+		n.phase.Store(stopped)
+		if n.view, err = d.newView(name.Text(), n); err != nil {
+			return nil, errors.Join(err, d.Close())
+		}
+		if env.Constants["Listeners"].Has(name) {
+			n.listener = n.view.Listen()
+		}
+		d.nodes = append(d.nodes, n)
+	}
+	return d, nil
+}
+
+func (d *driver) newView(id string, transport http.RoundTripper) (*consulview.View, error) {
+	return consulview.New(consulview.Config{
+		Key: d.key, ID: id, Consul: wire.Through(transport), Logger: d.env.Log,
+		SessionTTL: never, CallTimeout: never, Lease: lease,
+		RenewInterval: pause, MinBackoff: pause, MaxBackoff: 4 * pause,
+	})
+}
+
+// tick is long enough for LeaseTicks of them to outlast a lock-delay a little above the lease.
+func (d *driver) tick() time.Duration { return (lease + lease/10) / time.Duration(d.leaseTicks) }
+
+func (d *driver) Do(action tla.Action) error {
+	if err := d.step(action); err != nil {
+		return err
+	}
+	time.Sleep(beat)
+	return nil
+}
+
+func (d *driver) step(action tla.Action) error {
+	switch action.Name {
+	case "Tick":
+		time.Sleep(d.tick())
+		return nil
+	case "Expire", "Invalidate":
+		return d.invalidate(action.Arg("s"))
+	case "DeleteKey":
+		return d.operate(func(client *api.Client) (*api.WriteMeta, error) { return client.KV().Delete(d.key, nil) })
+	case "Write":
+		return d.write(action.Arg("grant").Int())
+	}
+	i := slices.IndexFunc(d.nodes, func(n *node) bool { return n.name.Equal(action.Arg("n")) })
+	if i < 0 {
+		return checker.ErrUnknownAction
+	}
+	n, run := d.nodes[i], action.Arg("r").Int()
+	call, late := strings.CutSuffix(action.Name, "Reply")
+	switch call {
+	case "Start":
+		return d.start(n)
+	case "Stop":
+		return d.stop(n)
+	case "Notify":
+		return n.notify()
+	case "Create", "Renew", "Read", "Acquire", "Release", "Destroy":
+		held, err := n.find(wire.Kind(strings.ToLower(call)), run, late)
+		if err != nil {
+			return err
+		}
+		return d.pass(n, held, action.Arg("fate").Text())
+	}
+	return checker.ErrUnknownAction
+}
+
+func (d *driver) start(n *node) error {
+	if err := n.enter(stopped, starting); err != nil {
+		return err
+	}
+	n.starts++
+	n.created = 0
+	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), runKey{}, n.starts))
+	d.calls.Go(func() {
+		defer cancel() // which must not stop the view
+		if err := n.view.Start(ctx); err != nil {
+			n.phase.Store(stopped)
+		} else {
+			n.phase.Store(running)
+		}
+	})
+	return nil
+}
+
+func (d *driver) stop(n *node) error {
+	if err := n.enter(running, stopping); err != nil {
+		return err
+	}
+	d.calls.Go(func() {
+		n.view.Stop()
+		n.phase.Store(stopped)
+	})
+	return nil
+}
+
+// pass gives a held request its fate, or delivers a late reply.
+func (d *driver) pass(n *node, held *heldCall, fate string) (err error) {
+	if held.late != nil {
+		return n.deliver(held)
+	}
+	var p passage
+	if fate == "ok" || fate == "late" || fate == "lost" {
+		if p, err = d.serve(n, held); err != nil {
+			return err
+		}
+	}
+	if fate == "lost" {
+		p = passage{}
+	}
+	p.late = fate == "late" || fate == "failedLate"
+	return n.release(held, p)
+}
+
+func (d *driver) serve(n *node, held *heldCall) (p passage, err error) {
+	request := held.request.WithContext(context.Background())
+	if held.Index > 0 { // answer a blocking query now, as if its wait had run out
+		address, query := *request.URL, request.URL.Query()
+		query.Del("index")
+		address.RawQuery = query.Encode()
+		request.URL = &address
+	}
+	if p.response, err = d.consul.RoundTrip(request); err != nil { //nolint:bodyclose // the view closes it
+		return p, err
+	}
+	if p.reply, err = wire.ParseReply(held.Call, p.response); err != nil {
+		return p, err
+	}
+	if !p.reply.OK {
+		body, _ := wire.Buffer(&p.response.Body)
+		return p, fmt.Errorf("Consul rejected the %s call of %v with status %d: %s", held.Kind, n.name, p.response.StatusCode, body)
+	}
+	switch held.Kind {
+	case wire.Read, wire.Renew:
+		return p, nil
+	case wire.Create:
+		n.created++
+		d.names[p.reply.Session] = tla.Seq(n.name, tla.Int(n.starts), tla.Int(n.created))
+	case wire.Destroy:
+		time.Sleep(shortestDelay)
+	case wire.Acquire:
+		if p.reply.Index > 0 {
+			p.grant = d.grants + 1
+			if d.maxWrites > 0 { // otherwise the model does not count them
+				d.grants++
+			}
+		}
+	}
+	d.server = nil
+	return p, nil
+}
+
+func (d *driver) operate(change func(*api.Client) (*api.WriteMeta, error)) (err error) {
+	if d.client == nil {
+		if d.client, err = api.NewClient(wire.Through(d.consul)); err != nil {
+			return err
+		}
+	}
+	d.server = nil
+	_, err = change(d.client)
+	time.Sleep(shortestDelay)
+	return err
+}
+
+func (d *driver) invalidate(name tla.Value) error {
+	server, err := d.look()
+	if err != nil {
+		return err
+	}
+	for _, member := range server.members {
+		if d.name(member.Session).Equal(name) {
+			return d.operate(func(client *api.Client) (*api.WriteMeta, error) { return client.Session().Destroy(member.Session, nil) })
+		}
+	}
+	return fmt.Errorf("%w: Consul has no session %v", checker.ErrDeclined, name)
+}
+
+func (d *driver) write(grant int) error {
+	token, began := d.tokens[grant]
+	if !began {
+		return fmt.Errorf("%w: no term began with grant %d", checker.ErrDeclined, grant)
+	}
+	if d.fence.write(token) {
+		d.taken = append(d.taken, tla.Int(grant))
+	}
+	return nil
+}
+
+// Settle serves every call, expires abandoned sessions and waits out the lock-delay.
+func (d *driver) Settle() error {
+	const rounds = 8 // of calls: enough to replace a session and take the key
+	for round := range 3 * rounds {
+		if round > 0 && round%rounds == 0 {
+			if err := d.expireAbandoned(); err != nil {
+				return err
+			}
+			time.Sleep(time.Duration(d.leaseTicks) * d.tick())
+		}
+		for _, n := range d.nodes {
+			for _, held := range n.gate.Held() {
+				if !slices.Contains(n.gate.Held(), held) {
+					continue // the view withdrew it on hearing the last reply
+				}
+				if err := d.pass(n, held, "ok"); err != nil {
+					return err
+				}
+				time.Sleep(beat)
+			}
+		}
+	}
+	return nil
+}
+
+func (d *driver) expireAbandoned() error {
+	server, err := d.look()
+	if err != nil {
+		return err
+	}
+	for _, member := range server.members {
+		if !slices.ContainsFunc(d.nodes, func(n *node) bool { return n.view.Session() == member.Session }) {
+			err = errors.Join(err, d.invalidate(d.name(member.Session)))
+		}
+	}
+	return err
+}
+
+func (d *driver) Close() error {
+	for _, n := range d.nodes {
+		n.gate.Open(nil)
+		n.view.Stop()
+	}
+	d.calls.Wait()
+	if d.bridge != nil {
+		return d.bridge.Close()
+	}
+	return nil
+}

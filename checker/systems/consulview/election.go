@@ -1,0 +1,247 @@
+package consulview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
+	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/impl/consulview"
+)
+
+// An election plays one plan.
+type election struct {
+	env        *checker.Env
+	record     *record
+	key        string
+	consul     http.RoundTripper
+	operator   *api.Client
+	looker     *consulview.View // in a sound link's reach, and never started
+	candidates []*candidate
+	fence      resource
+
+	operations sync.WaitGroup
+	hurting    sync.Mutex  // one fault of the real server at a time
+	troubled   bool        // by a fault, since the last rest
+	meddled    atomic.Bool // the operator has touched the key or a session
+	failure    atomic.Pointer[error]
+}
+
+func runPlan(env *checker.Env, p plan) (_ *record, err error) {
+	e := &election{env: env, key: simulatedKey, record: &record{Timing: p.Timing, FakeTime: env.Server == nil, began: time.Now()}}
+	if server, isReal := env.Server.(*realConsul); isReal {
+		e.consul, e.key = server, server.newKey()
+		defer func() { err = errors.Join(err, server.sweep(e.key)) }()
+	} else {
+		e.consul = memconsul.New()
+	}
+	// Nobody may count a member of an election whose key only begins alike.
+	neighbour, err := consulview.New(consulview.Config{
+		Key: e.key + " 2", ID: "neighbour", Consul: wire.Through(e.consul), Logger: slog.New(slog.DiscardHandler),
+		SessionTTL: time.Hour, Lease: 50 * time.Second, RenewInterval: 25 * time.Second, WaitTime: time.Minute, CallTimeout: serverTimeout,
+	})
+	if err = errors.Join(err, e.connect(p)); err != nil {
+		return nil, err
+	}
+	if err := neighbour.Start(env.Context); err != nil {
+		return nil, err
+	}
+	defer neighbour.Stop()
+	e.play(p.Operations)
+	if failure := e.failure.Load(); failure != nil {
+		return nil, *failure
+	}
+	return e.record, env.Context.Err()
+}
+
+func (e *election) connect(p plan) (err error) {
+	if p.Nodes < 1 || slices.ContainsFunc(p.Operations, func(op operation) bool {
+		return op.Node < atLeader || op.Node >= p.Nodes || op.Do == doBreak && op.Fault == nil
+	}) {
+		return &checker.InputError{Err: errors.New("the plan names a node that it does not have, or breaks a link without a fault")}
+	}
+	config := p.Timing.config()
+	if p.Timing == defaultTiming {
+		config = consulview.Config{}
+	}
+	config.Key, config.ID, config.Consul = e.key, "looker", wire.Through(e.consul)
+	if e.looker, err = consulview.New(config); err != nil {
+		return err
+	}
+	if e.operator, err = api.NewClient(wire.Through(e.consul)); err != nil {
+		return err
+	}
+	for i := range p.Nodes {
+		c := &candidate{record: e.record, nodeRecord: &nodeRecord{ID: fmt.Sprintf("n%d", i)}}
+		c.link = &wire.Link{Next: e.consul, Watch: e.record.watchCalls(c.nodeRecord)}
+		config.ID, config.Consul = c.ID, wire.Through(c.link)
+		config.Logger = slog.New(logCounter{e.env.Log.Handler(), e.record, c.nodeRecord})
+		if c.view, err = consulview.New(config); err != nil {
+			return err
+		}
+		c.lazy = c.view.Listen()
+		e.candidates, e.record.Nodes = append(e.candidates, c), append(e.record.Nodes, c.nodeRecord)
+	}
+	return nil
+}
+
+func (e *election) play(operations []operation) {
+	listening, stopListening := context.WithCancel(context.Background())
+	var listeners sync.WaitGroup
+	for _, c := range e.candidates {
+		listeners.Go(func() { c.listen(listening, e.probe) })
+		e.operations.Go(func() { c.start(e.env.Context) })
+	}
+	e.rest()
+	for _, op := range operations {
+		if time.Sleep(op.After); e.env.Context.Err() != nil {
+			break
+		}
+		if op.Do == doRest {
+			e.rest()
+			continue
+		}
+		c := e.target(op)
+		e.troubled = e.troubled || !slices.Contains([]verb{doStart, doStop, doRestart, doResign, doWrite, doLookUp}, op.Do)
+		e.operations.Go(func() { e.perform(op, c) })
+	}
+	e.rest()
+	for _, c := range e.candidates {
+		c.stop()
+	}
+	if e.record.FakeTime {
+		time.Sleep(e.record.Timing.CallTimeout + 2*e.record.Timing.Lease) // for late replies, and for calls that should never come
+	}
+	stopListening()
+	listeners.Wait()
+}
+
+func (e *election) target(op operation) *candidate {
+	if op.Node == atLeader {
+		op.Node = slices.IndexFunc(e.candidates, func(c *candidate) bool { return c.view.IsLeader() })
+	}
+	return e.candidates[max(op.Node, 0)]
+}
+
+// probe runs at every gain, which is when two claims would first overlap.
+func (e *election) probe() {
+	for _, c := range e.candidates {
+		c.probe()
+	}
+}
+
+func (e *election) perform(op operation, c *candidate) {
+	ctx := e.env.Context
+	switch op.Do {
+	case doStart:
+		c.start(ctx)
+	case doHastyStart:
+		ctx, cancel := context.WithCancel(ctx)
+		defer time.AfterFunc(op.For, cancel).Stop()
+		c.start(ctx)
+	case doStop:
+		c.stop()
+	case doRestart:
+		c.stop()
+		c.start(ctx)
+	case doResign:
+		c.resigning.Store(true)
+	case doWrite:
+		c.write(&e.fence, op.For)
+	case doLookUp:
+		e.lookUp(c)
+	case doBreak:
+		defer c.link.Break(*op.Fault)()
+		time.Sleep(op.For)
+	case doHurt:
+		e.hurt(op)
+	default:
+		e.meddle(op, c)
+	}
+}
+
+func (e *election) hurt(op operation) {
+	e.hurting.Lock()
+	defer e.hurting.Unlock()
+	heal, err := e.env.Inject(op.Server)
+	if err == nil {
+		time.Sleep(op.For)
+		err = heal()
+	}
+	if err != nil {
+		err = fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
+		e.failure.Store(&err)
+	}
+}
+
+// meddle plays an operator, whose calls may fail while the server is hurt.
+func (e *election) meddle(op operation, c *candidate) {
+	e.meddled.Store(true)
+	ctx, cancel := context.WithTimeout(e.env.Context, op.For+serverTimeout)
+	defer cancel()
+	write := new(api.WriteOptions).WithContext(ctx)
+	switch op.Do {
+	case doInvalidate:
+		if session := c.view.Session(); session != "" {
+			_, _ = e.operator.Session().Destroy(session, write)
+		}
+	case doChurn:
+		for flags := range uint64(12) {
+			_, _ = e.operator.KV().Put(&api.KVPair{Key: e.key, Value: []byte(overwritten), Flags: flags}, write)
+			time.Sleep(e.record.Timing.MinBackoff / 8)
+		}
+	case doDelete:
+		e.upset(func() error {
+			_, err := e.operator.KV().Delete(e.key, write)
+			return err
+		})
+	case doRestore:
+		if !e.record.FakeTime {
+			return // even a saved plan must not rewind a real server
+		}
+		if snapshot, _, err := e.operator.Snapshot().Save(nil); err == nil {
+			defer snapshot.Close()
+			time.Sleep(op.For)
+			e.upset(func() error { return e.operator.Snapshot().Restore(write, snapshot) })
+		}
+	default:
+		var err error = &checker.InputError{Err: fmt.Errorf("the plan has the unknown operation %q", op.Do)}
+		e.failure.Store(&err)
+	}
+}
+
+// upset leaves the span open if the act failed, since it may still take effect.
+func (e *election) upset(act func() error) {
+	upset := &span{}
+	e.record.locked(func(now moment) { upset.From, e.record.Upsets = now, append(e.record.Upsets, upset) })
+	if act() == nil {
+		e.record.locked(func(now moment) { upset.To = now })
+	}
+}
+
+// lookUp checks that Leader and Members name a view whose term outlasts the question.
+func (e *election) lookUp(c *candidate) {
+	leader := e.target(operation{Node: atLeader})
+	term, leads := leader.view.Term()
+	want := consulview.Member{ID: leader.ID, Session: leader.view.Session()}
+	ctx := context.WithValue(e.env.Context, runKey{}, lookUpRun)
+	holder, held, holderErr := c.view.Leader(ctx)
+	members, membersErr := c.view.Members(ctx)
+	c.pollLazily()
+	if still, _ := leader.view.Term(); !leads || still != term || e.meddled.Load() {
+		return
+	}
+	if holderErr == nil && (!held || holder != want) || membersErr == nil && !slices.Contains(members, want) {
+		e.record.breach("while %v led, %s found the leader %v and the members %v", want, c.ID, holder, members)
+	}
+}

@@ -1,0 +1,115 @@
+package consulview
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/history"
+	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+var lockSpec = sync.OnceValues(func() (*history.Spec, error) { return history.Builtin("lock") })
+
+func judgeRecord(env *checker.Env, r *record) error {
+	r.mu.Lock() // on real time, a cancelled call may only now be ending
+	defer r.mu.Unlock()
+	lockErr := judgeLock(env, r)
+	var errs []error
+	if len(r.Breaches) > 0 {
+		errs = append(errs, errors.New(strings.Join(r.Breaches, "\n")))
+	}
+	for _, n := range r.Nodes {
+		if err := (conduct{n, r.Timing, r.FakeTime}).judge(); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", n.ID, err))
+		}
+	}
+	if len(errs) > 0 && errors.Is(lockErr, checker.ErrIncomplete) {
+		lockErr = nil // a breach is no less one for it
+	}
+	return errors.Join(lockErr, errors.Join(errs...))
+}
+
+func judgeLock(env *checker.Env, r *record) error {
+	spec, err := lockSpec()
+	if err != nil {
+		return err
+	}
+	events, err := r.lockHistory()
+	if err != nil {
+		return err
+	}
+	result, err := spec.Check(env.Context, events, history.Options{})
+	switch {
+	case err != nil:
+		return err
+	case result.Verdict == history.Violation:
+		return fmt.Errorf("the terms and writes are not those of one lock: %s", result.Explanation)
+	case result.Verdict != history.Linearizable:
+		return fmt.Errorf("%w: %s", checker.ErrIncomplete, result.Explanation)
+	}
+	return nil
+}
+
+// lockHistory reads each term as an owner that holds the lock at least from its gain until
+// it was last seen. Only an operator's upset may end that sooner.
+func (r *record) lockHistory() (history.History, error) {
+	type entry struct {
+		order int
+		add   func()
+	}
+	var recorder history.Recorder
+	var entries []entry
+	operation := func(from, to int, f string, value, result tla.Value, happened bool) {
+		var call history.Call
+		process := len(entries) / 2
+		entries = append(entries,
+			entry{from, func() { call = recorder.Invoke(process, f, history.Null, value) }},
+			entry{to, func() {
+				if happened {
+					call.OK(result)
+				} else {
+					call.Fail()
+				}
+			}})
+	}
+	for _, n := range r.Nodes {
+		for _, term := range n.Terms {
+			grant := n.grantOf(term)
+			if grant == nil {
+				return nil, fmt.Errorf("%s led with the token %d, which is not the ModifyIndex of a lock that it was granted", n.ID, term.Token)
+			}
+			owner, heldUntil := tla.String(fmt.Sprintf("%s at %v", n.ID, term.From.At)), term.LastSeen.Order
+			for _, upset := range r.Upsets {
+				if upset.To.Order == 0 || upset.To.Order > grant.From.Order {
+					heldUntil = min(heldUntil, max(upset.From.Order, grant.From.Order))
+				}
+			}
+			operation(grant.From.Order, term.From.Order, "acquire", owner, tla.Int(term.Token), true)
+			operation(heldUntil, max(term.To.Order, heldUntil), "lapse", owner, history.Null, true)
+		}
+	}
+	for _, write := range r.Writes {
+		operation(write.From.Order, write.To.Order, "write", tla.Int(write.Token), history.Null, write.Taken)
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.order, b.order) })
+	for _, entry := range entries {
+		entry.add()
+	}
+	return recorder.History(), nil
+}
+
+// grantOf returns the call that won a term, or nil.
+func (n *nodeRecord) grantOf(term *termRecord) *exchange {
+	for _, call := range n.Calls {
+		if call.Kind == wire.Acquire && call.Reply.Index == term.Token && term.Token > 0 {
+			return call
+		}
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package consulview
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"github.com/lockstep/lockstep/impl/consulview"
+)
+
+const (
+	// overwritten is what an operator puts in place of the leader's ID.
+	overwritten = "overwritten"
+	// realPatience is how long a real election may take to recover, on a busy machine.
+	realPatience = time.Minute
+)
+
+// rest lets everything under way finish, and then demands a sound election in time.
+func (e *election) rest() {
+	e.operations.Wait()
+	for _, c := range e.candidates {
+		c.resigning.Store(false)
+		c.link.Wait()
+	}
+	t, began := e.record.Timing, time.Now()
+	// Without faults, a handover needs one retry at most, or the lock-delay of a stop that raced an acquire.
+	patience := t.MaxBackoff + t.MinBackoff + t.Lease*11/10
+	switch {
+	case !e.record.FakeTime:
+		patience = realPatience
+	case e.troubled: // a hung watch, an abandoned session and its lock-delay
+		patience += 2*t.WaitTime + 2*t.CallTimeout + 2*t.SessionTTL + 2*t.Lease
+	}
+	e.troubled = false
+	for pause := t.MinBackoff; e.env.Context.Err() == nil; pause = min(2*pause, t.Lease/2) {
+		time.Sleep(pause)
+		err := e.checkSound()
+		if err == nil {
+			return
+		}
+		if time.Since(began) > patience {
+			e.record.breach("%v after the last operation, %v", time.Since(began), err)
+			return
+		}
+	}
+}
+
+// checkSound asks that one started view leads, and that Consul and the listeners agree.
+func (e *election) checkSound() error {
+	var started, leaders []consulview.Member
+	for _, c := range e.candidates {
+		running, known := c.running()
+		if !known {
+			c.start(e.env.Context)
+			return fmt.Errorf("%s cannot start", c.ID)
+		}
+		member := consulview.Member{ID: c.ID, Session: c.view.Session()}
+		term, leads := c.view.Term()
+		if !c.heardOf(term) {
+			return fmt.Errorf("%s's listeners have not heard that its leadership is now %t", c.ID, leads)
+		}
+		if running {
+			started = append(started, member)
+		}
+		if leads {
+			leaders = append(leaders, member)
+		}
+	}
+	members, err := e.looker.Members(e.env.Context)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(members, started) {
+		e.hurryExpiry(members, started)
+		return fmt.Errorf("the members are %v, but the started views are %v", members, started)
+	}
+	holder, held, err := e.looker.Leader(e.env.Context)
+	if err != nil {
+		return err
+	}
+	if len(leaders) != min(len(started), 1) || held != (len(leaders) == 1) ||
+		held && (holder.Session != leaders[0].Session || holder.ID != leaders[0].ID && holder.ID != overwritten) {
+		return fmt.Errorf("of the started views %v, those that lead are %v, and Consul names %v", started, leaders, holder)
+	}
+	return nil
+}
+
+// hurryExpiry spares a run on real time the wait for abandoned sessions to expire.
+func (e *election) hurryExpiry(members, started []consulview.Member) {
+	if e.record.FakeTime {
+		return
+	}
+	ctx, cancel := context.WithTimeout(e.env.Context, serverTimeout)
+	defer cancel()
+	for _, member := range members {
+		if !slices.Contains(started, member) {
+			e.meddled.Store(true)
+			_, _ = e.operator.Session().Destroy(member.Session, new(api.WriteOptions).WithContext(ctx)) // the next look tries again
+		}
+	}
+}
