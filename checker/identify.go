@@ -1,6 +1,8 @@
 package checker
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +27,7 @@ type Hints struct {
 // Identify reads a trace, and finds its system among the suites. For one from
 // TLC, Apalache or Quint it also finds the model, which safeguards were off,
 // the actions, and the property that it breaks. The error is an [InputError].
-func Identify(suites []*Suite, data []byte, hints Hints) (*Suite, *itf.File, error) {
+func Identify(ctx context.Context, suites []*Suite, data []byte, hints Hints) (*Suite, *itf.File, error) {
 	if file, err := itf.Read(data); err == nil && file.System != "" && hints.Config == "" {
 		var known []string
 		for _, s := range suites {
@@ -44,11 +46,27 @@ func Identify(suites []*Suite, data []byte, hints Hints) (*Suite, *itf.File, err
 	if err != nil {
 		return nil, nil, &InputError{err}
 	}
+	// A trace that lacks its start is cheap to complete in the right model and dear in
+	// a wrong one, so all get a little search before any gets more.
+	for limit := 1 << 10; ; limit *= 8 {
+		s, file, err := identifyWithin(ctx, suites, trace, hints, limit)
+		if !errors.Is(err, foreign.ErrSearchLimit) {
+			return s, file, err
+		} else if limit >= foreign.MaxSearch {
+			return nil, nil, fmt.Errorf("%w: %w", ErrIncomplete, err)
+		}
+	}
+}
+
+func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, hints Hints, limit int) (*Suite, *itf.File, error) {
+	var gaveUp error
 	nearest := &foreign.Misfit{Cause: "it has the variables of none"}
 	fit := func(m *model.Model) (*tla.Trace, error) {
-		fitted, err := trace.Fit(m)
+		fitted, err := trace.FitWithin(ctx, m, limit)
 		if misfit, ok := errors.AsType[*foreign.Misfit](err); ok && misfit.State > nearest.State {
 			nearest = misfit
+		} else if errors.Is(err, foreign.ErrSearchLimit) {
+			gaveUp = err
 		}
 		return fitted, err
 	}
@@ -58,7 +76,7 @@ func Identify(suites []*Suite, data []byte, hints Hints) (*Suite, *itf.File, err
 			return s, file, err
 		}
 	}
-	return nil, nil, &InputError{fmt.Errorf("%w: %w", ErrUnidentified, nearest)}
+	return nil, nil, cmp.Or[error](ctx.Err(), gaveUp, &InputError{fmt.Errorf("%w: %w", ErrUnidentified, nearest)})
 }
 
 // identify prefers a model in which the trace breaks a property. It returns nil if none fits.

@@ -107,7 +107,7 @@ func replayFile(t *testing.T, s *checker.Suite, name string) (*checker.Replay, e
 	} else if schedule != nil {
 		return s.ReplaySchedule(t.Context(), schedule)
 	}
-	_, file, err := checker.Identify([]*checker.Suite{s}, data, checker.Hints{})
+	_, file, err := checker.Identify(t.Context(), []*checker.Suite{s}, data, checker.Hints{})
 	if err != nil {
 		return nil, err
 	}

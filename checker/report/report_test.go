@@ -18,7 +18,7 @@ func sample() *report.Report {
 	state := func(a, b string) map[string]string {
 		return map[string]string{"pc": `(n1 :> "` + a + `" @@ n2 :> "` + b + `")`, "text": `"` + markup + `"`}
 	}
-	by := func(node string) []checker.Binding { return []checker.Binding{{Name: "n", Value: node}} }
+	by := func(node string) []checker.Argument { return []checker.Argument{{Name: "n", Value: node}} }
 	r := report.FromChecks(&checker.Report{Result: checker.Fail, Checks: []checker.Check{
 		{System: "lock", Stage: checker.StageModel, Name: "small", Result: checker.Pass,
 			Coverage: []checker.ActionCount{{Action: "Take", Steps: 4}, {Action: "Drop"}}},

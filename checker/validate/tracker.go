@@ -47,7 +47,13 @@ type tracker struct {
 	actions  map[model.Label]*tla.Action
 	cutAt    int // the line before which unlogged steps were last cut off, or 0
 
+	lastValues         []exported // by variable, since a step leaves most of them as they were
 	lines, memoryLimit int
+}
+
+type exported struct {
+	ref   model.Ref
+	value tla.Value
 }
 
 func newTracker(ctx context.Context, m *model.Model, o Options) (*tracker, error) {
@@ -58,6 +64,7 @@ func newTracker(ctx context.Context, m *model.Model, o Options) (*tracker, error
 	t := &tracker{
 		Machine: machine, ctx: ctx, options: o, variables: m.Variables(),
 		index: map[model.State]int{}, actions: map[model.Label]*tla.Action{}, memoryLimit: leastMemory,
+		lastValues: make([]exported, len(m.Variables())),
 	}
 	initial, err := t.Init()
 	if err != nil {
@@ -225,7 +232,11 @@ func (t *tracker) action(label model.Label) *tla.Action {
 }
 
 func (t *tracker) value(state model.State, variable int) tla.Value {
-	return t.Value(t.Ref(state, variable))
+	ref, last := t.Ref(state, variable), &t.lastValues[variable]
+	if last.ref != ref || last.value.IsZero() {
+		*last = exported{ref, t.Value(ref)}
+	}
+	return last.value
 }
 
 func (t *tracker) agrees(state model.State, e *entry) bool {
@@ -283,6 +294,7 @@ func (t *tracker) tidy() error {
 		n.state = states[i]
 	}
 	clear(t.actions)
+	clear(t.lastValues)
 	t.memoryLimit = max(leastMemory, 2*t.Bytes())
 	return nil
 }

@@ -105,7 +105,7 @@ func (r *replayer) play(name string) (*checker.Replay, error) {
 		return nil, err
 	}
 	defer closeSuites(r.cmd, suites)
-	s, file, err := checker.Identify(suites, data, checker.Hints{Config: r.spec.Config, Off: r.without})
+	s, file, err := checker.Identify(r.cmd.Context(), suites, data, checker.Hints{Config: r.spec.Config, Off: r.without})
 	if errors.Is(err, checker.ErrUnidentified) {
 		return nil, fmt.Errorf("%w\nfor a configuration of your own, give --config; for a spec of your own, --spec and --driver", err)
 	} else if err != nil {
@@ -151,7 +151,7 @@ func (r *replayer) playOnProgram(data []byte) (*checker.Replay, error) {
 	if err != nil {
 		return nil, err
 	}
-	behaviour, err := trace.Fit(m)
+	behaviour, err := trace.FitWithin(r.cmd.Context(), m, foreign.MaxSearch)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", checker.ErrStale, err)
 	}
@@ -210,6 +210,7 @@ func (r *replayer) finish(replay *checker.Replay) error {
 func addDriverFlags(cmd *cobra.Command, o *process.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&o.Command, "driver", "", "the shell `command` that starts the driver")
+	_ = flags.SetAnnotation("driver", secret, []string{"true"})
 	flags.StringSliceVar(&o.Internal, "internal", nil, "`actions` that the code takes by itself, so the driver is not asked")
 	flags.DurationVar(&o.Timeout, "answer-timeout", process.DefaultTimeout, "how long the driver may take over one answer")
 }

@@ -133,7 +133,7 @@ func writeReport(cmd *cobra.Command, r *report.Report, dir string) error {
 	return r.Write(dir)
 }
 
-// commandLine writes the command again, less any server's address, which may hold a password.
+// commandLine writes the command again, less any server's address or driver's command, which may hold a password.
 func commandLine(cmd *cobra.Command) string {
 	line := cmd.CommandPath()
 	for _, arg := range cmd.Flags().Args() {
@@ -144,7 +144,7 @@ func commandLine(cmd *cobra.Command) string {
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
 		} else if flag.Annotations[secret] != nil {
-			values = []string{"ADDRESS"}
+			values = []string{strings.ToUpper(flag.Name)}
 		}
 		for _, value := range values {
 			line += " --" + flag.Name + strings.TrimSuffix("="+shellquote.Join(value), "=true")
