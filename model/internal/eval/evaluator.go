@@ -45,6 +45,7 @@ type Run struct {
 
 	analysis  *Analysis
 	constants sync.Map // *ir.Def to value.ID, so that all workers agree on a random constant
+	witnessed sync.Map // a name under _POSSIBLE to an *atomic.Int64: how often it has held
 	printing  sync.Mutex
 	started   time.Time
 }

@@ -28,6 +28,8 @@ func tlcGet(c *nativeCall, a operands) value.ID {
 	if a[0].IsString() {
 		if name := c.AsString(a[0]); name == "level" {
 			return value.Index(c.Level)
+		} else if name == "all" || name == "all:named" {
+			return c.allRegisters(name != "all")
 		} else if known := c.statistic(name); !known.IsZero() {
 			return c.Import(known)
 		}

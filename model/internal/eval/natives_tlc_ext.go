@@ -3,6 +3,7 @@ package eval
 import (
 	"hash/crc32"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lockstep/lockstep/model/internal/value"
 	"github.com/lockstep/lockstep/model/tla"
@@ -16,6 +17,17 @@ func tlcExtNatives() map[string]native {
 				return id
 			}
 			return a[1]
+		}},
+		"_POSSIBLE!Note": {traits: isStateful, boolean: true, run: func(c *nativeCall, a operands) value.ID {
+			if c.Expect(a[0], value.KindBool); a[0] == value.True {
+				count, _ := c.run.witnessed.LoadOrStore(a[1], new(atomic.Int64))
+				count.(*atomic.Int64).Add(1)
+			}
+			return value.True
+		}},
+		"_POSSIBLE!Witnessed": {traits: isStateful, boolean: true, run: func(c *nativeCall, a operands) value.ID {
+			_, held := c.run.witnessed.Load(a[0])
+			return value.Bool(held)
 		}},
 		"TLCExt!Trace": {traits: isStateful, run: behaviourSoFar},
 		// A postcondition is checked only after a search that found no counterexample.
@@ -61,4 +73,26 @@ func behaviourSoFar(c *nativeCall, _ operands) value.ID {
 		c.Push(c.PopPairs(record))
 	}
 	return c.PopTuple(mark)
+}
+
+// allRegisters maps each numbered or named register to a sequence of its values,
+// one for each worker. A spec that sets registers runs on one.
+func (c *nativeCall) allRegisters(named bool) value.ID {
+	mark := c.Mark()
+	for register, content := range c.registers {
+		if register.IsString() == named {
+			c.Push(register)
+			c.Push(c.Tuple(content))
+		}
+	}
+	counts := c.Mark()
+	for name, count := range c.run.witnessed.Range {
+		c.Push(name.(value.ID))
+		c.Push(c.Int(count.(*atomic.Int64).Load()))
+	}
+	if witnesses := c.PopPairs(counts); named && witnesses != c.EmptyTuple {
+		c.Push(c.String("s:_possible"))
+		c.Push(c.Tuple(witnesses))
+	}
+	return c.PopPairs(mark)
 }

@@ -128,10 +128,6 @@ func (b *binder) operands(e *syntax.Expr) (list []*syntax.Expr) {
 				list = append(list, pair(arms[:2]...))
 			}
 		}
-	case e.Kind == syntax.Record || e.Kind == syntax.RecordSet:
-		for i, field := range e.Fields {
-			list = append(list, pair(&syntax.Expr{Kind: syntax.String, Name: field, Span: field.Span}, e.Args[i]))
-		}
 	case e.Kind == syntax.WeakFair || e.Kind == syntax.StrongFair:
 		list = []*syntax.Expr{e.Args[1], e.Args[0]}
 	default:

@@ -105,7 +105,9 @@ func (r *resolver) program(cfg *config.Config) *ir.Program {
 	}
 	for _, s := range r.root.parameters {
 		if s.kind == constant && len(s.params) == 0 && r.overrides[s] != nil {
-			p.Constants = append(p.Constants, r.constantDef(s))
+			def := r.constantDef(s)
+			r.requireLevel(def.Body, r.overrides[s].name.Span, "what replaces the constant "+s.Text, constantLevel)
+			p.Constants = append(p.Constants, def)
 		}
 	}
 	r.checkLevels()
@@ -128,10 +130,26 @@ func (r *resolver) program(cfg *config.Config) *ir.Program {
 	p.Alias = r.formula(cfg.Alias, "ALIAS", actionLevel)
 	r.formula(cfg.Periodic, "_PERIODIC", stateLevel)
 	r.formula(cfg.Reward, "_RL_REWARD", actionLevel)
-	if len(cfg.Possible) > 0 {
-		panic(source.Errorf(cfg.Possible[0].Span, "_POSSIBLE is not supported: check the negation as an invariant and expect it to fail"))
+	for _, name := range cfg.Possible {
+		r.possible(p, name)
 	}
 	return p
+}
+
+// possible asks that some state or step satisfy a formula. A constraint that is
+// always true notes a witness, and a postcondition wants one.
+func (r *resolver) possible(p *ir.Program, name syntax.Name) {
+	formula := r.formula(name, "_POSSIBLE", actionLevel).Expr
+	native := func(operator string, args ...*ir.Expr) ir.Named {
+		args = append(args, &ir.Expr{Op: ir.String, Span: name.Span, Text: name.Text})
+		return ir.Named{Name: name.Text, Expr: &ir.Expr{Op: ir.Native, Span: name.Span, Text: operator, Args: args}}
+	}
+	if note := native("_POSSIBLE!Note", formula); r.levelOf(formula).tier == actionLevel {
+		p.ActionConstraints = append(p.ActionConstraints, note)
+	} else {
+		p.Constraints = append(p.Constraints, note)
+	}
+	p.Postconditions = append(p.Postconditions, native("_POSSIBLE!Witnessed"))
 }
 
 func (r *resolver) behaviour(p *ir.Program, cfg *config.Config) {

@@ -87,6 +87,7 @@ func TestWhatNamesStandFor(t *testing.T) {
 		{"prefixed", "VARIABLE v\nI == INSTANCE A WITH C <- 1\nE == I!Op", "CONSTANT I!Op = 5", "5"},
 		{"replacement wraps the original", "EXTENDS A\nI == INSTANCE A\nNew == <<I!Op>>\nE == Op", "CONSTANT C = 1 Op <- New", "((1 '(v)))"},
 		{"operands", "F(a) == <<1, <<a, 3>>>>\nE == <<F(2)!2!<<, F(2)!>>!2>>", "", "(2 3)"},
+		{"fields", "F == [a |-> 1, b |-> 2]\nE == F!2", "", "2"},
 		{"labels", "F == \\A x \\in {7} : <<lab(x) :: <<x>>>>\nE == <<F!lab(1), F!(2), F!1>>", "", "((1) ((2)) set(7))"},
 		{"LET parts", "F(a) == LET G(b) == <<a, b>> IN G(0)\nE == <<F(1)!G(2), F(3)!1>>", "", "((1 2) (3 0))"},
 		{"theorem", "THEOREM T == <<1>> OBVIOUS\nE == T!:", "", "(1)"},
@@ -147,6 +148,7 @@ func TestErrors(t *testing.T) {
 		{"CONSTANT A, B", "CONSTANT ‸A <- B B <- A", "replaced by itself"},
 		{"E == 1", "CONSTANT E <- [‸Z]E", "no module Z"},
 		{"VARIABLE x", "CONSTANT ‸x = 1", "neither a constant nor a definition"},
+		{"CONSTANT C\nVARIABLE x\nE == x", "CONSTANT ‸C <- E", "must be a constant formula"},
 		{"E == TRUE", "INIT ‸E", "needs a NEXT"},
 		{"E == TRUE", "SPECIFICATION ‸E INIT E NEXT E", "not both"},
 	} {
