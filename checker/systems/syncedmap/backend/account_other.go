@@ -1,0 +1,11 @@
+//go:build !unix
+
+package backend
+
+import (
+	"syscall"
+
+	"github.com/lockstep/lockstep/checker/server"
+)
+
+func runAs(*server.User) *syscall.SysProcAttr { return nil }

@@ -1,0 +1,144 @@
+// Package backend gives the synced map a database to run on: an in-memory
+// stand-in, or a schema on a real PostgreSQL server.
+package backend
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
+)
+
+// A Database is empty when made, and private to one run.
+type Database interface {
+	pgdb.DB
+	// Dial opens a listener's connection.
+	Dial(context.Context) (pgbus.Listener, error)
+	// Terminate ends the session of a listener that Dial returned, from the server's side.
+	Terminate(context.Context, pgbus.Listener) error
+	// Close releases the connections and removes the data.
+	Close() error
+}
+
+// Statements of the checker's own, which both back ends understand.
+const (
+	// SetClockSQL stops the database's clock at $1.
+	SetClockSQL = `/* lockstep:set-clock */ UPDATE clock SET stopped_at = $1`
+	// RevisionSQL reads the counter of family $1.
+	RevisionSQL = `/* lockstep:revision */ SELECT coalesce(max(revision), 0) FROM syncstate_revisions WHERE family = $1`
+	// RollbackSQL takes the place of a batch's COMMIT.
+	RollbackSQL = `/* lockstep:rollback */ ROLLBACK`
+	// NotifySQL sends $1 on the bus's channel, just as it is.
+	NotifySQL = `/* lockstep:notify */ SELECT pg_notify(pgbus_channel(), $1)`
+	// CountSpillSQL counts the spill rows.
+	CountSpillSQL = `/* lockstep:count-spill */ SELECT count(*) FROM pgbus_spill`
+	// RewindSQL sets the counter of family $1 to $2, as restoring a backup would.
+	RewindSQL = `/* lockstep:rewind */ UPDATE syncstate_revisions SET revision = $2 WHERE family = $1`
+	// PlantSQL writes the bytes $3 under key $2 of family $1, with no revision or delta.
+	PlantSQL = `/* lockstep:plant */ INSERT INTO syncstate_entries VALUES ($1, $2, $3)
+ON CONFLICT (family, key) DO UPDATE SET payload_json = excluded.payload_json`
+
+	dumpResponsesSQL = `/* lockstep:dump-responses */
+SELECT id, payload_json, owner, owner_replica, created_at, coalesce(expires_at, '0001-01-01 00:00:00+00') FROM response_metadata`
+)
+
+// Epoch is a time to stop a database's clock at, far from any process's clock.
+var Epoch = time.Date(2100, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// A Response is a row of the response_metadata table.
+type Response struct {
+	Payload             []byte
+	Owner, OwnerReplica string
+	Created, Expires    time.Time // Expires is zero for NULL
+}
+
+// Responses returns every row of the response_metadata table, dead or alive.
+func Responses(ctx context.Context, db pgdb.DB) (map[string]Response, error) {
+	all := map[string]Response{}
+	var batch pgx.Batch
+	batch.Queue(dumpResponsesSQL).Query(func(rows pgx.Rows) error {
+		var id string
+		var row Response
+		_, err := pgx.ForEachRow(rows, []any{&id, &row.Payload, &row.Owner, &row.OwnerReplica, &row.Created, &row.Expires}, func() error {
+			all[id] = row
+			return nil
+		})
+		return err
+	})
+	return all, db.SendBatch(ctx, &batch).Close()
+}
+
+// Drain returns the notifications that have been committed for a listener,
+// without waiting for more.
+func Drain(listener pgbus.Listener) ([]string, error) {
+	// The server sends what is pending before it answers a ping.
+	if err := listener.Ping(context.Background()); err != nil {
+		return nil, err
+	}
+	var payloads []string
+	for {
+		notification, _ := listener.WaitForNotification(expired{})
+		if notification == nil {
+			return payloads, nil
+		}
+		payloads = append(payloads, notification.Payload)
+	}
+}
+
+// expired is a context that has ended. Unlike a shared cancelled context, it
+// ties no channel to a synctest bubble.
+type expired struct{}
+
+var closedChannel = func() chan struct{} { c := make(chan struct{}); close(c); return c }()
+
+func (expired) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (expired) Done() <-chan struct{}       { return closedChannel }
+func (expired) Err() error                  { return context.Canceled }
+func (expired) Value(any) any               { return nil }
+
+// Name returns the name in a statement's leading comment, or "".
+func Name(sql string) string {
+	rest, tagged := strings.CutPrefix(sql, "/* lockstep:")
+	name, _, closed := strings.Cut(rest, " */")
+	if !tagged || !closed {
+		return ""
+	}
+	return name
+}
+
+// Find returns the first statement of a batch that has one of the names, or nil.
+func Find(batch *pgx.Batch, names ...string) *pgx.QueuedQuery {
+	for _, query := range batch.QueuedQueries {
+		for _, name := range names {
+			if Name(query.SQL) == name {
+				return query
+			}
+		}
+	}
+	return nil
+}
+
+// A Sender makes a [pgdb.DB] of a function that runs a batch and its callbacks.
+// The library reads results only through those.
+type Sender func(context.Context, *pgx.Batch) error
+
+// SendBatch runs the batch, and returns results whose Close gives its error.
+func (send Sender) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults {
+	return &results{err: send(ctx, batch)}
+}
+
+// Open returns an empty database: a schema on the server, or a stand-in if that is nil.
+func Open(ctx context.Context, server *Server) (Database, error) {
+	if server == nil {
+		return NewStandin(), nil
+	}
+	schema, err := server.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return schema, nil
+}

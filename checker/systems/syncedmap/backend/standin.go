@@ -1,0 +1,168 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// A Standin is a [Database] in memory. It knows statements by their names and
+// does not read their SQL, so it proves nothing about that. Transactions run
+// one at a time; it refuses those that would be wrong if they overlapped.
+type Standin struct {
+	// Version and Encoding are what it claims to be.
+	Version, Encoding string
+
+	mu        sync.Mutex
+	schema    []string  // the migrations that have run
+	stopped   time.Time // zero while the clock runs
+	revisions map[string]int64
+	entries   map[entryKey][]byte
+	responses map[string]Response
+	spill     map[int64]spillRow
+	lastSpill int64
+	listeners []*standinListener
+}
+
+type entryKey struct{ family, key string }
+
+type spillRow struct {
+	payload []byte
+	created time.Time
+}
+
+// NewStandin returns an empty database.
+func NewStandin() *Standin {
+	return &Standin{
+		Version: "PostgreSQL 15 (stand-in)", Encoding: "UTF8",
+		revisions: map[string]int64{}, entries: map[entryKey][]byte{},
+		responses: map[string]Response{}, spill: map[int64]spillRow{},
+	}
+}
+
+// Close does nothing, as a Standin holds only memory.
+func (s *Standin) Close() error { return nil }
+
+// SendBatch runs a batch as one transaction.
+func (s *Standin) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults {
+	if err := ctx.Err(); err != nil {
+		return &results{err: err}
+	}
+	outputs, err := s.transact(batch.QueuedQueries)
+	for i := 0; err == nil && i < len(outputs); i++ {
+		if callback := batch.QueuedQueries[i].Fn; callback != nil {
+			err = callback(&results{rows: outputs[i]})
+		}
+	}
+	return &results{err: err}
+}
+
+// A transaction's statements fail by panicking with a *pgconn.PgError.
+type transaction struct {
+	*Standin
+	now           time.Time
+	open          bool // begun and not yet committed
+	snapshot      bool // all statements see one state, and none may write
+	alone         bool // it has one statement
+	locked        []string
+	undo          []func()
+	notifications []string
+}
+
+func (s *Standin) transact(queries []*pgx.QueuedQuery) (outputs [][]row, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tx := &transaction{Standin: s, now: s.stopped, alone: len(queries) == 1}
+	if tx.now.IsZero() {
+		tx.now = time.Now()
+	}
+	defer func() {
+		if failure := recover(); failure != nil {
+			// A failed type assertion is an argument that the server would refuse.
+			if err, _ = failure.(error); err == nil {
+				panic(failure)
+			}
+		}
+		if err != nil || tx.open {
+			tx.rollback()
+		}
+		s.broadcast(tx.notifications)
+	}()
+	for _, query := range queries {
+		checkText(query.Arguments)
+		outputs = append(outputs, tx.run(query.SQL, query.Arguments))
+	}
+	return outputs, nil
+}
+
+func (tx *transaction) rollback() {
+	for _, undo := range slices.Backward(tx.undo) {
+		undo()
+	}
+	tx.undo, tx.notifications = nil, nil
+}
+
+func fail(code, format string, args ...any) {
+	panic(&pgconn.PgError{Severity: "ERROR", Code: code, Message: fmt.Sprintf(format, args...)})
+}
+
+func checkText(args []any) {
+	for _, arg := range args {
+		texts, _ := arg.([]string)
+		if text, ok := arg.(string); ok {
+			texts = []string{text}
+		}
+		for _, text := range texts {
+			if strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
+				fail("22021", `invalid byte sequence for encoding "UTF8"`)
+			}
+		}
+	}
+}
+
+// put stores a row, or deletes it if value is nil.
+func put[K comparable, V any](tx *transaction, table map[K]V, key K, value *V) {
+	if tx.snapshot {
+		fail("25006", "cannot write in a read-only transaction")
+	}
+	old, existed := table[key]
+	tx.undo = append(tx.undo, func() {
+		if delete(table, key); existed {
+			table[key] = old
+		}
+	})
+	if delete(table, key); value != nil {
+		table[key] = *value
+	}
+}
+
+func (s *Standin) hasTable(name string) bool {
+	return slices.ContainsFunc(s.schema, func(migration string) bool {
+		return strings.Contains(migration, "CREATE TABLE "+name)
+	})
+}
+
+func (tx *transaction) needTable(name string) {
+	if !tx.hasTable(name) {
+		fail("42P01", "relation %q does not exist", name)
+	}
+}
+
+func (tx *transaction) needLock(family string) {
+	if !slices.Contains(tx.locked, family) {
+		fail("40001", "rows of %q change before its counter is locked, which would race with other writers", family)
+	}
+}
+
+func (tx *transaction) needSnapshot() {
+	if !tx.snapshot && !tx.alone {
+		fail("40001", "rows and revision are read without a snapshot, which would race with writers")
+	}
+}

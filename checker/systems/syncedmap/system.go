@@ -1,0 +1,35 @@
+// Package syncedmap binds the synced map in impl/syncedmap to its spec.
+package syncedmap
+
+import (
+	"context"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
+	"github.com/lockstep/lockstep/checker/systems/syncedmap/workload"
+)
+
+// System returns the synced map's driver, workloads and real back end.
+func System() checker.System {
+	return checker.System{
+		Name:      "syncedmap",
+		Manifest:  "spec/tla/syncedmap/manifest.json",
+		Drive:     drive,
+		Histories: workload.Histories(),
+		Real: &checker.Backend{
+			Start:    startServer,
+			Flag:     "postgres",
+			Usage:    "use the PostgreSQL server at this `DSN`, inside schemas that are removed afterwards",
+			Parallel: 2,
+			Code:     "the SQL itself",
+		},
+	}
+}
+
+func startServer(ctx context.Context, options checker.ServerOptions) (checker.Server, error) {
+	server, err := backend.Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return server, nil
+}

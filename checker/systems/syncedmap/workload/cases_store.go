@@ -1,0 +1,233 @@
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
+	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+)
+
+var storeCases = []scripted{
+	{name: "rows expire by their own TTL, or else after 24 hours", run: lifetimes},
+	{name: "a sweep purges any number of rows, and every cache hears of it", run: largeSweep},
+	{name: "a bad response is refused by name", run: badResponses},
+	{name: "concurrent writers share one notifying commit", run: groupCommit, simulated: true},
+	{name: "a group has a size limit, and fails as one", run: groupLimits, simulated: true},
+	{name: "every replica sweeps each five minutes, and Close waits for it", run: sweeper, simulated: true},
+	{name: "the store's default deadlines hold", run: storeDeadlines, simulated: true},
+}
+
+type metadata = pgstore.ResponseMetadata
+
+func (w *world) responseStore(l *link) *pgstore.ResponseMetadataStore {
+	store, err := pgstore.NewResponseMetadata(w.ctx, l, pgstore.ResponseConfig{Logger: w.log})
+	w.ok(err)
+	w.cleanup(store.Close)
+	return store
+}
+
+func (w *world) storedResponses() map[string]backend.Response {
+	rows, err := backend.Responses(w.ctx, w.db)
+	w.ok(err)
+	return rows
+}
+
+func lifetimes(w *world) {
+	w.setClock(0)
+	l := newLink(w.db)
+	store := w.responseStore(l)
+	m := startMap(w, syncstate.Config[metadata]{Store: store})
+	for id, ttl := range map[string]time.Duration{"brief": time.Microsecond, "retained": 0, "long": 48 * time.Hour} {
+		w.ok(m.Set(w.ctx, id, metadata{ID: id, TTL: ttl}))
+	}
+	for _, step := range []struct {
+		at     time.Duration
+		live   []string
+		purged int64
+	}{
+		{0, []string{"brief", "long", "retained"}, 0},
+		{24*time.Hour - time.Microsecond, []string{"long", "retained"}, 1},
+		{24 * time.Hour, []string{"long"}, 1},
+		{48 * time.Hour, nil, 1},
+	} {
+		w.setClock(step.at)
+		rows, err := store.ListUnexpired(w.ctx)
+		w.ok(err)
+		var live []string
+		for _, row := range rows {
+			w.equal("a listed payload", []byte(row.PayloadJSON), w.storedResponses()[row.ID].Payload)
+			live = append(live, row.ID)
+		}
+		slices.Sort(live)
+		w.equal("the live rows at "+step.at.String(), live, step.live)
+		purged, err := store.PurgeExpired(w.ctx)
+		w.ok(err)
+		w.equal("the rows purged", purged, step.purged)
+		w.equal("the rows left", slices.Sorted(maps.Keys(w.storedResponses())), step.live)
+	}
+	l.on(refuse)
+	w.fails(second(store.ListUnexpired(w.ctx)), errInjected)
+	w.fails(second(store.PurgeExpired(w.ctx)), errInjected)
+}
+
+func largeSweep(w *world) {
+	const rows = 1001
+	w.setClock(0)
+	h := w.host(pgbus.Config{})
+	store := w.responseStore(h.link)
+	var writers errgroup.Group
+	for i := range rows {
+		writers.Go(func() error {
+			return second(store.Write(w.ctx, syncstate.Change{Key: `"é\` + strconv.Itoa(i), Value: json.RawMessage(`{}`)}))
+		})
+	}
+	w.ok(writers.Wait())
+	m := startMap(w, syncstate.Config[struct{}]{Store: store, Bus: h.bus})
+	w.equal("cached rows", len(m.Snapshot()), rows)
+	w.setClock(pgstore.DefaultRetention)
+	purged, err := store.PurgeExpired(w.ctx)
+	w.ok(err)
+	w.equal("the rows purged", purged, int64(rows))
+	w.equal("purge transactions", h.count("purge-responses"), 2)
+	becomes(w, "the revision", m.Revision, int64(2*rows))
+	w.equal("cached rows", len(m.Snapshot()), 0)
+	w.equal("hydrates", h.count("scan-responses"), 1)
+}
+
+func badResponses(w *world) {
+	store := w.responseStore(newLink(w.db))
+	m := startMap(w, syncstate.Config[metadata]{Store: store})
+	longest := strings.Repeat("o", 1024)
+	w.ok(m.Set(w.ctx, "r", metadata{Owner: longest, OwnerReplica: "it's"}))
+	for word, value := range map[string]metadata{
+		"TTL -1s": {TTL: -time.Second}, "TTL 999ns": {TTL: 999}, "1024": {Owner: longest + "o"},
+		"owner \"": {Owner: "\x00"}, "owner replica": {OwnerReplica: "\x00"},
+	} {
+		w.fails(m.Set(w.ctx, "r", value), syncstate.ErrInvalid, word, `"r"`)
+	}
+	w.fails(second(store.Write(w.ctx, syncstate.Change{Key: "r", Value: json.RawMessage(`[]`)})), syncstate.ErrInvalid, "not response metadata")
+	row := w.storedResponses()["r"]
+	w.equal("the owner columns", []string{row.Owner, row.OwnerReplica}, []string{longest, "it's"})
+}
+
+// queueBehindCommit holds one commit, queues the changes in order, and then lets all go on.
+func (w *world) queueBehindCommit(l *link, store syncstate.Store, changes []syncstate.Change, meanwhile func()) (revisions []int64, errs []error) {
+	held, release := w.latch()
+	l.on(func(_ context.Context, _ *pgx.Batch, run func() error) error { <-held; return run() })
+	changes = append([]syncstate.Change{{Key: "first"}}, changes...)
+	revisions, errs = make([]int64, len(changes)), make([]error, len(changes))
+	var writers errgroup.Group
+	for i, change := range changes {
+		writers.Go(func() error {
+			revisions[i], errs[i] = store.Write(w.ctx, change)
+			return nil
+		})
+		time.Sleep(time.Millisecond)
+	}
+	meanwhile()
+	release()
+	w.ok(writers.Wait())
+	w.ok(errs[0])
+	return revisions[1:], errs[1:]
+}
+
+func groupCommit(w *world) {
+	w.setClock(0)
+	h := w.host(pgbus.Config{})
+	store := w.responseStore(h.link)
+	var events list[string]
+	m := startMap(w, syncstate.Config[metadata]{Store: store, Bus: h.bus, OnApply: func(event syncstate.Event[metadata]) {
+		events.add(event.Key + "=" + event.Value.Status)
+	}})
+	w.ok(m.Set(w.ctx, "reborn", metadata{Status: "old"}))
+	w.setClock(time.Hour)
+	set := func(key, status string) syncstate.Change {
+		return syncstate.Change{Key: key, Value: json.RawMessage(`{"status":"` + status + `"}`)}
+	}
+	changes := []syncstate.Change{set("twice", "1"), set("gone", "2"), {Key: "reborn"}, set("twice", "3"), {Key: "gone"}, set("reborn", "4")}
+	revisions, errs := w.queueBehindCommit(h.link, store, changes, func() {
+		soon, cancel := context.WithTimeout(w.ctx, time.Millisecond)
+		defer cancel()
+		w.fails(second(store.Write(soon, set("withdrawn", "5"))), context.DeadlineExceeded)
+		clear(changes[3].Value)
+	})
+	w.equal("the errors", errs, make([]error, 6))
+	w.equal("the revisions", revisions, []int64{3, 4, 5, 6, 7, 8})
+	w.equal("notifying commits", h.count("announce"), 3)
+	becomes(w, "the events", events.all, []string{"reborn=old", "twice=1", "gone=2", "reborn=", "twice=3", "gone=", "reborn=4"})
+	created := backend.Epoch.Add(time.Hour)
+	w.equal("the table", w.storedResponses(), map[string]backend.Response{
+		"twice": {Payload: set("", "3").Value, Created: created}, "reborn": {Payload: set("", "4").Value, Created: created},
+	})
+
+	cancelled, cancel := context.WithCancel(w.ctx)
+	cancel()
+	for range 20 {
+		w.fails(second(store.Write(cancelled, set("never", "6"))), context.Canceled)
+		time.Sleep(time.Millisecond)
+	}
+	w.equal("commits after cancelled writes", h.count("announce"), 3)
+}
+
+func groupLimits(w *world) {
+	l := newLink(w.db)
+	store := w.store(l, "f")
+	half := syncstate.Change{Key: "k", Value: json.RawMessage(strings.Repeat("1", 1<<19))}
+	revisions, _ := w.queueBehindCommit(l, store, []syncstate.Change{half, half, half}, func() {})
+	w.equal("the revisions", revisions, []int64{2, 3, 4})
+	w.equal("commits", l.count("announce"), 3)
+
+	_, errs := w.queueBehindCommit(l, store, []syncstate.Change{{Key: "a"}, {Key: "b"}}, func() { l.on(refuse) })
+	for _, err := range errs {
+		w.fails(err, errInjected)
+	}
+}
+
+func sweeper(w *world) {
+	l := newLink(w.db)
+	store := w.responseStore(l)
+	w.ok(second(store.Write(w.ctx, syncstate.Change{Key: "r", Value: json.RawMessage(`{"ttl":1000}`)})))
+	time.Sleep(5*time.Minute - time.Second)
+	w.equal("rows before the first sweep", len(w.storedResponses()), 1)
+	time.Sleep(2 * time.Second)
+	w.equal("rows after it", len(w.storedResponses()), 0)
+	w.equal("warnings", w.warnings.String(), "")
+
+	l.on(func(ctx context.Context, _ *pgx.Batch, _ func() error) error {
+		<-ctx.Done()
+		time.Sleep(time.Second)
+		return errInjected
+	})
+	time.Sleep(5 * time.Minute)
+	w.warns("a sweep failed")
+	time.Sleep(4*time.Minute + 40*time.Second)
+	w.takes(time.Second, store.Close)
+	time.Sleep(10 * time.Minute)
+	w.equal("sweeps", l.count("purge-responses"), 3)
+	w.equal("warnings", w.warnings.len(), 1)
+}
+
+func storeDeadlines(w *world) {
+	l := newLink(w.db)
+	store := w.responseStore(l)
+	l.on(hang)
+	for _, call := range []func() error{
+		func() error { return second(store.Write(w.ctx, syncstate.Change{Key: "k"})) },
+		func() error { return second(store.Read(w.ctx, "k")) },
+		func() error { return second(store.PurgeExpired(w.ctx)) },
+		func() error { return store.Probe(w.ctx, "s") },
+	} {
+		w.takes(30*time.Second, func() { w.fails(call(), context.DeadlineExceeded) })
+	}
+}
