@@ -1,0 +1,36 @@
+package pgstore
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// A test's replicas share a clock with its database, which would hide a
+// statement that used the wrong one. So the statements' shape is pinned.
+func TestExpiryIsOnePredicateOnTheDatabaseClock(t *testing.T) {
+	const dead = `(expires_at IS NOT NULL AND expires_at <= now() OR expires_at IS NULL AND created_at <= now() - $1::interval)`
+	rows := responseTable{time.Hour}
+	var batch pgx.Batch
+	rows.read(&batch, "id")
+	rows.scan(&batch, "")
+	rows.purge(&batch, 1)
+	rows.upsert(&batch, []*write{{}})
+	for i, want := range []string{"WHERE NOT " + dead + " AND", "WHERE NOT " + dead + " AND", "WHERE " + dead + " LIMIT", "now() + nullif(ttl, '0'), now()"} {
+		query := batch.QueuedQueries[i]
+		if sql := strings.Join(strings.Fields(query.SQL), " "); !strings.Contains(sql, want) {
+			t.Errorf("%s\nlacks %s", sql, want)
+		}
+		if query.Arguments[0] != time.Hour {
+			t.Errorf("$1 of %s is %v, not the retention", query.SQL, query.Arguments[0])
+		}
+		for _, argument := range query.Arguments {
+			switch argument.(type) {
+			case time.Time, []time.Time:
+				t.Errorf("%s is given a time from the replica's clock", query.SQL)
+			}
+		}
+	}
+}
