@@ -168,3 +168,20 @@ func TestReadsAreFew(t *testing.T) {
 		expectReads("in a minute of failures", 100, 200)
 	})
 }
+
+func TestTermSurvivesTheDocumentedOutages(t *testing.T) {
+	for mode, outage := range map[wire.Mode]time.Duration{wire.Refuse: 3499 * time.Millisecond, wire.Drop: 1999 * time.Millisecond} {
+		for offset := time.Duration(0); offset < time.Second; offset += 111 * time.Millisecond {
+			simulate(t, func(c cluster) {
+				a := c.started("a")
+				term := a.expectLeads()
+				pass(offset)
+				heal := a.fail(mode)
+				pass(outage)
+				heal()
+				pass(lease)
+				c.expectEnded(term, nil)
+			})
+		}
+	}
+}

@@ -86,8 +86,8 @@ func (c conduct) checkRetries(calls []*exchange) error {
 		if err := checkPause(last, next, least, most); err != nil {
 			return err
 		}
-		if len(capped) >= 4 && slices.Min(capped[1:]) == slices.Max(capped[1:]) {
-			return next.fault("is one of several retries after the same pause of %v, without jitter", capped[1])
+		if latest := capped[max(0, len(capped)-4):]; len(latest) == 4 && slices.Min(latest) == slices.Max(latest) {
+			return next.fault("is one of several retries after the same pause of %v, without jitter", latest[0])
 		}
 	}
 	return nil

@@ -1,0 +1,111 @@
+package consulview
+
+import (
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/impl/consulview"
+)
+
+// eventful has a write in each of two terms, between which the first leader is cut off until its session expires.
+var eventful = plan{Timing: defaultTiming, Nodes: 2, Operations: []operation{
+	{Do: doWrite, Node: atLeader},
+	{After: 2500 * ms, Do: doBreak, Node: atLeader, For: 40 * time.Second, Fault: &wire.Fault{Mode: wire.Refuse}},
+	{After: 35 * time.Second, Do: doWrite, Node: atLeader},
+}}
+
+// A doctor makes a sound record look like that of faulty code.
+type doctor struct {
+	*record
+	first, second *nodeRecord // in the order of their terms
+}
+
+func (n *nodeRecord) where(match func(*exchange) bool) []*exchange {
+	return slices.DeleteFunc(slices.Clone(n.Calls), func(e *exchange) bool { return !match(e) })
+}
+
+func (n *nodeRecord) all(kind wire.Kind) []*exchange {
+	return n.where(func(e *exchange) bool { return e.Kind == kind })
+}
+
+func (n *nodeRecord) failedReads() []*exchange {
+	return n.where(func(e *exchange) bool { return e.Kind == wire.Read && !e.Reply.OK && !e.Cancelled })
+}
+
+func TestJudgeRejectsEachKindOfFault(t *testing.T) {
+	for want, change := range map[string]func(doctor){
+		"":                           func(doctor) {},
+		"are not those of one lock":  func(d doctor) { d.first.Terms[0].LastSeen.Order = d.second.Terms[0].From.Order + 1 },
+		"write":                      func(d doctor) { d.Writes[0].Token, d.Writes[1].Token = d.Writes[1].Token, d.Writes[0].Token },
+		"is not the ModifyIndex":     func(d doctor) { d.first.Terms[0].Token = 1 },
+		"but had no lease":           func(d doctor) { d.first.Terms[0].To.At += ms },
+		"cause that does not hold":   func(d doctor) { d.first.Terms[0].Cause = consulview.ErrKeyLost.Error() },
+		"a client saw this":          func(d doctor) { d.breach("a client saw this") },
+		"has the timeout 0s":         func(d doctor) { d.first.all(wire.Renew)[0].Timeout = 0 },
+		"a consistent answer":        func(d doctor) { d.first.all(wire.Read)[0].Consistent = false },
+		"lacks the values":           func(d doctor) { d.second.all(wire.Release)[0].Run = 0 },
+		"asks for the TTL":           func(d doctor) { d.first.Calls[0].Settings.TTL = "" },
+		"asks for the lock-delay":    func(d doctor) { d.first.Calls[0].Settings.LockDelay = "5s" },
+		"a health check can end":     func(d doctor) { d.first.Calls[0].Settings.NodeChecks = nil },
+		"but its calls succeeded":    func(d doctor) { d.first.Lifecycle[0].Failed = true },
+		"after its renew call ended": func(d doctor) { d.second.all(wire.Renew)[3].From.At += ms },
+		"after its read call ended":  func(d doctor) { d.first.failedReads()[3].From = d.first.failedReads()[2].To },
+		"does not wait for a change": func(d doctor) { e := d.second.all(wire.Read)[1]; e.Index, e.Timeout = 0, d.Timing.CallTimeout },
+		"waits on the index":         func(d doctor) { d.second.all(wire.Read)[1].Index-- },
+		"it logged 0 warnings":       func(d doctor) { d.first.Warnings = 0 },
+		"and 0 notices for 1 terms":  func(d doctor) { d.second.Notices = 0 },
+		"without jitter": func(d doctor) {
+			reads := d.first.failedReads()
+			for i := 5; i < 12; i++ {
+				reads[i].From.At = reads[i-1].To.At + 400*ms
+				reads[i].To.At = reads[i].From.At
+			}
+		},
+	} {
+		var r *record
+		var err error
+		synctest.Test(t, func(t *testing.T) {
+			r, err = runPlan(&checker.Env{Context: t.Context(), Log: slog.New(slog.DiscardHandler)}, eventful)
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		d := doctor{r, r.Nodes[0], r.Nodes[1]}
+		if d.second.Terms[0].Token < d.first.Terms[0].Token {
+			d.first, d.second = d.second, d.first
+		}
+		change(d)
+		if err := judgeRecord(&checker.Env{Context: t.Context()}, r); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestJudgeRejectsAFloodOfReads(t *testing.T) {
+	c := conduct{timing: defaultTiming}
+	if err := c.checkRate(slices.Repeat([]*exchange{{}}, 4)); err != nil {
+		t.Errorf("a burst of four: %v", err)
+	}
+	if c.checkRate(slices.Repeat([]*exchange{{}}, 5)) == nil {
+		t.Error("five reads in one instant passed")
+	}
+}
+
+func TestJudgeRejectsWrongSettings(t *testing.T) {
+	for _, outcome := range []settingsOutcome{
+		{Case: "no key", Token: "made-up", Datacenter: "east"},
+		{Case: "no key", Error: "consulview: ID is wrong"},
+		{Case: "defaults", Error: "consulview: Key is wrong"},
+		{Case: "defaults", Datacenter: "east"},
+	} {
+		if judgeSettings(nil, []settingsOutcome{outcome}) == nil {
+			t.Errorf("%+v passed", outcome)
+		}
+	}
+}

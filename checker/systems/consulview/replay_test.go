@@ -1,0 +1,81 @@
+package consulview
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/model/itf"
+)
+
+var (
+	repeats  = flag.Int("repeats", 10, "how often to replay each trace")
+	patchAll = flag.Bool("patch-all", false, "reproduce every trace on a patched build, not just the two leaders")
+)
+
+func eachTrace(t *testing.T, wanted func(checker.StoredTrace) bool, test func(*testing.T, *checker.Suite, checker.StoredTrace, *itf.File)) {
+	tree, err := checker.FindTree()
+	if err != nil {
+		t.Fatal(err)
+	}
+	program := patch.Program{Package: "./checker/systems/consulview", Test: "TestVerify"}
+	suite, err := checker.Open(System(), checker.Options{Tree: tree, Program: program})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer suite.Close()
+	for _, stored := range suite.Manifest.StoredTraces() {
+		if !wanted(stored) {
+			continue
+		}
+		t.Run(stored.Name, func(t *testing.T) {
+			file, err := suite.ReadTrace(stored)
+			if err != nil {
+				t.Fatal(err)
+			}
+			test(t, suite, stored, file)
+		})
+	}
+}
+
+func expectAlways(t *testing.T, want checker.Outcome, replay func() (*checker.Replay, error)) {
+	step := -1
+	for range *repeats {
+		got, err := replay()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got.Result != want || step >= 0 && got.Step != step {
+			t.Fatalf("%s at step %d, want %s at the same step each time: %s", got.Result, got.Step, want, got.Cause)
+		}
+		step = got.Step
+	}
+}
+
+func TestEveryReplayEndsAlike(t *testing.T) {
+	all := func(checker.StoredTrace) bool { return true }
+	eachTrace(t, all, func(t *testing.T, suite *checker.Suite, stored checker.StoredTrace, file *itf.File) {
+		want := checker.Prevented
+		if stored.Property == "" {
+			want = checker.Conforms
+		}
+		expectAlways(t, want, func() (*checker.Replay, error) { return suite.Replay(t.Context(), file) })
+	})
+}
+
+// Without its safeguards, a view whose stop failed keeps its session, never queries again,
+// and still leads when its rival does.
+func TestFaultsReturnWithoutTheirSafeguards(t *testing.T) {
+	wanted := func(stored checker.StoredTrace) bool {
+		return stored.Name == "scenarios/two-leaders-for-good" || *patchAll && stored.Property != ""
+	}
+	eachTrace(t, wanted, func(t *testing.T, suite *checker.Suite, stored checker.StoredTrace, file *itf.File) {
+		build, err := suite.BuildWithout(t.Context(), stored.Setup.Without)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer build.Close()
+		expectAlways(t, checker.Reproduced, func() (*checker.Replay, error) { return build.Replay(t.Context(), file) })
+	})
+}
