@@ -38,3 +38,7 @@ bench: build ## Time check beside TLC: make bench TLC=command SPECS=folder [TABL
 .PHONY: bench-linearize
 bench-linearize: ## Time linearize beside plain porcupine: make bench-linearize [HISTORIES=folder]
 	$(GO) test ./checker/history -run '^$$' -bench . -histories "$(abspath $(HISTORIES))"
+
+.PHONY: bench-topology
+bench-topology: ## Time the topology library beside hashicorp/memberlist (about two minutes, mostly asleep)
+	$(GO) -C impl/topology/benchmark run .

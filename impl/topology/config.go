@@ -52,7 +52,7 @@ type Config struct {
 	// take to cross the cluster. Default 10m.
 	Forget time.Duration
 
-	// Logger hears of refused input and duplicate IDs. Default slog.Default().
+	// Logger hears of failed dials, refused input and duplicate IDs. Default slog.Default().
 	Logger *slog.Logger
 	// Network replaces the operating system's.
 	Network Network

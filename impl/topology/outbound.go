@@ -3,6 +3,7 @@ package topology
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"maps"
 	"net"
 	"time"
@@ -88,7 +89,7 @@ func (v *View) connect(c *conn, addr string) error {
 	defer cancel()
 	socket, err := v.config.Network.Dial(ctx, addr)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errNoAnswer, err)
 	}
 	return c.attach(socket, func(socket net.Conn) *tls.Conn {
 		config := v.config.TLS

@@ -18,6 +18,8 @@ type Stats struct {
 	MessageBytes uint64
 	// Heartbeats counts idle heartbeats, of [wire.HeaderSize] bytes each.
 	Heartbeats uint64
+	// FailedDials counts attempts to connect that reached nobody.
+	FailedDials uint64
 
 	// Frames and beacons that were dropped. A bad frame also ends its connection.
 	Truncated, Oversized, Foreign, UnknownVersion, Invalid uint64
@@ -32,6 +34,7 @@ type Stats struct {
 }
 
 var (
+	errNoAnswer    = errors.New("dial failed")
 	errUntrusted   = errors.New("TLS handshake failed")
 	errFull        = errors.New("too many members or connections")
 	errDuplicateID = errors.New("another running node has this node's ID")
@@ -44,12 +47,13 @@ func (v *View) Stats() Stats {
 	return v.stats
 }
 
-// counter returns nil for the ordinary ways in which dials fail and connections end.
+// counter returns nil for the ordinary ways in which connections end.
 func (s *Stats) counter(cause error) *uint64 {
 	for _, kind := range []struct {
 		err     error
 		counter *uint64
 	}{
+		{errNoAnswer, &s.FailedDials},
 		{errUntrusted, &s.Untrusted},
 		{ErrInsecure, &s.Untrusted},
 		{os.ErrDeadlineExceeded, &s.SilentPeers},
@@ -78,9 +82,11 @@ func (v *View) refuse(peer string, cause error) {
 	}
 	v.mu.Unlock()
 
-	level := slog.LevelDebug
-	if bits.OnesCount64(count) == 1 {
-		level = slog.LevelWarn
+	level := slog.LevelWarn
+	if bits.OnesCount64(count) != 1 {
+		level = slog.LevelDebug
+	} else if errors.Is(cause, errNoAnswer) {
+		level = slog.LevelInfo
 	}
-	v.config.Logger.Log(context.Background(), level, "topology: dropped a peer or its input", "peer", peer, "cause", cause, "count", count)
+	v.config.Logger.Log(context.Background(), level, "topology: trouble with a peer", "peer", peer, "cause", cause, "count", count)
 }

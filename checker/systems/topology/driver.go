@@ -39,6 +39,7 @@ type driven struct {
 	announced map[string]bool
 	// writtenBefore is what earlier runs of this host wrote.
 	writtenBefore int
+	failedDials   uint64
 }
 
 func drive(env *checker.Env) (checker.Driver, error) {
@@ -79,7 +80,7 @@ func (d *driver) start(host int) error {
 	}
 	p, err := launch(config, host > d.nodes)
 	if err == nil {
-		d.running[host] = &driven{p, p.Watch(), map[string]bool{}, d.net.Written(host)}
+		d.running[host] = &driven{process: p, watcher: p.Watch(), announced: map[string]bool{}, writtenBefore: d.net.Written(host)}
 	}
 	return err
 }
@@ -91,7 +92,9 @@ func (d *driver) Do(action tla.Action) error {
 	case "Connect":
 		err = d.connect(a, b)
 	case "DialFails":
-		err = d.answerDial(a, b, network.ErrRefused)
+		if err = d.answerDial(a, b, network.ErrRefused); err == nil {
+			d.running[a].failedDials++
+		}
 	case "Deliver", "DeliverAnnounce", "Notice", "Cut":
 		err = d.onConn(action.Name, a, b)
 	case "Discover":
