@@ -1,10 +1,8 @@
 package validate
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/lockstep/lockstep/internal/suggest"
-	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -64,36 +61,6 @@ func newVocabulary(m *model.Model) *vocabulary {
 	return v
 }
 
-// stream parses the log ahead of the search, on a core of its own.
-func (v *vocabulary) stream(ctx context.Context, log io.Reader) <-chan *entry {
-	entries := make(chan *entry, 256)
-	send := func(e *entry) bool {
-		select {
-		case entries <- e:
-			return e.err == nil
-		case <-ctx.Done():
-			return false
-		}
-	}
-	go func() {
-		defer close(entries)
-		lines := textfile.NewLines(log)
-		for lines.Scan() {
-			e := &entry{line: lines.Number()}
-			if err := v.parse(lines.Bytes(), e); err != nil {
-				e.err = fmt.Errorf("line %d: %w", e.line, err)
-			}
-			if !send(e) {
-				return
-			}
-		}
-		if err := lines.Err(); err != nil {
-			send(&entry{err: err})
-		}
-	}()
-	return entries
-}
-
 var fieldNames = []string{"action", "args", "state"}
 
 func (v *vocabulary) parse(text []byte, e *entry) error {
@@ -129,6 +96,7 @@ func (v *vocabulary) parse(text []byte, e *entry) error {
 	if err != nil {
 		return err
 	}
+	e.state = make([]observation, 0, line.Field("state").Len())
 	return eachValue(line, "state", v.variables, "variable", "the spec", func(i int, value itf.JSON) {
 		e.state = append(e.state, observation{i, value})
 	})

@@ -13,7 +13,7 @@ import (
 const (
 	historyLength = 30      // steps kept to show how a failure came about
 	tidyEvery     = 256     // lines
-	leastMemory   = 8 << 20 // below this, compacting costs more than it frees
+	leastMemory   = 4 << 20 // below this, compacting costs more than it frees
 )
 
 const errInterrupted = limitError("interrupted")
@@ -47,13 +47,7 @@ type tracker struct {
 	actions  map[model.Label]*tla.Action
 	cutAt    int // the line before which unlogged steps were last cut off, or 0
 
-	lastValues         []exported // by variable, since a step leaves most of them as they were
 	lines, memoryLimit int
-}
-
-type exported struct {
-	ref   model.Ref
-	value tla.Value
 }
 
 func newTracker(ctx context.Context, m *model.Model, o Options) (*tracker, error) {
@@ -64,7 +58,6 @@ func newTracker(ctx context.Context, m *model.Model, o Options) (*tracker, error
 	t := &tracker{
 		Machine: machine, ctx: ctx, options: o, variables: m.Variables(),
 		index: map[model.State]int{}, actions: map[model.Label]*tla.Action{}, memoryLimit: leastMemory,
-		lastValues: make([]exported, len(m.Variables())),
 	}
 	initial, err := t.Init()
 	if err != nil {
@@ -232,11 +225,7 @@ func (t *tracker) action(label model.Label) *tla.Action {
 }
 
 func (t *tracker) value(state model.State, variable int) tla.Value {
-	ref, last := t.Ref(state, variable), &t.lastValues[variable]
-	if last.ref != ref || last.value.IsZero() {
-		*last = exported{ref, t.Value(ref)}
-	}
-	return last.value
+	return t.Value(t.Ref(state, variable))
 }
 
 func (t *tracker) agrees(state model.State, e *entry) bool {
@@ -294,7 +283,6 @@ func (t *tracker) tidy() error {
 		n.state = states[i]
 	}
 	clear(t.actions)
-	clear(t.lastValues)
 	t.memoryLimit = max(leastMemory, 2*t.Bytes())
 	return nil
 }

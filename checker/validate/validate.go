@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -82,8 +83,6 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 			return nil, fmt.Errorf("unlogged actions: %w", err)
 		}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	t, err := newTracker(ctx, m, o)
 	if err != nil {
 		return nil, err
@@ -92,7 +91,7 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 	for name := range names.parameters {
 		v.result.Coverage[name] = 0
 	}
-	err = v.run(names.stream(ctx, log))
+	err = v.run(names.entries(ctx, log))
 	if limit, ok := errors.AsType[limitError](err); ok {
 		v.conclude(Incomplete, fmt.Sprintf("line %d: %s", v.result.Line, limit))
 	} else if err != nil {
@@ -112,37 +111,47 @@ type validation struct {
 	ignored     map[string]bool
 }
 
-func (v *validation) run(entries <-chan *entry) error {
-	for !v.allBroken() {
-		var e *entry
-		select {
-		case e = <-entries:
-		case <-v.ctx.Done():
+func (v *validation) run(entries iter.Seq[*entry]) error {
+	if !v.allBroken() {
+		for e := range entries {
+			if done, err := v.step(e); done || err != nil {
+				return err
+			}
 		}
-		switch {
-		case v.ctx.Err() != nil:
-			return errInterrupted
-		case e == nil:
-			v.finish()
-			return nil
-		case e.err != nil:
-			return e.err
-		}
-		v.result.Line = e.line
-		fitted, err := v.advance(e)
-		if err == nil && !fitted {
-			err = v.diverge(e)
-		}
-		if err != nil {
-			return fmt.Errorf("line %d: %w", e.line, err)
-		}
-		if !fitted {
-			return nil
-		}
-		v.count(e)
 	}
-	v.violate()
+	switch {
+	case v.ctx.Err() != nil:
+		return errInterrupted
+	case v.allBroken():
+		v.violate()
+	default:
+		v.finish()
+	}
 	return nil
+}
+
+// step takes in one line, and reports whether that settles the verdict.
+func (v *validation) step(e *entry) (done bool, err error) {
+	if v.ctx.Err() != nil {
+		return true, errInterrupted
+	} else if e.err != nil {
+		return true, e.err
+	}
+	v.result.Line = e.line
+	fitted, err := v.advance(e)
+	if err == nil && !fitted {
+		err = v.diverge(e)
+	}
+	if err != nil {
+		return true, fmt.Errorf("line %d: %w", e.line, err)
+	} else if !fitted {
+		return true, nil
+	}
+	v.count(e)
+	if done = v.allBroken(); done {
+		v.violate()
+	}
+	return done, nil
 }
 
 func (v *validation) count(e *entry) {

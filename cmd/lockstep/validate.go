@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,9 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.MaxUnlogged < 1 || options.MaxStates < 1 {
 			return errors.New("--max-unlogged and --max-states must be above zero")
+		}
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(400) // little is live, and nearly all that a line allocates dies with it
 		}
 		start := time.Now()
 		m, err := spec.load(args[0])

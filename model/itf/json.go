@@ -37,8 +37,8 @@ type JSON struct {
 	form   form
 	number int64
 	text   string
-	keys   []JSON // of an object or a map
-	items  []JSON
+	name   string // as a field of an object
+	items  []JSON // of a map, its [key, value] pairs
 }
 
 var parsers fastjson.ParserPool
@@ -111,34 +111,33 @@ func convertNumber(tree *fastjson.Value) JSON {
 
 func convertObject(tree *fastjson.Object) (JSON, error) {
 	n := tree.Len()
-	both := make([]JSON, 2*n)
-	object := JSON{form: formObject, keys: both[:0:n], items: both[n:n]}
+	object := JSON{form: formObject, items: make([]JSON, 0, n)}
 	var err error
 	tree.Visit(func(key []byte, child *fastjson.Value) {
 		if err == nil {
 			var item JSON
 			item, err = convert(child)
-			object.keys = append(object.keys, JSON{form: formString, text: string(key)})
+			item.name = string(key)
 			object.items = append(object.items, item)
 		}
 	})
 	if err != nil {
 		return JSON{}, err
 	}
-	if key, found := repeatedKey(object.keys); found {
+	if key, found := repeatedKey(object.items); found {
 		return JSON{}, fmt.Errorf("an object has the key %q twice", key)
 	}
-	if n == 1 && strings.HasPrefix(object.keys[0].text, "#") {
+	if n == 1 && strings.HasPrefix(object.items[0].name, "#") {
 		return tagged(object), nil
 	}
 	return object, nil
 }
 
-func repeatedKey(keys []JSON) (string, bool) {
+func repeatedKey(fields []JSON) (string, bool) {
 	var few [16]string
 	names := few[:0]
-	for i := range keys {
-		names = append(names, keys[i].text)
+	for i := range fields {
+		names = append(names, fields[i].name)
 	}
 	slices.Sort(names)
 	for i := 1; i < len(names); i++ {
@@ -151,7 +150,7 @@ func repeatedKey(keys []JSON) (string, bool) {
 
 // tagged reads ITF's special objects.
 func tagged(object JSON) JSON {
-	tag, body := object.keys[0].text, object.items[0]
+	tag, body := object.items[0].name, object.items[0]
 	bad := func(want string) JSON { return JSON{form: formBad, text: tag + " needs " + want} }
 	switch tag {
 	case "#bigint":
@@ -178,12 +177,7 @@ func tagged(object JSON) JSON {
 		if body.form != formArray || slices.ContainsFunc(body.items, notPair) {
 			return bad("an array of [key, value] pairs")
 		}
-		function := JSON{form: formMap}
-		for _, pair := range body.items {
-			function.keys = append(function.keys, pair.items[0])
-			function.items = append(function.items, pair.items[1])
-		}
-		return function
+		return JSON{form: formMap, items: body.items}
 	}
 	return object
 }
@@ -193,11 +187,9 @@ func (j JSON) Check() error {
 	if j.form == formBad {
 		return errors.New(j.text)
 	}
-	for _, parts := range [][]JSON{j.keys, j.items} {
-		for i := range parts {
-			if err := parts[i].Check(); err != nil {
-				return err
-			}
+	for i := range j.items {
+		if err := j.items[i].Check(); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -234,8 +226,8 @@ func (j JSON) Items() ([]JSON, bool) {
 // Fields yields an object's fields in the order written.
 func (j JSON) Fields() iter.Seq2[string, JSON] {
 	return func(yield func(string, JSON) bool) {
-		for i := 0; j.form == formObject && i < len(j.keys); i++ {
-			if !yield(j.keys[i].text, j.items[i]) {
+		for i := 0; j.form == formObject && i < len(j.items); i++ {
+			if !yield(j.items[i].name, j.items[i]) {
 				return
 			}
 		}
@@ -244,10 +236,29 @@ func (j JSON) Fields() iter.Seq2[string, JSON] {
 
 // Field returns an object's field, or the zero JSON.
 func (j JSON) Field(name string) JSON {
-	for key, item := range j.Fields() {
-		if key == name {
-			return item
+	for i := 0; j.form == formObject && i < len(j.items); i++ {
+		if j.items[i].name == name {
+			return j.items[i]
 		}
 	}
 	return JSON{}
+}
+
+// Len returns the number of items or fields.
+func (j JSON) Len() int { return len(j.items) }
+
+// key returns the i-th key of an object or a map.
+func (j *JSON) key(i int) JSON {
+	if j.form == formMap {
+		return j.items[i].items[0]
+	}
+	return JSON{form: formString, text: j.items[i].name}
+}
+
+// item returns the i-th item, or what the i-th key stands for.
+func (j *JSON) item(i int) *JSON {
+	if j.form == formMap {
+		return &j.items[i].items[1]
+	}
+	return &j.items[i]
 }

@@ -65,10 +65,10 @@ func (j *JSON) matchesFunction(v *tla.Value) bool {
 		}
 		return true
 	case formObject:
-		for i := range j.keys {
-			k := i
-			if keys[k].Kind() == tla.KindSymbolic || keys[k].Text() != j.keys[i].text || j.keys[i].text == "" {
-				k = findKey(keys, j.keys[i].text)
+		for i := range j.items {
+			k, name := i, j.items[i].name
+			if keys[k].Kind() == tla.KindSymbolic || keys[k].Text() != name || name == "" {
+				k = findKey(keys, name)
 			}
 			if k < 0 || !j.items[i].matches(&images[k]) {
 				return false
@@ -76,7 +76,11 @@ func (j *JSON) matchesFunction(v *tla.Value) bool {
 		}
 		return true
 	case formMap:
-		return pairOff(j.keys, keys, func(i, k int) bool { return j.keys[i].matches(&keys[k]) && j.items[i].matches(&images[k]) })
+		written := make([]JSON, len(keys))
+		for i := range written {
+			written[i] = j.key(i)
+		}
+		return pairOff(written, keys, func(i, k int) bool { return written[i].matches(&keys[k]) && j.item(i).matches(&images[k]) })
 	default:
 		return false
 	}
@@ -157,7 +161,7 @@ func (j *JSON) shape() uint64 {
 	}
 	parts := make([]uint64, len(j.items))
 	for i := range parts {
-		parts[i] = j.items[i].shape()
+		parts[i] = j.item(i).shape()
 	}
 	return shapeOfParts(parts)
 }

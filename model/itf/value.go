@@ -47,8 +47,9 @@ func (j JSON) Value(like ...tla.Value) tla.Value {
 
 func (j JSON) function(like []tla.Value) tla.Value {
 	domain, images := gather(like, tla.Value.Members), gather(like, tla.Value.Items)
-	pairs := make([]tla.Pair, len(j.keys))
-	for i, name := range j.keys {
+	pairs := make([]tla.Pair, len(j.items))
+	for i := range pairs {
+		name := j.key(i)
 		key := name.Value(domain...)
 		if scalar := scalarKey(name.text); j.form == formObject && len(domain) > 0 && scalar.Kind() == domain[0].Kind() {
 			key = scalar
@@ -57,7 +58,7 @@ func (j JSON) function(like []tla.Value) tla.Value {
 		if guides = slices.DeleteFunc(guides, tla.Value.IsZero); len(guides) == 0 {
 			guides = images
 		}
-		pairs[i] = tla.Pair{Key: key, Value: j.items[i].Value(guides...)}
+		pairs[i] = tla.Pair{Key: key, Value: j.item(i).Value(guides...)}
 	}
 	return tla.Function(pairs...)
 }
@@ -73,8 +74,8 @@ func gather(like []tla.Value, parts func(tla.Value) []tla.Value) (all []tla.Valu
 // exact reads j as ITF defines it, but for the strings that name model values.
 func (j JSON) exact(modelValues map[string]bool) tla.Value {
 	items := make([]tla.Value, len(j.items))
-	for i, item := range j.items {
-		items[i] = item.exact(modelValues)
+	for i := range items {
+		items[i] = j.item(i).exact(modelValues)
 	}
 	switch j.form {
 	case formBool:
@@ -97,10 +98,10 @@ func (j JSON) exact(modelValues map[string]bool) tla.Value {
 		return tla.Seq(items...)
 	case formObject, formMap:
 		pairs := make([]tla.Pair, len(items))
-		for i, key := range j.keys {
-			pairs[i] = tla.Pair{Key: tla.String(key.text), Value: items[i]}
+		for i := range pairs {
+			pairs[i] = tla.Pair{Key: tla.String(j.items[i].name), Value: items[i]}
 			if j.form == formMap {
-				pairs[i].Key = key.exact(modelValues)
+				pairs[i].Key = j.key(i).exact(modelValues)
 			}
 		}
 		return tla.Function(pairs...)
@@ -113,8 +114,8 @@ func (j JSON) exact(modelValues map[string]bool) tla.Value {
 func (j JSON) String() string { return string(j.appendTo(nil)) }
 
 func (j JSON) appendTo(out []byte) []byte {
-	item := func(out []byte, i int) []byte { return j.items[i].appendTo(out) }
-	key := func(out []byte, i int) []byte { return j.keys[i].appendTo(out) }
+	item := func(out []byte, i int) []byte { return j.item(i).appendTo(out) }
+	key := func(out []byte, i int) []byte { return j.key(i).appendTo(out) }
 	switch j.form {
 	case formAbsent, formNull:
 		return append(out, "null"...)
