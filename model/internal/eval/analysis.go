@@ -14,7 +14,7 @@ const (
 	isRandom   traits = 1 << iota
 	isPrinting        // prints, or reads or writes outside the model
 	isStateful        // depends on the search or on registers
-	isSerial          // uses registers, which one worker has to see in order
+	isSerial          // uses registers or running counts, which need states taken one at a time
 	hasPrimes
 	isTemporal
 	recurses

@@ -44,8 +44,9 @@ type Run struct {
 	Stats Stats
 
 	analysis  *Analysis
-	constants sync.Map // *ir.Def to value.ID, so that all workers agree on a random constant
-	witnessed sync.Map // a name under _POSSIBLE to an *atomic.Int64: how often it has held
+	constants sync.Map              // *ir.Def to value.ID, so that all workers agree on a random constant
+	witnessed sync.Map              // a name under _POSSIBLE to an *atomic.Int64: how often it has held
+	registers map[value.ID]value.ID // a spec that uses them has one worker
 	printing  sync.Mutex
 	started   time.Time
 }
@@ -58,7 +59,7 @@ func NewRun(analysis *Analysis, budget *flat.Budget, settings Settings) *Run {
 	program := analysis.program
 	return &Run{
 		Settings: settings, Program: program, Budget: budget, analysis: analysis, started: time.Now(),
-		Store: value.NewStore(program.ModelValues, program.Words, budget),
+		Store: value.NewStore(program.ModelValues, program.Words, budget), registers: map[value.ID]value.ID{},
 	}
 }
 
@@ -77,14 +78,13 @@ type Evaluator struct {
 	builder
 	compiler
 
-	sites     []source.Span
-	at        int32 // the site of the operation under way, for its faults
-	depth     int   // of recursion
-	label     *label
-	random    *rand.Rand
-	pcg       *rand.PCG
-	registers map[value.ID]value.ID
-	history   func() [][]value.ID
+	sites   []source.Span
+	at      int32 // the site of the operation under way, for its faults
+	depth   int   // of recursion
+	label   *label
+	random  *rand.Rand
+	pcg     *rand.PCG
+	history func() [][]value.ID
 }
 
 // NewEvaluator returns an evaluator. A tuned one takes longer to compile and runs faster.
@@ -93,7 +93,7 @@ func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 	states := make([]value.ID, 2*n+1, 2*n+17) // the spare words keep other workers off the cache line
 	e := &Evaluator{
 		Heap: r.Store.NewHeap(), run: r, Current: states[:n:n], Next: states[n : 2*n : 2*n], epoch: &states[2*n],
-		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0), registers: map[value.ID]value.ID{},
+		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0),
 	}
 	e.random = rand.New(e.pcg) //nolint:gosec // seeded and repeatable on purpose
 	e.tuned, e.paths = tuned, map[path]*path{}

@@ -60,7 +60,7 @@ func (e *Evaluator) buildNative(p place) *term {
 	if t.traits |= n.traits; n.cost != 0 {
 		t.cost += n.cost - costIntern
 	}
-	if p.expr.Text == nameGet && !(args[0].isConstant() && args[0].id.IsString()) {
+	if p.expr.Text == nameGet && !e.isAnyWorkers(args[0]) {
 		t.traits |= isSerial
 	}
 	return e.fold(t)

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/model/internal/value"
@@ -13,6 +14,12 @@ const nameGet = "TLC!TLCGet"
 // ErrExit is the cause of a search that the spec ended.
 var ErrExit = errors.New(`the spec ended the search with TLCSet("exit", TRUE)`)
 
+// isAnyWorkers reports whether TLCGet gives one answer for a key, however the search is divided.
+func (e *Evaluator) isAnyWorkers(key *term) bool {
+	return key.isConstant() && key.id.IsString() &&
+		slices.Contains([]string{"level", "config", "diameter", "duration"}, e.AsString(key.id))
+}
+
 func tlcSet(c *nativeCall, a operands) value.ID {
 	switch {
 	case !a[0].IsString():
@@ -20,7 +27,7 @@ func tlcSet(c *nativeCall, a operands) value.ID {
 	case c.AsString(a[0]) == "exit" && a[1] == value.True:
 		c.run.Budget.Stop(ErrExit)
 	}
-	c.registers[a[0]] = a[1]
+	c.run.registers[a[0]] = a[1]
 	return value.True
 }
 
@@ -34,7 +41,7 @@ func tlcGet(c *nativeCall, a operands) value.ID {
 			return c.Import(known)
 		}
 	}
-	id, found := c.registers[a[0]]
+	id, found := c.run.registers[a[0]]
 	if !found {
 		value.Failf("TLCGet(%s) is not defined: no TLCSet has set it", c.Show(a[0]))
 	}

@@ -13,7 +13,7 @@ func tlcExtNatives() map[string]native {
 	return map[string]native{
 		"TLCExt!AssertError": {boolean: true, compile: compileAssertError},
 		"TLCExt!TLCGetOrDefault": {traits: isSerial, run: func(c *nativeCall, a operands) value.ID {
-			if id, found := c.registers[a[0]]; found {
+			if id, found := c.run.registers[a[0]]; found {
 				return id
 			}
 			return a[1]
@@ -79,7 +79,7 @@ func behaviourSoFar(c *nativeCall, _ operands) value.ID {
 // one for each worker. A spec that sets registers runs on one.
 func (c *nativeCall) allRegisters(named bool) value.ID {
 	mark := c.Mark()
-	for register, content := range c.registers {
+	for register, content := range c.run.registers {
 		if register.IsString() == named {
 			c.Push(register)
 			c.Push(c.Tuple(content))

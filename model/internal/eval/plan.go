@@ -39,7 +39,7 @@ type Plan struct {
 	Fairness              []*temporal.Formula
 	StateAtoms, StepAtoms []*Formula
 
-	// Serial is set if the spec keeps registers, which only one worker sees in order.
+	// Serial is set if the spec uses registers or running counts, so one worker must take one state at a time.
 	Serial bool
 	// Random is set if the spec draws values, so that a search may leave states out.
 	Random bool
@@ -78,6 +78,7 @@ func (p *planner) fill(only []string) {
 	}
 	plan.Assumptions = p.predicates(program.Assumptions, levelConstant, "an assumption")
 	plan.Postconditions = p.predicates(program.Postconditions, levelConstant, "a postcondition")
+	p.traits = 0 // those are evaluated outside the search
 	plan.StateChecks = p.predicates(chosen(program.Invariants), levelState, "an invariant")
 	plan.Constraints = p.predicates(program.Constraints, levelState, "a constraint")
 	plan.ActionConstraints = p.predicates(program.ActionConstraints, levelAction, "an action constraint")

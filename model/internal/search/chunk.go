@@ -116,9 +116,7 @@ func (w *worker) expand(c *chunk) {
 				place.verdict = Deadlock
 				return nil
 			}
-			if s.graph != nil {
-				c.edges.addState(w, state, level, len(c.candidates))
-			}
+			c.edges.firstCandidate = append(c.edges.firstCandidate, len(c.candidates))
 			c.generated += len(w.actions)
 			if check := w.offerSuccessors(c, state, level, place); check != nil {
 				return check
@@ -148,9 +146,6 @@ func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *f
 			continue
 		}
 		w.offer(c, place.last)
-		if w.searcher.graph != nil {
-			c.edges.addStep(w, state, successor, level)
-		}
 	}
 	return nil
 }

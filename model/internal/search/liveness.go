@@ -32,15 +32,34 @@ func (c *chunkEdges) reset() {
 	c.firstCandidate, c.stateBits, c.stepBits = c.firstCandidate[:0], c.stateBits[:0], c.stepBits[:0]
 }
 
-func (c *chunkEdges) addState(w *worker, state []value.ID, level, firstCandidate int) {
-	w.at(state, level)
-	c.firstCandidate, c.stateBits = append(c.firstCandidate, firstCandidate), appendBits(c.stateBits, w.plan.StateAtoms)
-	c.addStep(w, state, state, level)
+// candidatesOf returns the range of the candidates that the chunk's i-th state led to.
+func (c *chunk) candidatesOf(i int) (from, to int) {
+	if first := c.edges.firstCandidate; i+1 < len(first) {
+		return first[i], first[i+1]
+	}
+	return c.edges.firstCandidate[i], len(c.candidates)
 }
 
-func (c *chunkEdges) addStep(w *worker, from, to []value.ID, level int) {
-	w.between(from, to, level)
-	c.stepBits = appendBits(c.stepBits, w.plan.StepAtoms)
+// evaluateAtoms runs once a chunk's successors are stored, which is when TLC
+// does it too: a property that reads TLCGet("queue") depends on that.
+func (w *worker) evaluateAtoms(c *chunk) {
+	s, edges := w.searcher, &c.edges
+	level, width := s.run.Stats.Diameter, s.layout.width()
+	w.guard(c, func(place *failure) *eval.Formula {
+		for number := c.from; number < c.to; number++ {
+			state := s.layout.state(s.states.At(uint32(number)))
+			place.last, place.beyond = value.ID(number), nil
+			w.between(state, state, level)
+			edges.stateBits = appendBits(edges.stateBits, w.plan.StateAtoms)
+			edges.stepBits = appendBits(edges.stepBits, w.plan.StepAtoms)
+			for i, end := c.candidatesOf(number - c.from); i < end; i++ {
+				place.beyond = s.layout.state(c.rows[i*width:])
+				copy(w.Next, place.beyond)
+				edges.stepBits = appendBits(edges.stepBits, w.plan.StepAtoms)
+			}
+		}
+		return nil
+	})
 }
 
 func appendBits(words []uint64, atoms []*eval.Formula) []uint64 {
@@ -63,16 +82,10 @@ func (g *graph) bytes() int {
 func (g *graph) add(chunks []*chunk, seen *seenSet, budget *flat.Budget) {
 	before := g.bytes()
 	for _, c := range chunks {
-		if c.failure != nil {
-			return
-		}
 		g.StateBits = append(g.StateBits, c.edges.stateBits...)
 		bits := c.edges.stepBits
-		for i, first := range c.edges.firstCandidate {
-			end := len(c.candidates)
-			if i+1 < len(c.edges.firstCandidate) {
-				end = c.edges.firstCandidate[i+1]
-			}
+		for i := range c.edges.firstCandidate {
+			first, end := c.candidatesOf(i)
 			bits = g.addEdge(uint32(c.from+i), bits)
 			for _, candidate := range c.candidates[first:end] {
 				bits = g.addEdge(seen.number(candidate), bits)

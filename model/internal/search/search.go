@@ -115,11 +115,14 @@ func (s *searcher) search(ctx context.Context) *failure {
 		stats.Diameter++
 		for end := s.states.Len(); next < end; {
 			count := min(end-next, batchStates)
-			f := s.batch(next, count, (*worker).expand)
-			next += count
-			if stats.Queued = s.states.Len() - next; f != nil {
+			if s.plan.Serial {
+				count = 1
+			}
+			stats.Queued -= count
+			if f := s.batch(next, count, (*worker).expand); f != nil {
 				return f
 			}
+			next += count
 		}
 		if f := s.checkLiveness(ctx, next); f != nil {
 			return f
@@ -210,12 +213,15 @@ func (s *searcher) batch(from, count int, fill func(*worker, *chunk)) *failure {
 		return failed(&eval.HaltError{Cause: errTooManyStates})
 	}
 	s.states.Grow(total - s.states.Len())
-	stats.Distinct = total
+	stats.Distinct, stats.Queued = total, stats.Queued+total-stats.Distinct
 	s.parallel(len(chunks), func(_ *worker, i int) { s.store(chunks[i]) })
 	if _, f := s.untilFailure(chunks, (*worker).checkFresh); f != nil {
 		return f
 	}
-	if s.graph != nil && stats.Diameter > 0 {
+	if s.graph != nil && stats.Diameter > 0 && fillFailure == nil {
+		if _, f := s.untilFailure(chunks, (*worker).evaluateAtoms); f != nil {
+			return f
+		}
 		s.graph.add(chunks, &s.seen, s.run.Budget)
 	}
 	if s.options.Progress != nil && time.Since(s.reported) >= progressEvery {
@@ -227,7 +233,7 @@ func (s *searcher) batch(from, count int, fill func(*worker, *chunk)) *failure {
 
 // tune brings in all workers, with faster code, once the model has shown itself to be large.
 func (s *searcher) tune() {
-	if s.tuned || s.plan.Serial || s.run.Stats.Generated < warmUpStates && time.Since(s.started) < warmUpTime {
+	if s.tuned || s.run.Stats.Generated < warmUpStates && time.Since(s.started) < warmUpTime {
 		return
 	}
 	s.tuned = true
