@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -59,9 +60,15 @@ func (n *numbering) of(tuple value.ID) uint32 {
 }
 
 // NewMachine returns a machine with no states yet.
-func (m *Model) NewMachine() (*Machine, error) {
+func (m *Model) NewMachine() (*Machine, error) { return m.newMachine(flat.NewBudget(0)) }
+
+// StopWith makes the machine's evaluations fail with ctx's cause once ctx ends,
+// even in the middle of a long one. Calling release undoes that, if ctx has not ended.
+func (x *Machine) StopWith(ctx context.Context) (release func() bool) { return x.budget.StopWith(ctx) }
+
+func (m *Model) newMachine(budget *flat.Budget) (*Machine, error) {
 	x := &Machine{
-		model: m, budget: flat.NewBudget(0), byAction: map[string]*eval.Relation{}, exported: map[value.ID]tla.Value{},
+		model: m, budget: budget, byAction: map[string]*eval.Relation{}, exported: map[value.ID]tla.Value{},
 		states: numbering{numbers: map[value.ID]uint32{}}, labels: numbering{numbers: map[value.ID]uint32{}},
 	}
 	x.eval = eval.NewRun(m.analysis, x.budget, eval.Settings{AllowIO: m.allowIO}).NewEvaluator(false)
@@ -240,7 +247,8 @@ func (x *Machine) Bytes() int {
 // Compact frees all but the states in keep, and returns their new numbers.
 // Every other State, Ref, Label and Operator of the machine becomes invalid.
 func (x *Machine) Compact(keep []State) ([]State, error) {
-	fresh, err := x.model.NewMachine()
+	x.budget.Reset()
+	fresh, err := x.model.newMachine(x.budget)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package flat
 
 import (
+	"context"
 	"fmt"
 	"sync/atomic"
 	"unsafe"
@@ -26,11 +27,22 @@ func (b *Budget) Charge(bytes int) {
 	}
 }
 
+// Reset gives back all bytes.
+func (b *Budget) Reset() { b.used.Store(0) }
+
 // Used returns the bytes charged so far.
 func (b *Budget) Used() int { return int(b.used.Load()) }
 
 // Stop ends the run. The first cause counts.
 func (b *Budget) Stop(cause error) { b.cause.CompareAndSwap(nil, &cause) }
+
+// StopWith ends the run when ctx ends, until release is called.
+func (b *Budget) StopWith(ctx context.Context) (release func() bool) {
+	if ctx.Err() != nil {
+		b.Stop(context.Cause(ctx))
+	}
+	return context.AfterFunc(ctx, func() { b.Stop(context.Cause(ctx)) })
+}
 
 // Stopped reports whether the run must end.
 func (b *Budget) Stopped() bool { return b.cause.Load() != nil }

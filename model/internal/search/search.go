@@ -77,7 +77,7 @@ func (l layout) parent(row []value.ID) value.ID  { return row[l.start+l.variable
 // BreadthFirst checks a model exhaustively.
 func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options) Outcome {
 	budget := flat.NewBudget(options.MaxMemory)
-	defer stopWith(ctx, budget)()
+	defer budget.StopWith(ctx)()
 	s := &searcher{options: options, run: eval.NewRun(analysis, budget, options.Settings), started: time.Now()}
 	s.reported = s.started
 	failure := s.search(ctx)
@@ -94,13 +94,6 @@ func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options)
 		}
 	}
 	return outcome
-}
-
-func stopWith(ctx context.Context, budget *flat.Budget) (release func() bool) {
-	if ctx.Err() != nil {
-		budget.Stop(context.Cause(ctx))
-	}
-	return context.AfterFunc(ctx, func() { budget.Stop(context.Cause(ctx)) })
 }
 
 func (s *searcher) search(ctx context.Context) *failure {

@@ -37,7 +37,7 @@ type simulation struct {
 func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Outcome {
 	s := &simulation{analysis: analysis, options: options, failedAt: math.MaxInt, reported: time.Now()}
 	budget := flat.NewBudget(options.MaxMemory)
-	release := stopWith(ctx, budget)
+	release := budget.StopWith(ctx)
 	first, f := start(eval.NewRun(analysis, budget, options.Settings), options.Only, &s.outcome.Notes)
 	if release(); f != nil {
 		s.outcome.Verdict, s.outcome.Violated, s.outcome.Err = f.verdict, f.violated, f.err
@@ -76,7 +76,7 @@ type walker struct {
 // walkUntilFull takes walks in a new store, and reports whether more remain.
 func (s *simulation) walkUntilFull(ctx context.Context) bool {
 	budget := flat.NewBudget(s.options.MaxMemory / int64(s.options.Workers))
-	defer stopWith(ctx, budget)()
+	defer budget.StopWith(ctx)()
 	w, f := s.newWalker(budget)
 	if f != nil {
 		s.record(nil, -1, f)
