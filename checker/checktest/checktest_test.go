@@ -1,0 +1,82 @@
+package checktest_test
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/checktest"
+	"github.com/lockstep/lockstep/internal/toy"
+	"github.com/lockstep/lockstep/internal/toy/counter"
+	"github.com/lockstep/lockstep/model"
+)
+
+const faultyVariable = "CHECKTEST_FAULTY"
+
+// TestEveryCall passes as it is. TestFailuresSayHowToRepeatThem runs it on faulty code and a faulty model.
+func TestEveryCall(t *testing.T) {
+	system, source := toy.System(), model.Source{Spec: "../../" + toy.Dir + "/Counter.tla"}
+	checked := source
+	if os.Getenv(faultyVariable) != "" {
+		checked.Constants = map[string]string{"UnlockOnError": "FALSE"}
+		system = toy.With(func() toy.Increment {
+			return func(ctx context.Context, store counter.Store) error {
+				seen, err := store.Read(ctx)
+				if err == nil {
+					store.Write(ctx, seen+1, func(int) bool { return true })
+				}
+				return err
+			}
+		})
+	}
+	t.Run("spec", func(t *testing.T) { checktest.CheckSpec(t, checked) })
+	t.Run("driver", func(t *testing.T) {
+		checktest.ConformSpec(t, source, checker.Binding{Drive: system.Drive, Partial: true})
+	})
+	t.Run("folder", func(t *testing.T) { checktest.ReplayDir(t, system, "../../"+toy.Dir+"/traces") })
+	checktest.Models(t, system)
+	checktest.Counterexamples(t, system)
+	checktest.Conformance(t, system)
+	checktest.Histories(t, system)
+}
+
+func TestFailuresSayHowToRepeatThem(t *testing.T) {
+	run := func(pattern string) string {
+		cmd := exec.Command(os.Args[0], "-test.run="+pattern, "-lockstep.out="+t.TempDir())
+		cmd.Env = append(os.Environ(), faultyVariable+"=1")
+		out, err := cmd.CombinedOutput()
+		if err == nil {
+			t.Fatalf("it passed:\n%s", out)
+		}
+		return string(out)
+	}
+	const pattern = "^TestEveryCall$/^histories$/^sum$"
+	out := run("^TestEveryCall$")
+	for _, want := range []string{
+		"the model breaks Finishes", "FAIL: TestEveryCall/driver", "FAIL: TestEveryCall/folder/Locking.itf.json",
+		"FAIL: TestEveryCall/counterexamples/Locking", "FAIL: TestEveryCall/conformance/Counter", "schedule.json",
+		"repeat: go test ./checker/checktest -run '" + pattern + "' -lockstep.seed=1",
+	} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in:\n%s", want, out)
+		}
+	}
+	if out := run(pattern); strings.Count(out, "repeat:") != 1 || !strings.Contains(out, "2 increments left 1") {
+		t.Errorf("the printed command gave:\n%s", out)
+	}
+}
+
+func TestImportingItCompilesNoSystem(t *testing.T) {
+	out, err := exec.Command("go", "list", "-deps", ".").Output()
+	if err != nil || !strings.Contains(string(out), "lockstep/model\n") {
+		t.Fatal(err, string(out))
+	}
+	for _, unwanted := range []string{"hashicorp", "jackc", "lockstep/impl", "checker/systems"} {
+		if strings.Contains(string(out), unwanted) {
+			t.Errorf("it depends on %s", unwanted)
+		}
+	}
+}

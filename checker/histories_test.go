@@ -1,0 +1,147 @@
+package checker_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/history"
+	"github.com/lockstep/lockstep/internal/toy"
+	"github.com/lockstep/lockstep/internal/toy/counter"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+const sum = "histories/sum"
+
+func withHistory(h checker.History) checker.System {
+	system := toy.System()
+	system.Histories = []checker.History{h}
+	return system
+}
+
+func TestFailingPlanIsShrunkSavedAndReplayed(t *testing.T) {
+	s := open(t, withCode(plain))
+	c := check(t, s, sum, checker.Fail, "2 increments left 1", "plan: [1,1]")
+	contains(t, string(saved(t, c, "history.jsonl")), `"Increments":2`)
+	data := saved(t, c, "schedule.json")
+	schedule, err := checker.ReadSchedule([]byte("\ufeff" + strings.ReplaceAll(string(data), "\n", "\r\n")))
+	must(t, err)
+	for suite, want := range map[*checker.Suite]checker.Outcome{s: checker.Reproduced, open(t, toy.System()): checker.Conforms} {
+		if r, err := suite.ReplaySchedule(t.Context(), schedule); err != nil || r.Result != want {
+			t.Errorf("got %+v, %v; want %s", r, err, want)
+		}
+	}
+	schedule.Plan = json.RawMessage(`{"delays":1}`)
+	if _, err := s.ReplaySchedule(t.Context(), schedule); err == nil {
+		t.Error("a plan of another shape was run")
+	}
+	if _, err := checker.ReadSchedule([]byte(strings.Replace(string(data), `"version": 1`, `"version": 2`, 1))); err == nil {
+		t.Error("a later version was read")
+	}
+}
+
+// A register whose reads come from a cache that lags by one write.
+func TestHistoryThatIsNotLinearizable(t *testing.T) {
+	register, err := history.Builtin("register")
+	must(t, err)
+	stale := checker.Workload[[]bool, history.History]{
+		Name: "stale",
+		Draw: func(t *rapid.T, _ checker.Scope) []bool { return rapid.SliceOfN(rapid.Bool(), 1, 20).Draw(t, "writes") },
+		Run: func(_ *checker.Env, writes []bool) (history.History, error) {
+			var r history.Recorder
+			cached, value := history.Null, history.Null
+			for i, write := range writes {
+				if write {
+					cached, value = value, tla.Int(i)
+					r.Invoke(0, "write", history.Null, value).OK(value)
+				} else {
+					r.Invoke(1, "read", history.Null, history.Null).OK(cached)
+				}
+			}
+			return r.History(), nil
+		},
+		Judge: func(env *checker.Env, h history.History) error {
+			result, err := register.Check(env.Context, h, history.Options{})
+			if err == nil && result.Verdict != history.Linearizable {
+				err = errors.New(result.Explanation)
+			}
+			return err
+		},
+	}
+	c := check(t, open(t, withHistory(stale)), "histories/stale", checker.Fail, "read", "plan: [true,false]")
+	contains(t, string(saved(t, c, "history.jsonl")), `"invoke"`)
+}
+
+func TestWorkloadVerdicts(t *testing.T) {
+	type workload = checker.Workload[[]int, toy.Tally]
+	right, wrong := func() toy.Increment { return counter.New().Increment }, func() toy.Increment { return plain }
+	failing := func(*checker.Env, []int) (toy.Tally, error) { return toy.Tally{}, errors.New("no route") }
+	for name, c := range map[string]struct {
+		code   func() toy.Increment
+		change func(*workload)
+		want   checker.Result
+		says   string
+	}{
+		"a control that is rejected":     {wrong, func(w *workload) { w.Control = true }, checker.Pass, ""},
+		"a control that is not":          {right, func(w *workload) { w.Control = true }, checker.Fail, "none of 20 control runs"},
+		"a control that cannot even run": {wrong, func(w *workload) { w.Control, w.Run = true, failing }, checker.Fail, "no route"},
+		"a judge that gives up": {right, func(w *workload) {
+			w.Judge = func(*checker.Env, toy.Tally) error { return checker.ErrIncomplete }
+		}, checker.Incomplete, "only 0 of 20"},
+		"a judge that panics": {wrong, func(w *workload) {
+			w.Control, w.Judge = true, func(*checker.Env, toy.Tally) error { panic("boom") }
+		}, checker.Fail, "panic: boom"},
+		"a leak": {right, func(w *workload) {
+			w.Run = func(*checker.Env, []int) (toy.Tally, error) { go time.Sleep(time.Hour); return toy.Tally{}, nil }
+		}, checker.Fail, "outlived"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := toy.Sum(c.code)
+			c.change(&w)
+			check(t, open(t, withHistory(w)), sum, c.want, c.says)
+		})
+	}
+}
+
+func TestPlansFollowTheSeed(t *testing.T) {
+	plans := func(seed uint64) (all string) {
+		s := open(t, toy.System())
+		s.Options.Seed = seed
+		for i := range 5 {
+			trial, err := s.Trial(t.Context(), "sum", i)
+			must(t, err)
+			all += string(trial.Schedule.Plan)
+		}
+		return all
+	}
+	if first, again, other := plans(1), plans(1), plans(2); first != again || first == other {
+		t.Errorf("seed 1: %s, again: %s, seed 2: %s", first, again, other)
+	}
+}
+
+func TestFaultsAreOfferedOnlyUnderStressAndAlwaysHealed(t *testing.T) {
+	server := &fakeServer{}
+	w := toy.Sum(nil)
+	w.Run = func(env *checker.Env, _ []int) (toy.Tally, error) {
+		_, err := env.Inject("pause")
+		return toy.Tally{}, err
+	}
+	system := withHistory(w)
+	system.Real = &checker.Backend{Start: func(context.Context, checker.ServerOptions) (checker.Server, error) { return server, nil }}
+	s := open(t, system)
+	s.Options.Real = true
+	check(t, s, sum, checker.Incomplete, "does not offer")
+	s.Options.Stress = true
+	trial, err := s.Trial(t.Context(), "sum", 0)
+	must(t, err)
+	if trial.Result != checker.Pass || !slices.Equal(trial.Schedule.Scope.Faults, trial.Injected) || server.hurt != 1 || server.healed != 1 {
+		t.Errorf("%+v on %+v", trial, server)
+	}
+}

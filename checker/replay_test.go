@@ -1,0 +1,214 @@
+package checker_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/toy"
+	"github.com/lockstep/lockstep/internal/toy/counter"
+	"github.com/lockstep/lockstep/model/itf"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+type replayer interface {
+	Replay(context.Context, *itf.File) (*checker.Replay, error)
+}
+
+func replayIs(t *testing.T, code replayer, file *itf.File, want checker.Outcome, step int, words ...string) *checker.Replay {
+	t.Helper()
+	r, err := code.Replay(t.Context(), file)
+	must(t, err)
+	if r.Result != want || r.Step != step {
+		t.Errorf("%s at step %d, want %s at %d: %s", r.Result, r.Step, want, step, r.Cause)
+	}
+	contains(t, r.Cause, words...)
+	return r
+}
+
+func TestPreventedReplayShowsWhereAndWhy(t *testing.T) {
+	s := open(t, toy.System())
+	r := replayIs(t, s, trace(t, s, "Locking"), checker.Prevented, 3, `pc[b]: the trace expects "reading", the code shows "waiting"`)
+	want := `step  action    code      changes
+   0  Init      followed
+   1  Start(a)  followed  pc[a]: "idle" -> "reading"
+   2  Read(a)   followed  pc[a]: "reading" -> "writing"
+   3  Start(b)  left      ! pc[b]: expected "reading", observed "waiting"
+   4  Read(b)   skipped
+   5  Write(a)  played    pc[a]: "writing" -> "done"
+                          pc[b]: "waiting" -> "reading"
+                          value: 0 -> 1
+   6  Write(b)  skipped
+`
+	if got := text(t, r.WriteTable); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+	if masked := replayIs(t, s, trace(t, s, "CompareAndSet"), checker.Prevented, 3); r.MaskedBy != nil || !slices.Equal(masked.MaskedBy, []string{"Locking"}) {
+		t.Errorf("masked by %v and by %v", r.MaskedBy, masked.MaskedBy)
+	}
+}
+
+func TestReplayOutcomes(t *testing.T) {
+	blind := tampered{
+		observe: func(s tla.State) { s["pc"], s["value"] = tla.Value{}, tla.Value{} },
+		held:    func([]tla.Action) []tla.Action { return nil },
+	}
+	seesValue := tampered{observe: func(s tla.State) { s["pc"] = tla.Value{} }, held: blind.held}
+	addsTwo := withLocked(true, func(ctx context.Context, s counter.Store) error { return add(ctx, s, 2) })
+	for name, c := range map[string]struct {
+		system checker.System
+		trace  string
+		want   checker.Outcome
+		step   int
+		says   string
+	}{
+		"a harmless trace":                {toy.System(), "scenarios/one-by-one", checker.Conforms, 6, "breaks no property"},
+		"the bug is back":                 {withCode(plain), "Locking", checker.Reproduced, 6, "breaks NoLostUpdate"},
+		"another bug after it has left":   {addsTwo, "Locking", checker.Diverged, 5, "expects 1, the code shows 2"},
+		"another bug before":              {withCode(func(ctx context.Context, s counter.Store) error { return add(ctx, s, 2) }), "Locking", checker.Diverged, 5, "before"},
+		"a declined step":                 {tamper(toy.System(), seesValue), "Locking", checker.Prevented, 4, `pc[w] = "reading"`},
+		"nothing observed":                {tamper(withCode(plain), blind), "Locking", checker.Undecided, 0, "observed nothing"},
+		"stuck for good":                  {withLocked(false, plain), "UnlockOnError", checker.Reproduced, 3, "did not reach Quiet"},
+		"not stuck":                       {toy.System(), "UnlockOnError", checker.Prevented, 3, "reached Quiet"},
+		"a server out of reach":           {tamper(toy.System(), tampered{do: at("Read", func() error { return checker.ErrIncomplete })}), "Locking", checker.Undecided, 2, ""},
+		"a driver's own fault":            {tamper(toy.System(), tampered{do: at("Read", func() error { return errors.New("oops") })}), "Locking", checker.Diverged, 2, "oops"},
+		"stuck, but not as the trace was": {tamper(toy.System(), tampered{observe: stuckOnceDone}), "UnlockOnError", checker.Diverged, 3, "another way"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := open(t, c.system)
+			replayIs(t, s, trace(t, s, c.trace), c.want, c.step, c.says)
+		})
+	}
+}
+
+// stuckOnceDone shows a worker that has finished as still writing.
+func stuckOnceDone(s tla.State) {
+	var pc []tla.Pair
+	for worker, at := range s["pc"].Pairs() {
+		if at.Text() == "done" {
+			at = tla.String("writing")
+		}
+		pc = append(pc, tla.Pair{Key: worker, Value: at})
+	}
+	s["pc"] = tla.Function(pc...)
+}
+
+// Correct code follows a counterexample whose fault is only in a hidden variable. That proves nothing either way.
+func TestCounterexampleThatObservationsCannotTellApart(t *testing.T) {
+	s := open(t, toy.System(), edit{spec, "NoLostUpdate == ", `NoLostUpdate == (In({"reading"}) # {} => locked) /\ `})
+	file, err := s.Counterexample(t.Context(), stored(t, s, "Locking").Setup, "NoLostUpdate")
+	must(t, err)
+	replayIs(t, s, file, checker.Undecided, 1, "tells them apart")
+}
+
+func TestPatchedBuilds(t *testing.T) {
+	s := open(t, toy.System())
+	s.Options.Tree = checker.TreeAt("..")
+	build := func(without ...string) *checker.Build {
+		b, err := s.BuildWithout(t.Context(), without)
+		must(t, err)
+		return b
+	}
+	file := trace(t, s, "CompareAndSet")
+	both := build(checker.WithMaskers(file, []string{"CompareAndSet"})...)
+	replayIs(t, both, file, checker.Reproduced, 6)
+	replayIs(t, both, trace(t, s, "scenarios/one-by-one"), checker.Conforms, 6)
+
+	masker := build(checker.WithMaskers(file, []string{"Locking"})...)
+	if r := replayIs(t, masker, file, checker.Prevented, 6); r.MaskedBy != nil || !slices.Equal(r.Without, []string{"Locking"}) {
+		t.Errorf("masked by %v, without %v", r.MaskedBy, r.Without)
+	}
+	file.Trace.Steps[1].Action.Name = "Write"
+	if _, err := masker.Replay(t.Context(), file); !errors.Is(err, checker.ErrStale) {
+		t.Errorf("a stale trace gave %v", err)
+	}
+}
+
+func TestBadPatchesAreRefused(t *testing.T) {
+	const file = "patches/Locking.patch"
+	toDriver := edit{file, "counter/counter.go", "toy.go"}
+	for says, edits := range map[string][]edit{
+		"may touch only the library": {toDriver, toDriver, toDriver, toDriver},
+		"does not apply":             {{file, "struct{}, 1)", "struct{}, 7)"}},
+		"changes nothing":            {{file, "struct{}, 100)", "struct{}, 1)"}},
+		"no such file":               {{manifest, `"spec"`, `"patches": "elsewhere", "spec"`}},
+	} {
+		_, err := open(t, toy.System(), edits...).BuildWithout(t.Context(), []string{"Locking"})
+		if _, bad := errors.AsType[*checker.InputError](err); !bad || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v, want %q", err, says)
+		}
+	}
+	_, err := open(t, toy.System()).BuildWithout(t.Context(), []string{"Lockng"})
+	contains(t, err.Error(), "did you mean Locking")
+}
+
+func TestRefresh(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit        edit
+		trace, says string
+	}{
+		"new states":           {edit{spec, "seen = [w \\in Workers |-> 0]", "seen = [w \\in Workers |-> 7]"}, "Locking", "6 steps, derived again from the same actions"},
+		"new states in a loop": {edit{spec, "seen = [w \\in Workers |-> 0]", "seen = [w \\in Workers |-> 7]"}, "UnlockOnError", "derived again"},
+		"new actions":          {edit{spec, `Read(w) == /\`, `Read(w) == /\ In({"idle"}) = {} /\`}, "Locking", "searched afresh"},
+		"a gap up to a fault": {edit{manifest, `"actions": ["Start(a)", "...", "Write(a)", "Start", "Read(b)", "Write(b)"]`,
+			`"without": ["Locking", "CompareAndSet"], "property": "NoLostUpdate", "actions": ["Start(b)", "..."]`}, "scenarios/one-by-one", "6 steps"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := open(t, toy.System(), c.edit)
+			change, err := s.Refresh(t.Context(), stored(t, s, c.trace))
+			must(t, err)
+			contains(t, change, c.says)
+			check(t, s, "counterexamples/"+c.trace, checker.Pass)
+			if change, err := s.Refresh(t.Context(), stored(t, s, c.trace)); change != "" || err != nil {
+				t.Errorf("a second time: %q, %v", change, err)
+			}
+		})
+	}
+}
+
+func TestRefreshIsDeterministic(t *testing.T) {
+	s := open(t, toy.System())
+	for _, stored := range s.Manifest.StoredTraces() {
+		want, err := fs.ReadFile(s.Options.Tree.FS, stored.Path)
+		must(t, errors.Join(err, os.Remove(filepath.Join(s.Options.Tree.Dir, stored.Path))))
+		_, err = s.Refresh(t.Context(), stored)
+		if got, _ := fs.ReadFile(s.Options.Tree.FS, stored.Path); err != nil || string(got) != string(want) {
+			t.Errorf("%s: %v, now:\n%s", stored.Path, err, got)
+		}
+	}
+}
+
+func TestRefreshFails(t *testing.T) {
+	s := open(t, toy.System(), edit{manifest, `, "maskers": ["CompareAndSet"]`, ""}, edit{manifest, `"Read(b)"`, `"Read(a)"`})
+	for name, says := range map[string]string{"Locking": "NoLostUpdate holds", "scenarios/one-by-one": "Read(a) cannot happen; possible there: Read(b), Fail(b)"} {
+		if _, err := s.Refresh(t.Context(), stored(t, s, name)); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v, want %q", err, says)
+		}
+	}
+}
+
+func TestTraceWithNoNamesIsIdentified(t *testing.T) {
+	s := open(t, toy.System())
+	for _, name := range []string{"Locking", "UnlockOnError", "scenarios/one-by-one"} {
+		want := trace(t, s, name)
+		bare := trace(t, s, name).Trace
+		for i := range bare.Steps {
+			bare.Steps[i].Action = tla.Action{}
+		}
+		_, got, err := checker.Identify(t.Context(), []*checker.Suite{s}, itf.Marshal(&itf.File{Trace: bare}), checker.Hints{})
+		must(t, err)
+		if got.Property != want.Property || !slices.Equal(got.Off, want.Off) || got.Trace.Steps[1].Action.String() != want.Trace.Steps[1].Action.String() {
+			t.Errorf("%s was taken for %+v", name, got.Meta)
+		}
+		bare.Steps[1].State["value"] = tla.Int(9)
+		if _, _, err := checker.Identify(t.Context(), []*checker.Suite{s}, itf.Marshal(&itf.File{Trace: bare}), checker.Hints{}); !errors.Is(err, checker.ErrUnidentified) {
+			t.Errorf("an impossible trace gave %v", err)
+		}
+	}
+}
