@@ -32,6 +32,8 @@ type ConformOptions struct {
 	Walks, Steps int
 	// EveryAction adds to the random walks one for each action that they missed.
 	EveryAction bool
+	// NoShrink reports a divergence as it was found.
+	NoShrink bool
 }
 
 // Conform drives the code through a model and compares them after each step. It
@@ -62,7 +64,7 @@ func Conform(ctx context.Context, m *model.Model, b Binding, o ConformOptions) (
 	for _, name := range c.actions {
 		c.Coverage = append(c.Coverage, ActionCount{name, c.fired[name]})
 	}
-	if err := c.conclude(ctx); err != nil {
+	if err := c.conclude(ctx, o); err != nil {
 		return nil, err
 	}
 	return &c.Conformance, nil
@@ -175,7 +177,7 @@ func (c *conformer) count(w *walker) {
 	}
 }
 
-func (c *conformer) conclude(ctx context.Context) error {
+func (c *conformer) conclude(ctx context.Context, o ConformOptions) error {
 	err := cmp.Or(ctx.Err(), modelError(c.graph.Err()))
 	if err == nil && c.failed != nil {
 		err = c.failed.located()
@@ -188,8 +190,10 @@ func (c *conformer) conclude(ctx context.Context) error {
 	case provesNothing(ctx, err):
 		c.Cause = err.Error()
 	case err != nil:
-		c.Result = Diverged
-		c.explain(ctx, c.shrink(ctx, c.failed))
+		if c.Result = Diverged; !o.NoShrink {
+			c.failed = c.shrink(ctx, c.failed)
+		}
+		c.explain(ctx, c.failed)
 	case c.Steps == 0:
 		c.Cause = "the model has no step for the driver to take"
 	case len(c.known) == 0:

@@ -203,7 +203,7 @@ func (s *Suite) checkHistories(ctx context.Context, c *Check, w workload) ([]evi
 	case undecided != nil:
 		c.Notes = append(c.Notes, fmt.Sprintf("%d more could not be judged: %s", s.runs(w)-passed, undecided.Cause))
 	}
-	c.Summary = count(passed, "run")
+	c.Summary, c.Count = count(passed, "run"), passed
 	return nil, nil
 }
 

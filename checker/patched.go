@@ -109,7 +109,7 @@ func (b *Build) patches(ctx context.Context) ([]patch.Patch, error) {
 		if err != nil {
 			return nil, err
 		}
-		if i := slices.IndexFunc(files, func(name string) bool { return !manifest.inLibrary(name) }); i >= 0 {
+		if i := slices.IndexFunc(files, func(name string) bool { return !manifest.InLibrary(name) }); i >= 0 {
 			return nil, fmt.Errorf("%s touches %s, but a safeguard's patch may touch only the library (%s)", p.Name, files[i], names(manifest.Library))
 		}
 		patches = append(patches, p)
@@ -117,7 +117,8 @@ func (b *Build) patches(ctx context.Context) ([]patch.Patch, error) {
 	return patches, nil
 }
 
-func (m *Manifest) inLibrary(name string) bool {
+// InLibrary reports whether a file, by its path from the module's root, is library code.
+func (m *Manifest) InLibrary(name string) bool {
 	if strings.HasSuffix(name, "_test.go") || slices.Contains([]string{".tla", ".cfg"}, path.Ext(name)) {
 		return false
 	}

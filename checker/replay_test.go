@@ -73,7 +73,7 @@ func TestReplayOutcomes(t *testing.T) {
 		"another bug after it has left":   {addsTwo, "Locking", checker.Diverged, 5, "expects 1, the code shows 2"},
 		"another bug before":              {withCode(func(ctx context.Context, s counter.Store) error { return add(ctx, s, 2) }), "Locking", checker.Diverged, 5, "before"},
 		"a declined step":                 {tamper(toy.System(), seesValue), "Locking", checker.Prevented, 4, `pc[w] = "reading"`},
-		"nothing observed":                {tamper(withCode(plain), blind), "Locking", checker.Undecided, 0, "observed nothing"},
+		"nothing observed":                {tamper(withCode(plain), blind), "Locking", checker.Undecided, 6, "observed nothing"},
 		"stuck for good":                  {withLocked(false, plain), "UnlockOnError", checker.Reproduced, 3, "did not reach Quiet"},
 		"not stuck":                       {toy.System(), "UnlockOnError", checker.Prevented, 3, "reached Quiet"},
 		"a server out of reach":           {tamper(toy.System(), tampered{do: at("Read", func() error { return checker.ErrIncomplete })}), "Locking", checker.Undecided, 2, ""},
@@ -155,7 +155,7 @@ func TestRefresh(t *testing.T) {
 	}{
 		"new states":           {edit{spec, "seen = [w \\in Workers |-> 0]", "seen = [w \\in Workers |-> 7]"}, "Locking", "6 steps, derived again from the same actions"},
 		"new states in a loop": {edit{spec, "seen = [w \\in Workers |-> 0]", "seen = [w \\in Workers |-> 7]"}, "UnlockOnError", "derived again"},
-		"new actions":          {edit{spec, `Read(w) == /\`, `Read(w) == /\ In({"idle"}) = {} /\`}, "Locking", "searched afresh"},
+		"new actions":          {edit{spec, `Start(w) == /\`, `Start(w) == /\ In({"writing"}) = {} /\`}, "Locking", "searched afresh"},
 		"a gap up to a fault": {edit{manifest, `"actions": ["Start(a)", "...", "Write(a)", "Start", "Read(b)", "Write(b)"]`,
 			`"without": ["Locking", "CompareAndSet"], "property": "NoLostUpdate", "actions": ["Start(b)", "..."]`}, "scenarios/one-by-one", "6 steps"},
 	} {

@@ -53,6 +53,8 @@ type Check struct {
 	Result  Result  `json:"result"`
 	Summary string  `json:"summary,omitempty"` // one line, such as "1,427 states"
 	Seconds float64 `json:"seconds"`
+	// Count is what a check that passed went through: a model's states, a tour's transitions or a workload's runs.
+	Count int `json:"count,omitempty"`
 
 	Notes    []string      `json:"notes,omitempty"`
 	Cause    string        `json:"cause,omitempty"`  // why it did not pass; may span lines

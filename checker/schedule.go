@@ -98,7 +98,7 @@ func (s *Suite) ReplaySchedule(ctx context.Context, schedule *Schedule) (*Replay
 // shrinkTrial has rapid draw a failed plan again and shrink it.
 func (s *Suite) shrinkTrial(ctx context.Context, w workload, failed *Trial) *Trial {
 	b, err := s.Binding(ctx)
-	if err != nil || errors.Is(failed.err, sandbox.ErrHang) {
+	if err != nil || s.Options.NoShrink || errors.Is(failed.err, sandbox.ErrHang) {
 		return failed
 	}
 	limit, tries := shrinkTime, shrinkTries

@@ -69,7 +69,7 @@ func (s *Suite) checkModel(ctx context.Context, c *Check, setup Setup) ([]eviden
 		c.Coverage = append(c.Coverage, ActionCount{action.Action, action.Steps})
 	}
 	if result.Verdict == model.OK {
-		c.Summary = count(result.Distinct, "state")
+		c.Summary, c.Count = count(result.Distinct, "state"), result.Distinct
 		return nil, nil
 	}
 	err = cmp.Or(searchError(ctx, result), result.Err, fmt.Errorf("%s breaks %s", setup.Config, violated(result)))
@@ -123,7 +123,7 @@ func (s *Suite) checkConformance(ctx context.Context, c *Check, entry Model) ([]
 	if err != nil {
 		return nil, err
 	}
-	o := ConformOptions{MaxTransitions: -1, Seed: s.Options.Seed, Walks: cmp.Or(entry.Walks, DefaultWalks), Steps: entry.Steps, EveryAction: true}
+	o := ConformOptions{MaxTransitions: -1, Seed: s.Options.Seed, Walks: cmp.Or(entry.Walks, DefaultWalks), Steps: entry.Steps, EveryAction: true, NoShrink: s.Options.NoShrink}
 	if s.Options.Real {
 		o.Walks, o.Steps = min(o.Walks, realWalks), min(cmp.Or(o.Steps, realSteps), realSteps)
 	} else if slices.Contains(entry.Roles, RoleTour) {
@@ -144,7 +144,7 @@ func (s *Suite) checkConformance(ctx context.Context, c *Check, entry Model) ([]
 		return nil, errorOf(result.Result, result.Cause)
 	}
 	walked := count(result.Walks, "walk") + ", " + count(result.Steps, "step")
-	switch {
+	switch c.Count = result.Covered; {
 	case !result.Exhaustive:
 		c.Summary = fmt.Sprintf("%s at random; %s", count(result.Covered, "transition"), walked)
 	case result.Covered == result.Transitions:

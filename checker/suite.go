@@ -33,6 +33,8 @@ type Options struct {
 	Seed   uint64
 	// Timeout replaces [DefaultTimeout]. One run of a workload may take four times as long.
 	Timeout time.Duration
+	// NoShrink reports a failure as it was found, for when only the verdict matters.
+	NoShrink bool
 	// Out is the folder for failures. If it is empty they are not saved.
 	Out string
 	// Repeat returns a command that runs one check again.

@@ -14,7 +14,12 @@ type Tree struct {
 }
 
 // TreeAt returns the module whose root is dir.
-func TreeAt(dir string) Tree { return Tree{os.DirFS(dir), dir} }
+func TreeAt(dir string) Tree {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	return Tree{os.DirFS(dir), dir}
+}
 
 // FindTree returns the module that the working directory is in.
 func FindTree() (Tree, error) {
@@ -30,18 +35,4 @@ func FindTree() (Tree, error) {
 		}
 	}
 	return Tree{}, err
-}
-
-// Path turns a path from the module's root into one for the command line.
-func (t Tree) Path(name string) string {
-	if t.Dir == "" || filepath.IsAbs(name) {
-		return name
-	}
-	full := filepath.Join(t.Dir, filepath.FromSlash(name))
-	if here, err := os.Getwd(); err == nil {
-		if relative, err := filepath.Rel(here, full); err == nil {
-			return relative
-		}
-	}
-	return full
 }

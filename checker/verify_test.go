@@ -102,7 +102,7 @@ func TestFaultsInDriversAndCode(t *testing.T) {
 	}{
 		"adds two": {withLocked(true, func(ctx context.Context, s counter.Store) error { return add(ctx, s, 2) }), 3,
 			[]string{"Write(a)", "value: the model expects 1, the code shows 2", "steps that were possible: "}},
-		"takes no lock":  {withCode(plain), 2, []string{`pc[b]: the model expects "waiting", the code shows "reading"`}},
+		"takes no lock":  {withCode(plain), 2, []string{`]: the model expects "waiting", the code shows "reading"`}},
 		"keeps the lock": {withLocked(false, plain), 3, []string{`the code shows "waiting"`}},
 		"lacks an action": {driver(tampered{do: at("Fail", func() error { return checker.ErrUnknownAction })}), 2,
 			[]string{"handle Fail in the driver, or declare it internal"}},

@@ -27,7 +27,19 @@ func Build(ctx context.Context, root string, program Program, patches []Patch, s
 	if err != nil {
 		return "", err
 	}
-	overlay, err := writeOverlay(ctx, root, patches, scratch)
+	replace, err := patchCopies(ctx, root, patches, filepath.Join(scratch, "src"))
+	if err != nil {
+		return "", err
+	}
+	return Compile(ctx, root, program, replace, scratch)
+}
+
+// Compile is Build with files replaced instead of patched. replace maps the
+// absolute path of a file to that of its replacement, or to "" to delete it.
+func Compile(ctx context.Context, root string, program Program, replace map[string]string, scratch string) (string, error) {
+	overlay := filepath.Join(scratch, "overlay.json")
+	data, _ := json.Marshal(struct{ Replace map[string]string }{replace}) // strings always encode
+	err := os.WriteFile(overlay, data, 0o644)
 	if err != nil {
 		return "", err
 	}
@@ -44,11 +56,10 @@ func Build(ctx context.Context, root string, program Program, patches []Patch, s
 	return binary, err
 }
 
-// writeOverlay patches copies of the files, and writes the map that makes the go command use them.
-func writeOverlay(ctx context.Context, root string, patches []Patch, scratch string) (string, error) {
-	dir := filepath.Join(scratch, "src")
+// patchCopies patches copies of the files in dir, and returns what replaces what.
+func patchCopies(ctx context.Context, root string, patches []Patch, dir string) (map[string]string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
+		return nil, err
 	}
 	replace := map[string]string{}
 	for _, p := range patches {
@@ -62,7 +73,7 @@ func writeOverlay(ctx context.Context, root string, patches []Patch, scratch str
 			err = p.Apply(ctx, dir)
 		}
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 	}
 	for original, patched := range replace {
@@ -70,9 +81,7 @@ func writeOverlay(ctx context.Context, root string, patches []Patch, scratch str
 			replace[original] = "" // deleted
 		}
 	}
-	overlay := filepath.Join(scratch, "overlay.json")
-	data, _ := json.Marshal(struct{ Replace map[string]string }{replace}) // strings always encode
-	return overlay, os.WriteFile(overlay, data, 0o644)
+	return replace, nil
 }
 
 // OwnSource copies the source of the running program's module into dir, which

@@ -39,7 +39,7 @@ TLC runs in a temporary folder, so give the command with absolute paths.`,
 					return err
 				}
 				if check.Result != checker.Pass {
-					check.Repeat = shellquote.Join("lockstep", "crosscheck", check.System, "--tlc", *tlc)
+					check.Repeat = ownName() + " " + shellquote.Join("crosscheck", check.System, "--tlc", *tlc)
 				}
 				printCheck(textOut(cmd), check)
 				outcome.Checks, outcome.Result = append(outcome.Checks, check), outcome.Result.And(check.Result)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 
@@ -91,6 +93,14 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
+}
+
+// ownName starts a command that is printed to be pasted: bin/lockstep, if that is how we were started.
+func ownName() string {
+	if !ownProcess || filepath.IsAbs(os.Args[0]) {
+		return "lockstep"
+	}
+	return shellquote.Join(os.Args[0])
 }
 
 // wantsJSON reports whether --json was given.

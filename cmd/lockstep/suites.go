@@ -79,7 +79,7 @@ func (f *suiteFlags) open(cmd *cobra.Command, names []string, options checker.Op
 func (f *suiteFlags) repeat(system string) string {
 	for _, s := range allSystems() {
 		if s.Name == system && s.Real != nil && s.Real.Flag != "" && *f.servers[s.Real.Flag] != "" {
-			return " --" + s.Real.Flag + " ADDRESS"
+			return " --" + s.Real.Flag + " " + strings.ToUpper(s.Real.Flag)
 		}
 	}
 	if f.backend == "real" {

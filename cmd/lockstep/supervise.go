@@ -85,6 +85,7 @@ func supervise(cmd *cobra.Command, crashed func(*cobra.Command, crash) error) er
 	}
 	name, start := filepath.Join(dir, "journal"), time.Now()
 	child := patch.Interruptible(exec.CommandContext(cmd.Context(), self, os.Args[1:]...))
+	child.Args[0] = os.Args[0]
 	child.Env = append(os.Environ(), journalVariable+"="+name, "TMPDIR="+dir)
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := server.RunTied(child); child.ProcessState == nil {

@@ -35,7 +35,7 @@ func verifyCommand() *cobra.Command {
 	only := cmd.Flags().StringSlice("only", nil, "run just this `STAGE[/CHECK]`")
 	flags, reportDir := addSuiteFlags(cmd), addReportFlag(cmd)
 	options.Repeat = func(c checker.Check) string {
-		command := fmt.Sprintf("lockstep verify %s --only %s/%s --seed %d%s", c.System, c.Stage, c.Name, options.Seed, flags.repeat(c.System))
+		command := fmt.Sprintf("%s verify %s --only %s/%s --seed %d%s", ownName(), c.System, c.Stage, c.Name, options.Seed, flags.repeat(c.System))
 		if options.Deep {
 			command += " --deep"
 		}

@@ -185,14 +185,14 @@ func TestVerifyAndReplayRefuseBadInput(t *testing.T) {
 
 func TestServerAddressIsNeverWritten(t *testing.T) {
 	s := newToyShell(t, "right")
-	s.run(3, "verify --store user:hunter2@host --report page --json", "out of reach", "--store ADDRESS")
+	s.run(3, "verify --store user:hunter2@host --report page --json", "out of reach", "--store STORE")
 	written := s.stdout.String() + s.stderr.String()
 	_ = filepath.WalkDir(s.dir, func(name string, _ fs.DirEntry, _ error) error {
 		text, _ := os.ReadFile(name)
 		written += string(text)
 		return nil
 	})
-	if strings.Contains(written, "hunter2") || !strings.Contains(written, "--store=ADDRESS") {
+	if strings.Contains(written, "hunter2") || !strings.Contains(written, "--store=STORE") {
 		t.Error("the password was written, or the command line was not")
 	}
 }
