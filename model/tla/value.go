@@ -94,14 +94,19 @@ func Record(fields map[string]Value) Value {
 
 // Function returns the function through pairs. Of two pairs with one key, the first counts.
 func Function(pairs ...Pair) Value {
-	sorted := slices.Clone(pairs)
-	slices.SortStableFunc(sorted, func(a, b Pair) int { return Compare(a.Key, b.Key) })
-	sorted = slices.CompactFunc(sorted, func(a, b Pair) bool { return a.Key.Equal(b.Key) })
-	f := Value{kind: KindFunction, keys: make([]Value, len(sorted)), images: make([]Value, len(sorted))}
-	for i, pair := range sorted {
-		f.keys[i], f.images[i] = pair.Key, pair.Value
+	// Pairs are large, so their places are sorted instead.
+	order := make([]int, 0, 16)
+	for i := range pairs {
+		order = append(order, i)
 	}
-	return f
+	slices.SortStableFunc(order, func(i, j int) int { return compare(&pairs[i].Key, &pairs[j].Key) })
+	order = slices.CompactFunc(order, func(i, j int) bool { return compare(&pairs[i].Key, &pairs[j].Key) == 0 })
+	n := len(order)
+	parts := make([]Value, 2*n)
+	for place, i := range order {
+		parts[place], parts[n+place] = pairs[i].Key, pairs[i].Value
+	}
+	return Value{kind: KindFunction, keys: parts[:n:n], images: parts[n:]}
 }
 
 // Kind returns the value's sort.
@@ -173,13 +178,34 @@ func (v Value) IsRecord() bool {
 func (v Value) Equal(w Value) bool { return Compare(v, w) == 0 }
 
 // Compare orders all values: by kind, then by size, then by content.
-func Compare(a, b Value) int {
-	if c := cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.number, b.number),
-		strings.Compare(a.text, b.text), cmp.Compare(len(a.keys), len(b.keys))); c != 0 {
+func Compare(a, b Value) int { return compare(&a, &b) }
+
+func compare(a, b *Value) int {
+	switch {
+	case a.kind != b.kind:
+		return cmp.Compare(a.kind, b.kind)
+	case a.kind == KindBool || a.kind == KindInt:
+		return cmp.Compare(a.number, b.number)
+	case a.kind != KindSet && a.kind != KindFunction:
+		return strings.Compare(a.text, b.text)
+	case len(a.keys) != len(b.keys):
+		return cmp.Compare(len(a.keys), len(b.keys))
+	}
+	if c := compareParts(a.keys, b.keys); c != 0 {
 		return c
 	}
-	if c := slices.CompareFunc(a.keys, b.keys, Compare); c != 0 {
-		return c
+	return compareParts(a.images, b.images)
+}
+
+// compareParts expects lists of one length.
+func compareParts(a, b []Value) int {
+	if len(a) == 0 || &a[0] == &b[0] {
+		return 0
 	}
-	return slices.CompareFunc(a.images, b.images, Compare)
+	for i := range a {
+		if c := compare(&a[i], &b[i]); c != 0 {
+			return c
+		}
+	}
+	return 0
 }

@@ -266,11 +266,18 @@ func (e *Evaluator) switchTo(current, next []value.ID, inner code) value.ID {
 func (e *Evaluator) compileEnabled(t *term) code {
 	explanation := e.explanation
 	e.explanation = nil
-	search, from := e.unbinding(t, e.action(t.args[0], nil, e.value(e.constant(value.True)))), e.Current
+	search := e.unbinding(t, e.action(t.args[0], nil, e.value(e.constant(value.True))))
 	if e.explanation = explanation; t.primed {
-		from = e.Next
+		return closure(func() value.ID { return e.switchTo(e.Next, nil, search) })
 	}
-	return closure(func() value.ID { return e.switchTo(from, nil, search) })
+	return closure(func() value.ID {
+		for _, id := range e.Next {
+			if id != value.None {
+				return e.switchTo(e.Current, nil, search)
+			}
+		}
+		return search.get()
+	})
 }
 
 // compose compiles A \cdot B: each state that A leads to is where B starts.

@@ -38,6 +38,8 @@ type Plan struct {
 	Liveness              []Liveness
 	Fairness              []*temporal.Formula
 	StateAtoms, StepAtoms []*Formula
+	// Enabling maps a step atom of fairness to the state atom without which it is false. It is false when stuttering, too.
+	Enabling map[int]int
 
 	// Serial is set if the spec uses registers or running counts, so one worker must take one state at a time.
 	Serial bool
@@ -63,7 +65,7 @@ type planner struct {
 
 // Plan builds the model's terms. If only is not empty, it leaves out the other invariants and properties.
 func (e *Evaluator) Plan(only []string) (*Plan, error) {
-	p := &planner{Evaluator: e, plan: &Plan{}, atoms: map[*term]*temporal.Formula{}}
+	p := &planner{Evaluator: e, plan: &Plan{Enabling: map[int]int{}}, atoms: map[*term]*temporal.Formula{}}
 	if err := e.Try(func() { p.fill(only) }); err != nil {
 		return nil, err
 	}

@@ -81,6 +81,9 @@ func (p *planner) temporal(t *term) *temporal.Formula {
 	for i, arg := range terms {
 		args[i] = p.temporal(arg)
 	}
+	if (t.op == ir.WeakFair || t.op == ir.StrongFair) && args[0].Op == temporal.StateAtom && args[1].Op == temporal.StepAtom {
+		p.plan.Enabling[args[1].Atom] = args[0].Atom
+	}
 	switch t.op {
 	case ir.Not:
 		return combine(temporal.Not, args...)

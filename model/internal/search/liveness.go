@@ -14,12 +14,31 @@ import (
 type graph struct {
 	temporal.Graph
 	nextCheck int // states at which to look for a cycle before the search is over
+
+	stateAtoms, plainSteps []int
+	fairSteps              []fairStep
 }
+
+// fairStep is the pair of atoms for an action under fairness.
+type fairStep struct{ enabled, taken int }
+
+func wordsFor(atoms []*eval.Formula) int { return (len(atoms) + 63) / 64 }
 
 func newGraph(plan *eval.Plan) *graph {
 	const firstCheck = 1 << 19
-	words := func(atoms []*eval.Formula) int { return (len(atoms) + 63) / 64 }
-	return &graph{temporal.Graph{First: []int{0}, StateWords: words(plan.StateAtoms), StepWords: words(plan.StepAtoms)}, firstCheck}
+	g := &graph{nextCheck: firstCheck}
+	g.First, g.StateWords, g.StepWords = []int{0}, wordsFor(plan.StateAtoms), wordsFor(plan.StepAtoms)
+	for i := range plan.StateAtoms {
+		g.stateAtoms = append(g.stateAtoms, i)
+	}
+	for i := range plan.StepAtoms {
+		if enabled, isFair := plan.Enabling[i]; isFair {
+			g.fairSteps = append(g.fairSteps, fairStep{enabled, i})
+		} else {
+			g.plainSteps = append(g.plainSteps, i)
+		}
+	}
+	return g
 }
 
 // chunkEdges holds a chunk's atoms. Each state has its stuttering step first, then one for each candidate.
@@ -43,34 +62,48 @@ func (c *chunk) candidatesOf(i int) (from, to int) {
 // evaluateAtoms runs once a chunk's successors are stored, which is when TLC
 // does it too: a property that reads TLCGet("queue") depends on that.
 func (w *worker) evaluateAtoms(c *chunk) {
-	s, edges := w.searcher, &c.edges
+	s, g, edges := w.searcher, w.searcher.graph, &c.edges
+	var possible []int
 	level, width := s.run.Stats.Diameter, s.layout.width()
 	w.guard(c, func(place *failure) *eval.Formula {
 		for number := c.from; number < c.to; number++ {
 			state := s.layout.state(s.states.At(uint32(number)))
 			place.last, place.beyond = value.ID(number), nil
-			w.between(state, state, level)
-			edges.stateBits = appendBits(edges.stateBits, w.plan.StateAtoms)
-			edges.stepBits = appendBits(edges.stepBits, w.plan.StepAtoms)
+			w.at(state, level)
+			clear(w.Next)
+			start := len(edges.stateBits)
+			edges.stateBits = appendBits(edges.stateBits, w.plan.StateAtoms, g.stateAtoms)
+			copy(w.Next, state)
+			edges.stepBits = appendBits(edges.stepBits, w.plan.StepAtoms, g.plainSteps)
+			possible = g.appendPossible(possible[:0], edges.stateBits[start:])
 			for i, end := c.candidatesOf(number - c.from); i < end; i++ {
 				place.beyond = s.layout.state(c.rows[i*width:])
 				copy(w.Next, place.beyond)
-				edges.stepBits = appendBits(edges.stepBits, w.plan.StepAtoms)
+				edges.stepBits = appendBits(edges.stepBits, w.plan.StepAtoms, possible)
 			}
 		}
 		return nil
 	})
 }
 
-func appendBits(words []uint64, atoms []*eval.Formula) []uint64 {
-	for group := range slices.Chunk(atoms, 64) {
-		var word uint64
-		for i, atom := range group {
-			if atom.Holds() {
-				word |= 1 << i
-			}
+// appendPossible appends the step atoms that can hold on a step from a state with these atoms.
+func (g *graph) appendPossible(atoms []int, stateBits []uint64) []int {
+	for _, fair := range g.fairSteps {
+		if stateBits[fair.enabled/64]>>(fair.enabled%64)&1 == 1 {
+			atoms = append(atoms, fair.taken)
 		}
-		words = append(words, word)
+	}
+	return append(atoms, g.plainSteps...)
+}
+
+// appendBits appends a bit for each atom. Those that are not chosen are known to be false.
+func appendBits(words []uint64, atoms []*eval.Formula, chosen []int) []uint64 {
+	start := len(words)
+	words = append(words, make([]uint64, wordsFor(atoms))...)
+	for _, i := range chosen {
+		if atoms[i].Holds() {
+			words[start+i/64] |= 1 << (i % 64)
+		}
 	}
 	return words
 }
