@@ -2,7 +2,6 @@ package consulview
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path"
@@ -70,14 +69,10 @@ func (c Config) withDefaults() Config {
 }
 
 func (c Config) validate() error {
-	if err := errors.Join(checkName("Key", c.Key), checkName("ID", c.ID)); err != nil {
-		return err
-	}
-	// Consul redirects a read of such a key to another key than the one it locks.
-	if rooted := "/" + c.Key; path.Clean(rooted) != rooted {
-		return fmt.Errorf("Key %q must be a clean relative path, such as %q", c.Key, strings.TrimPrefix(path.Clean(rooted), "/"))
-	}
 	return cmp.Or(
+		checkName("Key", c.Key),
+		checkPath("Key", c.Key),
+		checkName("ID", c.ID),
 		checkDuration("SessionTTL", c.SessionTTL, maxSessionTTL, "Consul's limit"),
 		checkDuration("Lease", c.Lease, maxLease, "so that Consul's lock-delay can cover it"),
 		checkDuration("Lease", c.Lease, c.SessionTTL-1, "below SessionTTL"),
@@ -92,6 +87,14 @@ func (c Config) validate() error {
 func checkName(field, name string) error {
 	if name == "" || len(name) > maxNameLength || !utf8.ValidString(name) {
 		return fmt.Errorf("%s must be 1 to %d bytes of UTF-8", field, maxNameLength)
+	}
+	return nil
+}
+
+// checkPath refuses a key whose reads Consul would redirect to another key than the one it locks.
+func checkPath(field, key string) error {
+	if clean := strings.TrimPrefix(path.Clean("/"+key), "/"); clean != key {
+		return fmt.Errorf("%s %q must be a clean relative path, such as %q", field, key, clean)
 	}
 	return nil
 }

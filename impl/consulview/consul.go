@@ -3,6 +3,7 @@ package consulview
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -120,7 +121,7 @@ func (e *election) acquire(ctx context.Context, session string) (token uint64, e
 	case !locked:
 		return 0, permissionError(response.Errors)
 	case len(response.Results) != 1 || response.Results[0] == nil:
-		return 0, fmt.Errorf("Consul locked %q but did not return it", e.config.Key)
+		return 0, fmt.Errorf("the reply to locking %q lacks the key", e.config.Key)
 	}
 	return response.Results[0].ModifyIndex, nil
 }
@@ -129,7 +130,7 @@ func (e *election) acquire(ctx context.Context, session string) (token uint64, e
 func permissionError(refusals api.TxnErrors) error {
 	for _, refusal := range refusals {
 		if strings.Contains(refusal.What, "Permission denied") {
-			return fmt.Errorf("Consul refused: %s", refusal.What)
+			return errors.New(refusal.What)
 		}
 	}
 	return nil

@@ -35,17 +35,18 @@ func (b *bridge) RoundTrip(request *http.Request) (response *http.Response, err 
 	}
 	fakeNow := time.Now()
 	request = request.WithContext(context.Background())
-	b.outsider.do(func() {
-		switch call.Kind {
-		case wire.Destroy:
-			response, err = b.destroy(request, call.Session, fakeNow)
-		case wire.Acquire:
-			response, err = b.acquire(request, fakeNow)
-		default:
-			response, err = b.consul.fetch(request)
-		}
-	})
+	b.outsider.do(func() { response, err = b.send(request, call, fakeNow) }) //nolint:bodyclose // it is returned
 	return response, err
+}
+
+func (b *bridge) send(request *http.Request, call wire.Call, fakeNow time.Time) (*http.Response, error) {
+	switch call.Kind {
+	case wire.Destroy:
+		return b.destroy(request, call.Session, fakeNow)
+	case wire.Acquire:
+		return b.acquire(request, fakeNow)
+	}
+	return b.consul.fetch(request)
 }
 
 func (b *bridge) destroy(request *http.Request, session string, fakeNow time.Time) (*http.Response, error) {

@@ -199,7 +199,7 @@ func (d *driver) serve(n *node, held *heldCall) (p passage, err error) {
 	}
 	if !p.reply.OK {
 		body, _ := wire.Buffer(&p.response.Body)
-		return p, fmt.Errorf("Consul rejected the %s call of %v with status %d: %s", held.Kind, n.name, p.response.StatusCode, body)
+		return p, fmt.Errorf("the %s call of %v was rejected with status %d: %s", held.Kind, n.name, p.response.StatusCode, body)
 	}
 	switch held.Kind {
 	case wire.Read, wire.Renew:

@@ -2,6 +2,7 @@ package consulview
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -125,11 +126,11 @@ func (d *driver) observeTerm(n *node) (leads bool, err error) {
 	term, leads := n.view.Term()
 	switch {
 	case leads != n.view.IsLeader() || leads != (term != nil):
-		return false, fmt.Errorf("Term and IsLeader disagree")
+		return false, errors.New("its Term and IsLeader disagree")
 	case lasted && term != n.term:
-		return false, fmt.Errorf("a term is over, but its context was not cancelled")
+		return false, errors.New("a term is over, but its context was not cancelled")
 	case leads && term.Context().Err() != nil:
-		return false, fmt.Errorf("the current term's context is cancelled")
+		return false, errors.New("the current term's context is cancelled")
 	case leads && term != n.term && d.maxWrites > 0:
 		d.tokens[n.grant] = term.Token()
 	}
