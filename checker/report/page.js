@@ -2,6 +2,7 @@
 const traces = JSON.parse(document.getElementById("data").textContent) ?? [];
 const byId = (id) => document.getElementById(id);
 const differs = (row) => Boolean(row.differs);
+const linkTo = (t) => `#${encodeURIComponent(t.system)}/${encodeURIComponent(t.name)}`;
 let trace, position, stepElements;
 
 // Text from specs, logs and drivers enters the page only here and through textContent.
@@ -69,8 +70,10 @@ function showStep(i) {
   const before = new Map(trace.steps[i - 1]?.rows.map((row) => [row.name, row.model]));
   const body = byId("state").tBodies[0];
   body.replaceChildren();
-  for (const row of step.rows) {
-    const changed = i > 0 && before.get(row.name) !== row.model;
+  const hasChanged = (row) => i > 0 && before.get(row.name) !== row.model;
+  const interest = (row) => 2 * differs(row) + hasChanged(row);
+  for (const row of [...step.rows].sort((a, b) => interest(b) - interest(a))) {
+    const changed = hasChanged(row);
     const line = add(body, "tr");
     line.classList.toggle("changed", changed);
     line.classList.toggle("differs", differs(row));
@@ -83,7 +86,10 @@ function showStep(i) {
 
 if (traces.length) {
   traces.forEach((t, i) => (add(byId("choose"), "option", "", `${t.system}: ${t.name}${t.result ? ` (${t.result})` : ""}`).value = i));
-  byId("choose").onchange = (event) => showTrace(Number(event.target.value));
+  byId("choose").onchange = (event) => {
+    showTrace(Number(event.target.value));
+    location.replace(linkTo(trace));
+  };
   byId("back").onclick = () => showStep(position - 1);
   byId("forward").onclick = () => showStep(position + 1);
   document.onkeydown = (event) => {
@@ -93,5 +99,6 @@ if (traces.length) {
     showStep(position + move);
   };
   const first = (result) => traces.findIndex((t) => t.result === result);
-  showTrace([first("diverged"), first("reproduced"), 0].find((i) => i >= 0));
+  const linked = traces.findIndex((t) => location.hash === linkTo(t));
+  showTrace([linked, first("diverged"), first("reproduced"), 0].find((i) => i >= 0));
 }

@@ -30,6 +30,9 @@ func nearest(name string, known []string) (best string, least int) {
 	name = strings.ToLower(name[:min(len(name), longest)])
 	for _, candidate := range known {
 		distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate))
+		if len(name) >= 4 && strings.Contains(strings.ToLower(candidate), name) {
+			distance = min(distance, 2) // a whole word of a longer name is as good as a slip
+		}
 		if best == "" || distance < least || distance == least && candidate < best {
 			best, least = candidate, distance
 		}

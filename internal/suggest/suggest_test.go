@@ -3,11 +3,12 @@ package suggest
 import "testing"
 
 func TestSuggestions(t *testing.T) {
-	known := []string{"Send", "Receive", "Sent"}
+	known := []string{"Send", "Receive", "Sent", "StopActivity"}
 	for _, c := range []struct{ name, nearest, hint string }{
 		{"recieve", "Receive", " (did you mean Receive?)"},
 		{"Sen", "Send", " (did you mean Send?)"},
 		{"SENT", "Sent", " (did you mean Sent?)"},
+		{"Stop", "StopActivity", " (did you mean StopActivity?)"},
 		{"Quit", "Sent", ""},
 	} {
 		if nearest, hint := Nearest(c.name, known), Hint(c.name, known); nearest != c.nearest || hint != c.hint {
