@@ -97,6 +97,17 @@ func TestJudgeRejectsAFloodOfReads(t *testing.T) {
 	}
 }
 
+func TestJudgeAllowsForTheRateLimitersRounding(t *testing.T) {
+	c := conduct{nodeRecord: &nodeRecord{}, timing: defaultTiming}
+	answered := &exchange{Call: wire.Call{Kind: wire.Read}, Reply: wire.Reply{OK: true, Session: "rival", Index: 7}}
+	for late, passes := range map[time.Duration]bool{time.Nanosecond: true, ms: false} {
+		next := &exchange{span: span{From: moment{At: c.MinBackoff + late}}, Call: wire.Call{Kind: wire.Read, Index: 7}}
+		if err := c.checkBlocking([]*exchange{answered, next}); (err == nil) != passes {
+			t.Errorf("a read that is %v late: %v", late, err)
+		}
+	}
+}
+
 func TestJudgeRejectsWrongSettings(t *testing.T) {
 	for _, outcome := range []settingsOutcome{
 		{Case: "no key", Token: "made-up", Datacenter: "east"},

@@ -8,6 +8,9 @@ import (
 	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 )
 
+// rounding allows for pauses that are worked out in floating point.
+const rounding = time.Microsecond
+
 // checkPace judges when the threads of one Start make their calls. It needs fake time.
 func (c conduct) checkPace(start *lifecycleCall) error {
 	if start.Run == 0 || start.Failed {
@@ -22,7 +25,7 @@ func (c conduct) checkPace(start *lifecycleCall) error {
 }
 
 func checkPause(last, next *exchange, least, most time.Duration) error {
-	if pause := next.From.At - last.To.At; pause < least || pause > most {
+	if pause := next.From.At - last.To.At; pause < least-rounding || pause > most+rounding {
 		return next.fault("came %v after its %s call ended, not %v to %v", pause, last.Kind, least, most)
 	}
 	return nil
@@ -109,7 +112,7 @@ func (c conduct) checkBlocking(calls []*exchange) error {
 			return next.fault("waits on the index %d after the reply %+v", next.Index, last.Reply)
 		case held && next.Kind == wire.Read && next.Index == 0 && (byRival || c.led(last.To.At, next.From.At)):
 			return next.fault("does not wait for a change, though the key has a leader")
-		case next.Index > 0 && next.From.At-last.To.At > c.MinBackoff:
+		case next.Index > 0 && next.From.At-last.To.At > c.MinBackoff+rounding:
 			return next.fault("left the key unwatched for %v", next.From.At-last.To.At)
 		}
 	}
@@ -118,7 +121,7 @@ func (c conduct) checkBlocking(calls []*exchange) error {
 
 // checkRate allows a burst of four reads, and then one for each MinBackoff.
 func (c conduct) checkRate(reads []*exchange) error {
-	const burst, rounding = 4, time.Microsecond
+	const burst = 4
 	for i, read := range reads {
 		for j := max(0, i-3*burst); j+burst <= i; j++ {
 			if took := read.From.At - reads[j].From.At; took+rounding < time.Duration(i-j+1-burst)*c.MinBackoff {

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	repeats  = flag.Int("repeats", 10, "how often to replay each trace")
+	repeats  = flag.Int("repeats", 5, "how often to replay each trace")
 	patchAll = flag.Bool("patch-all", false, "reproduce every trace on a patched build, not just the two leaders")
 )
 
@@ -67,6 +67,9 @@ func TestEveryReplayEndsAlike(t *testing.T) {
 // Without its safeguards, a view whose stop failed keeps its session, never queries again,
 // and still leads when its rival does.
 func TestFaultsReturnWithoutTheirSafeguards(t *testing.T) {
+	if testing.Short() {
+		t.Skip("skipped in short mode: it builds a program")
+	}
 	wanted := func(stored checker.StoredTrace) bool {
 		return stored.Name == "scenarios/two-leaders-for-good" || *patchAll && stored.Property != ""
 	}

@@ -15,7 +15,13 @@ import (
 	"github.com/lockstep/lockstep/checker/systems/consulview/agent/agenttest"
 )
 
-func TestVerify(t *testing.T) { checktest.Verify(t, System()) }
+func TestVerify(t *testing.T) {
+	if testing.Short() { // the stage in which the library's goroutines really race
+		checktest.Histories(t, System())
+		return
+	}
+	checktest.Verify(t, System())
+}
 
 func TestTracesOnConsul(t *testing.T) {
 	checktest.Counterexamples(t, System(), checktest.OnRealBackend)
