@@ -167,6 +167,10 @@ func (c *cluster) do(s step, done int) error {
 			h.config.Listen = addr(2*s.A + movedBy - hostAt(h.config.Listen))
 		}
 		return errors.Join(h.stop(nil), c.start(s.A))
+	case doReturn:
+		err := h.stop(nil)
+		time.Sleep(forget + time.Duration(s.B-3)*forget/100)
+		return errors.Join(err, c.start(s.A))
 	case doSplit:
 		var side []int
 		for host := min(s.A, s.B); host <= max(s.A, s.B); host++ {

@@ -16,10 +16,17 @@ import (
 // The driver's clock. Every step outlasts the pause before a dial, only Expire outlasts a
 // tombstone, and no run lasts until a heartbeat or a second beacon.
 const (
-	drivenRetry  = time.Millisecond
-	drivenForget = time.Hour
-	never        = 10_000 * time.Hour
+	drivenRetry = time.Millisecond
+	never       = 10_000 * time.Hour
 )
+
+// drivenForget lets node 1 keep its tombstones through several expiries of the others'.
+func drivenForget(host int) time.Duration {
+	if host == 1 {
+		return 16 * time.Hour
+	}
+	return time.Hour
+}
 
 // A driver runs real nodes and clients on a manual network. Host n is the spec's node or client n.
 type driver struct {
@@ -63,7 +70,7 @@ func (d *driver) start(host int) error {
 	shape := d.env.Init["shape"]
 	config := topology.Config{
 		ID: name(host), Listen: addr(host), DirectOnly: d.env.Constants["Direct"].Bool(),
-		Heartbeat: never, Retry: drivenRetry, Forget: drivenForget,
+		Heartbeat: never, Retry: drivenRetry, Forget: drivenForget(host),
 		Logger: d.env.Log, Network: d.net.Host(host),
 		Discovery: topology.Discovery{Interval: never},
 	}
@@ -111,7 +118,7 @@ func (d *driver) Do(action tla.Action) error {
 	case "Heal":
 		d.net.Split()
 	case "Expire":
-		time.Sleep(drivenForget + drivenForget/10)
+		time.Sleep(drivenForget(action.Arg("who").Members()[0].Int()) * 11 / 10)
 	default:
 		return checker.ErrUnknownAction
 	}

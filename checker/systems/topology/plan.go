@@ -43,6 +43,7 @@ const (
 	doRestart = "restart" // start A again, crashing it first if it runs
 	doReplace = "replace" // the same, under a new ID
 	doMove    = "move"    // the same, at its other address
+	doReturn  = "return"  // the same, once it has been down for about as long as a tombstone lasts
 	doSplit   = "split"   // silence all traffic between the nodes A to B and the rest
 	doHeal    = "heal"
 	doForget  = "forget" // settle, and wait for the tombstones to expire
@@ -50,7 +51,7 @@ const (
 
 var stepKinds = []string{
 	doCut, doCrash, doRestart, doLeave, doSettle, doStall, doReplace, doMove, doSplit, doHeal, doForget,
-	doCut, doRestart, doSettle,
+	doReturn, doCut, doRestart, doSettle,
 }
 
 func drawPlan(t *rapid.T, scope checker.Scope) plan {

@@ -66,9 +66,9 @@ func (c *Core) topology() []Entry {
 		if e.Up {
 			e.Distance++
 			entries = append(entries, e)
-		} else if e.Life > 0 {
+		} else {
 			// A copy is older than its source, or newcomers could hand a tombstone on for ever.
-			e.Life--
+			e.Life = max(e.Life-1, 0)
 			entries = append(entries, e)
 		}
 	}

@@ -38,7 +38,7 @@ func TestOrderOfNewsDoesNotMatter(t *testing.T) {
 			t.Fatalf("one order gives %v, and another %v", a.Entries(), b.Entries())
 		}
 		a.Drain()
-		if a.Notified("s:1", news); len(a.Drain().Notify) > 0 {
+		if a.Notified("s:1", news); slices.ContainsFunc(a.Drain().Notify, func(e Entry) bool { return e.Up }) {
 			t.Fatal("news heard before was passed on")
 		}
 	})
@@ -66,7 +66,7 @@ func TestIncarnationDoesNotOverflow(t *testing.T) {
 // Each node hands the tombstone to a newcomer and leaves, before any sweep can age it.
 func TestTombstonesAreMortal(t *testing.T) {
 	c := bridgedTo(tombstone(at("gone", 1, 0).Peer))
-	for range TombstoneLife + 1 {
+	for range TombstoneLife {
 		if c.find("gone") == nil {
 			t.Fatal("the tombstone was dropped early")
 		}
@@ -74,5 +74,19 @@ func TestTombstonesAreMortal(t *testing.T) {
 	}
 	if c.find("gone") != nil {
 		t.Fatal("the tombstone outlived its life")
+	}
+}
+
+// A node that returns just before its tombstone expires is overruled by it, so it must be told.
+func TestLastMomentOfATombstone(t *testing.T) {
+	back := at("back", 1, 0).Peer
+	c := bridgedTo(tombstone(back))
+	for range TombstoneLife {
+		c.Sweep()
+	}
+	returned := NewCore(back.ID, back.Addr, []string{"self:1"}, true)
+	returned.Replied("self:1", c.Greeted(returned.Connected("self:1")))
+	if got := returned.Drain().Announce; got != 2 {
+		t.Fatalf("it announced incarnation %d, want 2", got)
 	}
 }

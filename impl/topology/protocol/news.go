@@ -50,8 +50,17 @@ func (c *Core) learn(e Entry, via string) *record {
 	}
 
 	r := c.find(e.ID)
+	if r == nil && !e.Up && e.Life == 0 {
+		return nil
+	}
+
 	if r == nil || e.supersedes(r.Entry) {
 		return c.accept(e, via)
+	}
+
+	if e.Up && !r.Up {
+		// The others may have forgotten this tombstone, and then its node could never refute it.
+		c.pass(r.Entry)
 	}
 	if !e.Up || !r.Up || e.Peer != r.Peer {
 		return nil

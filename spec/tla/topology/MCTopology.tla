@@ -36,9 +36,9 @@ ChainWithBeacon == {Shape(LAMBDA n : IF n = N THEN {} ELSE {n - 1}, LAMBDA n : I
 
 -----------------------------------------------------------------------------
 (***************************************************************************)
-(* Most notifications tell their reader nothing, and never could, since    *)
-(* views only move forwards. Reading such an echo commutes with every other*)
-(* step, so reading the echoes first, in a fixed order, hides no outcome.  *)
+(* Most notifications tell their reader nothing, and since views only move *)
+(* forwards, reading one later could at most cause another such echo. So   *)
+(* reading the echoes first, in a fixed order, hides no outcome.           *)
 (* With Dedup off, echoes do have effects, and this is only a sample.      *)
 (***************************************************************************)
 Echo(a, b) ==
@@ -48,7 +48,8 @@ Echo(a, b) ==
            /\ \A i \in DOMAIN message.entries :
                 LET e == message.entries[i]
                     old == view[a][e.node]
-                IN  Rank(e) < Rank(old) \/ (Rank(e) = Rank(old) /\ e.dist >= old.dist)
+                IN  /\ e.up => old.up
+                    /\ Rank(e) < Rank(old) \/ (Rank(e) = Rank(old) /\ e.dist >= old.dist)
 
 EchoesFirst(a, b) ==
     IF a \in Nodes /\ Echo(a, b)

@@ -239,13 +239,14 @@ Restart(n) ==
     /\ UNCHANGED <<shape, apart, via, bridge, inbox, outbox, newest, ignored, faults>>
 
 (* Tombstones are kept far longer than news travels, so they expire only   *)
-(* when the cluster is still.                                              *)
-Expire ==
+(* when the cluster is still. Not all nodes forget at the same moment:     *)
+(* node 1 stands for those that do so last.                                *)
+Expire(who) ==
     /\ "expire" \in Faults
-    /\ \E n, m \in Nodes : view[n][m].inc > 0 /\ ~view[n][m].up
+    /\ \E n \in who, m \in Nodes : view[n][m].inc > 0 /\ ~view[n][m].up
     /\ Still
-    /\ view' = [a \in Callers |-> [m \in Nodes |-> IF view[a][m].up THEN view[a][m] ELSE Unknown(m)]]
-    /\ newest' = [n \in Nodes |-> [m \in Nodes |-> IF view[n][m].up THEN newest[n][m] ELSE 0]]
+    /\ view' = [a \in Callers |-> [m \in Nodes |-> IF a \in who /\ ~view[a][m].up THEN Unknown(m) ELSE view[a][m]]]
+    /\ newest' = [n \in Nodes |-> [m \in Nodes |-> IF n \in who /\ ~view[n][m].up THEN 0 ELSE newest[n][m]]]
     /\ UNCHANGED <<shape, running, apart, via, conn, bridge, inbox, outbox, ignored, faults>>
 
 -----------------------------------------------------------------------------
@@ -261,7 +262,7 @@ Next ==
     \/ \E n \in Nodes : Crash(n) \/ Leave(n) \/ Restart(n)
     \/ \E side \in (SUBSET (2..N)) \ {{}} : Split(side)
     \/ Heal
-    \/ Expire
+    \/ \E who \in {Nodes, Nodes \ {1}} : Expire(who)
 
 (* A client can go round dead nodes for ever, so each has its own fairness.*)
 Spec ==

@@ -45,7 +45,8 @@ CONSTANTS               \* The added safeguards.
     Redial,             \* Seeds are dialled for as long as it takes.
     Reconcile,          \* A lost connection is replaced if it is still wanted.
     Rescan,             \* Every discovered node is dialled, not only the first.
-    Withdraw            \* What was known only through a lost connection goes down.
+    Withdraw,           \* What was known only through a lost connection goes down.
+    Remind              \* A tombstone that overrules news is passed on again.
 
 Nodes == 1..N
 Least(S) == CHOOSE x \in S : \A y \in S : x <= y
@@ -109,6 +110,9 @@ Learn(n, s, e, from, bridging) ==
              IF Refute /\ Rank(e) > Rank(old) THEN Store(s, Up(n, e.inc + 1, 0), 0) ELSE s
         ELSE IF Rank(e) > Rank(old) \/ (~Incarnation /\ Rank(e) < Rank(old))
         THEN Then(Store(s, e, from))
+        ELSE IF e.up /\ ~old.up
+        THEN \* The others may have forgotten this tombstone, and then m could never refute it.
+             IF Remind THEN Pass(s, old) ELSE s
         ELSE IF e.up /\ Rank(e) = Rank(old)
         THEN LET echoed == IF Dedup THEN s ELSE Pass(s, e)
              IN  IF ~BridgeOnDuplicate THEN echoed
