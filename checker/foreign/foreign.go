@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/model/itf"
@@ -55,7 +56,7 @@ func Read(data []byte) (*Trace, error) {
 
 func read(text []byte) (*Trace, error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return readTLCText(string(text))
+		return readTLCText(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	}
 	document, err := itf.Parse(text)
 	switch {

@@ -31,6 +31,9 @@ function visit(page) {
 <iframe src="index.html" onload="visit(this.contentDocument)"></iframe>`
 
 func TestPageInChromium(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a browser")
+	}
 	browser, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)

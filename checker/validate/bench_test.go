@@ -23,6 +23,9 @@ func recordMailbox(t testing.TB, letters string) (*model.Model, []byte) {
 }
 
 func TestTheRecordedExampleConforms(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds a program")
+	}
 	m, log := recordMailbox(t, "100")
 	if r, err := validate.Log(t.Context(), m, bytes.NewReader(log), validate.Options{}); err != nil || r.Verdict != validate.Conforms || r.Steps != 200 {
 		t.Errorf("%+v, %v", r, err)

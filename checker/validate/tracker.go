@@ -55,6 +55,7 @@ func newTracker(ctx context.Context, m *model.Model, o Options) (*tracker, error
 	if err != nil {
 		return nil, err
 	}
+	machine.StopWith(ctx)
 	t := &tracker{
 		Machine: machine, ctx: ctx, options: o, variables: m.Variables(),
 		index: map[model.State]int{}, actions: map[model.Label]*tla.Action{}, memoryLimit: leastMemory,

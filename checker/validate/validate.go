@@ -92,6 +92,9 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 		v.result.Coverage[name] = 0
 	}
 	err = v.run(names.entries(ctx, log))
+	if err != nil && ctx.Err() != nil {
+		err = errInterrupted
+	}
 	if limit, ok := errors.AsType[limitError](err); ok {
 		v.conclude(Incomplete, fmt.Sprintf("line %d: %s", v.result.Line, limit))
 	} else if err != nil {

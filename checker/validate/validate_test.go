@@ -171,6 +171,9 @@ func (l *tickLog) Read(p []byte) (int, error) {
 }
 
 func TestMemoryStaysFlat(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads a long log")
+	}
 	const lines = 400_000
 	var most [2]uint64 // in each half of the log
 	log := &tickLog{lines: lines, each: func(line int) {

@@ -11,6 +11,9 @@ import (
 // MaxLine is the length in bytes of the longest line that Lines reads.
 const MaxLine = 64 << 20
 
+// mark starts each part of a text that was joined from several files.
+var mark = []byte("\ufeff")
+
 // Lines streams the lines of a text that are not blank, such as the records of JSON Lines.
 type Lines struct {
 	scanner *bufio.Scanner
@@ -26,16 +29,26 @@ func NewLines(r io.Reader) *Lines {
 	return &Lines{scanner: scanner}
 }
 
-// splitLines is bufio.ScanLines that does not search a long line again after each read.
+// splitLines ends a line at LF, CRLF or CR. It does not search a long line again after each read.
 func splitLines() bufio.SplitFunc {
-	searched := 0
+	searched, afterCR := 0, false
 	return func(data []byte, atEOF bool) (int, []byte, error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
+		start := 0
+		if afterCR && len(data) > 0 && data[0] == '\n' {
+			start = 1
 		}
-		searched = 0
-		return bufio.ScanLines(data, atEOF)
+		from := max(start, searched)
+		length := bytes.IndexAny(data[from:], "\r\n")
+		switch end := from + length; {
+		case length >= 0:
+			searched, afterCR = 0, data[end] == '\r'
+			return end + 1, data[start:end], nil
+		case atEOF && len(data) > start:
+			searched = 0
+			return len(data), data[start:], nil
+		}
+		searched = len(data)
+		return 0, nil, nil
 	}
 }
 
@@ -43,7 +56,7 @@ func splitLines() bufio.SplitFunc {
 func (l *Lines) Scan() bool {
 	for l.scanner.Scan() {
 		l.number++
-		if l.line = bytes.TrimSpace(l.scanner.Bytes()); len(l.line) > 0 {
+		if l.line = bytes.TrimSpace(bytes.TrimPrefix(l.scanner.Bytes(), mark)); len(l.line) > 0 {
 			return true
 		}
 	}

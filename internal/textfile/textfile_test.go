@@ -32,6 +32,16 @@ func TestSavedFormsReadAlike(t *testing.T) {
 	}
 }
 
+func TestOddLineEndsAndJoinedFiles(t *testing.T) {
+	var got string
+	for lines := NewLines(strings.NewReader("a\r\rb\r\n\ufeffc\r\n")); lines.Scan(); {
+		got += fmt.Sprintf("%d=%s;", lines.Number(), lines.Bytes())
+	}
+	if got != "1=a;3=b;4=c;" {
+		t.Error(got)
+	}
+}
+
 func TestLineLimit(t *testing.T) {
 	lines := NewLines(strings.NewReader("\ufeff\n" + strings.Repeat("x", MaxLine+1)))
 	if lines.Scan() || !strings.Contains(fmt.Sprint(lines.Err()), "line 2 is longer") {
