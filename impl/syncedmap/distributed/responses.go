@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
@@ -31,13 +32,14 @@ type stream struct {
 
 // A ResponseStore lets any replica serve a response that one replica generates.
 // It writes once for each change of state, never for a token. The zero value is
-// ready, and in memory, where nothing expires.
+// ready, and in memory, where only a TTL ends a response.
 type ResponseStore struct {
 	adopter[pgstore.ResponseMetadata]
 
 	local     sync.Mutex
-	replicaID string
+	replicaID string // empty while in memory
 	streams   map[string]*stream
+	expiries  map[string]*time.Timer
 }
 
 // EnableDistributed shares response metadata with other replicas.
@@ -63,7 +65,7 @@ func (r *ResponseStore) Begin(ctx context.Context, metadata pgstore.ResponseMeta
 	r.local.Lock()
 	metadata.OwnerReplica, metadata.Status = r.replicaID, StatusInProgress
 	r.local.Unlock()
-	if err := r.values().Set(ctx, metadata.ID, metadata); err != nil {
+	if err := r.put(ctx, metadata); err != nil {
 		return err
 	}
 	r.local.Lock()
@@ -72,6 +74,38 @@ func (r *ResponseStore) Begin(ctx context.Context, metadata pgstore.ResponseMeta
 		r.streams = map[string]*stream{}
 	}
 	r.streams[metadata.ID] = &stream{metadata: metadata, cancel: cancel}
+	return nil
+}
+
+// put writes a response. In memory there is no database to enforce its TTL, so a timer does.
+func (r *ResponseStore) put(ctx context.Context, metadata pgstore.ResponseMetadata) error {
+	id, values := metadata.ID, r.values()
+	r.local.Lock()
+	if r.replicaID != "" {
+		r.local.Unlock()
+		return values.Set(ctx, id, metadata)
+	}
+	defer r.local.Unlock()
+	if err := values.Set(ctx, id, metadata); err != nil {
+		return err
+	}
+	delete(r.expiries, id)
+	if metadata.TTL == 0 {
+		return nil
+	}
+	if r.expiries == nil {
+		r.expiries = map[string]*time.Timer{}
+	}
+	var timer *time.Timer
+	timer = time.AfterFunc(metadata.TTL, func() {
+		r.local.Lock()
+		defer r.local.Unlock()
+		if r.expiries[id] == timer { // no later write has replaced it
+			delete(r.expiries, id)
+			_ = values.Delete(context.Background(), id) // fails only once closed
+		}
+	})
+	r.expiries[id] = timer
 	return nil
 }
 
@@ -118,7 +152,7 @@ func (r *ResponseStore) Finish(ctx context.Context, id, status string) error {
 	if err != nil {
 		return err
 	}
-	if err := r.values().Set(ctx, id, metadata); err != nil {
+	if err := r.put(ctx, metadata); err != nil {
 		return err
 	}
 	r.dropStream(id)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -99,6 +100,10 @@ func (s *Store) commitQueued() {
 				w.revision = last - int64(len(group)-1-i)
 			}
 			close(w.done)
+		}
+		if len(group) > 1 {
+			// Writers that go straight on can then join the next group, not the one after.
+			runtime.Gosched()
 		}
 	}
 }

@@ -83,8 +83,14 @@ func (s *Store) Read(ctx context.Context, key string) (json.RawMessage, error) {
 	defer cancel()
 	var batch pgx.Batch
 	var value []byte
-	pgdb.ScanRow(s.table.read(&batch, key), &value)
-	if err := s.db.SendBatch(ctx, &batch).Close(); err != nil && !errors.Is(err, pgx.ErrNoRows) {
+	// A missing key must not fail the batch: pgx would then prepare it anew.
+	s.table.read(&batch, key).Query(func(rows pgx.Rows) error {
+		if rows.Next() {
+			return rows.Scan(&value)
+		}
+		return nil
+	})
+	if err := s.db.SendBatch(ctx, &batch).Close(); err != nil {
 		return nil, s.failed("read", err)
 	}
 	return value, nil

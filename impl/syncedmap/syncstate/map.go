@@ -90,6 +90,9 @@ func (m *Map[V]) Start(ctx context.Context) error {
 	if m.config.Bus != nil && m.config.Store == nil {
 		return ErrBusWithoutStore
 	}
+	if m.config.Timeout < 0 {
+		return errors.New("syncstate: Config.Timeout must not be negative")
+	}
 	if err := checkTenant(m.config.Tenant); err != nil {
 		return fmt.Errorf("syncstate: %w", err)
 	}
@@ -158,8 +161,8 @@ func (m *Map[V]) connect(ctx context.Context) error {
 	return nil
 }
 
-// Close stops the map's background work and waits for it. The cache stays
-// readable. The store and the bus stay open, as other maps may share them.
+// Close stops the map's background work, and waits for that and for OnApply. The
+// cache stays readable. The store and the bus stay open for other maps.
 func (m *Map[V]) Close() {
 	m.mu.Lock()
 	m.phase = closed
@@ -179,7 +182,7 @@ func (m *Map[V]) mutate(change func(*cache[V])) {
 	if m.notifying {
 		return // the goroutine that is notifying will find the new events
 	}
-	for len(m.cache.events) > 0 {
+	for len(m.cache.events) > 0 && m.phase != closed {
 		m.notify()
 	}
 }
@@ -188,10 +191,12 @@ func (m *Map[V]) mutate(change func(*cache[V])) {
 func (m *Map[V]) notify() {
 	events := m.cache.events
 	m.cache.events, m.notifying = nil, true
+	m.workers.Add(1)
 	m.mu.Unlock()
 	defer func() {
 		m.mu.Lock()
 		m.notifying = false
+		m.workers.Done()
 	}()
 	for _, event := range events {
 		m.config.OnApply(event)

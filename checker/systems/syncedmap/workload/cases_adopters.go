@@ -12,6 +12,7 @@ var adopterCases = []scripted{
 	{name: "jobs and tasks reach other replicas, each in its own family", run: jobsAndTasks},
 	{name: "a response is written once a state, and its stream stays with its owner", run: responseStreams},
 	{name: "adopters work alone, and refuse bad wiring by name", run: wiring},
+	{name: "in memory, only a TTL ends a response", run: expiryInMemory, simulated: true},
 	{name: "services leave nothing running", run: servicesStop, simulated: true},
 }
 
@@ -127,6 +128,23 @@ func wiring(w *world) {
 	w.fails(alone.Responses.EnableDistributed(w.ctx, h.bus, "", store), distributed.ErrNoReplicaID)
 	w.ok(alone.Responses.EnableDistributed(w.ctx, alone.Broadcast(), "a", store))
 	w.fails(alone.Responses.EnableDistributed(w.ctx, h.bus, "b", store), distributed.ErrAlreadyInUse)
+}
+
+func expiryInMemory(w *world) {
+	var responses distributed.ResponseStore
+	w.cleanup(responses.Close)
+	w.fails(responses.Begin(w.ctx, metadata{}, nil), syncstate.ErrInvalid)
+	for _, id := range []string{"brief", "renewed", "kept"} {
+		w.ok(responses.Begin(w.ctx, metadata{ID: id, TTL: time.Hour}, nil))
+	}
+	w.ok(responses.Begin(w.ctx, metadata{ID: "kept"}, nil))
+	time.Sleep(time.Hour - time.Second)
+	w.ok(responses.Finish(w.ctx, "renewed", "completed"))
+	w.equal("responses before any TTL has passed", len(responses.List()), 3)
+	time.Sleep(2 * time.Second)
+	w.equal("responses after the first", len(responses.List()), 2)
+	time.Sleep(100 * time.Hour)
+	w.equal("responses after all", responses.List(), []metadata{{ID: "kept", Status: "in_progress"}})
 }
 
 func servicesStop(w *world) {

@@ -21,6 +21,7 @@ var mapCases = []scripted{
 	{name: "a gap is filled by one hydrate", run: gapIsFilled},
 	{name: "caches follow a table that is restored from a backup", run: restoredTable},
 	{name: "OnApply may call the map", run: reentrantHook},
+	{name: "Close waits for OnApply, and ends its calls", run: closeWaitsForHook, simulated: true},
 	{name: "Start refuses a bus that cannot work", run: unusableBus, simulated: true},
 	{name: "a map without a bus reconciles every ten minutes", run: reconciles, simulated: true},
 	{name: "a hydrate may be slow, but not stalled", run: stalledHydrate, simulated: true},
@@ -240,9 +241,24 @@ func reentrantHook(w *world) {
 	w.equal("the cache", m.Snapshot(), texts{"k": "v", "copy": "v"})
 }
 
+func closeWaitsForHook(w *world) {
+	var events list[textEvent]
+	m := startMap(w, textConfig{OnApply: func(event textEvent) {
+		time.Sleep(3 * time.Second)
+		events.add(event)
+	}})
+	slow := async(func() error { return m.Set(w.ctx, "first", "v") })
+	time.Sleep(time.Second)
+	w.ok(m.Set(w.ctx, "second", "v"))
+	w.takes(2*time.Second, m.Close)
+	w.ok(slow())
+	w.equal("the events", events.all(), []textEvent{{Key: "first", Value: "v"}})
+}
+
 func unusableBus(w *world) {
 	h := w.host(pgbus.Config{})
 	w.fails(newMap(w, textConfig{Bus: h.bus}).Start(w.ctx), syncstate.ErrBusWithoutStore, "Config.Store")
+	w.fails(newMap(w, textConfig{Timeout: -1}).Start(w.ctx), nil, "negative")
 	elsewhere := newMap(w, textConfig{Bus: h.bus, Store: w.store(newLink(backend.NewStandin()), "f")})
 	w.takes(30*time.Second, func() { w.fails(elsewhere.Start(w.ctx), syncstate.ErrDeafBus, "same database") })
 	soon, cancel := context.WithTimeout(w.ctx, time.Second)
