@@ -49,7 +49,7 @@ func (t *Trace) FitWithin(ctx context.Context, m *model.Model, searchLimit int) 
 	if err != nil {
 		return nil, err
 	}
-	machine.StopWith(ctx)
+	defer machine.StopWith(ctx)()
 	f := fitter{machine, m.Variables()}
 	initial, err := f.Init()
 	if err != nil {

@@ -50,12 +50,7 @@ type tracker struct {
 	lines, memoryLimit int
 }
 
-func newTracker(ctx context.Context, m *model.Model, o Options) (*tracker, error) {
-	machine, err := m.NewMachine()
-	if err != nil {
-		return nil, err
-	}
-	machine.StopWith(ctx)
+func newTracker(ctx context.Context, m *model.Model, machine *model.Machine, o Options) (*tracker, error) {
 	t := &tracker{
 		Machine: machine, ctx: ctx, options: o, variables: m.Variables(),
 		index: map[model.State]int{}, actions: map[model.Label]*tla.Action{}, memoryLimit: leastMemory,

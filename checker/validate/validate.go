@@ -83,7 +83,12 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 			return nil, fmt.Errorf("unlogged actions: %w", err)
 		}
 	}
-	t, err := newTracker(ctx, m, o)
+	machine, err := m.NewMachine()
+	if err != nil {
+		return nil, err
+	}
+	defer machine.StopWith(ctx)()
+	t, err := newTracker(ctx, m, machine, o)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,8 @@ func (j JSON) Value(like ...tla.Value) tla.Value {
 	switch {
 	case j.form == formString && has(tla.KindModelValue) && !has(tla.KindString):
 		return tla.ModelValue(j.text)
+	case j.form == formNull && len(like) > 0 && !has(tla.KindSet) && !has(tla.KindFunction):
+		return tla.Symbolic("null")
 	case j.form == formObject || j.form == formMap:
 		return j.function(like)
 	case j.form != formArray && j.form != formTuple && j.form != formSet && j.form != formNull:
