@@ -42,3 +42,10 @@ bench-linearize: ## Time linearize beside plain porcupine: make bench-linearize 
 .PHONY: bench-topology
 bench-topology: ## Time the topology library beside hashicorp/memberlist (about two minutes, mostly asleep)
 	$(GO) -C impl/topology/benchmark run .
+
+.PHONY: bench-validate bench-conform
+bench-validate: ## Time validate beside TLC with a trace spec: make bench-validate TLC=command
+	examples/mailbox/tlc/compare.sh "$$TLC"
+
+bench-conform: ## Time conform against the Python example driver
+	$(GO) test ./checker/process -run '^$$' -bench PythonDriver -benchtime 3x

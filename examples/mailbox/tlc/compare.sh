@@ -1,6 +1,6 @@
 #!/bin/sh
 # Times `lockstep validate` on logs of 200,000 and 2,000,000 steps, and TLC on the first.
-# Usage: compare.sh 'java -XX:+UseParallelGC -cp /path/to/tla2tools.jar tlc2.TLC'   (needs GNU time)
+# Usage: make bench-validate TLC='java -XX:+UseParallelGC -cp /path/to/tla2tools.jar tlc2.TLC'   (needs GNU time)
 set -eu
 tlc=${1:?give the command that runs TLC}
 work=$(mktemp -d)
