@@ -85,6 +85,8 @@ func (c *checkRun) print(r model.Result, elapsed time.Duration) {
 
 func explain(r model.Result) string {
 	switch {
+	case r.Verdict == model.Assumption && r.Err != nil && !strings.HasPrefix(r.Err.Error(), r.Violated+":"):
+		return r.Violated + ": " + r.Err.Error()
 	case r.Err != nil:
 		return r.Err.Error()
 	case r.Verdict == model.OK:

@@ -62,7 +62,12 @@ func Parse(output []byte) (Result, error) {
 	if result.Verdict == model.Error && strings.Contains(complaint, "The first argument of Assert evaluated to FALSE") {
 		result.Verdict = model.Assertion
 	}
-	result.TraceLength = len(regexp.MustCompile(`(?m)^State \d+: <`).FindAllStringIndex(complaint, -1))
+	for i, state := range regexp.MustCompile(`(?m)^State (\d+): <`).FindAllStringSubmatch(complaint, -1) {
+		if state[1] != strconv.Itoa(i+1) { // the trace of a later error
+			break
+		}
+		result.TraceLength++
+	}
 	if strings.Contains(result.Message, "by the initial state") {
 		result.TraceLength = 1
 	}

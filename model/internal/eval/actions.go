@@ -76,6 +76,10 @@ func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, 
 			list = append(list, branch{rest: e.loop(t, value.True, alternatives(body))})
 		}
 		return list
+	case t.op == ir.Apply && t.args[0].bare().op == ir.Function:
+		f, key := t.args[0].bare(), e.value(t.args[1])
+		at := e.applying(f, e.site(t), e.action(f.args[1], nil, then))
+		return append(list, branch{rest: closure(func() value.ID { return at(key.get()) })})
 	case t.op == ir.And, t.op == ir.Unchanged:
 		return e.conjunction(list, e.conjuncts(nil, t, at, n), then)
 	}

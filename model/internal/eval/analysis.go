@@ -19,6 +19,7 @@ const (
 	isTemporal
 	recurses
 	namesAction // has an opNamed in it
+	endless     // has a function on an infinite set in it
 
 	impure = isRandom | isPrinting | isStateful | isSerial
 )

@@ -235,7 +235,11 @@ func (e *Evaluator) buildFunction(p place) *term {
 	if len(bounds) > 1 {
 		domain = e.fold(e.node(ir.Product, p, sets...))
 	}
-	return e.binder(ir.Function, p, slot, domain, e.build(inner.arg(0)))
+	t := e.binder(ir.Function, p, slot, domain, e.build(inner.arg(0)))
+	if isEndless(domain) {
+		t.traits |= endless
+	}
+	return t
 }
 
 func (e *Evaluator) apply(p place, f, key *term) *term {

@@ -85,6 +85,10 @@ func (e *Evaluator) fixedLookup(t *term) *fixedKey {
 }
 
 func (e *Evaluator) compileApply(t *term) code {
+	if f := t.args[0].bare(); f.traits&endless != 0 {
+		selected := e.selector(t, 0, e.site(t), nil)
+		return closure(func() value.ID { return selected(nil) })
+	}
 	if f := t.args[0].bare(); !f.isClosed() || !e.isSmall(f) {
 		if isConstructed(f) {
 			key, at := e.value(t.args[1]), e.pointwise(f, t)
@@ -150,13 +154,7 @@ func (e *Evaluator) pointwise(f, application *term) func(key value.ID) value.ID 
 			return base(key)
 		}
 	}
-	inDomain, result := e.membership(f.args[0], e.site(application)), e.with(f.cell, e.value(f.args[1]))
-	return func(key value.ID) value.ID {
-		if !inDomain(key) {
-			failAt(application.span(), "%s is not in the domain of the function", e.Show(key))
-		}
-		return result(key)
-	}
+	return e.applying(f, e.site(application), e.value(f.args[1]))
 }
 
 func (e *Evaluator) compileExcept(t *term) code {

@@ -127,13 +127,14 @@ func (e *Evaluator) inline(c *call, primed bool) *term {
 // named adds to an inlined body what is lost with its definition.
 func (e *Evaluator) named(p place, c *call, body *term) *term {
 	f := e.factsOf(c.def)
-	isConstant := len(c.args) == 0 && len(f.free) == 0 && len(body.reads) == 0 && body.traits&isTemporal == 0
+	onlyDraws := len(body.reads) == 0 || slices.Equal(body.reads, []int32{int32(2 * len(e.Current))})
+	isConstant := len(c.args) == 0 && len(f.free) == 0 && onlyDraws && body.traits&isTemporal == 0
 	switch {
 	case c.def.Maps != nil:
 		return e.mapped(p, c, body)
 	case isConstant && !c.def.Nested && body.traits&(isRandom|isPrinting) != 0 && body.traits&(isStateful|isSerial) == 0:
 		t := e.node(opOnce, p, body)
-		t.traits, t.def = body.traits&recurses, c.def
+		t.traits, t.def, t.reads = body.traits&recurses, c.def, nil
 		return t
 	case isConstant && body.isClosed() && !body.isConstant() && body.def == nil:
 		body.def = c.def

@@ -7,16 +7,29 @@ import (
 
 func (e *Evaluator) compileIn(t *term) code {
 	x, set, site := e.value(t.args[0]), t.args[1].bare(), e.site(t)
-	if !isFused(set) {
-		members := e.compile(set, symbolic)
-		return closure(func() value.ID {
-			member, id := x.get(), members.get()
-			e.at = site
-			return value.Bool(e.Contains(id, member))
+	if set.op == ir.Filter && set.isClosed() {
+		// Its predicate may be undefined on members that nobody asks about.
+		return e.whenReached(func() code {
+			if members := e.compile(set, symbolic); e.attempt(func() { members.get() }) == nil {
+				return e.containment(x, members, site)
+			}
+			has := e.filterMembership(set, site)
+			return closure(func() value.ID { return value.Bool(has(x.get())) })
 		})
+	}
+	if !isFused(set) {
+		return e.containment(x, e.compile(set, symbolic), site)
 	}
 	has := e.membership(set, site)
 	return closure(func() value.ID { return value.Bool(has(x.get())) })
+}
+
+func (e *Evaluator) containment(x, members code, site int32) code {
+	return closure(func() value.ID {
+		member, id := x.get(), members.get()
+		e.at = site
+		return value.Bool(e.Contains(id, member))
+	})
 }
 
 // isFused reports whether membership of a set is better tested without making the set.
@@ -46,8 +59,7 @@ func (e *Evaluator) membership(set *term, site int32) func(value.ID) bool {
 		inside := set.op == ir.Intersect
 		return func(x value.ID) bool { return a(x) && b(x) == inside }
 	case ir.Filter:
-		base, keeps := e.membership(set.args[0], site), e.with(set.cell, e.body(set))
-		return func(x value.ID) bool { return base(x) && keeps(x) == value.True }
+		return e.filterMembership(set, site)
 	case ir.Domain:
 		return e.domainMembership(set.args[0].bare(), site)
 	case ir.SetOf:
@@ -62,6 +74,11 @@ func (e *Evaluator) membership(set *term, site int32) func(value.ID) bool {
 		e.at = site
 		return e.Contains(e.Range(low, high), x)
 	}
+}
+
+func (e *Evaluator) filterMembership(set *term, site int32) func(value.ID) bool {
+	base, keeps := e.membership(set.args[0], site), e.with(set.cell, e.body(set))
+	return func(x value.ID) bool { return base(x) && keeps(x) == value.True }
 }
 
 func (e *Evaluator) domainMembership(f *term, site int32) func(value.ID) bool {

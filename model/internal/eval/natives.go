@@ -27,6 +27,7 @@ type operands [6]value.ID
 // nativeCall is one use of a native in a spec.
 type nativeCall struct {
 	*Evaluator
+	primed bool
 	// operators holds, by position, the arguments that are operators. One of arity 1 ignores y.
 	operators [6]func(x, y value.ID) value.ID
 }
@@ -74,7 +75,7 @@ func (e *Evaluator) compileNative(t *term, f form) code {
 	if n.arities != "" && n.arities != aritiesOf(t.args) {
 		return failing(t.span(), t.expr.Text+" has other parameters than in the community module of that name: rename the module")
 	}
-	c, args, site := &nativeCall{Evaluator: e}, make([]code, len(t.args)), e.site(t)
+	c, args, site := &nativeCall{Evaluator: e, primed: t.primed}, make([]code, len(t.args)), e.site(t)
 	for i, arg := range t.args {
 		if arg.op == opLambda {
 			c.operators[i], args[i] = e.compileLambda(arg, site), e.value(e.constant(value.False))

@@ -34,7 +34,7 @@ func tlcSet(c *nativeCall, a operands) value.ID {
 func tlcGet(c *nativeCall, a operands) value.ID {
 	if a[0].IsString() {
 		if name := c.AsString(a[0]); name == "level" {
-			return value.Index(c.Level)
+			return value.Index(c.Level + index(c.primed && c.Level > 0)) // the initial predicate is built primed
 		} else if name == "all" || name == "all:named" {
 			return c.allRegisters(name != "all")
 		} else if known := c.statistic(name); !known.IsZero() {

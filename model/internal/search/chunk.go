@@ -131,6 +131,9 @@ func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *f
 		c.fired[action]++
 		successor := w.successor(i)
 		if slices.Equal(successor, state) {
+			if w.searcher.run.Program.Witnessing {
+				w.checkStep(state, successor, level)
+			}
 			continue
 		}
 		place.beyond = successor
