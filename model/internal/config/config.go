@@ -147,7 +147,7 @@ func (p *parser) expected(what, hint string) *source.Error {
 func (p *parser) name() syntax.Name {
 	var name syntax.Name
 	for name.Span = p.peek().Span; ; name.Text += "!" {
-		if p.atKeyword() || p.peek().Kind != syntax.WordToken && !p.peek().IsOperator() {
+		if p.atKeyword() || !p.atWord() && !p.peek().IsOperator() {
 			panic(p.expected("a name", ""))
 		}
 		part := p.next()

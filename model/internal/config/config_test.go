@@ -18,7 +18,7 @@ func parseText(text string) (*Config, error) {
 const everyKeyword = `\* a comment
 SPECIFICATION S INIT I NEXT N SYMMETRY Y VIEW V ALIAS A _PERIODIC P _RL_REWARD R (* another *)
 CONSTANTS a = -3  b = {x, {"s", TRUE}, {}}  c <- D  I!d <- [M] E
-CONSTANT f(1, IN) = FALSE, g = [M] g
+CONSTANT f(1, IN) = FALSE, g = [M] g  CASE = CASE
 INVARIANT i1 INVARIANTS i2 i3 PROPERTY p1 PROPERTIES CONSTRAINT c1 CONSTRAINTS c2
 ACTION_CONSTRAINT a1 ACTION_CONSTRAINTS a2 POSTCONDITION z1 POSTCONDITIONS z2 _POSSIBLE o
 CHECK_DEADLOCK FALSE`
@@ -56,7 +56,7 @@ func TestEveryKeyword(t *testing.T) {
 		}
 		got.WriteString(" ")
 	}
-	const want = `SINYVAPR i1i2i3 p1 c1c2 a1a2 z1z2 o a()[]=-3 b()[]={x,{"s",true},{}} c()[]D I!d()[M]E f(1,IN)[]=false g()[M]=g `
+	const want = `SINYVAPR i1i2i3 p1 c1c2 a1a2 z1z2 o a()[]=-3 b()[]={x,{"s",true},{}} c()[]D I!d()[M]E f(1,IN)[]=false g()[M]=g CASE()[]=CASE `
 	if got.String() != want || c.CheckDeadlock {
 		t.Errorf("got  %s, deadlock %v\nwant %s", &got, c.CheckDeadlock, want)
 	}

@@ -68,6 +68,10 @@ func (r *resolver) assign(a config.Assignment) {
 	if a.Module.Text != "" {
 		s = s.origin()
 	}
+	// `Action <- FALSE` is a common way to switch an action off, whatever its arguments.
+	if truth, ok := map[string]int64{"FALSE": 0, "TRUE": 1}[a.Replacement.Text]; ok {
+		a.Value = &ir.Expr{Op: ir.Bool, Span: a.Replacement.Span, Int: truth}
+	}
 	o := &override{name: a.Name, everywhere: a.Module.Text != ""}
 	if a.Value != nil {
 		o.value = valueDef(s, a, r.overrides[s])

@@ -51,6 +51,8 @@ func show(p *ir.Program, e *ir.Expr, env map[*ir.Local]string) string {
 	switch e.Op {
 	case ir.Int:
 		return fmt.Sprint(e.Int)
+	case ir.Bool:
+		return fmt.Sprint(e.Int == 1)
 	case ir.ModelValue, ir.String, ir.Invalid:
 		return e.Text
 	case ir.Variable:
@@ -74,6 +76,7 @@ func TestWhatNamesStandFor(t *testing.T) {
 		{"last value wins", "CONSTANT N\nE == N", "CONSTANT N = 1 N = 2", "2"},
 		{"model value", "None == CHOOSE x : FALSE\nE == None", "CONSTANT None = None", "None"},
 		{"operator constant", "CONSTANT F(_)\nG(a) == <<a>>\nE == F(1)", "CONSTANT F <- G", "(1)"},
+		{"switched off", "F(a, b) == a\nE == F(1, 2)", "CONSTANT F <- FALSE", "false"},
 		{"chain", "CONSTANT A, B\nC == 1\nE == A", "CONSTANT A <- B B <- C", "1"},
 		{"native", "EXTENDS Naturals\nE == 1 \\leq 2", "", "Naturals!<=(1 2)"},
 		{"no native", "EXTENDS Reals\nE == Real", "", "Real of module Reals cannot be evaluated"},
