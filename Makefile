@@ -49,3 +49,14 @@ bench-validate: ## Time validate beside TLC with a trace spec: make bench-valida
 
 bench-conform: ## Time conform against the Python example driver
 	$(GO) test ./checker/process -run '^$$' -bench PythonDriver -benchtime 3x
+
+.PHONY: audit mutants stress
+
+audit: build ## Replay each safeguard's counterexample on the code without it and with it
+	bin/lockstep audit
+
+mutants: build ## Plant bugs in each library and count those that verify catches: make mutants [SEED=1]
+	bin/lockstep mutate --seed $(or $(SEED),1)
+
+stress: build ## Stress each system on real servers: make stress [FOR=10m]
+	bin/lockstep stress --backend real --for $(or $(FOR),10m)

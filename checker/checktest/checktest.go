@@ -25,6 +25,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/audit"
 	"github.com/lockstep/lockstep/checker/patch"
 )
 
@@ -75,7 +76,7 @@ func Histories(t *testing.T, system checker.System, options ...Option) {
 
 func open(t *testing.T, system checker.System, options []Option) *checker.Suite {
 	t.Helper()
-	if checker.Serve(t.Context(), func() []checker.System { return []checker.System{system} }) {
+	if audit.Serve(t.Context(), func() []checker.System { return []checker.System{system} }) {
 		t.Skip("this is a patched build, and it has answered")
 	}
 	tree, err := checker.FindTree()

@@ -14,6 +14,9 @@ import (
 	"time"
 )
 
+// ErrCompile marks the error of a build that the go command refused.
+var ErrCompile = errors.New("the patched code does not compile")
+
 // Program is a command, or one test of a package.
 type Program struct {
 	Package string // from the module's root, such as "./cmd/lockstep"
@@ -51,7 +54,7 @@ func Compile(ctx context.Context, root string, program Program, replace map[stri
 	cmd := goTool(ctx, root, append(args, "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, program.Package)...)
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+scratch)
 	if _, err = output(cmd); err != nil && !errors.Is(err, exec.ErrNotFound) {
-		err = fmt.Errorf("the patched code does not compile:\n%w", err)
+		err = fmt.Errorf("%w:\n%w", ErrCompile, err)
 	}
 	return binary, err
 }

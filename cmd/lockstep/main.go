@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/audit"
 )
 
 func main() { os.Exit(run()) }
@@ -16,7 +16,7 @@ func main() { os.Exit(run()) }
 func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if checker.Serve(ctx, allSystems) {
+	if audit.Serve(ctx, allSystems) {
 		return 0
 	}
 	// A supervised child hears one Ctrl-C twice: from the terminal, and from its parent.

@@ -48,18 +48,25 @@ func addSuiteFlags(cmd *cobra.Command) *suiteFlags {
 	return f
 }
 
-// open opens the named systems, or all. It adds what the flags say to options. Pass the result to closeSuites.
-func (f *suiteFlags) open(cmd *cobra.Command, names []string, options checker.Options) ([]*checker.Suite, error) {
+func (f *suiteFlags) check(cmd *cobra.Command) error {
 	if f.backend != "sim" && f.backend != "real" {
-		return nil, fmt.Errorf("--backend is %q, not sim or real", f.backend)
+		return fmt.Errorf("--backend is %q, not sim or real", f.backend)
 	}
 	if f.timeout < time.Millisecond {
-		return nil, errors.New("--step-timeout must be at least 1ms")
+		return errors.New("--step-timeout must be at least 1ms")
 	}
 	for flag, address := range f.servers {
 		if *address != "" && f.backend == "sim" && cmd.Flags().Changed("backend") {
-			return nil, fmt.Errorf("--%s names a real server, so it cannot go with --backend sim", flag)
+			return fmt.Errorf("--%s names a real server, so it cannot go with --backend sim", flag)
 		}
+	}
+	return nil
+}
+
+// open opens the named systems, or all. It adds what the flags say to options. Pass the result to closeSuites.
+func (f *suiteFlags) open(cmd *cobra.Command, names []string, options checker.Options) ([]*checker.Suite, error) {
+	if err := f.check(cmd); err != nil {
+		return nil, err
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400) // runs are many and short-lived

@@ -82,6 +82,11 @@ func printCheck(out io.Writer, c checker.Check) {
 
 // finishChecks prints the totals and then the failures, writes the report and the JSON, and returns the status.
 func finishChecks(cmd *cobra.Command, outcome *checker.Report, reportDir string, elapsed time.Duration) error {
+	return finishChecksAs(cmd, outcome, outcome, reportDir, elapsed)
+}
+
+// finishChecksAs is finishChecks with a JSON document that holds the outcome and more.
+func finishChecksAs[T any](cmd *cobra.Command, outcome *checker.Report, document T, reportDir string, elapsed time.Duration) error {
 	out, interrupted := textOut(cmd), cmd.Context().Err() != nil
 	totals := map[checker.Result]int{}
 	for _, c := range outcome.Checks {
@@ -114,7 +119,7 @@ func finishChecks(cmd *cobra.Command, outcome *checker.Report, reportDir string,
 		}
 	}
 	if interrupted {
-		return cmp.Or(printJSON(cmd, outcome), error(incomplete))
+		return cmp.Or(printJSON(cmd, document), error(incomplete))
 	}
-	return cmp.Or(printJSON(cmd, outcome), err, statusOf(outcome.Result))
+	return cmp.Or(printJSON(cmd, document), err, statusOf(outcome.Result))
 }

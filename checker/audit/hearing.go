@@ -1,0 +1,255 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/checker"
+)
+
+// codeStages run the library, cheapest first.
+var codeStages = []checker.Stage{checker.StageCounterexamples, checker.StageHistories, checker.StageConformance}
+
+// hearing is the judging of a change to one system.
+type hearing struct {
+	*trial
+	*scope
+	base, current *checker.Suite // current is nil if the change removes the system
+	changed       []string       // the files that affect it
+
+	// judge is the changed code with the base's driver. If the two do not fit, it is the change's own program.
+	judge *program
+}
+
+func (t *trial) newHearing(system listed, current []listed) (h *hearing, err error) {
+	h = &hearing{trial: t}
+	if h.base, err = system.suite(t.before.root()); err != nil {
+		return nil, fmt.Errorf("before the change: %w", err)
+	}
+	h.scope = newScope(system, h.base.Manifest, t.before.snapshot, t.after.snapshot)
+	if i := slices.IndexFunc(current, func(other listed) bool { return other.Name == system.Name }); i >= 0 {
+		if h.current, err = current[i].suite(t.after.root()); err != nil {
+			return nil, fmt.Errorf("after the change: %w", err)
+		}
+	}
+	return h, nil
+}
+
+// object records a way in which the change weakens its judge, or may.
+func (h *hearing) object(result checker.Result, name, format string, args ...any) {
+	c := checker.Check{System: h.Name, Stage: StageJudge, Name: name, Result: result, Cause: fmt.Sprintf(format, args...)}
+	if !slices.ContainsFunc(slices.Concat(h.Breaks, h.Open), func(other checker.Check) bool { return other.ID() == c.ID() }) {
+		h.record(checker.Check{}, c)
+	}
+}
+
+func (h *hearing) hear(ctx context.Context) error {
+	if h.current == nil {
+		h.object(checker.Fail, h.Name, "the system %s is removed", h.Name)
+		return nil
+	} else if len(h.manifest.Library) == 0 {
+		return fmt.Errorf(`%s names no "library", so the code cannot be told from its judge`, h.Manifest)
+	}
+	h.compareManifests()
+	if err := h.compareModels(ctx); err != nil {
+		return err
+	}
+	before, after, judged, err := h.verifyAll(ctx)
+	if err != nil {
+		return err
+	}
+	h.compareRuns(before, after, judged)
+	for _, c := range after {
+		was, _ := before.find(c.ID())
+		if c, err = h.confirm(ctx, was, c, judged); err != nil {
+			return err
+		}
+		h.record(was, c)
+	}
+	// A check that the change removes still judges it.
+	for _, c := range judged {
+		if _, kept := after.find(c.ID()); !kept && c.Result == checker.Fail {
+			was, _ := before.find(c.ID())
+			h.record(was, c)
+		}
+	}
+	if h.evidence.about(h) {
+		return h.weighEvidence(ctx)
+	}
+	return nil
+}
+
+// verifyAll runs the checks before the change, after it, and on its code alone with the base's judge.
+func (h *hearing) verifyAll(ctx context.Context) (before, after, judged results, err error) {
+	old, changed := h.trial.before, h.trial.after
+	h.say("%s: checking before the change", h.Name)
+	if before, err = h.run(ctx, old.program, h.base, request{Out: "before"}); err != nil {
+		return nil, nil, nil, err
+	}
+	code := slices.DeleteFunc(slices.Clone(h.changed), func(name string) bool { return !h.isCode(name) })
+	h.say("%s: checking after the change", h.Name)
+	if h.judge = changed.program; len(code) == len(h.changed) {
+		after, err = h.run(ctx, changed.program, h.current, request{Out: "after", Stages: codeStages})
+		models := slices.DeleteFunc(slices.Clone(before), func(c checker.Check) bool { return c.Stage != checker.StageModel })
+		return before, append(models, after...), after, err
+	}
+	if after, err = h.run(ctx, changed.program, h.current, request{Out: "after"}); err != nil || len(code) == 0 {
+		h.judge = old.program
+		return before, after, before, err
+	}
+
+	h.say("%s: checking the changed code with the base's driver, specs and traces", h.Name)
+	mixed, err := h.buildFrom(ctx, func(name string) snapshot {
+		if slices.Contains(code, name) {
+			return changed.snapshot
+		}
+		return old.snapshot
+	})
+	if err == nil {
+		h.judge = mixed
+	} else {
+		h.object(checker.Incomplete, "driver", "the base's driver does not build with the changed code, so only the change's own could judge it: %v", err)
+	}
+	judged, err = h.run(ctx, h.judge, h.base, request{Out: "judged", Stages: codeStages})
+	return before, after, judged, err
+}
+
+// run verifies with a suite's files. A trace whose code runs only on the real back end is played there too.
+func (h *hearing) run(ctx context.Context, p *program, files *checker.Suite, q request) (results, error) {
+	q.System, q.Root = h.Name, files.Options.Tree.Dir
+	checks, err := p.verify(ctx, q)
+	q.Real, q.Only = true, nil
+	for _, stored := range files.Manifest.StoredTraces() {
+		id := checker.Check{System: h.Name, Stage: checker.StageCounterexamples, Name: stored.Name}.ID()
+		if c, _ := checks.find(id); stored.Real && c.Result == checker.Pass {
+			q.Only = append(q.Only, id)
+		}
+	}
+	if err != nil || len(q.Only) == 0 || h.Real || !h.HasReal {
+		return checks, err
+	}
+	onReal, err := p.verify(ctx, q)
+	for _, c := range onReal {
+		checks[checks.index(c.ID())] = c
+	}
+	return checks, err
+}
+
+// confirm returns a check's result after the change, once the base's judge has had its say.
+func (h *hearing) confirm(ctx context.Context, before, after checker.Check, judged results) (checker.Check, error) {
+	second, known := judged.find(after.ID())
+	switch {
+	case after.Stage == checker.StageModel:
+		if before.Result == checker.Fail && after.Result == checker.Pass && h.hasObjection() {
+			before.Notes = append(before.Notes, "it passes after the change, but the change weakens its judge")
+			return before, nil
+		}
+		return after, nil
+	case known && second.Replay != nil && second.Replay.Result == checker.Reproduced:
+		return overruled(second, after), nil
+	case after.Result != checker.Pass || !known:
+		return after, nil
+	case second.Result == checker.Pass && before.Result == checker.Fail && after.Stage == checker.StageHistories:
+		return h.confirmSchedule(ctx, before, after)
+	case second.Result == checker.Pass:
+		return after, nil
+	case second.Stage == checker.StageHistories || !slices.ContainsFunc(h.changed, isModel):
+		return overruled(second, after), nil
+	}
+
+	// Code that changes with its spec leaves the old spec. The old driver must then find it true to the new one.
+	third, err := h.run(ctx, h.judge, h.current, request{Out: "crossed", Only: []string{after.ID()}})
+	if crossed, _ := third.find(after.ID()); err != nil || crossed.Result == checker.Pass {
+		if note := h.Name + ": the code follows the changed spec, and not the base's"; !slices.Contains(h.Notes, note) {
+			h.Notes = append(h.Notes, note)
+		}
+		return after, err
+	}
+	second.Result = checker.Incomplete
+	second.Notes = append(second.Notes, "it passes only with both the change's spec and the change's driver, so nothing from the base vouches for it")
+	return second, nil
+}
+
+func overruled(second, after checker.Check) checker.Check {
+	if after.Result == checker.Pass {
+		second.Notes = append(second.Notes, "it passes by the change's own driver, specs and traces, but not by the base's")
+	}
+	return second
+}
+
+func (h *hearing) hasObjection() bool {
+	return slices.ContainsFunc(h.Breaks, func(c checker.Check) bool { return c.System == h.Name && c.Stage == StageJudge })
+}
+
+// confirmSchedule keeps luck from passing for a fix: the plan that failed must now pass many times.
+func (h *hearing) confirmSchedule(ctx context.Context, before, after checker.Check) (checker.Check, error) {
+	i := slices.IndexFunc(before.Saved, func(name string) bool { return filepath.Base(name) == "schedule.json" })
+	if i < 0 {
+		return after, nil // a crash leaves none
+	}
+	data, readErr := os.ReadFile(before.Saved[i])
+	schedule, err := checker.ReadSchedule(data)
+	if err = errors.Join(readErr, err); err != nil {
+		return after, err
+	}
+	replay, err := h.judge.replay(ctx, request{System: h.Name, Root: h.trial.before.root(), Schedule: schedule})
+	if err == nil && replay.Result != checker.Conforms {
+		after.Result, after.Cause, after.Saved = replay.Result.Result(), replay.Cause, before.Saved
+	}
+	return after, err
+}
+
+// compareRuns names the checks that are gone, or that see less than they did.
+func (h *hearing) compareRuns(before, after, judged results) {
+	sameBehaviour := !slices.ContainsFunc(judged, func(c checker.Check) bool { return c.Stage != checker.StageModel && c.Result != checker.Pass })
+	for _, was := range before {
+		now, kept := after.find(was.ID())
+		name := string(was.Stage) + "/" + was.Name
+		switch {
+		case !kept:
+			h.object(checker.Fail, name, "the check %s is removed", name)
+		case was.Result != checker.Pass || now.Result != checker.Pass:
+		case now.Count >= was.Count:
+			if second, _ := judged.find(was.ID()); second.Result == checker.Pass {
+				h.compareObservations(second.Replay, now.Replay)
+			}
+		case was.Stage == checker.StageHistories && len(now.Notes) == 0:
+			h.object(checker.Fail, name, "%s makes %d runs, where it made %d", name, now.Count, was.Count)
+		case was.Stage != checker.StageHistories && slices.ContainsFunc(h.changed, isModel):
+			shrunk := fmt.Sprintf("%s shrinks from %q to %q", name, was.Summary, now.Summary)
+			if sameBehaviour {
+				h.object(checker.Incomplete, name, "%s, although the code still follows the larger model", shrunk)
+			} else {
+				h.Notes = append(h.Notes, h.Name+": "+shrunk)
+			}
+		}
+	}
+}
+
+// compareObservations sets two drivers side by side, on the same code and the same trace.
+func (h *hearing) compareObservations(base, changed *checker.Replay) {
+	if base == nil || changed == nil {
+		return
+	}
+	for i := range min(len(base.Steps), len(changed.Steps)) {
+		was, now := base.Steps[i], changed.Steps[i]
+		if was.Action != now.Action || was.Status != now.Status {
+			return
+		}
+		for variable, value := range was.Code {
+			const unknown = "?"
+			if value != unknown && strings.Count(cmp.Or(now.Code[variable], unknown), unknown) > strings.Count(value, unknown) {
+				h.object(checker.Fail, variable, "the driver no longer observes all of the variable %s: where it saw %s, it sees %s", variable, value, cmp.Or(now.Code[variable], "nothing"))
+			}
+		}
+		if len(was.Held) > 0 && len(now.Held) == 0 {
+			h.object(checker.Fail, "held-calls", "the driver no longer reports the held call %s", was.Held[0])
+		}
+	}
+}

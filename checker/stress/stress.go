@@ -1,0 +1,220 @@
+// Package stress runs a system's workloads for a long time, under the faults that
+// its back end offers, and watches the process for leaks.
+package stress
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"go.uber.org/goleak"
+
+	"github.com/lockstep/lockstep/checker"
+)
+
+// StageHealth holds the checks of the process itself: "goroutines" and "heap".
+const StageHealth checker.Stage = "health"
+
+// rounds is the number of parts in a campaign. The process is measured after each.
+const rounds = 24
+
+// Options sizes a campaign. Set Runs, For or both: the first limit ends it.
+type Options struct {
+	Runs  int // of each workload, over all shards
+	For   time.Duration
+	Shard Shard
+	// Progress, if not nil, hears each sample.
+	Progress func(Sample)
+}
+
+// Campaign is the outcome of [Run].
+type Campaign struct {
+	System  string          `json:"system"`
+	Runs    int             `json:"runs"`
+	Faults  map[string]int  `json:"faults,omitempty"` // how often each was injected into the server
+	Samples []Sample        `json:"samples"`
+	Notes   []string        `json:"notes,omitempty"`
+	Checks  []checker.Check `json:"-"`
+}
+
+// Result is the worst of the checks.
+func (c *Campaign) Result() checker.Result {
+	result := checker.Pass
+	for _, check := range c.Checks {
+		result = result.And(check.Result)
+	}
+	return result
+}
+
+// tally is what has become of one workload's runs.
+type tally struct {
+	name      string
+	passed    int
+	undecided int
+	doubt     string
+	failed    *checker.Trial
+	spent     time.Duration
+}
+
+type runner struct {
+	*Campaign
+	Options
+	suite *checker.Suite
+	start time.Time
+
+	mu      sync.Mutex
+	tallies []*tally
+	next    int // counts the runs of all workloads, which take turns
+	stopped bool
+	err     error
+}
+
+// Run plays plans until a limit or the first failure, which it shrinks and saves.
+// Open the suite with [checker.Options.Stress]. Run closes it, since only then can
+// a leak be told from a connection in use, and nothing else should go on in the
+// process meanwhile. The error is bad input.
+func Run(ctx context.Context, s *checker.Suite, o Options) (*Campaign, error) {
+	if o.Runs < 0 || o.For < 0 || o.Runs == 0 && o.For == 0 {
+		return nil, errors.New("a campaign needs a number of runs or a duration above zero")
+	}
+	r := &runner{Campaign: &Campaign{System: s.System.Name, Faults: map[string]int{}, Samples: []Sample{}}, Options: o, suite: s}
+	for _, name := range s.Workloads() {
+		r.tallies = append(r.tallies, &tally{name: name})
+	}
+	present := goleak.IgnoreCurrent()
+	workers, err := s.Parallel(ctx)
+	if err == nil && len(r.tallies) == 0 {
+		err = fmt.Errorf("%s has no workload on this back end", s.System.Name)
+	}
+	if err != nil {
+		r.add(checker.Check{Stage: checker.StageHistories, Name: "start", Result: checker.Incomplete, Cause: strings.TrimPrefix(err.Error(), "incomplete: ")})
+		return r.Campaign, s.Close()
+	}
+	r.start = time.Now()
+	for round := 1; round <= rounds && !r.stopped; round++ {
+		r.round(ctx, round, workers)
+	}
+	if _, bad := errors.AsType[*checker.InputError](r.err); bad {
+		return nil, errors.Join(r.err, s.Close())
+	}
+	for _, t := range r.tallies {
+		r.add(r.conclude(ctx, t))
+	}
+	if err := s.Close(); err != nil {
+		r.add(checker.Check{Stage: StageHealth, Name: "cleanup", Result: checker.Incomplete, Cause: err.Error()})
+	}
+	// A run that failed or was cut short may rightly have left things behind.
+	if r.Result() == checker.Pass {
+		r.judgeHealth(present)
+	}
+	return r.Campaign, nil
+}
+
+func (r *runner) add(c checker.Check) {
+	if c.System = r.System; c.Result != checker.Pass && c.Repeat == "" && r.suite.Options.Repeat != nil {
+		c.Repeat = r.suite.Options.Repeat(c)
+	}
+	r.Checks = append(r.Checks, c)
+}
+
+func (r *runner) round(ctx context.Context, round, workers int) {
+	before := r.Campaign.Runs
+	var running sync.WaitGroup
+	for range workers {
+		running.Go(func() {
+			for t, index := r.take(round); t != nil; t, index = r.take(round) {
+				start := time.Now()
+				trial, err := r.suite.Trial(ctx, t.name, index)
+				r.count(t, trial, cmp.Or(ctx.Err(), err), time.Since(start))
+			}
+		})
+	}
+	if running.Wait(); r.stopped || r.Campaign.Runs == before {
+		return
+	}
+	sample := measure()
+	sample.Seconds, sample.Runs = time.Since(r.start).Seconds(), r.Campaign.Runs
+	for _, n := range r.Faults {
+		sample.Faults += n
+	}
+	if r.Samples = append(r.Samples, sample); r.Progress != nil {
+		r.Progress(sample)
+	}
+}
+
+// take returns the next run, or nil if the round has had its share. However short the time, each workload runs once.
+func (r *runner) take(round int) (*tally, int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	index := r.Shard.index(r.next / len(r.tallies))
+	outOfRuns := r.Options.Runs > 0 && float64(index) >= float64(r.Options.Runs)*float64(round)/rounds
+	outOfTime := r.For > 0 && r.next >= len(r.tallies) && time.Since(r.start) >= r.For/rounds*time.Duration(round)
+	if r.stopped || outOfRuns || outOfTime {
+		return nil, 0
+	}
+	r.next++
+	return r.tallies[(r.next-1)%len(r.tallies)], index
+}
+
+func (r *runner) count(t *tally, trial *checker.Trial, err error, spent time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err != nil {
+		r.stopped, r.err = true, cmp.Or(r.err, err)
+		return
+	}
+	r.Campaign.Runs++
+	t.spent += spent
+	for _, fault := range trial.Injected {
+		r.Faults[fault]++
+	}
+	for _, fault := range trial.Schedule.Scope.Faults {
+		r.Faults[fault] += 0 // so that one which is never injected shows
+	}
+	switch trial.Result {
+	case checker.Pass:
+		t.passed++
+	case checker.Fail:
+		r.stopped, t.failed = true, cmp.Or(t.failed, trial)
+	default:
+		t.undecided, t.doubt = t.undecided+1, trial.Cause
+	}
+}
+
+func (r *runner) conclude(ctx context.Context, t *tally) checker.Check {
+	c := checker.Check{Stage: checker.StageHistories, Name: t.name, Result: checker.Incomplete}
+	switch {
+	case t.failed != nil:
+		c = r.suite.Failure(ctx, t.failed)
+	case ctx.Err() != nil:
+		c.Cause = "interrupted"
+	case r.stopped:
+		c.Cause = cmp.Or(r.err, errors.New("cut short by the failure of another workload")).Error()
+	case t.passed+t.undecided == 0:
+		c.Cause = fmt.Sprintf("shard %s has none of the %d runs", &r.Shard, r.Options.Runs)
+	case t.passed < t.undecided:
+		c.Cause = fmt.Sprintf("%d runs could not be judged: %s", t.undecided, t.doubt)
+	default:
+		if c.Result = checker.Pass; t.undecided > 0 {
+			c.Notes = []string{fmt.Sprintf("%d more could not be judged: %s", t.undecided, t.doubt)}
+		}
+	}
+	c.Count, c.Seconds, c.Summary = t.passed, t.spent.Seconds(), "runs passed: "+humanize.Comma(int64(t.passed))
+	return c
+}
+
+// FaultSummary says how often each fault was injected, or is empty if the back end offers none.
+func (c *Campaign) FaultSummary() string {
+	var counts []string
+	for _, name := range slices.Sorted(maps.Keys(c.Faults)) {
+		counts = append(counts, fmt.Sprint(name, " ", c.Faults[name]))
+	}
+	return strings.Join(counts, ", ")
+}
