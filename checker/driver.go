@@ -3,6 +3,7 @@ package checker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"time"
@@ -75,6 +76,8 @@ var (
 	// ErrIncomplete marks an error that proves nothing about the code: a limit,
 	// or a server that is missing or out of reach. Wrap it to say which.
 	ErrIncomplete = errors.New("incomplete")
+	// ErrVacuous is the [ErrIncomplete] of a workload's run in which nothing happened that could be judged.
+	ErrVacuous = fmt.Errorf("%w: nothing to judge", ErrIncomplete)
 	// ErrStale marks a trace that is not, or no longer, what it claims to be.
 	ErrStale = errors.New("the trace does not fit its spec")
 )

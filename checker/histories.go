@@ -170,7 +170,7 @@ func (s *Suite) checkHistories(ctx context.Context, c *Check, w workload) ([]evi
 		return nil, err
 	}
 	var mu sync.Mutex
-	var failed, undecided *Trial
+	var failed, undecided, vacuous *Trial
 	passed, failedAt := 0, s.runs(w)
 	inParallel(workers, s.runs(w), func(i int) bool {
 		t, trialErr := s.Trial(ctx, w.name, i)
@@ -180,6 +180,8 @@ func (s *Suite) checkHistories(ctx context.Context, c *Check, w workload) ([]evi
 		case err != nil:
 		case t.Result == Pass:
 			passed++
+		case errors.Is(t.err, ErrVacuous):
+			vacuous = t
 		case t.Result == Incomplete:
 			undecided = t
 		case i < failedAt:
@@ -196,12 +198,12 @@ func (s *Suite) checkHistories(ctx context.Context, c *Check, w workload) ([]evi
 	case failed != nil:
 		c.Summary = fmt.Sprintf("run %d failed", failedAt+1)
 		return s.explainTrial(ctx, c, w, failed)
-	case passed*2 < s.runs(w):
-		return nil, fmt.Errorf("%w: only %d of %d runs could be judged: %s", ErrIncomplete, passed, s.runs(w), undecided.Cause)
+	case undecided != nil || passed*2 <= s.runs(w):
+		return nil, fmt.Errorf("%w: only %d of %d runs could be judged: %s", ErrIncomplete, passed, s.runs(w), cmp.Or(undecided, vacuous).Cause)
 	case w.control:
 		return nil, fmt.Errorf("none of %s was rejected, so the judge is not shown to notice this fault", count(passed, "control run"))
-	case undecided != nil:
-		c.Notes = append(c.Notes, fmt.Sprintf("%d more could not be judged: %s", s.runs(w)-passed, undecided.Cause))
+	case vacuous != nil:
+		c.Notes = append(c.Notes, fmt.Sprintf("%d more left out: %s", s.runs(w)-passed, vacuous.Cause))
 	}
 	c.Summary, c.Count = count(passed, "run"), passed
 	return nil, nil

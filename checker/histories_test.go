@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -83,6 +84,17 @@ func TestWorkloadVerdicts(t *testing.T) {
 	type workload = checker.Workload[[]int, toy.Tally]
 	right, wrong := func() toy.Increment { return counter.New().Increment }, func() toy.Increment { return plain }
 	failing := func(*checker.Env, []int) (toy.Tally, error) { return toy.Tally{}, errors.New("no route") }
+	unjudged := func(runs int32, why error) func(*workload) {
+		var calls atomic.Int32
+		return func(w *workload) {
+			w.Judge = func(*checker.Env, toy.Tally) error {
+				if calls.Add(1) > runs {
+					return nil
+				}
+				return why
+			}
+		}
+	}
 	for name, c := range map[string]struct {
 		code   func() toy.Increment
 		change func(*workload)
@@ -92,9 +104,9 @@ func TestWorkloadVerdicts(t *testing.T) {
 		"a control that is rejected":     {wrong, func(w *workload) { w.Control = true }, checker.Pass, ""},
 		"a control that is not":          {right, func(w *workload) { w.Control = true }, checker.Fail, "none of 20 control runs"},
 		"a control that cannot even run": {wrong, func(w *workload) { w.Control, w.Run = true, failing }, checker.Fail, "no route"},
-		"a judge that gives up": {right, func(w *workload) {
-			w.Judge = func(*checker.Env, toy.Tally) error { return checker.ErrIncomplete }
-		}, checker.Incomplete, "only 0 of 20"},
+		"a judge that gives up once":     {right, unjudged(1, checker.ErrIncomplete), checker.Incomplete, "only 19 of 20"},
+		"a few empty runs":               {right, unjudged(9, checker.ErrVacuous), checker.Pass, ""},
+		"many empty runs":                {right, unjudged(10, checker.ErrVacuous), checker.Incomplete, "nothing to judge"},
 		"a judge that panics": {wrong, func(w *workload) {
 			w.Control, w.Judge = true, func(*checker.Env, toy.Tally) error { panic("boom") }
 		}, checker.Fail, "panic: boom"},

@@ -41,7 +41,7 @@ const (
 type Report struct {
 	Result  Result  `json:"result"`
 	Seed    uint64  `json:"seed"`
-	Backend string  `json:"backend"` // "sim" or "real"
+	Backend string  `json:"backend"` // "sim", "real" or "real+sim"
 	Checks  []Check `json:"checks"`
 }
 

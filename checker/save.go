@@ -54,15 +54,22 @@ func (s *Suite) save(c *Check, files []evidence) {
 	if c.Result != Pass && s.Options.Repeat != nil {
 		c.Repeat = s.Options.Repeat(*c)
 	}
-	if c.Result != Fail || s.Options.Out == "" {
+	c.save(s.Options, append(files, evidence{"server.log", []byte(s.serverLog.String())}))
+}
+
+// Save writes a failure that no suite saw to its end, such as a crash, under [Options.Out].
+func (c *Check) Save(o Options) { c.save(o, nil) }
+
+func (c *Check) save(o Options, files []evidence) {
+	if c.Result != Fail || o.Out == "" {
 		return
 	}
 	var summary bytes.Buffer
-	fmt.Fprintf(&summary, "seed %d, back end %s\n\n", s.Options.Seed, s.Options.BackendName())
+	fmt.Fprintf(&summary, "seed %d, back end %s\n\n", o.Seed, o.BackendName())
 	_ = c.WriteFailure(&summary) // a buffer takes everything
-	files = append(files, evidence{"server.log", []byte(s.serverLog.String())}, evidence{"failure.txt", summary.Bytes()})
+	files = append(files, evidence{"failure.txt", summary.Bytes()})
 
-	dir := filepath.Join(s.Options.Out, c.System, string(c.Stage), strings.ReplaceAll(c.Name, "/", "-"))
+	dir := filepath.Join(o.Out, c.System, string(c.Stage), strings.ReplaceAll(c.Name, "/", "-"))
 	err := os.MkdirAll(dir, 0o755)
 	for _, file := range files {
 		name := filepath.Join(dir, file.name)

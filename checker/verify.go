@@ -45,7 +45,11 @@ func Verify(ctx context.Context, suites []*Suite, o VerifyOptions) (*Report, err
 	if slices.ContainsFunc(suites, func(s *Suite) bool { return s.Options.Real || s.Options.Deep || s.System.Timing != Timing{} }) {
 		workers = 1
 	}
-	report := &Report{Result: Pass, Seed: suites[0].Options.Seed, Backend: suites[0].Options.BackendName()}
+	var backends []string
+	for _, s := range suites {
+		backends = append(backends, s.Options.BackendName())
+	}
+	report := &Report{Result: Pass, Seed: suites[0].Options.Seed, Backend: strings.Join(distinct(backends), "+")}
 	changed := o.Changed
 	if changed == nil {
 		changed = func(Check) {}

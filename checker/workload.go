@@ -24,9 +24,9 @@ type Workload[Plan, Record any] struct {
 	// [System.Timing] says otherwise. An error fails the check.
 	Run func(*Env, Plan) (Record, error)
 	// Judge returns an error that names what is wrong with a record. It runs
-	// outside the bubble. Wrap [ErrIncomplete] if it could not decide, or if
-	// nothing happened that could be judged: such runs are not counted, and a
-	// check with more of them than of judged runs is incomplete.
+	// outside the bubble. Wrap [ErrIncomplete] if it could not decide, which
+	// makes the check incomplete. Wrap [ErrVacuous] if nothing happened that could
+	// be judged: such runs are left out, as long as they are fewer than half.
 	Judge func(*Env, Record) error
 
 	// Runs is the number of plans on the simulated back end: 100 if 0, and ten

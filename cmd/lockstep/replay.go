@@ -199,6 +199,13 @@ func (r *replayer) finish(replay *checker.Replay) error {
 	for _, note := range replay.Notes {
 		fmt.Fprintln(out, "note:", note)
 	}
+	if replay.Result == checker.Diverged && replay.Log != "" && r.out != "" {
+		name := filepath.Join(r.out, "replay.log")
+		if err := cmp.Or(os.MkdirAll(r.out, 0o755), os.WriteFile(name, []byte(replay.Log), 0o644)); err != nil {
+			return err
+		}
+		fmt.Fprintln(out, "log:", name)
+	}
 	result := replay.Result.Result()
 	page := report.FromChecks(&checker.Report{Result: result, Checks: []checker.Check{{
 		System: cmp.Or(replay.System, "driver"), Stage: "replay", Name: filepath.Base(replay.Trace),

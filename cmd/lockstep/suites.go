@@ -79,6 +79,12 @@ func (f *suiteFlags) open(cmd *cobra.Command, names []string, options checker.Op
 		}
 		s.Options.Real = options.Real || f.backend == "real" || s.Options.Address != ""
 	}
+	for flag, address := range f.servers {
+		uses := func(s *checker.Suite) bool { return s.System.Real != nil && s.System.Real.Flag == flag }
+		if err == nil && *address != "" && !slices.ContainsFunc(suites, uses) {
+			return nil, fmt.Errorf("--%s names a server that %s does not use", flag, strings.Join(names, " or "))
+		}
+	}
 	return suites, err
 }
 

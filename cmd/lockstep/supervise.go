@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,7 +24,10 @@ import (
 // recover from that. So a command that runs such code does it in a child
 // process, which keeps a journal from which the parent can report a crash.
 
-const journalVariable = "LOCKSTEP_JOURNAL"
+const (
+	journalVariable = "LOCKSTEP_JOURNAL"
+	crashSuffix     = ".crash" // of the file beside the journal that takes a panic's report
+)
 
 // ownProcess is set by main: only then can a command start itself again.
 var ownProcess bool
@@ -61,6 +66,10 @@ func supervised(run func(*cobra.Command, []string) error, crashed func(*cobra.Co
 			return err
 		}
 		defer file.Close()
+		if stack, err := os.Create(name + crashSuffix); err == nil {
+			_ = debug.SetCrashOutput(stack, debug.CrashOptions{}) // standard error gets it either way
+			defer stack.Close()
+		}
 		journal.Encoder = json.NewEncoder(file)
 		_ = os.Unsetenv(journalVariable) // our own children keep their own
 		err = run(cmd, args)
@@ -102,7 +111,10 @@ func supervise(cmd *cobra.Command, crashed func(*cobra.Command, crash) error) er
 	case status < 0:
 		c.killed, c.cause = true, fmt.Sprintf("the run was ended from outside (%v)", child.ProcessState)
 	default:
-		c.cause = "the code under test crashed the process; its stack is above, on standard error"
+		report, _ := os.ReadFile(name + crashSuffix)            // empty if the code called os.Exit
+		paragraphs := strings.SplitN(string(report), "\n\n", 3) // the panic, its goroutine, the others
+		c.cause = strings.TrimSpace(fmt.Sprintf("the code under test ended the process (%v)\n%s",
+			child.ProcessState, strings.Join(paragraphs[:min(2, len(paragraphs))], "\n")))
 	}
 	c.elapsed = time.Since(start)
 	return crashed(cmd, c)
@@ -146,7 +158,7 @@ func (c crash) report(repeat func(checker.Check) string) *checker.Report {
 	for i := range outcome.Checks {
 		if running := &outcome.Checks[i]; running.Result == "" {
 			running.Result, running.Repeat = outcome.Result, repeat(*running)
-			running.Cause = c.cause + "\n" + running.ID() + " was running"
+			running.Cause = "while " + running.ID() + " ran, " + c.cause
 			if running.Stage == checker.StageModel {
 				running.Result = checker.Incomplete // it runs none of that code
 			}

@@ -66,6 +66,11 @@ func verifyCommand() *cobra.Command {
 	cmd.RunE = supervised(run, func(cmd *cobra.Command, c crash) error {
 		outcome := c.report(options.Repeat)
 		outcome.Seed, outcome.Backend = options.Seed, flags.backend
+		for i := range outcome.Checks {
+			if crashed := &outcome.Checks[i]; crashed.Result == checker.Fail && crashed.Saved == nil {
+				crashed.Save(checker.Options{Out: flags.out, Seed: options.Seed, Real: flags.backend == "real"})
+			}
+		}
 		return finishChecks(cmd, outcome, *reportDir, c.elapsed)
 	})
 	return cmd

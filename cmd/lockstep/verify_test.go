@@ -152,7 +152,7 @@ func TestFailureEndsWithACommandThatRepeatsIt(t *testing.T) {
 		t.Fatalf("it ends otherwise:\n%s", out)
 	}
 	s.run(1, command, "0 passed, 1 failed", `the model expects "waiting"`)
-	s.run(1, "replay out/toy/conformance/Counter/trace.itf.json", "diverged: step 2")
+	s.run(1, "replay out/toy/conformance/Counter/trace.itf.json", "diverged: step 2", "log: out/replay.log")
 	s.code = "right"
 	s.run(0, "replay out/toy/conformance/Counter/trace.itf.json", "conforms")
 }
@@ -200,7 +200,7 @@ func TestServerAddressIsNeverWritten(t *testing.T) {
 func TestCrashOfTheCodeIsAFailure(t *testing.T) {
 	s := newToyShell(t, "crashing")
 	out := s.run(1, "verify --json --only histories", "panic: boom", "repeat: lockstep verify toy --only histories/sum")
-	if r := decodeOutput[checker.Report](t, out); r.Result != checker.Fail || r.Checks[0].Result != checker.Fail {
+	if r := decodeOutput[checker.Report](t, out); r.Result != checker.Fail || !strings.Contains(r.Checks[0].Cause, "panic: boom") || r.Checks[0].Saved == nil {
 		t.Errorf("got %+v", r)
 	}
 	s.run(1, "replay --json "+toyTrace, `{"result":"diverged"`, "panic: boom")
