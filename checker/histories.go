@@ -49,8 +49,8 @@ func (s *Suite) Workloads() []string {
 
 func (s *Suite) workloads() []workload {
 	var found []workload
-	for _, history := range s.System.Histories {
-		if w := history.erased(); s.runs(w) > 0 {
+	for _, h := range s.System.Histories {
+		if w := h.erased(); s.runs(w) > 0 {
 			found = append(found, w)
 		}
 	}

@@ -68,15 +68,12 @@ func TestHistoryThatIsNotLinearizable(t *testing.T) {
 			}
 			return r.History(), nil
 		},
-		Judge: func(env *checker.Env, h history.History) error {
-			result, err := register.Check(env.Context, h, history.Options{})
-			if err == nil && result.Verdict != history.Linearizable {
-				err = errors.New(result.Explanation)
-			}
-			return err
-		},
+		Judge: func(env *checker.Env, h history.History) error { return checker.Linearizable(env, register, h) },
 	}
-	c := check(t, open(t, withHistory(stale)), "histories/stale", checker.Fail, "read", "plan: [true,false]")
+	if err := stale.Judge(&checker.Env{Context: t.Context()}, nil); !errors.Is(err, checker.ErrVacuous) {
+		t.Errorf("an empty history gave %v", err)
+	}
+	c := check(t, open(t, withHistory(stale)), "histories/stale", checker.Fail, "not linearizable", "read", "plan: [true,false]")
 	contains(t, string(saved(t, c, "history.jsonl")), `"invoke"`)
 }
 

@@ -212,3 +212,12 @@ func TestTraceWithNoNamesIsIdentified(t *testing.T) {
 		}
 	}
 }
+
+func TestTableShowsWhatJoinedAndLeftLongValues(t *testing.T) {
+	a, b, c := tla.String("the first"), tla.String("the second"), tla.String("the third")
+	r := checker.Describe(&tla.Trace{Variables: []string{"set", "queue", "other"}, Steps: []tla.Step{
+		{State: tla.State{"set": tla.Set(a, b), "queue": tla.Seq(a, b), "other": tla.Seq(a, b)}},
+		{State: tla.State{"set": tla.Set(b, c), "queue": tla.Seq(a, b, c), "other": tla.Seq(c)}},
+	}})
+	contains(t, text(t, r.WriteTable), `set: + {"the third"} - {"the first"}`, `queue: + <<"the third">>`, `other: <<"the first", "the second">> -> <<"the third">>`)
+}

@@ -161,6 +161,8 @@ type Change struct {
 	Path string `json:"path"`
 	From string `json:"from"`
 	To   string `json:"to"`
+	// Delta says what joined and left a set or a queue, such as "+ {a} - {b}".
+	Delta string `json:"delta,omitempty"`
 }
 
 // Mismatch is a part of the state in which the code differs from a model.

@@ -74,8 +74,8 @@ func Open(system System, o Options) (*Suite, error) {
 		return nil, &InputError{fmt.Errorf("the system %s has no Drive function", system.Name)}
 	}
 	names := &completer{used: map[string]bool{}}
-	for _, history := range system.Histories {
-		names.name("workload", history.erased().name)
+	for _, h := range system.Histories {
+		names.name("workload", h.erased().name)
 	}
 	if err := errors.Join(names.problems...); err != nil {
 		return nil, &InputError{err}

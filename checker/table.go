@@ -53,9 +53,34 @@ func texts(state tla.State) map[string]string {
 func changes(variables []string, before, after tla.State) []Change {
 	var found []Change
 	for _, d := range graph.Changes(variables, before, after) {
-		found = append(found, Change{d.Path, d.Old.String(), d.New.String()})
+		found = append(found, Change{d.Path, d.Old.String(), d.New.String(), delta(d.Old, d.New)})
 	}
 	return found
+}
+
+func delta(before, after tla.Value) string {
+	var gained, lost tla.Value
+	switch old, now := before.Items(), after.Items(); {
+	case before.Kind() == tla.KindSet && after.Kind() == tla.KindSet:
+		gained = tla.Set(slices.DeleteFunc(slices.Clone(after.Members()), before.Has)...)
+		lost = tla.Set(slices.DeleteFunc(slices.Clone(before.Members()), after.Has)...)
+	case before.IsSeq() && after.IsSeq():
+		kept := min(len(old), len(now)) // the end of the old queue that starts the new one
+		for !slices.EqualFunc(old[len(old)-kept:], now[:kept], tla.Value.Equal) {
+			kept--
+		}
+		if kept > 0 {
+			gained, lost = tla.Seq(now[kept:]...), tla.Seq(old[:len(old)-kept]...)
+		}
+	}
+	var parts []string
+	if gained.Len() > 0 {
+		parts = append(parts, "+ "+gained.String())
+	}
+	if lost.Len() > 0 {
+		parts = append(parts, "- "+lost.String())
+	}
+	return strings.Join(parts, " ")
 }
 
 func mismatches(differences []graph.Difference) []Mismatch {
@@ -103,7 +128,11 @@ func (s ReplayStep) details() []string {
 	var lines []string
 	if s.Status != StepSkipped && s.Status != StepDeclined {
 		for _, c := range s.Changes {
-			if !slices.ContainsFunc(s.Mismatches, func(m Mismatch) bool { return m.Path == c.Path }) {
+			switch {
+			case slices.ContainsFunc(s.Mismatches, func(m Mismatch) bool { return m.Path == c.Path }):
+			case c.Delta != "" && len(c.From)+len(c.To) > 30:
+				lines = append(lines, c.Path+": "+clipTo(c.Delta, 200))
+			default:
 				lines = append(lines, fmt.Sprintf("%s: %s -> %s", c.Path, clip(c.From), clip(c.To)))
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"pgregory.net/rapid"
+
+	"github.com/lockstep/lockstep/checker/history"
 )
 
 // A Workload runs the code under random concurrent clients and faults, and
@@ -36,6 +38,20 @@ type Workload[Plan, Record any] struct {
 	// Control marks a claim that is false on purpose, to show that Judge can fail.
 	// The check passes only if Judge rejects some run. Stress leaves controls out.
 	Control bool
+}
+
+// Linearizable is the usual [Workload.Judge]: it returns nil only if a history is linearizable under a spec.
+func Linearizable(env *Env, spec *history.Spec, h history.History) error {
+	result, err := spec.Check(env.Context, h, history.Options{})
+	switch {
+	case err != nil || result.Verdict == history.Linearizable:
+		return err
+	case result.Verdict == history.Violation:
+		return fmt.Errorf("the history is not linearizable: %s", result.Explanation)
+	case result.Empty:
+		return ErrVacuous
+	}
+	return fmt.Errorf("%w: %s", ErrIncomplete, result.Explanation)
 }
 
 // Scope tells [Workload.Draw] what a plan is for.

@@ -33,6 +33,8 @@ type Result struct {
 	Verdict Verdict
 	// Explanation is text for people. For a violation, it names the operations involved.
 	Explanation string
+	// Empty says that the verdict is Incomplete only because no operation completed.
+	Empty bool
 	// Line is where a violation's unexplained operation completes. An event that
 	// was not read from a file has the line that WriteJSON gives it.
 	Line int
@@ -69,7 +71,7 @@ func (s *Spec) Check(ctx context.Context, h History, o Options) (Result, error) 
 	}
 	searches, certain := s.partition(operations)
 	if certain == 0 {
-		return Result{Verdict: Incomplete, Explanation: "no operation completed, so there is nothing to check"}, nil
+		return Result{Verdict: Incomplete, Empty: true, Explanation: "no operation completed, so there is nothing to check"}, nil
 	}
 
 	// A worker costs a machine, which small histories do not repay.
