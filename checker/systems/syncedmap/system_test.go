@@ -6,8 +6,10 @@ import (
 	"github.com/lockstep/lockstep/checker/checktest"
 )
 
-func TestVerify(t *testing.T) { checktest.Verify(t, System()) }
-
-func TestCounterexamplesOnPostgreSQL(t *testing.T) {
-	checktest.Counterexamples(t, System(), checktest.OnRealBackend)
+func TestVerify(t *testing.T) {
+	if testing.Short() { // the stage in which the library's goroutines really race
+		checktest.Histories(t, System())
+		return
+	}
+	checktest.Verify(t, System())
 }

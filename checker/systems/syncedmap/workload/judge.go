@@ -65,16 +65,7 @@ func judgeLinearizable(env *checker.Env, record Record) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
 	}
-	result, err := spec.Check(env.Context, record.History, history.Options{})
-	switch {
-	case err != nil:
-		return fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
-	case result.Verdict == history.Linearizable:
-		return nil
-	case result.Verdict == history.Violation:
-		return fmt.Errorf("the history is not linearizable: %s", result.Explanation)
-	}
-	return fmt.Errorf("%w: %s", checker.ErrIncomplete, result.Explanation)
+	return checker.Linearizable(env, spec, record.History)
 }
 
 // judgeSightings checks cached reads against revisions. For each map and key,
