@@ -53,6 +53,8 @@ func read(files fs.FS, path string) *source.File {
 	return &source.File{Path: path, Text: string(data)}
 }
 
+func isTLA(path string) bool { return strings.EqualFold(filepath.Ext(path), ".tla") }
+
 func (r *resolver) loadRoot() {
 	if r.rootFile = read(r.FS, r.Spec); r.rootFile == nil {
 		name := strings.TrimSuffix(filepath.Base(r.Spec), ".tla")
@@ -221,7 +223,7 @@ func (r *resolver) readConfig() *config.Config {
 	}
 	path := r.Config
 	if path == "" {
-		path = strings.TrimSuffix(r.Spec, ".tla") + ".cfg"
+		path = strings.TrimSuffix(r.Spec, filepath.Ext(r.Spec)) + ".cfg"
 	}
 	file := read(r.FS, path)
 	if file == nil && filepath.Ext(path) == "" {
@@ -238,7 +240,7 @@ func (r *resolver) readConfig() *config.Config {
 
 // configOffset finds the configuration in a .tla file, where it follows a line such as ---- CONFIG Name ----.
 func configOffset(file *source.File) int {
-	if filepath.Ext(file.Path) != ".tla" {
+	if !isTLA(file.Path) {
 		return 0
 	}
 	header := syntax.FindHeader(file.Text, "CONFIG", "")

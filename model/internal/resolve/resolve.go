@@ -10,7 +10,6 @@ package resolve
 
 import (
 	"io/fs"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -63,7 +62,7 @@ type resolver struct {
 // Load reads, checks and resolves a model. A fault in it is a *source.Error.
 func Load(in Input) (program *ir.Program, err error) {
 	defer syntax.Catch(&err)
-	if filepath.Ext(in.Spec) != ".tla" {
+	if !isTLA(in.Spec) {
 		in.Spec += ".tla"
 	}
 	r := &resolver{

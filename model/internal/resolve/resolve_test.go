@@ -242,6 +242,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		"CRLF":             strings.NewReplacer("\n", "\r\n").Replace,
 		"CR":               strings.NewReplacer("\n", "\r").Replace,
 		"tabs":             strings.NewReplacer(" ", "\t").Replace,
+		"no-break spaces":  strings.NewReplacer("N ", "N\u00a0").Replace,
 		"byte-order mark":  func(text string) string { return "\uFEFF" + text },
 		"no final newline": strings.TrimSpace,
 		"UTF-16":           func(text string) string { return must(utf16.String(text)) },

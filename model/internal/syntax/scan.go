@@ -66,6 +66,8 @@ func (t *Token) fixity() fixity {
 const (
 	rule   = "----"
 	footer = "===="
+	// noBreakSpace comes with text that is copied from a web page.
+	noBreakSpace = "\u00a0"
 	// tabWidth decides which bullets line up when some are indented with tabs. It is SANY's.
 	tabWidth = 8
 )
@@ -152,6 +154,8 @@ func (s *scanner) skipSpace() bool {
 		switch c := s.text[s.at]; {
 		case c == ' ' || c == '\t' || c == '\n' || c == '\r' || c == '\f':
 			s.at++
+		case c == noBreakSpace[0] && s.peek(1) == noBreakSpace[1]:
+			s.at += len(noBreakSpace)
 		case c == '\\' && s.peek(1) == '*':
 			s.skip(func(c byte) bool { return c != '\n' && c != '\r' })
 		case c == '(' && s.peek(1) == '*':
