@@ -169,6 +169,9 @@ func sent(nodes []*topology.Node) (sum topology.Stats) {
 
 func TestMessagesToForm(t *testing.T) {
 	for _, size := range []int{2, 3, 4, 8, 16, 32, 64} {
+		if size > 16 && testing.Short() {
+			break
+		}
 		synctest.Test(t, func(t *testing.T) {
 			memory := network.New(network.Options{Latency: func(from, to int) time.Duration {
 				return time.Duration(from*to%5) * time.Millisecond

@@ -1,8 +1,8 @@
-// Example runs one node, or a client, and prints the cluster's changes. In three terminals:
+// Topology runs one node, or a client, and prints the cluster's changes. In three terminals:
 //
-//	go run ./impl/topology/example -id a -listen 127.0.0.1:7001
-//	go run ./impl/topology/example -id b -seeds 127.0.0.1:7001
-//	go run ./impl/topology/example -id c -seeds 127.0.0.1:7001
+//	go run ./examples/topology -id a -listen 127.0.0.1:7001
+//	go run ./examples/topology -id b -seeds 127.0.0.1:7001
+//	go run ./examples/topology -id c -seeds 127.0.0.1:7001
 //
 // Ctrl-C makes a node leave.
 package main
