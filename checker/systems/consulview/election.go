@@ -54,6 +54,9 @@ func runPlan(env *checker.Env, p plan) (_ *record, err error) {
 		return nil, err
 	}
 	if err := neighbour.Start(env.Context); err != nil {
+		if env.Server != nil {
+			err = fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
+		}
 		return nil, err
 	}
 	defer neighbour.Stop()

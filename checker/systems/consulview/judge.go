@@ -29,7 +29,7 @@ func judgeRecord(env *checker.Env, r *record) error {
 			errs = append(errs, fmt.Errorf("%s: %w", n.ID, err))
 		}
 	}
-	if len(errs) > 0 && errors.Is(lockErr, checker.ErrIncomplete) {
+	if len(errs) > 0 && (errors.Is(lockErr, checker.ErrIncomplete) || errors.Is(lockErr, checker.ErrVacuous)) {
 		lockErr = nil // a breach is no less one for it
 	}
 	return errors.Join(lockErr, errors.Join(errs...))
@@ -44,14 +44,8 @@ func judgeLock(env *checker.Env, r *record) error {
 	if err != nil {
 		return err
 	}
-	result, err := spec.Check(env.Context, events, history.Options{})
-	switch {
-	case err != nil:
-		return err
-	case result.Verdict == history.Violation:
-		return fmt.Errorf("the terms and writes are not those of one lock: %s", result.Explanation)
-	case result.Verdict != history.Linearizable:
-		return fmt.Errorf("%w: %s", checker.ErrIncomplete, result.Explanation)
+	if err := checker.Linearizable(env, spec, events); err != nil {
+		return fmt.Errorf("judging the terms and writes as those of one lock: %w", err)
 	}
 	return nil
 }

@@ -41,8 +41,8 @@ func (n *nodeRecord) failedReads() []*exchange {
 func TestJudgeRejectsEachKindOfFault(t *testing.T) {
 	for want, change := range map[string]func(doctor){
 		"":                           func(doctor) {},
-		"are not those of one lock":  func(d doctor) { d.first.Terms[0].LastSeen.Order = d.second.Terms[0].From.Order + 1 },
-		"write":                      func(d doctor) { d.Writes[0].Token, d.Writes[1].Token = d.Writes[1].Token, d.Writes[0].Token },
+		"as those of one lock":       func(d doctor) { d.first.Terms[0].LastSeen.Order = d.second.Terms[0].From.Order + 1 },
+		"writes as those":            func(d doctor) { d.Writes[0].Token, d.Writes[1].Token = d.Writes[1].Token, d.Writes[0].Token },
 		"is not the ModifyIndex":     func(d doctor) { d.first.Terms[0].Token = 1 },
 		"but had no lease":           func(d doctor) { d.first.Terms[0].To.At += ms },
 		"cause that does not hold":   func(d doctor) { d.first.Terms[0].Cause = consulview.ErrKeyLost.Error() },
