@@ -50,13 +50,16 @@ func declared(names []string, m *model.Model, name string) bool {
 	return slices.Contains(names, name) || slices.Contains(names, m.Name()+"!"+name)
 }
 
-func (b Binding) graph(m *model.Model) (*graph.Graph, error) {
+func (b Binding) graph(ctx context.Context, m *model.Model) (*graph.Graph, error) {
 	var internal func(string) bool
 	if len(b.Internal.Actions) > 0 {
 		internal = func(action string) bool { return declared(b.Internal.Actions, m, action) }
 	}
-	g, err := graph.New(m, internal)
-	return g, modelError(err)
+	g, err := graph.New(ctx, m, internal)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), modelError(err))
+	}
+	return g, nil
 }
 
 // modelError classifies an error of the engine or of a graph.

@@ -40,7 +40,9 @@ type ConformOptions struct {
 // covers every transition that the code's own choices lead to, or takes random
 // walks, and shrinks a divergence. The error is an [InputError].
 func Conform(ctx context.Context, m *model.Model, b Binding, o ConformOptions) (*Conformance, error) {
-	g, err := b.graph(m)
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	g, err := b.graph(ctx, m)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package checker_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"testing"
@@ -215,4 +217,13 @@ func BenchmarkTour(b *testing.B) {
 		steps += r.Steps
 	}
 	b.ReportMetric(float64(steps)/b.Elapsed().Seconds(), "steps/s")
+}
+
+func TestInterruptEndsALongEvaluation(t *testing.T) {
+	m := load(t, `Next == (\A a, b, c \in 1..10000 : a + b + c > x) /\ UNCHANGED <<x, y>>`, "")
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if r, err := checker.Conform(ctx, m, bind(nil), checker.ConformOptions{}); !errors.Is(err, ctx.Err()) && (err != nil || r.Result != checker.Undecided) {
+		t.Errorf("got %+v, %v", r, err)
+	}
 }

@@ -72,7 +72,7 @@ func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, 
 	}
 	for _, s := range suites {
 		off := less(hints.Off, less(hints.Off, s.Manifest.SafeguardNames()))
-		if file, err := s.identify(fit, itf.Meta{Property: trace.Property, Config: hints.Config, Off: off}); file != nil || err != nil {
+		if file, err := s.identify(ctx, fit, itf.Meta{Property: trace.Property, Config: hints.Config, Off: off}); file != nil || err != nil {
 			return s, file, err
 		}
 	}
@@ -80,10 +80,10 @@ func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, 
 }
 
 // identify prefers a model in which the trace breaks a property. It returns nil if none fits.
-func (s *Suite) identify(fit func(*model.Model) (*tla.Trace, error), hint itf.Meta) (*itf.File, error) {
+func (s *Suite) identify(ctx context.Context, fit func(*model.Model) (*tla.Trace, error), hint itf.Meta) (*itf.File, error) {
 	var harmless *itf.File
 	for _, candidate := range s.candidates(hint) {
-		g, err := s.graph(candidate.Setup)
+		g, err := s.graph(ctx, candidate.Setup)
 		if err != nil && hint.Config != "" {
 			continue // it may be the configuration of another spec
 		} else if err != nil {

@@ -49,8 +49,10 @@ type player struct {
 }
 
 func play(ctx context.Context, b Binding, trace *tla.Trace, bill playbill) (*Replay, error) {
+	ctx, release := context.WithCancel(ctx)
+	defer release()
 	p := &player{bill: bill, steps: unrolled(trace)}
-	if err := p.prepare(b, trace); err != nil {
+	if err := p.prepare(ctx, b, trace); err != nil {
 		return nil, err
 	}
 	var log logBuffer
@@ -58,7 +60,7 @@ func play(ctx context.Context, b Binding, trace *tla.Trace, bill playbill) (*Rep
 	p.Log = log.String()
 	for _, set := range []graph.Set{p.origin, p.reference, p.guarded} {
 		if set.Graph != nil {
-			err = cmp.Or(modelError(set.Err()), err)
+			err = cmp.Or(ctx.Err(), modelError(set.Err()), err)
 		}
 	}
 	if err == nil {
@@ -79,8 +81,8 @@ func play(ctx context.Context, b Binding, trace *tla.Trace, bill playbill) (*Rep
 	return p.Replay, nil
 }
 
-func (p *player) prepare(b Binding, trace *tla.Trace) error {
-	g, err := b.graph(p.bill.origin)
+func (p *player) prepare(ctx context.Context, b Binding, trace *tla.Trace) error {
+	g, err := b.graph(ctx, p.bill.origin)
 	if err != nil {
 		return err
 	}
@@ -100,7 +102,7 @@ func (p *player) prepare(b Binding, trace *tla.Trace) error {
 	start := func(m *model.Model, all bool) (graph.Set, error) {
 		g := g
 		if m != p.bill.origin {
-			if g, err = b.graph(m); err != nil {
+			if g, err = b.graph(ctx, m); err != nil {
 				return graph.Set{}, err
 			}
 		}

@@ -108,6 +108,9 @@ func TestCounterexampleThatObservationsCannotTellApart(t *testing.T) {
 }
 
 func TestPatchedBuilds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds programs")
+	}
 	s := open(t, toy.System())
 	s.Options.Tree = checker.TreeAt("..")
 	build := func(without ...string) *checker.Build {

@@ -142,7 +142,7 @@ func (s *Suite) Refresh(ctx context.Context, stored StoredTrace) (string, error)
 	if s.Options.Tree.Dir == "" {
 		return "", &InputError{errors.New("traces can be written only inside a checkout")}
 	}
-	g, err := s.graph(stored.Setup)
+	g, err := s.graph(ctx, stored.Setup)
 	if err == nil && stored.Property != "" {
 		err = checkProperty(g.Model, stored.Property)
 	}

@@ -139,12 +139,12 @@ func (s *Suite) load(setup Setup, switches map[string]string) (*model.Model, err
 }
 
 // graph returns a model's graph, in which no action is internal.
-func (s *Suite) graph(setup Setup) (*graph.Graph, error) {
+func (s *Suite) graph(ctx context.Context, setup Setup) (*graph.Graph, error) {
 	m, err := s.Load(setup)
 	if err != nil {
 		return nil, err
 	}
-	return Binding{}.graph(m)
+	return Binding{}.graph(ctx, m)
 }
 
 func checkProperty(m *model.Model, property string) error {

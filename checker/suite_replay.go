@@ -29,7 +29,7 @@ func (s *Suite) Replay(ctx context.Context, file *itf.File) (*Replay, error) {
 	}
 	r.System, r.Off, r.Without = s.System.Name, file.Off, s.lacks
 	if r.Result == Prevented {
-		if r.MaskedBy = s.maskedBy(file); r.MaskedBy != nil {
+		if r.MaskedBy = s.maskedBy(ctx, file); r.MaskedBy != nil {
 			r.Notes = append(r.Notes, fmt.Sprintf("it was %s that prevented it, masking %s", names(r.MaskedBy), names(subjects(file))))
 		}
 	}
@@ -63,9 +63,9 @@ func (s *Suite) playbill(file *itf.File) (bill playbill, err error) {
 func subjects(file *itf.File) []string { return less(file.Off, file.Maskers) }
 
 // maskedBy returns the maskers in this build that stop a trace sooner than its own safeguard does.
-func (s *Suite) maskedBy(file *itf.File) []string {
+func (s *Suite) maskedBy(ctx context.Context, file *itf.File) []string {
 	stopsAt := func(on ...string) int {
-		g, err := s.graph(Setup{file.Spec, file.Config, less(file.Off, on)})
+		g, err := s.graph(ctx, Setup{file.Spec, file.Config, less(file.Off, on)})
 		if err == nil {
 			_, err = g.Follow(file.Trace)
 		}

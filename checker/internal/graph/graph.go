@@ -3,6 +3,7 @@
 package graph
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -64,11 +65,13 @@ type Label struct {
 }
 
 // New starts a graph. internal, which may be nil, says which actions the code takes by itself.
-func New(m *model.Model, internal func(action string) bool) (*Graph, error) {
+// The end of ctx interrupts an evaluation, and becomes the graph's error.
+func New(ctx context.Context, m *model.Model, internal func(action string) bool) (*Graph, error) {
 	machine, err := m.NewMachine()
 	if err != nil {
 		return nil, err
 	}
+	machine.StopWith(ctx)
 	g := &Graph{
 		Model: m, Variables: m.Variables(), internal: internal, machine: machine,
 		labels: map[model.Label]*Label{}, values: map[model.Ref]*tla.Value{},
