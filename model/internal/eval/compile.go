@@ -130,7 +130,9 @@ func (e *Evaluator) translate(t *term, f form) code {
 	switch t.op {
 	case opCell:
 		return e.compileNext(t)
-	case opOnce, opScoped:
+	case opOnce:
+		return e.drawnApart(t)
+	case opScoped:
 		return e.value(t.args[0])
 	case opMapped:
 		return e.compileMapped(t, failing(t.span(), t.call.def.Name+"' is used before it is given a value"))

@@ -49,3 +49,15 @@ func randomSetOfSubsets(c *nativeCall, a operands) value.ID {
 	}
 	return c.PopSet(mark)
 }
+
+// drawnApart gives a random constant a sequence of its own, so it does not matter which state first needs it.
+func (e *Evaluator) drawnApart(t *term) code {
+	inner := e.value(t.args[0])
+	return closure(func() value.ID {
+		outer := *e.pcg
+		e.pcg.Seed(^e.run.Seed, uint64(t.def.Span.Start))
+		id := inner.get()
+		*e.pcg = outer
+		return id
+	})
+}

@@ -17,6 +17,7 @@ type chunk struct {
 	failure   *failure
 
 	rows       []value.ID
+	charged    int // the capacity of rows that the budget knows of
 	candidates []candidate
 	byShard    [][]uint32 // indexes of candidates
 
@@ -51,7 +52,10 @@ func (w *worker) offer(c *chunk, parent value.ID) {
 	if s.layout.start > 0 {
 		c.rows = w.appendKey(c.rows)
 	}
-	c.rows = append(append(c.rows, w.Current...), parent)
+	if c.rows = append(append(c.rows, w.Current...), parent); cap(c.rows) > c.charged {
+		w.budget.Charge(4*(cap(c.rows)-c.charged) + 16*(cap(c.rows)-c.charged)/s.layout.width())
+		c.charged = cap(c.rows)
+	}
 	mark, shard := s.seen.hash(c.rows[start : start+s.layout.key])
 	if c.byShard == nil {
 		c.byShard = make([][]uint32, len(s.seen.shards))

@@ -53,7 +53,7 @@ type searcher struct {
 	plan    *eval.Plan // of the first worker, for its shape
 	workers []*worker
 	layout  layout
-	group   []value.ID // the symmetry group without its identity
+	group   []value.ID // the symmetry group
 
 	states *flat.Rows[value.ID]
 	seen   seenSet
@@ -107,10 +107,7 @@ func (s *searcher) search(ctx context.Context) *failure {
 	for next := 0; next < s.states.Len(); {
 		stats.Diameter++
 		for end := s.states.Len(); next < end; {
-			count := min(end-next, batchStates)
-			if s.plan.Serial {
-				count = 1
-			}
+			count := min(end-next, s.batchSize(next))
 			stats.Queued -= count
 			if f := s.batch(next, count, (*worker).expand); f != nil {
 				return f
@@ -122,6 +119,15 @@ func (s *searcher) search(ctx context.Context) *failure {
 		}
 	}
 	return s.workers[0].assume(s.workers[0].plan.Postconditions)
+}
+
+// batchSize aims at a number of successors that stays in the processor's cache.
+func (s *searcher) batchSize(expanded int) int {
+	const successors, fewest = 1 << 16, 256
+	if s.plan.Serial {
+		return 1
+	}
+	return min(max(successors*(expanded+1)/(s.run.Stats.Generated+1), fewest), batchStates)
 }
 
 // prepare checks the assumptions and sets up what the configuration asks for.
@@ -151,7 +157,7 @@ func (s *searcher) prepare() *failure {
 	switch s.layout = (layout{key: n, variables: n}); {
 	case s.plan.View != nil:
 		s.layout.key, s.layout.start = 1, 1
-	case len(s.group) > 0:
+	case len(s.group) > 1:
 		s.layout.start = n
 	}
 	s.states, s.fired = flat.NewRows[value.ID](s.run.Budget, s.layout.width()), make([]int, len(s.plan.Actions))

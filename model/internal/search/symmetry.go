@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
@@ -10,7 +11,7 @@ import (
 
 const maxGroup = 1_000_000
 
-// symmetryGroup returns all that the configured permutations generate, except the identity.
+// symmetryGroup returns all that the configured permutations generate.
 func symmetryGroup(h *value.Heap, symmetry *eval.Formula) []value.ID {
 	set := symmetry.Value()
 	if h.Kind(set) != value.KindSet {
@@ -44,7 +45,7 @@ func symmetryGroup(h *value.Heap, symmetry *eval.Formula) []value.ID {
 			}
 		}
 	}
-	return group[1:]
+	return group
 }
 
 func isPermutation(h *value.Heap, p value.ID) bool {
@@ -81,22 +82,33 @@ func (w *worker) appendKey(rows []value.ID) []value.ID {
 }
 
 // appendLeast takes one variable at a time, and keeps only the permutations that are least so far.
+// Any order serves, so a cheap rank comes first. Under a view, TLC's order decides alone: counts depend on it.
 func (w *worker) appendLeast(rows []value.ID) []value.ID {
-	contenders, identityContends := w.searcher.group, true
+	contenders := append(w.survivors[:0], w.searcher.group...)
+	w.survivors = contenders
 	for _, id := range w.Current {
-		least, kept := value.None, w.survivors[:0]
-		if identityContends {
-			least = id
+		if len(contenders) > 1 && w.plan.View == nil {
+			contenders = keepLeast(contenders, func(p value.ID) value.ID { return w.Rank(id, p) }, cmp.Compare)
 		}
-		for _, p := range contenders {
-			switch renamed := w.Permute(id, p); {
-			case renamed == least:
-				kept = append(kept, p)
-			case least == value.None || w.Compare(renamed, least) < 0:
-				least, kept, identityContends = renamed, append(kept[:0], p), false
-			}
+		if len(contenders) > 1 {
+			contenders = keepLeast(contenders, func(p value.ID) value.ID { return w.Permute(id, p) }, w.Compare)
 		}
-		rows, contenders, w.survivors = append(rows, least), kept, kept
+		if len(contenders) > 0 {
+			id = w.Permute(id, contenders[0])
+		}
+		rows = append(rows, id)
 	}
 	return rows
+}
+
+func keepLeast(permutations []value.ID, measure func(value.ID) value.ID, compare func(a, b value.ID) int) []value.ID {
+	least, kept := measure(permutations[0]), permutations[:1]
+	for _, p := range permutations[1:] {
+		if m := measure(p); m == least {
+			kept = append(kept, p)
+		} else if compare(m, least) < 0 {
+			least, kept = m, append(kept[:0], p)
+		}
+	}
+	return kept
 }

@@ -25,6 +25,10 @@ type worker struct {
 func newWorker(run *eval.Run, only []string, tuned bool) (*worker, error) {
 	w := &worker{Evaluator: run.NewEvaluator(tuned), budget: run.Budget}
 	w.collect = func() bool {
+		if len(w.actions) == cap(w.actions) {
+			w.budget.Charge(cap(w.actions) * (2 + len(w.Next))) // append is about to add a quarter
+			w.Poll()
+		}
 		w.successors, w.actions = append(w.successors, w.Next...), append(w.actions, w.Action())
 		return true
 	}

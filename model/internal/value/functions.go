@@ -1,7 +1,5 @@
 package value
 
-import "slices"
-
 // shapeOf returns what a function stores for a listed domain: None for 1..n.
 func (h *Heap) shapeOf(domain ID) ID {
 	keys := h.Items(domain)
@@ -137,47 +135,4 @@ func (h *Heap) Sequence(id ID) []ID {
 		Failf("expected a sequence, but found %s", h.Show(id))
 	}
 	return h.Items(id)
-}
-
-// Permute renames the model values in id by a permutation, which is a function on model values.
-func (h *Heap) Permute(id, permutation ID) ID {
-	if id.IsModelValue() {
-		if i := h.Locate(permutation, id); i >= 0 {
-			return h.Items(permutation)[i]
-		}
-	}
-	if id < setTag {
-		return id
-	}
-	if known := h.pairs.get(permutation, id); known != None {
-		return known
-	}
-	return h.pairs.put(permutation, id, h.permuteParts(id, permutation))
-}
-
-func (h *Heap) permuteParts(id, permutation ID) ID {
-	domain, items := h.Shape(id)
-	mark := h.Mark()
-	for _, item := range items {
-		h.Push(h.Permute(item, permutation))
-	}
-	if domain == None && slices.Equal(h.Since(mark), items) {
-		h.Pop(mark)
-		return id
-	}
-	if id.IsListed() {
-		return h.PopSet(mark)
-	}
-	if domain == None {
-		return h.PopTuple(mark)
-	}
-	renamed, end := h.Permute(domain, permutation), h.Mark()
-	h.PushAll(items)
-	for i, key := range h.Items(domain) {
-		position := h.Position(h.Items(renamed), h.Permute(key, permutation))
-		h.stack[end+position] = h.stack[mark+i]
-	}
-	f := h.PopFunction(end, renamed)
-	h.Pop(mark)
-	return f
 }

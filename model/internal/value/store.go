@@ -69,6 +69,7 @@ type Heap struct {
 	nextSize int
 	stack    []ID
 	pairs    pairCache
+	ranks    pairCache
 	filters  []func(member ID, captured []ID) bool
 
 	// EmptySet and EmptyTuple are {} and <<>>.
