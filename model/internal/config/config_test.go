@@ -68,7 +68,7 @@ func TestEveryKeyword(t *testing.T) {
 // In each text, ‸ marks where the error must point.
 func TestErrors(t *testing.T) {
 	for _, c := range [][2]string{
-		{"‸SPECIFCATION Spec", "did you mean SPECIFICATION?"},
+		{"‸SPECIFICATOIN Spec", "did you mean SPECIFICATION?"},
 		{"CONSTANT N = 1\n‸INVARAINT Safe", "did you mean INVARIANT?"},
 		{"INIT A ‸INIT B", "INIT is given twice"},
 		{"INIT ‸NEXT N", "expected a name"},

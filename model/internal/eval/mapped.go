@@ -17,7 +17,7 @@ const unbound = value.True + 1
 
 // mapped wraps the expression that an instance's variable stands for.
 func (e *Evaluator) mapped(p place, c *call, body *term) *term {
-	if isVariables(body) || !e.readsCurrent(body) && !e.readsNext(body) {
+	if isVariables(body) && !c.def.Aliased || !e.readsCurrent(body) && !e.readsNext(body) {
 		return body
 	}
 	if e.shadows[c.def] == nil {
@@ -86,9 +86,16 @@ func (e *Evaluator) assignMapped(t *term, then code) code {
 		assign = closure(func() value.ID { return bound(source.get()) })
 	}
 	shadow, test := e.cells[target.cell], alternatives(e.guarded(nil, t, t.span(), then))
+	outside := test
+	if mapping := target.args[0]; isVariables(mapping) {
+		outside = e.action(e.node(t.op, place{expr: t.expr}, mapping, t.args[1]), nil, then)
+	}
 	return closure(func() value.ID {
-		if *shadow == unbound {
+		switch *shadow {
+		case unbound:
 			return assign.get()
+		case value.None:
+			return outside.get()
 		}
 		return test.get()
 	})

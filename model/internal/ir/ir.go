@@ -58,6 +58,8 @@ type Def struct {
 	Nested bool
 	// Maps is set if the definition is what a variable of this instance stands for.
 	Maps *Instance
+	// Aliased is set if another variable of that instance stands for the same name.
+	Aliased bool
 }
 
 // Instance identifies one instantiation of a module, for ENABLED to know whose variables it ranges over.

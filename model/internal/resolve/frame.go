@@ -187,11 +187,21 @@ func (c *context) substitute(s *symbol, value *syntax.Expr, at source.Span, args
 		var inner *context
 		def, inner = c.newDef(f, f.parent, s.Text, value.Span, params)
 		if def.Nested, f.defs[s] = true, def; s.kind == variable {
-			def.Maps = f.within()
+			def.Maps, def.Aliased = f.within(), isAliased(f.instance, s)
 		}
 		def.Body = inner.expr(body)
 	}
 	return call(def, at, c.here(at).outer, args)
+}
+
+func isAliased(in *instance, s *symbol) bool {
+	own := in.substitutions[s]
+	for other, value := range in.substitutions {
+		if other != s && other.kind == variable && own.IsName() && value.IsName() && value.Name.Text == own.Name.Text {
+			return true
+		}
+	}
+	return false
 }
 
 func call(def *ir.Def, at source.Span, outer, args []*ir.Expr) *ir.Expr {
