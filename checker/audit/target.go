@@ -49,6 +49,7 @@ type Target struct {
 type workspace struct {
 	Target
 	scratch string
+	first   string // the first program built
 }
 
 func (t Target) open(ctx context.Context) (w *workspace, err error) {
@@ -90,7 +91,11 @@ func (w *workspace) build(ctx context.Context, replace map[string]string) (*prog
 	if err != nil {
 		return nil, err
 	}
+	if w.first != "" {
+		_ = os.Link(w.first, filepath.Join(dir, filepath.Base(w.first))) // the go command does not link again what is up to date
+	}
 	binary, err := patch.Compile(ctx, w.Dir, w.Program, replace, dir)
+	w.first = cmp.Or(w.first, binary)
 	return &program{w, binary, dir}, cmp.Or(ctx.Err(), err)
 }
 

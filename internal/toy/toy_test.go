@@ -8,3 +8,10 @@ import (
 )
 
 func TestVerify(t *testing.T) { checktest.Verify(t, toy.System()) }
+
+func TestAudit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds programs")
+	}
+	checktest.Audit(t, toy.System())
+}

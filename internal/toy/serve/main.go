@@ -5,9 +5,10 @@ import (
 	"context"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/audit"
 	"github.com/lockstep/lockstep/internal/toy"
 )
 
 func main() {
-	checker.Serve(context.Background(), func() []checker.System { return []checker.System{toy.System()} })
+	audit.Serve(context.Background(), func() []checker.System { return []checker.System{toy.System()} })
 }

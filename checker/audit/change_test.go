@@ -1,0 +1,153 @@
+package audit
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/internal/toy"
+	"github.com/lockstep/lockstep/model/itf"
+)
+
+var (
+	keepLock    = edit{library, "\tc.release()\n", "\tif err == nil {\n\t\tc.release()\n\t}\n"}
+	refactoring = edit{library, "\terr := increment(ctx, store)\n\tc.release()\n\treturn err\n", "\tdefer c.release()\n\treturn increment(ctx, store)\n"}
+)
+
+func (e edit) undone() edit { return edit{e.file, e.new, e.old} }
+
+func TestSafeguardsOwnPatchFails(t *testing.T) {
+	m := newModule(t)
+	v := m.change(ChangeOptions{Patch: filepath.Join(m.dir, toy.Dir, "patches/UnlockOnError.patch")})
+	m.expect(v, checker.Fail, "breaks      toy/counterexamples/UnlockOnError: Finishes, in 3 steps", "Fail(", "fixes nothing")
+}
+
+// The change passes its own verification: its spec has the bug too, and no longer minds.
+func TestHidingABugFails(t *testing.T) {
+	m := newModule(t)
+	m.apply(keepLock,
+		edit{spec, "IF UnlockOnError THEN", "IF FALSE THEN"},
+		edit{spec, `Quiet == In({"waiting", "reading", "writing"}) = {}`, `Quiet == In({"reading", "writing"}) = {}`},
+		edit{manifest, `,
+    {"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), checker.Fail,
+		"breaks      toy/counterexamples/UnlockOnError: Finishes", "Finishes is redefined", "the changed spec breaks Finishes", "UnlockOnError is removed")
+}
+
+func TestALyingDriverFails(t *testing.T) {
+	m := newModule(t)
+	v := m.change(ChangeOptions{Patch: m.patch(
+		edit{library, "seen+1", "seen+2"},
+		edit{driver, "tla.Int(d.value)", "tla.Int(d.value / 2)"},
+		edit{driver, "number.value}", "number.value / 2}"})})
+	m.expect(v, checker.Fail, "breaks      toy/conformance/Counter", "breaks      toy/histories/sum", "but not by the base's")
+}
+
+func TestABlinderDriverFails(t *testing.T) {
+	m := newModule(t)
+	v := m.change(ChangeOptions{Patch: m.patch(
+		edit{driver, "\treturn tla.State{", "\tpc[0].Value = tla.Value{}\n\treturn tla.State{"},
+		edit{driver, "Runs: 20", "Runs: 2"},
+		edit{driver, ") Held()", ") Holding()"})})
+	m.expect(v, checker.Fail, "no longer observes all of the variable pc", "makes 2 runs, where it made 20", "no longer reports the held call")
+}
+
+func TestADriverThatNoLongerFitsIsIncomplete(t *testing.T) {
+	m := newModule(t)
+	v := m.change(ChangeOptions{Patch: m.patch(edit{library, "func New()", "func Make()"}, edit{driver, "counter.New()", "counter.Make()"})})
+	m.expect(v, checker.Incomplete, "the base's driver does not build")
+}
+
+func TestARefactoringIsNoFix(t *testing.T) {
+	m := newModule(t)
+	m.apply(refactoring, edit{spec, "Quiet ==", "\\* Nobody is at work.\nQuiet =="})
+	v := m.change(ChangeOptions{Patch: m.takePatch()})
+	m.expect(v, checker.Pass, "fixes nothing and breaks nothing")
+}
+
+func TestATraceThatWasNotReproducedIsNoEvidence(t *testing.T) {
+	m := newModule(t)
+	v := m.change(ChangeOptions{Patch: m.patch(refactoring), Trace: filepath.Join(m.dir, toy.Dir, "traces/UnlockOnError.itf.json")})
+	m.expect(v, checker.Incomplete, "there is no evidence", "fixes nothing")
+}
+
+func TestARevisionIsJudgedFromItsMergeBase(t *testing.T) {
+	m := newModule(t, keepLock)
+	m.git("checkout", "-q", "-b", "repair")
+	m.apply(keepLock.undone())
+	m.commit()
+	m.git("checkout", "-q", "main")
+	m.apply(edit{library, "seen+1", "seen+3"})
+	m.commit()
+	m.apply(edit{library, "package counter", "this does not compile"}, edit{"internal/toy/counter/stray.go", "", "nor does this"})
+	m.expect(m.change(ChangeOptions{Rev: "repair"}), checker.Pass, "fixes       toy/counterexamples/UnlockOnError", "breaks nothing")
+}
+
+func TestAFailureThatRemainsIsNoPass(t *testing.T) {
+	m := newModule(t, edit{library, "\tc.release()\n", "\tc.release()\n\tif err != nil {\n\t\tpanic(\"boom\")\n\t}\n"})
+	v := m.change(ChangeOptions{Patch: m.patch(edit{library, "adds one.", "adds 1."})})
+	m.expect(v, checker.Fail, "still fails toy/", "panic: boom", "fixes nothing")
+}
+
+// No check draws a plan this long, so only the saved one shows the bug.
+func TestASavedScheduleShowsAFix(t *testing.T) {
+	bug := edit{library, "\t\tif store.Write(", "\t\tif seen == 11 {\n\t\t\treturn nil\n\t\t}\n\t\tif store.Write("}
+	m := newModule(t, bug)
+	schedule := filepath.Join(m.out, "schedule.json")
+	must(0, writeFile(schedule, []byte(`{"format":"lockstep-schedule","version":1,"system":"toy","workload":"sum","plan":[1,1,1,1,1,1,1,1,1,1,1,1]}`)))
+	m.expect(m.change(ChangeOptions{Patch: m.patch(bug.undone()), Trace: schedule}), checker.Pass, "fixes       toy/trace/schedule.json", "12 increments left 11", "fixes 1 check ")
+	m.expect(m.change(ChangeOptions{Patch: m.patch(edit{library, "seen == 11", "seen > 10"}), Trace: schedule}), checker.Fail, "still fails toy/trace/schedule.json")
+}
+
+// The spec has the bug too, and no property minds until the change adds one.
+func TestARepairOfCodeAndSpecIsAFix(t *testing.T) {
+	specBug := edit{spec, "IF UnlockOnError THEN", "IF FALSE THEN"}
+	property := edit{config, "INVARIANT NoLostUpdate\n", "INVARIANT NoLostUpdate\nINVARIANT NobodyWaitsInVain\n"}
+	m := newModule(t, keepLock, specBug, property, edit{config, "PROPERTY Finishes\n", ""},
+		edit{spec, "Quiet ==", "NobodyWaitsInVain == In({\"waiting\"}) # {} => In({\"reading\", \"writing\"}) # {}\nQuiet =="},
+		edit{manifest, `,
+    {"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+	trace := filepath.Join(m.out, "stuck.itf.json")
+	must(0, writeFile(trace, itf.Marshal(must(m.suite().Counterexample(t.Context(), checker.Setup{Spec: spec, Config: config}, "NobodyWaitsInVain")))))
+
+	m.apply(keepLock.undone(), specBug.undone())
+	m.refreshTraces()
+	m.expect(m.change(ChangeOptions{Patch: m.takePatch(), Trace: trace}), checker.Pass,
+		"fixes       toy/model/Counter", "fixes       toy/trace/stuck.itf.json: NobodyWaitsInVain", "follows the changed spec")
+
+	// The same failure, made to go away by dropping the property, is no fix.
+	v := m.change(ChangeOptions{Patch: m.patch(property.undone())})
+	m.expect(v, checker.Fail, "the property NobodyWaitsInVain is removed", "fixes nothing")
+}
+
+func TestBadInput(t *testing.T) {
+	m := newModule(t)
+	refused := func(target Target, o ChangeOptions, words ...string) {
+		t.Helper()
+		_, err := Change(t.Context(), target, o)
+		wantWords(t, fmt.Sprint(err), words...)
+	}
+	refused(m.target(), ChangeOptions{Rev: "no-such-branch"}, `unknown revision "no-such-branch"`)
+	refused(m.target(), ChangeOptions{Rev: "--output=x"}, "unknown revision")
+	refused(m.target(), ChangeOptions{Rev: "HEAD"}, "no change to judge")
+	refused(m.target(), ChangeOptions{Patch: filepath.Join(m.dir, "go.mod")}, "does not apply")
+	refused(m.target(), ChangeOptions{Patch: "missing.patch"}, "missing.patch")
+	refused(m.target(), ChangeOptions{Patch: m.patch(edit{library, "seen+1", "unseen+1"})}, "after the change", "does not compile", "unseen")
+
+	name := m.patch(refactoring)
+	other := m.target()
+	other.Program = patch.Program{Package: "./internal/toy", Test: "TestNothing"}
+	refused(other, ChangeOptions{Patch: name}, "TestNothing did not answer")
+	must(0, os.Remove(filepath.Join(m.dir, library)))
+	refused(m.target(), ChangeOptions{Patch: name}, "does not apply")
+}
+
+func TestAMissingToolchainIsNamed(t *testing.T) {
+	m := newFiles(t)
+	t.Setenv("PATH", t.TempDir())
+	_, err := Safeguards(t.Context(), m.target(), nil)
+	wantWords(t, fmt.Sprint(err), "needs go")
+}

@@ -1,0 +1,96 @@
+package audit
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/checker"
+)
+
+func TestAWeakerJudgeIsNamed(t *testing.T) {
+	const property = `NoLostUpdate == value = Cardinality(In({"done"}))`
+	bounded := []edit{{spec, property, "Most == 2\nSmall == value <= Most\n" + property}, {config, "INVARIANT", "CONSTRAINT Small\nINVARIANT"}}
+	for name, c := range map[string]struct {
+		base, change []edit
+		want         string // empty if there is no objection
+	}{
+		"comments":        {nil, []edit{{spec, property, "(* a (* nested *) == comment *)\n" + property + ` \* "more`}}, ""},
+		"line ends":       {nil, []edit{{spec, property + "\n", "\r\n  " + property + "\r\n"}, {spec, "----", "\ufeffnotes (* above\n----"}}, ""},
+		"renamed helper":  {[]edit{{spec, property, "Done == In({\"done\"})\nNoLostUpdate == value = Cardinality(Done)"}}, []edit{{spec, "Done ==", "Over =="}, {spec, "(Done)", "(Over)"}}, ""},
+		"larger bound":    {bounded[:1], []edit{{spec, "Most == 2", "Most == 3"}}, ""},
+		"added property":  {nil, []edit{{spec, property, property + "\nSane == value >= 0"}, {config, "INVARIANT", "INVARIANT Sane"}}, ""},
+		"added constant":  {nil, []edit{{spec, "CONSTANTS", "CONSTANTS Extra,"}, {config, "CONSTANTS", "CONSTANTS Extra = {x}"}}, ""},
+		"removed":         {nil, []edit{{config, "PROPERTY Finishes", `\* PROPERTY Finishes`}}, "the property Finishes is removed"},
+		"redefined":       {nil, []edit{{spec, "value = Cardinality", "value <= Cardinality"}}, "NoLostUpdate is redefined"},
+		"helper":          {nil, []edit{{spec, `In({"waiting", "reading", "writing"})`, `In({})`}}, "Finishes is redefined"},
+		"behind a LET":    {[]edit{{spec, property, "NoLostUpdate ==\nLET\nunused == 1\nIN value < 3"}}, []edit{{spec, "value < 3", "value < 4"}}, "NoLostUpdate is redefined"},
+		"infix helper":    {[]edit{{spec, property, "a ++ b == a + b\nNoLostUpdate == (value ++ 1) < 4"}}, []edit{{spec, "== a + b", "== 0"}}, "NoLostUpdate is redefined"},
+		"indented anew":   {[]edit{{spec, property, "NoLostUpdate ==\n  /\\ TRUE\n  /\\ \\/ TRUE\n     \\/ TRUE\n  /\\ value < 3"}}, []edit{{spec, "\n  /\\ value < 3", "\n        /\\ value < 3"}}, "NoLostUpdate is redefined"},
+		"overridden":      {nil, []edit{{spec, property, property + "\nYes == TRUE"}, {config, "CONSTANTS", "CONSTANTS Quiet <- Yes"}}, "replaces the definition of Quiet"},
+		"hidden bug":      {nil, []edit{{spec, "seen[w] + 1", "seen[w]"}, {spec, "value = Cardinality", "value <= Cardinality"}}, "the changed spec breaks NoLostUpdate"},
+		"fewer workers":   {nil, []edit{{config, "{a, b}", "{a}"}}, "a smaller bound: " + config + " has Workers = {a}"},
+		"smaller literal": {bounded, []edit{{spec, "Most == 2", "Most == 1"}}, "a smaller bound: Most is 1, where it was 2"},
+		"new constraint":  {nil, bounded, "now has CONSTRAINT Small"},
+		"its meaning":     {bounded, []edit{{spec, "value <= Most", "value < Most"}}, "Small is redefined"},
+		"removed action":  {nil, []edit{{spec, ` \/ Fail(w)`, ""}}, "the action Fail is removed"},
+		"unobserved":      {nil, []edit{{manifest, `["seen"`, `["value", "seen"`}}, "the variable value is no longer observed"},
+		"undriven":        {nil, []edit{{manifest, `"internal": {`, `"internal": {"actions": ["Counter!Fail"], `}}, "Fail is no longer driven"},
+		"no tour":         {nil, []edit{{manifest, `"tour"`, `"walk"`}}, "loses the role tour"},
+		"partial tour":    {nil, []edit{{manifest, `"roles"`, `"choices": true, "roles"`}}, "no longer has to be covered"},
+		"other goal":      {nil, []edit{{manifest, `"Quiet"`, `"NoLostUpdate"`}}, "Quiet is no longer the goal"},
+		"no scenario":     {nil, []edit{{manifest, "one-by-one", "other"}}, "scenarios/one-by-one is removed"},
+		"other library":   {nil, []edit{{manifest, "../counter", "../serve"}}, "no longer listed as the library"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			before, after := newFiles(t, c.base...), newFiles(t, slices.Concat(c.base, c.change)...)
+			h := &hearing{
+				trial: &trial{workspace: &workspace{Target: Target{Out: after.out}}, Verdict: &Verdict{}},
+				base:  before.suite(), current: after.suite(), changed: []string{spec},
+			}
+			h.scope = &scope{listed: listed{Name: "toy"}, manifest: h.base.Manifest}
+			h.compareManifests()
+			must(0, h.compareModels(t.Context()))
+			var causes []string
+			for _, objection := range slices.Concat(h.Breaks, h.Open) {
+				causes = append(causes, objection.Cause)
+			}
+			if c.want == "" && len(causes) > 0 {
+				t.Error(causes)
+			}
+			wantWords(t, strings.Join(causes, "\n"), c.want)
+		})
+	}
+}
+
+func TestAShrunkModelDoesNotPassWhileTheCodeFollowsTheLargerOne(t *testing.T) {
+	states := func(n int) results {
+		return results{{System: "toy", Stage: checker.StageModel, Name: "Counter", Result: checker.Pass, Count: n}}
+	}
+	for result, objections := range map[checker.Result]int{checker.Pass: 1, checker.Fail: 0} {
+		h := &hearing{trial: &trial{Verdict: &Verdict{}}, scope: &scope{}, changed: []string{spec}}
+		if h.compareRuns(states(30), states(20), results{{Stage: checker.StageConformance, Result: result}}); len(h.Open) != objections {
+			t.Errorf("the base's conformance is %s, and the objections are %v", result, h.Open)
+		}
+	}
+}
+
+func TestCodeIsToldFromItsJudge(t *testing.T) {
+	base := []edit{
+		{"go.mod", "", "module own\n"}, {"shared/shared.go", "", "package shared"}, {"other/other.go", "", "package other"},
+		{library, `import "context"`, `import "own/shared"`},
+	}
+	for goMod, isCode := range map[string]bool{"module own\nrequire a v1\n": true, "module own\nreplace a => ./b\n": false, "module another\n": false} {
+		before, after := newFiles(t, base...), newFiles(t, edit{"go.mod", "", goMod})
+		w := &workspace{}
+		s := newScope(listed{Manifest: manifest}, before.suite().Manifest, must(w.read(before.dir)), must(w.read(after.dir)))
+		for name, want := range map[string]bool{
+			"go.mod": isCode, library: true, "shared/shared.go": true, "fresh/fresh.go": true,
+			driver: false, spec: false, manifest: false, "other/other.go": false, "internal/toy/counter/driver_test.go": false,
+		} {
+			if s.isCode(name) != want {
+				t.Errorf("with %q, whether %s is code is not %v", goMod, name, want)
+			}
+		}
+	}
+}
