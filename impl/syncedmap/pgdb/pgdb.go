@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
@@ -48,6 +49,18 @@ func Prepare(ctx context.Context, db DB) error {
 	case *pgx.Conn, *pgxpool.Conn, pgx.Tx:
 		return ErrNotAPool
 	}
+	err := identify(ctx, db)
+	if err == nil {
+		err = migrate(ctx, db)
+	}
+	// These two codes say that a prepared statement is on another session.
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && (failure.Code == "42P05" || failure.Code == "26000") {
+		return fmt.Errorf("%w; behind a transaction pooler, set default_query_exec_mode=exec and give the bus a direct connection", err)
+	}
+	return err
+}
+
+func identify(ctx context.Context, db DB) error {
 	var version, encoding string
 	if err := QueryRow(ctx, db, identifySQL, nil, &version, &encoding); err != nil {
 		return fmt.Errorf("pgdb: identify the database: %w", err)
@@ -58,7 +71,7 @@ func Prepare(ctx context.Context, db DB) error {
 	if encoding != "UTF8" && encoding != "SQL_ASCII" {
 		return fmt.Errorf("pgdb: the database's encoding is %s, and keys need UTF8", encoding)
 	}
-	return migrate(ctx, db)
+	return nil
 }
 
 // Exec runs one statement.

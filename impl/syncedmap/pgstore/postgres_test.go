@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/errgroup"
 
@@ -87,6 +88,7 @@ func TestOnPostgreSQL(t *testing.T) {
 		"newer tables are refused":                                      newerTables,
 		"a bus does not hear another schema":                            otherSchema,
 		"writes work whatever the default isolation level":              serializableDefault,
+		"the query modes that poolers need work":                        queryModes,
 		"a sweep spares a row that was rewritten while it waited":       sweepWaitsForWriter,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server) })
@@ -168,6 +170,38 @@ func serializableDefault(t *testing.T, server *backend.Server) {
 		})
 	}
 	check(t, writers.Wait())
+}
+
+func queryModes(t *testing.T, server *backend.Server) {
+	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheDescribe, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol} {
+		t.Run(mode.String(), func(t *testing.T) {
+			ctx, config := t.Context(), server.OpenFor(t).Pool.Config()
+			config.ConnConfig.DefaultQueryExecMode = mode
+			pool := must(pgxpool.NewWithConfig(ctx, config))(t)
+			t.Cleanup(pool.Close)
+			responses := must(pgstore.NewResponseMetadata(ctx, pool, pgstore.ResponseConfig{}))(t)
+			defer responses.Close()
+			const key = `'"\,{é}`
+			value := pgstore.ResponseMetadata{Owner: key, Output: strings.Repeat(key, 1000), TTL: time.Hour}
+			for _, store := range []syncstate.Store{newStore(t, pool), responses} {
+				start := func() *syncstate.Map[pgstore.ResponseMetadata] {
+					m := syncstate.New(syncstate.Config[pgstore.ResponseMetadata]{Store: store, Bus: newBus(t, pool)})
+					check(t, m.Start(ctx))
+					t.Cleanup(m.Close)
+					return m
+				}
+				early := start()
+				check(t, early.Delete(ctx, key))
+				check(t, start().Set(ctx, key, value))
+				eventually(t, "the delta arrives", func() bool { return early.Snapshot()[key] == value })
+				fetched, _, err := early.Fetch(ctx, key)
+				if check(t, err); fetched != value || start().Snapshot()[key] != value {
+					t.Errorf("%s does not give the value back", store.Family())
+				}
+			}
+			must(responses.PurgeExpired(ctx))(t)
+		})
+	}
 }
 
 func sweepWaitsForWriter(t *testing.T, server *backend.Server) {

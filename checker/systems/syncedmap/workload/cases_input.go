@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
@@ -156,6 +157,11 @@ func unusableHandles(w *world) {
 		w.fails(second(pgstore.NewResponseMetadata(w.ctx, c.db, pgstore.ResponseConfig{})), c.target, c.word)
 	}
 	w.ok(pgdb.Prepare(w.ctx, ascii))
+	for code, pooled := range map[string]bool{"42P05": true, "26000": true, "42501": false} {
+		err := pgdb.Prepare(w.ctx, backend.Sender(func(context.Context, *pgx.Batch) error { return &pgconn.PgError{Code: code} }))
+		w.fails(err, nil, code)
+		w.equal("a pooler is blamed for "+code, strings.Contains(err.Error(), "transaction pooler"), pooled)
+	}
 	for _, config := range []pgstore.ResponseConfig{{Retention: -1}, {Retention: 999}, {SweepPeriod: -1}, {Config: pgstore.Config{Timeout: -1}}} {
 		w.fails(second(pgstore.NewResponseMetadata(w.ctx, w.db, config)), nil, "must")
 	}
