@@ -15,8 +15,8 @@ var fixtures = map[string]string{
 	"lockstep":  "#!/bin/sh\n[ $2 = Crash.tla ] && { echo boom >&2; exit 2; }\necho '{\"result\":\"ok\",\"distinct\":3}'\n",
 	"tlc":       "#!/bin/sh\necho 'Model checking completed. No error has been found.'\necho '4 states generated, 3 distinct states found'\n",
 	"Right.tla": "", "Right.cfg": "", "Alone.cfg": "",
-	"expected.tsv": "\uFEFFresult\tbench\ttla\tdistinct\r\nok\tbig\tRight.tla\t3\r\n\r\nok\tbig\tCount.tla\t4\r\n" +
-		"invariant\t\tVerdict.tla\t\r\nok\t\tCrash.tla\r\n",
+	"expected.tsv": "\uFEFFbench\tresult\ttla\tdistinct\r\nbig\tok\tRight.tla\t3\r\n\r\nbig\tok\tCount.tla\t4\r\n" +
+		"\tinvariant\tVerdict.tla\t\r\n\tok\tCrash.tla\r\n",
 }
 
 func TestJobs(t *testing.T) {

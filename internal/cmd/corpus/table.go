@@ -21,16 +21,19 @@ type row struct {
 
 // readTable returns the chosen rows of a tab-separated table, whose first line names the columns.
 func readTable(s settings) ([]row, error) {
-	file, err := os.Open(s.table)
+	data, err := os.ReadFile(s.table)
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
 	var header []string
 	var rows []row
-	lines := textfile.NewLines(file)
-	for lines.Scan() {
-		line := string(lines.Bytes())
+	for i, line := range strings.Split(string(data), "\n") {
+		if line = strings.TrimSuffix(line, "\r"); strings.TrimSpace(line) == "" {
+			continue
+		}
 		cells := strings.Split(line, "\t")
 		cell := func(column string) string {
 			if i := slices.Index(header, column); i >= 0 && i < len(cells) {
@@ -44,7 +47,7 @@ func readTable(s settings) ([]row, error) {
 		}
 		r := row{cell("tla"), cell("cfg"), cell("result"), cell("distinct"), cell("trace_length"), cell("bench")}
 		if r.spec == "" || r.result == "" {
-			return nil, fmt.Errorf("%s:%d: a row needs cells under the headings tla and result", s.table, lines.Number())
+			return nil, fmt.Errorf("%s:%d: a row needs cells under the headings tla and result", s.table, i+1)
 		}
 		if r.config == "" {
 			r.config = strings.TrimSuffix(r.spec, ".tla") + ".cfg"
@@ -52,9 +55,6 @@ func readTable(s settings) ([]row, error) {
 		if s.only.MatchString(line) {
 			rows = append(rows, r)
 		}
-	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.table, err)
 	}
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("%s: no row to run", s.table)
