@@ -167,6 +167,9 @@ func (p *parser) assignment() Assignment {
 	if p.accept("(") {
 		a.Args = p.values(")", 0)
 	}
+	if p.peek().Is("==") {
+		panic(source.Errorf(p.peek().Span, "a configuration holds no definitions: give %s a value with =, or define one in the spec and use <-", a.Name.Text))
+	}
 	if !p.accept("=") {
 		if hint := suggest.Hint(a.Name.Text, keywords); hint != "" {
 			panic(source.Errorf(a.Name.Span, "%s is neither a keyword nor followed by = or <-%s", a.Name.Text, hint))

@@ -76,6 +76,7 @@ func TestErrors(t *testing.T) {
 		{"CHECK_DEADLOCK ‸no", "TRUE or FALSE"},
 		{"CONSTANT N ‸3", `expected "=" or "<-" after N`},
 		{"CONSTANT N = ‸<<1>>", "define it in the spec and use <-"},
+		{"CONSTANT Proposer(r) ‸== CHOOSE s : TRUE", "holds no definitions"},
 		{"CONSTANT N = ‸INIT I", "expected a number"},
 		{"CONSTANT N = {a ‸b}", `expected "," or "}"`},
 		{"CONSTANT N = -‸x", "expected a number"},
