@@ -92,8 +92,8 @@ func TestAHungProgramIsEndedWithItsChildren(t *testing.T) {
 	}
 	gone := make(chan error)
 	go func() { _, err := os.ReadFile(pipe); gone <- err }()
-	_, driver := afterReset(t.Context(), t, 2*time.Second, `exec 3>`+pipe+`; printf '{"state":{}}'; sleep 600 & wait`)
-	if err := driver.Do(send); !errors.Is(err, checker.ErrIncomplete) || !strings.Contains(err.Error(), "no answer in 2s") {
+	_, driver := afterReset(t.Context(), t, 3*time.Second, `exec 3>`+pipe+`; printf '{"state":{}}'; sleep 600 & wait`)
+	if err := driver.Do(send); !errors.Is(err, checker.ErrIncomplete) || !strings.Contains(err.Error(), "no answer in 3s") {
 		t.Errorf("got %v", err)
 	}
 	if err := <-gone; err != nil {

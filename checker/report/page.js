@@ -20,7 +20,7 @@ function drawStep(diagram, step, i, lanes) {
   const row = add(diagram, "div", "lanes step");
   row.classList.toggle("skipped", Boolean(step.skipped));
   row.classList.toggle("marked", Boolean(step.note));
-  row.classList.toggle("differs", step.rows.some(differs));
+  row.classList.toggle("differs", step.rows.some(differs) && !trace.steps[i - 1]?.rows.some(differs));
   row.classList.toggle("looped", Boolean(trace.loop) && step.number >= trace.loop.to);
   row.onclick = () => showStep(i);
   add(row, "div", "index", step.number);
@@ -52,7 +52,8 @@ function showTrace(index) {
   if (trace.steps[0]?.number) add(diagram, "p", "remark", `The steps before ${trace.steps[0].number} are not shown.`);
   stepElements = trace.steps.map((step, i) => drawStep(diagram, step, i, lanes));
   if (trace.loop) add(diagram, "p", "remark", `↺ ${trace.loop.action ?? ""} Back to step ${trace.loop.to}, for ever.`);
-  showStep(Math.max(0, trace.steps.findIndex((step) => step.note || step.rows.some(differs))));
+  const notable = trace.steps.findIndex((step) => step.note || step.rows.some(differs));
+  showStep(notable >= 0 ? notable : trace.steps.length - 1);
 }
 
 function showStep(i) {

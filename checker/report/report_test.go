@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/report"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 const markup = "</script><img src=x>|`` @all ]]>"
@@ -62,6 +63,17 @@ func TestLanesAndRows(t *testing.T) {
 	want := []report.Row{{Name: "pc[n1]", Model: `"idle"`, Code: `"held"`, Differs: true}, {Name: "pc[n2]", Model: `"held"`}}
 	if !slices.Equal(last.Rows[:2], want) {
 		t.Errorf("rows %+v", last.Rows)
+	}
+}
+
+func TestNumberedNodesGetRowsOfTheirOwn(t *testing.T) {
+	view := func(last int) tla.State {
+		return tla.State{"view": tla.Seq(tla.Seq(tla.Int(0), tla.Int(0)), tla.Seq(tla.Int(0), tla.Int(last)))}
+	}
+	learn := tla.Action{Name: "Learn", Args: []tla.Arg{{Name: "n", Value: tla.Int(2)}}}
+	step := report.NewTrace(&tla.Trace{Steps: []tla.Step{{State: view(0)}, {Action: learn, State: view(7)}}}, nil).Steps[1]
+	if step.Lane != "2" || len(step.Rows) != 4 || step.Rows[3] != (report.Row{Name: "view[2][2]", Model: "7"}) {
+		t.Errorf("%+v", step)
 	}
 }
 

@@ -65,7 +65,7 @@ func NewTrace(t *tla.Trace, observed []tla.State) Trace {
 		if i < len(observed) {
 			code = observed[i]
 		}
-		step := Step{Number: i, Action: t.Steps[i].Action.String(), Rows: rows(t.Variables, t.Steps[i].State, code)}
+		step := Step{Number: i, Action: t.Steps[i].Action.String(), Rows: rows(t.Variables, nodes, t.Steps[i].State, code)}
 		if i == 0 {
 			step.Action = cmp.Or(step.Action, "Init")
 		} else if involved := nodesInvolved(nodes, t.Steps[i-1].State, t.Steps[i]); len(involved) > 0 {
@@ -83,20 +83,26 @@ func (t *Trace) Note(step int, text string) {
 	}
 }
 
-func rows(variables []string, model, code tla.State) []Row {
+func rows(variables []string, nodes []tla.Value, model, code tla.State) []Row {
 	if len(variables) == 0 {
 		variables = slices.Sorted(maps.Keys(model))
 	}
 	all := []Row{}
-	for _, name := range variables {
-		want, got := model[name], code[name]
-		if !splits(want) || !got.IsZero() && !sameDomain(want, got) {
+	var add func(name string, want, got tla.Value, top bool)
+	add = func(name string, want, got tla.Value, top bool) {
+		// A function on nodes numbered from 1 is a sequence too, but is better read point by point.
+		byNode := slices.EqualFunc(want.Members(), nodes, tla.Value.Equal)
+		splits := want.Kind() == tla.KindFunction && want.Len() > 0 && (byNode || top && want.Len() <= maxLanes && !want.IsSeq())
+		if !splits || !got.IsZero() && !sameDomain(want, got) {
 			all = append(all, newRow(name, want, got))
-			continue
+			return
 		}
 		for key, image := range want.Pairs() {
-			all = append(all, newRow(name+"["+key.String()+"]", image, got.At(key)))
+			add(name+"["+key.String()+"]", image, got.At(key), false)
 		}
+	}
+	for _, name := range variables {
+		add(name, model[name], code[name], true)
 	}
 	return all
 }
@@ -115,11 +121,6 @@ func fits(model, code tla.Value) bool {
 
 func sameDomain(f, g tla.Value) bool {
 	return f.Kind() == g.Kind() && slices.EqualFunc(f.Members(), g.Members(), tla.Value.Equal)
-}
-
-// splits reports whether a value is better read point by point.
-func splits(v tla.Value) bool {
-	return v.Kind() == tla.KindFunction && v.Len() > 0 && v.Len() <= maxLanes && !v.IsSeq()
 }
 
 func show(v tla.Value) string {
