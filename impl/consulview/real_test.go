@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"log/slog"
+	"net"
+	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,6 +21,7 @@ import (
 	"github.com/lockstep/lockstep/checker/server"
 	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
 	"github.com/lockstep/lockstep/checker/systems/consulview/agent/agenttest"
+	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
 	"github.com/lockstep/lockstep/impl/consulview"
 )
 
@@ -52,6 +56,23 @@ func proxyTo(t testing.TB, address string) *server.Proxy {
 	proxy := must(server.NewProxy(address))
 	t.Cleanup(func() { proxy.Close() })
 	return proxy
+}
+
+func TestStopClosesTheViewsOwnConnections(t *testing.T) {
+	consul := memconsul.New()
+	front := httptest.NewUnstartedServer(&httputil.ReverseProxy{Rewrite: func(*httputil.ProxyRequest) {}, Transport: consul, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, 0)})
+	var open atomic.Int64
+	front.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		open.Add(map[http.ConnState]int64{http.StateNew: 1, http.StateClosed: -1}[state])
+	}
+	front.Start()
+	defer front.Close()
+	join(t, consulview.Config{Key: key, ID: "a", CallTimeout: patience, Consul: &api.Config{Address: front.URL}}).Stop()
+	for began := time.Now(); open.Load() > 0; time.Sleep(time.Millisecond) {
+		if time.Since(began) > time.Minute { // the pool would close them by itself after 90 s
+			t.Fatalf("%d connections are still open", open.Load())
+		}
+	}
 }
 
 func TestOnConsulALeaderWhoseTrafficIsDroppedNeverOverlaps(t *testing.T) {

@@ -100,9 +100,7 @@ func (v *View) join(ctx context.Context, r run) error {
 	if err != nil {
 		return fmt.Errorf("create a session: %w", err)
 	}
-	v.mu.Lock()
-	v.adopt(granted)
-	v.mu.Unlock()
+	v.onGrant(&r, granted, nil)
 	if _, err := v.campaign(ctx, r, granted.session); err != nil {
 		return fmt.Errorf("try the lock on %q: %w", v.config.Key, err)
 	}

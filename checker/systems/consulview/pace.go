@@ -119,13 +119,21 @@ func (c conduct) checkBlocking(calls []*exchange) error {
 	return nil
 }
 
-// checkRate allows a burst of four reads, and then one for each MinBackoff.
+// checkRate asks for a burst of up to four reads without delay, and then one for each MinBackoff.
 func (c conduct) checkRate(reads []*exchange) error {
 	const burst = 4
 	for i, read := range reads {
 		for j := max(0, i-3*burst); j+burst <= i; j++ {
 			if took := read.From.At - reads[j].From.At; took+rounding < time.Duration(i-j+1-burst)*c.MinBackoff {
 				return read.fault("makes %d reads in %v", i-j+1, took)
+			}
+		}
+		if read.Index == 0 || i == 0 {
+			continue
+		}
+		if answered := reads[i-1].To.At; i < burst || answered-reads[i-burst].From.At > burst*c.MinBackoff {
+			if err := checkPause(reads[i-1], read, 0, 0); err != nil {
+				return err
 			}
 		}
 	}

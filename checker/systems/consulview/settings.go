@@ -53,6 +53,8 @@ var settingsCases = map[string]struct {
 	"too rare renewals":       {func(c *config) { c.RenewInterval = 2500*ms + 1 }, "RenewInterval"},
 	"rare for a short TTL":    {func(c *config) { c.SessionTTL, c.RenewInterval = 4*time.Second, time.Second+1 }, "RenewInterval"},
 	"rarest for a short TTL":  {func(c *config) { c.SessionTTL, c.RenewInterval = 4*time.Second, time.Second }, ""},
+	"longest timeout":         {func(c *config) { c.CallTimeout = 24 * time.Hour }, ""},
+	"overlong timeout":        {func(c *config) { c.CallTimeout = 24*time.Hour + 1 }, "CallTimeout"},
 	"negative timeout":        {func(c *config) { c.CallTimeout = -1 }, "CallTimeout"},
 	"longest wait":            {func(c *config) { c.WaitTime = 10 * time.Minute }, ""},
 	"overlong wait":           {func(c *config) { c.WaitTime = 10*time.Minute + 1 }, "WaitTime"},
@@ -67,9 +69,19 @@ type settingsOutcome struct {
 	Case              string
 	Error             string // of New
 	Token, Datacenter string // as sent
-	Modified          bool   // whether New changed the caller's api.Config
+	Modified          bool   // whether the view changed the caller's api.Config, or closed its connections
 	HidFailure        bool   // whether a call succeeded without Consul
 }
+
+// A deadEnd is a transport that only takes notes.
+type deadEnd struct{ notes *settingsOutcome }
+
+func (d deadEnd) RoundTrip(request *http.Request) (*http.Response, error) {
+	d.notes.Token, d.notes.Datacenter = request.Header.Get("X-Consul-Token"), request.URL.Query().Get("dc")
+	return nil, wire.ErrInjected
+}
+
+func (d deadEnd) CloseIdleConnections() { d.notes.Modified = true }
 
 func runSettings(env *checker.Env, names []string) (outcomes []settingsOutcome, err error) {
 	for _, name := range names {
@@ -84,10 +96,7 @@ func runSettings(env *checker.Env, names []string) (outcomes []settingsOutcome, 
 
 func trySettings(ctx context.Context, name string, change func(*config)) settingsOutcome {
 	outcome := settingsOutcome{Case: name}
-	c := config{Key: "a", ID: "a", Consul: wire.Through(wire.Transport(func(request *http.Request) (*http.Response, error) {
-		outcome.Token, outcome.Datacenter = request.Header.Get("X-Consul-Token"), request.URL.Query().Get("dc")
-		return nil, wire.ErrInjected
-	}))}
+	c := config{Key: "a", ID: "a", Consul: wire.Through(deadEnd{&outcome})}
 	c.Consul.Token, c.Consul.Datacenter = "made-up", "east"
 	change(&c)
 	view, err := consulview.New(c)
@@ -99,7 +108,7 @@ func trySettings(ctx context.Context, name string, change func(*config)) setting
 	_, _, leaderErr := view.Leader(ctx)
 	_, membersErr := view.Members(ctx)
 	outcome.HidFailure = leaderErr == nil || membersErr == nil || view.Start(ctx) == nil
-	outcome.Modified = c.Consul.Scheme != ""
+	outcome.Modified = outcome.Modified || c.Consul.Scheme != ""
 	return outcome
 }
 
