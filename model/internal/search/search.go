@@ -53,7 +53,7 @@ type searcher struct {
 	plan    *eval.Plan // of the first worker, for its shape
 	workers []*worker
 	layout  layout
-	group   []value.ID // the symmetry group
+	group   value.ID // a tuple of permutations, or None
 
 	states *flat.Rows[value.ID]
 	seen   seenSet
@@ -157,7 +157,7 @@ func (s *searcher) prepare() *failure {
 	switch s.layout = (layout{key: n, variables: n}); {
 	case s.plan.View != nil:
 		s.layout.key, s.layout.start = 1, 1
-	case len(s.group) > 1:
+	case s.group != value.None:
 		s.layout.start = n
 	}
 	s.states, s.fired = flat.NewRows[value.ID](s.run.Budget, s.layout.width()), make([]int, len(s.plan.Actions))

@@ -11,8 +11,8 @@ import (
 
 const maxGroup = 1_000_000
 
-// symmetryGroup returns all that the configured permutations generate.
-func symmetryGroup(h *value.Heap, symmetry *eval.Formula) []value.ID {
+// symmetryGroup returns the tuple of all that the configured permutations generate.
+func symmetryGroup(h *value.Heap, symmetry *eval.Formula) value.ID {
 	set := symmetry.Value()
 	if h.Kind(set) != value.KindSet {
 		panic(source.Errorf(symmetry.Span, "SYMMETRY needs a set of permutations, but %s is %s", symmetry.Name, h.Show(set)))
@@ -45,7 +45,7 @@ func symmetryGroup(h *value.Heap, symmetry *eval.Formula) []value.ID {
 			}
 		}
 	}
-	return group
+	return h.Tuple(group...)
 }
 
 func isPermutation(h *value.Heap, p value.ID) bool {
@@ -82,23 +82,32 @@ func (w *worker) appendKey(rows []value.ID) []value.ID {
 }
 
 // appendLeast takes one variable at a time, and keeps only the permutations that are least so far.
-// Any order serves, so a cheap rank comes first. Under a view, TLC's order decides alone: counts depend on it.
 func (w *worker) appendLeast(rows []value.ID) []value.ID {
-	contenders := append(w.survivors[:0], w.searcher.group...)
-	w.survivors = contenders
+	contenders := w.searcher.group
+	if contenders == value.None {
+		return append(rows, w.Current...)
+	}
 	for _, id := range w.Current {
-		if len(contenders) > 1 && w.plan.View == nil {
-			contenders = keepLeast(contenders, func(p value.ID) value.ID { return w.Rank(id, p) }, cmp.Compare)
+		if permutations := w.Items(contenders); len(permutations) > 1 {
+			contenders = w.narrowed.Remember(contenders, id, func() value.ID { return w.narrow(permutations, id) })
 		}
-		if len(contenders) > 1 {
-			contenders = keepLeast(contenders, func(p value.ID) value.ID { return w.Permute(id, p) }, w.Compare)
-		}
-		if len(contenders) > 0 {
-			id = w.Permute(id, contenders[0])
-		}
-		rows = append(rows, id)
+		rows = append(rows, w.Permute(id, w.Items(contenders)[0]))
 	}
 	return rows
+}
+
+// narrow returns the tuple of the permutations that make id least. Any order serves, so
+// a cheap rank comes first. Under a view, TLC's order decides alone: counts depend on it.
+func (w *worker) narrow(permutations []value.ID, id value.ID) value.ID {
+	w.survivors = append(w.survivors[:0], permutations...)
+	kept := w.survivors
+	if w.plan.View == nil {
+		kept = keepLeast(kept, func(p value.ID) value.ID { return w.Rank(id, p) }, cmp.Compare)
+	}
+	if len(kept) > 1 {
+		kept = keepLeast(kept, func(p value.ID) value.ID { return w.Permute(id, p) }, w.Compare)
+	}
+	return w.Tuple(kept...)
 }
 
 func keepLeast(permutations []value.ID, measure func(value.ID) value.ID, compare func(a, b value.ID) int) []value.ID {

@@ -19,6 +19,7 @@ type worker struct {
 	successors []value.ID // states, end to end
 	actions    []int      // the action of each
 	collect    func() bool
+	narrowed   value.PairCache
 	survivors  []value.ID
 }
 

@@ -87,7 +87,7 @@ func (h *Heap) IsPlain(id ID) bool {
 	case !h.symbolic.Load():
 		return true
 	}
-	return h.pairs.remember(pairPlain, id, func() ID {
+	return h.pairs.Remember(pairPlain, id, func() ID {
 		domain, items := h.Shape(id)
 		return Bool(h.IsPlain(domain) && !slices.ContainsFunc(items, func(item ID) bool { return !h.IsPlain(item) }))
 	}) == True

@@ -39,7 +39,7 @@ func (h *Heap) ListUpTo(id ID, limit float64) ID {
 
 func (h *Heap) mustList(set ID) ID {
 	h.Expect(set, KindSet)
-	return h.pairs.remember(pairListed, set, func() ID {
+	return h.pairs.Remember(pairListed, set, func() ID {
 		if size, exact := h.bound(set); exact && size > MaxEnumerated {
 			h.refuse(set, size)
 		}

@@ -54,9 +54,6 @@ func (h *Heap) Rank(id, permutation ID) ID {
 	if id < setTag {
 		return h.Permute(id, permutation)
 	}
-	if known := h.ranks.get(permutation, id); known != None {
-		return known
-	}
 	domain, items := h.Shape(id)
 	var sum uint64
 	for i, item := range items {
@@ -68,5 +65,5 @@ func (h *Heap) Rank(id, permutation ID) ID {
 		}
 		sum += flat.Mix(uint64(key)<<32, uint64(h.Permute(item, permutation)))
 	}
-	return h.ranks.put(permutation, id, ID(sum>>32)|1)
+	return ID(sum >> 32)
 }

@@ -68,8 +68,7 @@ type Heap struct {
 	address  ID   // of free[0]
 	nextSize int
 	stack    []ID
-	pairs    pairCache
-	ranks    pairCache
+	pairs    PairCache
 	filters  []func(member ID, captured []ID) bool
 
 	// EmptySet and EmptyTuple are {} and <<>>.
