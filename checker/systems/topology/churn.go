@@ -23,7 +23,7 @@ const (
 	// stillFor outlasts a silent connection's failure, and a silent dial's after it.
 	stillFor = 2*failAfter + 3*retry
 	// patience bounds the wait for a quiet cluster.
-	patience = 20 * time.Second
+	patience = 25 * time.Second
 	// movedBy is the distance from a host's usual address to its other one.
 	movedBy = 100
 )

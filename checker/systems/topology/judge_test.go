@@ -65,7 +65,7 @@ func TestViewIsJudged(t *testing.T) {
 		{"events are swapped", []*viewLine{event(1, 3, 1, false), event(2, 4, 2, true)}, false},
 	} {
 		err := checkViews(env, []*viewLog{{Name: "n1", Lines: test.lines}})
-		if (err == nil) != test.legal || err != nil && !strings.Contains(err.Error(), "one view") {
+		if (err == nil) != test.legal || err != nil && !strings.Contains(err.Error(), "no order") {
 			t.Errorf("%s: %v", test.name, err)
 		}
 	}

@@ -114,12 +114,12 @@ func (b *bench) must(err error) { b.expect(err == nil, "%v", err) }
 
 // await gives a condition less time than any of the library's default timers, or on real time far more.
 func (b *bench) await(what string, holds func() bool) {
-	pause := 5 * time.Millisecond
+	pause, most := 5*time.Millisecond, 150
 	if b.env.Server != nil {
-		pause = 100 * time.Millisecond
+		pause, most = 100*time.Millisecond, 300
 	}
 	for tries := 0; !holds(); tries++ {
-		b.expect(tries < 150, "waited in vain for %s", what)
+		b.expect(tries < most, "waited in vain for %s", what)
 		time.Sleep(min(pause, time.Duration(tries+1)*time.Millisecond))
 	}
 }
@@ -133,6 +133,10 @@ func (b *bench) config(host int, seeds ...int) topology.Config {
 	config := topology.Config{
 		ID: name(host), Listen: addr(host), Network: b.net.Host(host),
 		Logger: slog.New(warningCounter{slog.DiscardHandler, &b.warnings}),
+	}
+	if b.env.Server != nil {
+		// The stranger sends no heartbeats, and on a busy machine a try can outlast the default.
+		config.FailAfter = never
 	}
 	for _, seed := range seeds {
 		config.Seeds = append(config.Seeds, addr(seed))

@@ -139,14 +139,8 @@ func checkViews(env *checker.Env, logs []*viewLog) error {
 	for _, l := range logs {
 		h = append(h, l.history()...)
 	}
-	result, err := viewSpec.spec.Check(env.Context, h, history.Options{})
-	switch {
-	case err != nil:
-		return err
-	case result.Verdict == history.Violation:
-		return fmt.Errorf("reads and events do not form one view: %s", result.Explanation)
-	case result.Verdict == history.Incomplete:
-		return fmt.Errorf("%w: %s", checker.ErrIncomplete, result.Explanation)
+	if err := checker.Linearizable(env, viewSpec.spec, h); err != nil {
+		return fmt.Errorf("checking that reads and events form one view: %w", err)
 	}
 	return nil
 }
