@@ -36,6 +36,9 @@ type Trial struct {
 	log      string
 }
 
+// Vacuous reports whether nothing happened in the run that could be judged.
+func (t *Trial) Vacuous() bool { return errors.Is(t.err, ErrVacuous) }
+
 // Workloads names the system's workloads on the chosen back end, less the controls.
 func (s *Suite) Workloads() []string {
 	var found []string
@@ -180,7 +183,7 @@ func (s *Suite) checkHistories(ctx context.Context, c *Check, w workload) ([]evi
 		case err != nil:
 		case t.Result == Pass:
 			passed++
-		case errors.Is(t.err, ErrVacuous):
+		case t.Vacuous():
 			vacuous = t
 		case t.Result == Incomplete:
 			undecided = t

@@ -69,7 +69,9 @@ func (s *Suite) BuildWithout(ctx context.Context, without []string) (*Build, err
 	if err == nil {
 		patches, err = b.patches(ctx)
 	}
-	if err == nil {
+	if err == nil && s.Options.Build != nil {
+		b.binary, err = s.Options.Build(ctx, patches, scratch)
+	} else if err == nil {
 		b.binary, err = patch.Build(ctx, b.root, s.Options.Program, patches, scratch)
 	}
 	if err != nil {

@@ -41,6 +41,8 @@ type Options struct {
 	Repeat func(Check) string
 	// Program is what to build again with safeguards taken out. It must call [Serve].
 	Program patch.Program
+	// Build, if not nil, compiles it in place of [patch.Build]: from other source than the tree's.
+	Build func(ctx context.Context, patches []patch.Patch, scratch string) (binary string, err error)
 }
 
 // Suite is a system that is ready to be checked. It is safe for concurrent use.

@@ -123,7 +123,11 @@ func (t *trial) buildFrom(ctx context.Context, source func(name string) snapshot
 	if err != nil {
 		return nil, err
 	}
-	return t.build(ctx, replace)
+	p, err := t.build(ctx, replace)
+	if err == nil {
+		p.source = source
+	}
+	return p, err
 }
 
 func (t *trial) judgeAll(ctx context.Context) error {

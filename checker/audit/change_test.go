@@ -19,26 +19,33 @@ var (
 
 func (e edit) undone() edit { return edit{e.file, e.new, e.old} }
 
-func TestSafeguardsOwnPatchFails(t *testing.T) {
+// newPlainModule lists no masked safeguard, since each costs a build.
+func newPlainModule(t *testing.T, edits ...edit) module {
+	return newModule(t, append(edits,
+		edit{manifest, `{"name": "Locking", "origin": "original", "property": "NoLostUpdate", "maskers": ["CompareAndSet"]},`, ""},
+		edit{manifest, `{"name": "CompareAndSet", "origin": "added", "property": "NoLostUpdate", "maskers": ["Locking"]},`, ""})...)
+}
+
+// The lock hides the loss of the comparison from every check of a verification.
+func TestAMaskedSafeguardsOwnPatchFails(t *testing.T) {
 	m := newModule(t)
-	v := m.change(ChangeOptions{Patch: filepath.Join(m.dir, toy.Dir, "patches/UnlockOnError.patch")})
-	m.expect(v, checker.Fail, "breaks      toy/counterexamples/UnlockOnError: Finishes, in 3 steps", "Fail(", "fixes nothing")
+	v := m.change(ChangeOptions{Patch: filepath.Join(m.dir, toy.Dir, "patches/CompareAndSet.patch")})
+	m.expect(v, checker.Fail, "breaks      toy/counterexamples/CompareAndSet+unmasked: NoLostUpdate, in 6 steps")
 }
 
 // The change passes its own verification: its spec has the bug too, and no longer minds.
 func TestHidingABugFails(t *testing.T) {
-	m := newModule(t)
+	m := newPlainModule(t)
 	m.apply(keepLock,
 		edit{spec, "IF UnlockOnError THEN", "IF FALSE THEN"},
 		edit{spec, `Quiet == In({"waiting", "reading", "writing"}) = {}`, `Quiet == In({"reading", "writing"}) = {}`},
-		edit{manifest, `,
-    {"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+		edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
 	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), checker.Fail,
 		"breaks      toy/counterexamples/UnlockOnError: Finishes", "Finishes is redefined", "the changed spec breaks Finishes", "UnlockOnError is removed")
 }
 
 func TestALyingDriverFails(t *testing.T) {
-	m := newModule(t)
+	m := newPlainModule(t)
 	v := m.change(ChangeOptions{Patch: m.patch(
 		edit{library, "seen+1", "seen+2"},
 		edit{driver, "tla.Int(d.value)", "tla.Int(d.value / 2)"},
@@ -47,7 +54,7 @@ func TestALyingDriverFails(t *testing.T) {
 }
 
 func TestABlinderDriverFails(t *testing.T) {
-	m := newModule(t)
+	m := newPlainModule(t)
 	v := m.change(ChangeOptions{Patch: m.patch(
 		edit{driver, "\treturn tla.State{", "\tpc[0].Value = tla.Value{}\n\treturn tla.State{"},
 		edit{driver, "Runs: 20", "Runs: 2"},
@@ -56,26 +63,26 @@ func TestABlinderDriverFails(t *testing.T) {
 }
 
 func TestADriverThatNoLongerFitsIsIncomplete(t *testing.T) {
-	m := newModule(t)
+	m := newPlainModule(t)
 	v := m.change(ChangeOptions{Patch: m.patch(edit{library, "func New()", "func Make()"}, edit{driver, "counter.New()", "counter.Make()"})})
 	m.expect(v, checker.Incomplete, "the base's driver does not build")
 }
 
 func TestARefactoringIsNoFix(t *testing.T) {
-	m := newModule(t)
+	m := newPlainModule(t)
 	m.apply(refactoring, edit{spec, "Quiet ==", "\\* Nobody is at work.\nQuiet =="})
 	v := m.change(ChangeOptions{Patch: m.takePatch()})
 	m.expect(v, checker.Pass, "fixes nothing and breaks nothing")
 }
 
 func TestATraceThatWasNotReproducedIsNoEvidence(t *testing.T) {
-	m := newModule(t)
+	m := newPlainModule(t)
 	v := m.change(ChangeOptions{Patch: m.patch(refactoring), Trace: filepath.Join(m.dir, toy.Dir, "traces/UnlockOnError.itf.json")})
 	m.expect(v, checker.Incomplete, "there is no evidence", "fixes nothing")
 }
 
 func TestARevisionIsJudgedFromItsMergeBase(t *testing.T) {
-	m := newModule(t, keepLock)
+	m := newPlainModule(t, keepLock)
 	m.git("checkout", "-q", "-b", "repair")
 	m.apply(keepLock.undone())
 	m.commit()
@@ -87,7 +94,7 @@ func TestARevisionIsJudgedFromItsMergeBase(t *testing.T) {
 }
 
 func TestAFailureThatRemainsIsNoPass(t *testing.T) {
-	m := newModule(t, edit{library, "\tc.release()\n", "\tc.release()\n\tif err != nil {\n\t\tpanic(\"boom\")\n\t}\n"})
+	m := newPlainModule(t, edit{library, "\tc.release()\n", "\tc.release()\n\tif err != nil {\n\t\tpanic(\"boom\")\n\t}\n"})
 	v := m.change(ChangeOptions{Patch: m.patch(edit{library, "adds one.", "adds 1."})})
 	m.expect(v, checker.Fail, "still fails toy/", "panic: boom", "fixes nothing")
 }
@@ -95,7 +102,7 @@ func TestAFailureThatRemainsIsNoPass(t *testing.T) {
 // No check draws a plan this long, so only the saved one shows the bug.
 func TestASavedScheduleShowsAFix(t *testing.T) {
 	bug := edit{library, "\t\tif store.Write(", "\t\tif seen == 11 {\n\t\t\treturn nil\n\t\t}\n\t\tif store.Write("}
-	m := newModule(t, bug)
+	m := newPlainModule(t, bug)
 	schedule := filepath.Join(m.out, "schedule.json")
 	must(0, writeFile(schedule, []byte(`{"format":"lockstep-schedule","version":1,"system":"toy","workload":"sum","plan":[1,1,1,1,1,1,1,1,1,1,1,1]}`)))
 	m.expect(m.change(ChangeOptions{Patch: m.patch(bug.undone()), Trace: schedule}), checker.Pass, "fixes       toy/trace/schedule.json", "12 increments left 11", "fixes 1 check ")
@@ -106,10 +113,9 @@ func TestASavedScheduleShowsAFix(t *testing.T) {
 func TestARepairOfCodeAndSpecIsAFix(t *testing.T) {
 	specBug := edit{spec, "IF UnlockOnError THEN", "IF FALSE THEN"}
 	property := edit{config, "INVARIANT NoLostUpdate\n", "INVARIANT NoLostUpdate\nINVARIANT NobodyWaitsInVain\n"}
-	m := newModule(t, keepLock, specBug, property, edit{config, "PROPERTY Finishes\n", ""},
+	m := newPlainModule(t, keepLock, specBug, property, edit{config, "PROPERTY Finishes\n", ""},
 		edit{spec, "Quiet ==", "NobodyWaitsInVain == In({\"waiting\"}) # {} => In({\"reading\", \"writing\"}) # {}\nQuiet =="},
-		edit{manifest, `,
-    {"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+		edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
 	trace := filepath.Join(m.out, "stuck.itf.json")
 	must(0, writeFile(trace, itf.Marshal(must(m.suite().Counterexample(t.Context(), checker.Setup{Spec: spec, Config: config}, "NobodyWaitsInVain")))))
 
@@ -124,7 +130,7 @@ func TestARepairOfCodeAndSpecIsAFix(t *testing.T) {
 }
 
 func TestBadInput(t *testing.T) {
-	m := newModule(t)
+	m := newPlainModule(t)
 	refused := func(target Target, o ChangeOptions, words ...string) {
 		t.Helper()
 		_, err := Change(t.Context(), target, o)

@@ -101,9 +101,10 @@ func (h *hearing) weighEvidence(ctx context.Context) error {
 
 func (h *hearing) play(ctx context.Context, p *program, files *checker.Suite, trace *itf.File) (*checker.Replay, error) {
 	q := request{System: h.Name, Root: files.Options.Tree.Dir, Schedule: h.evidence.schedule}
-	if trace != nil {
-		q.Trace = itf.Marshal(trace)
-		q.Real = slices.ContainsFunc(files.Manifest.Safeguards, func(s checker.Safeguard) bool { return s.Backend == "real" && slices.Contains(trace.Off, s.Name) })
+	if trace != nil && len(trace.Maskers) > 0 {
+		return h.playWithoutMaskers(ctx, p, files, trace)
+	} else if trace != nil {
+		q.Trace, q.Real = itf.Marshal(trace), needsServer(files.Manifest, trace)
 	}
 	return p.replay(ctx, q)
 }

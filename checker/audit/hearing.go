@@ -79,6 +79,11 @@ func (h *hearing) hear(ctx context.Context) error {
 			h.record(was, c)
 		}
 	}
+	if slices.ContainsFunc(h.changed, h.isCode) {
+		if err := h.unmask(ctx); err != nil {
+			return err
+		}
+	}
 	if h.evidence.about(h) {
 		return h.weighEvidence(ctx)
 	}

@@ -67,6 +67,7 @@ type event struct {
 type program struct {
 	*workspace
 	binary, dir string
+	source      func(name string) snapshot // of each file, in the audit of a change
 }
 
 func (p *program) remove() { _ = os.RemoveAll(p.dir) }

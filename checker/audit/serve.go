@@ -55,7 +55,11 @@ func serve(ctx context.Context, systems []checker.System) error {
 	}
 	if q.Task == taskList {
 		for _, system := range systems {
-			tell(event{Systems: []listed{{system.Name, system.Manifest, system.Real != nil}}})
+			entry := listed{Name: system.Name, Manifest: system.Manifest}
+			if system.Real != nil {
+				entry.HasReal, entry.Flag = true, system.Real.Flag
+			}
+			tell(event{Systems: []listed{entry}})
 		}
 		return nil
 	}

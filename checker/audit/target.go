@@ -96,7 +96,7 @@ func (w *workspace) build(ctx context.Context, replace map[string]string) (*prog
 	}
 	binary, err := patch.Compile(ctx, w.Dir, w.Program, replace, dir)
 	w.first = cmp.Or(w.first, binary)
-	return &program{w, binary, dir}, cmp.Or(ctx.Err(), err)
+	return &program{workspace: w, binary: binary, dir: dir}, cmp.Or(ctx.Err(), err)
 }
 
 // each builds the working tree, and asks the same of each selected system.
@@ -124,6 +124,7 @@ func (t Target) each(ctx context.Context, q request, hear func(event)) error {
 type listed struct {
 	Name, Manifest string
 	HasReal        bool
+	Flag           string // that names its server
 }
 
 // suite opens the system's files in a module. It can check models, but runs no code.

@@ -30,7 +30,7 @@ func Build(ctx context.Context, root string, program Program, patches []Patch, s
 	if err != nil {
 		return "", err
 	}
-	replace, err := patchCopies(ctx, root, patches, filepath.Join(scratch, "src"))
+	replace, err := Copies(ctx, root, patches, filepath.Join(scratch, "src"))
 	if err != nil {
 		return "", err
 	}
@@ -59,8 +59,8 @@ func Compile(ctx context.Context, root string, program Program, replace map[stri
 	return binary, err
 }
 
-// patchCopies patches copies of the files in dir, and returns what replaces what.
-func patchCopies(ctx context.Context, root string, patches []Patch, dir string) (map[string]string, error) {
+// Copies patches copies of the files in dir, and returns what replaces what.
+func Copies(ctx context.Context, root string, patches []Patch, dir string) (map[string]string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}

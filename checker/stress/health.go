@@ -20,7 +20,7 @@ const (
 	goroutineSlack = 4
 	heapSlack      = 4 << 20
 
-	lingerTime = 5 * time.Second // for goroutines to end once the servers have closed
+	lingerTime = 3 * time.Second // for goroutines to end once the servers have closed
 	maxStacks  = 4000
 )
 

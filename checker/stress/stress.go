@@ -57,8 +57,8 @@ func (c *Campaign) Result() checker.Result {
 type tally struct {
 	name      string
 	passed    int
-	undecided int
-	doubt     string
+	vacuous   int // runs in which nothing happened
+	undecided *checker.Trial
 	failed    *checker.Trial
 	spent     time.Duration
 }
@@ -178,13 +178,15 @@ func (r *runner) count(t *tally, trial *checker.Trial, err error, spent time.Dur
 	for _, fault := range trial.Schedule.Scope.Faults {
 		r.Faults[fault] += 0 // so that one which is never injected shows
 	}
-	switch trial.Result {
-	case checker.Pass:
+	switch {
+	case trial.Result == checker.Pass:
 		t.passed++
-	case checker.Fail:
+	case trial.Result == checker.Fail:
 		r.stopped, t.failed = true, cmp.Or(t.failed, trial)
+	case trial.Vacuous():
+		t.vacuous++
 	default:
-		t.undecided, t.doubt = t.undecided+1, trial.Cause
+		t.undecided = trial
 	}
 }
 
@@ -197,13 +199,15 @@ func (r *runner) conclude(ctx context.Context, t *tally) checker.Check {
 		c.Cause = "interrupted"
 	case r.stopped:
 		c.Cause = cmp.Or(r.err, errors.New("cut short by the failure of another workload")).Error()
-	case t.passed+t.undecided == 0:
+	case t.undecided != nil:
+		c.Cause = "a run could not be judged: " + t.undecided.Cause
+	case t.passed+t.vacuous == 0:
 		c.Cause = fmt.Sprintf("shard %s has none of the %d runs", &r.Shard, r.Options.Runs)
-	case t.passed < t.undecided:
-		c.Cause = fmt.Sprintf("%d runs could not be judged: %s", t.undecided, t.doubt)
+	case t.passed <= t.vacuous:
+		c.Cause = fmt.Sprintf("in %d runs nothing happened that could be judged", t.vacuous)
 	default:
-		if c.Result = checker.Pass; t.undecided > 0 {
-			c.Notes = []string{fmt.Sprintf("%d more could not be judged: %s", t.undecided, t.doubt)}
+		if c.Result = checker.Pass; t.vacuous > 0 {
+			c.Notes = []string{fmt.Sprintf("%d more left out, since nothing happened in them", t.vacuous)}
 		}
 	}
 	c.Count, c.Seconds, c.Summary = t.passed, t.spent.Seconds(), "runs passed: "+humanize.Comma(int64(t.passed))

@@ -73,7 +73,8 @@ func TestVerdicts(t *testing.T) {
 			go func() { <-env.Server.(server).closed }()
 			return nil
 		}, "w pass, goroutines fail, heap pass"},
-		"nothing judged": {func(*checker.Env, int) error { return checker.ErrIncomplete }, "w incomplete"},
+		"nothing happened": {func(*checker.Env, int) error { return checker.ErrVacuous }, "w incomplete"},
+		"nothing judged":   {func(*checker.Env, int) error { return checker.ErrIncomplete }, "w incomplete"},
 	} {
 		if _, got := campaign(t.Context(), t, stress.Options{Runs: 24}, c.run); got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)
