@@ -141,7 +141,8 @@ func (t *tracker) withUnlogged(set []*node, line int) ([]*node, error) {
 						}
 						continue
 					}
-					n, added := &node{state: step.To, action: t.action(step.Label), before: from}, false
+					var added bool
+					n := &node{state: step.To, action: t.action(step.Label), before: from}
 					if set, added, err = t.add(set, n, line); err != nil {
 						return nil, err
 					} else if added {

@@ -155,7 +155,11 @@ func (r *replayer) playOnProgram(data []byte) (*checker.Replay, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", checker.ErrStale, err)
 	}
-	return process.Play(r.cmd.Context(), m, behaviour, r.driver)
+	replay, err := process.Play(r.cmd.Context(), m, behaviour, r.driver)
+	if err == nil && replay.Result == checker.Conforms && trace.Property != "" {
+		return nil, fmt.Errorf("the trace is said to break %s, but breaks nothing here: it is cut short, or the configuration differs", trace.Property)
+	}
+	return replay, err
 }
 
 // modelOf loads the model that the flags name, or else the one that the trace does, with the constants that it had.

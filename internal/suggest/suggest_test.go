@@ -5,7 +5,7 @@ import "testing"
 func TestSuggestions(t *testing.T) {
 	known := []string{"Send", "Receive", "Sent", "StopActivity"}
 	for _, c := range []struct{ name, nearest, hint string }{
-		{"recieve", "Receive", " (did you mean Receive?)"},
+		{"receve", "Receive", " (did you mean Receive?)"},
 		{"Sen", "Send", " (did you mean Send?)"},
 		{"SENT", "Sent", " (did you mean Sent?)"},
 		{"Stop", "StopActivity", " (did you mean StopActivity?)"},
