@@ -146,6 +146,26 @@ func TestServesAfterForeignRequest(t *testing.T) {
 	awaitCluster(t, a, start(t, seeded("b", a)))
 }
 
+func TestIncomingConnectionsAreLimited(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs more goroutines than the race detector handles well")
+	}
+	synctest.Test(t, func(t *testing.T) {
+		memory := network.New(network.Options{})
+		a := start(t, on(memory, 1, "a"))
+		for range 16384 + 3 {
+			_, err := memory.Host(9).Dial(t.Context(), a.Addr())
+			must(t, err)
+		}
+		synctest.Wait()
+		if refused := a.Stats().OverLimit; refused != 3 {
+			t.Fatalf("%d connections were turned away, want 3", refused)
+		}
+		// The silent callers time out, which makes room.
+		awaitCluster(t, a, start(t, on(memory, 2, "b", 1)))
+	})
+}
+
 // star starts nodes that all dial the first.
 func star(t testing.TB, size int, place func(host int) topology.Config) []*topology.Node {
 	nodes := []*topology.Node{start(t, place(0))}

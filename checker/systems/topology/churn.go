@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -78,7 +77,7 @@ func runChurn(env *checker.Env, p plan) (_ *record, err error) {
 	}
 	defer func() {
 		for _, h := range c.hosts {
-			err = errors.Join(err, h.stop(nil))
+			err = errors.Join(err, h.stop())
 		}
 	}()
 	for host := 1; host <= len(p.Seeds)+p.Clients; host++ {
@@ -131,17 +130,19 @@ func (c *cluster) start(host int) (err error) {
 	return err
 }
 
-// stop makes the host leave or, given no context, crash.
-func (h *freeHost) stop(leaving context.Context) error {
+// stop crashes the host, unless it has left.
+func (h *freeHost) stop() error {
 	p := h.process
 	if h.process = nil; p == nil {
 		return nil
 	}
-	var err error
-	if leaving != nil {
-		err = p.node.Leave(leaving)
-	}
-	return errors.Join(err, p.Close(), h.log.wait())
+	return errors.Join(p.Close(), h.log.wait())
+}
+
+func (c *cluster) restart(host int, downFor time.Duration) error {
+	err := c.hosts[host-1].stop()
+	time.Sleep(downFor)
+	return errors.Join(err, c.start(host))
 }
 
 func (c *cluster) do(s step, done int) error {
@@ -157,20 +158,21 @@ func (c *cluster) do(s step, done int) error {
 	case doStall:
 		c.onConn(s, (*network.Conn).Stall)
 	case doCrash:
-		return h.stop(nil)
+		return h.stop()
 	case doLeave:
-		return h.stop(c.env.Context)
-	case doRestart, doReplace, doMove:
-		if s.Do == doReplace {
-			h.config.ID += "'"
-		} else if s.Do == doMove {
-			h.config.Listen = addr(2*s.A + movedBy - hostAt(h.config.Listen))
+		if h.process != nil {
+			return errors.Join(h.node.Leave(c.env.Context), h.stop())
 		}
-		return errors.Join(h.stop(nil), c.start(s.A))
+	case doRestart:
+		return c.restart(s.A, 0)
+	case doReplace:
+		h.config.ID += "'"
+		return c.restart(s.A, 0)
+	case doMove:
+		h.config.Listen = addr(2*s.A + movedBy - hostAt(h.config.Listen))
+		return c.restart(s.A, 0)
 	case doReturn:
-		err := h.stop(nil)
-		time.Sleep(forget + time.Duration(s.B-3)*forget/100)
-		return errors.Join(err, c.start(s.A))
+		return c.restart(s.A, forget+time.Duration(s.B-3)*forget/100)
 	case doSplit:
 		var side []int
 		for host := min(s.A, s.B); host <= max(s.A, s.B); host++ {

@@ -77,7 +77,7 @@ func drawPlan(t *rapid.T, scope checker.Scope) plan {
 	node := rapid.IntRange(1, nodes)
 	p.Steps = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) step {
 		return step{
-			After: rapid.SampledFrom([]time.Duration{0, 1, 3, 10, 40, 150}).Draw(t, "after") * time.Millisecond,
+			After: time.Duration(rapid.SampledFrom([]int{0, 1, 3, 10, 40, 150}).Draw(t, "after")) * time.Millisecond,
 			Do:    rapid.SampledFrom(slices.Concat(stepKinds, scope.Faults)).Draw(t, "do"),
 			A:     node.Draw(t, "a"),
 			B:     node.Draw(t, "b"),

@@ -177,6 +177,8 @@ func crowd(prefix string, count int, incarnation uint64, up bool) protocol.News 
 		e := protocol.Entry{Peer: protocol.Peer{ID: fmt.Sprintf("%s%04d", prefix, i), Addr: addr(2), Incarnation: incarnation}}
 		if e.Up = up; up {
 			e.Distance = 2
+		} else {
+			e.Life = protocol.TombstoneLife
 		}
 		news.Entries = append(news.Entries, e)
 	}

@@ -127,6 +127,7 @@ func badConfigurations(b *bench) {
 		{"Advertise", func(c *topology.Config) { c.Listen, c.Open = "0.0.0.0:7000", true }},
 		{"Seeds", func(c *topology.Config) { c.Seeds = []string{"localhost:70000"} }},
 		{"Seeds", func(c *topology.Config) { c.Seeds, c.Open = []string{" localhost:7000"}, true }},
+		{"Seeds", func(c *topology.Config) { c.Seeds = []string{strings.Repeat("x", wire.MaxAddr) + ":1"} }},
 		{"Discovery.Listen", func(c *topology.Config) { c.Discovery.Listen = addr(2) }},
 		{"Discovery.Listen", func(c *topology.Config) { c.Discovery.Targets = []string{addr(2)} }},
 		{"Interval", func(c *topology.Config) { c.Discovery.Interval = -1 }},

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/lockstep/lockstep/impl/topology"
@@ -15,13 +14,15 @@ import (
 
 func timingPromises() map[string]promise {
 	return map[string]promise{
-		"forming takes N(N-1)(N+2) messages":     {try: formation, timed: true},
-		"a silent peer is dropped":               {try: silence, timed: true},
-		"a peer that does not read is dropped":   {try: deafness, timed: true},
-		"dials are paced":                        {try: pacing, timed: true},
-		"the departed are forgotten":             {try: forgetting, timed: true},
-		"beacons repeat":                         {try: beaconsRepeat, timed: true},
-		"a failed accept does not end listening": {try: acceptFails, timed: true},
+		"forming takes N(N-1)(N+2) messages":       {try: formation, timed: true},
+		"a silent peer is dropped":                 {try: silence, timed: true},
+		"a peer that does not read is dropped":     {try: deafness, timed: true},
+		"dials are paced":                          {try: pacing, timed: true},
+		"the first pause is Retry/32, with jitter": {try: firstPause, timed: true},
+		"the departed are forgotten":               {try: forgetting, timed: true},
+		"beacons repeat":                           {try: beaconsRepeat, timed: true},
+		"failed beacons are reported once":         {try: beaconsFail, timed: true},
+		"a failed accept does not end listening":   {try: acceptFails, timed: true},
 	}
 }
 
@@ -78,11 +79,13 @@ func deafness(b *bench) {
 	b.at(2*time.Second, p, topology.Stats{SlowPeers: 1})
 }
 
-// meddler counts a host's dials, and fails its next accepts.
+// meddler counts a host's dials, and fails its next accepts or beacons.
 type meddler struct {
 	topology.Network
 	dials, failures atomic.Int64
 }
+
+var errMeddled = errors.New("the system is out of resources")
 
 func (m *meddler) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	m.dials.Add(1)
@@ -101,9 +104,26 @@ type meddledListener struct {
 
 func (l meddledListener) Accept() (net.Conn, error) {
 	if l.failures.Add(-1) >= 0 {
-		return nil, errors.Join(errors.New("accept"), syscall.EMFILE)
+		return nil, errMeddled
 	}
 	return l.Listener.Accept()
+}
+
+func (m *meddler) ListenPacket(addr string) (net.PacketConn, error) {
+	socket, err := m.Network.ListenPacket(addr)
+	return meddledSocket{socket, m}, err
+}
+
+type meddledSocket struct {
+	net.PacketConn
+	*meddler
+}
+
+func (s meddledSocket) WriteTo(p []byte, to net.Addr) (int, error) {
+	if s.failures.Add(-1) >= 0 {
+		return 0, errMeddled
+	}
+	return s.PacketConn.WriteTo(p, to)
 }
 
 func pacing(b *bench) {
@@ -134,6 +154,22 @@ func pacing(b *bench) {
 	b.expect(len(p.Bridges()) == 0 && refusals(p) == topology.Stats{}, "it has the bridges %v and the counters %+v", p.Bridges(), refusals(p))
 }
 
+func firstPause(b *bench) {
+	const seeds, pause = 400, time.Second / 32
+	config := b.config(1)
+	for seed := range seeds {
+		config.Seeds = append(config.Seeds, addr(2+seed))
+	}
+	p, began := b.start(config), time.Now()
+	retriesAfter := func(d time.Duration) uint64 {
+		time.Sleep(time.Until(began.Add(d)))
+		return p.Stats().FailedDials - seeds
+	}
+	early, half, late := retriesAfter(pause*3/4-time.Microsecond), retriesAfter(pause), retriesAfter(pause*5/4+time.Microsecond)
+	b.expect(early == 0 && 0 < half && half < seeds && late == seeds,
+		"of %d seeds, it had retried %d, %d and %d after 3/4, 4/4 and 5/4 of the pause", seeds, early, half, late)
+}
+
 func forgetting(b *bench) {
 	patient := func(host int, seeds ...int) *process {
 		config := b.config(host, seeds...)
@@ -161,6 +197,19 @@ func beaconsRepeat(b *bench) {
 	b.expect(len(p.Members()) == 1, "a beacon came early")
 	b.awaitMembers(p, name(1), name(2))
 	b.expect(b.warnings.Load() == 0, "there were warnings")
+}
+
+func beaconsFail(b *bench) {
+	config := b.discovering(1, 2)
+	m := &meddler{Network: config.Network}
+	config.Network = m
+	b.start(config)
+	time.Sleep(time.Second / 2)
+	m.failures.Store(3)
+	p := b.start(b.discovering(2))
+	time.Sleep(3 * time.Second)
+	b.expect(len(p.Members()) == 1 && b.warnings.Load() == 1, "three failed beacons gave %d warnings", b.warnings.Load())
+	b.awaitMembers(p, name(1), name(2))
 }
 
 func acceptFails(b *bench) {

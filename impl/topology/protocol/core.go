@@ -35,9 +35,6 @@ func NewCore(id, addr string, seeds []string, direct bool) *Core {
 	return c
 }
 
-// Self returns this node's present identity.
-func (c *Core) Self() Peer { return c.self.Peer }
-
 // Greeted answers an incoming connection (rule 2). The caller becomes a listener after this input's
 // effects and before the next input, so that it misses nothing and hears nothing twice.
 func (c *Core) Greeted(h Hello) Reply {

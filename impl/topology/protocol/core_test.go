@@ -58,7 +58,7 @@ func TestRule8KeepsNewsAfterAFault(t *testing.T) {
 
 func TestIncarnationDoesNotOverflow(t *testing.T) {
 	c := bridgedTo(tombstone(at("self", MaxIncarnation-1, 0).Peer), tombstone(at("self", MaxIncarnation, 0).Peer))
-	if got := c.Self().Incarnation; got != MaxIncarnation {
+	if got := c.self.Incarnation; got != MaxIncarnation {
 		t.Fatalf("the incarnation is %d", got)
 	}
 }
