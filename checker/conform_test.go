@@ -227,3 +227,18 @@ func TestInterruptEndsALongEvaluation(t *testing.T) {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }
+
+func TestArgumentsGoByNameNotByOrder(t *testing.T) {
+	m := load(t, "Put(b, a) == x' = b /\\ y' = a\nNext == \\E a, b \\in 0..2 : Put(b, a)", "")
+	put := tla.Action{Name: "Put", Args: []tla.Arg{{Name: "a", Value: tla.Int(1)}, {Name: "b", Value: tla.Int(2)}}}
+	trace := &tla.Trace{Variables: m.Variables(), Steps: []tla.Step{
+		{State: tla.State{"x": tla.Int(0), "y": tla.Int(0)}}, {Action: put, State: tla.State{"x": tla.Int(2), "y": tla.Int(1)}},
+	}}
+	r, err := checker.Play(t.Context(), m, trace, bind(func(p *point, action tla.Action) error {
+		p.x, p.y = action.Arg("b").Int(), action.Arg("a").Int()
+		return nil
+	}))
+	if err != nil || r.Result != checker.Conforms || r.Steps[1].Action != "Put(2, 1)" {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}

@@ -47,7 +47,7 @@ func TestBadManifests(t *testing.T) {
 		{`"version": 1`, `"version": 2`, "reads version 1"},
 		{`"system": "toy",`, `"system": "toy"`, "line 4"},
 		{`"summary": "a counter"`, `"summary": 1`, "line 4"},
-		{`"summary"`, `"sumary"`, `unknown field "sumary"`},
+		{`"summary"`, `"abstract"`, `unknown field "abstract"`},
 		{`"tour"`, `"tours"`, `"tours" is not`},
 		{`"roles"`, `"without": ["Locking"], "roles"`, "cannot conform"},
 		{`["CompareAndSet"]`, `["CompareAndSwap"]`, "did you mean CompareAndSet"},

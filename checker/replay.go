@@ -51,6 +51,7 @@ type player struct {
 func play(ctx context.Context, b Binding, trace *tla.Trace, bill playbill) (*Replay, error) {
 	ctx, release := context.WithCancel(ctx)
 	defer release()
+	trace = inSignatureOrder(bill.origin, trace)
 	p := &player{bill: bill, steps: unrolled(trace)}
 	if err := p.prepare(ctx, b, trace); err != nil {
 		return nil, err

@@ -84,7 +84,33 @@ func (s *Suite) readTrace(stored StoredTrace) (*itf.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return itf.Read(data)
+	file, err := itf.Read(data)
+	if m, loadErr := s.Load(stored.Setup); err == nil && loadErr == nil { // whoever uses the trace reports loadErr
+		file.Trace = inSignatureOrder(m, file.Trace)
+	}
+	return file, err
+}
+
+// inSignatureOrder returns a trace with each action's arguments in the order of
+// its parameters, which a JSON object need not keep.
+func inSignatureOrder(m *model.Model, trace *tla.Trace) *tla.Trace {
+	signatures := m.Actions()
+	order := func(action *tla.Action) {
+		if i := slices.IndexFunc(signatures, func(s model.Signature) bool { return s.Name == action.Name }); i >= 0 {
+			action.Args = slices.SortedStableFunc(slices.Values(action.Args), func(a, b tla.Arg) int {
+				return slices.Index(signatures[i].Params, a.Name) - slices.Index(signatures[i].Params, b.Name)
+			})
+		}
+	}
+	ordered := &tla.Trace{Variables: trace.Variables, Steps: slices.Clone(trace.Steps)}
+	for i := range ordered.Steps {
+		order(&ordered.Steps[i].Action)
+	}
+	if trace.Loop != nil {
+		ordered.Loop = new(*trace.Loop)
+		order(&ordered.Loop.Action)
+	}
+	return ordered
 }
 
 // Counterexample searches a model for a shortest run that breaks a property. It returns nil if there is none.

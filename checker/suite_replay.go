@@ -29,7 +29,7 @@ func (s *Suite) Replay(ctx context.Context, file *itf.File) (*Replay, error) {
 	}
 	r.System, r.Off, r.Without = s.System.Name, file.Off, s.lacks
 	if r.Result == Prevented {
-		if r.MaskedBy = s.maskedBy(ctx, file); r.MaskedBy != nil {
+		if r.MaskedBy = s.maskedBy(ctx, &itf.File{Meta: file.Meta, Trace: r.Behaviour}); r.MaskedBy != nil {
 			r.Notes = append(r.Notes, fmt.Sprintf("it was %s that prevented it, masking %s", names(r.MaskedBy), names(subjects(file))))
 		}
 	}

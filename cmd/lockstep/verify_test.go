@@ -220,8 +220,9 @@ func TestInterruptLeavesNothingBehind(t *testing.T) {
 			if toGroup {
 				target = -target
 			}
-			if err := syscall.Kill(target, syscall.SIGINT); err != nil {
-				t.Fatal(err)
+			for range 2 { // as timeout(1) sends it
+				_ = syscall.Kill(target, syscall.SIGINT) // the status shows whether it arrived
+				time.Sleep(time.Millisecond)
 			}
 			s.wait(cmd, 3, "interrupted", `{"result":"incomplete"`)
 			if serverID == 0 || syscall.Kill(serverID, 0) == nil {
