@@ -65,11 +65,10 @@ func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, 
 		}
 		return list
 	case t.op == ir.Exists:
-		instances, unrolled := e.unroll(t, maxUnrolledActions)
-		for _, instance := range instances {
-			list = e.branches(list, instance, at, n, then)
-		}
-		if unrolled {
+		if instances, unrolled := e.unroll(t, maxUnrolledActions); unrolled && e.keepNames(instances, t, n) {
+			for _, instance := range instances {
+				list = e.branches(list, instance, at, n, then)
+			}
 			return list
 		}
 		if body := e.branches(nil, t.args[1], t.expr.Args[0].Span, n, then); len(body) > 0 {
@@ -91,7 +90,7 @@ func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, 
 
 func (e *Evaluator) guarded(list []branch, t *term, at source.Span, then code) []branch {
 	switch t = t.bare(); {
-	case t.isConstant() && t.id == value.False:
+	case t.isFalse():
 		return list
 	case t.isConstant() && t.id == value.True:
 		return append(list, branch{rest: then})
@@ -133,7 +132,7 @@ func (e *Evaluator) conjuncts(list []conjunct, t *term, at source.Span, n *namin
 
 // conjunction chains its parts from the last to the first.
 func (e *Evaluator) conjunction(list []branch, parts []conjunct, then code) []branch {
-	if end := slices.IndexFunc(parts, func(c conjunct) bool { return c.isConstant() && c.id == value.False }); end == 0 && e.explanation == nil {
+	if end := slices.IndexFunc(parts, conjunct.isFalse); end == 0 && e.explanation == nil {
 		return list
 	} else if end >= 0 {
 		parts = parts[:end+1]

@@ -70,8 +70,7 @@ func (n *naming) signature() Signature {
 func (e *Evaluator) signatures(list []Signature, t *term, n *naming) []Signature {
 	if !e.splits(t, n) {
 		s := n.signature()
-		if t.isConstant() && t.id == value.False && (n.call == nil || n.root) ||
-			slices.ContainsFunc(list, s.equal) {
+		if t.isFalse() && (n.call == nil || n.root) || slices.ContainsFunc(list, s.equal) {
 			return list
 		}
 		return append(list, s)
@@ -86,6 +85,16 @@ func (e *Evaluator) signatures(list []Signature, t *term, n *naming) []Signature
 		}
 	}
 	return list
+}
+
+// keepNames reports whether a quantifier's instances reach only the actions that
+// it does. They may not, where a member decides an IF that hid an action's name.
+func (e *Evaluator) keepNames(instances []*term, quantifier *term, n *naming) bool {
+	if n == nil {
+		return true
+	}
+	names := e.signatures(nil, quantifier, n)
+	return !slices.ContainsFunc(instances, func(instance *term) bool { return len(e.signatures(names, instance, n)) > len(names) })
 }
 
 func (s Signature) equal(other Signature) bool {
@@ -104,7 +113,10 @@ type label struct {
 func (e *Evaluator) labelled(list []branch, t *term, at source.Span, n *naming, then code) []branch {
 	r, s := n.relation, n.signature()
 	l := &label{action: slices.IndexFunc(r.actions, s.equal), at: at}
-	if l.action < 0 || r.only != "" && r.only != s.Name {
+	switch {
+	case l.action < 0 && !t.isFalse():
+		failAt(at, "internal error: the action %s is missing from the plan", s.Name)
+	case l.action < 0, r.only != "" && r.only != s.Name:
 		return list
 	}
 	if n.call != nil {

@@ -100,6 +100,8 @@ func (t *term) binds() bool {
 
 func (t *term) isConstant() bool { return t.op == opConstant }
 
+func (t *term) isFalse() bool { return t.isConstant() && t.id == value.False }
+
 // isClosed reports whether the term has one value for the whole run.
 func (t *term) isClosed() bool { return len(t.reads) == 0 && t.traits&(impure|isTemporal) == 0 }
 

@@ -29,6 +29,7 @@ type Options struct {
 	MaxMemory int64
 	Progress  func(eval.Stats)
 	DOT       io.Writer
+	NoWarmUp  bool // start with tuned code, so that small models test it
 }
 
 const (
@@ -232,7 +233,7 @@ func (s *searcher) batch(from, count int, fill func(*worker, *chunk)) *failure {
 
 // tune brings in all workers, with faster code, once the model has shown itself to be large.
 func (s *searcher) tune() {
-	if s.tuned || s.run.Stats.Generated < warmUpStates && time.Since(s.started) < warmUpTime {
+	if s.tuned || !s.options.NoWarmUp && s.run.Stats.Generated < warmUpStates && time.Since(s.started) < warmUpTime {
 		return
 	}
 	s.tuned = true
