@@ -32,31 +32,39 @@ type scripted struct {
 	simulated bool
 }
 
-func allCases() []scripted {
-	return slices.Concat(busCases, mapCases, inputCases, storeCases, adopterCases)
-}
-
 // Inputs are the random parts of the scripted cases.
 type Inputs struct {
 	Texts    []string `json:"texts"`
 	Payloads [][]byte `json:"payloads"`
+	Only     string   `json:"only,omitempty"` // the one case to run, if not all
 }
 
 // Failures has a line for each case that failed.
 type Failures []string
 
-func drawInputs(t *rapid.T, _ checker.Scope) Inputs {
-	return Inputs{
+func drawInputs(t *rapid.T, scope checker.Scope) Inputs {
+	inputs := Inputs{
 		Texts:    rapid.SliceOfN(rapid.StringN(1, 20, -1), 3, 3).Draw(t, "texts"),
 		Payloads: rapid.SliceOfN(rapid.SliceOf(rapid.Byte()), 3, 3).Draw(t, "payloads"),
 	}
+	// A stress campaign's time belongs to the workload that injects its faults.
+	if len(scope.Faults) > 0 {
+		inputs.Only = rapid.SampledFrom(casesFor(true)).Draw(t, "case").name
+	}
+	return inputs
+}
+
+func casesFor(realServer bool) []scripted {
+	return slices.DeleteFunc(slices.Concat(busCases, mapCases, inputCases, storeCases, adopterCases),
+		func(c scripted) bool { return c.simulated && realServer })
 }
 
 func runCases(env *checker.Env, inputs Inputs) (failures Failures, err error) {
-	for _, c := range allCases() {
-		if c.simulated && env.Server != nil {
-			continue
-		}
+	cases := slices.DeleteFunc(casesFor(env.Server != nil), func(c scripted) bool { return inputs.Only != "" && c.name != inputs.Only })
+	if len(cases) == 0 {
+		return nil, fmt.Errorf("%w: this back end has no case %q", checker.ErrIncomplete, inputs.Only)
+	}
+	for _, c := range cases {
 		if err := c.play(env, inputs); errors.Is(err, checker.ErrIncomplete) {
 			return failures, err
 		} else if err != nil {
