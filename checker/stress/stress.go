@@ -56,6 +56,7 @@ func (c *Campaign) Result() checker.Result {
 // tally is what has become of one workload's runs.
 type tally struct {
 	name      string
+	started   int
 	passed    int
 	vacuous   int // runs in which nothing happened
 	undecided *checker.Trial
@@ -71,7 +72,6 @@ type runner struct {
 
 	mu      sync.Mutex
 	tallies []*tally
-	next    int // counts the runs of all workloads, which take turns
 	stopped bool
 	err     error
 }
@@ -153,14 +153,21 @@ func (r *runner) round(ctx context.Context, round, workers int) {
 func (r *runner) take(round int) (*tally, int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	index := r.Shard.index(r.next / len(r.tallies))
+	// Workloads share a number of runs equally, or else the time.
+	t := slices.MinFunc(r.tallies, func(a, b *tally) int {
+		if r.Options.Runs > 0 || min(a.started, b.started) == 0 {
+			return cmp.Compare(a.started, b.started)
+		}
+		return cmp.Compare(a.spent, b.spent)
+	})
+	index := r.Shard.index(t.started)
 	outOfRuns := r.Options.Runs > 0 && float64(index) >= float64(r.Options.Runs)*float64(round)/rounds
-	outOfTime := r.For > 0 && r.next >= len(r.tallies) && time.Since(r.start) >= r.For/rounds*time.Duration(round)
+	outOfTime := r.For > 0 && t.started > 0 && time.Since(r.start) >= r.For/rounds*time.Duration(round)
 	if r.stopped || outOfRuns || outOfTime {
 		return nil, 0
 	}
-	r.next++
-	return r.tallies[(r.next-1)%len(r.tallies)], index
+	t.started++
+	return t, index
 }
 
 func (r *runner) count(t *tally, trial *checker.Trial, err error, spent time.Duration) {
