@@ -1,13 +1,10 @@
 package audit
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,7 +14,6 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/mutate"
 	"github.com/lockstep/lockstep/checker/patch"
-	"github.com/lockstep/lockstep/internal/textfile"
 )
 
 const (
@@ -37,45 +33,6 @@ type MutantOptions struct {
 	Seed  uint64 // chooses them; the checks keep the target's
 	// Only plants just the bugs whose IDs contain one of these, whatever the seed.
 	Only []string
-}
-
-// Fate is what became of a planted bug.
-type Fate string
-
-// The fates. An undecided bug counts as one that survived.
-const (
-	Caught     Fate = "caught"
-	Survived   Fate = "survived"
-	Equivalent Fate = "equivalent" // it survived, and is recorded as changing no behaviour
-	Undecided  Fate = "incomplete"
-)
-
-// Planted is a bug and its fate.
-type Planted struct {
-	mutate.Mutant
-	System string `json:"system"`
-	Fate   Fate   `json:"fate"`
-	Check  string `json:"check,omitempty"` // that caught it
-	Cause  string `json:"cause,omitempty"` // what the check said, or why it is equivalent
-}
-
-// Score counts one library's planted bugs.
-type Score struct {
-	System     string         `json:"system"`
-	Result     checker.Result `json:"result"`
-	Possible   int            `json:"possible"`
-	Planted    int            `json:"planted"`
-	Equivalent int            `json:"equivalent"`
-	Caught     int            `json:"caught"`
-	Notes      []string       `json:"notes,omitempty"`
-}
-
-// Measurement is the outcome of [Mutants].
-type Measurement struct {
-	Result  checker.Result `json:"result"`
-	Seed    uint64         `json:"seed"`
-	Scores  []Score        `json:"scores"`
-	Mutants []Planted      `json:"mutants"`
 }
 
 // Mutants plants bugs in each system's library, one at a time, and counts those
@@ -115,8 +72,9 @@ type measurer struct {
 	*workspace
 	MutantOptions
 	*Measurement
-	tree  snapshot
-	found func(Planted)
+	tree        snapshot
+	found       func(Planted)
+	racesAnyway memo[bool] // by system
 }
 
 func (m *measurer) measure(ctx context.Context, clean *program, system listed) error {
@@ -147,7 +105,7 @@ func (m *measurer) measure(ctx context.Context, clean *program, system listed) e
 		}
 	}
 	m.say("%s: checking the code as it is", system.Name)
-	if fate, c, err := m.try(ctx, clean, system); err != nil || fate != Survived {
+	if fate, c, err := m.try(ctx, clean, system, codeStages...); err != nil || fate != Survived {
 		return cmp.Or(err, fmt.Errorf("%w: %s does not pass even without a planted bug: %s", checker.ErrIncomplete, c.ID(), c.Cause))
 	}
 	for _, mutant := range mutate.Shuffle(all, m.MutantOptions.Seed) {
@@ -155,6 +113,9 @@ func (m *measurer) measure(ctx context.Context, clean *program, system listed) e
 			break
 		}
 		planted, err := m.plant(ctx, system, mutant)
+		if err == nil && planted.Fate == Survived && equivalents[mutant.ID] == "" && strings.Contains(strings.ToLower(mutant.Old), "lock()") {
+			err = m.race(ctx, system, &planted)
+		}
 		if errors.Is(err, patch.ErrCompile) {
 			continue
 		} else if err != nil {
@@ -168,29 +129,6 @@ func (m *measurer) measure(ctx context.Context, clean *program, system listed) e
 	score.conclude()
 	m.Scores, m.Result = append(m.Scores, score), m.Result.And(score.Result)
 	return nil
-}
-
-func (s *Score) add(p *Planted, reason string) {
-	switch s.Planted++; {
-	case p.Fate == Caught:
-		if s.Caught++; reason != "" {
-			s.Notes = append(s.Notes, fmt.Sprintf("%s lists a bug that was caught: %s", EquivalentsFile, p.ID))
-		}
-	case p.Fate == Survived && reason != "":
-		s.Equivalent++
-		p.Fate, p.Cause = Equivalent, reason
-	}
-}
-
-func (s *Score) conclude() {
-	switch harmful := s.Planted - s.Equivalent; {
-	case harmful == 0:
-		s.Result, s.Notes = checker.Incomplete, append(s.Notes, "no bug that changes behaviour was planted")
-	case s.Caught*100 < harmful*RequiredPercent:
-		s.Result = checker.Fail
-	default:
-		s.Result = checker.Pass
-	}
 }
 
 func (m *measurer) candidates(manifest *checker.Manifest) (all []mutate.Mutant, err error) {
@@ -239,7 +177,7 @@ func (m *measurer) plant(ctx context.Context, system listed, mutant mutate.Mutan
 		return Planted{}, err
 	}
 	defer p.remove()
-	fate, c, err := m.try(ctx, p, system)
+	fate, c, err := m.try(ctx, p, system, codeStages...)
 	planted := Planted{Mutant: mutant, System: system.Name, Fate: fate, Cause: c.Cause}
 	if c.Name != "" {
 		planted.Check = string(c.Stage) + "/" + c.Name
@@ -247,9 +185,39 @@ func (m *measurer) plant(ctx context.Context, system listed, mutant mutate.Mutan
 	return planted, err
 }
 
-// try runs the stages that run the library, up to the first failure.
-func (m *measurer) try(ctx context.Context, p *program, system listed) (Fate, checker.Check, error) {
-	checks, err := p.verify(ctx, request{System: system.Name, Root: m.tree.dir, Stages: codeStages, Hasty: true})
+// race runs the workloads again under the race detector: a step that has slipped out from under its lock shows in no schedule of whole steps.
+func (m *measurer) race(ctx context.Context, system listed, planted *Planted) error {
+	racing := &measurer{workspace: &workspace{Target: m.Target, scratch: m.scratch}, tree: m.tree}
+	racing.Program.Race = true
+	races := func(mutant *mutate.Mutant) (checker.Check, bool, error) {
+		p, err := racing.buildWith(ctx, mutant)
+		if err != nil {
+			return checker.Check{}, false, err
+		}
+		defer p.remove()
+		_, c, err := racing.try(ctx, p, system, checker.StageHistories)
+		return c, strings.Contains(c.Cause, "DATA RACE"), err
+	}
+	c, found, err := races(&planted.Mutant)
+	if errors.Is(err, patch.ErrCompile) {
+		planted.Cause = "the race detector cannot be built here"
+		return nil
+	} else if !found {
+		return err
+	}
+	anyway, err := m.racesAnyway.get(system.Name, func() (bool, error) {
+		_, found, err := races(nil)
+		return found, err
+	})
+	if planted.Cause = "the code has a data race even without the bug"; !anyway {
+		planted.Fate, planted.Check, planted.Cause = Raced, string(c.Stage)+"/"+c.Name, c.Cause
+	}
+	return err
+}
+
+// try runs some stages, up to the first failure.
+func (m *measurer) try(ctx context.Context, p *program, system listed, stages ...checker.Stage) (Fate, checker.Check, error) {
+	checks, err := p.verify(ctx, request{System: system.Name, Root: m.tree.dir, Stages: stages, Hasty: true})
 	if _, crashed := errors.AsType[*CrashError](err); crashed {
 		return Caught, checker.Check{Cause: err.Error()}, nil
 	}
@@ -260,34 +228,4 @@ func (m *measurer) try(ctx context.Context, p *program, system listed) (Fate, ch
 		return Undecided, checks[i], err
 	}
 	return Survived, checker.Check{}, err
-}
-
-func readEquivalents(files fs.FS, name string) (map[string]string, error) {
-	data, err := fs.ReadFile(files, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err == nil {
-		data, err = textfile.Decode(data)
-	}
-	var record struct {
-		Version    int
-		Equivalent map[string]string
-	}
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(&record)
-	}
-	if err == nil && record.Version != 1 {
-		err = fmt.Errorf(`"version" is %d, and this release reads version 1`, record.Version)
-	}
-	for id, reason := range record.Equivalent {
-		if strings.TrimSpace(reason) == "" {
-			err = fmt.Errorf("no reason is given for %q", id)
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return record.Equivalent, nil
 }

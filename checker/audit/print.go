@@ -168,14 +168,18 @@ func (f *Findings) Write(w io.Writer, repeat func(Finding) string) {
 // Write writes the bug's row of the table.
 func (p Planted) Write(w io.Writer) {
 	fmt.Fprintf(w, "%-10s %-42s %s (line %d)\n", p.Fate, p.Check, p.ID, p.Line)
-	if p.Fate == Equivalent || p.Fate == Undecided {
+	if p.Fate != Caught && p.Fate != Raced && p.Cause != "" {
 		fmt.Fprintf(w, "%-10s   %s\n", "", p.Cause)
 	}
 }
 
 func (s Score) summary() string {
 	harmful := s.Planted - s.Equivalent
-	return fmt.Sprintf("caught %d of %d that change behaviour (%d%%); planted %d of %d possible", s.Caught, harmful, s.Caught*100/max(harmful, 1), s.Planted, s.Possible)
+	summary := fmt.Sprintf("caught %d of %d that change behaviour (%d%%)", s.Caught, harmful, s.Caught*100/max(harmful, 1))
+	if s.Raced > 0 {
+		summary += fmt.Sprintf(", %d of them only under the race detector", s.Raced)
+	}
+	return fmt.Sprintf("%s; planted %d of %d possible", summary, s.Planted, s.Possible)
 }
 
 // WriteSummary writes each library's score, and the verdict.

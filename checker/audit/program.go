@@ -84,7 +84,7 @@ func (p *program) ask(ctx context.Context, q request, hear func(event)) error {
 	question, _ := json.Marshal(q) // it holds nothing that JSON cannot
 	output, writer := io.Pipe()
 	cmd := p.Program.Command(ctx, p.binary, q.Root)
-	cmd.Env = append(cmd.Environ(), askedVariable+"=1", "TMPDIR="+p.dir)
+	cmd.Env = append(cmd.Environ(), askedVariable+"=1", "TMPDIR="+p.dir, "GORACE=halt_on_error=1")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(question), writer, writer
 	var runErr error
 	go func() {

@@ -21,6 +21,7 @@ var ErrCompile = errors.New("the patched code does not compile")
 type Program struct {
 	Package string // from the module's root, such as "./cmd/lockstep"
 	Test    string // the test's full name; empty for a command
+	Race    bool   // build it with the race detector
 }
 
 // Build compiles a program of the module at root with patches applied, and
@@ -50,6 +51,9 @@ func Compile(ctx context.Context, root string, program Program, replace map[stri
 	args := []string{"build"}
 	if program.Test != "" {
 		args = []string{"test", "-c", "-vet=off"}
+	}
+	if program.Race {
+		args = append(args, "-race")
 	}
 	cmd := goTool(ctx, root, append(args, "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, program.Package)...)
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+scratch)
