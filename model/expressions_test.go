@@ -49,6 +49,8 @@ m # one /\ m \notin Nat /\ m \notin {one}
 \E s \in SUBSET (one..25) : Cardinality(s) = 1
 Sum(one..100) = 5050 /\ fib[80 * one] = 23416728348467685 /\ Even(1000 * one)
 First(3 * one, 0) = 0
+LET g[n \in 0..3] == IF n - 1 \in DOMAIN g THEN g[n - 1] + Cardinality(DOMAIN g) ELSE one IN g[3] = 13
+LET RECURSIVE Add(_, _) Add(h, n) == IF n = 0 THEN 0 ELSE h[n] + Add(h, n - 1) IN Add(fib, 4 * one) = 7
 Twice(LAMBDA x : x + one, 1) = 3
 \A k \in 1..3 : LET g[n \in 0..k] == IF n = 0 THEN k * one ELSE g[n - 1] IN g[k] = k
 SortSeq(<<3, one, 2>>, <) = <<1, 2, 3>> /\ SelectSeq(<<1, 2>>, LAMBDA x : x > one) = <<2>>
@@ -82,6 +84,9 @@ func TestUndefinedFormulasAreErrorsAtTheirPlace(t *testing.T) {
 		{`\E x : x = one`, "14:8", "unbounded"},
 		{`Endless(one)`, "7:15", "recursion goes deeper"},
 		{`<<Nat>> # <<Nat \cup {one}>>`, "14:8", "cannot tell whether"},
+		{`Nat \notin {Nat \cup {one}, {}}`, "14:8", "cannot tell whether"},
+		{`Cardinality({Nat, Nat \cup {one}}) = 2`, "14:8", "cannot tell whether"},
+		{`\E <<a, b>> \in {<<one, 2, 3>>} : a = 1`, "14:8", "does not fit a tuple of 2 names"},
 	} {
 		r := checkFormula(t, c.formula)
 		if r.Verdict != model.Error || !strings.Contains(r.Err.Error(), "M.tla:"+c.place+": ") || !strings.Contains(r.Err.Error(), c.cause) {

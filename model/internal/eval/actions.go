@@ -189,7 +189,7 @@ func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
 	case ir.Forall:
 		return e.forallStep(t, then)
 	case ir.AngleAction:
-		return e.action(t.args[0], nil, alternatives([]branch{{e.changes(t.args[1]), then}}))
+		return e.action(t.args[0], nil, alternatives([]branch{{e.changes(t.args[1], then.cell != nil), then}}))
 	case ir.Compose:
 		return e.compose(t, then)
 	case opRecursive:
@@ -202,8 +202,9 @@ func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
 func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
 	condition := alternatives(e.guarded(nil, t, at, then))
 	assigning := e.deferred(t, func(body *term) code { return e.action(body, nil, then) })
+	next := e.nextCells(t)
 	return closure(func() value.ID {
-		for _, cell := range t.reads {
+		for _, cell := range next {
 			if *e.cells[cell] == value.None {
 				return assigning.get()
 			}
@@ -235,17 +236,28 @@ func (e *Evaluator) forallStep(t *term, then code) code {
 	})
 }
 
-// changes compiles the negation of an UNCHANGED. A variable that is still unassigned is free to change.
-func (e *Evaluator) changes(unchanged *term) code {
+// changes compiles the negation of an UNCHANGED. At the end of an ENABLED, a variable that
+// is still unassigned is free to change. Elsewhere it may yet be assigned, so it decides nothing.
+func (e *Evaluator) changes(unchanged *term, isLast bool) code {
 	parts := make([]code, len(unchanged.args))
 	for i, same := range unchanged.args {
+		var next code
 		if variable, is := e.nextVariable(same.args[0]); is {
-			parts[i] = not(identical(code{cell: &e.Next[variable]}, e.value(same.args[1])))
+			next = code{cell: &e.Next[variable]}
 		} else if same.args[0].op == opMapped {
-			parts[i] = not(identical(e.compileMapped(same.args[0], code{cell: new(unbound)}), e.value(same.args[1])))
+			next = e.compileMapped(same.args[0], code{cell: new(value.None)})
 		} else {
 			parts[i] = not(e.value(same))
+			continue
 		}
+		old := e.value(same.args[1])
+		parts[i] = closure(func() value.ID {
+			id := next.get()
+			return value.Bool(id != old.get() && (isLast || id != value.None))
+		})
+	}
+	if !isLast {
+		parts = append(parts, not(e.predicate(unchanged, unchanged.span()))) // fails on what is unassigned
 	}
 	return junction(value.True, parts...)
 }
@@ -271,7 +283,15 @@ func (e *Evaluator) compileEnabled(t *term) code {
 	e.explanation = nil
 	search := e.unbinding(t, e.action(t.args[0], nil, e.value(e.constant(value.True))))
 	if e.explanation = explanation; t.primed {
-		return closure(func() value.ID { return e.switchTo(e.Next, nil, search) })
+		site, next := e.site(t), e.nextCells(t)
+		return closure(func() value.ID {
+			for _, cell := range next {
+				if e.at = site; *e.cells[cell] == value.None {
+					e.unassigned(int(cell) - len(e.Current))
+				}
+			}
+			return e.switchTo(e.Next, nil, search)
+		})
 	}
 	return closure(func() value.ID {
 		for _, id := range e.Next {

@@ -29,6 +29,7 @@ type facts struct {
 	traits    traits
 	variables []int32     // sorted
 	free      []*ir.Local // bound outside the definition
+	mapped    []*ir.Def   // variables of instances that may need a shadow cell
 	recursive bool        // every cycle of calls has such a definition on it
 	bound     []*ir.Local
 	callees   []*facts
@@ -72,6 +73,9 @@ func (a *Analysis) visit(def *ir.Def, fresh *[]*facts) *facts {
 		return f
 	}
 	f = &facts{open: true, bound: slices.Clone(def.Params)}
+	if def.Maps != nil && (def.Aliased || def.Body.Op != ir.Variable) {
+		f.mapped = []*ir.Def{def}
+	}
 	a.known[def] = f
 	a.scan(def.Body, f, fresh)
 	f.open = false
@@ -88,7 +92,7 @@ func (a *Analysis) scan(x *ir.Expr, f *facts, fresh *[]*facts) {
 		f.variables = mergeCells(f.variables, []int32{int32(x.Int)})
 	case ir.Native:
 		f.traits |= natives[x.Text].traits
-	case ir.Prime, ir.Unchanged, ir.BoxAction, ir.AngleAction, ir.Compose:
+	case ir.Prime, ir.Unchanged, ir.BoxAction, ir.AngleAction, ir.Compose, ir.Enabled:
 		f.traits |= hasPrimes
 	case ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.StrongFair:
 		f.traits |= isTemporal | hasPrimes
@@ -125,11 +129,17 @@ func (f *facts) use(local *ir.Local) {
 
 // absorb adds what a callee does, and reports whether any of it was new.
 func (f *facts) absorb(callee *facts) bool {
-	traits, size := f.traits, len(f.variables)+len(f.free)
+	size := func() int { return len(f.variables) + len(f.free) + len(f.mapped) }
+	traits, before := f.traits, size()
 	f.traits |= callee.traits
 	f.variables = mergeCells(f.variables, callee.variables)
 	for _, local := range callee.free {
 		f.use(local)
 	}
-	return f.traits != traits || len(f.variables)+len(f.free) != size
+	for _, def := range callee.mapped {
+		if !slices.Contains(f.mapped, def) {
+			f.mapped = append(f.mapped, def)
+		}
+	}
+	return f.traits != traits || size() != before
 }

@@ -56,7 +56,7 @@ func (e *Evaluator) node(op ir.Op, p place, args ...*term) *term {
 	e.built++
 	t := &term{op: op, args: args, expr: p.expr, env: p.env, primed: p.primed, cost: ownCost(op), size: 1}
 	for _, arg := range args {
-		t.reads, t.traits = mergeCells(t.reads, arg.reads), t.traits|arg.traits
+		t.reads, t.maps, t.traits = mergeCells(t.reads, arg.reads), mergeCells(t.maps, arg.maps), t.traits|arg.traits
 		t.size = min(t.size+arg.size, maxCost)
 		if !arg.isClosed() {
 			t.cost = min(t.cost+arg.cost, maxCost)
@@ -159,7 +159,7 @@ func (e *Evaluator) prime(t *term) *term {
 	case t.prime != nil:
 	case e.readsNext(t):
 		value.Failf("a primed expression is primed again")
-	case !e.readsCurrent(t):
+	case !e.feelsPrime(t):
 		return t
 	case t.op == opCell:
 		return e.variables[int(t.cell)+len(e.Current)]
@@ -269,7 +269,8 @@ func (e *Evaluator) buildUpdate(p place, f *term, update ir.Update, depth int) *
 	}
 	key, old := e.build(p.at(update.Path[depth])), e.newSlot()
 	t := e.binder(ir.Except, p, old, f, e.buildUpdate(p, old, update, depth+1))
-	t.args, t.reads, t.traits = append(t.args, key), mergeCells(t.reads, key.reads), t.traits|key.traits
+	t.args, t.traits = append(t.args, key), t.traits|key.traits
+	t.reads, t.maps = mergeCells(t.reads, key.reads), mergeCells(t.maps, key.maps)
 	return t
 }
 
@@ -333,7 +334,7 @@ func (e *Evaluator) unchanged(p place, t *term) *term {
 			for _, item := range t.args {
 				split(item)
 			}
-		} else if e.readsCurrent(t) || e.readsNext(t) {
+		} else if e.feelsPrime(t) || e.readsNext(t) {
 			parts = append(parts, e.node(opSame, p, e.prime(t), t))
 		}
 	}

@@ -15,7 +15,7 @@ func (e *Evaluator) compileFunction(t *term) code {
 		fields, parts := e.sortFields(t)
 		return e.collect(t, e.values(parts), func(h *value.Heap, mark int) value.ID { return h.PopFunction(mark, fields) })
 	case ir.Domain:
-		if f := t.args[0].bare(); f.op == ir.Function {
+		if f := e.unfolded(t.args[0]); f.op == ir.Function {
 			return e.value(f.args[0])
 		}
 		return e.unary(t, e.value(t.args[0]), (*value.Heap).Domain)

@@ -104,7 +104,9 @@ func (e *Evaluator) call(p place, c *call) *term {
 
 // canCall reports whether a call may pass its arguments as values.
 func (e *Evaluator) canCall(c *call) bool {
-	return e.factsOf(c.def).traits&hasPrimes == 0 &&
+	f := e.factsOf(c.def)
+	mayPrime := func(local *ir.Local) bool { return local.Arity > 0 && c.env.lookup(local).traits&hasPrimes != 0 }
+	return f.traits&hasPrimes == 0 && !slices.ContainsFunc(f.free, mayPrime) &&
 		!slices.ContainsFunc(c.args, func(arg *term) bool { return arg.op == ir.Operator || arg.traits&isTemporal != 0 })
 }
 
@@ -159,10 +161,13 @@ func (e *Evaluator) summary(op ir.Op, p place, c *call) *term {
 	t := e.node(op, p, inputs...)
 	t.args, t.call = nil, c
 	t.reads, t.traits = mergeCells(t.reads, f.variables), t.traits|f.traits
+	for _, def := range f.mapped {
+		t.maps = mergeCells(t.maps, e.shadow(def).reads)
+	}
 	if p.primed {
-		t.reads = e.primeCells(t.reads)
+		t.reads = mergeCells(e.primeCells(t.reads), t.maps)
 	} else if t.traits&hasPrimes != 0 {
-		t.reads = mergeCells(t.reads, e.primeCells(t.reads))
+		t.reads = mergeCells(mergeCells(t.reads, e.primeCells(t.reads)), t.maps)
 	}
 	return t
 }

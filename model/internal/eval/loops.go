@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
@@ -13,6 +15,15 @@ const listedInLoops = 1 << 14
 // Like all that bind a slot it restores the old value, which makes recursion safe.
 func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 	slot, site, set := e.cells[t.cell], e.site(t), t.args[0].bare()
+	if size := patternSize(t); size > 0 {
+		inner := body
+		body = closure(func() value.ID {
+			if !e.isTuple(*slot, size) {
+				failAt(t.span(), "%s does not fit a tuple of %d names", e.Show(*slot), size)
+			}
+			return inner.get()
+		})
+	}
 	if set.isNative(nameRange) && !set.isClosed() {
 		return e.rangeLoop(slot, set, stop, body)
 	}
@@ -36,6 +47,18 @@ func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 		*slot = old
 		return negate(stop)
 	})
+}
+
+// patternSize counts the names in a bound such as <<x, y>> \in S. It is 0 for any other.
+func patternSize(t *term) int {
+	if t.bound < len(t.expr.Bounds) && t.expr.Bounds[t.bound].Tuple {
+		return len(t.expr.Bounds[t.bound].Locals)
+	}
+	return 0
+}
+
+func (e *Evaluator) isTuple(id value.ID, size int) bool {
+	return e.IsSequence(id) && len(e.Items(id)) == size
 }
 
 func (e *Evaluator) streamLoop(slot *value.ID, set, stop value.ID, body code, site int32) value.ID {
@@ -121,7 +144,8 @@ func (e *Evaluator) unroll(t *term, most int) ([]*term, bool) {
 		return nil, false
 	}
 	members := e.Items(set)
-	if len(members) > most || len(members)*int(t.args[1].size) > maxUnrolledTerms {
+	misfits := func(member value.ID) bool { return patternSize(t) > 0 && !e.isTuple(member, patternSize(t)) }
+	if len(members) > most || len(members)*int(t.args[1].size) > maxUnrolledTerms || slices.ContainsFunc(members, misfits) {
 		return nil, false
 	}
 	before := e.built

@@ -17,22 +17,34 @@ const unbound = value.True + 1
 
 // mapped wraps the expression that an instance's variable stands for.
 func (e *Evaluator) mapped(p place, c *call, body *term) *term {
-	if isVariables(body) && !c.def.Aliased || !e.readsCurrent(body) && !e.readsNext(body) {
+	if e.isVariables(body) && !c.def.Aliased || len(e.Current) == 0 {
 		return body
 	}
-	if e.shadows[c.def] == nil {
-		e.shadows[c.def] = e.newSlot()
-	}
-	t := e.node(opMapped, p, body)
-	if t.call, t.cell = c, e.shadows[c.def].cell; p.primed {
-		t.reads = mergeCells(t.reads, []int32{t.cell})
+	t, shadow := e.node(opMapped, p, body), e.shadow(c.def)
+	t.call, t.cell, t.maps = c, shadow.cell, mergeCells(t.maps, shadow.reads)
+	if p.primed {
+		t.reads = mergeCells(t.reads, shadow.reads)
+		if !e.readsNext(t) { // it stands for a constant, but priming it still makes an action
+			t.reads = mergeCells(t.reads, e.variables[len(e.Current)].reads)
+		}
 	}
 	return t
 }
 
+func (e *Evaluator) shadow(def *ir.Def) *term {
+	if e.shadows[def] == nil {
+		e.shadows[def] = e.newSlot()
+	}
+	return e.shadows[def]
+}
+
 // isVariables reports whether t is a variable or a tuple of them, which an action can assign directly.
-func isVariables(t *term) bool {
-	return t.op == opCell || t.op == ir.Tuple && !slices.ContainsFunc(t.args, func(item *term) bool { return !isVariables(item) })
+func (e *Evaluator) isVariables(t *term) bool {
+	if t.op == opCell {
+		return int(t.cell) < 2*len(e.Current)
+	}
+	return (t.op == opNamed || t.op == ir.Tuple && len(t.args) > 0) &&
+		!slices.ContainsFunc(t.args, func(item *term) bool { return !e.isVariables(item) })
 }
 
 // shadowsWithin returns the shadow cells of an instance and of those around it.
@@ -87,7 +99,7 @@ func (e *Evaluator) assignMapped(t *term, then code) code {
 	}
 	shadow, test := e.cells[target.cell], alternatives(e.guarded(nil, t, t.span(), then))
 	outside := test
-	if mapping := target.args[0]; isVariables(mapping) {
+	if mapping := target.args[0]; e.isVariables(mapping) || mapping.bare().op == opMapped {
 		outside = e.action(e.node(t.op, place{expr: t.expr}, mapping, t.args[1]), nil, then)
 	}
 	return closure(func() value.ID {

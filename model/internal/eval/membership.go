@@ -61,7 +61,7 @@ func (e *Evaluator) membership(set *term, site int32) func(value.ID) bool {
 	case ir.Filter:
 		return e.filterMembership(set, site)
 	case ir.Domain:
-		return e.domainMembership(set.args[0].bare(), site)
+		return e.domainMembership(e.unfolded(set.args[0]), site)
 	case ir.SetOf:
 		return e.listMembership(e.values(set.args), site)
 	}

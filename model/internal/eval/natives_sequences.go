@@ -28,10 +28,16 @@ func sequenceNatives() map[string]native {
 }
 
 func cardinality(h *value.Heap, set value.ID) value.ID {
-	if set.IsListed() {
-		return value.Index(len(h.Items(set)))
+	if !set.IsListed() {
+		return h.Int(h.Cardinality(set))
 	}
-	return h.Int(h.Cardinality(set))
+	members := h.Items(set)
+	if h.MayBeSymbolic(set) && !h.IsPlain(set) {
+		for i, member := range members {
+			h.Among(members[:i], member) // fails unless they surely differ
+		}
+	}
+	return value.Index(len(members))
 }
 
 // characters splits a string as TLC does, into UTF-16 units.

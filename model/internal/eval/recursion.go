@@ -3,6 +3,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
@@ -19,7 +20,7 @@ type procedure struct {
 // compileRecursive calls a procedure. A definition that primes its parameters
 // needs them by name, so it is inlined instead, one level each time it is reached.
 func (e *Evaluator) compileRecursive(t *term) code {
-	if !e.canCall(t.call) {
+	if !e.canCall(t.call) || slices.ContainsFunc(t.call.args, e.isEndlessFunction) {
 		return e.deferred(t, e.value)
 	}
 	c := t.call
@@ -51,6 +52,22 @@ func (e *Evaluator) compileRecursive(t *term) code {
 		}
 		return e.invoke(p, mark, t.span())
 	})
+}
+
+// unfolded returns the constructor of a recursive function, whose domain needs none of its values. It returns any other term bare.
+func (e *Evaluator) unfolded(t *term) *term {
+	if t = t.bare(); t.op == opRecursive && t.call.key == nil && t.call.def.Body.Op == ir.Function {
+		if f := e.inline(t.call, t.primed); f.args[0].traits&recurses == 0 {
+			return f
+		}
+	}
+	return t
+}
+
+// isEndlessFunction reports whether a term is a function that can be applied, but has no value to pass.
+func (e *Evaluator) isEndlessFunction(t *term) bool {
+	f := e.unfolded(t)
+	return f.op == ir.Function && isEndless(f.args[0])
 }
 
 // mayFail reports whether an argument is worth a guard. One that recurses is

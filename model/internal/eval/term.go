@@ -34,6 +34,7 @@ type term struct {
 	uses   int32
 	args   []*term
 	reads  []int32 // sorted cells that the value depends on
+	maps   []int32 // sorted shadow cells that it would read if it were primed
 	slots  []int32
 	call   *call
 	def    *ir.Def // the constant definition that this term is, if any
@@ -122,6 +123,15 @@ func (t *term) readsWithin(from, to int) bool {
 
 func (e *Evaluator) readsCurrent(t *term) bool { return t.readsWithin(0, len(e.Current)) }
 func (e *Evaluator) readsNext(t *term) bool    { return t.readsWithin(len(e.Current), 2*len(e.Current)) }
+
+// feelsPrime reports whether priming t can change its value.
+func (e *Evaluator) feelsPrime(t *term) bool { return e.readsCurrent(t) || len(t.maps) > 0 }
+
+// nextCells returns the primed variables that t reads.
+func (e *Evaluator) nextCells(t *term) []int32 {
+	n := int32(len(e.Current))
+	return withoutCells(t.reads, func(cell int32) bool { return cell < n || cell >= 2*n })
+}
 
 // nextVariable returns the variable that t primes, if t is just that.
 func (e *Evaluator) nextVariable(t *term) (int, bool) {

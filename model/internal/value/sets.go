@@ -42,6 +42,9 @@ func (h *Heap) Contains(set, x ID) bool {
 		}
 		return true
 	}
+	if h.MayBeSymbolic(x) && (!h.IsPlain(x) || !h.IsPlain(set)) {
+		return h.Among(members, x) // a set that cannot be listed has many IDs
+	}
 	if len(members) > 0 {
 		h.Equal(x, members[len(members)-1])
 	}
