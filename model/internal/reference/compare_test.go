@@ -86,7 +86,7 @@ func TestExpressions(t *testing.T) {
 		machine := must(s.model.NewMachine())
 		for i := range count {
 			name := fmt.Sprint("E", i)
-			operator := must(machine.Operator(name))
+			operator, tuned := must(machine.Operator(name)), s.tunedOperator(name)
 			for _, state := range s.universe {
 				var want tla.Value
 				if !defined(func() { want = s.at(state, nil).eval(s.body(name)) }) {
@@ -98,6 +98,9 @@ func TestExpressions(t *testing.T) {
 				}
 				if !machine.Value(got).Equal(want) || got != must(machine.Intern(want)) {
 					t.Fatalf("%s at %s: want %s, got %s (equal values must have one handle)", name, key(state), want, machine.Value(got))
+				}
+				if got, err := tuned(state); err != nil || !got.Equal(want) {
+					t.Fatalf("%s at %s, in tuned code: want %s, got %s %v", name, key(state), want, got, err)
 				}
 			}
 		}
@@ -157,7 +160,8 @@ func drawSpec(t *rapid.T) string {
 		"Init == " + pick(g, []string{`n = 0 /\ s = {} /\ f = <<0, 0>>`, `TypeOK /\ n = f[1] /\ s = {n}`, `s = {0} /\ (n = 0 \/ n = 2) /\ f = [k \in 1..2 |-> 1]`}),
 		"A == " + action(),
 		"B(p) == " + action(named{"p", "I"}),
-		"Next == " + pick(g, []string{`A \/ \E p \in 0..2 : B(p)`, `A \/ \E p \in s : B(p)`, `<<A>>_n \/ B(n + 1)`}),
+		"C == " + pick(g, []string{`\E p \in 0..2 : IF p = 1 THEN A ELSE B(p)`, `\E p, q \in 0..1 : p # q /\ B(p + q)`, `\A p \in 0..1 : A \/ B(p)`}),
+		"Next == " + pick(g, []string{`A \/ \E p \in 0..2 : B(p)`, `C \/ FALSE`, `A \/ \E p \in s : B(p)`, `<<A>>_n \/ B(n + 1)`, `C`}),
 		"Safe == " + g.fill(pick(g, []string{`n < 2 \/ $B`, `s = {0, 1} => $B`, `$B /\ $B`, `ENABLED <<A>>_s \/ n = 0`}), "", 2, variables),
 		"Steady == [][" + g.expr("B", 2, append([]named{{"n'", "I"}, {"s'", "SI"}}, variables...)) + "]_<<n, f>>",
 	}, "\n")
@@ -191,7 +195,9 @@ func TestSpecs(t *testing.T) {
 			{model.Invariant, "CHECK_DEADLOCK FALSE INVARIANT Safe"},
 			{model.Property, "CHECK_DEADLOCK FALSE PROPERTY Steady"},
 		} {
-			result := load(t, spec, check.cfg).model.Check(t.Context(), model.Options{Workers: rapid.IntRange(1, 2).Draw(t, "workers")})
+			configured := load(t, spec, check.cfg)
+			result := configured.model.Check(t.Context(), model.Options{Workers: rapid.IntRange(1, 2).Draw(t, "workers")})
+			configured.requireSameWhenTuned(t, result)
 			switch length := lengths[check.verdict]; {
 			case length == 0 && (result.Verdict != model.OK || result.Distinct != len(g.states)):
 				t.Fatalf("want ok with %d states, got %+v", len(g.states), result)

@@ -20,11 +20,11 @@ var forms = map[byte][]string{
 	'B': {
 		"TRUE", "FALSE", "$U = $U", "$U # $U", "$I < $I", "$I <= $I", "$I > $I", "$I >= $I", "~($B)", `$B /\ $B`, `$B \/ $B`,
 		"$B => $B", "$B <=> $B", `$U \in $SU`, `$U \notin $SU`, `$SU \subseteq $SU`, `\A #U \in $SU : $B`, `\E #U \in $SU : $B`,
-		`\E <<#I, #I>> \in $SI \X {0, 2} : $B`,
+		`\A #I \in 1..2 : $B`, `\E #M \in {m1, m2} : $B`, `\E <<#I, #I>> \in $SI \X {0, 2} : $B`,
 	},
 	'I': {
 		"1", "0", "2", "3", "-1", "70", "$I + $I", "$I - $I", "$I * $I", "-$I", `$I \div 2`, "$I % 3", "Cardinality($SU)", "Len($QU)",
-		`CHOOSE #I \in $SI \cup {1} : $B`, "Sum($SI)",
+		`CHOOSE #I \in $SI \cup {1} : $B`, "Sum($SI)", "f[1 + ($I % 2)]",
 	},
 	'W': {`"a"`, `"b"`, `""`, `"é"`},
 	'M': {"m1", "m2"},
@@ -163,10 +163,10 @@ func (g *generator) action(unset []string, depth int, scope []named) string {
 		return "(CASE " + guard() + " -> " + rest() + " [] OTHER -> " + rest() + ")"
 	case 5:
 		return "Both(" + rest() + ", " + guard() + ")"
-	case 6:
+	case 6, 7:
 		g.names++
-		name := fmt.Sprint("v", g.names)
-		return fmt.Sprintf(`(\E %s \in %s : %s)`, name, g.expr("SI", 2, scope), g.action(unset, depth-1, append(slices.Clone(scope), named{name, "I"})))
+		name, set := fmt.Sprint("v", g.names), pick(g, []string{"0..2", g.expr("SI", 2, scope)})
+		return fmt.Sprintf(`(\E %s \in %s : %s)`, name, set, g.action(unset, depth-1, append(slices.Clone(scope), named{name, "I"})))
 	}
 	first := g.fill(pick(g, assignments[unset[0]]), "", 1, scope)
 	scope = slices.Clone(scope)
