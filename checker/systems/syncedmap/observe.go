@@ -123,7 +123,7 @@ func (d *driver) checkViews(p *process, snapshot map[string]pgstore.ResponseMeta
 		}
 	}
 	if got := p.cache.List(); !slices.Equal(got, listed) {
-		return fmt.Errorf("List returns %v, but the model's keys have %v", got, listed)
+		return fmt.Errorf("the list is %v, but the model's keys have %v", got, listed)
 	}
 	if !p.mirrors(snapshot) {
 		return fmt.Errorf("the events that OnApply was given do not add up to the cache, %v", snapshot)

@@ -111,6 +111,10 @@ func (tx *transaction) run(sql string, args []any) []row {
 
 func (tx *transaction) migrate(sql string) {
 	if !slices.Contains(tx.schema, sql) {
+		// The first step takes the lock. Those after it record versions 1, 2 and so on.
+		if version := len(tx.schema); version > 0 && !strings.Contains(sql, fmt.Sprintf("lockstep_migrations VALUES (%d)", version)) {
+			fail("P0001", "migration %d records another version, so a later start would repeat or refuse it", version)
+		}
 		before := tx.schema
 		tx.schema = append(tx.schema, sql)
 		tx.undo = append(tx.undo, func() { tx.schema = before })
