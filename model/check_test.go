@@ -88,6 +88,8 @@ func TestVerdicts(t *testing.T) {
 		{"composition", counter + "N == Add(1) \\cdot Add(2)", "INIT Init NEXT N CHECK_DEADLOCK FALSE", model.OK, 3, ""},
 		{"recursive action", counter + "RECURSIVE Up(_)\nUp(n) == n > 0 /\\ (x' = n \\/ Up(n - 1))\nN == Up(3)", "INIT Init NEXT N", model.OK, 4, ""},
 		{"assignment under forall", counter + "N == \\A n \\in 1..(x + 1) : x' \\in n..3", "INIT Init NEXT N CHECK_DEADLOCK FALSE", model.OK, 4, ""},
+		{"forall over a large set", counter + "N == \\A n \\in 5..50000 : x' \\in 0..n /\\ (n = 49000 => x' # 2)", "INIT Init NEXT N", model.OK, 5, ""},
+		{"forall that assigns too late", counter + "N == \\A n \\in 1..50000 : n = 50000 => x' = 1", "INIT Init NEXT N", model.Error, 0, ""},
 		{"queue length", counter + `N == Add(3)
 P == [](x < 9 => [](TLCGet("queue") = 1 \/ x = 9))`, "INIT Init NEXT N PROPERTY P CHECK_DEADLOCK FALSE", model.Property, 0, "Add(3) Add(3) loop:"},
 	} {

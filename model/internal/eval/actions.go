@@ -204,17 +204,28 @@ func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
 	assigning := e.deferred(t, func(body *term) code { return e.action(body, nil, then) })
 	next := e.nextCells(t)
 	return closure(func() value.ID {
-		for _, cell := range next {
-			if *e.cells[cell] == value.None {
-				return assigning.get()
-			}
+		if e.firstUnassigned(next) >= 0 {
+			return assigning.get()
 		}
 		return condition.get()
 	})
 }
 
-// forallStep takes the body once for each member, as a conjunction.
+// firstUnassigned returns the first variable among some primed ones that has no value yet, or -1.
+func (e *Evaluator) firstUnassigned(next []int32) int {
+	for _, cell := range next {
+		if *e.cells[cell] == value.None {
+			return int(cell) - len(e.Current)
+		}
+	}
+	return -1
+}
+
+// forallStep takes the body once for each member, as a conjunction. That takes stack
+// for each, so on a large set it turns to a loop once nothing is left to assign.
 func (e *Evaluator) forallStep(t *term, then code) code {
+	const large = 1000
+	next, holds := e.nextCells(t), e.with(t.cell, e.whenReached(func() code { return e.body(t) }))
 	var remaining []value.ID
 	var body code
 	slot, set, site := e.cells[t.cell], e.compile(t.args[0], symbolic), e.site(t)
@@ -222,10 +233,19 @@ func (e *Evaluator) forallStep(t *term, then code) code {
 		if len(members) == 0 {
 			return then.get()
 		}
-		oldMember, oldRemaining := *slot, remaining
+		oldMember, oldRemaining, oldDepth := *slot, remaining, e.depth
+		if len(members) > large {
+			if e.firstUnassigned(next) < 0 {
+				if slices.ContainsFunc(members, func(member value.ID) bool { return holds(member) == value.False }) {
+					return value.False
+				}
+				return then.get()
+			}
+			e.descend(t.span())
+		}
 		*slot, remaining = members[0], members[1:]
 		result := body.get()
-		*slot, remaining = oldMember, oldRemaining
+		*slot, remaining, e.depth = oldMember, oldRemaining, oldDepth
 		return result
 	}
 	body = alternatives(e.branches(nil, t.args[1], t.expr.Args[0].Span, nil, closure(func() value.ID { return advance(remaining) })))
@@ -285,10 +305,9 @@ func (e *Evaluator) compileEnabled(t *term) code {
 	if e.explanation = explanation; t.primed {
 		site, next := e.site(t), e.nextCells(t)
 		return closure(func() value.ID {
-			for _, cell := range next {
-				if e.at = site; *e.cells[cell] == value.None {
-					e.unassigned(int(cell) - len(e.Current))
-				}
+			if variable := e.firstUnassigned(next); variable >= 0 {
+				e.at = site
+				e.unassigned(variable)
 			}
 			return e.switchTo(e.Next, nil, search)
 		})
