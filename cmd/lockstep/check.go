@@ -101,9 +101,6 @@ func (c *checkRun) run(args []string) error {
 		return errors.Join(err, printJSON(c.cmd, summarize(model.Result{Verdict: model.Error, Err: err})))
 	}
 	result, err := c.search(m)
-	if result.Verdict == "" {
-		return err
-	}
 	c.print(result, time.Since(start))
 	if c.simulate || flags.Changed("seed") {
 		fmt.Fprintln(textOut(c.cmd), "Repeat with:", c.repeatCommand(args))
@@ -145,14 +142,42 @@ func (c *checkRun) readFlags() (err error) {
 			c.options.Seed = uint64(rand.Uint32())
 		}
 	}
-	// A long search must not end by finding that its result has nowhere to go.
-	if _, err := os.Stat(filepath.Dir(c.traceOut)); err != nil {
-		return fmt.Errorf("--trace-out: %w", err)
+	return errors.Join(checkOutputPath("--trace-out", c.traceOut), checkOutputPath("--dot", c.dot))
+}
+
+// checkOutputPath keeps a long search from finding that its result has nowhere to go, and a slip from costing a spec.
+func checkOutputPath(flag, path string) error {
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".tla" || extension == ".cfg" {
+		return fmt.Errorf("%s names the file to write, so it cannot be %s", flag, path)
+	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
 	}
 	return nil
 }
 
-// search returns a result with no verdict if it could not start.
+// lateFile is created by its first write, so a search that ends without a graph leaves the last one alone.
+type lateFile struct {
+	path string
+	file *os.File
+}
+
+func (f *lateFile) Write(data []byte) (n int, err error) {
+	if f.file == nil {
+		if f.file, err = os.Create(f.path); err != nil {
+			return 0, err
+		}
+	}
+	return f.file.Write(data)
+}
+
+func (f *lateFile) Close() error {
+	if f.file == nil {
+		return nil
+	}
+	return f.file.Close()
+}
+
 func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 	ctx := c.cmd.Context()
 	if c.timeout > 0 {
@@ -161,10 +186,7 @@ func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 		defer cancel()
 	}
 	if c.dot != "" {
-		file, createErr := os.Create(c.dot)
-		if createErr != nil {
-			return result, createErr
-		}
+		file := &lateFile{path: c.dot}
 		graph := bufio.NewWriter(file)
 		c.options.DOT = graph
 		defer func() { err = errors.Join(graph.Flush(), file.Close()) }()

@@ -115,6 +115,7 @@ func TestErrors(t *testing.T) {
 		{"VARIABLE count\nUnused == ‸cuont", "", "unknown name cuont (did you mean count?)"},
 		{"E == 1 ‸+ 1", "", "needs EXTENDS Naturals"},
 		{"E == ‸E", "", "unknown name E"},
+		{"a % b == a\nCONSTANT N\nUnused == ‸M", "", "unknown name M (did you mean N?)"},
 		{"F(a) == a\nE == ‸F(1, 2)", "", "F takes 1 argument, not 2"},
 		{"F(G(_)) == 1\nE == F(‸2)", "", "expected an operator that takes 1 argument"},
 		{"F(G(_)) == 1\nE == F(‸F)", "", "cannot be passed"},

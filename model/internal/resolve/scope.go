@@ -3,7 +3,9 @@ package resolve
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -137,6 +139,8 @@ func (s *scope) lookup(name syntax.Name) *symbol {
 			known = append(known, candidate.Text)
 		}
 	}
+	isWord := func(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }
+	known = slices.DeleteFunc(known, func(text string) bool { return isWord(text) != isWord(name.Text) })
 	panic(source.Errorf(name.Span, "unknown name %s%s", name.Text, suggest.Hint(name.Text, known)))
 }
 
