@@ -76,31 +76,38 @@ func (s *Spec) Check(ctx context.Context, h History, o Options) (Result, error) 
 
 	// A worker costs a machine, which small histories do not repay.
 	workers := make([]worker, min(runtime.GOMAXPROCS(0), len(searches), 1+certain/1000))
+	var failed *search
+	defer func() {
+		for _, w := range workers {
+			switch {
+			case w.stepper == nil:
+			case failed != nil && failed.stepper == w.stepper: // a violation keeps its stepper, for WriteHTML
+				w.stepper.detach()
+			default:
+				s.release(w.stepper)
+			}
+		}
+	}()
 	for i := range workers {
-		if workers[i].stepper, err = s.acquire(); err != nil {
-			return Result{}, err
+		if workers[i].stepper, err = s.acquire(ctx); err != nil {
+			return resultOf(cmp.Or(stopped(ctx), err))
 		}
 		workers[i].limits = o.limits(ctx)
 	}
 	if err := workers[0].stepper.findActions(operations); err != nil {
-		return Result{}, err
+		return resultOf(cmp.Or(stopped(ctx), err))
 	}
 	tasks := make([]*task, len(searches))
 	for i, search := range searches {
 		search.window = cmp.Or(o.window, defaultWindow)
 		tasks[i] = workers[i%len(workers)].add(search)
 	}
-	failed := runInTurns(workers, tasks)
-	for _, w := range workers {
-		if failed == nil || failed.stepper != w.stepper { // a violation keeps its stepper, for WriteHTML
-			s.release(w.stepper)
-		}
-	}
+	failed = runInTurns(workers, tasks)
 	switch {
 	case failed == nil:
 		return Result{Verdict: Linearizable, Explanation: count(certain, "completed operation") + " on " + count(len(searches), "object")}, nil
 	case failed.err != nil:
-		result, err := resultOf(failed.err)
+		result, err := resultOf(cmp.Or(stopped(ctx), failed.err))
 		if err == nil && failed.furthest != nil && failed.furthest.due < len(failed.certain) {
 			stuck := failed.blamed()
 			result.Explanation += fmt.Sprintf("\nno order had been found that gets past line %d, %s", stuck.lastLine(), stuck)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -35,7 +36,7 @@ func load(t *testing.T, name string) *Spec {
 	if !strings.HasSuffix(name, ".tla") {
 		return builtin(t, name)
 	}
-	s, err := Load(model.Source{Spec: "testdata/" + name, NoConfig: name == "Queue.tla"})
+	s, err := Load(t.Context(), model.Source{Spec: "testdata/" + name, NoConfig: name == "Queue.tla"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -296,5 +297,33 @@ func TestBuiltinSpecsHoldTheirOwnProperties(t *testing.T) {
 		if got := builtin(t, name).model.Check(t.Context(), model.Options{}); got.Verdict != model.OK || got.Distinct != states {
 			t.Errorf("%s: got %s in %d states: %v", name, got.Verdict, got.Distinct, got.Err)
 		}
+	}
+}
+
+func TestTimeLimitEndsALongEvaluation(t *testing.T) {
+	source := func(init string) model.Source {
+		text := "---- MODULE M ----\nEXTENDS Integers\nVARIABLE x\nInit == " + init + `
+Quick == x' = x
+Slow == ~(\E a, b, c \in 1..10000 : a + b + c < x) /\ x' = x
+====`
+		return model.Source{FS: fstest.MapFS{"M.tla": {Data: []byte(text)}}, Spec: "M.tla", NoConfig: true}
+	}
+	soon := func() context.Context {
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+		t.Cleanup(cancel)
+		return ctx
+	}
+	if _, err := Load(soon(), source(`x = 0 /\ ~\E a, b, c \in 1..10000 : a + b + c < x`)); err == nil {
+		t.Error("an endless Init was loaded")
+	}
+	s, err := Load(t.Context(), source("x = 0"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := s.Check(soon(), script(t, "0 does slow"), Options{}); err != nil || got.Verdict != Incomplete || !strings.Contains(got.Explanation, "deadline") {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if got := check(t, s, script(t, "0 does quick"), Options{}); got.Verdict != Linearizable {
+		t.Errorf("the next history: got %+v", got)
 	}
 }

@@ -25,9 +25,17 @@ type limits struct {
 
 func unlimited() *limits { return &limits{ctx: context.Background(), maxMemory: math.MaxUint64} }
 
+// stopped returns the limit that ctx stands for, once it has ended.
+func stopped(ctx context.Context) error {
+	if ctx.Err() == nil {
+		return nil
+	}
+	return &limitError{"stopped early: " + context.Cause(ctx).Error()}
+}
+
 func (l *limits) poll() error {
-	if l.ctx.Err() != nil {
-		return &limitError{"stopped early: " + context.Cause(l.ctx).Error()}
+	if err := stopped(l.ctx); err != nil {
+		return err
 	}
 	if l.polls++; l.polls%256 != 0 || heapBytes()+l.reserved < l.maxMemory {
 		return nil

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,11 +48,11 @@ func Builtin(name string) (*Spec, error) {
 	if !known {
 		return nil, fmt.Errorf("no built-in spec is called %q%s: there are %s", name, suggest.Hint(name, Builtins()), strings.Join(Builtins(), ", "))
 	}
-	return Load(model.Source{FS: spec.FS, Spec: path})
+	return Load(context.Background(), model.Source{FS: spec.FS, Spec: path})
 }
 
-// Load loads a spec that follows the convention of [Spec].
-func Load(source model.Source) (*Spec, error) {
+// Load loads a spec that follows the convention of [Spec]. The end of ctx interrupts its Init.
+func Load(ctx context.Context, source model.Source) (*Spec, error) {
 	source.DefaultInit = true
 	m, err := model.Load(source)
 	if err != nil {
@@ -61,7 +62,7 @@ func Load(source model.Source) (*Spec, error) {
 	for _, constant := range m.Constants() {
 		s.findModelValues(constant)
 	}
-	first, err := newStepper(s)
+	first, err := newStepper(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -101,15 +102,16 @@ func (s *Spec) adapt(v tla.Value) tla.Value {
 	return orNull(v)
 }
 
-func (s *Spec) acquire() (*stepper, error) {
+func (s *Spec) acquire(ctx context.Context) (*stepper, error) {
 	if idle, ok := s.idle.Get().(*stepper); ok {
+		idle.detach = idle.machine.StopWith(ctx)
 		return idle, nil
 	}
-	return newStepper(s)
+	return newStepper(ctx, s)
 }
 
 func (s *Spec) release(x *stepper) {
-	if x.bytes() < maxIdleBytes {
+	if x.detach() && x.bytes() < maxIdleBytes {
 		s.idle.Put(x)
 	}
 }

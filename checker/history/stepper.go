@@ -1,6 +1,7 @@
 package history
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -35,6 +36,7 @@ type stepper struct {
 	spec    *Spec
 	machine *model.Machine
 	initial setID
+	detach  func() bool // frees the machine from its context; false if that has stopped it for good
 
 	actions       map[actionKey]*model.Operator
 	transitions   []transition
@@ -44,22 +46,23 @@ type stepper struct {
 	steps         map[uint64]setID // by set and transition
 }
 
-func newStepper(s *Spec) (*stepper, error) {
+func newStepper(ctx context.Context, s *Spec) (*stepper, error) {
 	machine, err := s.model.NewMachine()
 	if err != nil {
 		return nil, err
 	}
 	x := &stepper{
-		spec: s, machine: machine,
+		spec: s, machine: machine, detach: machine.StopWith(ctx),
 		actions: map[actionKey]*model.Operator{}, transitionIDs: map[transition]transitionID{},
 		sets: [][]model.State{noStates: nil}, setIDs: map[string]setID{"": noStates}, steps: map[uint64]setID{},
 	}
 	states, err := machine.Init()
-	if err != nil {
-		return nil, err
+	if x.initial = x.intern(states); err == nil && x.initial == noStates {
+		err = fmt.Errorf("%s has no initial state", s.model.Name())
 	}
-	if x.initial = x.intern(states); x.initial == noStates {
-		return nil, fmt.Errorf("%s has no initial state", s.model.Name())
+	if err != nil {
+		x.detach()
+		return nil, err
 	}
 	return x, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/history"
 	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/model"
@@ -54,7 +55,7 @@ An action's parameters are any of process, key, value (the call's) and result.`,
 	return cmd
 }
 
-func (f *linearizeFlags) load() (*history.Spec, error) {
+func (f *linearizeFlags) load(ctx context.Context) (*history.Spec, error) {
 	source := f.source
 	stem, isPath := strings.CutSuffix(source.Spec, ".tla")
 	switch {
@@ -66,7 +67,20 @@ func (f *linearizeFlags) load() (*history.Spec, error) {
 		_, err := os.Stat(stem + ".cfg")
 		source.NoConfig = errors.Is(err, fs.ErrNotExist)
 	}
-	return history.Load(source)
+	ctx, cancel := f.limit(ctx)
+	defer cancel()
+	spec, err := history.Load(ctx, source)
+	if err != nil && ctx.Err() != nil {
+		return nil, fmt.Errorf("%w: while evaluating %s: %w", checker.ErrIncomplete, source.Spec, context.Cause(ctx))
+	}
+	return spec, err
+}
+
+func (f *linearizeFlags) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if f.timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("the time limit of %s was reached", f.timeout))
 }
 
 // linearized is one line of JSON output. A file that could not be checked has the result "error".
@@ -82,7 +96,7 @@ func (f *linearizeFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.timeout < 0 {
 		return errors.New("--timeout must not be negative")
 	}
-	spec, err := f.load()
+	spec, err := f.load(cmd.Context())
 	if err != nil {
 		return err
 	}
@@ -120,11 +134,8 @@ func (f *linearizeFlags) run(cmd *cobra.Command, paths []string) error {
 }
 
 func (f *linearizeFlags) check(ctx context.Context, spec *history.Spec, path string) (history.Result, error) {
-	if f.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("the time limit of %s was reached", f.timeout))
-		defer cancel()
-	}
+	ctx, cancel := f.limit(ctx)
+	defer cancel()
 	return spec.CheckFile(ctx, path, history.Options{MaxMemory: uint64(f.maxMemory)})
 }
 

@@ -130,7 +130,7 @@ var viewSpec struct {
 // checkViews asks whether each view's reads and events are linearizable.
 func checkViews(env *checker.Env, logs []*viewLog) error {
 	viewSpec.once.Do(func() {
-		viewSpec.spec, viewSpec.err = history.Load(model.Source{FS: env.Files, Spec: "spec/tla/topology/MemberView.tla", NoConfig: true})
+		viewSpec.spec, viewSpec.err = history.Load(context.Background(), model.Source{FS: env.Files, Spec: "spec/tla/topology/MemberView.tla", NoConfig: true})
 	})
 	if viewSpec.err != nil {
 		return viewSpec.err
