@@ -102,7 +102,7 @@ func (v *vocabulary) parse(text []byte, e *entry) error {
 	})
 }
 
-// checkFields lets a line carry a time stamp or the like, but not a misspelt field, which would go unchecked.
+// checkFields lets a line carry a time stamp or the like, but not a misspelt or misplaced field, which would go unchecked.
 func (v *vocabulary) checkFields(line itf.JSON, e *entry) error {
 	const mostRemembered = 100
 	known := 0
@@ -110,6 +110,9 @@ func (v *vocabulary) checkFields(line itf.JSON, e *entry) error {
 		if slices.Contains(fieldNames, field) {
 			known++
 			continue
+		}
+		if home := v.homeOf(field, line); home != "" && line.Field(home).IsZero() {
+			return fmt.Errorf(`%q belongs in %q, where it is checked; if it means something else here, add "%[2]s":{}`, field, home)
 		}
 		e.ignored = append(e.ignored, field)
 		if v.harmless[field] {
@@ -128,6 +131,17 @@ func (v *vocabulary) checkFields(line itf.JSON, e *entry) error {
 		return fmt.Errorf(`%.200s has none of "action", "args" and "state"`, line)
 	}
 	return nil
+}
+
+// homeOf returns the field that would hold a variable or parameter of this name, if there is one.
+func (v *vocabulary) homeOf(name string, line itf.JSON) string {
+	if slices.Contains(v.variables, name) {
+		return "state"
+	}
+	if action, _ := line.Field("action").Text(); slices.Contains(v.parameters[action], name) {
+		return "args"
+	}
+	return ""
 }
 
 func (v *vocabulary) checkAction(name string) error {

@@ -100,6 +100,8 @@ func TestBadLines(t *testing.T) {
 		`{"state":{"cuont":1}}`:             "the nearest is count",
 		`{"state":{"count":0.5}}`:           "count: 0.5 is not",
 		`{"action":"Tick","State":{"x":1}}`: `the nearest is "state"`,
+		`{"action":"Tick","count":7}`:       `"count" belongs in "state"`,
+		`{"action":"Open","d":"b"}`:         `"d" belongs in "args"`,
 		`{"error":"lost"}`:                  "has none of",
 		`{"action":"Ti`:                     "cut short",
 		`[1]`:                               "expected an object",
