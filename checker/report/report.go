@@ -3,6 +3,7 @@
 package report
 
 import (
+	"reflect"
 	"slices"
 	"time"
 )
@@ -58,13 +59,17 @@ type Coverage struct {
 	Steps  int    `json:"steps"`
 }
 
-// Add appends everything in other.
+// Add appends everything in other, except traces that r has: an audit plays those that a verification does.
 func (r *Report) Add(other *Report) {
 	r.Commands = append(r.Commands, other.Commands...)
 	r.Checks = append(r.Checks, other.Checks...)
 	r.Safeguards = append(r.Safeguards, other.Safeguards...)
 	r.Coverage = append(r.Coverage, other.Coverage...)
-	r.Traces = append(r.Traces, other.Traces...)
+	for _, trace := range other.Traces {
+		if !slices.ContainsFunc(r.Traces, func(t Trace) bool { return reflect.DeepEqual(t, trace) }) {
+			r.Traces = append(r.Traces, trace)
+		}
+	}
 }
 
 // Result is the worst result in r. A report that checked nothing is Incomplete.

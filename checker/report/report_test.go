@@ -138,3 +138,12 @@ func TestBadShards(t *testing.T) {
 		}
 	}
 }
+
+func TestMergeListsASharedTraceOnce(t *testing.T) {
+	other := sample()
+	other.Traces[0].Steps[1].Note = "The same name, but another run."
+	merged, err := report.Read(write(t, sample()), write(t, sample()), write(t, other))
+	if want := len(sample().Traces) + 1; err != nil || len(merged.Traces) != want {
+		t.Errorf("want %d traces, got %+v, %v", want, merged, err)
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/validate"
 )
@@ -49,7 +51,7 @@ func FromValidation(spec, log string, v *validate.Result) *Report {
 	case validate.Incomplete:
 		check.Result = Incomplete
 	}
-	check.Detail = lines(cmp.Or(v.Cause, fmt.Sprintf("%d steps are a behaviour of %s", v.Steps, spec)), lines(v.Notes...))
+	check.Detail = lines(cmp.Or(v.Cause, fmt.Sprintf("a behaviour of %s, in %s", spec, english.Plural(v.Steps, "step", ""))), lines(v.Notes...))
 	r := &Report{Checks: []Check{check}}
 	for _, action := range slices.Sorted(maps.Keys(v.Coverage)) {
 		r.Coverage = append(r.Coverage, Coverage{System: spec, Source: "log", Action: action, Steps: v.Coverage[action]})

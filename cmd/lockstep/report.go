@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -26,10 +27,16 @@ The exit status is that of the worst result in it.`,
 	into := cmd.Flags().String("report", filepath.Join("out", "report"), "write the merged report to this `folder`")
 	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
 		target, _ := os.Stat(*into)
-		for _, dir := range dirs {
-			if shard, _ := os.Stat(dir); len(dirs) > 1 && os.SameFile(shard, target) {
-				return fmt.Errorf("%s would be overwritten by the merged report: leave it out, or name another folder with --report", dir)
+		own := slices.IndexFunc(dirs, func(dir string) bool {
+			shard, _ := os.Stat(dir)
+			return os.SameFile(shard, target)
+		})
+		if own < 0 {
+			if err := writeUnfinished(cmd, *into); err != nil {
+				return err
 			}
+		} else if len(dirs) > 1 {
+			return fmt.Errorf("%s would be overwritten by the merged report: leave it out, or name another folder with --report", dirs[own])
 		}
 		merged, err := report.Read(dirs...)
 		if err != nil {

@@ -131,7 +131,16 @@ func printJSON[T any](cmd *cobra.Command, value T) error {
 func addReportFlag(cmd *cobra.Command) *string {
 	dir := cmd.Flags().String("report", "", "write an HTML page, JUnit XML and a Markdown summary to this `folder`")
 	_ = cmd.MarkFlagDirname("report")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return writeUnfinished(cmd, *dir) }
 	return dir
+}
+
+// writeUnfinished replaces an earlier run's report, whose pass must not outlive a run that ends in an error or is killed.
+func writeUnfinished(cmd *cobra.Command, dir string) error {
+	return writeReport(cmd, &report.Report{Checks: []report.Check{{
+		System: "lockstep", Stage: "run", Name: cmd.Name(), Result: report.Incomplete,
+		Detail: "The command has not reached a result. If it has ended, its standard error has the cause.",
+	}}}, dir)
 }
 
 // writeReport writes a report with this command line, if --report named a folder.
