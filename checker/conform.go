@@ -3,6 +3,7 @@ package checker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -34,11 +35,14 @@ type ConformOptions struct {
 	EveryAction bool
 	// NoShrink reports a divergence as it was found.
 	NoShrink bool
+
+	oneOfSeveral bool // another model may show that the code takes an action
 }
 
 // Conform drives the code through a model and compares them after each step. It
 // covers every transition that the code's own choices lead to, or takes random
-// walks, and shrinks a divergence. The error is an [InputError].
+// walks, and shrinks a divergence. Code that never takes some action, or never to
+// any effect, is Undecided. The error is an [InputError].
 func Conform(ctx context.Context, m *model.Model, b Binding, o ConformOptions) (*Conformance, error) {
 	ctx, release := context.WithCancel(ctx)
 	defer release()
@@ -46,7 +50,7 @@ func Conform(ctx context.Context, m *model.Model, b Binding, o ConformOptions) (
 	if err != nil {
 		return nil, err
 	}
-	c := &conformer{bound: b.to(m), graph: g, known: map[string]bool{}, fired: map[string]int{}}
+	c := &conformer{bound: b.to(m), graph: g, known: map[string]bool{}, fired: map[string]int{}, possible: map[string]bool{}, effort: newEffort()}
 	var tree graph.Tree
 	if o.MaxTransitions >= 0 {
 		tree = g.Explore(ctx, cmp.Or(o.MaxTransitions, DefaultMaxTransitions), nil)
@@ -64,7 +68,13 @@ func Conform(ctx context.Context, m *model.Model, b Binding, o ConformOptions) (
 	}
 	c.Covered = c.covered.Len()
 	for _, name := range c.actions {
+		if c.effort.ignored(name) {
+			delete(c.fired, name)
+		}
 		c.Coverage = append(c.Coverage, ActionCount{name, c.fired[name]})
+	}
+	if refused := c.effort.alwaysRefused(); len(refused) > 0 && c.failed == nil {
+		c.Notes = append(c.Notes, "the code refused these steps every time, which what it showed does not rule out: "+graph.List(refused))
 	}
 	if err := c.conclude(ctx, o); err != nil {
 		return nil, err
@@ -81,11 +91,14 @@ type conformer struct {
 	covered, untaken graph.Marks
 	known            map[string]bool
 	fired            map[string]int
+	possible         map[string]bool // actions that the model is known to take
+	effort           effort
 	failed           *walker
 }
 
 // tour plans again whenever the code chose otherwise than a walk had planned.
 func (c *conformer) tour(ctx context.Context, whole graph.Tree) {
+	c.notePossible(whole)
 	for tree := whole; c.failed == nil && ctx.Err() == nil; tree = c.graph.Explore(ctx, math.MaxInt, c.untaken.Has) {
 		plans := tree.Plan(&c.covered)
 		if len(plans) == 0 {
@@ -131,6 +144,7 @@ func (c *conformer) sample(ctx context.Context, o ConformOptions) {
 		return
 	}
 	tree := c.graph.Explore(ctx, DefaultMaxTransitions/5, nil)
+	c.notePossible(tree)
 	c.runAll(len(missed), func(i int) *walker {
 		first := slices.IndexFunc(tree.Edges, func(e *graph.Edge) bool { return e.Action.Name == missed[i] })
 		if first < 0 {
@@ -139,6 +153,12 @@ func (c *conformer) sample(ctx context.Context, o ConformOptions) {
 		plan := tree.Through(tree.Edges[first])
 		return c.walk(ctx, c.graph, plan.Init, func(w *walker) error { return w.follow(plan) })
 	})
+}
+
+func (c *conformer) notePossible(tree graph.Tree) {
+	for _, e := range tree.Edges {
+		c.possible[e.Action.Name] = true
+	}
 }
 
 // runAll runs walks, which may be nil, until one fails. It keeps the first in order to fail, whichever finished first.
@@ -162,6 +182,10 @@ func (c *conformer) runAll(n int, walk func(i int) *walker) {
 func (c *conformer) count(w *walker) {
 	c.Walks++
 	c.Steps += len(w.asked)
+	c.effort.add(w.effort)
+	for label := range w.effort.accepted {
+		c.possible[label.Action.Name] = true
+	}
 	for name := range w.known {
 		c.known[name] = true
 	}
@@ -189,6 +213,8 @@ func (c *conformer) conclude(ctx context.Context, o ConformOptions) error {
 	switch {
 	case isInputError(err):
 		return err
+	case errors.Is(ctx.Err(), context.Canceled):
+		c.Cause = "interrupted"
 	case provesNothing(ctx, err):
 		c.Cause = err.Error()
 	case err != nil:
@@ -204,7 +230,9 @@ func (c *conformer) conclude(ctx context.Context, o ConformOptions) error {
 		c.Result = Diverged
 		c.Cause = "the driver never gave a value for " + strings.Join(unknown, ", ") + "; observe it, or declare it internal"
 	default:
-		c.Result = Conforms
+		if c.Cause = c.shortfall(o); c.Cause == "" {
+			c.Result = Conforms
+		}
 	}
 	return nil
 }

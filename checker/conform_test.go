@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/fstest"
@@ -130,6 +132,52 @@ func TestChoicesThatTheCodeNeverMakesAreNotCovered(t *testing.T) {
 	}
 	// A fault behind the code's own choices is still reached.
 	conform(t, m, bind(func(p *point, _ tla.Action) error { p.x, p.y = p.x+1, max(1, p.x); return nil }), checker.ConformOptions{}, checker.Diverged)
+}
+
+// veiled is a point that does not show x.
+type veiled struct{ point }
+
+func (v *veiled) Observe() (tla.State, error) { return tla.State{"y": tla.Int(v.y)}, nil }
+
+func TestRefusingOrIgnoringStepsIsNoPass(t *testing.T) {
+	for name, c := range map[string]struct {
+		spec, cause string
+		answer      error
+	}{
+		"may be lost":    {`Send == y = 0 /\ y' \in {0, 1} /\ x' = x  Own == FALSE`, "Send never changed", nil},
+		"may be undone":  {`Send == y = 0 /\ y' = 1 /\ x' = x  Own == y = 1 /\ y' = 0 /\ x' = x`, "Send never changed", nil},
+		"may not be due": {`Send == x = 1 /\ y = 0 /\ y' = 1 /\ x' = x  Own == x' = 1 /\ y' = y`, "never took Send", checker.ErrDeclined},
+	} {
+		m := load(t, c.spec+"\n"+`Stop == y < 2 /\ y' = 2 /\ x' = x  Next == Send \/ Own \/ Stop`, "")
+		sending := func(send func(*point) error) checker.Binding {
+			step := func(p *point, action tla.Action) error {
+				if action.Name == "Send" {
+					return send(p)
+				}
+				p.y = 2
+				return nil
+			}
+			return checker.Binding{
+				Partial: true, Internal: checker.Internal{Actions: []string{"Own"}},
+				Drive: func(*checker.Env) (checker.Driver, error) { return &veiled{point{step: step}}, nil },
+			}
+		}
+		t.Run(name, func(t *testing.T) {
+			for _, o := range []checker.ConformOptions{{}, {MaxTransitions: -1, EveryAction: true}} {
+				conform(t, m, sending(func(p *point) error { p.y = 1; return nil }), o, checker.Conforms)
+				r := conform(t, m, sending(func(*point) error { return c.answer }), o, checker.Undecided)
+				if !strings.Contains(r.Cause, c.cause) || !slices.Contains(r.Coverage, checker.ActionCount{Action: "Send"}) {
+					t.Errorf("got %+v", r)
+				}
+			}
+		})
+	}
+}
+
+func TestShowingOnlyWhatNeverChangesIsNoPass(t *testing.T) {
+	conform(t, load(t, `Next == x' = 1 - x /\ y' = y`, ""), checker.Binding{Partial: true, Drive: func(*checker.Env) (checker.Driver, error) {
+		return observer(func() tla.State { return tla.State{"y": tla.Int(0)} }), nil
+	}}, checker.ConformOptions{}, checker.Undecided)
 }
 
 func TestInternalActions(t *testing.T) {

@@ -123,7 +123,7 @@ func (s *Suite) checkConformance(ctx context.Context, c *Check, entry Model) ([]
 	if err != nil {
 		return nil, err
 	}
-	o := ConformOptions{MaxTransitions: -1, Seed: s.Options.Seed, Walks: cmp.Or(entry.Walks, DefaultWalks), Steps: entry.Steps, EveryAction: true, NoShrink: s.Options.NoShrink}
+	o := ConformOptions{MaxTransitions: -1, Seed: s.Options.Seed, Walks: cmp.Or(entry.Walks, DefaultWalks), Steps: entry.Steps, EveryAction: true, NoShrink: s.Options.NoShrink, oneOfSeveral: true}
 	if s.Options.Real {
 		o.Walks, o.Steps = min(o.Walks, realWalks), min(cmp.Or(o.Steps, realSteps), realSteps)
 	} else if slices.Contains(entry.Roles, RoleTour) {

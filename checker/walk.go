@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/checker/internal/graph"
-	"github.com/lockstep/lockstep/model/tla"
 )
 
 // walker takes the code through one model, comparing after each step.
@@ -16,6 +15,7 @@ type walker struct {
 	states graph.Set
 	asked  []*graph.Label // the steps so far, including one that failed
 	known  map[string]bool
+	effort effort
 
 	taken   []*graph.Edge // the planned edges that the code may have taken
 	untaken *graph.Edge   // the planned edge in place of which it did something else
@@ -24,10 +24,10 @@ type walker struct {
 
 // walk starts the code in init, and lets steer choose the steps.
 func (b *bound) walk(ctx context.Context, g *graph.Graph, init *graph.Node, steer func(*walker) error) *walker {
-	w := &walker{init: init, states: g.Start(init, nil), known: map[string]bool{}}
+	w := &walker{init: init, states: g.Start(init, nil), known: map[string]bool{}, effort: newEffort()}
 	w.err = b.drive(ctx, g.State(init), nil, func(s *session) error {
 		w.session = s
-		if err := w.compare(graph.Set{}, tla.Action{}, w.states); err != nil {
+		if err := w.compare(graph.Set{}, &graph.Label{}, w.states); err != nil {
 			return err
 		}
 		return steer(w)
@@ -43,21 +43,25 @@ func (w *walker) take(label *graph.Label) (declined bool, err error) {
 	case err != nil:
 		return false, err
 	case refused == nil:
-		return false, w.compare(before, label.Action, before.After(label.Text))
+		return false, w.compare(before, label, before.After(label.Text))
 	case before.Refusing(label.Text).Empty():
 		return true, refusal(before, label.Text, refused)
 	}
 	w.states = before.Refusing(label.Text)
+	w.effort.refused(label)
 	return true, nil
 }
 
-func (w *walker) compare(before graph.Set, action tla.Action, candidates graph.Set) error {
+func (w *walker) compare(before graph.Set, label *graph.Label, candidates graph.Set) error {
 	o, fitting, err := w.observe(candidates)
 	if err != nil {
 		return err
 	}
 	if fitting.Empty() {
-		return misfit(before, action, candidates, o)
+		return misfit(before, label.Action, candidates, o)
+	}
+	if !before.Empty() {
+		w.effort.took(w.init, before, label, o)
 	}
 	if len(w.known) < len(w.variables) {
 		for name, value := range o.State {

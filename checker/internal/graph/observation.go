@@ -21,12 +21,17 @@ type Difference struct {
 }
 
 func (g *Graph) fits(n *Node, o Observation) bool {
+	return g.Agrees(n, o) && len(g.Unexpected(n, o)) == 0
+}
+
+// Agrees reports whether a state has the observed variables, whatever calls are held.
+func (g *Graph) Agrees(n *Node, o Observation) bool {
 	for i, value := range g.valuesOf(n) {
 		if !o.agrees(g.Variables[i], *value) {
 			return false
 		}
 	}
-	return len(g.Unexpected(n, o)) == 0
+	return true
 }
 
 func (o Observation) agrees(variable string, model tla.Value) bool {
