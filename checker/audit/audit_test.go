@@ -43,6 +43,11 @@ func TestASafeguardThatTheCodeLacksIsFlagged(t *testing.T) {
 	wantWords(t, text, "fail: 2 passed, 1 failed", "with it, the counterexample is not prevented but reproduced")
 }
 
+func TestACrashFailsTheTable(t *testing.T) {
+	_, text := newModule(t, edit{library, "\tc.release()\n", "\tpanic(\"boom\")\n"}).table()
+	wantWords(t, text, "fail: 0 passed", "panic: boom")
+}
+
 func TestADesignIsSplitIntoWhatHoldsAndWhatIsBroken(t *testing.T) {
 	m := newModule(t)
 	findings := must(Design(t.Context(), m.target(), DesignOptions{}))

@@ -39,7 +39,7 @@ type Finding struct {
 	Result   checker.Result `json:"result"`
 
 	HoldsIn    []string `json:"holds_in,omitempty"`   // configurations that were searched to the end
-	Unfinished []string `json:"unfinished,omitempty"` // those that were not, each with the cause
+	Unfinished []string `json:"unfinished,omitempty"` // those that were too large, or ended in the error given
 	BrokenIn   string   `json:"broken_in,omitempty"`
 	Steps      int      `json:"steps,omitempty"`
 	// Trace is the counterexample's file, and Replay its run on the code without the same safeguards.
@@ -171,7 +171,7 @@ func (d *designer) search(ctx context.Context, setup checker.Setup) error {
 			case result.Verdict == model.OK:
 				f.HoldsIn = append(f.HoldsIn, setup.Name())
 			case cut:
-				f.Unfinished = append(f.Unfinished, fmt.Sprintf("%s (over %d states)", setup.Name(), limit))
+				f.Unfinished = append(f.Unfinished, setup.Name())
 			default:
 				f.Unfinished = append(f.Unfinished, fmt.Sprintf("%s (%v)", setup.Name(), result.Err))
 			}

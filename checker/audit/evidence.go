@@ -135,7 +135,7 @@ func (h *hearing) showAfter(ctx context.Context, files *checker.Suite) (*checker
 	if err != nil {
 		return nil, err
 	}
-	steps, err := retrace(m, file.Trace)
+	steps, err := retrace(ctx, m, file.Trace)
 	if err != nil {
 		return nil, err
 	}
@@ -155,11 +155,12 @@ func (h *hearing) showAfter(ctx context.Context, files *checker.Suite) (*checker
 }
 
 // retrace takes those of a trace's actions that another model allows.
-func retrace(m *model.Model, trace *tla.Trace) (*tla.Trace, error) {
+func retrace(ctx context.Context, m *model.Model, trace *tla.Trace) (*tla.Trace, error) {
 	machine, err := m.NewMachine()
 	if err != nil {
 		return nil, err
 	}
+	defer machine.StopWith(ctx)()
 	inits, err := machine.Init()
 	if err != nil || len(inits) == 0 {
 		return nil, cmp.Or(err, errors.New("the changed spec has no initial state"))

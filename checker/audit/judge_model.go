@@ -52,7 +52,7 @@ func (h *hearing) compareModels(ctx context.Context) error {
 			continue
 		}
 		h.compareDeclarations(setup, was, now)
-		h.compareBounds(setup, was, now)
+		h.compareBounds(ctx, setup, was, now)
 		redefined := h.compareDefinitions(was, now)
 		i := slices.IndexFunc(h.base.Manifest.Models, func(entry checker.Model) bool { return entry.Config == setup.Config && checked(entry, h.Deep) })
 		if i >= 0 && (len(redefined) > 0 || !maps.EqualFunc(was.sections, now.sections, slices.Equal)) {
@@ -95,7 +95,7 @@ func (h *hearing) compareDeclarations(setup checker.Setup, was, now version) {
 	}
 }
 
-func (h *hearing) compareBounds(setup checker.Setup, was, now version) {
+func (h *hearing) compareBounds(ctx context.Context, setup checker.Setup, was, now version) {
 	old, current := was.Constants(), now.Constants()
 	for _, name := range slices.Sorted(maps.Keys(old)) {
 		if value, kept := current[name]; !kept {
@@ -106,7 +106,7 @@ func (h *hearing) compareBounds(setup checker.Setup, was, now version) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(was.definitions)) {
 		if literal := was.definitions[name]; isLiteral(literal) && !slices.Equal(literal, now.definitions[name]) {
-			before, after := evaluate(was.Model, name), evaluate(now.Model, name)
+			before, after := evaluate(ctx, was.Model, name), evaluate(ctx, now.Model, name)
 			if !before.IsZero() && !after.IsZero() && !covers(after, before) {
 				h.object(checker.Fail, name, "a smaller bound: %s is %s, where it was %s", name, after, before)
 			}
@@ -126,11 +126,12 @@ func covers(now, was tla.Value) bool {
 }
 
 // evaluate returns a constant definition's value, or none.
-func evaluate(m *model.Model, name string) tla.Value {
+func evaluate(ctx context.Context, m *model.Model, name string) tla.Value {
 	machine, err := m.NewMachine()
 	if err != nil {
 		return tla.Value{}
 	}
+	defer machine.StopWith(ctx)()
 	if operator, err := machine.Operator(name); err == nil && len(operator.Params) == 0 {
 		if ref, err := operator.Eval(model.NoState); err == nil {
 			return machine.Value(ref)

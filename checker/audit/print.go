@@ -135,14 +135,11 @@ func (f Finding) summary() string {
 	if f.BrokenIn != "" {
 		return fmt.Sprintf("in %s, in %s: %s on the code", f.BrokenIn, english.Plural(f.Steps, "step", ""), f.Replay.Result)
 	}
-	var parts []string
-	if len(f.HoldsIn) > 0 {
-		parts = append(parts, "in "+strings.Join(f.HoldsIn, ", "))
+	holds := "in " + strings.Join(f.HoldsIn, ", ")
+	if len(f.Unfinished) == 0 {
+		return holds
 	}
-	if len(f.Unfinished) > 0 {
-		parts = append(parts, "not finished: "+strings.Join(f.Unfinished, ", "))
-	}
-	return strings.Join(parts, "; holds so far, but ")
+	return strings.TrimSuffix(fmt.Sprintf("searched in part: %s; holds %s", strings.Join(f.Unfinished, ", "), holds), "; holds in ")
 }
 
 // Write writes a line for each property. repeat returns a command that plays a finding's trace.

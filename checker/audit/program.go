@@ -73,7 +73,7 @@ type program struct {
 func (p *program) remove() { _ = os.RemoveAll(p.dir) }
 
 // CrashError says that the code under test ended its process.
-type CrashError struct{ Status, Output string }
+type CrashError struct{ System, Status, Output string }
 
 func (e *CrashError) Error() string {
 	return fmt.Sprintf("the code crashed (%s):\n%s", e.Status, strings.TrimSpace(e.Output))
@@ -122,7 +122,7 @@ func (p *program) ask(ctx context.Context, q request, hear func(event)) error {
 	case !heard && runErr == nil:
 		return fmt.Errorf("%s did not answer: it must exist, and call checktest.Verify or audit.Serve", strings.TrimSuffix(p.Program.Package+":"+p.Program.Test, ":"))
 	}
-	return &CrashError{cmd.ProcessState.String(), string(printed)}
+	return &CrashError{q.System, cmd.ProcessState.String(), string(printed)}
 }
 
 // results are a system's checks, in order.

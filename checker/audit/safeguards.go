@@ -57,6 +57,10 @@ func Safeguards(ctx context.Context, t Target, found func(Safeguard)) (*Table, e
 			}
 		}
 	})
+	if crash, ok := errors.AsType[*CrashError](err); ok {
+		row := Safeguard{System: crash.System, Name: "(the rest)", Without: checker.Undecided, With: checker.Diverged, Result: checker.Fail, Cause: crash.Error()}
+		table.Safeguards, table.Result, err = append(table.Safeguards, row), checker.Fail, nil
+	}
 	if err == nil && len(table.Safeguards) == 0 {
 		err = fmt.Errorf("%w: there is no safeguard to audit", checker.ErrIncomplete)
 	}

@@ -65,7 +65,12 @@ func (w *workspace) copy(from, to string) error {
 		if err != nil {
 			return err
 		}
-		return writeFile(filepath.Join(to, filepath.FromSlash(name)), data)
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		copied := filepath.Join(to, filepath.FromSlash(name))
+		return cmp.Or(writeFile(copied, data), os.Chmod(copied, info.Mode()|0o200)) // a driver may run a script
 	})
 }
 
