@@ -17,6 +17,10 @@ Set == WF_v(v' = 1)
 Idle == WF_v(v' = v)
 Spec == v = 0 /\ [][v' = (v + 1) % 3]_v`
 
+const abstractPair = `---- MODULE Pair ----
+VARIABLES a, x
+Apart == WF_<<a, x>>(a' = 1 /\ x' = 2)`
+
 // Most of these hold only if a prime or an ENABLED is lost on its way through recursion or an instance.
 func TestPrimesReachThroughRecursionAndInstances(t *testing.T) {
 	const (
@@ -36,6 +40,13 @@ func TestPrimesReachThroughRecursionAndInstances(t *testing.T) {
 		{"mapped to a parameter", stuck + "D(k) == INSTANCE Dial WITH v <- k\nP == \\A k \\in 0..1 : D(k)!Set", model.Property},
 		{"mapped to another name", stuck + "D == INSTANCE Dial WITH v <- Other\nP == D!Idle", model.OK},
 		{"assigned under another name", "VARIABLE x\nOther == x\nD == INSTANCE Dial WITH v <- Other\nSpec == D!Spec\nP == [](x < 2)", model.Property},
+		{"two names for one variable", stuck + "D == INSTANCE Pair WITH a <- Other\nP == D!Apart", model.Property},
+		{"one variable passed twice", stuck + "D(k) == INSTANCE Pair WITH a <- k\nP == D(x)!Apart", model.Property},
+		{"the level as an argument", turning + `After(k) == k'
+P == [][After(TLCGet("level")) = TLCGet("level")]_x`, model.Property},
+		{"a state predicate among fairness", `VARIABLE x
+Spec == [][x' = 1]_x /\ \A i \in 1..2, j \in {0} : IF i = 1 THEN WF_x(x' = 1) ELSE x = j
+P == x = 0 /\ <>(x = 1)`, model.OK},
 		{"ENABLED of a recursion's parameter", turning + `RECURSIVE Can(_, _)
 Can(A, n) == IF n = 0 THEN ENABLED A ELSE Can(A, n - 1)
 P == [][~Can(x' = 7, 1)]_x`, model.Property},
@@ -49,7 +60,7 @@ P == [][Via(LAMBDA a : a' = a)]_x`, model.Property},
 		{"ENABLED before Init has assigned", two + `Spec == x = 0 /\ ~ENABLED (y \in DOMAIN <<x>> /\ x' = 1) /\ y = 1 /\ [][UNCHANGED <<x, y>>]_x`, model.Error},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r := load(t, c.body, "SPECIFICATION Spec PROPERTY P", abstractDial).Check(t.Context(), model.Options{})
+			r := load(t, c.body, "SPECIFICATION Spec PROPERTY P", abstractDial, abstractPair).Check(t.Context(), model.Options{})
 			if r.Verdict != c.verdict {
 				t.Errorf("got %s, error %v", r.Verdict, r.Err)
 			}

@@ -14,11 +14,13 @@ type builder struct {
 	instances instanceTree
 	facts     map[*ir.Def]*facts
 	shadows   map[*ir.Def]*term
+	claims    map[claim]*ir.Def
 	built     int
 }
 
 func (e *Evaluator) initBuilder() {
 	e.constants, e.facts, e.shadows = map[value.ID]*term{}, map[*ir.Def]*facts{}, map[*ir.Def]*term{}
+	e.claims = map[claim]*ir.Def{}
 	for i := range 2 * len(e.Current) {
 		e.variables = append(e.variables, cellTerm(int32(i)))
 	}
@@ -163,6 +165,8 @@ func (e *Evaluator) prime(t *term) *term {
 		return t
 	case t.op == opCell:
 		return e.variables[int(t.cell)+len(e.Current)]
+	case t.bound > 0:
+		t.prime = e.buildBinder(place{t.expr, t.env, true}, t.bound)
 	default:
 		t.prime = e.build(place{t.expr, t.env, true})
 	}

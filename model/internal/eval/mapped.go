@@ -17,7 +17,7 @@ const unbound = value.True + 1
 
 // mapped wraps the expression that an instance's variable stands for.
 func (e *Evaluator) mapped(p place, c *call, body *term) *term {
-	if e.isVariables(body) && !c.def.Aliased || len(e.Current) == 0 {
+	if e.isVariables(body) && !c.def.Aliased && e.standsAlone(c.def, body) || len(e.Current) == 0 {
 		return body
 	}
 	t, shadow := e.node(opMapped, p, body), e.shadow(c.def)
@@ -29,6 +29,25 @@ func (e *Evaluator) mapped(p place, c *call, body *term) *term {
 		}
 	}
 	return t
+}
+
+// claim is a variable of the root module, as one instance sees it.
+type claim struct {
+	instance *ir.Instance
+	variable int
+}
+
+// standsAlone reports whether def is the first variable of its instance to stand for
+// this one. Only that may assign it directly, as under ENABLED each has a value of its own.
+func (e *Evaluator) standsAlone(def *ir.Def, body *term) bool {
+	if body = body.bare(); body.op != opCell {
+		return true
+	}
+	key := claim{def.Maps, int(body.cell) % len(e.Current)}
+	if e.claims[key] == nil {
+		e.claims[key] = def
+	}
+	return e.claims[key] == def
 }
 
 func (e *Evaluator) shadow(def *ir.Def) *term {

@@ -125,7 +125,9 @@ func (e *Evaluator) readsCurrent(t *term) bool { return t.readsWithin(0, len(e.C
 func (e *Evaluator) readsNext(t *term) bool    { return t.readsWithin(len(e.Current), 2*len(e.Current)) }
 
 // feelsPrime reports whether priming t can change its value.
-func (e *Evaluator) feelsPrime(t *term) bool { return e.readsCurrent(t) || len(t.maps) > 0 }
+func (e *Evaluator) feelsPrime(t *term) bool {
+	return e.readsCurrent(t) || len(t.maps) > 0 || t.traits&isStateful != 0
+}
 
 // nextCells returns the primed variables that t reads.
 func (e *Evaluator) nextCells(t *term) []int32 {
