@@ -66,6 +66,7 @@ func inputPromises() map[string]promise {
 		"a full topology turns members away": {try: fullTopology},
 		"a slow listener is dropped":         {try: slowListener},
 		"bad input cannot flood the log":     {try: logIsSparse},
+		"a spent tombstone goes no further":  {try: spentTombstone},
 		"a fault narrows rule 8":             {try: distanceBound},
 	}
 	for name, d := range defects() {
@@ -190,6 +191,13 @@ func fullTopology(b *bench) {
 	b.say(conn, crowd("a", 10, 1, false), crowd("x", protocol.MaxMembers, 1, true))
 	b.awaitRefusals(p, topology.Stats{OverLimit: 2})
 	b.expect(len(p.Members()) == protocol.MaxMembers && len(p.Departed()) == 0, "it has %d members and %d departed", len(p.Members()), len(p.Departed()))
+}
+
+func spentTombstone(b *bench) {
+	p, conn := b.fed(protocol.Entry{Peer: peer(2), Up: true, Distance: 2})
+	b.say(conn, protocol.News{Entries: []protocol.Entry{{Peer: peer(2)}, {Peer: peer(3)}, {Peer: peer(4), Life: 1}}})
+	b.awaitMembers(p, name(1), name(stranger))
+	b.expect(slices.Equal(ids(p.Departed()), []string{name(2), name(4)}), "the departed are %v", p.Departed())
 }
 
 func slowListener(b *bench) {

@@ -68,11 +68,13 @@ func main() {
 	if err := table.Flush(); err != nil {
 		log.Fatal(err)
 	}
-	speedup := func(of func(figures) time.Duration) float64 {
-		return theirs.sorted(of)[0].Seconds() / ours.sorted(of)[*runs/2].Seconds()
+	compare := func(what string, of func(figures) time.Duration) {
+		median, rival := ours.sorted(of)[*runs/2].Seconds(), theirs.sorted(of)
+		fmt.Printf("%s: topology's median is %.1fx as fast as memberlist's median, and %.1fx as fast as its best run\n",
+			what, rival[*runs/2].Seconds()/median, rival[0].Seconds()/median)
 	}
-	fmt.Printf("\nmemberlist's best run against topology's median: %.0fx to form, %.1fx for one more node\n",
-		speedup(func(f figures) time.Duration { return f.form }), speedup(func(f figures) time.Duration { return f.oneMore }))
+	compare("forming", func(f figures) time.Duration { return f.form })
+	compare("one more", func(f figures) time.Duration { return f.oneMore })
 }
 
 func (l *library) sorted(of func(figures) time.Duration) []time.Duration {
