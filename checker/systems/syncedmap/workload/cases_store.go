@@ -25,6 +25,7 @@ var storeCases = []scripted{
 	{name: "concurrent writers share one notifying commit", run: groupCommit, simulated: true},
 	{name: "a group has a size limit, and fails as one", run: groupLimits, simulated: true},
 	{name: "every replica sweeps each five minutes, and Close waits for it", run: sweeper, simulated: true},
+	{name: "every call releases the contexts that it derives", run: contextsAreReleased, simulated: true},
 	{name: "the store's default deadlines hold", run: storeDeadlines, simulated: true},
 }
 
@@ -230,4 +231,43 @@ func storeDeadlines(w *world) {
 	} {
 		w.takes(30*time.Second, func() { w.fails(call(), context.DeadlineExceeded) })
 	}
+}
+
+// probeSpy collects the context of each probe, which the store would derive its own from.
+type probeSpy struct {
+	syncstate.Store
+	contexts *list[context.Context]
+}
+
+func (s probeSpy) Probe(ctx context.Context, subject string) error {
+	s.contexts.add(ctx)
+	return s.Store.Probe(ctx, subject)
+}
+
+// A context that is never cancelled stays attached to its parent, which may live for ever.
+func contextsAreReleased(w *world) {
+	var contexts list[context.Context]
+	l := newLink(w.db)
+	l.on(func(ctx context.Context, _ *pgx.Batch, run func() error) error {
+		contexts.add(ctx)
+		return run()
+	})
+	released := func() {
+		time.Sleep(time.Millisecond)
+		live := slices.DeleteFunc(contexts.all(), func(ctx context.Context) bool { return ctx == w.ctx || ctx.Err() != nil })
+		w.equal("contexts still live", len(live), 0)
+	}
+	bus, err := pgbus.Open(w.ctx, l, pgbus.Config{Dial: l.dial})
+	w.ok(err)
+	w.cleanup(bus.Close)
+	store := w.responseStore(l)
+	m := startMap(w, syncstate.Config[metadata]{Store: probeSpy{store, &contexts}, Bus: bus})
+	w.ok(m.Set(w.ctx, "spilled", metadata{Output: spillPadding}))
+	w.ok(third(m.Fetch(w.ctx, "spilled")))
+	w.ok(second(store.PurgeExpired(w.ctx)))
+	w.ok(bus.Publish(w.ctx, "s", nil))
+	m.Refresh()
+	released()
+	time.Sleep(time.Minute) // until spill rows are purged
+	released()
 }
