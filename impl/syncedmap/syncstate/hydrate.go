@@ -49,10 +49,10 @@ func (m *Map[V]) needsHydrate() bool {
 func (m *Map[V]) hydrate(ctx context.Context) error {
 	m.mu.Lock()
 	m.suspect = false
-	committed, size := m.cache.seen, len(m.cache.entries)
+	committed := m.cache.seen
 	m.mu.Unlock()
 
-	rows, revision, err := m.load(ctx, size)
+	rows, revision, err := m.load(ctx)
 	if err != nil {
 		return fmt.Errorf("syncstate: hydrate %q: %w", m.config.Store.Family(), err)
 	}
@@ -71,20 +71,34 @@ func (m *Map[V]) hydrate(ctx context.Context) error {
 	return nil
 }
 
-func (m *Map[V]) load(ctx context.Context, sizeHint int) (map[string]entry[V], int64, error) {
+func (m *Map[V]) load(ctx context.Context) (map[string]entry[V], int64, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stall := time.AfterFunc(m.config.Timeout, func() { cancel(errStalled) })
 	defer stall.Stop()
 
-	rows := make(map[string]entry[V], sizeHint)
+	// The map is made once its size is known: growing a large one costs more
+	// for each row than growing a small one, as it rehashes keys that are cold.
+	const chunkRows = 256
+	var chunks [][]edit[V]
+	count := 0
 	revision, err := m.config.Store.Scan(ctx, m.prefix, func(key string, data json.RawMessage) {
 		stall.Reset(m.config.Timeout)
-		key = strings.TrimPrefix(key, m.prefix)
-		store(rows, key, m.decodeOrDrop(key, data))
+		if count%chunkRows == 0 {
+			chunks = append(chunks, make([]edit[V], 0, min(count, chunkRows)))
+		}
+		key, chunk := strings.TrimPrefix(key, m.prefix), &chunks[count/chunkRows]
+		*chunk = append(*chunk, edit[V]{key: key, entry: m.decodeOrDrop(key, data)})
+		count++
 	})
 	if err != nil {
 		return nil, 0, errors.Join(err, context.Cause(ctx))
+	}
+	rows := make(map[string]entry[V], count)
+	for _, chunk := range chunks {
+		for _, row := range chunk {
+			store(rows, row.key, row.entry)
+		}
 	}
 	return rows, revision, nil
 }
