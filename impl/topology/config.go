@@ -23,7 +23,8 @@ type Config struct {
 	Cluster string
 	// ID names the node, and must be unique in the cluster. Default: its advertised address.
 	ID string
-	// Listen is the TCP address to listen on. Default "127.0.0.1:0".
+	// Listen is the TCP address to listen on. Default "127.0.0.1:0", if all Seeds and
+	// Discovery.Targets are on loopback.
 	Listen string
 	// Advertise is the address that others dial. Default: the address listened on.
 	Advertise string
@@ -126,14 +127,32 @@ func (c Config) checkDialable(field string, addrs ...string) error {
 
 // checkExposure refuses an address that would take unprotected traffic off this machine.
 func (c Config) checkExposure(addr string) error {
-	host, _, err := net.SplitHostPort(addr)
-	if err != nil {
+	if _, _, err := net.SplitHostPort(addr); err != nil {
 		return err
 	}
-	if c.TLS != nil || c.Open || strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback() {
+	if c.TLS != nil || c.Open || onLoopback(addr) {
 		return nil
 	}
 	return fmt.Errorf("%q: %w", addr, ErrInsecure)
+}
+
+// listenAddr refuses the default to a node with peers beyond loopback. They would dial their own
+// machines to find it, and so report it down for ever.
+func (c Config) listenAddr() (string, error) {
+	if c.Listen != "" {
+		return c.Listen, c.checkExposure(c.Listen)
+	}
+	for _, peer := range slices.Concat(c.Seeds, c.Discovery.Targets) {
+		if !onLoopback(peer) {
+			return "", fmt.Errorf("must be set, since the default is on loopback and %q is not", peer)
+		}
+	}
+	return "127.0.0.1:0", nil
+}
+
+func onLoopback(addr string) bool {
+	host, _, _ := net.SplitHostPort(addr)
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }
 
 // mutualTLS returns a copy of base that verifies both ends, whatever base says of clients.

@@ -30,8 +30,8 @@ func Start(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	listen := cmp.Or(config.Listen, "127.0.0.1:0")
-	if err := config.checkExposure(listen); err != nil {
+	listen, err := config.listenAddr()
+	if err != nil {
 		return nil, fieldError("Listen", err)
 	}
 	if config.TLS != nil && len(config.TLS.Certificates) == 0 && config.TLS.GetCertificate == nil {

@@ -123,9 +123,17 @@ func TestMutualTLS(t *testing.T) {
 	}
 	a := start(t, topology.Config{ID: "a", TLS: ours})
 	stranger := start(t, secured("stranger", a, theirs))
-	await(t, "a refusal", func() bool { return a.Stats().Untrusted > 0 })
+	await(t, "a refusal", func() bool { return a.Stats().Untrusted > 0 && stranger.Stats().TurnedAway > 0 })
 	awaitCluster(t, a, start(t, secured("b", a, ours)))
 	awaitCluster(t, stranger)
+}
+
+func TestBothEndsReportAnotherClusterName(t *testing.T) {
+	a := start(t, topology.Config{ID: "a"})
+	config := seeded("b", a)
+	config.Cluster = "misspelt"
+	b := start(t, config)
+	await(t, "the counts", func() bool { return a.Stats().Foreign > 0 && b.Stats().TurnedAway > 0 })
 }
 
 func TestRefusesToListenBeyondLoopback(t *testing.T) {

@@ -105,7 +105,7 @@ func (v *View) connect(c *conn, addr string) error {
 func (v *View) listenTo(c *conn, addr string, step func(func())) error {
 	m, err := c.read(wire.MaxBody)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errNoReply, err)
 	}
 	reply, ok := m.(protocol.Reply)
 	if !ok {

@@ -20,6 +20,8 @@ type Stats struct {
 	Heartbeats uint64
 	// FailedDials counts attempts to connect that reached nobody.
 	FailedDials uint64
+	// TurnedAway counts dials that the other end closed without a reply.
+	TurnedAway uint64
 
 	// Frames and beacons that were dropped. A bad frame also ends its connection.
 	Truncated, Oversized, Foreign, UnknownVersion, Invalid uint64
@@ -35,6 +37,7 @@ type Stats struct {
 
 var (
 	errNoAnswer    = errors.New("dial failed")
+	errNoReply     = errors.New("no reply to the hello; do both ends have the same Cluster and TLS?")
 	errUntrusted   = errors.New("TLS handshake failed")
 	errFull        = errors.New("too many members or connections")
 	errDuplicateID = errors.New("another running node has this node's ID")
@@ -64,6 +67,7 @@ func (s *Stats) counter(cause error) *uint64 {
 		{wire.ErrInvalid, &s.Invalid},
 		{errFull, &s.OverLimit},
 		{errDuplicateID, &s.DuplicateIDs},
+		{errNoReply, &s.TurnedAway}, // last, as it wraps any more exact cause
 	} {
 		if errors.Is(cause, kind.err) {
 			return kind.counter

@@ -115,7 +115,8 @@ func (d *driver) observeProcess(a int, r rows) error {
 		r.bridge[n-1] = tla.Int(m.Incarnation)
 	}
 	stats, written := p.Stats(), d.net.Written(a)-p.writtenBefore
-	if stats != (topology.Stats{Messages: stats.Messages, MessageBytes: uint64(written), FailedDials: p.failedDials}) {
+	// A cut before the reply looks like being turned away.
+	if stats != (topology.Stats{Messages: stats.Messages, TurnedAway: stats.TurnedAway, MessageBytes: uint64(written), FailedDials: p.failedDials}) {
 		return fmt.Errorf("it wrote %d bytes, had %d dials fail and was sent nothing wrong, but its counters are %+v", written, p.failedDials, stats)
 	}
 	return p.checkEvents(members)

@@ -219,7 +219,7 @@ func replyOf(host int, entries ...protocol.Entry) protocol.Reply {
 // refusals are a process's counters, less those of its own traffic.
 func refusals(p *process) topology.Stats {
 	stats := p.Stats()
-	stats.Messages, stats.MessageBytes, stats.Heartbeats, stats.FailedDials = 0, 0, 0, 0
+	stats.Messages, stats.MessageBytes, stats.Heartbeats, stats.FailedDials, stats.TurnedAway = 0, 0, 0, 0, 0
 	return stats
 }
 

@@ -22,6 +22,7 @@ func securityPromises() map[string]promise {
 		"a node trusts no unknown target":        {try: onlyTrustedTargets},
 		"beyond loopback takes TLS or Open":      {try: exposure},
 		"a loopback node is not led outside":     {try: notLedOutside},
+		"a node that is turned away says so":     {try: turnedAway},
 		"a bad configuration is refused":         {try: badConfigurations},
 		"a duplicate ID is reported":             {try: duplicateID},
 		"a duplicate ID is found by its beacons": {try: duplicateBeacon},
@@ -76,6 +77,13 @@ func onlyTrustedTargets(b *bench) {
 	b.awaitMembers(b.follow(withTLS(b.config(4, 1), misnamed)), name(1))
 }
 
+func turnedAway(b *bench) {
+	answer := b.impersonate()
+	p := b.start(b.config(1, stranger))
+	b.must(answer().Close())
+	b.await("a count and a warning", func() bool { return p.Stats().TurnedAway == 1 && b.warnings.Load() == 1 })
+}
+
 func exposure(b *bench) {
 	security := b.newTLS()
 	for field, expose := range map[string]func(*topology.Config){
@@ -124,6 +132,8 @@ func badConfigurations(b *bench) {
 		{"ID", func(c *topology.Config) { c.ID = strings.Repeat("x", wire.MaxName+1) }},
 		{"Listen", func(c *topology.Config) { c.Listen = "127.0.0.1" }},
 		{"Listen", func(c *topology.Config) { c.Listen = taken.node.Addr() }},
+		{"Listen: must be set", func(c *topology.Config) { c.Listen, c.Seeds = "", []string{addr(2), outside} }},
+		{"Listen: must be set", func(c *topology.Config) { c.Listen, c.Discovery.Listen = "", "239.192.0.1:7000" }},
 		{"Advertise", func(c *topology.Config) { c.Listen, c.Open = "0.0.0.0:7000", true }},
 		{"Seeds", func(c *topology.Config) { c.Seeds = []string{"localhost:70000"} }},
 		{"Seeds", func(c *topology.Config) { c.Seeds, c.Open = []string{" localhost:7000"}, true }},
