@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/hashicorp/consul/api"
@@ -91,8 +92,11 @@ func checkName(field, name string) error {
 	return nil
 }
 
-// checkPath refuses a key whose reads Consul would redirect to another key than the one it locks.
+// checkPath refuses a key that Consul would lock, but whose reads it would reject or redirect.
 func checkPath(field, key string) error {
+	if strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return fmt.Errorf("%s %q must have only printable characters", field, key)
+	}
 	if clean := strings.TrimPrefix(path.Clean("/"+key), "/"); clean != key {
 		return fmt.Errorf("%s %q must be a clean relative path, such as %q", field, key, clean)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/consul/api"
 	"pgregory.net/rapid"
 )
 
@@ -15,11 +16,29 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 		`a clean relative path, such as "a/b"`:          {Key: "/a//b/", ID: "a"},
 		`Lease is 10s; it must be positive and at most`: {Key: "k", ID: "a", Lease: 10 * time.Second},
 		`lock-delay can cover it`:                       {Key: "k", ID: "a", Lease: time.Minute, SessionTTL: time.Hour},
+		`Key "k\n" must have only printable`:            {Key: "k\n", ID: "a"},
 		`CallTimeout is -1s`:                            {Key: "k", ID: "a", CallTimeout: -time.Second},
 	} {
 		if _, err := New(config); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestSecretInTheAddressIsRefusedUnquoted(t *testing.T) {
+	for _, address := range []string{"http://me:hunter2@127.0.0.1:1", "me:hunter2/x@127.0.0.1:1", "127.0.0.1:1/?token=hunter2"} {
+		t.Setenv(api.HTTPAddrEnvName, "")
+		_, given := New(Config{Key: "k", ID: "a", Consul: &api.Config{Address: address}})
+		t.Setenv(api.HTTPAddrEnvName, address)
+		_, inherited := New(Config{Key: "k", ID: "a"})
+		for _, err := range []error{given, inherited} {
+			if err == nil || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("%s: got %v", address, err)
+			}
+		}
+	}
+	if _, err := New(Config{Key: "k", ID: "a", Consul: &api.Config{Address: "unix:///run/user@1/consul"}}); err != nil {
+		t.Errorf("a socket's path is no secret: %v", err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -26,6 +27,9 @@ func newElection(config Config) (*election, error) {
 	if config.Consul != nil {
 		settings = *config.Consul
 	}
+	if err := checkAddress(cmp.Or(settings.Address, os.Getenv(api.HTTPAddrEnvName))); err != nil {
+		return nil, err
+	}
 	ownConnections := settings.HttpClient == nil && settings.Transport == nil
 	client, err := api.NewClient(&settings)
 	if err != nil {
@@ -36,6 +40,14 @@ func newElection(config Config) (*election, error) {
 		e.closeIdle = settings.HttpClient.CloseIdleConnections
 	}
 	return e, nil
+}
+
+// checkAddress refuses credentials, which consul/api would not use but would quote in its errors.
+func checkAddress(address string) error {
+	if !strings.HasPrefix(address, "unix://") && strings.ContainsAny(address, "@?") {
+		return errors.New("the Consul address must have no password or query; set HttpAuth or Token, or CONSUL_HTTP_AUTH or CONSUL_HTTP_TOKEN")
+	}
+	return nil
 }
 
 func (e *election) writeOptions(ctx context.Context) (*api.WriteOptions, context.CancelFunc) {
