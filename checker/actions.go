@@ -38,7 +38,7 @@ func (s *Suite) checkHandling(ctx context.Context, c *Check, walks, models []*jo
 	}
 	var setups []Setup
 	for _, entry := range s.Manifest.Models {
-		if slices.Contains(entry.Roles, RoleTour) || slices.Contains(entry.Roles, RoleWalk) {
+		if entry.drivesCode(s.Options.Deep) {
 			setups = append(setups, entry.Setup)
 		}
 	}

@@ -40,6 +40,7 @@ type Binding struct {
 	server     Server
 	files      fs.FS
 	safeguards []string
+	ahead      func(*tla.Trace) // hears of each step of a walk before the code does
 }
 
 func (t Timing) sandbox(timeout time.Duration) sandbox.Options {

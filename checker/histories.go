@@ -127,6 +127,9 @@ func (s *Suite) Trial(ctx context.Context, name string, index int) (*Trial, erro
 }
 
 func (s *Suite) try(ctx context.Context, b Binding, w workload, schedule Schedule) *Trial {
+	if s.Options.Ahead != nil {
+		s.Options.Ahead(scheduleName, scheduleFile(schedule))
+	}
 	var log logBuffer
 	faults := &injector{offered: s.faults(b)}
 	env := Env{Log: logger(&log), Server: b.server, Files: b.files, faults: faults}
@@ -226,7 +229,6 @@ func (s *Suite) Failure(ctx context.Context, failed *Trial) Check {
 
 func (s *Suite) explainTrial(ctx context.Context, c *Check, w workload, failed *Trial) ([]evidence, error) {
 	smallest := s.shrinkTrial(ctx, w, failed)
-	schedule, _ := json.MarshalIndent(smallest.Schedule, "", "  ") // it holds nothing but JSON
 	var record bytes.Buffer
 	var err error
 	if writer, ok := smallest.record.(interface{ WriteJSON(io.Writer) error }); ok && smallest.rejected {
@@ -237,6 +239,6 @@ func (s *Suite) explainTrial(ctx context.Context, c *Check, w workload, failed *
 	if err != nil {
 		c.Notes = append(c.Notes, "the record could not be saved: "+err.Error())
 	}
-	files := []evidence{{"schedule.json", append(schedule, '\n')}, {"history.jsonl", record.Bytes()}, {"log.txt", []byte(smallest.log)}}
+	files := []evidence{{scheduleName, scheduleFile(smallest.Schedule)}, {"history.jsonl", record.Bytes()}, {"log.txt", []byte(smallest.log)}}
 	return files, fmt.Errorf("%s\nplan: %s", smallest.Cause, clipTo(string(smallest.Schedule.Plan), 1000))
 }

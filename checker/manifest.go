@@ -1,5 +1,7 @@
 package checker
 
+import "slices"
+
 // Manifest lists a system's models, safeguards and scenarios. It is a JSON file
 // beside the specs:
 //
@@ -77,13 +79,24 @@ type Model struct {
 	Choices bool `json:"choices,omitempty"`
 }
 
+// drivesCode reports whether the conformance stage uses the model.
+func (m Model) drivesCode(deep bool) bool {
+	has := func(role Role) bool { return slices.Contains(m.Roles, role) }
+	return (has(RoleTour) || has(RoleWalk)) && (deep || !m.DeepOnly())
+}
+
+// DeepOnly reports whether only a deep check uses the model.
+func (m Model) DeepOnly() bool {
+	return slices.Contains(m.Roles, RoleDeep) && !slices.Contains(m.Roles, RoleCheck)
+}
+
 // Role is a use of a model.
 type Role string
 
 // The roles. On the real back end, a tour or walk model gets seeded walks that fire every action.
 const (
 	RoleCheck Role = "check" // the model stage searches it exhaustively
-	RoleDeep  Role = "deep"  // the same, but only in a deep check
+	RoleDeep  Role = "deep"  // the same, but only in a deep check; without "check", that holds for its tour or walks too
 	RoleTour  Role = "tour"  // the conformance stage covers its every transition on the code
 	RoleWalk  Role = "walk"  // the conformance stage takes seeded random walks through it
 )

@@ -2,6 +2,7 @@ package checker
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,12 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/model/itf"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+const (
+	traceName    = "trace.itf.json"
+	scheduleName = "schedule.json"
 )
 
 // maxLog is how much of a log's end is kept.
@@ -42,11 +49,20 @@ type evidence struct {
 }
 
 func (s *Suite) traceEvidence(setup Setup, r *Replay) []evidence {
-	file := &itf.File{Meta: itf.Meta{System: s.System.Name, Spec: setup.Spec, Config: setup.Config, Off: setup.Without, Property: r.Property}, Trace: r.Behaviour}
+	return []evidence{{traceName, s.traceFile(setup, r.Property, r.Behaviour)}, {"log.txt", []byte(r.Log)}}
+}
+
+func (s *Suite) traceFile(setup Setup, property string, trace *tla.Trace) []byte {
+	file := &itf.File{Meta: itf.Meta{System: s.System.Name, Spec: setup.Spec, Config: setup.Config, Off: setup.Without, Property: property}, Trace: trace}
 	if m, err := s.Load(setup); err == nil {
 		file.Constants = m.Constants()
 	}
-	return []evidence{{"trace.itf.json", itf.Marshal(file)}, {"log.txt", []byte(r.Log)}}
+	return itf.Marshal(file)
+}
+
+func scheduleFile(schedule Schedule) []byte {
+	text, _ := json.MarshalIndent(schedule, "", "  ") // it holds nothing but JSON
+	return append(text, '\n')
 }
 
 // save gives a check that did not pass its command and, if it failed, its folder.
@@ -58,7 +74,10 @@ func (s *Suite) save(c *Check, files []evidence) {
 }
 
 // Save writes a failure that no suite saw to its end, such as a crash, under [Options.Out].
-func (c *Check) Save(o Options) { c.save(o, nil) }
+// kept holds the files that [Options.Ahead] was last given, by name.
+func (c *Check) Save(o Options, kept map[string][]byte) {
+	c.save(o, []evidence{{traceName, kept[traceName]}, {scheduleName, kept[scheduleName]}, {name: "history.jsonl"}, {name: "log.txt"}})
+}
 
 func (c *Check) save(o Options, files []evidence) {
 	if c.Result != Fail || o.Out == "" {

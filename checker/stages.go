@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 const (
@@ -27,7 +28,7 @@ func (s *Suite) listJobs() []*job {
 				return s.checkModel(ctx, c, entry.Setup)
 			}))
 		}
-		if has(RoleTour) || has(RoleWalk) {
+		if entry.drivesCode(s.Options.Deep) {
 			walks = append(walks, s.job(StageConformance, entry.Name(), func(ctx context.Context, c *Check) ([]evidence, error) {
 				return s.checkConformance(ctx, c, entry)
 			}))
@@ -131,6 +132,9 @@ func (s *Suite) checkConformance(ctx context.Context, c *Check, entry Model) ([]
 	}
 	if s.Options.Deep {
 		o.Walks *= deepFactor
+	}
+	if s.Options.Ahead != nil {
+		b.ahead = func(trace *tla.Trace) { s.Options.Ahead(traceName, s.traceFile(entry.Setup, "", trace)) }
 	}
 	result, err := Conform(ctx, m, b, o)
 	if err != nil {

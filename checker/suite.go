@@ -37,6 +37,10 @@ type Options struct {
 	NoShrink bool
 	// Out is the folder for failures. If it is empty they are not saved.
 	Out string
+	// Ahead, if not nil, is given each walk's trace before each step, and each schedule
+	// before its run, as a file to keep in case the code ends the process. Runs then go
+	// one at a time, and slowly.
+	Ahead func(name string, data []byte)
 	// Repeat returns a command that runs one check again.
 	Repeat func(Check) string
 	// Program is what to build again with safeguards taken out. It must call [Serve].
@@ -160,7 +164,7 @@ func (s *Suite) Binding(ctx context.Context) (Binding, error) {
 		Drive: s.System.Drive, Timing: s.System.Timing, Internal: s.Manifest.Internal, Workers: runtime.GOMAXPROCS(0),
 		Timeout: s.Options.Timeout, files: s.Options.Tree.FS, safeguards: s.Manifest.SafeguardNames(),
 	}
-	if b.Timing.Mutexes || b.Timing.RealTime {
+	if b.Timing.Mutexes || b.Timing.RealTime || s.Options.Ahead != nil {
 		b.Workers = 1
 	}
 	if !s.Options.Real {

@@ -36,6 +36,14 @@ func TestVerifyReportsEveryStageInOrder(t *testing.T) {
 	}
 }
 
+func TestDeepModelIsTouredOnlyInADeepCheck(t *testing.T) {
+	deep := edit{manifest, `"check"`, `"deep"`}
+	check(t, open(t, toy.System(), deep), "conformance/every-action", checker.Incomplete, "no model")
+	s := open(t, toy.System(), deep)
+	s.Options.Deep = true
+	contains(t, check(t, s, tour, checker.Pass).Summary, "all ")
+}
+
 func TestWrongSpecFailsWithItsCounterexample(t *testing.T) {
 	s := open(t, toy.System(), edit{spec, "seen[w] + 1", "seen[w] + 2"})
 	c := check(t, s, "model/Counter", checker.Fail, "breaks NoLostUpdate")

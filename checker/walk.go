@@ -25,6 +25,7 @@ type walker struct {
 // walk starts the code in init, and lets steer choose the steps.
 func (b *bound) walk(ctx context.Context, g *graph.Graph, init *graph.Node, steer func(*walker) error) *walker {
 	w := &walker{init: init, states: g.Start(init, nil), known: map[string]bool{}, effort: newEffort()}
+	w.announce(b)
 	w.err = b.drive(ctx, g.State(init), nil, func(s *session) error {
 		w.session = s
 		if err := w.compare(graph.Set{}, &graph.Label{}, w.states); err != nil {
@@ -35,8 +36,15 @@ func (b *bound) walk(ctx context.Context, g *graph.Graph, init *graph.Node, stee
 	return w
 }
 
+func (w *walker) announce(b *bound) {
+	if b.ahead != nil {
+		b.ahead(w.states.Trace(w.path()))
+	}
+}
+
 func (w *walker) take(label *graph.Label) (declined bool, err error) {
 	w.asked = append(w.asked, label)
+	w.announce(w.bound)
 	before := w.states
 	refused, err := w.do(label.Action, func() bool { return before.Refusing(label.Text).Empty() })
 	switch {

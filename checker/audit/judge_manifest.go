@@ -68,6 +68,8 @@ func modelLoss(was checker.Model, models []checker.Model) string {
 	switch {
 	case len(lost) > 0:
 		return fmt.Sprintf("loses the role %s", lost[0])
+	case now.DeepOnly() && !was.DeepOnly():
+		return "is now left to deep checks"
 	case len(missing(now.Without, was.Without)) > 0:
 		return fmt.Sprintf("now lacks %s", missing(now.Without, was.Without)[0])
 	case cmp.Or(now.Walks, checker.DefaultWalks) < cmp.Or(was.Walks, checker.DefaultWalks):

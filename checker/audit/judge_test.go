@@ -37,6 +37,7 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 		"unobserved":      {nil, []edit{{manifest, `["seen"`, `["value", "seen"`}}, "the variable value is no longer observed"},
 		"undriven":        {nil, []edit{{manifest, `"internal": {`, `"internal": {"actions": ["Counter!Fail"], `}}, "Fail is no longer driven"},
 		"no tour":         {nil, []edit{{manifest, `"tour"`, `"walk"`}}, "loses the role tour"},
+		"deep tour":       {[]edit{{manifest, `"check", `, ""}}, []edit{{manifest, `"tour"`, `"deep", "tour"`}}, "now left to deep checks"},
 		"partial tour":    {nil, []edit{{manifest, `"roles"`, `"choices": true, "roles"`}}, "no longer has to be covered"},
 		"other goal":      {nil, []edit{{manifest, `"Quiet"`, `"NoLostUpdate"`}}, "Quiet is no longer the goal"},
 		"no scenario":     {nil, []edit{{manifest, "one-by-one", "other"}}, "scenarios/one-by-one is removed"},

@@ -54,7 +54,7 @@ func Cases(m *checker.Manifest, deep bool) []Case {
 	for _, entry := range m.Models {
 		listed[entry.Config] = true
 		if slices.ContainsFunc(entry.Roles, func(role checker.Role) bool {
-			return role == checker.RoleCheck || role == checker.RoleTour || role == checker.RoleDeep && deep
+			return role == checker.RoleCheck || role == checker.RoleTour && !entry.DeepOnly() || role == checker.RoleDeep && deep
 		}) {
 			add(Case{Setup: entry.Setup})
 		}

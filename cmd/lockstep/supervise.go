@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -79,10 +80,6 @@ func supervised(run func(*cobra.Command, []string) error, crashed func(*cobra.Co
 }
 
 func supervise(cmd *cobra.Command, crashed func(*cobra.Command, crash) error) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	dir, err := os.MkdirTemp("", "lockstep-")
 	if err != nil {
 		return err
@@ -93,9 +90,10 @@ func supervise(cmd *cobra.Command, crashed func(*cobra.Command, crash) error) er
 		return err
 	}
 	name, start := filepath.Join(dir, "journal"), time.Now()
-	child := patch.Interruptible(exec.CommandContext(cmd.Context(), self, os.Args[1:]...))
-	child.Args[0] = os.Args[0]
-	child.Env = append(os.Environ(), journalVariable+"="+name, "TMPDIR="+dir)
+	child, err := again(cmd.Context(), name)
+	if err != nil {
+		return err
+	}
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := server.RunTied(child); child.ProcessState == nil {
 		return err
@@ -118,6 +116,18 @@ func supervise(cmd *cobra.Command, crashed func(*cobra.Command, crash) error) er
 	}
 	c.elapsed = time.Since(start)
 	return crashed(cmd, c)
+}
+
+// again returns this command as a child, whose temporary files go beside its journal.
+func again(ctx context.Context, journalName string) (*exec.Cmd, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	child := patch.Interruptible(exec.CommandContext(ctx, self, os.Args[1:]...))
+	child.Args[0] = os.Args[0]
+	child.Env = append(os.Environ(), journalVariable+"="+journalName, "TMPDIR="+filepath.Dir(journalName))
+	return child, nil
 }
 
 func readJournal(name string) (c crash, ended bool) {

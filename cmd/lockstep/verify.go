@@ -43,11 +43,16 @@ func verifyCommand() *cobra.Command {
 	}
 
 	run := func(cmd *cobra.Command, names []string) error {
+		retraced := retracing(&options)
 		suites, err := flags.open(cmd, names, options)
 		if err != nil {
 			return err
 		}
 		defer closeSuites(cmd, suites)
+		if retraced != "" {
+			_, err := checker.Verify(cmd.Context(), suites, checker.VerifyOptions{Only: []string{retraced}})
+			return err
+		}
 		out, start := textOut(cmd), time.Now()
 		outcome, err := checker.Verify(cmd.Context(), suites, checker.VerifyOptions{Only: *only, Changed: noteCheck, Finished: func(c checker.Check) {
 			if cmd.Context().Err() == nil {
@@ -68,7 +73,8 @@ func verifyCommand() *cobra.Command {
 		outcome.Seed, outcome.Backend = options.Seed, flags.backend
 		for i := range outcome.Checks {
 			if crashed := &outcome.Checks[i]; crashed.Result == checker.Fail && crashed.Saved == nil {
-				crashed.Save(checker.Options{Out: flags.out, Seed: options.Seed, Real: flags.backend == "real"})
+				saving := checker.Options{Out: flags.out, Seed: options.Seed, Real: flags.backend == "real"}
+				crashed.Save(saving, retrace(cmd.Context(), *crashed, saving))
 			}
 		}
 		return finishChecks(cmd, outcome, *reportDir, c.elapsed)

@@ -204,6 +204,15 @@ func TestCrashOfTheCodeIsAFailure(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 	s.run(1, "replay --json "+toyTrace, `{"result":"diverged"`, "panic: boom")
+
+	s.run(1, "verify --only conformance", "panic: boom", "trace.itf.json")
+	saved, _ := filepath.Glob(filepath.Join(s.dir, "out/toy/conformance/*/trace.itf.json"))
+	for _, name := range []string{"out/toy/histories/sum/schedule.json", saved[0]} {
+		s.code = "crashing"
+		s.run(1, "replay "+name, "panic: boom")
+		s.code = "sound"
+		s.run(0, "replay "+name, "conforms")
+	}
 }
 
 func TestInterruptLeavesNothingBehind(t *testing.T) {

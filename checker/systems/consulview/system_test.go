@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/checker/checktest"
 	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
 	"github.com/lockstep/lockstep/checker/systems/consulview/agent/agenttest"
+	"github.com/lockstep/lockstep/model"
 )
 
 func TestVerify(t *testing.T) {
@@ -21,6 +23,22 @@ func TestVerify(t *testing.T) {
 		return
 	}
 	checktest.Verify(t, System())
+}
+
+func TestDeepTourHasEveryAction(t *testing.T) {
+	m, err := model.Load(model.Source{FS: os.DirFS("../../../spec/tla/consulview"), Spec: "ConsulView.tla", Config: "DeepTour.cfg"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	result := m.Check(t.Context(), model.Options{})
+	if result.Verdict != model.OK || len(result.Coverage) == 0 {
+		t.Fatalf("got %v, with %d actions", result.Verdict, len(result.Coverage))
+	}
+	for _, action := range result.Coverage {
+		if action.Steps == 0 {
+			t.Errorf("it never takes %s", action.Action)
+		}
+	}
 }
 
 func TestTracesOnConsul(t *testing.T) {
