@@ -40,6 +40,15 @@ func (c *cycleFinder) walk(start uint32, goal func(edge) bool) []edge {
 		return (mark == inside || mark == queued) && !c.current.banned.matchesStep(e)
 	}
 	t := trail{{state: start, parent: noParent}}
+	via := []edge{{}} // for each visit: two states may have several edges between them
+	endingWith := func(last edge, at uint32) []edge {
+		path := []edge{last}
+		for ; at != 0; at = t[at].parent {
+			path = append(path, via[at])
+		}
+		slices.Reverse(path)
+		return path
+	}
 	c.mark[start] = queued
 	defer func() {
 		for _, v := range t {
@@ -50,16 +59,16 @@ func (c *cycleFinder) walk(start uint32, goal func(edge) bool) []edge {
 		s := t[head].state
 		// Stuttering is tried first, since shorten can drop it.
 		if e := g.edgeBetween(s, s); usable(e) && goal(e) {
-			return g.edgesAlong(append(t.pathTo(head), s))
+			return endingWith(e, head)
 		}
 		for i := g.First[s]; i < g.First[s+1]; i++ {
 			switch e, target := (edge{s, i}), g.Target[i]; {
 			case !usable(e):
 			case goal(e):
-				return g.edgesAlong(append(t.pathTo(head), target))
+				return endingWith(e, head)
 			case c.mark[target] == inside:
 				c.mark[target] = queued
-				t = append(t, visit{state: target, parent: head})
+				t, via = append(t, visit{state: target, parent: head}), append(via, e)
 			}
 		}
 	}

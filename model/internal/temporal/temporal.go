@@ -44,7 +44,7 @@ type Formula struct {
 type Graph struct {
 	Initial int      // states 0..Initial-1 are initial
 	First   []int    // the edges of state s are First[s]..First[s+1]
-	Target  []uint32 // a state's targets are distinct, and include the state itself
+	Target  []uint32 // a state's targets include itself; two edges to one target may differ in their atoms
 
 	StateWords, StepWords int      // words for each state, and for each edge
 	StateBits, StepBits   []uint64 // bit i: atom i holds in that state, or on that edge
