@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"errors"
 	"math"
 	"runtime/debug"
 	"sync"
@@ -33,8 +34,11 @@ type Size uint64
 // Set implements pflag.Value.
 func (s *Size) Set(text string) error {
 	bytes, err := humanize.ParseBytes(text)
+	if err != nil {
+		return errors.New("expected a size such as 500MB or 2GiB")
+	}
 	*s = Size(bytes)
-	return err
+	return nil
 }
 
 // String implements pflag.Value.
