@@ -5,12 +5,14 @@
 package model
 
 import (
+	"context"
 	"io/fs"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/resolve"
 	"github.com/lockstep/lockstep/model/tla"
@@ -34,7 +36,9 @@ type Model struct {
 	program  *ir.Program
 	analysis *eval.Analysis
 	allowIO  bool
-	outline  func() outline
+
+	outlining sync.Mutex
+	outlined  *outline
 }
 
 // outline is what takes some evaluation to find out about a model.
@@ -60,15 +64,35 @@ func Load(source Source) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{program: program, analysis: eval.Analyse(program), allowIO: source.AllowIO}
-	m.outline = sync.OnceValue(m.makeOutline)
-	return m, nil
+	return &Model{program: program, analysis: eval.Analyse(program), allowIO: source.AllowIO}, nil
+}
+
+// Prepare evaluates what Constants, Actions and IsLiveness report, which they otherwise do on first
+// use, with no way to stop them. If ctx ends first, as it must for an endless constant, it returns the cause.
+func (m *Model) Prepare(ctx context.Context) error {
+	m.outlining.Lock()
+	defer m.outlining.Unlock()
+	if m.outlined == nil {
+		budget := flat.NewBudget(0)
+		defer budget.StopWith(ctx)()
+		o := m.makeOutline(budget)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		m.outlined = &o
+	}
+	return nil
+}
+
+func (m *Model) outline() *outline {
+	_ = m.Prepare(context.Background()) // only its context makes it fail
+	return m.outlined
 }
 
 // makeOutline leaves out what cannot be evaluated, which Check and NewMachine report.
-func (m *Model) makeOutline() outline {
+func (m *Model) makeOutline(budget *flat.Budget) outline {
 	o := outline{constants: map[string]tla.Value{}}
-	x, err := m.NewMachine()
+	x, err := m.newMachine(budget)
 	if err != nil {
 		return o
 	}

@@ -58,6 +58,9 @@ func Load(ctx context.Context, source model.Source) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := m.Prepare(ctx); err != nil {
+		return nil, err
+	}
 	s := &Spec{model: m, modelValues: map[string]bool{}}
 	for _, constant := range m.Constants() {
 		s.findModelValues(constant)

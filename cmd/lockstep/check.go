@@ -207,6 +207,9 @@ func (c *checkRun) saveTrace(m *model.Model, result model.Result) error {
 	if c.traceOut == "" || result.Trace == nil || len(result.Trace.Steps) == 0 {
 		return nil
 	}
+	if err := m.Prepare(c.cmd.Context()); err != nil {
+		return err
+	}
 	meta := itf.Meta{Spec: c.source.Spec, Config: c.source.Config, Constants: m.Constants(), Property: result.Violated}
 	return os.WriteFile(c.traceOut, itf.Marshal(&itf.File{Meta: meta, Trace: result.Trace}), 0o666)
 }

@@ -64,7 +64,7 @@ func (c *conformRun) run(spec string) error {
 	}
 	c.options.MaxTransitions, c.options.EveryAction = cmp.Or(c.options.MaxTransitions, -1), true
 	start := time.Now()
-	m, err := c.spec.load(spec)
+	m, err := c.spec.prepare(c.cmd.Context(), spec)
 	if err != nil {
 		return err
 	}

@@ -165,7 +165,7 @@ func (r *replayer) playOnProgram(data []byte) (*checker.Replay, error) {
 // modelOf loads the model that the flags name, or else the one that the trace does, with the constants that it had.
 func (r *replayer) modelOf(data []byte) (*model.Model, error) {
 	if r.spec.Spec != "" {
-		return r.spec.load(r.spec.Spec)
+		return r.spec.prepare(r.cmd.Context(), r.spec.Spec)
 	}
 	file, err := itf.Read(data)
 	if err != nil || file.Spec == "" {
@@ -173,10 +173,10 @@ func (r *replayer) modelOf(data []byte) (*model.Model, error) {
 	}
 	if r.spec.Config != "" || len(r.spec.settings) > 0 {
 		r.spec.Config = cmp.Or(r.spec.Config, file.Config)
-		return r.spec.load(file.Spec)
+		return r.spec.prepare(r.cmd.Context(), file.Spec)
 	}
 	r.spec.Config = file.Config
-	m, err := r.spec.load(file.Spec)
+	m, err := r.spec.prepare(r.cmd.Context(), file.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +185,7 @@ func (r *replayer) modelOf(data []byte) (*model.Model, error) {
 			r.spec.settings = append(r.spec.settings, name+"="+was.String())
 		}
 	}
-	return r.spec.load(file.Spec)
+	return r.spec.prepare(r.cmd.Context(), file.Spec)
 }
 
 func (r *replayer) finish(replay *checker.Replay) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -33,4 +34,13 @@ func (s *specFlags) load(spec string) (*model.Model, error) {
 		s.Constants[strings.TrimSpace(name)] = value
 	}
 	return model.Load(s.Source)
+}
+
+// prepare is load for a command that needs the constants' values, which may take until ctx ends.
+func (s *specFlags) prepare(ctx context.Context, spec string) (*model.Model, error) {
+	m, err := s.load(spec)
+	if err != nil {
+		return nil, err
+	}
+	return m, m.Prepare(ctx)
 }

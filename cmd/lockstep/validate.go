@@ -42,7 +42,7 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 			debug.SetGCPercent(400) // little is live, and nearly all that a line allocates dies with it
 		}
 		start := time.Now()
-		m, err := spec.load(args[0])
+		m, err := spec.prepare(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
