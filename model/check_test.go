@@ -43,6 +43,7 @@ Swap == Permutations(Node)
 const abstractLamp = `---- MODULE Lamp ----
 VARIABLE lit
 Light == ~lit /\ lit' = TRUE
+CanChange == ENABLED (lit' \in BOOLEAN /\ lit' # lit)
 Spec == lit = FALSE /\ [][Light]_lit /\ WF_lit(Light)`
 
 func TestVerdicts(t *testing.T) {
@@ -76,6 +77,12 @@ func TestVerdicts(t *testing.T) {
 		{"fairness", counter + "P == []<>(x = 6) /\\ (x = 1 ~> x = 0)", "SPECIFICATION Fair PROPERTY P", model.OK, 7, ""},
 		{"fair cycle", counter + "P == <>(x % 2 = 1)", "SPECIFICATION Fair PROPERTY P", model.Property, 0, "Add(2) Add(2) Add(2) loop:Reset"},
 		{"error in liveness", counter + "P == <>(<<1>>[x] = 1)", "SPECIFICATION Fair PROPERTY P", model.Error, 0, ""},
+		{"temporal CASE without a value", counter + "P == ~(CASE x = 1 -> [](x < 1))", "SPECIFICATION Fair PROPERTY P", model.Error, 0, ""},
+		{"temporal CASE on constants", counter + "P == CASE 1 = 2 -> <>(x = 9) [] 1 = 1 -> <>(x = 6)", "SPECIFICATION Fair PROPERTY P", model.OK, 7, ""},
+		{"misfit in a temporal quantifier", counter + "P == \\A <<a, b>> \\in {<<6, 2, 3>>} : <>(x = a)", "SPECIFICATION Fair PROPERTY P", model.Error, 0, ""},
+		{"misfit in an action", counter + "N == \\A <<a, b>> \\in {<<x, 2, 3>>} : x' = a", "INIT Init NEXT N", model.Error, 0, ""},
+		{"fair step within one view", counter + "V == 0\nP == <>(x = 9)", "SPECIFICATION Fair PROPERTY P VIEW V", model.Property, 0, "loop:"},
+		{"mapped variable drawn from a set", counter + "L == INSTANCE Lamp WITH lit <- x > 9\nI == L!CanChange", behaviour + "INVARIANT I", model.OK, 7, ""},
 		{"weak fairness", toggle, "SPECIFICATION Weak PROPERTY Done", model.Property, 0, "Flip loop:Flip"},
 		{"strong fairness", toggle, "SPECIFICATION Strong PROPERTY Done", model.OK, 4, ""},
 		{"symmetry", pair, behaviour + "CONSTANT Node = {a, b, c} SYMMETRY Swap", model.OK, 4, ""},

@@ -36,6 +36,7 @@ func TestTrueFormulasHoldAndTheirNegationsDoNot(t *testing.T) {
 SUBSET {one, 2} = {{}, {1}, {2}, {1, 2}} /\ UNION {{one}, 2..3} = 1..3
 [{one} -> {}] = {} /\ [{} -> one..3] = {<<>>} /\ Seq({} \cap {one}) = {<<>>}
 Cardinality([1..30 -> one..2]) = 2 ^ 30 /\ ~IsFiniteSet(Nat \ {one})
+IsFiniteSet(Seq((one..30) \ (1..30))) /\ Seq((one..30) \cap (40..70)) = {<<>>} /\ ~IsFiniteSet(Seq((one..30) \cup (50..90)))
 [i \in 1..30 |-> one] \in [1..30 -> Nat] /\ <<{one}>> \in Seq(SUBSET Int)
 <<2>> \in [{1} -> {n \in Nat : n > one}] /\ <<1>> \notin [{1} -> {n \in Nat : n > one}]
 [a |-> one, b |-> "x"] \in [b : STRING, a : Nat] /\ <<one, m>> \notin Nat \X Nat
@@ -87,6 +88,12 @@ func TestUndefinedFormulasAreErrorsAtTheirPlace(t *testing.T) {
 		{`Nat \notin {Nat \cup {one}, {}}`, "14:8", "cannot tell whether"},
 		{`Cardinality({Nat, Nat \cup {one}}) = 2`, "14:8", "cannot tell whether"},
 		{`\E <<a, b>> \in {<<one, 2, 3>>} : a = 1`, "14:8", "does not fit a tuple of 2 names"},
+		{`[<<a, b>> \in {<<one, 2, 3>>} |-> a] # <<>>`, "14:8", "does not fit a tuple of 2 names"},
+		{`[c \in {1}, <<a>> \in {<<one, 2>>} |-> a][1, <<1, 2>>] = 1`, "14:8", "does not fit a tuple of 1 names"},
+		{`<<1, 2, 3>> \in {<<a, b>> \in Seq(Nat) : a = one}`, "14:24", "does not fit a tuple of 2 names"},
+		{`<< <<1, 2, 3>> >> \in Seq({<<a, b>> \in Seq(Nat) : a = one})`, "14:34", "does not fit a tuple of 2 names"},
+		{`{Nat} \ {Nat \cup {one}} # {}`, "14:8", "cannot tell whether"},
+		{`IsFiniteSet(Seq({n \in Nat : n < one - 1}))`, "14:8", "cannot tell whether"},
 	} {
 		r := checkFormula(t, c.formula)
 		if r.Verdict != model.Error || !strings.Contains(r.Err.Error(), "M.tla:"+c.place+": ") || !strings.Contains(r.Err.Error(), c.cause) {

@@ -225,7 +225,7 @@ func (e *Evaluator) firstUnassigned(next []int32) int {
 // for each, so on a large set it turns to a loop once nothing is left to assign.
 func (e *Evaluator) forallStep(t *term, then code) code {
 	const large = 1000
-	next, holds := e.nextCells(t), e.with(t.cell, e.whenReached(func() code { return e.body(t) }))
+	next, holds := e.nextCells(t), e.with(t.cell, e.whenReached(func() code { return e.fitting(t, e.body(t)) }))
 	var remaining []value.ID
 	var body code
 	slot, set, site := e.cells[t.cell], e.compile(t.args[0], symbolic), e.site(t)
@@ -248,7 +248,7 @@ func (e *Evaluator) forallStep(t *term, then code) code {
 		*slot, remaining, e.depth = oldMember, oldRemaining, oldDepth
 		return result
 	}
-	body = alternatives(e.branches(nil, t.args[1], t.expr.Args[0].Span, nil, closure(func() value.ID { return advance(remaining) })))
+	body = e.fitting(t, alternatives(e.branches(nil, t.args[1], t.expr.Args[0].Span, nil, closure(func() value.ID { return advance(remaining) }))))
 	return closure(func() value.ID {
 		id := set.get()
 		e.at = site

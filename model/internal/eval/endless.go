@@ -68,7 +68,7 @@ func (e *Evaluator) prefixed(f, key *term, depth int, site int32, replaced olds)
 
 // applying runs body with a constructor's variable bound to a key, which has to be in its domain.
 func (e *Evaluator) applying(f *term, site int32, body code) func(key value.ID) value.ID {
-	has, bound := e.membership(f.args[0], site), e.with(f.cell, body)
+	has, bound := e.membership(f.args[0], site), e.with(f.cell, e.fitting(f, body))
 	return func(key value.ID) value.ID {
 		if !has(key) {
 			e.at = site

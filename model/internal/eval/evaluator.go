@@ -129,12 +129,12 @@ func (h *HaltError) Unwrap() error { return h.Cause }
 
 // Try runs work and returns the evaluation error that ended it, if any.
 func (e *Evaluator) Try(work func()) (err error) {
-	mark, depth, state := e.Mark(), e.depth, e.compiler.scope
+	mark, depth, state := e.Mark(), e.depth, e.scope
 	defer func() {
 		if thrown := recover(); thrown != nil {
 			err = e.asError(thrown)
 			e.Pop(mark)
-			e.depth, e.compiler.scope = depth, state
+			e.depth, e.scope = depth, state
 		}
 	}()
 	work()

@@ -24,7 +24,7 @@ func (e *Evaluator) compileFunction(t *term) code {
 	case ir.Except:
 		return e.compileExcept(t)
 	}
-	keys, slot, result, site := e.compile(t.args[0], symbolic), e.cells[t.cell], e.value(t.args[1]), e.site(t)
+	keys, slot, result, site := e.compile(t.args[0], symbolic), e.cells[t.cell], e.fitting(t, e.value(t.args[1])), e.site(t)
 	return closure(func() value.ID {
 		set := keys.get()
 		e.at = site

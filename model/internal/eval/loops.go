@@ -15,15 +15,7 @@ const listedInLoops = 1 << 14
 // Like all that bind a slot it restores the old value, which makes recursion safe.
 func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 	slot, site, set := e.cells[t.cell], e.site(t), t.args[0].bare()
-	if size := patternSize(t); size > 0 {
-		inner := body
-		body = closure(func() value.ID {
-			if !e.isTuple(*slot, size) {
-				failAt(t.span(), "%s does not fit a tuple of %d names", e.Show(*slot), size)
-			}
-			return inner.get()
-		})
-	}
+	body = e.fitting(t, body)
 	if set.isNative(nameRange) && !set.isClosed() {
 		return e.rangeLoop(slot, set, stop, body)
 	}
@@ -49,16 +41,35 @@ func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 	})
 }
 
-// patternSize counts the names in a bound such as <<x, y>> \in S. It is 0 for any other.
-func patternSize(t *term) int {
-	if t.bound < len(t.expr.Bounds) && t.expr.Bounds[t.bound].Tuple {
-		return len(t.expr.Bounds[t.bound].Locals)
+// fitting makes a binder's body fail where its variable does not fit a bound such as <<x, y>> \in S.
+func (e *Evaluator) fitting(t *term, body code) code {
+	slot, bounds := e.cells[t.cell], t.expr.Bounds[t.bound:]
+	if t.op != ir.Function {
+		bounds = bounds[:min(len(bounds), 1)] // each of the others has a term of its own
 	}
-	return 0
+	if !slices.ContainsFunc(bounds, func(bound ir.Bound) bool { return bound.Tuple }) {
+		return body
+	}
+	return closure(func() value.ID {
+		if len(bounds) == 1 {
+			e.mustFit(t, bounds[0], *slot)
+		} else {
+			for i, member := range e.Items(*slot) {
+				e.mustFit(t, bounds[i], member)
+			}
+		}
+		return body.get()
+	})
 }
 
-func (e *Evaluator) isTuple(id value.ID, size int) bool {
-	return e.IsSequence(id) && len(e.Items(id)) == size
+func (e *Evaluator) fits(bound ir.Bound, member value.ID) bool {
+	return !bound.Tuple || e.IsSequence(member) && len(e.Items(member)) == len(bound.Locals)
+}
+
+func (e *Evaluator) mustFit(t *term, bound ir.Bound, member value.ID) {
+	if !e.fits(bound, member) {
+		failAt(t.span(), "%s does not fit a tuple of %d names", e.Show(member), len(bound.Locals))
+	}
 }
 
 func (e *Evaluator) streamLoop(slot *value.ID, set, stop value.ID, body code, site int32) value.ID {
@@ -144,7 +155,7 @@ func (e *Evaluator) unroll(t *term, most int) ([]*term, bool) {
 		return nil, false
 	}
 	members := e.Items(set)
-	misfits := func(member value.ID) bool { return patternSize(t) > 0 && !e.isTuple(member, patternSize(t)) }
+	misfits := func(member value.ID) bool { return !e.fits(t.expr.Bounds[t.bound], member) }
 	if len(members) > most || len(members)*int(t.args[1].size) > maxUnrolledTerms || slices.ContainsFunc(members, misfits) {
 		return nil, false
 	}

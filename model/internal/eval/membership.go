@@ -77,7 +77,7 @@ func (e *Evaluator) membership(set *term, site int32) func(value.ID) bool {
 }
 
 func (e *Evaluator) filterMembership(set *term, site int32) func(value.ID) bool {
-	base, keeps := e.membership(set.args[0], site), e.with(set.cell, e.body(set))
+	base, keeps := e.membership(set.args[0], site), e.with(set.cell, e.fitting(set, e.body(set)))
 	return func(x value.ID) bool { return base(x) && keeps(x) == value.True }
 }
 

@@ -96,6 +96,7 @@ func (c *nativeCall) foldItems(result value.ID, items []value.ID) value.ID {
 func foldFunction(c *nativeCall, a operands) value.ID { return c.foldItems(a[1], c.results(a[2])) }
 
 func foldFunctionOnSet(c *nativeCall, a operands) value.ID {
+	c.Expect(a[2], value.KindFunction)
 	result := a[1]
 	for _, key := range c.Members(a[3]) {
 		result = c.operators[0](c.Apply(a[2], key), result)

@@ -27,6 +27,7 @@ func (f *Formula) Holds() bool { return f.code.run() == value.True }
 type Plan struct {
 	Init, Next *Relation // nil where the configuration names none
 	Actions    []Signature
+	Unwatched  []string // the variables that the v of [][Next]_v does not read
 
 	Assumptions, Postconditions    []*Formula
 	InitChecks                     []*Formula // hold in initial states
@@ -167,7 +168,8 @@ func (p *planner) behaviour() (fairness []*term) {
 			case level == levelAction:
 				failAt(t.span(), "an action is not a temporal formula; write [][A]_v")
 			case t.op == ir.Always && t.args[0].bare().op == ir.BoxAction:
-				next = append(next, t.args[0].bare().args[0])
+				box := t.args[0].bare()
+				next, p.plan.Unwatched = append(next, box.args[0]), p.unread(box.args[1])
 			default:
 				fairness = append(fairness, t)
 			}
@@ -194,6 +196,15 @@ func (p *planner) behaviour() (fairness []*term) {
 	p.plan.Next.actions = p.plan.Actions
 	p.plan.Random = (whole.traits|next[0].traits)&isRandom != 0
 	return fairness
+}
+
+func (p *planner) unread(t *term) (variables []string) {
+	for i, name := range p.run.Program.Variables {
+		if !slices.Contains(t.reads, int32(i)) {
+			variables = append(variables, name)
+		}
+	}
+	return variables
 }
 
 // property sorts a property's conjuncts by the cheapest check that decides them.

@@ -216,7 +216,7 @@ func (e *Evaluator) lazyFilter(t *term, keeps code) func(set value.ID) value.ID 
 			*cell = ids[i]
 		}
 	}
-	slot := e.cells[t.cell]
+	slot, keeps := e.cells[t.cell], e.fitting(t, keeps)
 	filter := e.NewFilter(func(member value.ID, captured []value.ID) bool {
 		old, outer := *slot, snapshot()
 		restore(captured)

@@ -48,6 +48,9 @@ func (p *planner) temporalInstances(t *term) []*term {
 	if p.Cardinality(set) > maxTemporalInstances {
 		failAt(t.span(), "a quantifier over a temporal formula may range over at most %d values", maxTemporalInstances)
 	}
+	for _, member := range p.Members(set) {
+		p.mustFit(t, t.expr.Bounds[t.bound], member)
+	}
 	return p.instancesOf(t, p.Members(set))
 }
 
@@ -72,6 +75,8 @@ func (p *planner) temporal(t *term) *temporal.Formula {
 	switch t.op {
 	case ir.Forall, ir.Exists:
 		terms = p.temporalInstances(t)
+	case ir.Case:
+		p.requireArm(t)
 	case opRecursive:
 		p.descend(t.span())
 		defer func() { p.depth-- }()
@@ -111,6 +116,19 @@ func (p *planner) temporal(t *term) *temporal.Formula {
 	}
 	failAt(t.span(), "temporal formulas cannot be combined in this way")
 	return nil
+}
+
+// requireArm refuses a CASE that may have no value, which a search for cycles could only take as false.
+func (p *planner) requireArm(t *term) {
+	if len(t.args)%2 == 1 {
+		return
+	}
+	for i := 0; i < len(t.args); i += 2 {
+		if t.args[i].isClosed() && p.operand(t, i).get() == value.True {
+			return
+		}
+	}
+	failAt(t.span(), "a CASE of temporal formulas needs OTHER, or a constant condition that is true")
 }
 
 // choice translates alternating conditions and formulas, with an optional last formula for all other cases.

@@ -89,7 +89,7 @@ func (w *worker) evaluateAtoms(c *chunk) {
 // appendPossible appends the step atoms that can hold on a step from a state with these atoms.
 func (g *graph) appendPossible(atoms []int, stateBits []uint64) []int {
 	for _, fair := range g.fairSteps {
-		if stateBits[fair.enabled/64]>>(fair.enabled%64)&1 == 1 {
+		if bit(stateBits, fair.enabled) {
 			atoms = append(atoms, fair.taken)
 		}
 	}
@@ -144,9 +144,9 @@ func (g *graph) addEdge(target uint32, bits []uint64) []uint64 {
 	return rest
 }
 
-// expandedPart returns the graph without the edges to states that wait to be expanded.
-func (g *graph) expandedPart() *temporal.Graph {
-	part, states := g.Graph, len(g.First)-1
+// among returns the graph of the first so many states, which must be expanded and include the initial ones.
+func (g *graph) among(states int) *temporal.Graph {
+	part := g.Graph
 	part.First, part.Target, part.StepBits = []int{0}, nil, nil
 	for state := range states {
 		for edge := g.First[state]; edge < g.First[state+1]; edge++ {
@@ -175,7 +175,7 @@ func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 	}
 	whole := &g.Graph
 	if expanded < s.states.Len() {
-		whole, g.nextCheck = g.expandedPart(), 8*expanded
+		whole, g.nextCheck = g.among(expanded), 8*expanded
 	}
 	failures := make([]*failure, len(s.plan.Liveness))
 	s.parallel(len(failures), func(_ *worker, i int) {
@@ -194,8 +194,39 @@ func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 			return f
 		}
 	}
+	if expanded < s.states.Len() {
+		return nil
+	}
+	switch fair, err := g.hasBehaviour(ctx, &temporal.Formula{Op: temporal.And, Args: s.plan.Fairness}); {
+	case ctx.Err() != nil:
+		return failed(&eval.HaltError{Cause: context.Cause(ctx)})
+	case err != nil:
+		s.notes = append(s.notes, "the spec's fairness is too large to tell whether any behaviour satisfies it")
+	case !fair:
+		s.notes = append(s.notes, "no behaviour satisfies the spec's fairness, so every liveness property holds, whatever it says")
+	}
 	return nil
 }
+
+// hasBehaviour reports whether any behaviour of the finished graph satisfies f. It seldom has to look far:
+// a system that ends may rest in its last state, and one that does not has a fair cycle near its start.
+func (g *graph) hasBehaviour(ctx context.Context, f *temporal.Formula) (bool, error) {
+	states := len(g.First) - 1
+	stateBits, stutterBits := g.StateBits[(states-1)*g.StateWords:], g.StepBits[g.First[states-1]*g.StepWords:]
+	if temporal.Holds(f, 1, 0, func(atom, _ int) bool { return bit(stateBits, atom) }, func(atom, _ int) bool { return bit(stutterBits, atom) }) {
+		return true, nil
+	}
+	const fewest, growth = 256, 4
+	for size := max(g.Initial, fewest); size*growth <= states; size *= growth {
+		if lasso, err := temporal.Search(ctx, g.among(size), f); lasso != nil || err != nil {
+			return lasso != nil, err
+		}
+	}
+	lasso, err := temporal.Search(ctx, &g.Graph, f)
+	return lasso != nil, err
+}
+
+func bit(words []uint64, i int) bool { return words[i/64]>>(i%64)&1 == 1 }
 
 // BreaksLiveness reports whether a lasso is fair and breaks the property. Call it inside e.Try.
 func BreaksLiveness(e *eval.Evaluator, plan *eval.Plan, property eval.Liveness, states [][]value.ID, loop int) bool {

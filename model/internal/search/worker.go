@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
@@ -63,6 +64,13 @@ func start(run *eval.Run, only []string, notes *[]string) (*worker, *failure) {
 	}
 	if len(plan.Liveness) > 0 && len(plan.Constraints)+len(plan.ActionConstraints) > 0 {
 		*notes = append(*notes, "liveness was checked only on behaviours that stay within the constraints")
+	}
+	if len(plan.Liveness) > 0 && plan.View != nil && !run.Simulating {
+		*notes = append(*notes, "liveness was checked on one state for each value of the VIEW, which may hide a violation or make one up")
+	}
+	if len(plan.Unwatched) > 0 {
+		*notes = append(*notes, "the subscript of the spec's [][Next]_v leaves out "+strings.Join(plan.Unwatched, ", ")+
+			", so the spec allows more steps than those of Next, which alone were searched")
 	}
 	return w, w.assume(plan.Assumptions)
 }

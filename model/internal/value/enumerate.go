@@ -94,6 +94,11 @@ func (h *Heap) Each(set ID, yield func(ID) bool) bool {
 			}
 		}
 		return true
+	case formSequences:
+		if !h.Each(parts[0], func(ID) bool { return false }) {
+			h.refuse(set, infinite)
+		}
+		return yield(h.EmptyTuple)
 	case formPowerset:
 		return h.eachSubset(set, h.Members(parts[0]), yield)
 	case formFunctions:

@@ -79,6 +79,9 @@ func (h *Heap) Remove(set, x ID) ID {
 	members := h.Items(set)
 	i := h.Position(members, x)
 	if i < 0 {
+		if h.MayBeSymbolic(x) && !h.IsPlain(x) {
+			h.Among(members, x) // fails unless it surely differs from each
+		}
 		return set
 	}
 	mark := h.Mark()

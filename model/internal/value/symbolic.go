@@ -198,7 +198,10 @@ func (h *Heap) bound(set ID) (size float64, exact bool) {
 		points, exactPoints := h.bound(parts[0])
 		size, exact = h.bound(parts[1])
 		if points == 0 || size <= 1 {
-			return math.Pow(size, points), exact && exactPoints
+			if !exactPoints {
+				return 1, points == 0 // an empty domain has one function, whatever the range
+			}
+			return math.Pow(size, points), exact
 		}
 		return capped(math.Pow(size, points), max(size, points)), exact && exactPoints
 	case formProduct:
@@ -211,10 +214,24 @@ func (h *Heap) bound(set ID) (size float64, exact bool) {
 			size, exact = capped(size*factor, max(size, factor)), exact && exactFactor
 		}
 		return size, exact
+	case formSequences:
+		return h.boundSequences(parts[0])
 	case formUnion, formIntersect, formDifference, formFilter:
 		return h.boundCombination(h.form(set), parts)
 	}
 	return infinite, true
+}
+
+// boundSequences has to tell whether items is empty: then <<>> is the only sequence.
+func (h *Heap) boundSequences(items ID) (size float64, exact bool) {
+	size, exact = h.bound(items)
+	if !exact && size <= MaxListed {
+		size, exact = float64(len(h.Members(items))), true
+	}
+	if size == 0 {
+		return 1, true
+	}
+	return infinite, exact
 }
 
 func (h *Heap) boundCombination(f form, parts []ID) (size float64, exact bool) {
