@@ -26,6 +26,10 @@ type Backend struct {
 	// Code names what runs only here, such as "the SQL itself", for the note on a
 	// safeguard that was replayed on the stand-in.
 	Code string
+	// Fence returns environment variables that make the client's default address a socket
+	// in an empty folder. An audit sets them, so that faulty code which falls back on its
+	// defaults cannot reach a server of the user's.
+	Fence func(dir string) map[string]string
 }
 
 // ServerOptions is what [Backend.Start] is given.

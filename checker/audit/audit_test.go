@@ -90,3 +90,12 @@ func TestEquivalentsNeedAVersionAndAReason(t *testing.T) {
 		wantWords(t, fmt.Sprint(found, " ", err), want)
 	}
 }
+
+func TestFaultyCodeIsKeptFromTheUsersServer(t *testing.T) {
+	t.Setenv("TOY_ADDRESS", "the user's own")
+	s := newFiles(t).suite()
+	s.System.Real = &checker.Backend{Fence: func(dir string) map[string]string { return map[string]string{"TOY_ADDRESS": dir} }}
+	if must(0, fence(s)); os.Getenv("TOY_ADDRESS") != os.TempDir() {
+		t.Error(os.Getenv("TOY_ADDRESS"))
+	}
+}

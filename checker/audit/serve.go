@@ -72,6 +72,9 @@ func serve(ctx context.Context, systems []checker.System) error {
 		return err
 	}
 	defer s.Close()
+	if err := fence(s); err != nil {
+		return err
+	}
 	switch q.Task {
 	case taskVerify:
 		return q.verify(ctx, s)
@@ -83,6 +86,19 @@ func serve(ctx context.Context, systems []checker.System) error {
 	replay, err := q.replay(ctx, s)
 	tell(event{Replay: replay})
 	return err
+}
+
+// fence keeps the code from the servers that the environment, or a client's defaults, would lead it to.
+func fence(s *checker.Suite) error {
+	if s.System.Real == nil || s.System.Real.Fence == nil || s.Options.Address != "" {
+		return nil
+	}
+	for name, value := range s.System.Real.Fence(os.TempDir()) { // the parent made it for this program
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (q request) options(system checker.System) checker.Options {

@@ -19,9 +19,12 @@ func System() checker.System {
 		Drive:     drive,
 		Histories: []checker.History{electionWorkload, settingsWorkload},
 		Real: &checker.Backend{
-			Start:    startReal,
-			Flag:     "consul",
-			Usage:    "with --backend real, use the Consul server at this `URL`, under a key prefix that is removed afterwards",
+			Start: startReal,
+			Flag:  "consul",
+			Usage: "with --backend real, use the Consul server at this `URL`, under a key prefix that is removed afterwards",
+			Fence: func(dir string) map[string]string {
+				return map[string]string{"CONSUL_HTTP_ADDR": "unix://" + dir + "/none"}
+			},
 			Parallel: 4, // runs mostly wait for lock-delays
 		},
 	}

@@ -20,6 +20,7 @@ func System() checker.System {
 			Start:    startServer,
 			Flag:     "postgres",
 			Usage:    "use the PostgreSQL server at this `DSN`, inside schemas that are removed afterwards",
+			Fence:    func(dir string) map[string]string { return map[string]string{"PGHOST": dir} },
 			Parallel: 2,
 			Code:     "the SQL itself",
 		},
