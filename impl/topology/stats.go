@@ -37,7 +37,7 @@ type Stats struct {
 
 var (
 	errNoAnswer    = errors.New("dial failed")
-	errNoReply     = errors.New("no reply to the hello; do both ends have the same Cluster and TLS?")
+	errNoReply     = errors.New("no reply, as when the two ends differ in Cluster or TLS")
 	errUntrusted   = errors.New("TLS handshake failed")
 	errFull        = errors.New("too many members or connections")
 	errDuplicateID = errors.New("another running node has this node's ID")
