@@ -87,6 +87,8 @@ func TestOnPostgreSQL(t *testing.T) {
 		"replicas that start at once migrate once":                      concurrentMigrations,
 		"newer tables are refused":                                      newerTables,
 		"a bus does not hear another schema":                            otherSchema,
+		"a role without grants cannot learn the channel":                channelIsSecret,
+		"a listener outlives a restore of the tables":                   restoredTables,
 		"writes work whatever the default isolation level":              serializableDefault,
 		"the query modes that poolers need work":                        queryModes,
 		"a sweep spares a row that was rewritten while it waited":       sweepWaitsForWriter,
@@ -152,6 +154,30 @@ func otherSchema(t *testing.T, server *backend.Server) {
 	if err := m.Start(t.Context()); err == nil || !strings.Contains(err.Error(), syncstate.ErrDeafBus.Error()) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func channelIsSecret(t *testing.T, server *backend.Server) {
+	pool, ctx := server.OpenFor(t).Pool, t.Context()
+	check(t, pgdb.Prepare(ctx, pool))
+	tx := must(pool.Begin(ctx))(t)
+	defer func() { _ = tx.Rollback(ctx) }()
+	must(tx.Exec(ctx, `CREATE ROLE guest;
+		DO $$ BEGIN EXECUTE format('GRANT USAGE ON SCHEMA %I TO guest', current_schema()); END $$;
+		SET LOCAL ROLE guest`))(t)
+	if _, err := tx.Exec(ctx, `SELECT pgbus_channel()`); err == nil || !strings.Contains(err.Error(), "permission denied for table") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func restoredTables(t *testing.T, server *backend.Server) {
+	schema := server.OpenFor(t)
+	a, b := startReplica[int](t, schema), startReplica[int](t, schema)
+	for _, name := range []string{"pgbus_spill", "pgbus_secret"} {
+		must(schema.Pool.Exec(t.Context(), fmt.Sprintf(`ALTER TABLE %[1]s RENAME TO dump;
+			CREATE TABLE %[1]s (LIKE dump); INSERT INTO %[1]s TABLE dump; DROP TABLE dump`, name)))(t)
+	}
+	check(t, a.Set(t.Context(), "k", 1))
+	eventually(t, "the delta arrives", func() bool { return b.Revision() == 1 })
 }
 
 func serializableDefault(t *testing.T, server *backend.Server) {

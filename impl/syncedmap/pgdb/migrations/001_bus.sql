@@ -5,10 +5,15 @@ CREATE TABLE pgbus_spill (
 );
 CREATE INDEX ON pgbus_spill (created_at);
 
--- Channels span a database, and tables only a schema. Naming the channel after
--- a table keeps deployments in different schemas from hearing each other.
-CREATE FUNCTION pgbus_channel() RETURNS text LANGUAGE sql STABLE
-AS $$ SELECT 'pgbus_' || 'pgbus_spill'::regclass::oid::text $$;
+-- Any role may listen and notify on a channel whose name it knows. So the name
+-- is random, and known only to the roles that may read this table.
+CREATE TABLE pgbus_secret (secret uuid NOT NULL);
+INSERT INTO pgbus_secret VALUES (gen_random_uuid());
+
+-- Channels span a database. The schema keeps a copy of these tables from hearing
+-- the original; an OID would too, but a restore changes it under the listeners.
+CREATE FUNCTION pgbus_channel() RETURNS text LANGUAGE plpgsql STABLE
+AS $$ BEGIN RETURN (SELECT 'pgbus_' || secret || '_' || hashtext(current_schema()) FROM pgbus_secret); END $$;
 
 -- A notification reads version:kind:body:subject, and must be under 8000 bytes.
 CREATE FUNCTION pgbus_publish(subject text, message bytea) RETURNS void LANGUAGE plpgsql
