@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/distributed"
@@ -38,6 +39,9 @@ type replica struct {
 func startReplica(ctx context.Context, name, dsn string) (r *replica, err error) {
 	r = &replica{name: name}
 	if r.pool, err = pgxpool.New(ctx, dsn); err != nil {
+		if unparsed, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+			unparsed.ConnString = "-postgres" // pgx would quote it, and misses some passwords
+		}
 		return nil, err
 	}
 	config := distributed.Config{ReplicaID: name, Bus: pgbus.Config{Dial: r.dial}}
@@ -75,16 +79,19 @@ func (r *replica) generate(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	ctx, id, responses := request.Context(), request.PathValue("id"), &r.services.Responses
-	err = responses.Begin(ctx, pgstore.ResponseMetadata{ID: id}, nil)
+	if err := responses.Begin(ctx, pgstore.ResponseMetadata{ID: id}, nil); err != nil {
+		reply(w, id, err)
+		return
+	}
+	status := "completed"
 	for token := range strings.SplitAfterSeq(string(prompt), " ") {
-		if err == nil {
-			err = responses.Append(id, token)
+		if err = responses.Append(id, token); err != nil {
+			status = "failed"
+			break
 		}
 	}
-	if err == nil {
-		err = responses.Finish(ctx, id, "completed")
-	}
-	reply(w, id, err)
+	// A response that has begun is finished, even if its client has gone.
+	reply(w, id, errors.Join(err, responses.Finish(context.WithoutCancel(ctx), id, status)))
 }
 
 func (r *replica) get(w http.ResponseWriter, request *http.Request) {

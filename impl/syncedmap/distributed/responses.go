@@ -2,12 +2,14 @@ package distributed
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
@@ -15,6 +17,10 @@ import (
 
 // StatusInProgress is the status of a response between Begin and Finish.
 const StatusInProgress = "in_progress"
+
+// MaxOutputBytes bounds a response's tokens, each counted as a JSON string. It
+// leaves room in the value for the other fields.
+const MaxOutputBytes = syncstate.MaxValueBytes - 1<<20
 
 // Errors of a [ResponseStore].
 var (
@@ -27,6 +33,7 @@ var (
 type stream struct {
 	metadata pgstore.ResponseMetadata
 	tokens   []string // the resume buffer
+	bytes    int      // of the tokens, as JSON
 	cancel   context.CancelFunc
 }
 
@@ -120,9 +127,23 @@ func (r *ResponseStore) withStream(id string, use func(*stream)) error {
 	return nil
 }
 
-// Append adds a token to the resume buffer. It does not touch the database.
+// Append adds a token to the resume buffer. It does not touch the database. It
+// refuses what Finish could never write: part of a character, or too much.
 func (r *ResponseStore) Append(id, token string) error {
-	return r.withStream(id, func(s *stream) { s.tokens = append(s.tokens, token) })
+	if !utf8.ValidString(token) {
+		return fmt.Errorf("distributed: %w: a token of response %q is not valid UTF-8", syncstate.ErrInvalid, id)
+	}
+	encoded, _ := json.Marshal(token) // a string always encodes
+	fits := false
+	err := r.withStream(id, func(s *stream) {
+		if fits = s.bytes+len(encoded) <= MaxOutputBytes; fits {
+			s.tokens, s.bytes = append(s.tokens, token), s.bytes+len(encoded)
+		}
+	})
+	if err == nil && !fits {
+		return fmt.Errorf("distributed: %w: the tokens of response %q would be over the limit of %d bytes", syncstate.ErrInvalid, id, MaxOutputBytes)
+	}
+	return err
 }
 
 // Resume returns the tokens that follow the first few, which a client already has.

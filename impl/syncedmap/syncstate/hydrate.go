@@ -64,6 +64,7 @@ func (m *Map[V]) hydrate(ctx context.Context) error {
 			c.forgetRevisions()
 		}
 		c.install(rows, revision)
+		m.phase = running // already, so that OnApply can use the map on Start's events
 	})
 	if rewound {
 		m.missed(fmt.Errorf("the store went back from revision %d to %d", committed, revision))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"sync"
 	"time"
 
@@ -87,6 +88,9 @@ func New[V any](config Config[V]) *Map[V] {
 // Start loads the cache and keeps it current until Close. The context bounds
 // only the call. After an error, Start may be called again.
 func (m *Map[V]) Start(ctx context.Context) error {
+	if isNilPointer(m.config.Bus) || isNilPointer(m.config.Store) {
+		return errors.New("syncstate: Config.Bus or Config.Store holds a nil pointer; to go without one, leave it unset")
+	}
 	if m.config.Bus != nil && m.config.Store == nil {
 		return ErrBusWithoutStore
 	}
@@ -114,6 +118,11 @@ func (m *Map[V]) Start(ctx context.Context) error {
 		return ErrNotRunning
 	}
 	return nil
+}
+
+func isNilPointer(field any) bool {
+	value := reflect.ValueOf(field)
+	return value.Kind() == reflect.Pointer && value.IsNil()
 }
 
 func (m *Map[V]) beginStart() error {

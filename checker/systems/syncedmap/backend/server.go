@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/server"
@@ -43,6 +44,9 @@ func Start(ctx context.Context, options checker.ServerOptions) (*Server, error) 
 	var err error
 	if options.Address != "" {
 		err = s.ping(ctx)
+		if unparsed, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+			unparsed.ConnString = "--postgres" // pgx would quote it, and misses some passwords
+		}
 	} else if err = s.launch(ctx, options.Log, options.Stress); err == nil && options.Stress {
 		err = s.interpose()
 	}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/distributed"
@@ -11,6 +12,7 @@ import (
 var adopterCases = []scripted{
 	{name: "jobs and tasks reach other replicas, each in its own family", run: jobsAndTasks},
 	{name: "a response is written once a state, and its stream stays with its owner", run: responseStreams},
+	{name: "a token that Finish could not write is refused", run: badTokens},
 	{name: "adopters work alone, and refuse bad wiring by name", run: wiring},
 	{name: "in memory, only a TTL ends a response", run: expiryInMemory, simulated: true},
 	{name: "services leave nothing running", run: servicesStop, simulated: true},
@@ -107,6 +109,20 @@ func responseStreams(w *world) {
 	w.fails(owner.Append("s", "x"), distributed.ErrNotOwner)
 	want.Status, want.Output = "cancelled", "one two three"
 	becomes(w, "the responses elsewhere", other.List, []metadata{want})
+}
+
+func badTokens(w *world) {
+	var responses distributed.ResponseStore
+	w.cleanup(responses.Close)
+	w.ok(responses.Begin(w.ctx, metadata{ID: "r"}, nil))
+	w.ok(responses.Append("r", "caf"))
+	w.fails(responses.Append("r", "\xc3"), syncstate.ErrInvalid, "UTF-8")
+	w.ok(responses.Finish(w.ctx, "r", "cancelled"))
+	w.equal("the responses", responses.List(), []metadata{{ID: "r", Status: "cancelled", Output: "caf"}})
+
+	w.ok(responses.Begin(w.ctx, metadata{ID: "long"}, nil))
+	w.ok(responses.Append("long", strings.Repeat("x", distributed.MaxOutputBytes-len(`""`))))
+	w.fails(responses.Append("long", ""), syncstate.ErrInvalid, "limit")
 }
 
 func wiring(w *world) {

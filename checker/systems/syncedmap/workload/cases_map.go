@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 )
 
@@ -239,6 +240,14 @@ func reentrantHook(w *world) {
 	w.ok(m.Set(w.ctx, "k", "v"))
 	becomes(w, "the calls of OnApply", order.all, []string{"begin k", "end k", "begin copy", "end copy"})
 	w.equal("the cache", m.Snapshot(), texts{"k": "v", "copy": "v"})
+
+	var fetches list[error]
+	var late *syncstate.Map[string]
+	late = newMap(w, textConfig{Store: w.store(h.link, "f"), OnApply: func(event textEvent) {
+		fetches.add(third(late.Fetch(w.ctx, event.Key)))
+	}})
+	w.ok(late.Start(w.ctx))
+	w.equal("fetches from the events of the first hydrate", fetches.all(), []error{nil, nil})
 }
 
 func closeWaitsForHook(w *world) {
@@ -258,6 +267,8 @@ func closeWaitsForHook(w *world) {
 func unusableBus(w *world) {
 	h := w.host(pgbus.Config{})
 	w.fails(newMap(w, textConfig{Bus: h.bus}).Start(w.ctx), syncstate.ErrBusWithoutStore, "Config.Store")
+	w.fails(newMap(w, textConfig{Bus: (*pgbus.Bus)(nil), Store: w.store(h.link, "f")}).Start(w.ctx), nil, "nil pointer")
+	w.fails(newMap(w, textConfig{Store: (*pgstore.Store)(nil)}).Start(w.ctx), nil, "nil pointer")
 	w.fails(newMap(w, textConfig{Timeout: -1}).Start(w.ctx), nil, "negative")
 	elsewhere := newMap(w, textConfig{Bus: h.bus, Store: w.store(newLink(backend.NewStandin()), "f")})
 	w.takes(30*time.Second, func() { w.fails(elsewhere.Start(w.ctx), syncstate.ErrDeafBus, "same database") })
