@@ -27,8 +27,8 @@ type ChangeOptions struct {
 // Verdict is the outcome of [Change]. It passes only if Breaks and Open are empty.
 type Verdict struct {
 	Result  checker.Result `json:"result"`
-	Systems []string       `json:"systems"` // those that were checked
-	Checks  int            `json:"checks"`  // how many pass after the change
+	Checked []string       `json:"systems"`
+	Checks  int            `json:"checks"` // how many pass after the change
 	// Fixes failed before and pass after, by the base's judge too. Each shows how it failed.
 	Fixes []checker.Check `json:"fixes"`
 	// Breaks fail after and did not before. Those of [StageJudge] are ways in which the change weakens its judge.
@@ -139,7 +139,7 @@ func (t *trial) judgeAll(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("after the change: %w", err)
 	}
-	if _, err := pick(slices.Concat(old, current), t.Target.Systems); err != nil {
+	if _, err := pick(slices.Concat(old, current), t.Systems); err != nil {
 		return err
 	}
 	var hearings []*hearing
@@ -160,9 +160,9 @@ func (t *trial) judgeAll(ctx context.Context) error {
 	for _, h := range hearings {
 		h.changed = slices.DeleteFunc(slices.Clone(telling), func(name string) bool { return !h.affects(name, scopes) })
 		affected := len(h.changed) > 0 || len(telling) == 0
-		switch named := slices.Contains(t.Target.Systems, h.Name); {
-		case named || t.evidence.about(h) || affected && len(t.Target.Systems) == 0:
-			t.Verdict.Systems = append(t.Verdict.Systems, h.Name)
+		switch named := slices.Contains(t.Systems, h.Name); {
+		case named || t.evidence.about(h) || affected && len(t.Systems) == 0:
+			t.Checked = append(t.Checked, h.Name)
 			if err := h.hear(ctx); err != nil {
 				return fmt.Errorf("%s: %w", h.Name, err)
 			}
@@ -172,7 +172,7 @@ func (t *trial) judgeAll(ctx context.Context) error {
 	}
 	for _, system := range current {
 		isNew := !slices.ContainsFunc(old, func(other listed) bool { return other.Name == system.Name })
-		if isNew && (len(t.Target.Systems) == 0 || slices.Contains(t.Target.Systems, system.Name)) {
+		if isNew && (len(t.Systems) == 0 || slices.Contains(t.Systems, system.Name)) {
 			if err := t.judgeNew(ctx, system); err != nil {
 				return fmt.Errorf("%s: %w", system.Name, err)
 			}
@@ -182,7 +182,7 @@ func (t *trial) judgeAll(ctx context.Context) error {
 }
 
 func (t *trial) judgeNew(ctx context.Context, system listed) error {
-	t.Verdict.Systems, t.Notes = append(t.Verdict.Systems, system.Name), append(t.Notes, system.Name+" is new, so it has only its own checks")
+	t.Checked, t.Notes = append(t.Checked, system.Name), append(t.Notes, system.Name+" is new, so it has only its own checks")
 	checks, err := t.after.verify(ctx, request{System: system.Name, Root: t.after.root(), Out: "after"})
 	for _, c := range checks {
 		t.record(checker.Check{}, c)

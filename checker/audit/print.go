@@ -128,7 +128,7 @@ func (v *Verdict) summary() string {
 	if len(v.Open) > 0 {
 		summary += fmt.Sprintf(", and leaves %s open", some(len(v.Open)))
 	}
-	return fmt.Sprintf("%s; %d pass in %s", summary, v.Checks, strings.Join(v.Systems, ", "))
+	return fmt.Sprintf("%s; %d pass in %s", summary, v.Checks, strings.Join(v.Checked, ", "))
 }
 
 func (f Finding) summary() string {

@@ -47,7 +47,7 @@ func (v *Verdict) Report() *report.Report {
 	for i := range v.Fixes {
 		checks[i].Summary = "fixed; before the change:"
 	}
-	verdict := checker.Check{System: strings.Join(v.Systems, "+"), Stage: "audit", Name: "change", Result: v.Result, Summary: v.summary(), Notes: v.Notes}
+	verdict := checker.Check{System: strings.Join(v.Checked, "+"), Stage: "audit", Name: "change", Result: v.Result, Summary: v.summary(), Notes: v.Notes}
 	return report.FromChecks(&checker.Report{Result: v.Result, Checks: append(checks, verdict)})
 }
 
