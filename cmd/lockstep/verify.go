@@ -53,10 +53,10 @@ func verifyCommand() *cobra.Command {
 			_, err := checker.Verify(cmd.Context(), suites, checker.VerifyOptions{Only: []string{retraced}})
 			return err
 		}
-		out, start := textOut(cmd), time.Now()
+		out, width, start := textOut(cmd), widestID(suites), time.Now()
 		outcome, err := checker.Verify(cmd.Context(), suites, checker.VerifyOptions{Only: *only, Changed: noteCheck, Finished: func(c checker.Check) {
 			if cmd.Context().Err() == nil {
-				printCheck(out, c)
+				printAligned(out, c, width)
 			}
 		}})
 		if outcome == nil {
@@ -82,8 +82,20 @@ func verifyCommand() *cobra.Command {
 	return cmd
 }
 
-func printCheck(out io.Writer, c checker.Check) {
-	fmt.Fprintf(out, "%-10s %-54s %5.1fs  %s\n", c.Result, c.ID(), c.Seconds, c.Summary)
+func widestID(suites []*checker.Suite) (width int) {
+	for _, s := range suites {
+		for _, c := range s.Checks() {
+			width = max(width, len(c.ID()))
+		}
+	}
+	return width
+}
+
+// printCheck serves commands that do not know their checks' names in advance.
+func printCheck(out io.Writer, c checker.Check) { printAligned(out, c, 54) }
+
+func printAligned(out io.Writer, c checker.Check, idWidth int) {
+	fmt.Fprintf(out, "%-10s %-*s %5.1fs  %s\n", c.Result, idWidth, c.ID(), c.Seconds, c.Summary)
 	if c.Result == checker.Pass {
 		for _, note := range c.Notes {
 			fmt.Fprintf(out, "%-10s   %s\n", "", note)
