@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/plural"
 )
 
 // checkFiring requires that every action fires in some model, if only with a safeguard off.
@@ -87,7 +89,7 @@ func firedIn(ctx context.Context, jobs []*job) []string {
 
 func everyAction(ctx context.Context, c *Check, actions, missing []string, among []*job, complaint string) error {
 	if len(missing) == 0 {
-		c.Summary = count(len(distinct(actions)), "action")
+		c.Summary = plural.Count(len(distinct(actions)), "action")
 		return nil
 	}
 	for _, j := range among {

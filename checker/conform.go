@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/lockstep/lockstep/checker/internal/graph"
 	"github.com/lockstep/lockstep/model"
@@ -251,20 +250,4 @@ func joinLabels(labels []*graph.Label) string {
 		texts[i] = label.Text
 	}
 	return strings.Join(texts, ", ")
-}
-
-// inParallel calls do for 0 to n-1, starting them in order, until one returns false.
-func inParallel(workers, n int, do func(i int) bool) {
-	var next atomic.Int64
-	var running sync.WaitGroup
-	for range min(max(workers, 1), n) {
-		running.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				if !do(i) {
-					next.Store(int64(n))
-				}
-			}
-		})
-	}
-	running.Wait()
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/checker/internal/sandbox"
+	"github.com/lockstep/lockstep/internal/plural"
 )
 
 const (
@@ -207,11 +208,11 @@ func (s *Suite) checkHistories(ctx context.Context, c *Check, w workload) ([]evi
 	case undecided != nil || passed*2 <= s.runs(w):
 		return nil, fmt.Errorf("%w: only %d of %d runs could be judged: %s", ErrIncomplete, passed, s.runs(w), cmp.Or(undecided, vacuous).Cause)
 	case w.control:
-		return nil, fmt.Errorf("none of %s was rejected, so the judge is not shown to notice this fault", count(passed, "control run"))
+		return nil, fmt.Errorf("none of %s was rejected, so the judge is not shown to notice this fault", plural.Count(passed, "control run"))
 	case vacuous != nil:
 		c.Notes = append(c.Notes, fmt.Sprintf("%d more left out: %s", s.runs(w)-passed, vacuous.Cause))
 	}
-	c.Summary, c.Count = count(passed, "run"), passed
+	c.Summary, c.Count = plural.Count(passed, "run"), passed
 	return nil, nil
 }
 

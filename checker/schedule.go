@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker/internal/sandbox"
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -90,7 +91,7 @@ func (s *Suite) ReplaySchedule(ctx context.Context, schedule *Schedule) (*Replay
 	if ctx.Err() != nil {
 		r.Cause = "interrupted"
 	} else if passed*2 >= tries {
-		r.Result, r.Cause = Conforms, "the schedule passed "+count(passed, "time")
+		r.Result, r.Cause = Conforms, "the schedule passed "+plural.Count(passed, "time")
 	}
 	return r, nil
 }

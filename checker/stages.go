@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -70,7 +71,7 @@ func (s *Suite) checkModel(ctx context.Context, c *Check, setup Setup) ([]eviden
 		c.Coverage = append(c.Coverage, ActionCount{action.Action, action.Steps})
 	}
 	if result.Verdict == model.OK {
-		c.Summary, c.Count = count(result.Distinct, "state"), result.Distinct
+		c.Summary, c.Count = plural.Count(result.Distinct, "state"), result.Distinct
 		return nil, nil
 	}
 	err = cmp.Or(searchError(ctx, result), result.Err, fmt.Errorf("%s breaks %s", setup.Config, violated(result)))
@@ -104,7 +105,7 @@ func (s *Suite) checkTrace(ctx context.Context, c *Check, stored StoredTrace) ([
 	case r.Result == Prevented:
 		c.Summary = fmt.Sprintf("prevented at step %d of %d", r.Step, len(r.Steps)-1)
 	case r.Result == Conforms:
-		c.Summary = "conforms, " + count(r.Step, "step")
+		c.Summary = "conforms, " + plural.Count(r.Step, "step")
 	case r.Behaviour == nil:
 		return nil, errorOf(r.Result, r.Cause)
 	default:
@@ -147,14 +148,14 @@ func (s *Suite) checkConformance(ctx context.Context, c *Check, entry Model) ([]
 	} else if result.Result != Conforms {
 		return nil, errorOf(result.Result, result.Cause)
 	}
-	walked := count(result.Walks, "walk") + ", " + count(result.Steps, "step")
+	walked := plural.Count(result.Walks, "walk") + ", " + plural.Count(result.Steps, "step")
 	switch c.Count = result.Covered; {
 	case !result.Exhaustive:
-		c.Summary = fmt.Sprintf("%s at random; %s", count(result.Covered, "transition"), walked)
+		c.Summary = fmt.Sprintf("%s at random; %s", plural.Count(result.Covered, "transition"), walked)
 	case result.Covered == result.Transitions:
-		c.Summary = fmt.Sprintf("all %s; %s", count(result.Transitions, "transition"), walked)
+		c.Summary = fmt.Sprintf("all %s; %s", plural.Count(result.Transitions, "transition"), walked)
 	default:
-		c.Summary = fmt.Sprintf("%d of %s; %s", result.Covered, count(result.Transitions, "transition"), walked)
+		c.Summary = fmt.Sprintf("%d of %s; %s", result.Covered, plural.Count(result.Transitions, "transition"), walked)
 		if !entry.Choices {
 			return nil, fmt.Errorf(`%w: not every transition was covered; make each choice an action's parameter, or set the model's "choices"`, ErrIncomplete)
 		}

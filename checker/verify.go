@@ -150,15 +150,3 @@ func errorOf(outcome Outcome, cause string) error {
 	}
 	return errors.New(cause)
 }
-
-// count writes "1,234 things".
-func count(n int, thing string) string {
-	digits := fmt.Sprint(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	if n != 1 {
-		thing += "s"
-	}
-	return digits + " " + thing
-}

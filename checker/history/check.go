@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"github.com/lockstep/lockstep/internal/memory"
+	"github.com/lockstep/lockstep/internal/plural"
 )
 
 // Verdict is the outcome of a check.
@@ -105,7 +106,7 @@ func (s *Spec) Check(ctx context.Context, h History, o Options) (Result, error) 
 	failed = runInTurns(workers, tasks)
 	switch {
 	case failed == nil:
-		return Result{Verdict: Linearizable, Explanation: count(certain, "completed operation") + " on " + count(len(searches), "object")}, nil
+		return Result{Verdict: Linearizable, Explanation: plural.Count(certain, "completed operation") + " on " + plural.Count(len(searches), "object")}, nil
 	case failed.err != nil:
 		result, err := resultOf(cmp.Or(stopped(ctx), failed.err))
 		if err == nil && failed.furthest != nil && failed.furthest.due < len(failed.certain) {

@@ -95,13 +95,6 @@ func brief(text string) string {
 	}, text)
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // WriteHTML writes porcupine's interactive view of the operations around a
 // violation, as one page. Do not call it concurrently on one result.
 func (r Result) WriteHTML(w io.Writer) error {

@@ -1,9 +1,9 @@
 package resolve
 
 import (
-	"fmt"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
 )
@@ -23,13 +23,6 @@ type reference struct {
 type step struct {
 	instance *symbol
 	args     []*syntax.Expr
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func (b *binder) expr(in *scope, e *syntax.Expr) {
@@ -95,13 +88,13 @@ func (b *binder) argument(in *scope, e *syntax.Expr, arity int) {
 	case e.Kind == syntax.Lambda && len(e.Bounds[0].Names) == arity:
 		b.expr(b.bounds(in, e.Bounds), e.Args[0])
 	default:
-		panic(source.Errorf(e.Span, "expected an operator that takes %s", count(arity, "argument")))
+		panic(source.Errorf(e.Span, "expected an operator that takes %s", plural.Count(arity, "argument")))
 	}
 }
 
 func (b *binder) arguments(in *scope, name syntax.Name, params []syntax.Param, args []*syntax.Expr) {
 	if len(args) != len(params) {
-		panic(source.Errorf(name.Span, "%s takes %s, not %d", name.Text, count(len(params), "argument"), len(args)))
+		panic(source.Errorf(name.Span, "%s takes %s, not %d", name.Text, plural.Count(len(params), "argument"), len(args)))
 	}
 	for i, arg := range args {
 		b.argument(in, arg, params[i].Arity)
@@ -134,7 +127,7 @@ func (b *binder) use(in *scope, e *syntax.Expr, arity int) {
 	case arity == 0:
 		b.arguments(in, name, ref.target.params, ref.args)
 	case len(ref.args) > 0 || len(ref.open)+len(ref.target.params) != arity:
-		panic(source.Errorf(e.Span, "expected an operator that takes %s", count(arity, "argument")))
+		panic(source.Errorf(e.Span, "expected an operator that takes %s", plural.Count(arity, "argument")))
 	case slices.ContainsFunc(ref.target.params, func(p syntax.Param) bool { return p.Arity > 0 }):
 		panic(source.Errorf(e.Span, "%s takes an operator, so it cannot be passed as one", name.Text))
 	}

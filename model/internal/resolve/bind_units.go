@@ -3,6 +3,7 @@ package resolve
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
@@ -131,7 +132,7 @@ func (b *binder) define(in *scope, d *syntax.Definition, siblings []*symbol, dec
 	if !announced {
 		s = &symbol{Name: d.Name, kind: definition}
 	} else if len(s.params) != len(d.Params) {
-		panic(source.Errorf(d.Name.Span, "%s has %s here, but %d where it is declared RECURSIVE", s.Text, count(len(d.Params), "parameter"), len(s.params)))
+		panic(source.Errorf(d.Name.Span, "%s has %s here, but %d where it is declared RECURSIVE", s.Text, plural.Count(len(d.Params), "parameter"), len(s.params)))
 	}
 	s.params, s.hidden, s.definition = d.Params, d.Local, d
 	if d.IsFunction && !announced {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model/internal/config"
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -77,7 +78,7 @@ func (r *resolver) assign(a config.Assignment) {
 		o.value = valueDef(s, a, r.overrides[s])
 	} else if o.replacement = r.find(r.root.scope, a.Replacement); len(o.replacement.target.params) != len(s.params) {
 		panic(source.Errorf(a.Replacement.Span, "%s takes %s, but %s takes %d",
-			a.Name.Text, count(len(s.params), "argument"), a.Replacement.Text, len(o.replacement.target.params)))
+			a.Name.Text, plural.Count(len(s.params), "argument"), a.Replacement.Text, len(o.replacement.target.params)))
 	}
 	switch len(ref.path) {
 	case 0:
@@ -105,7 +106,7 @@ func valueDef(s *symbol, a config.Assignment, earlier *override) *ir.Def {
 	at := a.Value.Span
 	def := &ir.Def{Name: s.Text, Span: at, Body: a.Value}
 	if a.Args != nil && len(a.Args) != len(s.params) {
-		panic(source.Errorf(a.Name.Span, "%s takes %s, not %d", s.Text, count(len(s.params), "argument"), len(a.Args)))
+		panic(source.Errorf(a.Name.Span, "%s takes %s, not %d", s.Text, plural.Count(len(s.params), "argument"), len(a.Args)))
 	}
 	if a.Args != nil && earlier != nil && earlier.value != nil && earlier.value.Body.Op == ir.Case {
 		def = earlier.value

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
 )
@@ -75,7 +76,7 @@ func (b *binder) selectPart(in *scope, ref reference, selectors []syntax.Selecto
 		panic(source.Errorf(selectors[0].Span, "this selects an operator, not an expression"))
 	}
 	if len(p.params)-len(p.args) != arity {
-		panic(source.Errorf(selectors[0].Span, "expected an operator that takes %s", count(arity, "argument")))
+		panic(source.Errorf(selectors[0].Span, "expected an operator that takes %s", plural.Count(arity, "argument")))
 	}
 	return p
 }
@@ -148,7 +149,7 @@ func (b *binder) operand(e *syntax.Expr, s syntax.Selector, position int) *synta
 		position = len(operands)
 	}
 	if position < 1 || position > len(operands) {
-		panic(source.Errorf(s.Span, "cannot select !%s: this subexpression has %s", s.Text, count(len(operands), "operand")))
+		panic(source.Errorf(s.Span, "cannot select !%s: this subexpression has %s", s.Text, plural.Count(len(operands), "operand")))
 	}
 	return operands[position-1]
 }
