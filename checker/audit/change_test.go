@@ -129,6 +129,21 @@ func TestARepairOfCodeAndSpecIsAFix(t *testing.T) {
 	m.expect(v, checker.Fail, "the property NobodyWaitsInVain is removed", "fixes nothing")
 }
 
+// The spec loses the step that shows the bug, and the code keeps the bug.
+func TestANarrowerSpecIsNoFix(t *testing.T) {
+	m := newPlainModule(t, keepLock, edit{spec, "IF UnlockOnError THEN", "IF FALSE THEN"},
+		edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+	m.apply(edit{spec, `In({"failed"}) = {}`, `In({"failed", "idle", "waiting"}) = {}`})
+	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), checker.Fail, "still fails toy/model/Counter", "the code still reproduces it", "fixes nothing")
+}
+
+// The code gains a bug, and the spec loses the step that would show it.
+func TestANarrowerSpecHidesNoBug(t *testing.T) {
+	m := newPlainModule(t, edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+	m.apply(keepLock, edit{spec, `In({"failed"}) = {}`, `In({"failed", "idle", "waiting"}) = {}`})
+	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), checker.Incomplete, "model/Counter shrinks", "which may hide a bug")
+}
+
 func TestBadInput(t *testing.T) {
 	m := newPlainModule(t)
 	refused := func(target Target, o ChangeOptions, words ...string) {

@@ -100,11 +100,13 @@ func (h *hearing) weighEvidence(ctx context.Context) error {
 }
 
 func (h *hearing) play(ctx context.Context, p *program, files *checker.Suite, trace *itf.File) (*checker.Replay, error) {
-	q := request{System: h.Name, Root: files.Options.Tree.Dir, Schedule: h.evidence.schedule}
+	q := request{System: h.Name, Root: files.Options.Tree.Dir}
 	if trace != nil && len(trace.Maskers) > 0 {
 		return h.playWithoutMaskers(ctx, p, files, trace)
 	} else if trace != nil {
 		q.Trace, q.Real = itf.Marshal(trace), needsServer(files.Manifest, trace)
+	} else {
+		q.Schedule = h.evidence.schedule
 	}
 	return p.replay(ctx, q)
 }

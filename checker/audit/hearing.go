@@ -25,6 +25,8 @@ type hearing struct {
 
 	// judge is the changed code with the base's driver. If the two do not fit, it is the change's own program.
 	judge *program
+	// narrowings are ways in which the changed spec may allow less. Only a repair accounts for them.
+	narrowings []narrowing
 }
 
 func (t *trial) newHearing(system listed, current []listed) (h *hearing, err error) {
@@ -85,8 +87,11 @@ func (h *hearing) hear(ctx context.Context) error {
 		}
 	}
 	if h.evidence.about(h) {
-		return h.weighEvidence(ctx)
+		if err := h.weighEvidence(ctx); err != nil {
+			return err
+		}
 	}
+	h.weighNarrowings(judged)
 	return nil
 }
 
@@ -151,11 +156,13 @@ func (h *hearing) confirm(ctx context.Context, before, after checker.Check, judg
 	second, known := judged.find(after.ID())
 	switch {
 	case after.Stage == checker.StageModel:
-		if before.Result == checker.Fail && after.Result == checker.Pass && h.hasObjection() {
+		if before.Result != checker.Fail || after.Result != checker.Pass {
+			return after, nil
+		} else if h.hasObjection() {
 			before.Notes = append(before.Notes, "it passes after the change, but the change weakens its judge")
 			return before, nil
 		}
-		return after, nil
+		return h.confirmModel(ctx, before, after), ctx.Err()
 	case known && second.Replay != nil && second.Replay.Result == checker.Reproduced:
 		return overruled(second, after), nil
 	case after.Result != checker.Pass || !known:
@@ -231,7 +238,7 @@ func (h *hearing) compareRuns(before, after, judged results) {
 			if sameBehaviour {
 				h.object(checker.Incomplete, name, "%s, although the code still follows the larger model", shrunk)
 			} else {
-				h.Notes = append(h.Notes, h.Name+": "+shrunk)
+				h.narrowings = append(h.narrowings, narrowing{name, shrunk})
 			}
 		}
 	}

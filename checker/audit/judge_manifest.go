@@ -89,6 +89,10 @@ func traceLoss(was checker.StoredTrace, traces []checker.StoredTrace) string {
 		return "is removed from the manifest"
 	case traces[i].Property != was.Property:
 		return fmt.Sprintf("is now about %q, not %q", traces[i].Property, was.Property)
+	case len(missing(was.Maskers, traces[i].Maskers)) > 0:
+		return "is no longer tried without " + missing(was.Maskers, traces[i].Maskers)[0]
+	case len(traces[i].Actions) < len(was.Actions):
+		return "is made shorter"
 	case was.Real && !traces[i].Real:
 		return "is no longer replayed on the real back end"
 	}

@@ -53,6 +53,7 @@ func (h *hearing) compareModels(ctx context.Context) error {
 		}
 		h.compareDeclarations(setup, was, now)
 		h.compareBounds(ctx, setup, was, now)
+		h.compareFairness(was, now)
 		redefined := h.compareDefinitions(was, now)
 		i := slices.IndexFunc(h.base.Manifest.Models, func(entry checker.Model) bool { return entry.Config == setup.Config && checked(entry, h.Deep) })
 		if i >= 0 && (len(redefined) > 0 || !maps.EqualFunc(was.sections, now.sections, slices.Equal)) {
@@ -140,10 +141,32 @@ func evaluate(ctx context.Context, m *model.Model, name string) tla.Value {
 	return tla.Value{}
 }
 
+// protocol lists the definitions that change with the protocol. A vars that loses a variable is not
+// among them, since [P]_vars would then excuse more steps.
+func protocol(was, now version) []string {
+	names := append(actionNames(was.Model), "Next")
+	lost := missing(was.meaning("vars", nil), now.meaning("vars", nil))
+	if !slices.ContainsFunc(now.Variables(), func(name string) bool { return slices.Contains(lost, name) }) {
+		names = append(names, "vars")
+	}
+	return names
+}
+
+// compareFairness notices new assumptions in the behaviour spec. They take away no state, so no count shows them.
+func (h *hearing) compareFairness(was, now version) {
+	opaque := append(protocol(was, now), "Init")
+	for _, name := range was.sections["SPECIFICATION"] {
+		n := narrowing{name + ".fairness", name + " now assumes something else, such as more fairness"}
+		if len(was.Properties()) > 0 && !slices.Equal(was.meaning(name, opaque), now.meaning(name, opaque)) && !slices.Contains(h.narrowings, n) {
+			h.narrowings = append(h.narrowings, n)
+		}
+	}
+}
+
 // compareDefinitions returns the properties and constraints that no longer say what they said.
 // Nothing can tell a stronger formula from a weaker one, so none of them passes.
 func (h *hearing) compareDefinitions(was, now version) (redefined []string) {
-	opaque := append(actionNames(was.Model), "Next", "vars") // these change with the protocol
+	opaque := protocol(was, now)
 	names := slices.Concat(promises(was.Model), was.sections["CONSTRAINT"], was.sections["ACTION_CONSTRAINT"], was.sections["VIEW"], was.sections["SYMMETRY"])
 	for _, name := range append(names, slices.Sorted(maps.Values(h.manifest.Goals))...) {
 		if _, defined := was.definitions[name]; !defined && !slices.Contains(names, name) {

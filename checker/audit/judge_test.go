@@ -6,11 +6,17 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/toy"
 )
 
 func TestAWeakerJudgeIsNamed(t *testing.T) {
 	const property = `NoLostUpdate == value = Cardinality(In({"done"}))`
 	bounded := []edit{{spec, property, "Most == 2\nSmall == value <= Most\n" + property}, {config, "INVARIANT", "CONSTRAINT Small\nINVARIANT"}}
+	instanced := []edit{
+		{toy.Dir + "/Limits.tla", "", "---- MODULE Limits ----\nEXTENDS Naturals\nLow(n) == n < 3\n====\n"},
+		{toy.Dir + "/Gauge.tla", "", "---- MODULE Gauge ----\nEXTENDS Naturals, Limits\nVARIABLE level\nSafe == Low(level)\n====\n"},
+		{spec, property, "level == value\nG == INSTANCE Gauge\nNoLostUpdate == G!Safe"},
+	}
 	for name, c := range map[string]struct {
 		base, change []edit
 		want         string // empty if there is no objection
@@ -28,6 +34,14 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 		"infix helper":    {[]edit{{spec, property, "a ++ b == a + b\nNoLostUpdate == (value ++ 1) < 4"}}, []edit{{spec, "== a + b", "== 0"}}, "NoLostUpdate is redefined"},
 		"indented anew":   {[]edit{{spec, property, "NoLostUpdate ==\n  /\\ TRUE\n  /\\ \\/ TRUE\n     \\/ TRUE\n  /\\ value < 3"}}, []edit{{spec, "\n  /\\ value < 3", "\n        /\\ value < 3"}}, "NoLostUpdate is redefined"},
 		"overridden":      {nil, []edit{{spec, property, property + "\nYes == TRUE"}, {config, "CONSTANTS", "CONSTANTS Quiet <- Yes"}}, "replaces the definition of Quiet"},
+		"stand-in":        {[]edit{{spec, property, property + "\nCalm == Cardinality(In({\"reading\"})) = 0"}, {config, "CONSTANTS", "CONSTANTS Quiet <- Calm"}}, []edit{{spec, "})) = 0", "})) >= 0"}}, "Finishes is redefined"},
+		"smaller vars":    {[]edit{{spec, "<>[]Quiet", "[][value' >= value]_vars"}, {spec, "[Next]_vars", "[Next]_<<pc, seen, value, locked>>"}}, []edit{{spec, "vars == <<pc, seen, value, locked>>", "vars == <<pc, seen, locked>>"}}, "Finishes is redefined"},
+		"mapped by name":  {instanced, []edit{{spec, "level == value", "level == 0"}}, "NoLostUpdate is redefined"},
+		"extended second": {instanced, []edit{{toy.Dir + "/Limits.tla", "n < 3", "TRUE"}}, "NoLostUpdate is redefined"},
+		"same instance":   {instanced, []edit{{spec, "Quiet ==", "Unused == 1\nQuiet =="}}, ""},
+		"more fairness":   {nil, []edit{{spec, "WF_vars(Read(w))", "WF_vars(Read(w)) /\\ WF_vars(Start(w))"}}, "Spec now assumes something else"},
+		"no masker":       {nil, []edit{{manifest, `, "maskers": ["Locking"]`, ""}}, "no longer tried without Locking"},
+		"short scenario":  {nil, []edit{{manifest, `, "Start", "Read(b)", "Write(b)"`, ""}}, "one-by-one is made shorter"},
 		"hidden bug":      {nil, []edit{{spec, "seen[w] + 1", "seen[w]"}, {spec, "value = Cardinality", "value <= Cardinality"}}, "the changed spec breaks NoLostUpdate"},
 		"fewer workers":   {nil, []edit{{config, "{a, b}", "{a}"}}, "a smaller bound: " + config + " has Workers = {a}"},
 		"smaller literal": {bounded, []edit{{spec, "Most == 2", "Most == 1"}}, "a smaller bound: Most is 1, where it was 2"},
@@ -52,6 +66,7 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 			h.scope = &scope{listed: listed{Name: "toy"}, manifest: h.base.Manifest}
 			h.compareManifests()
 			must(0, h.compareModels(t.Context()))
+			h.weighNarrowings(nil)
 			var causes []string
 			for _, objection := range slices.Concat(h.Breaks, h.Open) {
 				causes = append(causes, objection.Cause)
@@ -85,6 +100,9 @@ func TestCodeIsToldFromItsJudge(t *testing.T) {
 		before, after := newFiles(t, base...), newFiles(t, edit{"go.mod", "", goMod})
 		w := &workspace{}
 		s := newScope(listed{Manifest: manifest}, before.suite().Manifest, must(w.read(before.dir)), must(w.read(after.dir)))
+		if owner := (&scope{manifest: &checker.Manifest{Library: []string{"shared"}}}); !s.affects("shared/sql/schema.sql", []*scope{owner}) {
+			t.Error("a file that an imported package may embed does not affect the system")
+		}
 		for name, want := range map[string]bool{
 			"go.mod": isCode, library: true, "shared/shared.go": true, "fresh/fresh.go": true,
 			driver: false, spec: false, manifest: false, "other/other.go": false, "internal/toy/counter/driver_test.go": false,

@@ -120,5 +120,10 @@ func (s *scope) owns(name string) bool {
 
 // affects is true unless a file is known to belong to other systems only.
 func (s *scope) affects(name string, all []*scope) bool {
+	for dir := range s.imported {
+		if !isSource(name) && within(name, dir) {
+			return true // an imported package may embed it
+		}
+	}
 	return s.owns(name) || !slices.ContainsFunc(all, func(other *scope) bool { return other.owns(name) })
 }

@@ -23,13 +23,14 @@ type text struct {
 }
 
 var (
-	wordPattern    = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|\w+|/\\|\\/|\\[a-zA-Z]+|[-=<>|.:+*/#@~&%^$?]+|\S`)
-	commentPattern = regexp.MustCompile(`^(?:"(?:[^"\\\n]|\\.)*"|\\\*.*)`)
-	importPattern  = regexp.MustCompile(`\b(?:MODULE|INSTANCE|EXTENDS)\s+\w+(?:\s*,\s*\w+)*`)
-	headerPattern  = regexp.MustCompile(`-{4,}\s*MODULE\b`)
-	literalPattern = regexp.MustCompile(`^==(?:\d+|\.\.|[{},]|"[^"]*")+$`)
-	endPattern     = regexp.MustCompile(`^(?:CONSTANTS?|VARIABLES?|ASSUME|ASSUMPTION|AXIOM|THEOREM|LEMMA|RECURSIVE|LOCAL|-{4,}|={4,})$`)
-	sectionPattern = regexp.MustCompile(`^(?:(CONSTANT|INVARIANT|(?:ACTION_)?CONSTRAINT|POSTCONDITION)S?|(PROPERT)(?:Y|IES)|(SPECIFICATION|INIT|NEXT|VIEW|SYMMETRY|CHECK_DEADLOCK|ALIAS))$`)
+	wordPattern      = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|\w+|/\\|\\/|\\[a-zA-Z]+|[-=<>|.:+*/#@~&%^$?]+|\S`)
+	commentPattern   = regexp.MustCompile(`^(?:"(?:[^"\\\n]|\\.)*"|\\\*.*)`)
+	importPattern    = regexp.MustCompile(`\b(?:MODULE|INSTANCE|EXTENDS)\s+\w+(?:\s*,\s*\w+)*`)
+	headerPattern    = regexp.MustCompile(`-{4,}\s*MODULE\b`)
+	subscriptPattern = regexp.MustCompile(`^(?:[WS]F)?_`)
+	literalPattern   = regexp.MustCompile(`^==(?:\d+|\.\.|[{},]|"[^"]*")+$`)
+	endPattern       = regexp.MustCompile(`^(?:CONSTANTS?|VARIABLES?|ASSUME|ASSUMPTION|AXIOM|THEOREM|LEMMA|RECURSIVE|LOCAL|-{4,}|={4,})$`)
+	sectionPattern   = regexp.MustCompile(`^(?:(CONSTANT|INVARIANT|(?:ACTION_)?CONSTRAINT|POSTCONDITION)S?|(PROPERT)(?:Y|IES)|(SPECIFICATION|INIT|NEXT|VIEW|SYMMETRY|CHECK_DEADLOCK|ALIAS))$`)
 )
 
 func readText(files fs.FS, setup checker.Setup) (text, error) {
@@ -162,21 +163,34 @@ func (t text) meaning(name string, opaque []string) (meaning []string) {
 		}
 		return meaning
 	}
-	used := []string{name}
+	used, assigned := []string{name}, t.assignments()
+	// The configuration may put another operator in a name's place.
+	definition := func(name string) []string {
+		if other, replaced := strings.CutPrefix(assigned[name], "<-"); replaced {
+			return append([]string{other}, t.definitions[name]...)
+		}
+		return t.definitions[name]
+	}
 	for next := 0; next < len(used); next++ {
-		body := t.definitions[used[next]]
-		if module, isModule := strings.CutPrefix(used[next], "MODULE "); isModule {
+		body, own := definition(used[next]), text{definitions: map[string][]string{}}
+		// A module is taken whole. What it does not define may come from the module that instantiates it.
+		module, isModule := strings.CutPrefix(used[next], "MODULE ")
+		if isModule {
 			body = words(t.modules[module])
+			own.define(t.modules[module])
 		}
 		for i, word := range body {
 			previous := ""
 			if i > 0 {
 				previous = body[i-1]
 			}
+			if mark := subscriptPattern.FindString(word); mark != "" && definition(word) == nil {
+				meaning, word = append(meaning, mark), word[len(mark):]
+			}
 			key := word
-			if _, local := t.modules[word]; local && slices.Contains([]string{"INSTANCE", "EXTENDS"}, previous) {
+			if _, local := t.modules[word]; local && (isModule || previous == "INSTANCE") {
 				key = "MODULE " + word
-			} else if t.definitions[word] == nil || previous == "!" || previous == "." || slices.Contains(opaque, word) || strings.HasPrefix(used[next], "MODULE ") {
+			} else if definition(word) == nil || previous == "!" || previous == "." || slices.Contains(opaque, word) || own.definitions[word] != nil {
 				meaning = append(meaning, word)
 				continue
 			}
