@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// The peer is plain porcupine with hand-written Go models, as its README writes them.
+// The peer is plain porcupine with models written in Go, as its README writes them.
 
 type peerCall struct {
 	f, key         string

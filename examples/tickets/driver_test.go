@@ -22,7 +22,7 @@ type customer struct {
 }
 
 func (c *customer) wait(action string) *atomic.Int64 {
-	c.gate.Hold(c.env.Context, tla.Action{Name: action, Args: []tla.Arg{{Name: "c", Value: c.name}}})
+	_, _ = c.gate.Hold(c.env.Context, tla.Action{Name: action, Args: []tla.Arg{{Name: "c", Value: c.name}}})
 	return &c.counter
 }
 
