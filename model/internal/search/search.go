@@ -41,7 +41,7 @@ const (
 
 	// A search starts on one worker with quickly compiled code, which is all that a small model needs.
 	warmUpStates = 8000
-	warmUpTime   = 20 * time.Millisecond
+	warmUpTime   = 8 * time.Millisecond
 )
 
 const noStateInBounds = "no initial state satisfies the constraints, so there is nothing to check"
@@ -63,6 +63,9 @@ type searcher struct {
 	fired  []int
 	notes  []string
 
+	phase   atomic.Pointer[phase]
+	helpers sync.WaitGroup
+
 	started, reported time.Time
 	tuned             bool
 }
@@ -82,6 +85,7 @@ func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options)
 	s := &searcher{options: options, run: eval.NewRun(analysis, budget, options.Settings), started: time.Now()}
 	s.reported = s.started
 	failure := s.search(ctx)
+	s.dismiss()
 	outcome := Outcome{Stats: s.run.Stats, Notes: s.notes}
 	if s.plan != nil {
 		outcome.Coverage = coverage(s.plan.Actions, s.fired)
@@ -287,20 +291,4 @@ func (s *searcher) untilFailure(chunks []*chunk, phase func(*worker, *chunk)) ([
 		}
 	}
 	return chunks, nil
-}
-
-// parallel has the workers take the tasks 0..count-1 in order.
-func (s *searcher) parallel(count int, task func(w *worker, i int)) {
-	var next atomic.Int64
-	drain := func(w *worker) {
-		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-			task(w, i)
-		}
-	}
-	var group sync.WaitGroup
-	for _, w := range s.workers[1:max(min(count, len(s.workers)), 1)] {
-		group.Go(func() { drain(w) })
-	}
-	drain(s.workers[0])
-	group.Wait()
 }

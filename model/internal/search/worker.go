@@ -3,6 +3,7 @@ package search
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
@@ -16,6 +17,7 @@ type worker struct {
 	plan     *eval.Plan
 	searcher *searcher // nil in a simulation
 	budget   *flat.Budget
+	helping  atomic.Bool // a goroutine is running this worker
 
 	successors []value.ID // states, end to end
 	actions    []int      // the action of each
