@@ -12,6 +12,11 @@ build: ## Build bin/lockstep
 
 test: ## Run the tests; those that need a missing server are skipped
 	$(GO) test ./...
+	@for program in git consul python3 chromium; do \
+		command -v $$program >/dev/null || echo "SKIPPED: the tests that need $$program, which is not on PATH"; \
+	done
+	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || \
+		echo "SKIPPED: the tests that need PostgreSQL, which is not installed"
 
 verify: build ## Check every system: models, counterexamples, conformance, histories
 	bin/lockstep verify

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/need"
 	"github.com/lockstep/lockstep/internal/toy"
 	"github.com/lockstep/lockstep/internal/toy/counter"
 	"github.com/lockstep/lockstep/model/itf"
@@ -111,6 +112,7 @@ func TestPatchedBuilds(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds programs")
 	}
+	need.Program(t, "git")
 	s := open(t, toy.System())
 	s.Options.Tree = checker.TreeAt("..")
 	build := func(without ...string) *checker.Build {
@@ -134,6 +136,7 @@ func TestPatchedBuilds(t *testing.T) {
 }
 
 func TestBadPatchesAreRefused(t *testing.T) {
+	need.Program(t, "git")
 	const file = "patches/Locking.patch"
 	toDriver := edit{file, "counter/counter.go", "toy.go"}
 	for says, edits := range map[string][]edit{

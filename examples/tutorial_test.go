@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/lockstep/lockstep/internal/need"
 )
 
 var (
@@ -67,6 +69,7 @@ func TestTutorial(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds several programs")
 	}
+	need.Program(t, "git")
 	home, bin := t.TempDir(), t.TempDir()
 	clone, err := filepath.Abs("..")
 	if err == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/internal/need"
 	"github.com/lockstep/lockstep/internal/toy"
 )
 
@@ -51,6 +52,7 @@ func newModule(t *testing.T, edits ...edit) module {
 	if testing.Short() {
 		t.Skip("it builds programs")
 	}
+	need.Program(t, "git")
 	t.Parallel()
 	m := newFiles(t, edits...)
 	ours := strings.Replace(string(must(os.ReadFile("../../go.mod"))), lockstep, "example.com/own", 1)

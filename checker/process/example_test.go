@@ -2,7 +2,6 @@ package process_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/process"
+	"github.com/lockstep/lockstep/internal/need"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -18,9 +18,7 @@ const example = "../../examples/cache/"
 
 func conformCache(t testing.TB, driver string, constants map[string]string) *checker.Conformance {
 	t.Helper()
-	if _, err := exec.LookPath("python3"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("python3 is not installed")
-	}
+	need.Program(t, "python3")
 	m, err := model.Load(model.Source{Spec: example + "Cache.tla", Constants: constants})
 	if err != nil {
 		t.Fatal(err)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/need"
 )
 
 // visitor uses the report inside a frame, and writes down what it sees.
@@ -34,12 +36,7 @@ func TestPageInChromium(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it starts a browser")
 	}
-	browser, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("chromium is not installed")
-	}
+	browser := need.Program(t, "chromium")
 	dir := write(t, sample())
 	if err := os.WriteFile(filepath.Join(dir, "visit.html"), []byte(visitor), 0o600); err != nil {
 		t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/audit"
+	"github.com/lockstep/lockstep/internal/need"
 )
 
 func TestStressPassesAndSurvivesACrash(t *testing.T) {
@@ -47,6 +48,7 @@ func TestAuditOfAChangeInAUsersTest(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds programs")
 	}
+	need.Program(t, "git")
 	s := newToyShell(t, "sound")
 	out := s.dir
 	s.dir = "../../internal/toy"

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker/checktest"
+	"github.com/lockstep/lockstep/internal/need"
 	"github.com/lockstep/lockstep/internal/toy"
 )
 
@@ -13,5 +14,6 @@ func TestAudit(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds programs")
 	}
+	need.Program(t, "git")
 	checktest.Audit(t, toy.System())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/internal/need"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
@@ -70,6 +71,7 @@ func TestFaultsReturnWithoutTheirSafeguards(t *testing.T) {
 	if testing.Short() {
 		t.Skip("skipped in short mode: it builds a program")
 	}
+	need.Program(t, "git")
 	wanted := func(stored checker.StoredTrace) bool {
 		return stored.Name == "scenarios/two-leaders-for-good" || *patchAll && stored.Property != ""
 	}

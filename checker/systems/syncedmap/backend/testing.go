@@ -2,10 +2,10 @@ package backend
 
 import (
 	"errors"
-	"os"
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/need"
 )
 
 // StartFor starts a throwaway server that ends with a test. A durable one has
@@ -19,8 +19,8 @@ func StartFor(tb testing.TB, durable bool) *Server {
 		}
 	})
 	err := s.launch(tb.Context(), nil, durable)
-	if errors.Is(err, ErrNotInstalled) && os.Getenv("CI") != "true" {
-		tb.Skip("skipped: ", err)
+	if errors.Is(err, ErrNotInstalled) {
+		need.Missing(tb, err)
 	}
 	if err != nil {
 		tb.Fatal(err)

@@ -3,11 +3,11 @@ package agenttest
 
 import (
 	"errors"
-	"os"
 	"os/exec"
 	"testing"
 
 	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
+	"github.com/lockstep/lockstep/internal/need"
 )
 
 // Start runs a server until the test ends. Without the consul program it skips
@@ -16,8 +16,8 @@ func Start(t testing.TB, options agent.Options) *agent.Agent {
 	t.Helper()
 	options.Dir = t.TempDir()
 	consul, err := agent.Start(t.Context(), options)
-	if errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") != "true" {
-		t.Skipf("skipped: %v", err)
+	if errors.Is(err, exec.ErrNotFound) {
+		need.Missing(t, err)
 	}
 	if err != nil {
 		t.Fatal(err)
