@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/need"
 )
 
 func must(t *testing.T, err error) {
@@ -55,6 +57,7 @@ func await(t *testing.T, pids []string, states string) {
 }
 
 func TestFaultsReachTheWholeFamily(t *testing.T) {
+	need.Program(t, "setsid")
 	file := filepath.Join(t.TempDir(), "pids")
 	p, err := Start(t.Context(), family(file))
 	must(t, err)
