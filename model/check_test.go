@@ -200,3 +200,21 @@ A == [double |-> 2 * x]`, behaviour+"INVARIANT I ALIAS A")
 		t.Errorf("got %s", graph.String())
 	}
 }
+
+func TestWorkersShareManyInitialStates(t *testing.T) {
+	const spec = `VARIABLES a, b, c
+Init == a \in 1..30 /\ b \in a..40 /\ c \in 1..40 /\ (a + c) % 3 # 0 /\ Extra
+Next == UNCHANGED <<a, b, c>>
+Late == a + b + c < 100
+`
+	for _, c := range []struct {
+		extra, checks string
+		verdict       model.Verdict
+	}{{"TRUE", "", model.OK}, {"TRUE", "INVARIANT Late", model.Invariant}, {`(a = 29 => 1 \div (c - 5) < 9)`, "", model.Error}} {
+		m := load(t, strings.Replace(spec, "Extra", c.extra, 1), behaviour+c.checks)
+		alone, together := m.Check(t.Context(), model.Options{Workers: 1}), m.Check(t.Context(), model.Options{Workers: 4})
+		if alone.Verdict != c.verdict || c.verdict == model.OK && alone.Distinct != 20_400 || !reflect.DeepEqual(alone, together) {
+			t.Errorf("%s: one worker gave %s with %d states, four gave %s with %d", c.verdict, alone.Verdict, alone.Distinct, together.Verdict, together.Distinct)
+		}
+	}
+}

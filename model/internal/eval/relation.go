@@ -14,6 +14,7 @@ type Relation struct {
 	actions []Signature // nil if steps have no labels
 	only    string
 	wanted  []Argument
+	mine    func() bool // see Shared
 	search  code
 	yield   func() bool
 }
@@ -44,11 +45,7 @@ func (r *Relation) resume(yield func() bool) {
 
 func (r *Relation) compile() code {
 	e := r.owner
-	var n *naming
-	if r.actions != nil {
-		n = &naming{relation: r, root: r.term.op == opNamed}
-	}
-	return alternatives(e.branches(nil, r.term, r.at, n, closure(func() value.ID {
+	found := closure(func() value.ID {
 		for _, id := range e.Next {
 			if id == value.None || e.MayBeSymbolic(id) {
 				r.checkState()
@@ -56,7 +53,15 @@ func (r *Relation) compile() code {
 			}
 		}
 		return value.Bool(!r.yield())
-	})))
+	})
+	if r.mine != nil {
+		return r.compileShared(found)
+	}
+	var n *naming
+	if r.actions != nil {
+		n = &naming{relation: r, root: r.term.op == opNamed}
+	}
+	return alternatives(e.branches(nil, r.term, r.at, n, found))
 }
 
 func (r *Relation) checkState() {

@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
-	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -86,10 +85,10 @@ func (w *worker) guard(c *chunk, phase func(place *failure) *eval.Formula) {
 }
 
 // admit offers a chunk of initial states.
-func (w *worker) admit(c *chunk, initial *flat.Rows[value.ID]) {
+func (w *worker) admit(c *chunk, initial *initialStates) {
 	w.guard(c, func(place *failure) *eval.Formula {
 		for i := c.from; i < c.to; i++ {
-			place.last, place.beyond = noParent, initial.At(uint32(i))
+			place.last, place.beyond = noParent, initial.at(i)
 			c.generated++
 			w.at(place.beyond, 1)
 			w.Reseed(uint64(i))

@@ -171,12 +171,12 @@ func (s *searcher) prepare() *failure {
 }
 
 func (s *searcher) addInitial() *failure {
-	initial, f := s.workers[0].initialStates()
+	initial, f := s.initialStates()
 	if f != nil {
 		return f
 	}
-	for from := 0; from < initial.Len(); from += batchStates {
-		f := s.batch(from, min(initial.Len()-from, batchStates), func(w *worker, c *chunk) { w.admit(c, initial) })
+	for from := 0; from < initial.count; from += batchStates {
+		f := s.batch(from, min(initial.count-from, batchStates), func(w *worker, c *chunk) { w.admit(c, initial) })
 		if f != nil {
 			return f
 		}
@@ -192,7 +192,9 @@ func (s *searcher) addInitial() *failure {
 
 // batch fills chunks from count inputs, and adds the new states among them.
 func (s *searcher) batch(from, count int, fill func(*worker, *chunk)) *failure {
-	s.tune()
+	if !s.tuned && (s.options.NoWarmUp || s.run.Stats.Generated >= warmUpStates || time.Since(s.started) >= warmUpTime) {
+		s.tune()
+	}
 	chunks := s.divide(from, count)
 	chunks, fillFailure := s.untilFailure(chunks, fill)
 	stats := &s.run.Stats
@@ -237,9 +239,6 @@ func (s *searcher) batch(from, count int, fill func(*worker, *chunk)) *failure {
 
 // tune brings in all workers, with faster code, once the model has shown itself to be large.
 func (s *searcher) tune() {
-	if s.tuned || !s.options.NoWarmUp && s.run.Stats.Generated < warmUpStates && time.Since(s.started) < warmUpTime {
-		return
-	}
 	s.tuned = true
 	workers, output := make([]*worker, s.options.Workers), s.run.Output
 	var group sync.WaitGroup

@@ -66,7 +66,7 @@ func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Out
 type walker struct {
 	*worker
 	run     *eval.Run
-	initial *flat.Rows[value.ID]
+	initial *initialStates
 	random  *rand.Rand
 	walk    behaviour
 	stats   eval.Stats
@@ -106,7 +106,7 @@ func (s *simulation) newWalker(budget *flat.Budget) (*walker, *failure) {
 	w := &walker{worker: first, run: run, fired: make([]int, len(s.fired))}
 	w.SetHistory(func() [][]value.ID { return w.walk.states })
 	run.Output = s.options.Output
-	w.initial, f = w.initialStates()
+	w.initial, f = w.initialStates(math.MaxInt)
 	return w, f
 }
 
@@ -186,9 +186,9 @@ func (w *walker) follow() *failure {
 }
 
 func (w *walker) begin() *failure {
-	first := w.random.IntN(w.initial.Len())
-	for i := range w.initial.Len() {
-		w.push(w.initial.At(uint32((first + i) % w.initial.Len())))
+	first := w.random.IntN(w.initial.count)
+	for i := range w.initial.count {
+		w.push(w.initial.at((first + i) % w.initial.count))
 		w.at(w.walk.states[0], 1)
 		if check := FirstBroken(slices.Concat(w.plan.StateChecks, w.plan.InitChecks)); check != nil {
 			return broken(check)

@@ -98,26 +98,6 @@ func FirstBroken(checks []*eval.Formula) *eval.Formula {
 	return nil
 }
 
-func (w *worker) initialStates() (*flat.Rows[value.ID], *failure) {
-	states := flat.NewRows[value.ID](w.budget, len(w.Next))
-	w.Level = 0
-	err := w.Try(func() {
-		w.plan.Init.Each(func() bool {
-			w.Poll()
-			states.Grow(1)
-			copy(states.At(uint32(states.Len()-1)), w.Next)
-			return true
-		})
-	})
-	if err == nil && states.Len() == 0 {
-		err = source.Errorf(w.plan.Init.Span(), "no state satisfies the initial predicate, so there is nothing to check")
-	}
-	if err != nil {
-		return nil, failed(err)
-	}
-	return states, nil
-}
-
 // generate fills successors and actions for a state. The seed fixes what the spec draws.
 func (w *worker) generate(state []value.ID, level int, seed uint64) {
 	copy(w.Current, state)
