@@ -13,7 +13,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lockstep": m
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir:  "testdata/script",
+		Dir:  "../../testdata/commands",
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
