@@ -1,7 +1,6 @@
 package syncstate
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"hash/maphash"
@@ -61,16 +60,12 @@ func encode[V any](key string, value V) (json.RawMessage, entry[V], error) {
 	if len(data) > MaxValueBytes {
 		return nil, entry[V]{}, fmt.Errorf("%w: the value of key %q has %d bytes, over the limit of %d", ErrInvalid, key, len(data), MaxValueBytes)
 	}
+	if holdsInvalidUTF8(value) {
+		return nil, entry[V]{}, fmt.Errorf("%w: the value of key %q holds a string that is not valid UTF-8", ErrInvalid, key)
+	}
 	decoded, err := decode[V](key, data)
 	if err != nil {
 		return nil, entry[V]{}, fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
-	// encoding/json silently writes this escape for invalid UTF-8. A second
-	// encoding tells that from a value that really holds these six characters.
-	if bytes.Contains(data, []byte(`\ufffd`)) {
-		if again, _ := json.Marshal(decoded.value); !bytes.Equal(again, data) {
-			return nil, entry[V]{}, fmt.Errorf("%w: the value of key %q holds a string that is not valid UTF-8", ErrInvalid, key)
-		}
 	}
 	return data, decoded, nil
 }
