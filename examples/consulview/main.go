@@ -36,30 +36,18 @@ func run(config consulview.Config) error {
 	if err != nil {
 		return err
 	}
-	if err := view.Start(ctx); err != nil {
-		return err
-	}
-	defer view.Stop()
-
-	if leader, found, err := view.Leader(ctx); err == nil && found {
-		fmt.Printf("%q leads\n", leader.ID)
-	}
-	for event := range view.Events(ctx) {
-		if event.Leading {
-			go work(event.Term)
-		} else {
-			fmt.Println("stepped down:", context.Cause(event.Term.Context()))
-		}
-	}
-	return nil
+	return view.Lead(ctx, work)
 }
 
-func work(term *consulview.Term) {
-	for ticks := time.Tick(time.Second); term.Context().Err() == nil; {
-		fmt.Println("working with fencing token", term.Token())
+func work(ctx context.Context, token uint64) error {
+	ticks := time.Tick(time.Second)
+	for ctx.Err() == nil {
+		fmt.Println("working with fencing token", token)
 		select {
 		case <-ticks:
-		case <-term.Context().Done():
+		case <-ctx.Done():
 		}
 	}
+	fmt.Println("stepped down:", context.Cause(ctx))
+	return nil
 }

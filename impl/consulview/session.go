@@ -16,16 +16,23 @@ func (v *View) keepSession(r run) {
 		case !running:
 			return
 		case err != nil:
-			v.log.Warn("could not keep a session", "error", err)
+			v.warn("could not keep a session", err)
 			pause = min(retry.next(), v.config.RenewInterval)
 		case granted.session == "":
-			v.log.Warn("Consul invalidated the session", "session", session)
+			v.noteLoss(session)
 			pause = retry.next()
 		default:
 			retry.reset()
 			pause = v.config.RenewInterval - time.Since(granted.sent)
 		}
 	}
+}
+
+func (v *View) noteLoss(session string) {
+	v.log.Warn("Consul invalidated the session", "session", session)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.stats.SessionsLost++
 }
 
 func (v *View) sessionOf(r *run) (session string, running bool) {

@@ -69,6 +69,7 @@ func (v *View) beginTerm(r run, session string, token uint64) bool {
 	context.AfterFunc(ctx, func() { v.log.Info("no longer leading", "token", token, "cause", context.Cause(ctx)) })
 	v.term = &Term{token, ctx, end}
 	v.lapse = time.AfterFunc(time.Until(v.leaseEnd), func() { v.IsLeader() })
+	v.stats.Terms++
 	close(v.nextTerm)
 	v.nextTerm = make(chan struct{})
 	return true
@@ -86,6 +87,7 @@ func (v *View) liveTerm() *Term {
 	}
 	if !v.leased() {
 		v.endTerm(ErrLeaseExpired)
+		v.stats.LeasesExpired++
 		return nil
 	}
 	return v.term
@@ -100,6 +102,7 @@ func (v *View) endTerm(cause error) {
 
 // adopt takes a new or renewed session, and the lease that comes with it.
 func (v *View) adopt(granted grant) {
+	v.stats.LastRenewal = granted.sent
 	term := v.liveTerm() // a renewal that comes too late must not revive the term
 	v.session = granted.session
 	v.leaseEnd = granted.sent.Add(v.config.Lease)

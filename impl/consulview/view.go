@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +18,7 @@ type View struct {
 	// lifecycle is the lock that Start and Stop hold while they call Consul.
 	// It is a channel so that Start can give up waiting for it.
 	lifecycle chan struct{}
+	working   atomic.Bool // Lead is running
 
 	mu       sync.Mutex // never held during a call to Consul or to the user's code
 	run      *run       // nil while stopped
@@ -25,6 +27,8 @@ type View struct {
 	lapse    *time.Timer   // ends the term at leaseEnd
 	term     *Term         // the latest, which may have ended
 	nextTerm chan struct{} // closed and replaced when a term begins
+	keyErr   error         // why the watch's last round failed, if it did
+	stats    Stats
 }
 
 // A run is the time from one Start to the next Stop.
@@ -65,33 +69,40 @@ func New(config Config) (*View, error) {
 // Cancelling ctx abandons Start, but has no effect afterwards. Its values reach every
 // call to Consul and every term's context.
 func (v *View) Start(ctx context.Context) error {
+	_, err := v.start(ctx)
+	return err
+}
+
+func (v *View) start(ctx context.Context) (run, error) {
 	select {
 	case v.lifecycle <- struct{}{}:
 		defer func() { <-v.lifecycle }()
 	case <-ctx.Done():
-		return fmt.Errorf("consulview: start: %w", context.Cause(ctx))
+		return run{}, fmt.Errorf("consulview: start: %w", context.Cause(ctx))
 	}
 	r, fresh := v.beginRun(ctx)
 	if !fresh {
-		return nil
+		return r, nil
 	}
 	if err := v.join(ctx, r); err != nil {
+		v.countFailure(err)
 		v.leave()
-		return fmt.Errorf("consulview: start: %w", err)
+		return run{}, fmt.Errorf("consulview: start: %w", err)
 	}
 	go v.keepSession(r)
 	go v.watch(r)
-	return nil
+	return r, nil
 }
 
 func (v *View) beginRun(ctx context.Context) (r run, fresh bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.run != nil {
-		return run{}, false
+		return *v.run, false
 	}
 	r.ctx, r.end = context.WithCancel(context.WithoutCancel(ctx))
 	v.run = &r
+	v.keyErr = nil
 	return r, true
 }
 
@@ -127,10 +138,10 @@ func (v *View) leave() {
 	if session != "" {
 		// Releasing spares the successor the lock-delay that destroying alone would start.
 		if err := v.consul.release(ctx, session); err != nil {
-			v.log.Warn("could not release the key", "error", err)
+			v.warn("could not release the key", err)
 		}
 		if err := v.consul.destroy(ctx, session); err != nil {
-			v.log.Warn("could not destroy the session", "error", err)
+			v.warn("could not destroy the session", err)
 		}
 	}
 	v.consul.closeIdle()

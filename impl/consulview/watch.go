@@ -33,11 +33,13 @@ func (v *View) watch(r run) {
 		if s.settled {
 			index = nextIndex(index, latest)
 			retry.reset()
+			v.noteRound(&r, nil)
 			continue
 		}
 		index = 0
 		if err != nil && !interrupted {
-			v.log.Warn("could not read the key", "error", err)
+			v.warn("could not read the key", err)
+			v.noteRound(&r, err)
 		}
 		// The end of a lock-delay wakes no watch, so a refusal is retried on a timer too.
 		if s.session == "" || !v.contend(r, s.session) {
@@ -69,6 +71,7 @@ func (v *View) onAnswer(r *run, holder Member, err error) stance {
 	if err != nil {
 		return stance{running: true}
 	}
+	v.stats.Leader = holder
 	free, ours := holder.Session == "", holder.Session == v.session
 	if free || !ours {
 		v.endTerm(ErrKeyLost)
@@ -87,9 +90,18 @@ func (v *View) onAnswer(r *run, holder Member, err error) stance {
 func (v *View) contend(r run, session string) (won bool) {
 	won, err := v.campaign(r.ctx, r, session)
 	if err != nil && r.ctx.Err() == nil {
-		v.log.Warn("could not try the lock", "error", err)
+		v.warn("could not try the lock", err)
 	}
+	v.noteRound(&r, err)
 	return won
+}
+
+func (v *View) noteRound(r *run, err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.current(r) {
+		v.keyErr = err
+	}
 }
 
 // nextIndex starts afresh if the index fell, as after a restore from a snapshot, since

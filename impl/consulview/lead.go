@@ -1,0 +1,92 @@
+package consulview
+
+import (
+	"context"
+	"errors"
+)
+
+// Work is what a leader does. It must return soon after ctx ends, and send token with
+// every write to a shared resource.
+type Work func(ctx context.Context, token uint64) error
+
+// Lead takes part in the election until ctx ends, and calls work once in each term. It
+// starts the view, trying again for as long as that fails, and stops it before returning.
+//
+// The work's context ends with the term or with ctx. When ctx ends, the view keeps the key
+// and its lease until work has returned, so that a successor's work does not overlap with
+// it. Lead then returns nil, or work's error if that is more than the cancellation.
+//
+// If work returns while it could go on, the view leaves the election and Lead returns what
+// work did. If it returns because its term ended, Lead waits for the next term.
+//
+// Stop does not wait for the work. It makes Lead return ErrStopped.
+func (v *View) Lead(ctx context.Context, work Work) error {
+	if !v.working.CompareAndSwap(false, true) {
+		return errors.New("consulview: Lead is already running on this view")
+	}
+	defer v.working.Store(false)
+	defer v.Stop()
+
+	r, joined := v.keepStarting(ctx)
+	if !joined {
+		return nil
+	}
+	taking, stopTaking := context.WithCancel(ctx)
+	defer stopTaking()
+	defer context.AfterFunc(r.ctx, stopTaking)()
+
+	for event := range v.Events(taking) {
+		if !event.Leading {
+			continue
+		}
+		finished, err := v.serve(ctx, event.Term, work)
+		if finished {
+			return err
+		}
+	}
+	if ctx.Err() == nil {
+		return ErrStopped
+	}
+	return nil
+}
+
+// keepStarting reports false if ctx ends before a Start has succeeded.
+func (v *View) keepStarting(ctx context.Context) (r run, joined bool) {
+	retry := newBackoff(v.config)
+	for ctx.Err() == nil {
+		r, err := v.start(ctx)
+		if err == nil {
+			return r, true
+		}
+		if ctx.Err() == nil {
+			v.log.Warn("could not join the election", "error", err)
+		}
+		sleep(ctx, retry.next())
+	}
+	return run{}, false
+}
+
+// serve does one term's work, and reports whether Lead is to return.
+func (v *View) serve(ctx context.Context, term *Term, work Work) (finished bool, err error) {
+	// Deriving from the term cancels the work in the very step that ends the term.
+	working, cancel := context.WithCancelCause(term.ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
+
+	err = work(working, term.token)
+	if endedBy(working, err) || endedBy(ctx, err) {
+		err = nil
+	}
+	if ctx.Err() != nil || term.ctx.Err() == nil {
+		return true, err
+	}
+	if err != nil {
+		v.log.Warn("the work failed after its term had ended", "token", term.token, "error", err)
+	}
+	return false, nil
+}
+
+// endedBy reports whether err says no more than that ctx has ended.
+func endedBy(ctx context.Context, err error) bool {
+	return ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)))
+}

@@ -1,0 +1,66 @@
+package consulview_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/impl/consulview"
+)
+
+func (m *member) expectHealth(want error) {
+	m.t.Helper()
+	if err := m.Health(); !errors.Is(err, want) {
+		m.t.Fatalf("the health of %s is %v, want %v", m.id, err, want)
+	}
+}
+
+func TestHealthSaysWhetherTheViewIsCurrent(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a, b := c.started("a"), c.view("b")
+		b.expectHealth(consulview.ErrStopped)
+		b.start()
+		a.expectHealth(nil)
+		b.expectHealth(nil)
+
+		for kind, want := range map[wire.Kind]error{wire.Renew: consulview.ErrLeaseExpired, wire.Read: wire.ErrInjected} {
+			heal := b.fail(wire.Refuse, kind)
+			pass(12 * time.Second) // a watch's wait
+			b.expectHealth(want)
+			heal()
+			pass(2 * time.Second)
+			b.expectHealth(nil)
+		}
+
+		b.fail(wire.Refuse, wire.Acquire)
+		a.Stop()
+		pass(time.Second)
+		a.expectHealth(consulview.ErrStopped)
+		b.expectHealth(wire.ErrInjected)
+	})
+}
+
+func TestStatsCountWhatHappened(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a := c.started("a")
+		want := consulview.Stats{
+			Leading: true, Token: a.expectLeads().Token(), Leader: consulview.Member{ID: "a", Session: a.Session()},
+			Terms: 1, LastRenewal: time.Now(),
+		}
+		if got := a.Stats(); got != want {
+			c.Fatalf("got %+v, want %+v", got, want)
+		}
+
+		heal := a.fail(wire.Refuse)
+		pass(lease)
+		c.invalidate(a)
+		heal()
+		pass(recovery)
+		got := a.Stats()
+		if got.Terms != 2 || got.LeasesExpired != 1 || got.SessionsLost != 1 || got.Failures == 0 || got.Token <= want.Token ||
+			!errors.Is(got.LastError, wire.ErrInjected) || !got.LastRenewal.After(got.LastFailure) {
+			c.Fatalf("after an outage: %+v", got)
+		}
+	})
+}
