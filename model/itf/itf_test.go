@@ -105,7 +105,12 @@ func TestMatches(t *testing.T) {
 		value   tla.Value
 		yes, no string
 	}{
-		{one, `1 1.0 {"#bigint":"1"}`, `true "1" 1.5 null [1]`},
+		{one, `1 1.0 {"#bigint":"1"} "1"`, `true "true" "01" "+1" "2" "" 1.5 null [1]`},
+		{tla.Int(-1 << 63), `"-9223372036854775808"`, `"9223372036854775808"`},
+		{tla.String("1"), `"1"`, `1`},
+		{tla.Set(one, two, three), `["3","1",2]`, `["1",1,2] ["3","1","4"]`},
+		{tla.Set(one, tla.String("1")), `["1",1] [1,"1"]`, `[1,1] ["1"]`},
+		{tla.Set(tla.Seq(one), tla.Seq(two)), `[["2"],["1"]]`, `[["2"],[2]]`},
 		{n1, `"n1" "ModelValue_n1"`, `"n2" null`},
 		{tla.Set(), `[] null {"#set":[]}`, `{} [1] "" 0`},
 		{tla.Seq(), `[] {} null {"#map":[]}`, `{"#set":[]}`},
@@ -133,20 +138,33 @@ func TestValueFollowsItsExample(t *testing.T) {
 	}
 }
 
+func TestAnotherToolsMetaIsItsOwnAffair(t *testing.T) {
+	for _, meta := range []string{
+		`{"format":"ITF","version":3}`, `{"version":3,"spec":"S.tla","property":"P"}`, `{"version":"0.47.2"}`, `{"system":"linux"}`,
+		`{"version":1,"description":"d","config":{"depth":3}}`, `{"constants":[1.5],"off":true,"loop":{"action":1}}`, `"by hand"`,
+	} {
+		f, err := itf.Read([]byte(`{"#meta":` + meta + `,"loop":0,"states":[{"#meta":{"action":{"name":"A"},"args":[0.5]},"x":1}]}`))
+		if err != nil || !reflect.DeepEqual(f.Meta, itf.Meta{}) || !f.Trace.Steps[0].State["x"].Equal(one) {
+			t.Errorf("%s: got %+v, %v", meta, f, err)
+		}
+	}
+}
+
 func TestBadTraces(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                            "cut short",
-		`{"states":[{"x":1}`:          "cut short",
-		"{\n\"states\":[}":            "line 2, column 11",
-		`{"#meta":{"version":2}}`:     "version 2",
-		`[]`:                          "not an ITF trace",
-		`{"states":[]}`:               "no states",
-		`{"states":[1]}`:              "state 0: a state must be an object",
-		`{"states":[{"x":1.5}]}`:      "state 0: x: 1.5 is not",
-		`{"states":[{"x":1,"x":2}]}`:  `"x" twice`,
-		`{"states":[{}],"loop":1}`:    "numbered 0 to 0",
-		`{"#meta":{"off":"A"},"a":1}`: `"off" must be an array`,
-		strings.Repeat("[", 400) + strings.Repeat("]", 400): "limit of 300",
+		``:                   "cut short",
+		`{"states":[{"x":1}`: "cut short",
+		"{\n\"states\":[}":   "line 2, column 11",
+		`{"#meta":{"version":2,"system":"s","spec":"S.tla"}}`:                                     "version 2",
+		`{"#meta":{"version":2,"spec":"S.tla"},"states":[{},{"#meta":{"action":"A","args":{}}}]}`: "version 2",
+		`[]`:                         "not an ITF trace",
+		`{"states":[]}`:              "no states",
+		`{"states":[1]}`:             "state 0: a state must be an object",
+		`{"states":[{"x":1.5}]}`:     "state 0: x: 1.5 is not",
+		`{"states":[{"x":1,"x":2}]}`: `"x" twice`,
+		`{"states":[{}],"loop":1}`:   "numbered 0 to 0",
+		`{"#meta":{"version":1,"system":"s","spec":"S.tla","off":"A"}}`: `"off" must be an array`,
+		strings.Repeat("[", 400) + strings.Repeat("]", 400):             "limit of 300",
 	} {
 		if _, err := itf.Read([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v, want %q", text, err, want)

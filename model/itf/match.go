@@ -14,7 +14,7 @@ const modelValuePrefix = "ModelValue_"
 
 // Matches reports whether j is a way to write v:
 //
-//   - a string stands for a string or a model value;
+//   - a string stands for a string, a model value, or the integer that it spells, as in protobuf's JSON;
 //   - an array for a set, a sequence, or a function on 0..n;
 //   - an object for a record, or a function on strings, model values, integers or Booleans;
 //   - null for an empty set, sequence or function, as Go writes a nil slice or map;
@@ -26,7 +26,7 @@ func (j *JSON) matches(v *tla.Value) bool {
 	case tla.KindBool:
 		return j.form == formBool && (j.number == 1) == v.Bool()
 	case tla.KindInt:
-		return j.form == formInt && int(j.number) == v.Int()
+		return j.form == formInt && int(j.number) == v.Int() || j.form == formString && scalarKey(j.text).Equal(*v)
 	case tla.KindString:
 		return j.form == formString && j.text == v.Text()
 	case tla.KindModelValue:
@@ -106,11 +106,14 @@ func findKey(domain []tla.Value, name string) int {
 
 // scalarKey reads an object's key as an integer or a Boolean, if it spells one.
 func scalarKey(name string) tla.Value {
-	if n, err := strconv.Atoi(name); err == nil && strconv.Itoa(n) == name {
-		return tla.Int(n)
-	}
 	if name == "true" || name == "false" {
 		return tla.Bool(name == "true")
+	}
+	if name == "" || name[0] > '9' { // most text is no number, and Atoi's errors are costly
+		return tla.Value{}
+	}
+	if n, err := strconv.Atoi(name); err == nil && strconv.Itoa(n) == name {
+		return tla.Int(n)
 	}
 	return tla.Value{}
 }
@@ -133,23 +136,29 @@ func pairOff(items []JSON, values []tla.Value, fits func(item, value int) bool) 
 		shape := shapeOfValue(values[k])
 		byShape[shape] = append(byShape[shape], k)
 	}
-	taken := make([]bool, len(values))
-	for i := range items {
-		fitted := false
+	// An item may fit several values, as "1" does in {1, "1"}, so an earlier one may have to make way.
+	holders := map[int]int{} // by value, its item
+	var seat func(i int, tried map[int]bool) bool
+	seat = func(i int, tried map[int]bool) bool {
 		for _, k := range byShape[items[i].shape()] {
-			if fits(i, k) {
-				fitted = true
-				if !taken[k] {
-					taken[k] = true
-					break
-				}
+			if tried[k] || !fits(i, k) {
+				continue
+			}
+			tried[k] = true
+			if holder, taken := holders[k]; !taken || seat(holder, tried) {
+				holders[k] = i
+				return true
 			}
 		}
-		if !fitted {
+		return false
+	}
+	for i := range items {
+		tried := map[int]bool{}
+		if !seat(i, tried) && len(tried) == 0 {
 			return false
 		}
 	}
-	return !slices.Contains(taken, false)
+	return len(holders) == len(values)
 }
 
 var shapeSeed = maphash.MakeSeed()
@@ -180,6 +189,9 @@ func shapeOfValue(v tla.Value) uint64 {
 func shapeOfScalar(text string, number int) uint64 {
 	for strings.HasPrefix(text, modelValuePrefix) {
 		text = text[len(modelValuePrefix):]
+	}
+	if spelt := scalarKey(text); spelt.Kind() == tla.KindInt {
+		text, number = "", spelt.Int()
 	}
 	return maphash.String(shapeSeed, text) + uint64(number)
 }

@@ -23,15 +23,21 @@ func Read(data []byte) (*File, error) {
 	return document.File()
 }
 
-// File reads j as a whole ITF trace.
+// File reads j as a whole ITF trace. ITF leaves the content of #meta to each tool,
+// so in another tool's trace what does not have Lockstep's form is passed over.
 func (j JSON) File() (*File, error) {
 	meta := j.Field("#meta")
-	if version, _ := meta.Field("version").Int(); version > Version {
+	version, _ := meta.Field("version").Int()
+	f, r := &File{}, reader{own: j.isOwn(), modelValues: map[string]bool{}}
+	if r.own && version > Version {
 		return nil, fmt.Errorf("the trace has format version %d, and this lockstep reads up to %d: install a newer one", version, Version)
 	}
-	f, r := &File{}, reader{}
-	if err := r.meta(meta, &f.Meta); err != nil {
-		return nil, fmt.Errorf("#meta: %w", err)
+	if version == Version {
+		if err := r.meta(meta, &f.Meta); err != nil && r.own {
+			return nil, fmt.Errorf("#meta: %w", err)
+		} else if err != nil {
+			f.Meta = Meta{}
+		}
 	}
 	states, ok := j.Field("states").Items()
 	if !ok {
@@ -63,8 +69,19 @@ func (j JSON) File() (*File, error) {
 	return f, nil
 }
 
-// reader holds the names of the model values that a trace writes as strings.
-type reader map[string]bool
+// isOwn reports whether Lockstep wrote a trace. Any tool may use one of these fields, but hardly all.
+func (j JSON) isOwn() bool {
+	meta := j.Field("#meta")
+	states, _ := j.Field("states").Items()
+	hasAction := func(state JSON) bool { return state.Field("#meta").Field("args").IsObject() }
+	return meta.Field("version").form == formInt && meta.Field("spec").form == formString &&
+		(meta.Field("system").form == formString || slices.ContainsFunc(states, hasAction))
+}
+
+type reader struct {
+	own         bool
+	modelValues map[string]bool // those that the trace writes as strings
+}
 
 func (r reader) meta(meta JSON, into *Meta) (err error) {
 	for _, text := range into.texts() {
@@ -79,7 +96,7 @@ func (r reader) meta(meta JSON, into *Meta) (err error) {
 		}
 	}
 	for _, name := range modelValues {
-		r[name] = true
+		r.modelValues[name] = true
 	}
 	constants, err := r.values(meta.Field("constants"), `"constants"`)
 	if len(constants) > 0 {
@@ -101,6 +118,9 @@ func (r reader) action(meta JSON) (action tla.Action, err error) {
 	if action.Name, err = readText(meta, "action"); err == nil {
 		action.Args, err = r.values(meta.Field("args"), `"args"`)
 	}
+	if err != nil && !r.own {
+		return tla.Action{}, nil
+	}
 	return action, err
 }
 
@@ -115,7 +135,7 @@ func (r reader) values(object JSON, what string) (values []tla.Arg, err error) {
 		if err := value.Check(); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		values = append(values, tla.Arg{Name: name, Value: value.exact(r)})
+		values = append(values, tla.Arg{Name: name, Value: value.exact(r.modelValues)})
 	}
 	return values, nil
 }

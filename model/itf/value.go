@@ -20,6 +20,8 @@ func (j JSON) Value(like ...tla.Value) tla.Value {
 		return slices.ContainsFunc(like, func(v tla.Value) bool { return v.Kind() == kind })
 	}
 	switch {
+	case j.form == formString && has(tla.KindInt) && !has(tla.KindString) && scalarKey(j.text).Kind() == tla.KindInt:
+		return scalarKey(j.text)
 	case j.form == formString && has(tla.KindModelValue) && !has(tla.KindString):
 		return tla.ModelValue(j.text)
 	case j.form == formNull && len(like) > 0 && !has(tla.KindSet) && !has(tla.KindFunction):
