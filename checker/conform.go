@@ -75,6 +75,9 @@ func Conform(ctx context.Context, m *model.Model, b Binding, o ConformOptions) (
 	if refused := c.effort.alwaysRefused(); len(refused) > 0 && c.failed == nil {
 		c.Notes = append(c.Notes, "the code refused these steps every time, which what it showed does not rule out: "+graph.List(refused))
 	}
+	if c.beyond != "" {
+		c.Notes = append(c.Notes, "the code ran past the constraint "+c.beyond+"; it was compared there, but not driven further")
+	}
 	if err := c.conclude(ctx, o); err != nil {
 		return nil, err
 	}
@@ -92,6 +95,7 @@ type conformer struct {
 	fired            map[string]int
 	possible         map[string]bool // actions that the model is known to take
 	effort           effort
+	beyond           string // a constraint that the code ran past
 	failed           *walker
 }
 
@@ -180,6 +184,7 @@ func (c *conformer) runAll(n int, walk func(i int) *walker) {
 
 func (c *conformer) count(w *walker) {
 	c.Walks++
+	c.beyond = max(c.beyond, w.beyond) // the same one, whichever walk ends first
 	c.Steps += len(w.asked)
 	c.effort.add(w.effort)
 	for label := range w.effort.accepted {

@@ -14,21 +14,33 @@ type divergence struct {
 	text       string
 	mismatches []graph.Difference
 	nearest    *graph.Path // the model's run that comes closest
+	cut        string      // the constraint beyond which a state that was not tracked may explain it after all
 }
 
-func (d *divergence) Error() string { return d.text }
+func (d *divergence) Error() string {
+	if d.cut == "" {
+		return d.text
+	}
+	return fmt.Sprintf("%s\nbut internal actions may have taken the code past the constraint %s, further than the model could be followed: "+
+		"bound them in the spec's actions, or observe what they change", d.text, d.cut)
+}
+
+// Is makes a divergence that is not certain an [ErrIncomplete].
+func (d *divergence) Is(target error) bool { return d.cut != "" && target == ErrIncomplete }
 
 // refusal explains a declined step that every state in before allows.
 func refusal(before graph.Set, label string, declined error) *divergence {
 	return &divergence{
 		text:    fmt.Sprintf("the model allows %s, but the code cannot take it (%v)", label, declined),
 		nearest: before.After(label).Paths[0],
+		cut:     before.Cut,
 	}
 }
 
 // misfit explains an observation that no candidate fits. before is empty at the start.
 func misfit(before graph.Set, action tla.Action, candidates graph.Set, o graph.Observation) *divergence {
-	d := &divergence{}
+	candidates = candidates.Widened()
+	d := &divergence{cut: candidates.Cut}
 	var lines []string
 	if candidates.Empty() {
 		d.nearest = before.Paths[0]

@@ -72,9 +72,9 @@ func (s *Suite) workload(name string) (workload, error) {
 }
 
 func (s *Suite) runs(w workload) int {
-	runs := cmp.Or(w.runs, defaultRuns)
+	runs := w.size().Runs
 	if s.Options.Real {
-		runs = cmp.Or(w.realRuns, defaultRealRuns)
+		runs = w.size().RealRuns
 	}
 	if s.Options.Deep {
 		runs *= deepFactor

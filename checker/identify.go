@@ -28,7 +28,7 @@ type Hints struct {
 // TLC, Apalache or Quint it also finds the model, which safeguards were off,
 // the actions, and the property that it breaks. The error is an [InputError].
 func Identify(ctx context.Context, suites []*Suite, data []byte, hints Hints) (*Suite, *itf.File, error) {
-	if file, err := itf.Read(data); err == nil && file.System != "" && hints.Config == "" {
+	if file, err := itf.Read(data); err == nil && file.System != "" && file.Spec != "" && hints.Config == "" {
 		var known []string
 		for _, s := range suites {
 			if known = append(known, s.System.Name); s.System.Name == file.System {
@@ -60,7 +60,7 @@ func Identify(ctx context.Context, suites []*Suite, data []byte, hints Hints) (*
 
 func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, hints Hints, limit int) (*Suite, *itf.File, error) {
 	var gaveUp error
-	nearest := &foreign.Misfit{Cause: "it has the variables of none"}
+	nearest := &foreign.Misfit{Cause: "none has its variables, which are " + names(trace.Variables())}
 	fit := func(m *model.Model) (*tla.Trace, error) {
 		fitted, err := trace.FitWithin(ctx, m, limit)
 		if misfit, ok := errors.AsType[*foreign.Misfit](err); ok && misfit.State > nearest.State {
@@ -71,6 +71,9 @@ func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, 
 		return fitted, err
 	}
 	for _, s := range suites {
+		if !s.mayOwn(trace) {
+			continue
+		}
 		off := less(hints.Off, less(hints.Off, s.Manifest.SafeguardNames()))
 		if file, err := s.identify(ctx, fit, itf.Meta{Property: trace.Property, Config: hints.Config, Off: off}); file != nil || err != nil {
 			return s, file, err
@@ -79,19 +82,37 @@ func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, 
 	return nil, nil, cmp.Or[error](ctx.Err(), gaveUp, &InputError{fmt.Errorf("%w: %w", ErrUnidentified, nearest)})
 }
 
+// mayOwn reports whether some spec of the system has a trace's variables. Asking
+// that first spares loading each of its models with each set of safeguards.
+func (s *Suite) mayOwn(trace *foreign.Trace) bool {
+	asked := map[string]bool{}
+	return slices.ContainsFunc(s.Manifest.Setups(), func(setup Setup) bool {
+		if asked[setup.Spec] {
+			return false
+		}
+		asked[setup.Spec] = true
+		m, err := s.load(setup, nil)
+		return err != nil || trace.CheckVariables(m) == nil // identify reports the error
+	})
+}
+
 // identify prefers a model in which the trace breaks a property. It returns nil if none fits.
 func (s *Suite) identify(ctx context.Context, fit func(*model.Model) (*tla.Trace, error), hint itf.Meta) (*itf.File, error) {
 	var harmless *itf.File
 	for _, candidate := range s.candidates(hint) {
-		g, err := s.graph(ctx, candidate.Setup)
+		m, err := s.Load(candidate.Setup)
 		if err != nil && hint.Config != "" {
 			continue // it may be the configuration of another spec
 		} else if err != nil {
 			return nil, err
 		}
-		trace, err := fit(g.Model)
+		trace, err := fit(m)
 		if err != nil {
 			continue
+		}
+		g, err := s.graph(ctx, candidate.Setup)
+		if err != nil {
+			return nil, err
 		}
 		if _, candidate.Property, err = examine(g, trace, hint.Property); err != nil {
 			_, candidate.Property, err = examine(g, trace, "")

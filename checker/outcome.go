@@ -1,9 +1,11 @@
 package checker
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/lockstep/lockstep/checker/internal/graph"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 // judge gives the verdict on a replay that was played to its end.
@@ -27,10 +29,16 @@ func (p *player) judgeFollowed() (Outcome, string) {
 	case p.settled != nil && !*p.settled:
 		return Reproduced, fmt.Sprintf("the code went round the loop, and did not reach %s when left alone: %s is broken", goal, p.Property)
 	case p.strayed != nil && (p.Property == "" || p.settled != nil):
+		if errors.Is(p.strayed, ErrIncomplete) {
+			return Undecided, p.strayed.Error()
+		}
 		return Diverged, "the code followed the trace, which a build with its safeguards must not: " + p.strayed.Error()
 	case p.Property == "":
 		return Conforms, "the code followed the trace, which breaks no property"
 	case p.settled != nil:
+		if !p.origin.SurelyPassed(p.nodes[len(p.nodes)-1]) {
+			p.unarranged = p.internalSteps(len(p.steps) - 1)
+		}
 		return p.judgeProperties(fmt.Sprintf("the code only paused where the counterexample is stuck: left alone, it reached %s", goal))
 	case p.looping() && !p.guarded.Empty():
 		return Undecided, p.cannotSettle()
@@ -62,12 +70,52 @@ func (p *player) judgeLeft() (Outcome, string) {
 func (p *player) judgeProperties(ifHeld string) (Outcome, string) {
 	switch bad := broken(p.reference).Paths; len(bad) {
 	case 0:
+		if p.unarranged != "" && !p.origin.Empty() {
+			return Undecided, "but faulty code could have done all the same, since " + p.unarranged +
+				"\nlet the driver decide that, by an action or a parameter of one"
+		}
 		return Prevented, ifHeld
 	case len(p.reference.Paths):
 		return Diverged, fmt.Sprintf("but it broke %s another way", bad[0].Broken)
 	default:
 		return Undecided, fmt.Sprintf("but the observations do not rule out that it broke %s another way", bad[0].Broken)
 	}
+}
+
+// whyUnarranged is asked where the code leaves the trace, with the trace's last internal step that
+// follows as end. Leaving shows something only if the code was brought to the trace's own state,
+// and there kept from what the safeguard forbids. It returns "" if so.
+func (p *player) whyUnarranged(end int, o graph.Observation, declined error) string {
+	if end > p.at || p.at > 0 && !p.stood.SurelyPassed(p.nodes[p.at-1]) {
+		if why := p.internalSteps(end); why != "" {
+			return why
+		}
+	}
+	label := p.steps[p.at].Action.String()
+	choseOtherwise := p.at > 0 && declined == nil && p.origin.LeadsTo(p.nodes[p.at-1], label, o)
+	if !choseOtherwise && len(p.Internal.Actions) > 0 {
+		return "the counterexample needs the code to put off an internal step, which the checker cannot arrange"
+	}
+	expected := graph.Observation{State: tla.State{}}
+	for name, value := range o.State {
+		if graph.Known(value) {
+			expected.State[name] = p.steps[end].State[name]
+		}
+	}
+	if p.bill.guarded == nil || !p.stoodGuarded.After(label).Fitting(expected).Empty() {
+		return "the counterexample needs a choice that the model leaves to the code, and that no safeguard forbids"
+	}
+	return ""
+}
+
+// internalSteps says which of the trace's steps, up to end, the checker cannot make the code take.
+func (p *player) internalSteps(end int) string {
+	for i := end; i > 0; i-- {
+		if action := p.steps[i].Action; action.Name != "" && p.internal(i) {
+			return fmt.Sprintf("the counterexample needs the internal step %s as step %d, which the checker cannot arrange", action, i)
+		}
+	}
+	return ""
 }
 
 func (p *player) cannotSettle() string {

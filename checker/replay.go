@@ -40,12 +40,17 @@ type player struct {
 
 	origin, reference, guarded graph.Set
 
-	at      int       // the step being played
-	left    string    // why the code left the trace; empty while it follows
-	strayed error     // why the reference model stopped fitting
-	seen    tla.State // the last observation
-	sawAny  bool
-	settled *bool // whether the goal was reached, once the code has settled
+	stood        graph.Set // origin, before the step being played
+	stoodGuarded graph.Set // guarded, likewise
+	at           int       // the step being played
+	left         string    // why the code left the trace; empty while it follows
+	// unarranged says why the code may only have missed the trace, rather than prevented it.
+	unarranged     string
+	strayed        error     // why the reference model stopped fitting
+	seen           tla.State // the last observation
+	sawAny         bool
+	brokenByPrefix bool  // the steps break the property, with no need to repeat them
+	settled        *bool // whether the goal was reached, once the code has settled
 }
 
 func play(ctx context.Context, b Binding, trace *tla.Trace, bill playbill) (*Replay, error) {
@@ -96,6 +101,7 @@ func (p *player) prepare(ctx context.Context, b Binding, trace *tla.Trace) error
 	if len(p.steps) > len(nodes) {
 		p.nodes = append(nodes, nodes[trace.Loop.To])
 	}
+	p.brokenByPrefix = property != "" && g.Breaks(property, p.nodes, -1)
 	for i := range p.Steps {
 		p.Steps[i].Status = StepSkipped
 	}
@@ -112,7 +118,7 @@ func (p *player) prepare(ctx context.Context, b Binding, trace *tla.Trace) error
 		case err != nil:
 			return graph.Set{}, modelError(err)
 		case all:
-			return g.Start(init, g.JudgeAll), nil
+			return g.Start(init, g.JudgeAll()), nil
 		case property != "":
 			return g.Start(init, g.JudgeOne(property)), nil
 		}
@@ -181,6 +187,7 @@ func (p *player) internal(i int) bool {
 
 func (p *player) take(action tla.Action) error {
 	label, before := action.String(), p.reference
+	p.stood, p.stoodGuarded = p.origin, p.guarded
 	declined, err := p.do(action, func() bool { return !before.Empty() && before.Refusing(label).Empty() })
 	if err != nil {
 		return err
@@ -234,7 +241,7 @@ func (p *player) compare(before graph.Set, declined error) error {
 		p.left = cmp.Or(strings.Join(departures(p.origin.Graph, p.nodes[end], o, "the trace"), "\n"), "the code made another choice than the trace")
 	}
 	if leavesNow {
-		p.Step = p.at
+		p.Step, p.unarranged = p.at, p.whyUnarranged(end, o, declined)
 	}
 	if p.left == "" || p.strayed == nil {
 		return nil
@@ -301,6 +308,5 @@ func (p *player) settle() error {
 	return err
 }
 
-func (p *player) looping() bool {
-	return p.Loop != nil && p.Property != "" && p.Property != graph.Deadlock && p.bill.origin.IsLiveness(p.Property)
-}
+// looping reports whether it takes the trace's endless loop to break the property.
+func (p *player) looping() bool { return p.Loop != nil && p.Property != "" && !p.brokenByPrefix }

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -16,6 +17,7 @@ type walker struct {
 	asked  []*graph.Label // the steps so far, including one that failed
 	known  map[string]bool
 	effort effort
+	beyond string // a constraint that the code ran past
 
 	taken   []*graph.Edge // the planned edges that the code may have taken
 	untaken *graph.Edge   // the planned edge in place of which it did something else
@@ -79,6 +81,7 @@ func (w *walker) compare(before graph.Set, label *graph.Label, candidates graph.
 		}
 	}
 	w.states = fitting
+	w.beyond = cmp.Or(w.beyond, fitting.Beyond())
 	return nil
 }
 

@@ -2,6 +2,7 @@ package checker
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -68,6 +69,29 @@ type Scope struct {
 // A History is a [Workload] of any type.
 type History interface {
 	erased() workload
+}
+
+// WorkloadSize is how much a workload asks of the code.
+type WorkloadSize struct {
+	Name           string
+	Runs, RealRuns int // 0 on a back end that leaves it out
+	Control        bool
+}
+
+// WorkloadSizes lists the system's workloads, with the defaults filled in.
+func (s System) WorkloadSizes() []WorkloadSize {
+	var sizes []WorkloadSize
+	for _, h := range s.Histories {
+		sizes = append(sizes, h.erased().size())
+	}
+	return sizes
+}
+
+func (w workload) size() WorkloadSize {
+	return WorkloadSize{
+		Name: w.name, Control: w.control,
+		Runs: max(0, cmp.Or(w.runs, defaultRuns)), RealRuns: max(0, cmp.Or(w.realRuns, defaultRealRuns)),
+	}
 }
 
 // workload is a Workload whose plans are JSON.

@@ -5,72 +5,69 @@ import (
 
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/search"
+	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/value"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
 // InBounds reports whether a step meets the action constraints, and its target
 // the constraints. For an initial state, pass it as both.
-func (x *Machine) InBounds(from, to State) (inBounds bool, err error) {
+func (x *Machine) InBounds(from, to State) (bool, error) {
+	bound, err := x.BoundPassed(from, to)
+	return bound == "" && err == nil, err
+}
+
+// BoundPassed names the first constraint or action constraint that a step does not meet, or gives "".
+func (x *Machine) BoundPassed(from, to State) (name string, err error) {
 	err = x.eval.Try(func() {
-		if x.between(from, to); from == to || search.FirstBroken(x.plan.ActionConstraints) == nil {
-			x.at(to)
-			inBounds = search.FirstBroken(x.plan.Constraints) == nil
+		var passed *eval.Formula
+		if from != to {
+			x.between(from, to)
+			passed = search.FirstBroken(x.plan.ActionConstraints)
 		}
-	})
-	return inBounds, err
-}
-
-// BrokenInvariant names the first invariant, or property of the form []P, that a state breaks, or gives "".
-func (x *Machine) BrokenInvariant(s State) (string, error) {
-	x.at(s)
-	return x.firstBroken(x.plan.StateChecks)
-}
-
-// BrokenByStep names the first property of the form [][A]_v that a step breaks, or gives "".
-func (x *Machine) BrokenByStep(from, to State) (string, error) {
-	x.between(from, to)
-	return x.firstBroken(x.plan.StepChecks)
-}
-
-func (x *Machine) firstBroken(checks []*eval.Formula) (name string, err error) {
-	err = x.eval.Try(func() {
-		if check := search.FirstBroken(checks); check != nil {
-			name = check.Name
+		if passed == nil {
+			x.at(to)
+			passed = search.FirstBroken(x.plan.Constraints)
+		}
+		if passed != nil {
+			name = passed.Name
 		}
 	})
 	return name, err
+}
+
+// checkAssumptions fails if an ASSUME is false, since the spec then vouches for nothing.
+func (x *Machine) checkAssumptions() error {
+	if x.model.assumed.Load() {
+		return nil
+	}
+	var failed *eval.Formula
+	if err := x.eval.Try(func() { failed = search.FirstBroken(x.plan.Assumptions) }); err != nil {
+		return err
+	}
+	if failed != nil {
+		return source.Errorf(failed.Span, "this assumption is false, so the spec does not hold for these constants")
+	}
+	x.model.assumed.Store(true)
+	return nil
 }
 
 // Breaks reports whether a behaviour breaks a named invariant or property.
 // With loop below 0 it is a finite prefix, which can only break safety. Otherwise
 // its last state steps back to states[loop], and to break liveness it must be fair.
 func (x *Machine) Breaks(name string, states []State, loop int) (breaks bool, err error) {
-	if err := x.model.requireChecked(name); err != nil {
+	watch, err := x.Watch(name)
+	if err != nil {
 		return false, err
 	}
-	err = x.eval.Try(func() {
-		breaks = x.breaksSafety(name, states, loop) || loop >= 0 && x.breaksLiveness(name, states, loop)
-	})
+	if loop < 0 {
+		return watch.Breaks(states)
+	}
+	if breaks, err = watch.Breaks(append(slices.Clone(states), states[loop])); breaks || err != nil {
+		return breaks, err
+	}
+	err = x.eval.Try(func() { breaks = x.breaksLiveness(name, states, loop) })
 	return breaks, err
-}
-
-func (x *Machine) breaksSafety(name string, states []State, loop int) bool {
-	broken := func(checks []*eval.Formula) bool {
-		return slices.ContainsFunc(checks, func(check *eval.Formula) bool { return check.Name == name && !check.Holds() })
-	}
-	for i, s := range states {
-		following := s
-		if i+1 < len(states) {
-			following = states[i+1]
-		} else if loop >= 0 {
-			following = states[loop]
-		}
-		if x.between(s, following); i == 0 && broken(x.plan.InitChecks) || broken(x.plan.StateChecks) || broken(x.plan.StepChecks) {
-			return true
-		}
-	}
-	return false
 }
 
 func (x *Machine) breaksLiveness(name string, states []State, loop int) bool {

@@ -20,6 +20,8 @@ type Machine struct {
 	eval   *eval.Evaluator
 	plan   *eval.Plan
 
+	restrictions *eval.Plan // made for WatchSpec
+
 	states, labels numbering
 	byAction       map[string]*eval.Relation
 	exported       map[value.ID]tla.Value
@@ -102,8 +104,11 @@ func (x *Machine) try(work func()) error {
 	return x.eval.Try(work)
 }
 
-// Init returns the initial states.
+// Init returns the initial states. It fails if one of the spec's assumptions is false.
 func (x *Machine) Init() (states []State, err error) {
+	if err := x.checkAssumptions(); err != nil {
+		return nil, err
+	}
 	relation := x.plan.Init
 	if relation == nil {
 		return nil, x.try(nil)

@@ -49,8 +49,11 @@ func TestMachineSteps(t *testing.T) {
 
 func TestMachineJudgesBehaviours(t *testing.T) {
 	x, at := counterMachine(t)
-	if must(x.BrokenInvariant(at(5))) != "Small" || must(x.BrokenInvariant(at(4))) != "" || must(x.BrokenByStep(at(6), at(0))) != "Grows" {
-		t.Error("a state or step is misjudged")
+	watch := must(x.Watch())
+	for want, step := range map[string][2]int{"Small": {4, 5}, "": {3, 4}, "Grows": {4, 0}} {
+		if _, broken, err := watch.Step(0, at(step[0]), at(step[1])); broken != want || err != nil {
+			t.Errorf("the step %v breaks %q, %v", step, broken, err)
+		}
 	}
 	even := []model.State{at(0), at(2), at(4), at(6)}
 	for _, c := range []struct {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
@@ -36,6 +37,7 @@ type Model struct {
 	program  *ir.Program
 	analysis *eval.Analysis
 	allowIO  bool
+	assumed  atomic.Bool // a Machine has found the assumptions true
 
 	outlining sync.Mutex
 	outlined  *outline
@@ -56,15 +58,23 @@ type Signature struct {
 
 // Load parses and resolves a model. Its errors name the file, line and column.
 func Load(source Source) (*Model, error) {
-	program, err := resolve.Load(resolve.Input{
-		FS: source.FS, Spec: source.Spec, Config: source.Config, ConfigText: source.ConfigText, Lib: source.Lib,
-		Constants: source.Constants, AllowIO: source.AllowIO, NoConfig: source.NoConfig, DefaultInit: source.DefaultInit,
-		IsNative: eval.IsNative,
-	})
+	program, err := resolve.Load(source.input())
 	if err != nil {
 		return nil, err
 	}
-	return &Model{program: program, analysis: eval.Analyse(program), allowIO: source.AllowIO}, nil
+	return source.model(program), nil
+}
+
+func (s Source) input() resolve.Input {
+	return resolve.Input{
+		FS: s.FS, Spec: s.Spec, Config: s.Config, ConfigText: s.ConfigText, Lib: s.Lib,
+		Constants: s.Constants, AllowIO: s.AllowIO, NoConfig: s.NoConfig, DefaultInit: s.DefaultInit,
+		IsNative: eval.IsNative,
+	}
+}
+
+func (s Source) model(program *ir.Program) *Model {
+	return &Model{program: program, analysis: eval.Analyse(program), allowIO: s.AllowIO}
 }
 
 // Prepare evaluates what Constants, Actions and IsLiveness report, which they otherwise do on first

@@ -42,7 +42,7 @@ func (t *Trace) Fit(m *model.Model) (*tla.Trace, error) {
 // FitWithin is Fit with a limit on the states searched for the start of a trace that lacks
 // one, as that of TLC's server may. Past the limit, the error is ErrSearchLimit.
 func (t *Trace) FitWithin(ctx context.Context, m *model.Model, searchLimit int) (*tla.Trace, error) {
-	if err := t.checkVariables(m); err != nil {
+	if err := t.CheckVariables(m); err != nil {
 		return nil, err
 	}
 	machine, err := m.NewMachine()
@@ -87,13 +87,14 @@ func (t *Trace) FitWithin(ctx context.Context, m *model.Model, searchLimit int) 
 	return nil, &Misfit{len(t.steps) + 1, fmt.Sprintf("no step of %s leads from the last state back to state %d", m.Name(), t.loop.to+1)}
 }
 
-// checkVariables allows extra names, as an ALIAS adds, only beside a complete state.
-func (t *Trace) checkVariables(m *model.Model) error {
-	variables, constants := m.Variables(), m.Constants()
+// CheckVariables returns a *Misfit if the trace's variables are not the model's. It evaluates nothing.
+// It allows extra names, as an ALIAS adds, only beside a complete state.
+func (t *Trace) CheckVariables(m *model.Model) error {
+	variables, constants := m.Variables(), m.Configuration().Assigned
 	for i, step := range t.steps {
 		missing := slices.DeleteFunc(slices.Clone(variables), func(name string) bool { return !step.state[name].IsZero() })
 		for name := range step.state {
-			if len(missing) > 0 && !slices.Contains(variables, name) && constants[name].IsZero() {
+			if len(missing) > 0 && !slices.Contains(variables, name) && constants[name] == "" {
 				return &Misfit{Cause: fmt.Sprintf("%s has no variable %q; the nearest is %s", m.Name(), name, suggest.Nearest(name, missing))}
 			}
 		}

@@ -11,6 +11,12 @@ import (
 
 // diverge explains why no state fits a line.
 func (v *validation) diverge(e *entry) error {
+	if v.ruledOut != "" {
+		v.result.Position = v.ruledOut
+		v.conclude(Diverged, fmt.Sprintf("line %d: Next allows this step, but the part of the spec at %s does not", e.line, v.ruledOut))
+		v.show(v.previous[0])
+		return nil
+	}
 	nearest, err := v.nearestStep(e)
 	if err != nil {
 		return err

@@ -25,7 +25,18 @@ type node struct {
 	entry  *entry      // nil for an initial state or an unlogged step
 	before *node
 	broke  *violation // the first on the way here
+
+	byProperties, bySpec model.Pending
 }
+
+// future is all that decides how a behaviour can go on, and what that breaks.
+type future struct {
+	state                model.State
+	byProperties, bySpec model.Pending
+	broken               bool
+}
+
+func (n *node) future() future { return future{n.state, n.byProperties, n.bySpec, n.isBroken()} }
 
 type violation struct {
 	name string
@@ -41,9 +52,13 @@ type tracker struct {
 	options   Options
 	variables []string
 
+	properties *model.Watch
+	spec       *model.Watch // the spec's own conjuncts beside Init and Next
+	ruledOut   string       // the place of one that forbade a step of the last line
+
 	current  []*node
-	previous []*node             // the states from which the last line was tried
-	index    map[model.State]int // into the set that is being built
+	previous []*node         // the states from which the last line was tried
+	index    map[future]bool // of the set that is being built
 	actions  map[model.Label]*tla.Action
 	cutAt    int // the line before which unlogged steps were last cut off, or 0
 
@@ -53,7 +68,7 @@ type tracker struct {
 func newTracker(ctx context.Context, m *model.Model, machine *model.Machine, o Options) (*tracker, error) {
 	t := &tracker{
 		Machine: machine, ctx: ctx, options: o, variables: m.Variables(),
-		index: map[model.State]int{}, actions: map[model.Label]*tla.Action{}, memoryLimit: leastMemory,
+		index: map[future]bool{}, actions: map[model.Label]*tla.Action{}, memoryLimit: leastMemory,
 	}
 	initial, err := t.Init()
 	if err != nil {
@@ -62,12 +77,24 @@ func newTracker(ctx context.Context, m *model.Model, machine *model.Machine, o O
 	if len(initial) == 0 {
 		return nil, errors.New("the model has no initial state")
 	}
+	if t.properties, err = t.Watch(); err != nil {
+		return nil, err
+	}
+	if t.spec, err = t.WatchSpec(); err != nil {
+		return nil, err
+	}
 	for _, state := range initial {
 		n := &node{state: state}
-		if err := t.judge(n, 0); err != nil {
+		allowed, err := t.judge(n, 0)
+		if err != nil {
 			return nil, err
 		}
-		t.current = append(t.current, n)
+		if allowed {
+			t.current = append(t.current, n)
+		}
+	}
+	if len(t.current) == 0 {
+		return nil, fmt.Errorf("%s: this part of the spec rules out every initial state", t.ruledOut)
 	}
 	return t, nil
 }
@@ -83,12 +110,14 @@ func (t *tracker) advance(e *entry) (fitted bool, err error) {
 	if t.previous, err = t.withUnlogged(t.current, e.line); err != nil {
 		return false, err
 	}
+	t.ruledOut = ""
 	t.current, err = t.successors(spare, e, e.guess)
 	if len(t.current) == 0 && err == nil && len(e.guess) > 0 {
 		t.current, err = t.successors(spare, e, nil)
 	}
-	if len(e.state) == len(t.variables) && len(t.current) > 0 && !t.allBroken() {
-		t.cutAt = 0 // the whole state is known again
+	remembers := t.properties.Remembers() || t.spec.Remembers()
+	if len(e.state) == len(t.variables) && len(t.current) > 0 && !t.allBroken() && !remembers {
+		t.cutAt = 0 // all that matters is known again
 	}
 	return len(t.current) > 0, err
 }
@@ -122,8 +151,8 @@ func (t *tracker) withUnlogged(set []*node, line int) ([]*node, error) {
 		return set, nil
 	}
 	t.newSet()
-	for i, n := range set {
-		t.index[n.state] = i
+	for _, n := range set {
+		t.index[n.future()] = true
 	}
 	frontier := slices.Clone(set)
 	for depth := 0; len(frontier) > 0; depth++ {
@@ -135,14 +164,16 @@ func (t *tracker) withUnlogged(set []*node, line int) ([]*node, error) {
 					return nil, err
 				}
 				for _, step := range steps {
-					if i, known := t.index[step.To]; depth == t.options.MaxUnlogged {
-						if !known || set[i].isBroken() && !from.isBroken() {
+					n := &node{state: step.To, action: t.action(step.Label), before: from}
+					if depth == t.options.MaxUnlogged {
+						if isNew, err := t.isNew(n, line); err != nil {
+							return nil, err
+						} else if isNew {
 							t.cutAt = line
 						}
 						continue
 					}
 					var added bool
-					n := &node{state: step.To, action: t.action(step.Label), before: from}
 					if set, added, err = t.add(set, n, line); err != nil {
 						return nil, err
 					} else if added {
@@ -158,47 +189,53 @@ func (t *tracker) withUnlogged(set []*node, line int) ([]*node, error) {
 
 func (t *tracker) newSet() {
 	if len(t.index) > 64 {
-		t.index = map[model.State]int{} // clearing costs as much as the map's largest size
+		t.index = map[future]bool{} // clearing costs as much as the map's largest size
 	}
 	clear(t.index)
 }
 
-// add puts n in a set, unless a behaviour at least as good already ends in its state.
+// add puts n in a set, unless the spec forbids it or the set has a behaviour with its future.
 func (t *tracker) add(set []*node, n *node, line int) (_ []*node, added bool, err error) {
-	i, known := t.index[n.state]
-	if known && !set[i].isBroken() {
-		return set, false, nil
+	if isNew, err := t.isNew(n, line); !isNew {
+		return set, false, err
 	}
-	if err := t.judge(n, line); err != nil {
-		return nil, false, err
-	}
-	switch {
-	case known && n.isBroken():
-		return set, false, nil
-	case known:
-		set[i] = n
-		return set, true, nil
-	case len(set) >= t.options.MaxStates:
+	if len(set) >= t.options.MaxStates {
 		return nil, false, limitError(fmt.Sprintf("more than %d states fit the log; log more variables or arguments", t.options.MaxStates))
 	}
-	t.index[n.state] = len(set)
+	t.index[n.future()] = true
 	return append(set, n), true, nil
 }
 
-// judge records the first invariant or action property that n's behaviour breaks.
-func (t *tracker) judge(n *node, line int) error {
-	if n.before != nil && n.before.isBroken() {
-		n.broke = n.before.broke
-		return nil
+func (t *tracker) isNew(n *node, line int) (bool, error) {
+	allowed, err := t.judge(n, line)
+	return allowed && !t.index[n.future()], err
+}
+
+// judge reports whether the spec allows n's behaviour, and records the first property that it breaks.
+func (t *tracker) judge(n *node, line int) (allowed bool, err error) {
+	before := n.before
+	var forbidden, broken string
+	if before == nil {
+		n.bySpec, forbidden, err = t.spec.Start(n.state)
+	} else {
+		n.bySpec, forbidden, err = t.spec.Step(before.bySpec, before.state, n.state)
 	}
-	name, err := t.BrokenInvariant(n.state)
-	if name == "" && err == nil && n.before != nil {
-		name, err = t.BrokenByStep(n.before.state, n.state)
+	if forbidden != "" || err != nil {
+		t.ruledOut = forbidden
+		return false, err
 	}
-	if name != "" {
-		n.broke = &violation{name, line}
+	switch {
+	case before == nil:
+		n.byProperties, broken, err = t.properties.Start(n.state)
+	case before.isBroken():
+		n.broke = before.broke
+	default:
+		n.byProperties, broken, err = t.properties.Step(before.byProperties, before.state, n.state)
 	}
-	return err
+	if broken != "" {
+		n.broke = &violation{broken, line}
+	}
+	return err == nil, err
 }
 
 func (t *tracker) steps(from model.State, partial tla.Action) ([]model.Step, error) {

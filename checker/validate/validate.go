@@ -37,9 +37,9 @@ type Verdict string
 
 // The verdicts.
 const (
-	Conforms   Verdict = "conforms"   // some behaviour of the model fits the log and keeps the invariants
+	Conforms   Verdict = "conforms"   // some behaviour of the model fits the log and keeps the safety properties
 	Diverged   Verdict = "diverged"   // none fits the log
-	Invariant  Verdict = "invariant"  // all that fit break an invariant or an action property
+	Invariant  Verdict = "invariant"  // all that fit break an invariant or another safety property
 	Incomplete Verdict = "incomplete" // the log says nothing, or a limit was reached
 )
 
@@ -53,6 +53,7 @@ type Result struct {
 	Conjunct   string     `json:"conjunct,omitempty"`
 	Mismatches []Mismatch `json:"mismatches,omitempty"` // against the nearest step of the model
 	Cause      string     `json:"cause,omitempty"`      // all of that in words
+	Unchecked  []string   `json:"unchecked,omitempty"`  // formulas of which a pass does not cover all
 	Notes      []string   `json:"notes,omitempty"`
 
 	Coverage map[string]int `json:"-"` // for each action, the lines that were certainly it
@@ -73,8 +74,8 @@ type limitError string
 
 func (e limitError) Error() string { return string(e) }
 
-// Log checks a log in JSON Lines. It returns an error for a malformed line or a
-// fault in the spec. If it returns before the log's end, one more Read may follow.
+// Log checks a log in JSON Lines. It returns an error for a malformed line, a false
+// assumption or another fault in the spec. If it returns before the log's end, one more Read may follow.
 func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result, error) {
 	o.MaxUnlogged, o.MaxStates = cmp.Or(o.MaxUnlogged, DefaultMaxUnlogged), cmp.Or(o.MaxStates, DefaultMaxStates)
 	names := newVocabulary(m)
@@ -93,6 +94,7 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 		return nil, err
 	}
 	v := validation{tracker: t, result: &Result{Coverage: map[string]int{}}, ignored: map[string]bool{}, observed: make([]bool, len(t.variables))}
+	v.postconditions = m.Configuration().Postconditions
 	for name := range names.parameters {
 		v.result.Coverage[name] = 0
 	}
@@ -117,6 +119,8 @@ type validation struct {
 	informative bool   // some line named an action, an argument or a variable
 	observed    []bool // by variable
 	ignored     map[string]bool
+
+	postconditions []string
 }
 
 func (v *validation) run(entries iter.Seq[*entry]) error {
@@ -197,6 +201,13 @@ func (v *validation) finish() {
 	}
 	if len(unobserved) > 0 {
 		v.note("The log never shows %s.", strings.Join(unobserved, ", "))
+	}
+	if v.result.Unchecked = v.properties.Unchecked(); len(v.result.Unchecked) > 0 {
+		v.note("No finite log can show what must happen eventually, so that part of %s was not checked.", strings.Join(v.result.Unchecked, ", "))
+	}
+	if len(v.postconditions) > 0 {
+		v.result.Unchecked = append(v.result.Unchecked, v.postconditions...)
+		v.note("A POSTCONDITION speaks of a whole search, so %s was not checked.", strings.Join(v.postconditions, ", "))
 	}
 	if i := slices.IndexFunc(v.current, (*node).isBroken); i >= 0 {
 		v.note("The log cannot rule out that %s broke at line %d: log more variables to tell.", v.current[i].broke.name, v.current[i].broke.line)

@@ -21,7 +21,7 @@ func validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate SPEC.tla LOG",
 		Short: "Check a recorded log against a spec",
-		Long: `Validate checks that a log is a behaviour of a spec, and that it keeps the invariants.
+		Long: `Validate checks that a log is a behaviour of a spec, and that it keeps its safety properties.
 
 The log has a step on each line, and may leave out any part of it (- reads standard input):
 

@@ -5,7 +5,6 @@ package graph
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -54,6 +53,7 @@ type Edge struct {
 	From, To *Node
 	*Label
 	InBounds bool
+	Bound    string // the constraint that it does not meet, if it is out of bounds
 	id       int
 }
 
@@ -95,31 +95,44 @@ func (g *Graph) Err() error {
 
 // Edges returns the transitions from a state, in a fixed order.
 func (g *Graph) Edges(from *Node) []*Edge {
+	edges, err := g.tryEdges(from)
+	if err != nil {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.fail(err)
+	}
+	return edges
+}
+
+// tryEdges is Edges for a state in which the spec need not make sense. Its error does not stick.
+func (g *Graph) tryEdges(from *Node) ([]*Edge, error) {
 	if edges := from.edges.Load(); edges != nil {
-		return *edges
+		return *edges, nil
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if edges := from.edges.Load(); edges != nil {
-		return *edges
+		return *edges, nil
 	}
 	if len(g.nodes) > maxNodes {
-		g.fail(ErrTooLarge)
-		return nil
+		return nil, ErrTooLarge
 	}
 	steps, err := g.machine.Next(from.id)
-	g.fail(err)
-	steps = slices.Clone(steps)
+	if err != nil {
+		return nil, err
+	}
 	block, edges := make([]Edge, len(steps)), make([]*Edge, len(steps))
 	for i, step := range steps {
-		inBounds, err := g.machine.InBounds(from.id, step.To)
-		g.fail(err)
-		block[i] = Edge{from, g.node(step.To), g.label(step.Label), inBounds, g.edges}
+		bound, err := g.machine.BoundPassed(from.id, step.To)
+		if err != nil {
+			return nil, err
+		}
+		block[i] = Edge{from, g.node(step.To), g.label(step.Label), bound == "", bound, g.edges}
 		edges[i] = &block[i]
 		g.edges++
 	}
 	from.edges.Store(&edges)
-	return edges
+	return edges, nil
 }
 
 // Seen counts the states whose successors are known, and their transitions within the model's bounds.

@@ -24,6 +24,11 @@ func (g *Graph) fits(n *Node, o Observation) bool {
 	return g.Agrees(n, o) && len(g.Unexpected(n, o)) == 0
 }
 
+// LeadsTo reports whether a step from a state has an outcome that fits an observation.
+func (g *Graph) LeadsTo(from *Node, label string, o Observation) bool {
+	return slices.ContainsFunc(g.Edges(from), func(e *Edge) bool { return e.Text == label && g.fits(e.To, o) })
+}
+
 // Agrees reports whether a state has the observed variables, whatever calls are held.
 func (g *Graph) Agrees(n *Node, o Observation) bool {
 	for i, value := range g.valuesOf(n) {
@@ -33,6 +38,13 @@ func (g *Graph) Agrees(n *Node, o Observation) bool {
 	}
 	return true
 }
+
+// isWhole reports whether an observation leaves nothing of a state unknown.
+func (o Observation) isWhole(variables []string) bool {
+	return !slices.ContainsFunc(variables, func(name string) bool { return hasGap(o.State[name]) })
+}
+
+func hasGap(v tla.Value) bool { return v.IsZero() || slices.ContainsFunc(v.Items(), hasGap) }
 
 func (o Observation) agrees(variable string, model tla.Value) bool {
 	observed, named := o.State[variable]

@@ -3,11 +3,19 @@ package graph
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
 // maxMembers bounds the states that may fit one run's observations.
 const maxMembers = 200_000
+
+// A constraint bounds a search, but not the code, whose internal actions may run past it. They
+// may have no end there, so a set follows them a short way, and further once nothing else fits.
+const (
+	nearBeyond = 32 // states
+	farBeyond  = 20_000
+)
 
 // Path is a way from an initial state to Node.
 type Path struct {
@@ -15,10 +23,12 @@ type Path struct {
 	Via    *Edge  // nil at the start
 	Prev   *Path  // nil at the start
 	Broken string // the first property that the Judge found broken on the way
+
+	pending model.Pending
 }
 
-// A Judge names a property that a path's last step breaks, or returns "".
-type Judge func(*Path) string
+// A Judge looks at a path's last step, and notes in the path what that breaks.
+type Judge func(*Path)
 
 // Extend returns the path with one more step. judge may be nil.
 func (p *Path) Extend(e *Edge, judge Judge) *Path {
@@ -27,7 +37,7 @@ func (p *Path) Extend(e *Edge, judge Judge) *Path {
 
 func (p *Path) judged(judge Judge) *Path {
 	if p.Broken == "" && judge != nil {
-		p.Broken = judge(p)
+		judge(p)
 	}
 	return p
 }
@@ -61,33 +71,50 @@ func (g *Graph) Trace(p *Path) *tla.Trace {
 	return t
 }
 
-// JudgeOne judges by one property. A liveness property is never broken by a path.
+// JudgeOne judges by one property. What it says of infinite behaviours is never broken by a path.
 func (g *Graph) JudgeOne(property string) Judge {
-	ofState := property == Deadlock || slices.Contains(g.Model.Invariants(), property)
-	return func(p *Path) string {
-		if ofState && g.Breaks(property, []*Node{p.Node}, -1) || !ofState && g.Breaks(property, p.Nodes(), -1) {
-			return property
+	if property != Deadlock {
+		return g.judgeBy(property)
+	}
+	return func(p *Path) {
+		if len(g.Edges(p.Node)) == 0 {
+			p.Broken = Deadlock
 		}
-		return ""
 	}
 }
 
-// JudgeAll judges by every invariant and action property.
-func (g *Graph) JudgeAll(p *Path) string {
+// JudgeAll judges by every invariant and safety property.
+func (g *Graph) JudgeAll() Judge { return g.judgeBy() }
+
+func (g *Graph) judgeBy(properties ...string) Judge {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	broken, err := g.machine.BrokenInvariant(p.Node.id)
-	if broken == "" && err == nil && p.Prev != nil {
-		broken, err = g.machine.BrokenByStep(p.Prev.Node.id, p.Node.id)
+	watch, err := g.machine.Watch(properties...)
+	if err != nil {
+		g.fail(err)
+		return nil
 	}
-	g.fail(err)
-	return broken
+	return func(p *Path) {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		var err error
+		if p.Prev == nil {
+			p.pending, p.Broken, err = watch.Start(p.Node.id)
+		} else {
+			p.pending, p.Broken, err = watch.Step(p.Prev.pending, p.Prev.Node.id, p.Node.id)
+		}
+		g.fail(err)
+	}
 }
 
 // Set is the model states that a run may be in, each with one way to it. It is immutable.
 type Set struct {
 	*Graph
 	Paths []*Path
+	// Cut names a constraint beyond which internal actions lead to states that the set lacks.
+	// That no state of such a set fits the code is no proof of a divergence.
+	Cut   string
+	lost  bool // some of those no longer follow from the set's own states
 	judge Judge
 }
 
@@ -95,7 +122,7 @@ type Set struct {
 func (g *Graph) Start(from *Node, judge Judge) Set {
 	b := builder{Set: Set{Graph: g, judge: judge}}
 	b.add((&Path{Node: from}).judged(judge))
-	return b.closed()
+	return b.closed(nearBeyond)
 }
 
 // Empty reports whether no state is left.
@@ -103,7 +130,7 @@ func (s Set) Empty() bool { return len(s.Paths) == 0 }
 
 // After returns the states after a step, and any internal actions that follow it.
 func (s Set) After(label string) Set {
-	b := builder{Set: Set{Graph: s.Graph, judge: s.judge}}
+	b := builder{Set: Set{Graph: s.Graph, Cut: s.Cut, lost: s.Cut != "", judge: s.judge}}
 	for _, p := range s.Paths {
 		for _, e := range s.Edges(p.Node) {
 			if e.Text == label {
@@ -111,12 +138,39 @@ func (s Set) After(label string) Set {
 			}
 		}
 	}
-	return b.closed()
+	return b.closed(nearBeyond)
 }
 
 // Fitting keeps the states that agree with an observation.
 func (s Set) Fitting(o Observation) Set {
-	return s.Where(func(p *Path) bool { return s.fits(p.Node, o) })
+	fits := func(p *Path) bool { return s.fits(p.Node, o) }
+	fitting := s.Where(fits)
+	if s.Cut == "" {
+		return fitting
+	}
+	if fitting.Empty() {
+		fitting = s.Widened().Where(fits)
+	}
+	if !fitting.Empty() && o.isWhole(s.Variables) {
+		fitting.Cut, fitting.lost = "", false // the code is in none of the missing states
+	}
+	return fitting
+}
+
+// Widened follows internal actions far beyond the constraints.
+func (s Set) Widened() Set {
+	if s.Cut == "" {
+		return s
+	}
+	b := builder{Set: s}
+	b.Paths = nil
+	if !s.lost {
+		b.Cut = ""
+	}
+	for _, p := range s.Paths {
+		b.add(p)
+	}
+	return b.closed(farBeyond)
 }
 
 // Refusing keeps the states in which a step cannot happen.
@@ -134,7 +188,7 @@ func (s Set) Where(keep func(*Path) bool) Set {
 			kept = append(kept, p)
 		}
 	}
-	s.Paths = kept
+	s.Paths, s.lost = kept, s.Cut != ""
 	return s
 }
 
@@ -145,7 +199,25 @@ func (s Set) Has(n *Node) bool {
 
 // Passed reports whether the run may be in a state, or have gone on from it by internal actions.
 func (s Set) Passed(n *Node) bool {
-	return s.Has(n) || slices.ContainsFunc(s.Start(n, nil).Paths, func(p *Path) bool { return s.Has(p.Node) })
+	if s.Has(n) {
+		return true
+	}
+	onward, member := s.Start(n, nil), func(p *Path) bool { return s.Has(p.Node) }
+	return slices.ContainsFunc(onward.Paths, member) || s.Beyond() != "" && slices.ContainsFunc(onward.Widened().Paths, member)
+}
+
+// SurelyPassed reports whether the run is in a state, or has gone on from it by internal actions, whichever path it took.
+func (s Set) SurelyPassed(n *Node) bool {
+	onward := s.Start(n, nil)
+	return !slices.ContainsFunc(s.Paths, func(p *Path) bool { return !onward.Has(p.Node) })
+}
+
+// Beyond names a constraint that the run has passed, whichever path it took, or gives "".
+func (s Set) Beyond() string {
+	if s.Empty() || slices.ContainsFunc(s.Paths, func(p *Path) bool { return p.Via == nil || p.Via.InBounds }) {
+		return ""
+	}
+	return s.Paths[0].Via.Bound
 }
 
 // Steps lists the steps within the model's bounds that a driver could be asked to take next.
@@ -173,40 +245,61 @@ type builder struct {
 }
 
 type pathKey struct {
-	node   *Node
-	broken bool
+	node    *Node
+	broken  bool
+	pending model.Pending
 }
 
-func (p *Path) key() pathKey { return pathKey{p.Node, p.Broken != ""} }
+func (p *Path) key() pathKey { return pathKey{p.Node, p.Broken != "", p.pending} }
+
+func (b *builder) has(p *Path) bool {
+	if b.index == nil {
+		return len(b.Paths) == 1 && b.Paths[0].key() == p.key()
+	}
+	return b.index[p.key()]
+}
 
 func (b *builder) add(p *Path) {
-	if len(b.Paths) > 0 {
-		if b.index == nil {
-			b.index = map[pathKey]bool{b.Paths[0].key(): true}
-		}
-		if b.index[p.key()] {
-			return
-		}
+	if b.has(p) {
+		return
+	}
+	if len(b.Paths) == 1 {
+		b.index = map[pathKey]bool{b.Paths[0].key(): true}
+	}
+	if b.index != nil {
 		b.index[p.key()] = true
 	}
 	b.Paths = append(b.Paths, p)
 }
 
-func (b *builder) closed() Set {
+// closed adds the states that internal actions lead to, going on from only so many beyond the constraints.
+func (b *builder) closed(mostBeyond int) Set {
+	beyond := 0
 	for i := 0; i < len(b.Paths) && b.internal != nil; i++ {
 		if i > maxMembers {
 			b.giveUp()
 			break
 		}
 		p := b.Paths[i]
-		if p.Via != nil && p.Via.Internal && !p.Via.InBounds {
-			continue
+		within := p.Via == nil || p.Via.InBounds
+		if !within {
+			beyond++
 		}
 		for _, e := range b.Edges(p.Node) {
-			if e.Internal {
+			switch {
+			case !e.Internal:
+			case e.InBounds || (within || beyond <= mostBeyond) && b.evaluable(e.To):
 				b.add(p.Extend(e, b.judge))
+			case !b.has(p.Extend(e, nil)):
+				b.Cut = e.Bound
 			}
 		}
 	}
 	return b.Set
+}
+
+// evaluable reports whether the spec makes sense in a state. Beyond its constraints it need not.
+func (g *Graph) evaluable(n *Node) bool {
+	_, err := g.tryEdges(n)
+	return err == nil
 }

@@ -144,6 +144,9 @@ func choice(args []*temporal.Formula) *temporal.Formula {
 }
 
 func (p *planner) atom(t *term) *temporal.Formula {
+	if t.isFalse() {
+		return combine(temporal.False) // so that P ~> FALSE is seen to be safety
+	}
 	if p.atoms[t] == nil {
 		op, list := temporal.StateAtom, &p.plan.StateAtoms
 		if p.readsNext(t) {

@@ -34,6 +34,10 @@ type Program struct {
 	// Lookup returns an operator that is visible in the root module. Its error
 	// suggests the nearest name. It is safe for concurrent use.
 	Lookup func(name string) (*Def, error)
+	// Definitions names the operators that the root module sees, other than those of built-in modules.
+	Definitions []string
+	// Assigned is what the configuration puts in the place of each name, as "= value" or "<- Name".
+	Assigned map[string]string
 }
 
 // Named is a formula that the configuration names, or an assumption.

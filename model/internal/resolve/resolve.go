@@ -31,6 +31,9 @@ type Input struct {
 	NoConfig    bool // there is no cfg: use Init and Next if the spec defines them
 	DefaultInit bool // use Init if the cfg names no initial predicate
 
+	// Omit names formulas of the cfg that are left out, and so need not be defined.
+	Omit []string
+
 	// IsNative reports whether the engine implements an operator, named as "Naturals!+".
 	IsNative func(name string) bool
 }
@@ -81,6 +84,7 @@ func Load(in Input) (program *ir.Program, err error) {
 	}
 	r.loadRoot()
 	cfg := r.readConfig()
+	omit(cfg, in.Omit)
 	r.configure(cfg)
 	return r.program(cfg), nil
 }
@@ -96,6 +100,7 @@ func must[T any](value T, err error) T {
 func (r *resolver) program(cfg *config.Config) *ir.Program {
 	p := &ir.Program{Module: r.root.name, CheckDeadlock: cfg.CheckDeadlock, Lookup: r.lookup}
 	p.Words, p.ModelValues = r.words(cfg)
+	p.Definitions, p.Assigned = r.definitions(), assigned(cfg)
 	for _, s := range r.root.parameters {
 		if s.kind == variable {
 			r.variables[s] = len(p.Variables)

@@ -1,0 +1,76 @@
+package resolve
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lockstep/lockstep/model/internal/config"
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/syntax"
+)
+
+// definitions lists the root module's operators, less those of the built-in modules.
+func (r *resolver) definitions() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.root.scope.names)), func(name string) bool {
+		s := r.root.scope.names[name].origin()
+		return s.kind != definition || s.module == nil || s.module.from == builtIn
+	})
+}
+
+// assigned writes out a configuration's assignments, whatever their layout. One that
+// is made inside a module, as in Op <- [M] Other, has the name M!Op.
+func assigned(cfg *config.Config) map[string]string {
+	texts := map[string]string{}
+	for _, a := range cfg.Assignments {
+		name := a.Name.Text
+		if a.Module.Text != "" {
+			name = a.Module.Text + "!" + name
+		}
+		switch {
+		case a.Value == nil:
+			texts[name] = "<- " + a.Replacement.Text
+		case a.Args == nil:
+			texts[name] = "= " + valueText(a.Value)
+		default: // a line of a table
+			texts[name] += "(" + listText(a.Args) + ") = " + valueText(a.Value) + " "
+		}
+	}
+	return texts
+}
+
+func valueText(value *ir.Expr) string {
+	switch value.Op {
+	case ir.SetOf:
+		return "{" + listText(value.Args) + "}"
+	case ir.Bool:
+		return strings.ToUpper(strconv.FormatBool(value.Int == 1))
+	case ir.Int:
+		return strconv.FormatInt(value.Int, 10)
+	case ir.String:
+		return strconv.Quote(value.Text)
+	}
+	return value.Text
+}
+
+func listText(values []*ir.Expr) string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = valueText(value)
+	}
+	return strings.Join(texts, ", ")
+}
+
+// omit takes formulas out of a configuration.
+func omit(cfg *config.Config, names []string) {
+	omitted := func(name syntax.Name) bool { return slices.Contains(names, name.Text) }
+	for _, list := range []*[]syntax.Name{&cfg.Invariants, &cfg.Properties, &cfg.Constraints, &cfg.ActionConstraints, &cfg.Postconditions} {
+		*list = slices.DeleteFunc(*list, omitted)
+	}
+	for _, single := range []*syntax.Name{&cfg.View, &cfg.Symmetry} {
+		if omitted(*single) {
+			*single = syntax.Name{}
+		}
+	}
+}
