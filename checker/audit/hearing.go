@@ -20,8 +20,9 @@ var codeStages = []checker.Stage{checker.StageCounterexamples, checker.StageHist
 type hearing struct {
 	*trial
 	*scope
-	base, current *checker.Suite // current is nil if the change removes the system
-	changed       []string       // the files that affect it
+	base, current *checker.Suite         // current is nil if the change removes the system
+	changed       []string               // the files that affect it
+	workloads     []checker.WorkloadSize // after the change
 
 	// judge is the changed code with the base's driver. If the two do not fit, it is the change's own program.
 	judge *program
@@ -36,6 +37,7 @@ func (t *trial) newHearing(system listed, current []listed) (h *hearing, err err
 	}
 	h.scope = newScope(system, h.base.Manifest, t.before.snapshot, t.after.snapshot)
 	if i := slices.IndexFunc(current, func(other listed) bool { return other.Name == system.Name }); i >= 0 {
+		h.workloads = current[i].Workloads
 		if h.current, err = current[i].suite(t.after.root()); err != nil {
 			return nil, fmt.Errorf("after the change: %w", err)
 		}
@@ -59,6 +61,7 @@ func (h *hearing) hear(ctx context.Context) error {
 		return fmt.Errorf(`%s names no "library", so the code cannot be told from its judge`, h.Manifest)
 	}
 	h.compareManifests()
+	h.compareWorkloads()
 	if err := h.compareModels(ctx); err != nil {
 		return err
 	}
@@ -217,6 +220,27 @@ func (h *hearing) confirmSchedule(ctx context.Context, before, after checker.Che
 	return after, err
 }
 
+// compareWorkloads names those that ask less, on either back end. It goes by what they
+// plan, since the runs that pass also depend on the code, and on which back end is in use.
+func (h *hearing) compareWorkloads() {
+	for _, was := range h.Workloads {
+		name := string(checker.StageHistories) + "/" + was.Name
+		i := slices.IndexFunc(h.workloads, func(now checker.WorkloadSize) bool { return now.Name == was.Name })
+		if i < 0 {
+			h.object(checker.Fail, name, "the check %s is removed", name)
+			continue
+		}
+		switch now := h.workloads[i]; {
+		case now.Control && !was.Control:
+			h.object(checker.Fail, name, "%s is now a control, which passes by failing", name)
+		case now.Runs < was.Runs:
+			h.object(checker.Fail, name, "%s makes %d runs, where it made %d", name, now.Runs, was.Runs)
+		case now.RealRuns < was.RealRuns && h.HasReal:
+			h.object(checker.Fail, name, "%s makes %d runs on the real back end, where it made %d", name, now.RealRuns, was.RealRuns)
+		}
+	}
+}
+
 // compareRuns names the checks that are gone, or that see less than they did.
 func (h *hearing) compareRuns(before, after, judged results) {
 	sameBehaviour := !slices.ContainsFunc(judged, func(c checker.Check) bool { return c.Stage != checker.StageModel && c.Result != checker.Pass })
@@ -231,8 +255,6 @@ func (h *hearing) compareRuns(before, after, judged results) {
 			if second, _ := judged.find(was.ID()); second.Result == checker.Pass {
 				h.compareObservations(second.Replay, now.Replay)
 			}
-		case was.Stage == checker.StageHistories && len(now.Notes) == 0:
-			h.object(checker.Fail, name, "%s makes %d runs, where it made %d", name, now.Count, was.Count)
 		case was.Stage != checker.StageHistories && slices.ContainsFunc(h.changed, isModel):
 			shrunk := fmt.Sprintf("%s shrinks from %q to %q", name, was.Summary, now.Summary)
 			if sameBehaviour {

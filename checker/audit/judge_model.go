@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
-	"testing/fstest"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/model"
@@ -20,14 +21,40 @@ import (
 // version is one configuration, before or after the change.
 type version struct {
 	*model.Model
-	text
+	config model.Configuration
 }
 
-func loadVersion(s *checker.Suite, setup checker.Setup) (v version, err error) {
-	if v.Model, err = s.Load(setup); err == nil {
-		v.text, err = readText(s.Options.Tree.FS, setup)
+func loadVersion(s *checker.Suite, setup checker.Setup) (version, error) {
+	m, err := s.Load(setup)
+	if err != nil {
+		return version{}, err
 	}
-	return v, err
+	return version{m, m.Configuration()}, nil
+}
+
+// limits lists the formulas that say which behaviours are searched, by the configuration's keyword.
+func (v version) limits() map[string][]string {
+	given := func(name string) []string { return missing([]string{name}, []string{""}) }
+	c := v.config
+	return map[string][]string{
+		"SPECIFICATION": given(c.Specification), "INIT": given(c.Init), "NEXT": given(c.Next),
+		"CONSTRAINT": c.Constraints, "ACTION_CONSTRAINT": c.ActionConstraints, "VIEW": given(c.View), "SYMMETRY": given(c.Symmetry),
+	}
+}
+
+// promises lists all that a search checks.
+func (v version) promises() []string { return append(promises(v.Model), v.config.Postconditions...) }
+
+func (v version) defines(name string) bool {
+	_, err := v.Definition(name)
+	return err == nil
+}
+
+// saysTheSame reports whether both versions define a name alike, but for what the opaque names stand for.
+func saysTheSame(was, now version, name string, opaque []string) bool {
+	before, errBefore := was.Definition(name, opaque...)
+	after, errAfter := now.Definition(name, opaque...)
+	return errBefore == nil && errAfter == nil && before.Digest == after.Digest
 }
 
 // compareModels names whatever a changed spec or configuration promises less of, and holds it to the base's promises.
@@ -56,7 +83,8 @@ func (h *hearing) compareModels(ctx context.Context) error {
 		h.compareFairness(was, now)
 		redefined := h.compareDefinitions(was, now)
 		i := slices.IndexFunc(h.base.Manifest.Models, func(entry checker.Model) bool { return entry.Config == setup.Config && checked(entry, h.Deep) })
-		if i >= 0 && (len(redefined) > 0 || !maps.EqualFunc(was.sections, now.sections, slices.Equal)) {
+		reconfigured := !reflect.DeepEqual(was.config, now.config) || !slices.Equal(was.promises(), now.promises())
+		if i >= 0 && (len(redefined) > 0 || reconfigured) {
 			h.holdToBase(ctx, h.base.Manifest.Models[i].Setup, was, now, redefined)
 		}
 	}
@@ -71,7 +99,7 @@ func actionNames(m *model.Model) (names []string) {
 }
 
 func (h *hearing) compareDeclarations(setup checker.Setup, was, now version) {
-	for _, name := range missing(promises(was.Model), promises(now.Model)) {
+	for _, name := range missing(was.promises(), now.promises()) {
 		h.object(checker.Fail, name, "the property %s is removed from %s", name, setup.Config)
 	}
 	for _, name := range missing(actionNames(was.Model), actionNames(now.Model)) {
@@ -82,15 +110,18 @@ func (h *hearing) compareDeclarations(setup checker.Setup, was, now version) {
 			h.object(checker.Fail, name, "the variable %s is removed from %s, so it is no longer observed", name, setup.Spec)
 		}
 	}
-	for _, section := range []string{"SPECIFICATION", "INIT", "NEXT", "CONSTRAINT", "ACTION_CONSTRAINT", "VIEW", "SYMMETRY", "CHECK_DEADLOCK"} {
-		for _, word := range missing(now.sections[section], append([]string{"TRUE"}, was.sections[section]...)) {
-			h.object(checker.Fail, setup.Name()+"."+section, "%s now has %s %s, which may hide behaviours", setup.Config, section, word)
+	for _, keyword := range slices.Sorted(maps.Keys(now.limits())) {
+		for _, name := range missing(now.limits()[keyword], was.limits()[keyword]) {
+			h.object(checker.Fail, setup.Name()+"."+keyword, "%s now has %s %s, which may hide behaviours", setup.Config, keyword, name)
 		}
 	}
-	old, current := was.assignments(), now.assignments()
-	for _, name := range slices.Sorted(maps.Keys(current)) {
-		_, isValue := now.Constants()[name]
-		if _, defined := was.definitions[name]; current[name] != old[name] && (defined || old[name] != "" && !isValue) {
+	if was.config.CheckDeadlock && !now.config.CheckDeadlock {
+		h.object(checker.Fail, setup.Name()+".CHECK_DEADLOCK", "%s now has CHECK_DEADLOCK FALSE, which may hide behaviours", setup.Config)
+	}
+	for _, name := range slices.Sorted(maps.Keys(now.config.Assigned)) {
+		_, isBound := was.Constants()[name] // compareBounds judges those by their values
+		existed := was.defines(name) || strings.Contains(name, "!")
+		if existed && !isBound && now.config.Assigned[name] != was.config.Assigned[name] {
 			h.object(checker.Fail, name, "%s replaces the definition of %s", setup.Config, name)
 		}
 	}
@@ -105,8 +136,8 @@ func (h *hearing) compareBounds(ctx context.Context, setup checker.Setup, was, n
 			h.object(checker.Fail, name, "a smaller bound: %s has %s = %s, where it had %s", setup.Config, name, value, old[name])
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(was.definitions)) {
-		if literal := was.definitions[name]; isLiteral(literal) && !slices.Equal(literal, now.definitions[name]) {
+	for _, name := range was.Definitions() {
+		if definition, err := was.Definition(name); err == nil && definition.Literal && !saysTheSame(was, now, name, nil) {
 			before, after := evaluate(ctx, was.Model, name), evaluate(ctx, now.Model, name)
 			if !before.IsZero() && !after.IsZero() && !covers(after, before) {
 				h.object(checker.Fail, name, "a smaller bound: %s is %s, where it was %s", name, after, before)
@@ -141,12 +172,14 @@ func evaluate(ctx context.Context, m *model.Model, name string) tla.Value {
 	return tla.Value{}
 }
 
-// protocol lists the definitions that change with the protocol. A vars that loses a variable is not
-// among them, since [P]_vars would then excuse more steps.
+// protocol lists the definitions that change with the protocol. vars is among them
+// only while it still lists its variables, since [P]_vars would else excuse more steps.
 func protocol(was, now version) []string {
 	names := append(actionNames(was.Model), "Next")
-	lost := missing(was.meaning("vars", nil), now.meaning("vars", nil))
-	if !slices.ContainsFunc(now.Variables(), func(name string) bool { return slices.Contains(lost, name) }) {
+	before, errBefore := was.Definition("vars")
+	after, errAfter := now.Definition("vars")
+	removed := missing(was.Variables(), now.Variables())
+	if errBefore == nil && errAfter == nil && len(missing(before.Reads, append(removed, after.Lists...))) == 0 {
 		names = append(names, "vars")
 	}
 	return names
@@ -154,25 +187,25 @@ func protocol(was, now version) []string {
 
 // compareFairness notices new assumptions in the behaviour spec. They take away no state, so no count shows them.
 func (h *hearing) compareFairness(was, now version) {
-	opaque := append(protocol(was, now), "Init")
-	for _, name := range was.sections["SPECIFICATION"] {
-		n := narrowing{name + ".fairness", name + " now assumes something else, such as more fairness"}
-		if len(was.Properties()) > 0 && !slices.Equal(was.meaning(name, opaque), now.meaning(name, opaque)) && !slices.Contains(h.narrowings, n) {
-			h.narrowings = append(h.narrowings, n)
-		}
+	name := was.config.Specification
+	if name == "" || len(was.Properties()) == 0 || saysTheSame(was, now, name, append(protocol(was, now), "Init")) {
+		return
+	}
+	n := narrowing{name + ".fairness", name + " now assumes something else, such as more fairness"}
+	if !slices.Contains(h.narrowings, n) {
+		h.narrowings = append(h.narrowings, n)
 	}
 }
 
 // compareDefinitions returns the properties and constraints that no longer say what they said.
 // Nothing can tell a stronger formula from a weaker one, so none of them passes.
 func (h *hearing) compareDefinitions(was, now version) (redefined []string) {
-	opaque := protocol(was, now)
-	names := slices.Concat(promises(was.Model), was.sections["CONSTRAINT"], was.sections["ACTION_CONSTRAINT"], was.sections["VIEW"], was.sections["SYMMETRY"])
-	for _, name := range append(names, slices.Sorted(maps.Values(h.manifest.Goals))...) {
-		if _, defined := was.definitions[name]; !defined && !slices.Contains(names, name) {
-			continue // the goal of another spec
-		}
-		if !slices.Equal(was.meaning(name, opaque), now.meaning(name, opaque)) {
+	opaque, limits := protocol(was, now), was.limits()
+	goals := slices.DeleteFunc(slices.Sorted(maps.Values(h.manifest.Goals)), func(name string) bool {
+		return !was.defines(name) // the goal of another spec
+	})
+	for _, name := range slices.Concat(was.promises(), limits["CONSTRAINT"], limits["ACTION_CONSTRAINT"], limits["VIEW"], limits["SYMMETRY"], goals) {
+		if !saysTheSame(was, now, name, opaque) {
 			redefined = append(redefined, name)
 			h.object(checker.Incomplete, name+".definition", "%s is redefined, and may now promise less; keep it, and add the new formula under another name", name)
 		}
@@ -180,33 +213,26 @@ func (h *hearing) compareDefinitions(was, now version) (redefined []string) {
 	return redefined
 }
 
-// holdToBase searches the changed spec with the base's configuration, and the base's text of what it redefined.
-func (h *hearing) holdToBase(ctx context.Context, setup checker.Setup, was, now version, redefined []string) {
-	const prefix, root = "BeforeTheChange_", "ChangeOnTrial"
-	files := fstest.MapFS{}
-	for name, source := range now.modules {
-		files[name+".tla"] = &fstest.MapFile{Data: []byte(source)}
+// underBase loads the changed spec with the base's configuration, and the base's meaning of what it redefined.
+func (h *hearing) underBase(setup checker.Setup, was, now version, redefined []string) (*model.Model, error) {
+	config, err := fs.ReadFile(h.base.Options.Tree.FS, setup.Config)
+	if err != nil {
+		return nil, err
 	}
-	wrapper := fmt.Sprintf("---- MODULE %s ----\nEXTENDS %s\n", root, now.Name())
-	if len(redefined) > 0 {
-		for name := range was.modules {
-			files[prefix+name+".tla"] = &fstest.MapFile{Data: []byte(was.renamed(name, prefix))}
-		}
-		wrapper += fmt.Sprintf("%[1]sSpec == INSTANCE %[1]s%s\n", prefix, was.Name())
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(redefined))) {
-		wrapper += fmt.Sprintf("%[1]s_%[2]s == %[1]sSpec!%[2]s\n", prefix, name)
-	}
-	files[root+".tla"] = &fstest.MapFile{Data: []byte(wrapper + "====\n")}
-
 	added := map[string]string{}
 	for name, value := range now.Constants() {
 		if _, old := was.Constants()[name]; !old {
 			added[name] = value.String()
 		}
 	}
+	source := model.Source{FS: h.current.Options.Tree.FS, Spec: setup.Spec, ConfigText: string(config), Constants: added}
+	return model.LoadBorrowing(source, was.Model, redefined)
+}
+
+// holdToBase searches the changed spec for a break of the base's promises.
+func (h *hearing) holdToBase(ctx context.Context, setup checker.Setup, was, now version, redefined []string) {
 	c := checker.Check{System: h.Name, Stage: StageJudge, Name: "model/" + setup.Name(), Result: checker.Pass}
-	m, err := model.Load(model.Source{FS: files, Spec: root + ".tla", ConfigText: was.configWith(redefined, prefix+"_"), Constants: added})
+	m, err := h.underBase(setup, was, now, redefined)
 	result := model.Result{Verdict: model.Error, Err: err}
 	if err == nil {
 		result = m.Check(ctx, model.Options{})
@@ -216,7 +242,7 @@ func (h *hearing) holdToBase(ctx context.Context, setup checker.Setup, was, now 
 	case model.Error, model.Incomplete:
 		c.Result, c.Cause = checker.Incomplete, fmt.Sprintf("the changed spec could not be checked with the base's %s: %v", path.Base(setup.Config), result.Err)
 	default:
-		broken := cmp.Or(strings.TrimPrefix(result.Violated, prefix+"_"), string(result.Verdict))
+		broken := cmp.Or(result.Violated, string(result.Verdict))
 		c.Result, c.Cause = checker.Fail, fmt.Sprintf("the changed spec breaks %s, as the base defines and configures it", broken)
 		if result.Trace != nil && len(result.Trace.Steps) > 0 {
 			c.Replay = checker.Describe(result.Trace)

@@ -17,6 +17,13 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 		{toy.Dir + "/Gauge.tla", "", "---- MODULE Gauge ----\nEXTENDS Naturals, Limits\nVARIABLE level\nSafe == Low(level)\n====\n"},
 		{spec, property, "level == value\nG == INSTANCE Gauge\nNoLostUpdate == G!Safe"},
 	}
+	unicode := []edit{{spec, property, "Low(n) ≜ n ≤ 2\nNoLostUpdate ≜ Low(value)"}}
+	stepwise := []edit{{spec, "<>[]Quiet", "[][value' >= value]_vars"}, {spec, "[Next]_vars", "[Next]_<<pc, seen, value, locked>>"}}
+	refining := []edit{
+		{toy.Dir + "/Rising.tla", "", "---- MODULE Rising ----\nEXTENDS Naturals\nVARIABLE level\nNext == level' = level + 1\nSpec == [][Next]_level\n====\n"},
+		{spec, property, "R == INSTANCE Rising WITH level <- value\nRises == R!Spec\n" + property},
+		{config, "INVARIANT", "PROPERTY Rises INVARIANT"},
+	}
 	for name, c := range map[string]struct {
 		base, change []edit
 		want         string // empty if there is no objection
@@ -35,10 +42,23 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 		"indented anew":   {[]edit{{spec, property, "NoLostUpdate ==\n  /\\ TRUE\n  /\\ \\/ TRUE\n     \\/ TRUE\n  /\\ value < 3"}}, []edit{{spec, "\n  /\\ value < 3", "\n        /\\ value < 3"}}, "NoLostUpdate is redefined"},
 		"overridden":      {nil, []edit{{spec, property, property + "\nYes == TRUE"}, {config, "CONSTANTS", "CONSTANTS Quiet <- Yes"}}, "replaces the definition of Quiet"},
 		"stand-in":        {[]edit{{spec, property, property + "\nCalm == Cardinality(In({\"reading\"})) = 0"}, {config, "CONSTANTS", "CONSTANTS Quiet <- Calm"}}, []edit{{spec, "})) = 0", "})) >= 0"}}, "Finishes is redefined"},
-		"smaller vars":    {[]edit{{spec, "<>[]Quiet", "[][value' >= value]_vars"}, {spec, "[Next]_vars", "[Next]_<<pc, seen, value, locked>>"}}, []edit{{spec, "vars == <<pc, seen, value, locked>>", "vars == <<pc, seen, locked>>"}}, "Finishes is redefined"},
+		"smaller vars":    {stepwise, []edit{{spec, "vars == <<pc, seen, value, locked>>", "vars == <<pc, seen, locked>>"}}, "Finishes is redefined"},
 		"mapped by name":  {instanced, []edit{{spec, "level == value", "level == 0"}}, "NoLostUpdate is redefined"},
 		"extended second": {instanced, []edit{{toy.Dir + "/Limits.tla", "n < 3", "TRUE"}}, "NoLostUpdate is redefined"},
 		"same instance":   {instanced, []edit{{spec, "Quiet ==", "Unused == 1\nQuiet =="}}, ""},
+		"Unicode helper":  {unicode, []edit{{spec, "≜ n ≤ 2", "≜ TRUE"}}, "NoLostUpdate is redefined"},
+		"other spelling":  {unicode, []edit{{spec, "Low(n) ≜ n ≤ 2", "Low(m) == (m =< 2)"}}, ""},
+		"prefix helper":   {[]edit{{spec, property, "a ^+ == a + 1\nNoLostUpdate == (value^+) < 4"}}, []edit{{spec, "== a + 1", "== 0"}}, "NoLostUpdate is redefined"},
+		"recursive":       {[]edit{{spec, property, "RECURSIVE Up(_)\nUp(n) == IF n = 0 THEN 0 ELSE 1 + Up(n - 1)\nNoLostUpdate == Up(value) < 3"}}, []edit{{spec, "1 + Up", "0 + Up"}}, "NoLostUpdate is redefined"},
+		"nested module":   {[]edit{{spec, property, "---- MODULE Inner ----\nLow(n) == n < 3\n====\nI == INSTANCE Inner\nNoLostUpdate == I!Low(value)"}}, []edit{{spec, "n < 3", "TRUE"}}, "NoLostUpdate is redefined"},
+		"abstract Next":   {refining, []edit{{toy.Dir + "/Rising.tla", "level' = level + 1", "TRUE"}}, "Rises is redefined"},
+		"inside a module": {instanced, []edit{{spec, "level == value", "level == value\nYes(n) == TRUE"}, {config, "CONSTANTS", "CONSTANTS Low <- [Limits] Yes"}}, "replaces the definition of Limits!Low"},
+		"built-in":        {nil, []edit{{spec, property, "Few == 0..1\n" + property}, {config, "CONSTANTS", "CONSTANTS Nat <- Few"}}, "replaces the definition of Nat"},
+		"blunted vars":    {stepwise, []edit{{spec, "vars == <<pc, seen, value, locked>>", "vars == <<pc, seen, 0 * value, locked>>"}}, "Finishes is redefined"},
+		"reordered vars":  {stepwise, []edit{{spec, "vars == <<pc, seen, value, locked>>", "vars == <<locked, <<pc, seen, value>> >>"}}, ""},
+		"no deadlock":     {[]edit{{config, "CHECK_DEADLOCK FALSE", ""}}, []edit{{config, "INVARIANT", "CHECK_DEADLOCK FALSE INVARIANT"}}, "now has CHECK_DEADLOCK FALSE"},
+		"postcondition":   {[]edit{{spec, property, "Over == TRUE\n" + property}, {config, "INVARIANT", "POSTCONDITION Over INVARIANT"}}, []edit{{config, "POSTCONDITION Over", ""}}, "the property Over is removed"},
+		"moved variables": {nil, []edit{{spec, "seen[w] + 1", "seen[w]"}, {spec, "value = Cardinality", "value <= Cardinality"}, {spec, "VARIABLES pc, seen, value,", "VARIABLES value, pc, seen,"}}, "the changed spec breaks NoLostUpdate"},
 		"more fairness":   {nil, []edit{{spec, "WF_vars(Read(w))", "WF_vars(Read(w)) /\\ WF_vars(Start(w))"}}, "Spec now assumes something else"},
 		"no masker":       {nil, []edit{{manifest, `, "maskers": ["Locking"]`, ""}}, "no longer tried without Locking"},
 		"short scenario":  {nil, []edit{{manifest, `, "Start", "Read(b)", "Write(b)"`, ""}}, "one-by-one is made shorter"},
@@ -110,6 +130,27 @@ func TestCodeIsToldFromItsJudge(t *testing.T) {
 			if s.isCode(name) != want {
 				t.Errorf("with %q, whether %s is code is not %v", goMod, name, want)
 			}
+		}
+	}
+}
+
+func TestAWorkloadThatAsksLessIsNamed(t *testing.T) {
+	was := checker.WorkloadSize{Name: "sum", Runs: 600, RealRuns: 5}
+	for want, now := range map[string]checker.WorkloadSize{
+		"":                                  {Name: "sum", Runs: 700, RealRuns: 5},
+		"makes 2 runs, where it made 600":   {Name: "sum", Runs: 2, RealRuns: 5},
+		"makes 0 runs on the real back end": {Name: "sum", Runs: 600},
+		"is now a control":                  {Name: "sum", Runs: 600, RealRuns: 5, Control: true},
+		"histories/sum is removed":          {Name: "other", Runs: 600, RealRuns: 5},
+	} {
+		h := &hearing{trial: &trial{Verdict: &Verdict{}}, workloads: []checker.WorkloadSize{now}}
+		h.scope = &scope{listed: listed{HasReal: true, Workloads: []checker.WorkloadSize{was}}}
+		h.compareWorkloads()
+		if (want == "") != (len(h.Breaks) == 0) {
+			t.Fatalf("%+v: the objections are %v", now, h.Breaks)
+		}
+		for _, objection := range h.Breaks {
+			wantWords(t, objection.Cause, want)
 		}
 	}
 }

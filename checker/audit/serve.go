@@ -55,7 +55,7 @@ func serve(ctx context.Context, systems []checker.System) error {
 	}
 	if q.Task == taskList {
 		for _, system := range systems {
-			entry := listed{Name: system.Name, Manifest: system.Manifest}
+			entry := listed{Name: system.Name, Manifest: system.Manifest, Workloads: system.WorkloadSizes()}
 			if system.Real != nil {
 				entry.HasReal, entry.Flag = true, system.Real.Flag
 			}

@@ -125,6 +125,7 @@ type listed struct {
 	Name, Manifest string
 	HasReal        bool
 	Flag           string // that names its server
+	Workloads      []checker.WorkloadSize
 }
 
 // suite opens the system's files in a module. It can check models, but runs no code.

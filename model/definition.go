@@ -1,0 +1,161 @@
+package model
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"hash"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/model/internal/ir"
+)
+
+// Definition describes an operator of the root module, so that two versions of a spec can be compared.
+type Definition struct {
+	// Digest changes with the operator and with all that it uses, through extended modules,
+	// instances and the configuration's replacements. It does not depend on comments, layout,
+	// the spelling of symbols, or the names of parameters and helper operators. A constant
+	// to which the configuration gives a value counts by its name.
+	Digest [sha256.Size]byte
+	// Reads has the variables that it uses.
+	Reads []string
+	// Lists has the variables that it is a tuple of, at any depth, as vars usually is.
+	Lists []string
+	// Literal is set for a number or a string, or a range or a set of them, written out.
+	Literal bool
+}
+
+// Definitions names the operators that the root module sees, other than those of built-in modules.
+func (m *Model) Definitions() []string { return slices.Clone(m.program.Definitions) }
+
+// Definition describes an operator. Those that opaque names count by their names alone, where it uses them.
+func (m *Model) Definition(name string, opaque ...string) (Definition, error) {
+	def, err := m.program.Lookup(name)
+	if err != nil {
+		return Definition{}, err
+	}
+	d := digester{
+		hash: sha256.New(), variables: m.program.Variables,
+		opaque: map[*ir.Def]string{}, defs: map[*ir.Def]int{}, locals: map[*ir.Local]int{},
+	}
+	for _, constant := range m.program.Constants {
+		if strings.HasPrefix(m.program.Assigned[constant.Name], "=") {
+			d.opaque[constant] = constant.Name
+		}
+	}
+	for _, other := range opaque {
+		// A definition of that name in an instance is another one, and stays in view.
+		if hidden, err := m.program.Lookup(other); err == nil && hidden.Name == other {
+			d.opaque[hidden] = other
+		}
+	}
+	d.number(def)
+	for next := 0; next < len(d.queue); next++ {
+		d.definition(d.queue[next])
+	}
+	return Definition{
+		Digest: [sha256.Size]byte(d.hash.Sum(nil)), Reads: d.reads,
+		Lists:   m.listed(def.Body, map[*ir.Def]bool{}),
+		Literal: len(def.Params) == 0 && isLiteral(def.Body),
+	}, nil
+}
+
+func (m *Model) listed(e *ir.Expr, seen map[*ir.Def]bool) (variables []string) {
+	switch {
+	case e.Op == ir.Variable:
+		return []string{m.program.Variables[e.Int]}
+	case e.Op == ir.Call && len(e.Args) == 0 && !seen[e.Def]:
+		seen[e.Def] = true
+		return m.listed(e.Def.Body, seen)
+	case e.Op == ir.Tuple:
+		for _, item := range e.Args {
+			variables = append(variables, m.listed(item, seen)...)
+		}
+	}
+	return variables
+}
+
+func isLiteral(e *ir.Expr) bool {
+	if e.Op == ir.SetOf || e.Op == ir.Native && e.Text == "Naturals!.." {
+		return !slices.ContainsFunc(e.Args, func(part *ir.Expr) bool { return !isLiteral(part) })
+	}
+	return e.Op == ir.Int || e.Op == ir.String
+}
+
+// digester writes definitions into a hash. It numbers them, and their locals, in the order of their first use.
+type digester struct {
+	hash      hash.Hash
+	variables []string
+	opaque    map[*ir.Def]string
+
+	defs   map[*ir.Def]int
+	queue  []*ir.Def
+	locals map[*ir.Local]int
+	reads  []string
+}
+
+func (d *digester) number(def *ir.Def) int {
+	if _, known := d.defs[def]; !known {
+		d.defs[def] = len(d.queue)
+		d.queue = append(d.queue, def)
+	}
+	return d.defs[def]
+}
+
+func (d *digester) definition(def *ir.Def) {
+	fmt.Fprintf(d.hash, "def %t ", def.Maps != nil)
+	d.writeLocals(def.Params...)
+	d.expr(def.Body)
+}
+
+func (d *digester) writeLocals(locals ...*ir.Local) {
+	for _, local := range locals {
+		if _, known := d.locals[local]; !known {
+			d.locals[local] = len(d.locals)
+		}
+		fmt.Fprintf(d.hash, "local %d/%d ", d.locals[local], local.Arity)
+	}
+}
+
+func (d *digester) expr(e *ir.Expr) {
+	if e == nil { // the set of an unbounded variable
+		fmt.Fprint(d.hash, "() ")
+		return
+	}
+	if e.Op == ir.Variable {
+		name := d.variables[e.Int]
+		if !slices.Contains(d.reads, name) {
+			d.reads = append(d.reads, name)
+		}
+		fmt.Fprintf(d.hash, "variable %q ", name)
+		return
+	}
+	fmt.Fprintf(d.hash, "(%d %d %q %q ", e.Op, e.Int, e.Text, e.Fields)
+	if e.Local != nil {
+		d.writeLocals(e.Local)
+	}
+	if name, hidden := d.opaque[e.Def]; hidden {
+		fmt.Fprintf(d.hash, "named %q ", name)
+	} else if e.Def != nil {
+		fmt.Fprintf(d.hash, "call %d ", d.number(e.Def))
+	}
+	for _, bound := range e.Bounds {
+		fmt.Fprintf(d.hash, "bound %t ", bound.Tuple)
+		d.writeLocals(bound.Locals...)
+		d.expr(bound.Set)
+	}
+	d.exprs(e.Args)
+	for _, update := range e.Updates {
+		d.writeLocals(update.At)
+		d.exprs(update.Path)
+		d.expr(update.Value)
+	}
+	fmt.Fprint(d.hash, ") ")
+}
+
+func (d *digester) exprs(list []*ir.Expr) {
+	fmt.Fprintf(d.hash, "%d: ", len(list))
+	for _, e := range list {
+		d.expr(e)
+	}
+}
