@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/internal/plural"
@@ -25,6 +26,9 @@ const (
 type Options struct {
 	// MaxMemory bounds the whole process's heap, in bytes. If 0, it follows the machine or container.
 	MaxMemory uint64
+	// Independent says that each value is [key value], as jepsen.independent writes it.
+	// Each key is then checked on its own, whatever the spec says.
+	Independent bool
 
 	window int // for tests
 }
@@ -50,27 +54,52 @@ func (o Options) limits(ctx context.Context) limits {
 	return limits{ctx: ctx, maxMemory: o.MaxMemory}
 }
 
-// CheckFile is ReadFile and Check, with the limits applied to both.
+// CheckFile is ReadFile and Check, with the limits applied to both. It also refuses,
+// or finds Incomplete, a history whose values are not where the spec looks for them.
 func (s *Spec) CheckFile(ctx context.Context, path string, o Options) (Result, error) {
 	h, err := readFile(path, new(o.limits(ctx)))
 	if err != nil {
 		return resultOf(err)
 	}
-	result, err := s.Check(ctx, h, o)
-	if err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
+	oneLine := len(h) > 1 && h[0].Line == h[len(h)-1].Line
+	for i := 0; oneLine && i < len(h); i++ {
+		h[i].Line = i + 1
 	}
-	return result, err
+	const counted = "the file has one line, so the numbers count its clients' entries"
+	result, err := s.checkSaved(ctx, h, o)
+	switch {
+	case err != nil && oneLine:
+		return result, fmt.Errorf("%s: %w (%s)", path, err, counted)
+	case err != nil:
+		return result, fmt.Errorf("%s: %w", path, err)
+	case oneLine && result.Verdict == Violation:
+		result.Explanation += "\n" + counted
+	}
+	return result, nil
 }
 
 // Check decides whether h is linearizable. An error means that h is malformed
 // or does not fit the spec. Unless a limit is reached, the result is the same each time.
 func (s *Spec) Check(ctx context.Context, h History, o Options) (Result, error) {
-	operations, err := h.operations()
+	operations, err := o.operations(h)
 	if err != nil {
 		return Result{}, err
 	}
-	searches, certain := s.partition(operations)
+	return s.check(ctx, operations, o)
+}
+
+func (o Options) operations(h History) ([]operation, error) {
+	if o.Independent {
+		h = slices.Clone(h)
+		if err := h.splitKeys(); err != nil {
+			return nil, err
+		}
+	}
+	return h.operations()
+}
+
+func (s *Spec) check(ctx context.Context, operations []operation, o Options) (_ Result, err error) {
+	searches, certain := partition(operations, s.perKey || o.Independent)
 	if certain == 0 {
 		return Result{Verdict: Incomplete, Empty: true, Explanation: "no operation completed, so there is nothing to check"}, nil
 	}
@@ -125,8 +154,8 @@ func resultOf(err error) (Result, error) {
 	return Result{}, err
 }
 
-// partition drops the operations that failed, and groups the rest by key if the spec allows.
-func (s *Spec) partition(operations []operation) (searches []*search, certain int) {
+// partition drops the operations that failed, and groups the rest by key if that is allowed.
+func partition(operations []operation, perKey bool) (searches []*search, certain int) {
 	byKey := map[identity]*search{}
 	for i := range operations {
 		op, key := &operations[i], Null
@@ -136,7 +165,7 @@ func (s *Spec) partition(operations []operation) (searches []*search, certain in
 		if op.certain {
 			certain++
 		}
-		if s.perKey {
+		if perKey {
 			key = orNull(op.call.Key)
 		}
 		id := identify(key)

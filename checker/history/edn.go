@@ -2,196 +2,139 @@ package history
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"math/big"
-	"strings"
-	"time"
+	"slices"
 
-	"olympos.io/encoding/edn"
-
-	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// These keep the recursive decoder within its stack: a run of tags nests too.
-const (
-	maxNesting = 300
-	maxTags    = 100_000
-)
+var errNoMap = errors.New("expected a map such as {:process 0, :type :invoke, :f :read}")
 
-// scanEDN reads a series of maps, which may be tagged, and may stand in one vector or list.
-func scanEDN(text *bufio.Reader, use func(line int, fields record) error) error {
-	entries := ednSplitter{text: text, line: 1}
-	buffer := bufio.NewReader(nil)
+// scanEDN reads a series of maps, which may be tagged, and may stand in a vector or list.
+func scanEDN(text *bufio.Reader, use func(entry) error) error {
+	s := ednScanner{forms: forms{text: text, line: 1}}
 	for {
-		line, entry, err := entries.next()
+		line, err := s.scan()
 		if errors.Is(err, io.EOF) {
 			return nil
-		}
-		var decoded any
-		if err == nil {
-			buffer.Reset(bytes.NewReader(entry))
-			if err = edn.NewDecoder(buffer).Decode(&decoded); errors.Is(err, io.EOF) {
-				continue // discarded with #_
-			}
-		}
-		if tag, tagged := decoded.(edn.Tag); tagged {
-			decoded = tag.Value
-		}
-		fields, isMap := decoded.(map[any]any)
-		if err == nil && !isMap {
-			err = errNoMap
 		}
 		if err != nil {
 			return lineError(line, fmt.Errorf("bad EDN: %w", err))
 		}
-		if err := use(line, func(name string) (tla.Value, error) { return fromEDN(fields[edn.Keyword(name)]) }); err != nil {
+		if err := use(entry{line: line, names: s.names, field: s.field}); err != nil {
 			return err
 		}
 	}
 }
 
-var errNoMap = errors.New("expected a map such as {:process 0, :type :invoke, :f :read}")
+type ednScanner struct {
+	forms
+	closer byte // of the list that the entries stand in, or 0
 
-// ednSplitter cuts the text into entries. The decoder alone would know no line numbers and no limits.
-type ednSplitter struct {
-	text    *bufio.Reader
-	line    int
-	inList  bool
-	started bool
-	entry   []byte
+	// The last entry's fields.
+	names  []string
+	values []ednValue
 }
 
-func (s *ednSplitter) next() (line int, entry []byte, err error) {
+// ednValue is a field's value, or why it has none in TLA+.
+type ednValue struct {
+	value tla.Value
+	unfit error
+}
+
+func (s *ednScanner) field(name string) (tla.Value, error) {
+	i := slices.Index(s.names, name)
+	if i < 0 {
+		return Null, nil
+	}
+	return s.values[i].value, s.values[i].unfit
+}
+
+// scan reads the next entry, and returns the line that it starts on. After the last, the error is io.EOF.
+func (s *ednScanner) scan() (line int, err error) {
 	if err := s.skipToEntry(); err != nil {
-		return s.line, nil, err
+		return s.line, err
 	}
-	line, s.entry = s.line, s.entry[:0]
-	depth, tags := 0, 0
-	var inString, inComment, escaped bool
-	for {
-		c, err := s.text.ReadByte()
-		if errors.Is(err, io.EOF) {
-			err = errors.New("the entry that starts here is never closed")
-		}
-		if err != nil {
-			return line, nil, err
-		}
-		s.entry = append(s.entry, c)
-		switch {
-		case c == '\n':
-			s.line++
-			inComment, escaped = false, false
-		case escaped || inComment:
-			escaped = false
-		case c == '\\':
-			escaped = true
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == ';':
-			inComment = true
-		case c == '#':
-			tags++
-		case c == '{' || c == '[' || c == '(':
-			depth++
-		case c == '}' || c == ']' || c == ')':
-			if depth--; depth <= 0 {
-				return line, s.entry, nil
-			}
-		}
-		if depth > maxNesting || tags > maxTags || len(s.entry) > textfile.MaxLine {
-			return line, nil, fmt.Errorf("the entry passes the limit of %d levels, %d tags and sets, or %d MiB", maxNesting, maxTags, textfile.MaxLine>>20)
-		}
+	line = s.line
+	if err = s.entry(); errors.Is(err, io.EOF) {
+		err = errors.New("the entry that starts here is never closed")
 	}
+	return line, err
 }
 
-func (s *ednSplitter) skipToEntry() error {
-	for inComment := false; ; {
-		c, err := s.text.ReadByte()
+func (s *ednScanner) skipToEntry() error {
+	for {
+		s.size = 0
+		c, err := s.peekForm()
 		switch {
-		case errors.Is(err, io.EOF) && s.inList:
+		case errors.Is(err, io.EOF) && s.closer != 0:
 			return errors.New("the list of operations is never closed")
 		case err != nil:
 			return err
-		case c == '\n':
-			s.line++
-			inComment = false
-		case inComment || c == ';':
-			inComment = true
-		case strings.IndexByte(" \t\r,", c) >= 0:
-		case (c == '[' || c == '(') && !s.started:
-			s.inList, s.started = true, true
-		case (c == ']' || c == ')') && s.inList:
-			s.inList = false
-		case c == '{' || c == '#':
-			s.started = true
-			return s.text.UnreadByte()
+		case s.closer == 0 && (c == '[' || c == '('):
+			s.closer = closerOf(c)
+		case s.closer != 0 && c == s.closer:
+			s.closer = 0
 		default:
-			return errNoMap
+			return nil
 		}
+		s.skip()
 	}
 }
 
-// fromEDN reads keywords, symbols and characters as strings, and a tagged value as the value alone.
-func fromEDN(decoded any) (_ tla.Value, err error) {
-	part := func(decoded any) tla.Value {
-		value, partErr := fromEDN(decoded)
-		if err == nil {
-			err = partErr
-		}
-		return value
+func (s *ednScanner) entry() error {
+	if err := s.openMap(); err != nil {
+		return err
 	}
-	var items []tla.Value
-	switch v := decoded.(type) {
-	case nil:
-		return Null, nil
-	case bool:
-		return tla.Bool(v), nil
-	case int64:
-		return tla.Int(v), nil
-	case big.Int:
-		if v.IsInt64() {
-			return tla.Int(v.Int64()), nil
+	s.names, s.values = s.names[:0], s.values[:0]
+	for {
+		if closed, err := s.closes('}'); closed || err != nil {
+			return err
 		}
-		decoded = v.String()
-	case string:
-		return tla.String(v), nil
-	case edn.Keyword:
-		return tla.String(string(v)), nil
-	case edn.Symbol:
-		return tla.String(string(v)), nil
-	case rune:
-		return tla.String(string(v)), nil
-	case time.Time:
-		return tla.String(v.UTC().Format(time.RFC3339Nano)), nil
-	case edn.Tag:
-		return fromEDN(v.Value)
-	case *any: // a collection as a key
-		return fromEDN(*v)
-	case []any:
-		for _, item := range v {
-			items = append(items, part(item))
+		key, err := s.form(true)
+		if err != nil {
+			return err
 		}
-		return tla.Seq(items...), err
-	case map[any]bool:
-		for member := range v {
-			items = append(items, part(member))
+		name := key.Text()
+		used := slices.Contains(eventFields, name)
+		if used && slices.Contains(s.names, name) {
+			return fmt.Errorf("the entry has the field %s twice", name)
 		}
-		return tla.Set(items...), err
-	case map[any]any:
-		var pairs []tla.Pair
-		for key, value := range v {
-			pairs = append(pairs, tla.Pair{Key: part(key), Value: part(value)})
+		s.unfit = nil
+		value, err := s.form(used)
+		if err != nil {
+			return err
 		}
-		function := tla.Function(pairs...)
-		if err == nil && function.Len() < len(pairs) {
-			err = errors.New("a map has one key twice, such as :a and \"a\"")
-		}
-		return function, err
+		s.names = append(s.names, name)
+		s.values = append(s.values, ednValue{value, s.unfit})
 	}
-	return tla.Value{}, fmt.Errorf("%v is not a 64-bit integer", decoded)
+}
+
+// openMap reads up to a map's first key. It passes over metadata, a record's name, and a namespace for the keys.
+func (s *ednScanner) openMap() error {
+	for {
+		c, err := s.peekForm()
+		if err != nil {
+			return err
+		}
+		s.skip()
+		switch c {
+		case '{':
+			return nil
+		case '^':
+			_, err = s.form(false)
+		case '#':
+			var tag string
+			if tag, err = s.word(); err == nil && tag == "" {
+				err = errNoMap
+			}
+		default:
+			err = errNoMap
+		}
+		if err != nil {
+			return err
+		}
+	}
 }

@@ -16,28 +16,35 @@ const formatVersion = 1
 
 const versionField = "lockstep-history"
 
-func scanJSON(text *bufio.Reader, use func(line int, fields record) error) error {
+func scanJSONLines(text *bufio.Reader, use func(entry) error) error {
 	lines := textfile.NewLines(text)
 	for lines.Scan() {
-		object, err := itf.Parse(lines.Bytes())
-		if lines.Bytes()[0] != '{' || err == nil && !object.IsObject() {
-			err = errors.New(`expected an object on each line, such as {"process":0,"type":"invoke","f":"read"}`)
-		}
-		if version, _ := object.Field(versionField).Int(); version > formatVersion {
-			err = errors.New("the history is in a newer format: upgrade Lockstep to read it")
-		}
-		if err != nil {
-			return lineError(lines.Number(), err)
-		}
-		err = use(lines.Number(), func(name string) (tla.Value, error) {
-			field := object.Field(name).NullAs(Null.Text())
-			return field.Value(), field.Check()
-		})
-		if err != nil {
+		if err := useJSON(lines.Number(), lines.Bytes(), use); err != nil {
 			return err
 		}
 	}
 	return lines.Err()
+}
+
+func useJSON(line int, text []byte, use func(entry) error) error {
+	object, err := itf.Parse(text)
+	if text[0] != '{' || err == nil && !object.IsObject() {
+		err = errors.New(`expected an object, such as {"process":0,"type":"invoke","f":"read"}`)
+	}
+	if version, _ := object.Field(versionField).Int(); version > formatVersion {
+		err = errors.New("the history is in a newer format: upgrade Lockstep to read it")
+	}
+	if err != nil {
+		return lineError(line, err)
+	}
+	names := make([]string, 0, object.Len())
+	for name := range object.Fields() {
+		names = append(names, name)
+	}
+	return use(entry{line: line, names: names, field: func(name string) (tla.Value, error) {
+		field := object.Field(name).NullAs(Null.Text())
+		return field.Value(), field.Check()
+	}})
 }
 
 // WriteJSON writes the history as JSON Lines, an event a line.

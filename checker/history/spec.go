@@ -34,6 +34,7 @@ const maxIdleBytes = 32 << 20
 // PerKey == TRUE, it describes one key, and each key is checked on its own.
 type Spec struct {
 	model       *model.Model
+	builtin     bool
 	perKey      bool
 	modelValues map[string]bool // strings with these texts stand for the spec's model values
 	idle        sync.Pool       // of *stepper
@@ -48,7 +49,12 @@ func Builtin(name string) (*Spec, error) {
 	if !known {
 		return nil, fmt.Errorf("no built-in spec is called %q%s: there are %s", name, suggest.Hint(name, Builtins()), strings.Join(Builtins(), ", "))
 	}
-	return Load(context.Background(), model.Source{FS: spec.FS, Spec: path})
+	s, err := Load(context.Background(), model.Source{FS: spec.FS, Spec: path})
+	if err != nil {
+		return nil, err
+	}
+	s.builtin = true
+	return s, nil
 }
 
 // Load loads a spec that follows the convention of [Spec]. The end of ctx interrupts its Init.

@@ -22,10 +22,11 @@ import (
 func init() { register(linearizeCommand) }
 
 type linearizeFlags struct {
-	source    model.Source
-	html      string
-	timeout   time.Duration
-	maxMemory memory.Size
+	source      model.Source
+	html        string
+	timeout     time.Duration
+	maxMemory   memory.Size
+	independent bool
 }
 
 func linearizeCommand() *cobra.Command {
@@ -33,7 +34,7 @@ func linearizeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "linearize --model register|kv|lock|SPEC.tla HISTORY...",
 		Short: "Check that recorded histories are linearizable",
-		Long: `Check Jepsen-style histories, in JSON Lines or EDN, against a sequential TLA+ spec.
+		Long: `Check Jepsen-style histories, in JSON or EDN, against a sequential TLA+ spec.
 
 Your own spec needs Init, and an action for each operation: Enqueue for "enqueue".
 An action's parameters are any of process, key, value (the call's) and result.`,
@@ -48,6 +49,7 @@ An action's parameters are any of process, key, value (the call's) and result.`,
 	flags.StringVar(&f.source.Config, "config", "", "the configuration `file` of your own spec (default SPEC.cfg, if there is one)")
 	flags.StringArrayVar(&f.source.Lib, "lib", nil, "a `folder` of more modules")
 	flags.StringVar(&f.html, "html", "", "write an interactive view of each violation to this `folder`")
+	flags.BoolVar(&f.independent, "independent", false, "values are [key value], as jepsen.independent writes them")
 	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "the time limit for each history; 0 for none")
 	flags.Var(&f.maxMemory, "max-memory", "the memory limit, such as 2GiB (default: follows the machine or container)")
 	_ = cmd.MarkFlagRequired("model")
@@ -136,7 +138,7 @@ func (f *linearizeFlags) run(cmd *cobra.Command, paths []string) error {
 func (f *linearizeFlags) check(ctx context.Context, spec *history.Spec, path string) (history.Result, error) {
 	ctx, cancel := f.limit(ctx)
 	defer cancel()
-	return spec.CheckFile(ctx, path, history.Options{MaxMemory: uint64(f.maxMemory)})
+	return spec.CheckFile(ctx, path, history.Options{MaxMemory: uint64(f.maxMemory), Independent: f.independent})
 }
 
 // writeView numbers the pages of files that share a name, as all of Jepsen's do.
