@@ -9,6 +9,8 @@ import (
 	"github.com/lockstep/lockstep/checker/internal/graph"
 )
 
+const nothingChanged = "the driver showed no variable that ever changed, so no step was compared"
+
 // effort is the evidence that the code did what it was asked. Where a model leaves
 // choices to the code, such as losing a message, doing nothing at all may fit it.
 type effort struct {
@@ -89,8 +91,10 @@ func (c *conformer) shortfall(o ConformOptions) string {
 	switch {
 	case len(causes) > 0:
 		return strings.Join(causes, "\n") + "\nthe model allows that, but a driver that ignores or refuses steps looks the same; make the choice a parameter of its action"
+	case c.graph.Restricted():
+		return "beside Init and Next, the spec has a conjunct such as []P, to which the code was not held: make it a guard of the actions"
 	case !c.effort.moved:
-		return "the driver showed no variable that ever changed, so no step was compared"
+		return nothingChanged
 	}
 	return ""
 }

@@ -71,7 +71,7 @@ func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, 
 		return fitted, err
 	}
 	for _, s := range suites {
-		if !s.mayOwn(trace) {
+		if !s.mayOwn(trace, hints) {
 			continue
 		}
 		off := less(hints.Off, less(hints.Off, s.Manifest.SafeguardNames()))
@@ -82,9 +82,10 @@ func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, 
 	return nil, nil, cmp.Or[error](ctx.Err(), gaveUp, &InputError{fmt.Errorf("%w: %w", ErrUnidentified, nearest)})
 }
 
-// mayOwn reports whether some spec of the system has a trace's variables. Asking
-// that first spares loading each of its models with each set of safeguards.
-func (s *Suite) mayOwn(trace *foreign.Trace) bool {
+// mayOwn reports whether some spec of the system has a trace's variables. A few of them may be
+// any spec's, so unless the trace's configuration is known, it must show at least half.
+// Asking this first spares loading each of the system's models with each set of safeguards.
+func (s *Suite) mayOwn(trace *foreign.Trace, hints Hints) bool {
 	asked := map[string]bool{}
 	return slices.ContainsFunc(s.Manifest.Setups(), func(setup Setup) bool {
 		if asked[setup.Spec] {
@@ -92,7 +93,11 @@ func (s *Suite) mayOwn(trace *foreign.Trace) bool {
 		}
 		asked[setup.Spec] = true
 		m, err := s.load(setup, nil)
-		return err != nil || trace.CheckVariables(m) == nil // identify reports the error
+		if err != nil {
+			return true // identify reports it
+		}
+		unshown := less(m.Variables(), trace.Variables())
+		return trace.CheckVariables(m) == nil && (hints.Config != "" || 2*len(unshown) <= len(m.Variables()))
 	})
 }
 
@@ -100,7 +105,7 @@ func (s *Suite) mayOwn(trace *foreign.Trace) bool {
 func (s *Suite) identify(ctx context.Context, fit func(*model.Model) (*tla.Trace, error), hint itf.Meta) (*itf.File, error) {
 	var harmless *itf.File
 	for _, candidate := range s.candidates(hint) {
-		m, err := s.Load(candidate.Setup)
+		m, err := s.loadOnce(candidate.Setup)
 		if err != nil && hint.Config != "" {
 			continue // it may be the configuration of another spec
 		} else if err != nil {

@@ -3,6 +3,7 @@ package checker
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lockstep/lockstep/checker/internal/graph"
 	"github.com/lockstep/lockstep/model/tla"
@@ -33,6 +34,8 @@ func (p *player) judgeFollowed() (Outcome, string) {
 			return Undecided, p.strayed.Error()
 		}
 		return Diverged, "the code followed the trace, which a build with its safeguards must not: " + p.strayed.Error()
+	case p.Property == "" && !p.sawChange && slices.ContainsFunc(p.nodes, func(n *graph.Node) bool { return n != p.nodes[0] }):
+		return Undecided, nothingChanged
 	case p.Property == "":
 		return Conforms, "the code followed the trace, which breaks no property"
 	case p.settled != nil:

@@ -20,6 +20,12 @@ func Play(ctx context.Context, m *model.Model, trace *tla.Trace, b Binding) (*Re
 	return play(ctx, b, trace, playbill{origin: m, reference: m})
 }
 
+// PlayToDeadlock is [Play] for a trace whose fault is that nothing can happen in its last state.
+// Only its author can say so, since many a harmless run ends in such a state.
+func PlayToDeadlock(ctx context.Context, m *model.Model, trace *tla.Trace, b Binding) (*Replay, error) {
+	return play(ctx, b, trace, playbill{origin: m, reference: m, property: graph.Deadlock})
+}
+
 // playbill says what a trace is played against.
 type playbill struct {
 	origin    *model.Model // the one that the trace is a behaviour of
@@ -49,6 +55,7 @@ type player struct {
 	strayed        error     // why the reference model stopped fitting
 	seen           tla.State // the last observation
 	sawAny         bool
+	sawChange      bool  // some observation differed from the first state
 	brokenByPrefix bool  // the steps break the property, with no need to repeat them
 	settled        *bool // whether the goal was reached, once the code has settled
 }
@@ -216,6 +223,7 @@ func (p *player) compare(before graph.Set, declined error) error {
 	}
 	p.origin, p.reference, p.guarded = p.origin.Fitting(o), fitting, p.guarded.Fitting(o)
 	p.record(o)
+	p.sawChange = p.sawChange || len(o.Held) > 0 || !p.origin.Agrees(p.nodes[0], o)
 
 	step, leavesNow := &p.Steps[p.at], false
 	end := p.at // the code has taken the internal steps that follow, too

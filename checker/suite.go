@@ -106,6 +106,25 @@ func (s *Suite) Close() error {
 // Load returns a model with exactly the setup's safeguards off, whatever its
 // configuration says. A Config that is an absolute path is read from disk.
 func (s *Suite) Load(setup Setup) (*model.Model, error) {
+	switches, err := s.switches(setup)
+	if err != nil {
+		return nil, err
+	}
+	return s.load(setup, switches)
+}
+
+// loadOnce is Load for a model that is not worth keeping.
+func (s *Suite) loadOnce(setup Setup) (*model.Model, error) {
+	switches, err := s.switches(setup)
+	if err != nil {
+		return nil, err
+	}
+	m, err := s.parse(setup, switches)
+	return m, modelError(err)
+}
+
+// switches returns the safeguards' constants that a setup wants otherwise than its configuration has them.
+func (s *Suite) switches(setup Setup) (map[string]string, error) {
 	if err := checkNames("safeguard of "+s.System.Name, setup.Without, s.Manifest.SafeguardNames()); err != nil {
 		return nil, err
 	}
@@ -119,24 +138,26 @@ func (s *Suite) Load(setup Setup) (*model.Model, error) {
 			switches[name] = map[bool]string{true: "FALSE", false: "TRUE"}[value.Bool()]
 		}
 	}
-	return s.load(setup, switches)
+	return switches, nil
+}
+
+func (s *Suite) parse(setup Setup, switches map[string]string) (*model.Model, error) {
+	source := model.Source{FS: s.Options.Tree.FS, Spec: setup.Spec, Config: setup.Config, Constants: switches}
+	if filepath.IsAbs(setup.Config) {
+		text, err := os.ReadFile(setup.Config)
+		if err != nil {
+			return nil, err
+		}
+		source.ConfigText = string(text)
+	}
+	return model.Load(source)
 }
 
 func (s *Suite) load(setup Setup, switches map[string]string) (*model.Model, error) {
 	key := fmt.Sprint(setup.Spec, " ", setup.Config, switches)
 	s.mu.Lock()
 	if s.models[key] == nil {
-		s.models[key] = sync.OnceValues(func() (*model.Model, error) {
-			source := model.Source{FS: s.Options.Tree.FS, Spec: setup.Spec, Config: setup.Config, Constants: switches}
-			if filepath.IsAbs(setup.Config) {
-				text, err := os.ReadFile(setup.Config)
-				if err != nil {
-					return nil, err
-				}
-				source.ConfigText = string(text)
-			}
-			return model.Load(source)
-		})
+		s.models[key] = sync.OnceValues(func() (*model.Model, error) { return s.parse(setup, switches) })
 	}
 	loaded := s.models[key]
 	s.mu.Unlock()

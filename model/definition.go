@@ -19,6 +19,12 @@ type Definition struct {
 	Digest [sha256.Size]byte
 	// Reads has the variables that it uses.
 	Reads []string
+	// Hides has the opaque names that it uses.
+	Hides []string
+	// Temporal is set if it uses a temporal operator.
+	Temporal bool
+	// ReadsSearch is set if it asks how far a search has come, as TLCGet("level") does. A Machine cannot tell it.
+	ReadsSearch bool
 	// Lists has the variables that it is a tuple of, at any depth, as vars usually is.
 	Lists []string
 	// Literal is set for a number or a string, or a range or a set of them, written out.
@@ -54,7 +60,7 @@ func (m *Model) Definition(name string, opaque ...string) (Definition, error) {
 		d.definition(d.queue[next])
 	}
 	return Definition{
-		Digest: [sha256.Size]byte(d.hash.Sum(nil)), Reads: d.reads,
+		Digest: [sha256.Size]byte(d.hash.Sum(nil)), Reads: distinct(d.reads), Hides: distinct(d.hides), Temporal: d.temporal, ReadsSearch: d.readsSearch,
 		Lists:   m.listed(def.Body, map[*ir.Def]bool{}),
 		Literal: len(def.Params) == 0 && isLiteral(def.Body),
 	}, nil
@@ -82,6 +88,16 @@ func isLiteral(e *ir.Expr) bool {
 	return e.Op == ir.Int || e.Op == ir.String
 }
 
+var temporalOps = []ir.Op{ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.StrongFair}
+
+func readsSearch(e *ir.Expr) bool {
+	if e.Op == ir.Native && e.Text == "TLC!TLCGet" {
+		key := e.Args[0]
+		return key.Op == ir.String && key.Text != "config"
+	}
+	return e.Op == ir.Native && e.Text == "TLCExt!Trace"
+}
+
 // digester writes definitions into a hash. It numbers them, and their locals, in the order of their first use.
 type digester struct {
 	hash      hash.Hash
@@ -91,7 +107,9 @@ type digester struct {
 	defs   map[*ir.Def]int
 	queue  []*ir.Def
 	locals map[*ir.Local]int
-	reads  []string
+
+	reads, hides          []string
+	temporal, readsSearch bool
 }
 
 func (d *digester) number(def *ir.Def) int {
@@ -124,17 +142,18 @@ func (d *digester) expr(e *ir.Expr) {
 	}
 	if e.Op == ir.Variable {
 		name := d.variables[e.Int]
-		if !slices.Contains(d.reads, name) {
-			d.reads = append(d.reads, name)
-		}
+		d.reads = append(d.reads, name)
 		fmt.Fprintf(d.hash, "variable %q ", name)
 		return
 	}
 	fmt.Fprintf(d.hash, "(%d %d %q %q ", e.Op, e.Int, e.Text, e.Fields)
+	d.temporal = d.temporal || slices.Contains(temporalOps, e.Op)
+	d.readsSearch = d.readsSearch || readsSearch(e)
 	if e.Local != nil {
 		d.writeLocals(e.Local)
 	}
 	if name, hidden := d.opaque[e.Def]; hidden {
+		d.hides = append(d.hides, name)
 		fmt.Fprintf(d.hash, "named %q ", name)
 	} else if e.Def != nil {
 		fmt.Fprintf(d.hash, "call %d ", d.number(e.Def))

@@ -178,5 +178,5 @@ func TestACutWorkloadIsNamed(t *testing.T) {
 	m := newPlainModule(t, edit{driver, "if tally.Value !=", "if tally.Increments == 3 {\n\t\t\t\treturn checker.ErrVacuous\n\t\t\t}\n\t\t\tif tally.Value !="},
 		edit{driver, "Runs: 20", "Runs: 600"})
 	v := m.change(ChangeOptions{Patch: m.patch(edit{driver, "Runs: 600", "Runs: 60"})})
-	m.expect(v, checker.Fail, "histories/sum makes 60 runs, where it made 600", "breaks 1 check")
+	m.expect(v, checker.Fail, "histories/sum makes 60 runs, where it made 600", "breaks 1 check", "read "+driver+" for a weaker workload")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -95,7 +96,18 @@ func (h *hearing) hear(ctx context.Context) error {
 		}
 	}
 	h.weighNarrowings(judged)
+	h.noteUnread()
 	return nil
+}
+
+// noteUnread names the changed files that may hold a workload's judge, whose meaning no audit can compare.
+func (h *hearing) noteUnread() {
+	unread := slices.DeleteFunc(slices.Clone(h.changed), func(name string) bool {
+		return h.isCode(name) || h.isEvidence(name) || path.Ext(name) != ".go" && !h.isModel(name)
+	})
+	if len(unread) > 0 && len(h.Workloads) > 0 {
+		h.Notes = append(h.Notes, fmt.Sprintf("%s: read %s for a weaker workload, which would miss the bugs of later changes", h.Name, abridged(unread)))
+	}
 }
 
 // verifyAll runs the checks before the change, after it, and on its code alone with the base's judge.
@@ -174,7 +186,7 @@ func (h *hearing) confirm(ctx context.Context, before, after checker.Check, judg
 		return h.confirmSchedule(ctx, before, after)
 	case second.Result == checker.Pass:
 		return after, nil
-	case second.Stage == checker.StageHistories || !slices.ContainsFunc(h.changed, isModel):
+	case second.Stage == checker.StageHistories || !slices.ContainsFunc(h.changed, h.isModel):
 		return overruled(second, after), nil
 	}
 
@@ -255,7 +267,7 @@ func (h *hearing) compareRuns(before, after, judged results) {
 			if second, _ := judged.find(was.ID()); second.Result == checker.Pass {
 				h.compareObservations(second.Replay, now.Replay)
 			}
-		case was.Stage != checker.StageHistories && slices.ContainsFunc(h.changed, isModel):
+		case was.Stage != checker.StageHistories && slices.ContainsFunc(h.changed, h.isModel):
 			shrunk := fmt.Sprintf("%s shrinks from %q to %q", name, was.Summary, now.Summary)
 			if sameBehaviour {
 				h.object(checker.Incomplete, name, "%s, although the code still follows the larger model", shrunk)

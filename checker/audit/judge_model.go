@@ -50,6 +50,12 @@ func (v version) defines(name string) bool {
 	return err == nil
 }
 
+// runs reports whether an operator of the root module is a part of the next-state relation.
+func (v version) runs(name string) bool {
+	behaviour, err := v.Definition(cmp.Or(v.config.Specification, v.config.Next), name)
+	return name == v.config.Next || err == nil && slices.Contains(behaviour.Hides, name)
+}
+
 // saysTheSame reports whether both versions define a name alike, but for what the opaque names stand for.
 func saysTheSame(was, now version, name string, opaque []string) bool {
 	before, errBefore := was.Definition(name, opaque...)
@@ -59,7 +65,7 @@ func saysTheSame(was, now version, name string, opaque []string) bool {
 
 // compareModels names whatever a changed spec or configuration promises less of, and holds it to the base's promises.
 func (h *hearing) compareModels(ctx context.Context) error {
-	if !slices.ContainsFunc(h.changed, isModel) {
+	if !slices.ContainsFunc(h.changed, h.isModel) {
 		return nil
 	}
 	h.say("%s: comparing the models", h.Name)
@@ -101,6 +107,9 @@ func actionNames(m *model.Model) (names []string) {
 func (h *hearing) compareDeclarations(setup checker.Setup, was, now version) {
 	for _, name := range missing(was.promises(), now.promises()) {
 		h.object(checker.Fail, name, "the property %s is removed from %s", name, setup.Config)
+	}
+	for _, name := range missing(was.Invariants(), now.Invariants()) {
+		h.object(checker.Fail, name, "%s is no longer an INVARIANT in %s, so only initial states are held to it", name, setup.Config)
 	}
 	for _, name := range missing(actionNames(was.Model), actionNames(now.Model)) {
 		h.object(checker.Fail, name, "the action %s is removed from %s", name, setup.Spec)
@@ -175,7 +184,9 @@ func evaluate(ctx context.Context, m *model.Model, name string) tla.Value {
 // protocol lists the definitions that change with the protocol. vars is among them
 // only while it still lists its variables, since [P]_vars would else excuse more steps.
 func protocol(was, now version) []string {
-	names := append(actionNames(was.Model), "Next")
+	names := slices.DeleteFunc(append(actionNames(was.Model), "Next"), func(name string) bool {
+		return !was.runs(name) || !now.runs(name) // a property's own helper may have such a name
+	})
 	before, errBefore := was.Definition("vars")
 	after, errAfter := now.Definition("vars")
 	removed := missing(was.Variables(), now.Variables())
@@ -187,8 +198,11 @@ func protocol(was, now version) []string {
 
 // compareFairness notices new assumptions in the behaviour spec. They take away no state, so no count shows them.
 func (h *hearing) compareFairness(was, now version) {
-	name := was.config.Specification
-	if name == "" || len(was.Properties()) == 0 || saysTheSame(was, now, name, append(protocol(was, now), "Init")) {
+	name, opaque := was.config.Specification, protocol(was, now)
+	if init, err := now.Definition("Init"); err == nil && !init.Temporal {
+		opaque = append(opaque, "Init")
+	}
+	if name == "" || len(was.Properties()) == 0 || saysTheSame(was, now, name, opaque) {
 		return
 	}
 	n := narrowing{name + ".fairness", name + " now assumes something else, such as more fairness"}

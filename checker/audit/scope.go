@@ -69,7 +69,11 @@ func isSource(name string) bool {
 	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go")
 }
 
-func isModel(name string) bool { return path.Ext(name) == ".tla" || path.Ext(name) == ".cfg" }
+// isModel is true of modules and configurations. A manifest may give a configuration any name.
+func (s *scope) isModel(name string) bool {
+	return path.Ext(name) == ".tla" || path.Ext(name) == ".cfg" ||
+		slices.ContainsFunc(s.manifest.Setups(), func(setup checker.Setup) bool { return name == setup.Config || name == setup.Spec })
+}
 
 func within(name, dir string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
 
@@ -88,7 +92,7 @@ func (s *scope) isCode(name string) bool {
 func (s *scope) isEvidence(name string) bool {
 	return name == s.Manifest || strings.HasSuffix(name, ".itf.json") && within(name, s.manifest.Traces) ||
 		path.Ext(name) == ".patch" && within(name, s.manifest.Patches) ||
-		isModel(name) && slices.ContainsFunc(s.manifest.Setups(), func(setup checker.Setup) bool {
+		s.isModel(name) && slices.ContainsFunc(s.manifest.Setups(), func(setup checker.Setup) bool {
 			return name == setup.Config || path.Dir(name) == path.Dir(setup.Spec)
 		})
 }

@@ -6,13 +6,18 @@ import (
 	"bytes"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/checker/internal/graph"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
 )
+
+// Deadlock is the Property of a trace that ends where nothing can happen.
+const Deadlock = graph.Deadlock
 
 // Trace is a behaviour as another tool wrote it. Its values and actions mean something only to a model: see Fit.
 type Trace struct {
@@ -54,9 +59,15 @@ func Read(data []byte) (*Trace, error) {
 	return t, err
 }
 
+// TLC's output is often copied from a terminal or a web page.
+var (
+	colourCode   = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+	asTLCPrinted = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
+)
+
 func read(text []byte) (*Trace, error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return readTLCText(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
+		return readTLCText(asTLCPrinted.Replace(string(colourCode.ReplaceAll(text, nil))))
 	}
 	document, err := itf.Parse(text)
 	switch {

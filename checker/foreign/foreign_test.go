@@ -48,6 +48,14 @@ func sample(t testing.TB, name string) string {
 	return string(data)
 }
 
+func TestOutputCopiedFromATerminal(t *testing.T) {
+	m, plain := relay(t), sample(t, "inv.out")
+	copied := strings.NewReplacer("State 2", "\x1b[1;31mState\u00a02", "/\\ ", "\x1b[0m/\\\u00a0").Replace(plain)
+	if got, want := fit(m, copied), fit(m, plain); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 const twoPasses = " Pass(n1, n2) Pass(n2, n1)"
 
 // The samples are the tools' own output. TLC's is plain, under -difftrace (diff), under -tool

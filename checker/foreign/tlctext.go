@@ -26,6 +26,8 @@ func readTLCText(text string) (*Trace, error) {
 	t, p := &Trace{}, &parser{tlatext.Parser{Text: text}}
 	if match := violated.FindStringSubmatch(text); match != nil {
 		t.Property = match[1]
+	} else if strings.Contains(text, "Deadlock reached") {
+		t.Property = Deadlock
 	}
 	if match := initialState.FindStringIndex(text); match != nil {
 		p.At = match[1]

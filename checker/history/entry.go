@@ -3,10 +3,8 @@ package history
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/agnivade/levenshtein"
-
+	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -62,7 +60,7 @@ func (e entry) required(name string, wanted tla.Kind) (tla.Value, error) {
 func (e entry) optional(name string) (tla.Value, error) {
 	if !slices.Contains(e.names, name) {
 		for _, other := range e.names {
-			if isNearMiss(other, name) {
+			if suggest.NearMiss(other, name) {
 				return Null, fmt.Errorf("the field %q is missing, and %q is unknown: rename it, or if it means something else, add a null %[1]q", name, other)
 			}
 		}
@@ -72,33 +70,4 @@ func (e entry) optional(name string) (tla.Value, error) {
 		return value, fmt.Errorf("%s: %w", name, err)
 	}
 	return value, nil
-}
-
-// isNearMiss reports whether a field's name is another's but for case, a namespace,
-// punctuation around it, one slip of the fingers, or an ending that is cut off.
-func isNearMiss(given, wanted string) bool {
-	const shortestStem = 3
-	if slices.Contains(eventFields, given) {
-		return false
-	}
-	given = strings.ToLower(strings.Trim(given[strings.LastIndexByte(given, '/')+1:], " :_-"))
-	stem := strings.TrimSuffix(given, "s")
-	switch {
-	case given == wanted:
-		return true
-	case len(wanted) < shortestStem || len(given) > len(wanted)+1:
-		return false
-	case len(stem) >= shortestStem && strings.HasPrefix(wanted, stem):
-		return true
-	}
-	return levenshtein.ComputeDistance(given, wanted) == 1 || swapsNeighbours(given, wanted)
-}
-
-func swapsNeighbours(a, b string) bool {
-	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
-		if a[i] != b[i] {
-			return a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
-		}
-	}
-	return false
 }

@@ -20,6 +20,7 @@ type Options struct {
 	Command  string        // a shell command line
 	Internal []string      // the actions that the code takes by itself
 	Timeout  time.Duration // for one answer; 0 is DefaultTimeout
+	Deadlock bool          // the trace for Play is one of a deadlock
 }
 
 const blind = "the driver showed no variable after any step, so nothing was compared"
@@ -46,7 +47,11 @@ func Play(ctx context.Context, m *model.Model, trace *tla.Trace, driver Options)
 		return nil, err
 	}
 	defer p.Close()
-	r, err := checker.Play(ctx, m, trace, binding)
+	play := checker.Play
+	if driver.Deadlock {
+		play = checker.PlayToDeadlock
+	}
+	r, err := play(ctx, m, trace, binding)
 	if err != nil {
 		return nil, cmp.Or(p.Err(), err)
 	}

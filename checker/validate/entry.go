@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
+	"strconv"
 
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model"
@@ -42,11 +40,10 @@ type vocabulary struct {
 	parameters    map[string][]string // by action
 	allParameters []string
 	modelValues   map[string]bool
-	harmless      map[string]bool // unknown fields that are no misspelling
 }
 
 func newVocabulary(m *model.Model) *vocabulary {
-	v := &vocabulary{variables: m.Variables(), parameters: map[string][]string{}, modelValues: map[string]bool{}, harmless: map[string]bool{}}
+	v := &vocabulary{variables: m.Variables(), parameters: map[string][]string{}, modelValues: map[string]bool{}}
 	for _, action := range m.Actions() {
 		v.parameters[action.Name] = append(v.parameters[action.Name], action.Params...)
 		v.allParameters = append(v.allParameters, action.Params...)
@@ -65,11 +62,11 @@ var fieldNames = []string{"action", "args", "state"}
 
 func (v *vocabulary) parse(text []byte, e *entry) error {
 	line, err := itf.Parse(text)
-	if err != nil {
+	if err != nil && text[0] != '[' { // an array over several lines is better told what is expected
 		return err
 	}
 	if !line.IsObject() {
-		return errors.New(`expected an object, such as {"action":"Send","args":{"n":"a"},"state":{"sent":1}}`)
+		return errors.New(`expected an object on each line, such as {"action":"Send","args":{"n":"a"},"state":{"sent":1}}`)
 	}
 	if err := v.checkFields(line, e); err != nil {
 		return err
@@ -104,31 +101,38 @@ func (v *vocabulary) parse(text []byte, e *entry) error {
 
 // checkFields lets a line carry a time stamp or the like, but not a misspelt or misplaced field, which would go unchecked.
 func (v *vocabulary) checkFields(line itf.JSON, e *entry) error {
-	const mostRemembered = 100
 	known := 0
-	for field := range line.Fields() {
+	for field, value := range line.Fields() {
 		if slices.Contains(fieldNames, field) {
 			known++
 			continue
 		}
-		if home := v.homeOf(field, line); home != "" && line.Field(home).IsZero() {
-			return fmt.Errorf(`%q belongs in %q, where it is checked; if it means something else here, add "%[2]s":{}`, field, home)
+		if err := v.checkUnknown(field, value, line); err != nil {
+			return err
 		}
 		e.ignored = append(e.ignored, field)
-		if v.harmless[field] {
-			continue
-		}
-		nearest := suggest.Nearest(field, fieldNames)
-		if levenshtein.ComputeDistance(strings.ToLower(field), nearest) > 1 {
-			if len(v.harmless) < mostRemembered {
-				v.harmless[field] = true
-			}
-		} else if line.Field(nearest).IsZero() {
-			return fmt.Errorf("unknown field %q; the nearest is %q", field, nearest)
-		}
 	}
 	if known == 0 && len(e.ignored) > 0 {
 		return fmt.Errorf(`%.200s has none of "action", "args" and "state"`, line)
+	}
+	return nil
+}
+
+// checkUnknown refuses a field that seems to hold what the line lacks.
+func (v *vocabulary) checkUnknown(field string, value, line itf.JSON) error {
+	const misplaced = `%s belongs in %q, where it is checked; if it means something else here, add "%[2]s":{}`
+	if home := v.homeOf(field, line); home != "" && line.Field(home).IsZero() {
+		return fmt.Errorf(misplaced, strconv.Quote(field), home)
+	}
+	for _, known := range fieldNames {
+		if line.Field(known).IsZero() && suggest.NearMiss(field, known) {
+			return fmt.Errorf("unknown field %q; the nearest is %q", field, known)
+		}
+	}
+	for inner := range value.Fields() {
+		if home := v.homeOf(inner, line); home != "" && line.Field(home).IsZero() {
+			return fmt.Errorf(misplaced, fmt.Sprintf("%q, which stands in %q,", inner, field), home)
+		}
 	}
 	return nil
 }

@@ -93,8 +93,7 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 	if err != nil {
 		return nil, err
 	}
-	v := validation{tracker: t, result: &Result{Coverage: map[string]int{}}, ignored: map[string]bool{}, observed: make([]bool, len(t.variables))}
-	v.postconditions = m.Configuration().Postconditions
+	v := validation{tracker: t, model: m, result: &Result{Coverage: map[string]int{}}, ignored: map[string]bool{}, observed: make([]bool, len(t.variables))}
 	for name := range names.parameters {
 		v.result.Coverage[name] = 0
 	}
@@ -115,12 +114,11 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 
 type validation struct {
 	*tracker
+	model       *model.Model
 	result      *Result
 	informative bool   // some line named an action, an argument or a variable
 	observed    []bool // by variable
 	ignored     map[string]bool
-
-	postconditions []string
 }
 
 func (v *validation) run(entries iter.Seq[*entry]) error {
@@ -192,6 +190,10 @@ func (v *validation) finish() {
 		v.conclude(Incomplete, "no line names an action or a variable, so nothing was checked")
 		return
 	}
+	if name := v.readsSearch(); name != "" {
+		v.conclude(Incomplete, name+` depends on how far a search has come, as TLCGet("level") does, so a log cannot be held to it`)
+		return
+	}
 	v.conclude(Conforms, "")
 	var unobserved []string
 	for i, name := range v.variables {
@@ -205,13 +207,24 @@ func (v *validation) finish() {
 	if v.result.Unchecked = v.properties.Unchecked(); len(v.result.Unchecked) > 0 {
 		v.note("No finite log can show what must happen eventually, so that part of %s was not checked.", strings.Join(v.result.Unchecked, ", "))
 	}
-	if len(v.postconditions) > 0 {
-		v.result.Unchecked = append(v.result.Unchecked, v.postconditions...)
-		v.note("A POSTCONDITION speaks of a whole search, so %s was not checked.", strings.Join(v.postconditions, ", "))
+	if postconditions := v.model.Configuration().Postconditions; len(postconditions) > 0 {
+		v.result.Unchecked = append(v.result.Unchecked, postconditions...)
+		v.note("A POSTCONDITION speaks of a whole search, so %s was not checked.", strings.Join(postconditions, ", "))
 	}
 	if i := slices.IndexFunc(v.current, (*node).isBroken); i >= 0 {
 		v.note("The log cannot rule out that %s broke at line %d: log more variables to tell.", v.current[i].broke.name, v.current[i].broke.line)
 	}
+}
+
+// readsSearch names a formula that was evaluated as if no search had begun, or gives "".
+func (v *validation) readsSearch() string {
+	config := v.model.Configuration()
+	for _, name := range slices.Concat([]string{cmp.Or(config.Specification, config.Next)}, v.model.Invariants(), v.model.Properties()) {
+		if definition, err := v.model.Definition(name); err == nil && definition.ReadsSearch {
+			return name
+		}
+	}
+	return ""
 }
 
 func (v *validation) violate() {

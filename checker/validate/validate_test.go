@@ -92,19 +92,22 @@ func TestVerdicts(t *testing.T) {
 func TestBadLines(t *testing.T) {
 	m := load(t, "")
 	for line, want := range map[string]string{
-		`{"action":"Opne"}`:                 "the nearest is Open",
-		`{"action":"Init"}`:                 "starts after Init",
-		`{"action":7}`:                      "must be a string",
-		`{"action":"Open","args":{"e":1}}`:  "no parameter of Open; the nearest is d",
-		`{"action":"Open","args":["a"]}`:    "must be an object",
-		`{"state":{"cuont":1}}`:             "the nearest is count",
-		`{"state":{"count":0.5}}`:           "count: 0.5 is not",
-		`{"action":"Tick","State":{"x":1}}`: `the nearest is "state"`,
-		`{"action":"Tick","count":7}`:       `"count" belongs in "state"`,
-		`{"action":"Open","d":"b"}`:         `"d" belongs in "args"`,
-		`{"error":"lost"}`:                  "has none of",
-		`{"action":"Ti`:                     "cut short",
-		`[1]`:                               "expected an object",
+		`{"action":"Opne"}`:                    "the nearest is Open",
+		`{"action":"Init"}`:                    "starts after Init",
+		`{"action":7}`:                         "must be a string",
+		`{"action":"Open","args":{"e":1}}`:     "no parameter of Open; the nearest is d",
+		`{"action":"Open","args":["a"]}`:       "must be an object",
+		`{"state":{"cuont":1}}`:                "the nearest is count",
+		`{"state":{"count":0.5}}`:              "count: 0.5 is not",
+		`{"action":"Tick","State":{"x":1}}`:    `the nearest is "state"`,
+		`{"action":"Tick","count":7}`:          `"count" belongs in "state"`,
+		`{"action":"Open","d":"b"}`:            `"d" belongs in "args"`,
+		`{"action":"Tick","staet":{}}`:         `the nearest is "state"`,
+		`{"action":"Tick","vars":{"count":7}}`: `"count", which stands in "vars", belongs in "state"`,
+		`{"action":"Open","params":{"d":"b"}}`: `"d", which stands in "params", belongs in "args"`,
+		`{"error":"lost"}`:                     "has none of",
+		`{"action":"Ti`:                        "cut short",
+		`[1]`:                                  "expected an object",
 	} {
 		_, err := validate.Log(t.Context(), m, strings.NewReader("{}\n"+line), validate.Options{})
 		if got := fmt.Sprint(err); !strings.HasPrefix(got, "line 2: ") || !strings.Contains(got, want) {

@@ -201,6 +201,14 @@ func (g *Graph) Breaks(property string, nodes []*Node, loop int) bool {
 	return broken
 }
 
+// Restricted reports whether the spec may forbid some paths, by a conjunct that is not fairness.
+func (g *Graph) Restricted() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	watch, err := g.machine.WatchSpec()
+	return err != nil || watch.Remembers()
+}
+
 // Why names the conjunct that keeps an action from leading to want, or returns "".
 func (g *Graph) Why(from *Node, action tla.Action, want tla.State) string {
 	g.mu.Lock()
