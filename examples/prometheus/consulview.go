@@ -31,6 +31,7 @@ func viewCollector(key string, view *consulview.View) prometheus.Collector {
 		return []sample{
 			truth("consulview_healthy", "Whether the view is current.", view.Health() == nil),
 			truth("consulview_leading", "Whether the view leads.", stats.Leading),
+			truth("consulview_polling", "Whether the view polls for want of a connection.", stats.Polling),
 			gauge("consulview_token", "The fencing token of the view's term, or 0.", float64(stats.Token)),
 			counter("consulview_terms_total", "Terms begun.", stats.Terms),
 			counter("consulview_leases_expired_total", "Terms that ended because the lease ran out.", stats.LeasesExpired),

@@ -1,7 +1,10 @@
 package consulview_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"testing"
@@ -34,12 +37,18 @@ var contenders = []struct {
 	}},
 }
 
+// startRoomy lifts Consul's limit on connections, since each api.Lock here leaves its own open.
+func startRoomy(b *testing.B) (address string) {
+	settings := map[string]json.RawMessage{"limits": []byte(`{"http_max_conns_per_client":2000}`)}
+	return agenttest.Start(b, agent.Options{Settings: settings}).Address
+}
+
 // failOver runs ten elections at once, and cuts each leader off at another point of its
 // cycle of renewals. It reports the mean time until the rival leads, and the mean time
 // for which both then claim to, which it stops watching after observed.
 func failOver(b *testing.B, silently bool) {
 	const elections, cycle, observed = 10, 7500 * time.Millisecond, 30 * time.Second
-	address := agenttest.Start(b, agent.Options{}).Address
+	address := startRoomy(b)
 	for _, contender := range contenders {
 		b.Run(contender.name, func(b *testing.B) {
 			var mu sync.Mutex
@@ -92,9 +101,67 @@ func BenchmarkCrash(b *testing.B) { failOver(b, false) }
 // BenchmarkDroppedTraffic silently discards the leader's traffic.
 func BenchmarkDroppedTraffic(b *testing.B) { failOver(b, true) }
 
+// BenchmarkServerFailover kills the Raft leader of three servers, under an election of two
+// views. It reports the least and the most time without a leader, and how many terms ended.
+func BenchmarkServerFailover(b *testing.B) {
+	for _, multiplier := range []int{5, 1} { // Consul's default, and what it advises for production
+		b.Run(fmt.Sprint("raft_multiplier=", multiplier), func(b *testing.B) {
+			settings := map[string]json.RawMessage{"performance": fmt.Appendf(nil, `{"raft_multiplier":%d}`, multiplier)}
+			cluster := agenttest.StartCluster(b, agent.Options{Settings: settings})
+			var gaps []time.Duration
+			ended := 0
+			for b.Loop() {
+				gap := failOverServer(b, cluster)
+				gaps = append(gaps, gap)
+				if gap > 0 {
+					ended++
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(slices.Min(gaps).Seconds(), "s/least")
+			b.ReportMetric(slices.Max(gaps).Seconds(), "s/most")
+			b.ReportMetric(float64(ended), "terms-ended")
+		})
+	}
+}
+
+func failOverServer(b *testing.B, cluster *agent.Cluster) (leaderless time.Duration) {
+	doomed := must(cluster.Leader(b.Context()))
+	var views []*consulview.View
+	for _, server := range cluster.Servers {
+		if server != doomed {
+			views = append(views, join(b, consulview.Config{Key: key, ID: server.Address, Consul: &api.Config{Address: server.Address}}))
+		}
+	}
+	awaitGain(b, views[0])
+	time.Sleep(time.Second + rand.N(time.Second)) // to any point between two renewals
+	heal := must(doomed.Crash())
+	killed := time.Now()
+	var lost time.Time
+	eventually(b, "a view led under the new Raft leader", func() bool {
+		first, second := views[0].Stats(), views[1].Stats()
+		if first.Leading && second.Leading {
+			b.Fatal("two views lead")
+		}
+		if !first.Leading && lost.IsZero() {
+			lost = time.Now()
+		}
+		return second.Leading || first.Leading && first.LastRenewal.After(killed)
+	})
+	if !lost.IsZero() {
+		leaderless = time.Since(lost)
+	}
+	views[1].Stop()
+	views[0].Stop()
+	if err := cmp.Or(heal(), cluster.Await(b.Context())); err != nil {
+		b.Fatal(err)
+	}
+	return leaderless
+}
+
 // BenchmarkCleanHandover reports the median time from a leader's leaving to its rival's gain.
 func BenchmarkCleanHandover(b *testing.B) {
-	address := agenttest.Start(b, agent.Options{}).Address
+	address := startRoomy(b)
 	for _, contender := range contenders {
 		b.Run(contender.name, func(b *testing.B) {
 			var times []time.Duration
@@ -121,7 +188,7 @@ func BenchmarkCleanHandover(b *testing.B) {
 
 // BenchmarkJoinAndLeave takes a free key and gives it up.
 func BenchmarkJoinAndLeave(b *testing.B) {
-	address := agenttest.Start(b, agent.Options{}).Address
+	address := startRoomy(b)
 	for _, contender := range contenders {
 		b.Run(contender.name, func(b *testing.B) {
 			lead, leave := contender.new(b, address, b.Name())

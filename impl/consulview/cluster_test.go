@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -33,7 +32,7 @@ var quiet = slog.New(slog.DiscardHandler)
 // A cluster is an in-memory Consul and its views, on fake time.
 type cluster struct {
 	*testing.T
-	consul   http.RoundTripper
+	consul   *memconsul.Server
 	operator *api.Client
 }
 

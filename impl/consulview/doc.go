@@ -6,8 +6,8 @@
 //
 // # What the caller must do
 //
-// Do a leader's work under [Term.Context], and send [Term.Token] with every write
-// to a shared resource, which must refuse a token lower than one it has seen. Two
+// Give a leader's work to [View.Lead], or do it under [Term.Context]. Send the term's token
+// with every write to a shared resource, which must refuse one lower than it has seen. Two
 // views never claim leadership at once, but a process can be paused between
 // checking and acting, and an operator can delete the key. Only the token
 // protects a resource then.
@@ -19,6 +19,10 @@
 // releases it, the term has already ended. If the session is invalidated, which is
 // after that renewal, Consul refuses the key to everyone for the session's
 // lock-delay, and that is longer than the lease.
+//
+// Two things that Consul does would undo that. It tests the lock-delay before it commits
+// a lock, so a lock also requires that the key has not changed since before the test. And
+// a deposed server can renew a dead session, so a consistent read confirms each renewal.
 //
 // The protocol is specified in spec/tla/consulview.
 package consulview

@@ -1,6 +1,8 @@
 package consulview_test
 
 import (
+	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -95,8 +97,8 @@ func TestLeaseIsTimedFromTheRequest(t *testing.T) {
 	simulate(t, func(c cluster) {
 		a := c.started("a")
 		term := a.expectLeads()
-		heal := a.fail(wire.LateReply, wire.Renew)
-		pass(time.Second) // the first renewal leaves now, and is answered a second later
+		heal := a.fail(wire.LateReply, wire.Confirm)
+		pass(time.Second) // the first renewal leaves now, and is confirmed a second later
 		heal()
 		a.fail(wire.Refuse)
 		pass(lease - 1)
@@ -132,7 +134,7 @@ func TestDeletedKeyIsTakenWithAHigherToken(t *testing.T) {
 
 func TestWatchStartsAfreshWhenTheIndexFalls(t *testing.T) {
 	simulate(t, func(c cluster) {
-		c.started("a")
+		c.started("a").fail(wire.Refuse, wire.Raise) // which would take the index up again
 		b := c.started("b")
 		snapshot, _, err := c.operator.Snapshot().Save(nil)
 		must(c.operator.KV().Put(&api.KVPair{Key: key}, nil))
@@ -142,7 +144,7 @@ func TestWatchStartsAfreshWhenTheIndexFalls(t *testing.T) {
 			c.Fatal(err)
 		}
 		pass(11 * time.Second) // the next query has too high an index, and sleeps for WaitTime
-		if reads := b.made(wire.Read); len(reads) != 3 || reads[1].Index != 0 || reads[2].Index >= reads[0].Index {
+		if reads := b.made(wire.Read); len(reads) < 3 || reads[0].Index == 0 || reads[1].Index != 0 {
 			c.Fatalf("after a restore its reads are %v", reads)
 		}
 	})
@@ -158,8 +160,8 @@ func TestReadsAreFew(t *testing.T) {
 		}
 		pass(time.Minute)
 		expectReads("in a quiet minute", 6, 8)
-		for flags := range uint64(1000) {
-			must(c.operator.KV().Put(&api.KVPair{Key: key, Flags: flags}, nil))
+		for i := range 1000 {
+			must(c.operator.KV().Put(&api.KVPair{Key: key, Value: fmt.Append(nil, i)}, nil))
 			pass(time.Millisecond)
 		}
 		expectReads("in a second of constant change", 40, 44)
@@ -183,5 +185,68 @@ func TestTermSurvivesTheDocumentedOutages(t *testing.T) {
 				c.expectEnded(term, nil)
 			})
 		}
+	}
+}
+
+func TestLockThatPassedTheDelayTestFailsIfTheSessionEndsBeforeItsCommit(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a, b := c.started("a"), c.view("b")
+		term := a.expectLeads()
+		a.fail(wire.Drop)
+		b.fail(wire.SlowCommit, wire.Acquire)
+		time.AfterFunc(time.Second/2, func() { c.invalidate(a) })
+		b.start()
+		c.watchOverlap(recovery, a, b)
+		c.expectNewer(b.expectLeads(), term)
+	})
+}
+
+func TestRenewalByADeposedServerExtendsNoLease(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a := c.view("a")
+		a.Next = wire.Transport(func(request *http.Request) (*http.Response, error) {
+			if call := must(wire.ParseCall(request)); call.Kind == wire.Renew {
+				return wire.Respond(http.StatusOK, fmt.Sprintf(`[{"ID":%q}]`, call.Session)), nil
+			}
+			return c.consul.RoundTrip(request)
+		})
+		a.fail(wire.Drop, wire.Read)
+		a.start()
+		term, b := a.expectLeads(), c.started("b")
+		c.invalidate(a)
+		c.watchOverlap(recovery, a, b)
+		c.expectEnded(term, consulview.ErrLeaseExpired)
+		a.expectHealth(consulview.ErrLeaseExpired)
+	})
+}
+
+func TestLeaderThatCannotSeeItsKeyGoLeadsForALeaseAtMost(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a := c.started("a")
+		term := a.expectLeads()
+		a.fail(wire.Drop, wire.Read)
+		must(c.operator.KV().Delete(key, nil))
+		pass(lease)
+		c.expectEnded(term, consulview.ErrLeaseExpired)
+	})
+}
+
+func TestViewThatCannotUseItsKeyLetsARivalLead(t *testing.T) {
+	for name, fault := range map[string]wire.Fault{
+		"it has no right to the key": {Mode: wire.DenyKey},
+		"it may only read the key":   {Mode: wire.Deny, Kinds: []wire.Kind{wire.Acquire}},
+		"its reads hang":             {Mode: wire.Drop, Kinds: []wire.Kind{wire.Read}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(c cluster) {
+				a, b := c.started("a"), c.started("b")
+				resume := a.fail(wire.Refuse, wire.Renew)
+				a.Break(fault)
+				pass(lease + time.Second)
+				resume()
+				c.watchOverlap(recovery, a, b)
+				b.expectLeads()
+			})
+		})
 	}
 }

@@ -73,7 +73,7 @@ func (v *View) serve(ctx context.Context, term *Term, work Work) (finished bool,
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
 
-	err = work(working, term.token)
+	err = work(working, term.Token())
 	if endedBy(working, err) || endedBy(ctx, err) {
 		err = nil
 	}

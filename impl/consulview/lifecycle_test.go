@@ -96,7 +96,8 @@ func TestRepliesToAnEarlierStartAreDropped(t *testing.T) {
 			pass(3 * time.Second)
 			c.expectEnded(term, nil)
 			renewal := wire.Call{Kind: wire.Renew, Session: session}
-			if a.mu.Lock(); !slices.Equal(a.calls, []wire.Call{renewal, renewal, renewal}) {
+			confirmation := wire.Call{Kind: wire.Confirm, Session: session, Consistent: true}
+			if a.mu.Lock(); !slices.Equal(a.calls, slices.Repeat([]wire.Call{renewal, confirmation}, 3)) {
 				c.Errorf("%s: in three seconds it made the calls %v", mode, a.calls)
 			}
 			a.mu.Unlock()

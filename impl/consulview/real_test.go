@@ -121,23 +121,36 @@ func TestOnConsulALeaderResumesAfterAServerRestart(t *testing.T) {
 	}
 }
 
-func TestOnConsulWithACLsAndTLS(t *testing.T) {
-	t.Parallel()
+func startWithACLs(t *testing.T) (address string, acl *api.ACL) {
 	const master = "00000000-1111-2222-3333-444444444444"
 	consul := agenttest.Start(t, agent.Options{Token: master, Settings: map[string]json.RawMessage{
 		"primary_datacenter": []byte(`"dc1"`),
 		"acl":                []byte(`{"enabled":true,"default_policy":"deny","tokens":{"master":"` + master + `"}}`),
 	}})
-	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: consul.Address}))
+	return consul.Address, must(api.NewClient(&api.Config{Address: consul.Address, Token: master})).ACL()
+}
+
+const sessionRule = `session_prefix "" { policy = "write" }` + "\n"
+
+func keyRule(policy string) string { return `key "` + key + `" { policy = "` + policy + `" }` }
+
+// grant returns a new ACL token with a policy of its own.
+func grant(acl *api.ACL, name, rules string) (secret string, policy *api.ACLPolicy) {
+	policy, _, err := acl.PolicyCreate(&api.ACLPolicy{Name: name, Rules: rules}, nil)
+	token, _, err := acl.TokenCreate(&api.ACLToken{Policies: []*api.ACLLink{{ID: must(policy, err).ID}}}, nil)
+	return must(token, err).SecretID, policy
+}
+
+func TestOnConsulWithACLsAndTLS(t *testing.T) {
+	t.Parallel()
+	address, acl := startWithACLs(t)
+	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address}))
 	t.Cleanup(front.Close)
-	acl := must(api.NewClient(&api.Config{Address: consul.Address, Token: master})).ACL()
 	var log bytes.Buffer
 	configFor := func(keyPolicy string) consulview.Config {
-		rules := `session_prefix "" { policy = "write" }` + "\n" + `key "` + key + `" { policy = "` + keyPolicy + `" }`
-		policy, _, err := acl.PolicyCreate(&api.ACLPolicy{Name: keyPolicy, Rules: rules}, nil)
-		token, _, err := acl.TokenCreate(&api.ACLToken{Policies: []*api.ACLLink{{ID: must(policy, err).ID}}}, nil)
+		token, _ := grant(acl, keyPolicy, sessionRule+keyRule(keyPolicy))
 		return consulview.Config{Key: key, ID: keyPolicy, CallTimeout: patience, Consul: &api.Config{
-			Address: front.URL, Token: must(token, err).SecretID, Datacenter: "dc1",
+			Address: front.URL, Token: token, Datacenter: "dc1",
 			TLSConfig: api.TLSConfig{CAPem: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})},
 		}}
 	}

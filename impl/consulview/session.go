@@ -45,7 +45,7 @@ func (v *View) refresh(r run, session string) (grant, error) {
 	if session == "" {
 		return v.consul.create(r.ctx)
 	}
-	return v.consul.renew(r.ctx, session)
+	return v.consul.renew(r.ctx, session, v.IsLeader)
 }
 
 func (v *View) onGrant(r *run, granted grant, err error) (running bool) {

@@ -11,6 +11,8 @@ type Stats struct {
 	Leading bool
 	Token   uint64 // of the current term, or 0
 	Leader  Member // who held the key when the view last read it; zero if nobody did
+	Floor   uint64 // the view's next token will exceed it
+	Polling bool   // the process has more watches than connections for them, so this view's last read was a poll
 
 	Terms         uint64 // begun
 	LeasesExpired uint64 // terms that ended with ErrLeaseExpired
@@ -28,6 +30,7 @@ func (v *View) Stats() Stats {
 	defer v.mu.Unlock()
 	term := v.liveTerm()
 	stats := v.stats
+	stats.Floor = v.consul.memory.floor()
 	if term != nil {
 		stats.Leading = true
 		stats.Token = term.token

@@ -46,7 +46,7 @@ func TestStatsCountWhatHappened(t *testing.T) {
 		a := c.started("a")
 		want := consulview.Stats{
 			Leading: true, Token: a.expectLeads().Token(), Leader: consulview.Member{ID: "a", Session: a.Session()},
-			Terms: 1, LastRenewal: time.Now(),
+			Floor: a.expectLeads().Token(), Terms: 1, LastRenewal: time.Now(),
 		}
 		if got := a.Stats(); got != want {
 			c.Fatalf("got %+v, want %+v", got, want)

@@ -12,6 +12,7 @@ var (
 	ErrLeaseExpired = errors.New("consulview: the lease ran out before Consul renewed it")
 	ErrSessionLost  = errors.New("consulview: Consul invalidated the session")
 	ErrKeyLost      = errors.New("consulview: the session no longer holds the key")
+	ErrFloorRaised  = errors.New("consulview: the key's floor was raised above the term's token")
 )
 
 // Term is one unbroken period of leadership. Once ended, it never resumes.
@@ -22,11 +23,12 @@ type Term struct {
 }
 
 // Token returns the fencing token, which is higher than that of every earlier term
-// in the election. It is the key's ModifyIndex when the term began.
+// in the election. It is the key's ModifyIndex when the term began, or else just above
+// the floor: see [View.RaiseFloor].
 func (t *Term) Token() uint64 { return t.token }
 
 // Context returns a context that is cancelled when the term ends. Its cause is one of
-// ErrStopped, ErrLeaseExpired, ErrSessionLost and ErrKeyLost.
+// ErrStopped, ErrLeaseExpired, ErrSessionLost, ErrKeyLost and ErrFloorRaised.
 func (t *Term) Context() context.Context { return t.ctx }
 
 // IsLeader reports whether the view leads. It makes no call to Consul.

@@ -37,12 +37,6 @@ type run struct {
 	end context.CancelFunc
 }
 
-// Member is a candidate as Consul knows it.
-type Member struct {
-	ID      string // its Config.ID
-	Session string // its Consul session
-}
-
 // New returns a stopped view. It does not contact Consul.
 func New(config Config) (*View, error) {
 	config = config.withDefaults()
@@ -84,6 +78,7 @@ func (v *View) start(ctx context.Context) (run, error) {
 	if !fresh {
 		return r, nil
 	}
+	v.consul.open()
 	if err := v.join(ctx, r); err != nil {
 		v.countFailure(err)
 		v.leave()
@@ -144,7 +139,7 @@ func (v *View) leave() {
 			v.warn("could not destroy the session", err)
 		}
 	}
-	v.consul.closeIdle()
+	v.consul.close()
 	v.forgetRun()
 }
 
@@ -180,24 +175,4 @@ func (v *View) Session() string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.session
-}
-
-// Leader asks Consul who holds the key, and reports false if nobody does. The holder
-// may have ceased to lead without being able to say so. The view need not be started.
-func (v *View) Leader(ctx context.Context) (Member, bool, error) {
-	holder, _, err := v.consul.holder(ctx, 0)
-	if err != nil {
-		return Member{}, false, fmt.Errorf("consulview: read %q: %w", v.config.Key, err)
-	}
-	return holder, holder.Session != "", nil
-}
-
-// Members asks Consul for the election's sessions, sorted by ID. A candidate that could
-// not say goodbye is listed until its session expires. The view need not be started.
-func (v *View) Members(ctx context.Context) ([]Member, error) {
-	members, err := v.consul.members(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("consulview: list sessions: %w", err)
-	}
-	return members, nil
 }

@@ -6,9 +6,13 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// watchBurst is how many queries may follow each other at once, which lets a handover
-// through undelayed. Beyond that there is one for each MinBackoff.
-const watchBurst = 4
+const (
+	// watchBurst is how many queries may follow each other at once, which lets a handover
+	// through undelayed. Beyond that there is one for each MinBackoff.
+	watchBurst = 4
+	// maxStranded is how many rounds in a row may fail before a view gives up its session.
+	maxStranded = 8
+)
 
 // A stance is what a view makes of an answer about the key.
 type stance struct {
@@ -18,51 +22,70 @@ type stance struct {
 	session string // to try the lock with; empty without a session or a lease
 }
 
+func newReadLimiter(config Config) *rate.Limiter {
+	return rate.NewLimiter(rate.Every(config.MinBackoff), watchBurst)
+}
+
+// A watcher follows the key for one run.
+type watcher struct {
+	*View
+	run      run
+	stranded int // rounds in a row that failed while the view had a lease, but no term
+}
+
 // watch follows the key, and takes it when it can, until the run ends.
 func (v *View) watch(r run) {
-	limiter := rate.NewLimiter(rate.Every(v.config.MinBackoff), watchBurst)
-	retry := newBackoff(v.config)
+	w := &watcher{View: v, run: r}
+	limiter, retry := newReadLimiter(v.config), newBackoff(v.config)
 	var index uint64 // zero asks for an answer at once
 	var s stance
 	for {
-		holder, latest, err := v.query(r.ctx, limiter, index, s.term)
+		floor := v.consul.memory.floor() // which a consistent answer is below only if the key went back
+		found, err := v.query(w.run.ctx, limiter, index, s.term)
 		interrupted := s.term != nil && s.term.ctx.Err() != nil
-		if s = v.onAnswer(&r, holder, err); !s.running {
+		s = v.onAnswer(&w.run, found, err)
+		won := false
+		switch {
+		case !s.running:
 			return
-		}
-		if s.settled {
-			index = nextIndex(index, latest)
+		case err != nil && interrupted:
+		case err != nil:
+			w.endRound("could not read the key", err)
+		case s.settled && found.token() < floor:
+			w.endRound("could not share the floor", v.consul.shareFloor(w.run.ctx, found.keyState))
+		case s.settled:
+			w.endRound("", nil)
+			index = nextIndex(index, found.latest)
 			retry.reset()
-			v.noteRound(&r, nil)
 			continue
+		case s.session != "":
+			won, err = v.campaign(w.run.ctx, w.run, s.session)
+			w.endRound("could not try the lock", err)
 		}
 		index = 0
-		if err != nil && !interrupted {
-			v.warn("could not read the key", err)
-			v.noteRound(&r, err)
-		}
 		// The end of a lock-delay wakes no watch, so a refusal is retried on a timer too.
-		if s.session == "" || !v.contend(r, s.session) {
-			sleep(r.ctx, retry.next())
+		if !won {
+			sleep(w.run.ctx, retry.next())
 		}
 	}
 }
 
 // query reads the key. A leader's query ends with its term: a lapsed lease changes
 // nothing in Consul, and the view must not wait for a change before it tries again.
-func (v *View) query(ctx context.Context, limiter *rate.Limiter, index uint64, term *Term) (Member, uint64, error) {
+func (v *View) query(ctx context.Context, limiter *rate.Limiter, index uint64, term *Term) (answer, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if term != nil {
 		defer context.AfterFunc(term.ctx, cancel)()
 	}
-	if err := limiter.Wait(ctx); err != nil {
-		return Member{}, 0, err
+	sleep(ctx, limiter.Reserve().Delay())
+	if err := ctx.Err(); err != nil {
+		return answer{}, err
 	}
-	return v.consul.holder(ctx, index)
+	return v.consul.read(ctx, index)
 }
 
-func (v *View) onAnswer(r *run, holder Member, err error) stance {
+func (v *View) onAnswer(r *run, found answer, err error) stance {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if !v.current(r) {
@@ -71,10 +94,14 @@ func (v *View) onAnswer(r *run, holder Member, err error) stance {
 	if err != nil {
 		return stance{running: true}
 	}
-	v.stats.Leader = holder
-	free, ours := holder.Session == "", holder.Session == v.session
+	v.stats.Leader, v.stats.Polling = found.holder(), found.polled
+	free, ours := found.session == "", found.session == v.session
 	if free || !ours {
 		v.endTerm(ErrKeyLost)
+	}
+	// A resource that has seen the floor would refuse this term's writes.
+	if v.term != nil && v.term.token < found.floor {
+		v.endTerm(ErrFloorRaised)
 	}
 	if term := v.liveTerm(); term != nil || !free && !ours {
 		return stance{running: true, settled: true, term: term}
@@ -87,20 +114,46 @@ func (v *View) onAnswer(r *run, holder Member, err error) stance {
 	return stance{running: true, session: v.session}
 }
 
-func (v *View) contend(r run, session string) (won bool) {
-	won, err := v.campaign(r.ctx, r, session)
-	if err != nil && r.ctx.Err() == nil {
-		v.warn("could not try the lock", err)
+// endRound notes how a round went. If calls about the key keep failing while renewals
+// succeed, as when the ACL token has lost the key, the session may hold the key with nobody
+// leading. Destroying it needs no right to the key, and the renewer then makes another.
+func (w *watcher) endRound(failure string, err error) {
+	if w.run.ctx.Err() != nil {
+		return
 	}
-	v.noteRound(&r, err)
-	return won
+	if err != nil {
+		w.warn(failure, err)
+	}
+	session, stranded := w.noteRound(err)
+	if !stranded {
+		w.stranded = 0
+		return
+	}
+	w.stranded++
+	if w.stranded == maxStranded {
+		w.stranded = 0
+		w.giveUp(session)
+	}
 }
 
-func (v *View) noteRound(r *run, err error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.current(r) {
-		v.keyErr = err
+func (w *watcher) noteRound(err error) (session string, stranded bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.run.ctx.Err() != nil {
+		return "", false
+	}
+	w.keyErr = err
+	return w.session, err != nil && w.leased() && w.liveTerm() == nil
+}
+
+func (w *watcher) giveUp(session string) {
+	err := w.consul.destroy(w.run.ctx, session)
+	switch {
+	case w.run.ctx.Err() != nil:
+	case err != nil:
+		w.warn("could not give up the session", err)
+	default:
+		w.log.Warn("gave up the session, which may have held the key", "session", session)
 	}
 }
 

@@ -28,23 +28,33 @@ func (c *realConsul) newBridge() *bridge {
 	return &bridge{consul: c, outsider: <-c.outsiders, key: c.newKey()}
 }
 
-func (b *bridge) RoundTrip(request *http.Request) (response *http.Response, err error) {
-	call, err := wire.ParseCall(request)
-	if err != nil {
-		return nil, err
-	}
-	fakeNow := time.Now()
+func (b *bridge) RoundTrip(request *http.Request) (*http.Response, error) { return b.Admit(request)() }
+
+// Admit cannot hold a real server between its test of the lock-delay and its commit. It gets
+// the same outcome by sending a lock that has passed the test only once no real delay is left.
+func (b *bridge) Admit(request *http.Request) wire.Commit {
 	request = request.WithContext(context.Background())
-	b.outsider.do(func() { response, err = b.send(request, call, fakeNow) }) //nolint:bodyclose // it is returned
-	return response, err
+	delayed := time.Now().Before(b.fakeEnd)
+	return func() (response *http.Response, err error) {
+		call, err := wire.ParseCall(request)
+		if err != nil {
+			return nil, err
+		}
+		fakeNow := time.Now()
+		b.outsider.do(func() { response, err = b.send(request, call, fakeNow, delayed) }) //nolint:bodyclose // it is returned
+		return response, err
+	}
 }
 
-func (b *bridge) send(request *http.Request, call wire.Call, fakeNow time.Time) (*http.Response, error) {
+// ForgetDelays has the next lock wait until the real delay is over.
+func (b *bridge) ForgetDelays() { b.fakeEnd = time.Time{} }
+
+func (b *bridge) send(request *http.Request, call wire.Call, fakeNow time.Time, delayed bool) (*http.Response, error) {
 	switch call.Kind {
 	case wire.Destroy:
 		return b.destroy(request, call.Session, fakeNow)
 	case wire.Acquire:
-		return b.acquire(request, fakeNow)
+		return b.acquire(request, delayed)
 	}
 	return b.consul.fetch(request)
 }
@@ -79,14 +89,14 @@ func (b *bridge) delayAfter(session string) (time.Duration, error) {
 	return entry.LockDelay, nil
 }
 
-func (b *bridge) acquire(request *http.Request, fakeNow time.Time) (*http.Response, error) {
-	if !fakeNow.Before(b.fakeEnd) {
+func (b *bridge) acquire(request *http.Request, delayed bool) (*http.Response, error) {
+	if !delayed {
 		time.Sleep(time.Until(b.realEnd))
 		return b.consul.fetch(request)
 	}
 	// On a slow machine the real delay may be over too soon. Then answer as Consul would have.
 	if time.Since(b.realStart) > b.delay/4 {
-		return wire.Respond(http.StatusConflict, `{"Errors":[{"What":"failed to lock key due to lock delay"}]}`), nil
+		return wire.Respond(http.StatusConflict, `{"Errors":[{"OpIndex":1,"What":"failed to lock key due to lock delay"}]}`), nil
 	}
 	response, err := b.consul.fetch(request)
 	if err == nil && response.StatusCode == http.StatusOK && time.Since(b.realStart) >= b.delay {

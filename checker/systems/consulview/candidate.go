@@ -169,6 +169,15 @@ func (c *candidate) heardOf(term *consulview.Term) (heard bool) {
 	return heard && c.lazyLast.Leading == (term != nil)
 }
 
+func (c *candidate) highestToken() (token uint64) {
+	c.record.locked(func(moment) {
+		for _, term := range c.Terms {
+			token = max(token, term.Token)
+		}
+	})
+	return token
+}
+
 func (c *candidate) write(fence *resource, after time.Duration) {
 	term, leads := c.view.Term()
 	if !leads {

@@ -45,6 +45,13 @@ func (c conduct) thread(run int, kinds ...wire.Kind) []*exchange {
 	return slices.DeleteFunc(slices.Clone(c.Calls), func(e *exchange) bool { return e.Run != run || !slices.Contains(kinds, e.Kind) })
 }
 
+// parting reports whether a call is one of those that end a run. A watch may destroy a session too.
+func (c conduct) parting(e *exchange) bool {
+	return e.Kind == wire.Release || e.Kind == wire.Destroy && slices.ContainsFunc(c.Calls, func(release *exchange) bool {
+		return release.Kind == wire.Release && release.Run == e.Run && release.From.Order < e.From.Order
+	})
+}
+
 func (c conduct) checkCall(e *exchange) error {
 	timeout := c.CallTimeout
 	if e.Index > 0 {
@@ -125,7 +132,10 @@ func (c conduct) checkTerm(term *termRecord) error {
 		consulview.ErrLeaseExpired.Error(): c.leaseEnd(grant.Session, ended) == ended,
 		consulview.ErrSessionLost.Error():  heard(wire.Renew),
 		consulview.ErrKeyLost.Error():      heard(wire.Read),
-		consulview.ErrStopped.Error():      c.stopping(ended),
+		consulview.ErrFloorRaised.Error(): slices.ContainsFunc(c.Calls, func(e *exchange) bool {
+			return e.Kind == wire.Read && e.To.At == ended && e.Reply.Flags > term.Token
+		}),
+		consulview.ErrStopped.Error(): c.stopping(ended),
 	}
 	if !justified[term.Cause] {
 		return fmt.Errorf("its term from %v ended at %v, for a cause that does not hold: %s", began, ended, term.Cause)
@@ -143,10 +153,11 @@ func (c conduct) stopping(at time.Duration) bool {
 func (c conduct) checkLog() error {
 	least, most := 0, 0
 	for _, e := range c.Calls {
-		if e.Run == lookUpRun || e.Reply.OK && (e.Kind != wire.Renew || e.Reply.Session != "") {
+		parting := c.parting(e)
+		lostSession := e.Kind == wire.Renew && e.Reply.Session == "" || e.Kind == wire.Destroy && !parting
+		if e.Run == lookUpRun || e.Reply.OK && !lostSession {
 			continue
 		}
-		parting := e.Kind == wire.Release || e.Kind == wire.Destroy
 		if !parting && e.To.Order < c.Lifecycle[e.Run-1].To.Order {
 			continue // Start returns this one
 		}

@@ -32,17 +32,40 @@ const (
 	shortestDelay = 2 * time.Millisecond
 )
 
+// A stage is the Consul that one run of a driver has, and its key there.
+type stage struct {
+	consul interface {
+		wire.Admitter
+		ForgetDelays()
+	}
+	key string
+}
+
+func newStage(env *checker.Env) stage {
+	if server, isReal := env.Server.(*realConsul); isReal {
+		bridge := server.newBridge()
+		return stage{bridge, bridge.key}
+	}
+	return stage{memconsul.New(), simulatedKey}
+}
+
+func (s stage) close() error {
+	if bridge, isReal := s.consul.(*bridge); isReal {
+		return bridge.Close()
+	}
+	return nil
+}
+
 type driver struct {
+	stage
 	env    *checker.Env
-	consul http.RoundTripper
-	bridge *bridge // nil on the simulated back end
-	key    string
 	client *api.Client      // the operator's
 	looker *consulview.View // never started; it asks Consul for the holder and the sessions
 	nodes  []*node
 	calls  sync.WaitGroup // of Start and Stop
 
 	leaseTicks, maxWrites int
+	countsGrants          bool // as the model does
 
 	names  map[string]tla.Value // the model's name for each session
 	server *serverState         // nil after anything that may have changed it
@@ -53,17 +76,15 @@ type driver struct {
 }
 
 func drive(env *checker.Env) (checker.Driver, error) {
+	if env.Module == "TokenFloor" {
+		return driveFloor(env)
+	}
 	d := &driver{
-		env: env, key: simulatedKey,
+		env: env, stage: newStage(env),
 		leaseTicks: env.Constants["LeaseTicks"].Int(), maxWrites: env.Constants["MaxWrites"].Int(),
 		names: map[string]tla.Value{"": none}, tokens: map[int]uint64{},
 	}
-	if server, isReal := env.Server.(*realConsul); isReal {
-		d.bridge = server.newBridge()
-		d.consul, d.key = d.bridge, d.bridge.key
-	} else {
-		d.consul = memconsul.New()
-	}
+	d.countsGrants = d.maxWrites > 0 || env.Constants["SlowCalls"].Has(tla.String("lock"))
 	var err error
 	if d.looker, err = d.newView("looker", d.consul); err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -93,12 +114,14 @@ func (d *driver) newView(id string, transport http.RoundTripper) (*consulview.Vi
 // tick is long enough for LeaseTicks of them to outlast a lock-delay a little above the lease.
 func (d *driver) tick() time.Duration { return (lease + lease/10) / time.Duration(d.leaseTicks) }
 
-func (d *driver) Do(action tla.Action) error {
-	if err := d.step(action); err != nil {
-		return err
+func (d *driver) Do(action tla.Action) error { return thenBeat(d.step(action)) }
+
+// thenBeat follows a step, unless that failed.
+func thenBeat(err error) error {
+	if err == nil {
+		time.Sleep(beat)
 	}
-	time.Sleep(beat)
-	return nil
+	return err
 }
 
 func (d *driver) step(action tla.Action) error {
@@ -110,6 +133,9 @@ func (d *driver) step(action tla.Action) error {
 		return d.invalidate(action.Arg("s"))
 	case "DeleteKey":
 		return d.operate(func(client *api.Client) (*api.WriteMeta, error) { return client.KV().Delete(d.key, nil) })
+	case "ForgetDelay":
+		d.consul.ForgetDelays()
+		return nil
 	case "Write":
 		return d.write(action.Arg("grant").Int())
 	}
@@ -126,6 +152,17 @@ func (d *driver) step(action tla.Action) error {
 		return d.stop(n)
 	case "Notify":
 		return n.notify()
+	case "Revoke":
+		n.revoked = true
+		return nil
+	case "GiveUp":
+		return d.giveUp(n)
+	case "Peek":
+		return d.peek(n, run)
+	case "Admit":
+		return d.admit(n, run)
+	case "StaleRenew":
+		return d.renewStalely(n, run)
 	case "Create", "Renew", "Read", "Acquire", "Release", "Destroy":
 		held, err := n.find(wire.Kind(strings.ToLower(call)), run, late)
 		if err != nil {
@@ -163,62 +200,6 @@ func (d *driver) stop(n *node) error {
 		n.phase.Store(stopped)
 	})
 	return nil
-}
-
-// pass gives a held request its fate, or delivers a late reply.
-func (d *driver) pass(n *node, held *heldCall, fate string) (err error) {
-	if held.late != nil {
-		return n.deliver(held)
-	}
-	var p passage
-	if fate == "ok" || fate == "late" || fate == "lost" {
-		if p, err = d.serve(n, held); err != nil {
-			return err
-		}
-	}
-	if fate == "lost" {
-		p = passage{}
-	}
-	p.late = fate == "late" || fate == "failedLate"
-	return n.release(held, p)
-}
-
-func (d *driver) serve(n *node, held *heldCall) (p passage, err error) {
-	request := held.request.WithContext(context.Background())
-	if held.Index > 0 { // answer a blocking query now, as if its wait had run out
-		address, query := *request.URL, request.URL.Query()
-		query.Del("index")
-		address.RawQuery = query.Encode()
-		request.URL = &address
-	}
-	if p.response, err = d.consul.RoundTrip(request); err != nil { //nolint:bodyclose // the view closes it
-		return p, err
-	}
-	if p.reply, err = wire.ParseReply(held.Call, p.response); err != nil {
-		return p, err
-	}
-	if !p.reply.OK {
-		body, _ := wire.Buffer(&p.response.Body)
-		return p, fmt.Errorf("the %s call of %v was rejected with status %d: %s", held.Kind, n.name, p.response.StatusCode, body)
-	}
-	switch held.Kind {
-	case wire.Read, wire.Renew:
-		return p, nil
-	case wire.Create:
-		n.created++
-		d.names[p.reply.Session] = tla.Seq(n.name, tla.Int(n.starts), tla.Int(n.created))
-	case wire.Destroy:
-		time.Sleep(shortestDelay)
-	case wire.Acquire:
-		if p.reply.Index > 0 {
-			p.grant = d.grants + 1
-			if d.maxWrites > 0 { // otherwise the model does not count them
-				d.grants++
-			}
-		}
-	}
-	d.server = nil
-	return p, nil
 }
 
 func (d *driver) operate(change func(*api.Client) (*api.WriteMeta, error)) (err error) {
@@ -259,7 +240,7 @@ func (d *driver) write(grant int) error {
 
 // Settle serves every call, expires abandoned sessions and waits out the lock-delay.
 func (d *driver) Settle() error {
-	const rounds = 8 // of calls: enough to replace a session and take the key
+	const rounds = 14 // of calls: enough to give up or replace a session, or to take the key
 	for round := range 3 * rounds {
 		if round > 0 && round%rounds == 0 {
 			if err := d.expireAbandoned(); err != nil {
@@ -301,8 +282,5 @@ func (d *driver) Close() error {
 		n.view.Stop()
 	}
 	d.calls.Wait()
-	if d.bridge != nil {
-		return d.bridge.Close()
-	}
-	return nil
+	return d.close()
 }

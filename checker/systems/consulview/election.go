@@ -35,6 +35,7 @@ type election struct {
 	troubled   bool        // by a fault, since the last rest
 	meddled    atomic.Bool // the operator has touched the key or a session
 	failure    atomic.Pointer[error]
+	announced  atomic.Pointer[consulview.Member] // by the looker's Leaders; nil during an outage
 }
 
 func runPlan(env *checker.Env, p plan) (_ *record, err error) {
@@ -53,10 +54,12 @@ func runPlan(env *checker.Env, p plan) (_ *record, err error) {
 	if err = errors.Join(err, e.connect(p)); err != nil {
 		return nil, err
 	}
-	if err := neighbour.Start(env.Context); err != nil {
-		if env.Server != nil {
-			err = fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
-		}
+	if env.Server == nil {
+		err = neighbour.Start(env.Context)
+	} else {
+		err = insist(env.Context, neighbour.Start)
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer neighbour.Stop()
@@ -105,6 +108,10 @@ func (e *election) play(operations []operation) {
 		listeners.Go(func() { c.listen(listening, e.probe) })
 		e.operations.Go(func() { c.start(e.env.Context) })
 	}
+	listeners.Go(func() { e.followLeaders(listening) })
+	if !e.record.FakeTime { // where a term's recorded end may be late
+		listeners.Go(func() { e.keepProbing(listening) })
+	}
 	e.rest()
 	for _, op := range operations {
 		if time.Sleep(op.After); e.env.Context.Err() != nil {
@@ -143,6 +150,23 @@ func (e *election) probe() {
 	}
 }
 
+func (e *election) followLeaders(ctx context.Context) {
+	for leader, err := range e.looker.Leaders(ctx) {
+		if err != nil {
+			e.announced.Store(nil)
+		} else if last := e.announced.Swap(&leader); last != nil && *last == leader {
+			e.record.breach("Leaders yielded %v twice in a row", leader)
+		}
+	}
+}
+
+func (e *election) keepProbing(ctx context.Context) {
+	for ctx.Err() == nil {
+		e.probe()
+		time.Sleep(e.record.Timing.Lease / 10)
+	}
+}
+
 func (e *election) perform(op operation, c *candidate) {
 	ctx := e.env.Context
 	switch op.Do {
@@ -170,65 +194,6 @@ func (e *election) perform(op operation, c *candidate) {
 		e.hurt(op)
 	default:
 		e.meddle(op, c)
-	}
-}
-
-func (e *election) hurt(op operation) {
-	e.hurting.Lock()
-	defer e.hurting.Unlock()
-	heal, err := e.env.Inject(op.Server)
-	if err == nil {
-		time.Sleep(op.For)
-		err = heal()
-	}
-	if err != nil {
-		err = fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
-		e.failure.Store(&err)
-	}
-}
-
-// meddle plays an operator, whose calls may fail while the server is hurt.
-func (e *election) meddle(op operation, c *candidate) {
-	e.meddled.Store(true)
-	ctx, cancel := context.WithTimeout(e.env.Context, op.For+serverTimeout)
-	defer cancel()
-	write := new(api.WriteOptions).WithContext(ctx)
-	switch op.Do {
-	case doInvalidate:
-		if session := c.view.Session(); session != "" {
-			_, _ = e.operator.Session().Destroy(session, write)
-		}
-	case doChurn:
-		for flags := range uint64(12) {
-			_, _ = e.operator.KV().Put(&api.KVPair{Key: e.key, Value: []byte(overwritten), Flags: flags}, write)
-			time.Sleep(e.record.Timing.MinBackoff / 8)
-		}
-	case doDelete:
-		e.upset(func() error {
-			_, err := e.operator.KV().Delete(e.key, write)
-			return err
-		})
-	case doRestore:
-		if !e.record.FakeTime {
-			return // even a saved plan must not rewind a real server
-		}
-		if snapshot, _, err := e.operator.Snapshot().Save(nil); err == nil {
-			defer snapshot.Close()
-			time.Sleep(op.For)
-			e.upset(func() error { return e.operator.Snapshot().Restore(write, snapshot) })
-		}
-	default:
-		var err error = &checker.InputError{Err: fmt.Errorf("the plan has the unknown operation %q", op.Do)}
-		e.failure.Store(&err)
-	}
-}
-
-// upset leaves the span open if the act failed, since it may still take effect.
-func (e *election) upset(act func() error) {
-	upset := &span{}
-	e.record.locked(func(now moment) { upset.From, e.record.Upsets = now, append(e.record.Upsets, upset) })
-	if act() == nil {
-		e.record.locked(func(now moment) { upset.To = now })
 	}
 }
 

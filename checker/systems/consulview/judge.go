@@ -24,6 +24,9 @@ func judgeRecord(env *checker.Env, r *record) error {
 	if len(r.Breaches) > 0 {
 		errs = append(errs, errors.New(strings.Join(r.Breaches, "\n")))
 	}
+	if err := cmp.Or(r.checkOverlaps(), firstError(r.Nodes, (*nodeRecord).checkTokens)); err != nil {
+		errs = append(errs, err)
+	}
 	for _, n := range r.Nodes {
 		if err := (conduct{n, r.Timing, r.FakeTime}).judge(); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", n.ID, err))
@@ -51,7 +54,7 @@ func judgeLock(env *checker.Env, r *record) error {
 }
 
 // lockHistory reads each term as an owner that holds the lock at least from its gain until
-// it was last seen. Only an operator's upset may end that sooner.
+// it was last seen. Only an operator's upset may end that sooner. Each era has a lock of its own.
 func (r *record) lockHistory() (history.History, error) {
 	type entry struct {
 		order int
@@ -59,11 +62,11 @@ func (r *record) lockHistory() (history.History, error) {
 	}
 	var recorder history.Recorder
 	var entries []entry
-	operation := func(from, to int, f string, value, result tla.Value, happened bool) {
+	operation := func(era, from, to int, f string, value, result tla.Value, happened bool) {
 		var call history.Call
 		process := len(entries) / 2
 		entries = append(entries,
-			entry{from, func() { call = recorder.Invoke(process, f, history.Null, value) }},
+			entry{from, func() { call = recorder.Invoke(process, f, tla.Int(era), value) }},
 			entry{to, func() {
 				if happened {
 					call.OK(result)
@@ -76,20 +79,21 @@ func (r *record) lockHistory() (history.History, error) {
 		for _, term := range n.Terms {
 			grant := n.grantOf(term)
 			if grant == nil {
-				return nil, fmt.Errorf("%s led with the token %d, which is not the ModifyIndex of a lock that it was granted", n.ID, term.Token)
+				return nil, fmt.Errorf("%s led with the token %d, which is not that of a lock that it was granted", n.ID, term.Token)
 			}
 			owner, heldUntil := tla.String(fmt.Sprintf("%s at %v", n.ID, term.From.At)), term.LastSeen.Order
 			for _, upset := range r.Upsets {
-				if upset.To.Order == 0 || upset.To.Order > grant.From.Order {
+				if upset.outlasts(grant.From) {
 					heldUntil = min(heldUntil, max(upset.From.Order, grant.From.Order))
 				}
 			}
-			operation(grant.From.Order, term.From.Order, "acquire", owner, tla.Int(term.Token), true)
-			operation(heldUntil, max(term.To.Order, heldUntil), "lapse", owner, history.Null, true)
+			era := r.era(grant)
+			operation(era, grant.From.Order, term.From.Order, "acquire", owner, tla.Int(term.Token), true)
+			operation(era, heldUntil, max(term.To.Order, heldUntil), "lapse", owner, history.Null, true)
 		}
 	}
 	for _, write := range r.Writes {
-		operation(write.From.Order, write.To.Order, "write", tla.Int(write.Token), history.Null, write.Taken)
+		operation(0, write.From.Order, write.To.Order, "write", tla.Int(write.Token), history.Null, write.Taken)
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.order, b.order) })
 	for _, entry := range entries {
@@ -101,7 +105,7 @@ func (r *record) lockHistory() (history.History, error) {
 // grantOf returns the call that won a term, or nil.
 func (n *nodeRecord) grantOf(term *termRecord) *exchange {
 	for _, call := range n.Calls {
-		if call.Kind == wire.Acquire && call.Reply.Index == term.Token && term.Token > 0 {
+		if call.Kind == wire.Acquire && call.Reply.Token == term.Token && term.Token > 0 {
 			return call
 		}
 	}

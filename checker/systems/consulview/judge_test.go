@@ -38,12 +38,69 @@ func (n *nodeRecord) failedReads() []*exchange {
 	return n.where(func(e *exchange) bool { return e.Kind == wire.Read && !e.Reply.OK && !e.Cancelled })
 }
 
+// overlapAfterUpset has the first term last so long into the second, which an upset just precedes.
+func (d doctor) overlapAfterUpset(length time.Duration) {
+	old, next := d.first.Terms[0], d.second.Terms[0]
+	d.Upsets = []*span{{d.second.grantOf(next).From, next.From}}
+	old.LastSeen.Order = next.From.Order + 1
+	old.To = moment{old.LastSeen.Order, next.From.At + length}
+	next.LastSeen = moment{old.LastSeen.Order + 1, old.To.At}
+	next.To = moment{next.To.Order, old.To.At}
+}
+
+func play(t *testing.T, p plan) doctor {
+	var r *record
+	var err error
+	synctest.Test(t, func(t *testing.T) {
+		r, err = runPlan(&checker.Env{Context: t.Context(), Log: slog.New(slog.DiscardHandler)}, p)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := doctor{r, r.Nodes[0], r.Nodes[1]}
+	if d.second.Terms[0].Token < d.first.Terms[0].Token {
+		d.first, d.second = d.second, d.first
+	}
+	return d
+}
+
+func TestAnUpsetExcusesAnOverlapOfOneLease(t *testing.T) {
+	d := play(t, eventful)
+	d.overlapAfterUpset(d.Timing.Lease)
+	if err := d.checkOverlaps(); err != nil {
+		t.Error(err)
+	}
+	d.Upsets = nil
+	if d.checkOverlaps() == nil {
+		t.Error("it passed without the upset")
+	}
+}
+
+func TestOnlyARewindExcusesALowerToken(t *testing.T) {
+	d := play(t, eventful)
+	old, next := d.first.Terms[0], d.second.Terms[0]
+	d.Writes = nil
+	d.second.grantOf(next).Reply.Token = old.Token - 1
+	next.Token = old.Token - 1
+	d.Upsets = []*span{{old.LastSeen, old.To}}
+	env := &checker.Env{Context: t.Context()}
+	if judgeLock(env, d.record) == nil {
+		t.Error("it passed after an upset that was no rewind")
+	}
+	d.Rewinds = d.Upsets
+	if err := judgeLock(env, d.record); err != nil {
+		t.Errorf("after a rewind: %v", err)
+	}
+}
+
 func TestJudgeRejectsEachKindOfFault(t *testing.T) {
 	for want, change := range map[string]func(doctor){
 		"":                           func(doctor) {},
 		"as those of one lock":       func(d doctor) { d.first.Terms[0].LastSeen.Order = d.second.Terms[0].From.Order + 1 },
 		"writes as those":            func(d doctor) { d.Writes[0].Token, d.Writes[1].Token = d.Writes[1].Token, d.Writes[0].Token },
-		"is not the ModifyIndex":     func(d doctor) { d.first.Terms[0].Token = 1 },
+		"is not that of a lock":      func(d doctor) { d.first.Terms[0].Token = 1 },
+		"though it had seen":         func(d doctor) { d.second.grantOf(d.second.Terms[0]).Peeked = 1000 },
+		"not within a lease":         func(d doctor) { d.overlapAfterUpset(d.Timing.Lease + ms) },
 		"but had no lease":           func(d doctor) { d.first.Terms[0].To.At += ms },
 		"cause that does not hold":   func(d doctor) { d.first.Terms[0].Cause = consulview.ErrKeyLost.Error() },
 		"a client saw this":          func(d doctor) { d.breach("a client saw this") },
@@ -68,20 +125,9 @@ func TestJudgeRejectsEachKindOfFault(t *testing.T) {
 			}
 		},
 	} {
-		var r *record
-		var err error
-		synctest.Test(t, func(t *testing.T) {
-			r, err = runPlan(&checker.Env{Context: t.Context(), Log: slog.New(slog.DiscardHandler)}, eventful)
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		d := doctor{r, r.Nodes[0], r.Nodes[1]}
-		if d.second.Terms[0].Token < d.first.Terms[0].Token {
-			d.first, d.second = d.second, d.first
-		}
+		d := play(t, eventful)
 		change(d)
-		if err := judgeRecord(&checker.Env{Context: t.Context()}, r); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if err := judgeRecord(&checker.Env{Context: t.Context()}, d.record); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -104,19 +150,6 @@ func TestJudgeAllowsForTheRateLimitersRounding(t *testing.T) {
 		next := &exchange{span: span{From: moment{At: c.MinBackoff + late}}, Call: wire.Call{Kind: wire.Read, Index: 7}}
 		if err := c.checkBlocking([]*exchange{answered, next}); (err == nil) != passes {
 			t.Errorf("a read that is %v late: %v", late, err)
-		}
-	}
-}
-
-func TestJudgeRejectsWrongSettings(t *testing.T) {
-	for _, outcome := range []settingsOutcome{
-		{Case: "no key", Token: "made-up", Datacenter: "east"},
-		{Case: "no key", Error: "consulview: ID is wrong"},
-		{Case: "defaults", Error: "consulview: Key is wrong"},
-		{Case: "defaults", Datacenter: "east"},
-	} {
-		if judgeSettings(nil, []settingsOutcome{outcome}) == nil {
-			t.Errorf("%+v passed", outcome)
 		}
 	}
 }

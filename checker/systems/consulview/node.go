@@ -26,6 +26,9 @@ type node struct {
 	heard    consulview.Event
 	term     *consulview.Term // when last observed
 	grant    int              // in the last reply to an acquire
+	revoked  bool             // Consul refuses it the key
+
+	unfinished atomic.Pointer[heldCall] // the call whose step the driver is taking further
 }
 
 // The phases that the view's caller can tell apart.
@@ -46,6 +49,14 @@ type heldCall struct {
 	run     int
 	sent    time.Time
 	late    *passage
+
+	step     wire.Kind   // of the model's action that it is part of
+	admitted wire.Commit // set once Consul has begun to serve it
+}
+
+// continues reports whether two calls are of one step, as they are if they share a deadline.
+func (h *heldCall) continues(earlier *heldCall) bool {
+	return earlier != nil && h.request.Context() == earlier.request.Context()
 }
 
 // A passage is how a call ends: with a response, or with a failure if there is none.
@@ -58,17 +69,21 @@ type passage struct {
 
 func (n *node) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	call, err := wire.ParseCall(request)
 	if err != nil {
 		return nil, err
 	}
 	run, _ := ctx.Value(runKey{}).(int)
-	held := heldCall{Call: call, request: request, run: run, sent: time.Now()}
+	held := heldCall{Call: call, request: request, run: run, sent: time.Now(), step: call.Kind}
+	if earlier := n.unfinished.Load(); held.continues(earlier) {
+		held.step, held.sent = earlier.step, earlier.sent
+	} else if err := ctx.Err(); err != nil {
+		return nil, err
+	} else if call.Kind == wire.Peek {
+		held.step, held.Session = wire.Acquire, n.view.Session() // the lock that follows will name it
+	}
 	// Cancelling does not recall an acquire, which Consul may still serve, nor a reply.
-	if call.Kind == wire.Acquire {
+	if held.step == wire.Acquire {
 		ctx = context.Background()
 	}
 	p, err := n.gate.Hold(ctx, &held)
@@ -86,7 +101,7 @@ func (n *node) RoundTrip(request *http.Request) (*http.Response, error) {
 // find returns the oldest held request, or late reply, of a kind. Run 0 stands for any.
 func (n *node) find(kind wire.Kind, run int, late bool) (*heldCall, error) {
 	for _, held := range n.gate.Held() {
-		if held.Kind == kind && (run == 0 || held.run == run) && (held.late != nil) == late {
+		if held.step == kind && (run == 0 || held.run == run) && (held.late != nil) == late {
 			return held, nil
 		}
 	}
@@ -97,7 +112,7 @@ func (n *node) find(kind wire.Kind, run int, late bool) (*heldCall, error) {
 }
 
 func (n *node) release(held *heldCall, p passage) error {
-	if held.Kind == wire.Acquire && !p.late {
+	if held.step == wire.Acquire && !p.late {
 		n.grant = p.grant
 	}
 	return n.gate.Release(checker.Is(held), p)

@@ -15,6 +15,7 @@ var (
 	none    = tla.Seq()
 	idle    = waitingAt("idle", fields{})
 	reading = waitingAt("read", fields{})
+	denied  = waitingAt("denied", fields{})
 )
 
 type fields = map[string]tla.Value
@@ -78,25 +79,37 @@ func (d *driver) Observe() (tla.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	columns := map[string][]tla.Pair{}
+	nodes := table{}
 	for _, n := range d.nodes {
 		row, err := d.observeNode(n)
 		if err != nil {
 			return nil, fmt.Errorf("%v: %w", n.name, err)
 		}
-		for variable, value := range row {
-			columns[variable] = append(columns[variable], tla.Pair{Key: n.name, Value: value})
-		}
+		nodes.add(n.name, row)
 	}
 	var terms []tla.Value
 	for grant := range d.tokens {
 		terms = append(terms, tla.Int(grant))
 	}
 	state := tla.State{"holder": server.holder, "sessions": server.sessions, "terms": tla.Set(terms...), "accepted": tla.Seq(d.taken...)}
-	for variable, column := range columns {
+	return nodes.beside(state), nil
+}
+
+// A table gathers the variables that are functions on the nodes.
+type table map[string][]tla.Pair
+
+func (t table) add(node tla.Value, row fields) {
+	for variable, value := range row {
+		t[variable] = append(t[variable], tla.Pair{Key: node, Value: value})
+	}
+}
+
+// beside adds the table's variables to a state.
+func (t table) beside(state tla.State) tla.State {
+	for variable, column := range t {
 		state[variable] = tla.Function(column...)
 	}
-	return state, nil
+	return state
 }
 
 func (d *driver) observeNode(n *node) (fields, error) {
@@ -149,14 +162,18 @@ func (d *driver) observeCalls(n *node) (threads, error) {
 	t := threads{phase: n.phase.Load().(string), watch: make([]tla.Value, runs), renewer: make([]tla.Value, runs)}
 	for _, held := range n.gate.Held() {
 		var thread []tla.Value
-		switch held.Kind {
+		if n.revoked && (held.step == wire.Read || held.step == wire.Destroy) {
+			t.watch[0] = denied
+			continue
+		}
+		switch held.step {
 		case wire.Read, wire.Acquire:
 			thread = t.watch
 		case wire.Create, wire.Renew:
 			thread = t.renewer
 		case wire.Release, wire.Destroy:
 			if (t.phase == starting || t.phase == stopping) && held.Session == n.view.Session() {
-				t.phase = map[wire.Kind]string{wire.Release: "releasing", wire.Destroy: "destroying"}[held.Kind]
+				t.phase = map[wire.Kind]string{wire.Release: "releasing", wire.Destroy: "destroying"}[held.step]
 				continue
 			}
 		}
@@ -188,12 +205,18 @@ func (d *driver) describe(held *heldCall) tla.Value {
 		return reading
 	case held.Kind == wire.Read:
 		return waitingAt("answer", fields{"ok": tla.Bool(late.reply.OK), "holder": d.name(late.reply.Session)})
-	case held.Kind == wire.Acquire && late == nil:
+	case held.Kind == wire.Peek:
 		return waitingAt("acquire", fields{"session": session})
+	case held.Kind == wire.Acquire && late == nil && held.admitted == nil:
+		return waitingAt("lock", fields{"session": session, "seen": {}})
+	case held.Kind == wire.Acquire && late == nil:
+		return waitingAt("commit", fields{"session": session, "seen": {}})
 	case held.Kind == wire.Acquire:
 		return waitingAt("verdict", fields{"session": session, "grant": tla.Int(late.grant)})
 	case late == nil:
 		return waitingAt(string(held.Kind), fields{"session": session, "age": age})
+	case held.Kind == wire.Confirm:
+		return waitingAt("renewal", fields{"session": session, "age": age})
 	default:
 		return waitingAt("renewal", fields{"session": d.name(late.reply.Session), "age": age})
 	}

@@ -16,10 +16,11 @@ func (c conduct) checkPace(start *lifecycleCall) error {
 	if start.Run == 0 || start.Failed {
 		return nil
 	}
+	watch := slices.DeleteFunc(c.thread(start.Run, wire.Read, wire.Acquire, wire.Raise, wire.Destroy), c.parting)
 	return cmp.Or(
 		c.checkRenewals(c.thread(start.Run, wire.Create, wire.Renew)),
-		c.checkRetries(c.thread(start.Run, wire.Read, wire.Acquire)),
-		c.checkBlocking(c.thread(start.Run, wire.Read, wire.Acquire)),
+		c.checkRetries(watch),
+		c.checkBlocking(watch),
 		c.checkRate(c.thread(start.Run, wire.Read)),
 	)
 }
@@ -71,9 +72,9 @@ func (c conduct) checkRetries(calls []*exchange) error {
 		}
 		least, most := time.Duration(0), c.MaxBackoff+c.MinBackoff
 		switch {
-		case next.Kind == wire.Acquire:
+		case next.Kind != wire.Read:
 			most = 0
-		case !last.Reply.OK || last.Kind == wire.Acquire && last.Reply.Index == 0:
+		case !last.Reply.OK || last.Kind == wire.Raise || last.Kind == wire.Destroy || last.Kind == wire.Acquire && last.Reply.Index == 0:
 			failures++
 			if least, most = c.backoff(failures); !counted {
 				most = c.MaxBackoff

@@ -50,6 +50,7 @@ const (
 	doDelete     verb = "delete"
 	doChurn      verb = "churn"   // an operator writes the key many times
 	doRestore    verb = "restore" // after For, a snapshot taken now
+	doRebuild    verb = "rebuild" // the same onto a new server, whose index is the snapshot's
 	doHurt       verb = "hurt-server"
 	doRest       verb = "rest" // waits for all before it, and for the election to recover
 )
@@ -87,10 +88,10 @@ func drawPlan(t *rapid.T, scope checker.Scope) plan {
 	}
 	if !scope.Real {
 		p.Timing = rapid.SampledFrom(fakeTimings).Draw(t, "timing")
-		verbs = append(verbs, doRestore) // it would rewind a user's whole server
+		verbs = append(verbs, doRestore, doRebuild) // they would rewind a user's whole server
 	}
 	if len(scope.Faults) > 0 {
-		verbs = slices.Insert(verbs, 0, doHurt)
+		verbs = slices.Insert(verbs, 0, doHurt, doRestart, doHurt, doHurt)
 	}
 	most := 16
 	if scope.Deep && !scope.Real {
@@ -117,16 +118,18 @@ func (p plan) drawOperation(t *rapid.T, verbs []verb, serverFaults []string) ope
 		op.Fault = &wire.Fault{
 			Mode: rapid.SampledFrom([]wire.Mode{
 				wire.Drop, wire.LateReply, wire.Refuse, wire.LoseReply, wire.LateRequest, wire.NoLeader, wire.LateFailure, wire.Deny,
+				wire.SlowCommit, wire.DenyKey,
 			}).Draw(t, "mode"),
 			Kinds: rapid.SampledFrom([][]wire.Kind{
 				nil, {wire.Renew}, {wire.Acquire}, {wire.Read}, {wire.Release}, {wire.Release, wire.Destroy}, {wire.Create},
+				{wire.Confirm}, {wire.Peek}, {wire.Raise},
 			}).Draw(t, "kinds"),
 			Delay: leases("delay", 11, 33, 90, 140),
 		}
 	case doHurt:
 		op.Server = rapid.SampledFrom(serverFaults).Draw(t, "server fault")
 		op.For = leases("for", 130, 40, 250)
-	case doWrite, doRestore, doHastyStart:
+	case doWrite, doRestore, doRebuild, doHastyStart:
 		op.For = leases("for", 0, 5, 150, 300)
 	}
 	return op

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -22,11 +23,13 @@ import (
 // serverTimeout bounds the checker's own calls to a real server.
 const serverTimeout = 20 * time.Second
 
-// realConsul is the real back end: a server of our own, or a key prefix on the user's.
+// realConsul is the real back end: servers of our own, or a key prefix on the user's.
 type realConsul struct {
-	agent     *agent.Agent  // nil on the user's server
-	proxy     *server.Proxy // nil unless faults are injected
-	address   url.URL
+	own       []io.Closer     // what we started; nothing on the user's server
+	cluster   *agent.Cluster  // nil unless faults are injected
+	proxies   []*server.Proxy // one before each of the cluster's servers
+	addresses []url.URL
+	requests  atomic.Uint64
 	transport *http.Transport
 	prefix    string
 	keys      atomic.Int64
@@ -45,6 +48,8 @@ func startReal(ctx context.Context, options checker.ServerOptions) (checker.Serv
 	connect := c.startAgent
 	if options.Address != "" {
 		connect = c.useServer
+	} else if options.Stress {
+		connect = c.startCluster
 	}
 	if err := connect(ctx, options); err != nil {
 		return nil, errors.Join(err, c.stop())
@@ -53,16 +58,29 @@ func startReal(ctx context.Context, options checker.ServerOptions) (checker.Serv
 	return c, nil
 }
 
-func (c *realConsul) startAgent(ctx context.Context, options checker.ServerOptions) (err error) {
-	if c.agent, err = agent.Start(ctx, agent.Options{Dir: options.Dir, Log: options.Log, Durable: options.Stress}); err != nil {
+func (c *realConsul) startAgent(ctx context.Context, options checker.ServerOptions) error {
+	own, err := agent.Start(ctx, agent.Options{Dir: options.Dir, Log: options.Log})
+	if err != nil {
 		return err
 	}
-	c.address = url.URL{Scheme: "http", Host: c.agent.Address}
-	if options.Stress {
-		if c.proxy, err = server.NewProxy(c.agent.Address); err != nil {
+	c.own = append(c.own, own)
+	c.addresses = []url.URL{{Scheme: "http", Host: own.Address}}
+	return nil
+}
+
+func (c *realConsul) startCluster(ctx context.Context, options checker.ServerOptions) (err error) {
+	if c.cluster, err = agent.StartCluster(ctx, agent.Options{Dir: options.Dir, Log: options.Log}); err != nil {
+		return err
+	}
+	c.own = append(c.own, c.cluster)
+	for _, member := range c.cluster.Servers {
+		proxy, err := server.NewProxy(member.Address)
+		if err != nil {
 			return err
 		}
-		c.address.Host = c.proxy.Addr()
+		c.own = append(c.own, proxy)
+		c.proxies = append(c.proxies, proxy)
+		c.addresses = append(c.addresses, url.URL{Scheme: "http", Host: proxy.Addr()})
 	}
 	return nil
 }
@@ -73,7 +91,7 @@ func (c *realConsul) useServer(ctx context.Context, options checker.ServerOption
 		// The address is not repeated, since it may hold a password.
 		return &checker.InputError{Err: errors.New("--consul takes a URL such as http://127.0.0.1:8500; put an ACL token in CONSUL_HTTP_TOKEN")}
 	}
-	c.address = *address
+	c.addresses = []url.URL{*address}
 	if c.transport.TLSClientConfig, err = api.SetupTLSConfig(&api.DefaultConfig().TLSConfig); err != nil {
 		return err
 	}
@@ -89,11 +107,13 @@ func (c *realConsul) useServer(ctx context.Context, options checker.ServerOption
 	return nil
 }
 
-// RoundTrip sends any request to the server, so that clients need not know its address.
+// RoundTrip sends any request to the servers in turn, so that clients need not know an address.
 func (c *realConsul) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	request.Host, request.URL.Host, request.URL.Scheme = "", c.address.Host, c.address.Scheme
-	request.URL.Path = strings.TrimSuffix(c.address.Path, "/") + request.URL.Path
+	address := c.addresses[c.requests.Add(1)%uint64(len(c.addresses))]
+	request.Host = ""
+	request.URL.Host, request.URL.Scheme = address.Host, address.Scheme
+	request.URL.Path = strings.TrimSuffix(address.Path, "/") + request.URL.Path
 	return c.transport.RoundTrip(request)
 }
 
@@ -102,12 +122,28 @@ func (c *realConsul) newKey() string { return fmt.Sprintf("%s%d/leader", c.prefi
 
 // sweep removes the keys and the sessions of every election whose key starts with prefix.
 func (c *realConsul) sweep(prefix string) error {
+	if c.cluster != nil {
+		defer c.transport.CloseIdleConnections() // or a campaign would count their goroutines
+	}
 	client, err := api.NewClient(wire.Through(c))
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
-	defer cancel()
+	if err := insist(context.Background(), func(ctx context.Context) error { return remove(ctx, client, prefix) }); err != nil {
+		return fmt.Errorf("removing %s from Consul: %w", prefix, err)
+	}
+	return nil
+}
+
+// insist bears with a Raft election, which a busy machine can bring about at any time.
+func insist(ctx context.Context, call func(context.Context) error) error {
+	if err := agent.Persist(ctx, serverTimeout, call); err != nil {
+		return fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
+	}
+	return nil
+}
+
+func remove(ctx context.Context, client *api.Client, prefix string) error {
 	write := new(api.WriteOptions).WithContext(ctx)
 	// With the keys gone first, no session leaves a lock-delay behind.
 	_, deleteErr := client.KV().DeleteTree(prefix, write)
@@ -119,30 +155,12 @@ func (c *realConsul) sweep(prefix string) error {
 			errs = append(errs, err)
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("%w: removing %s from Consul: %w", checker.ErrIncomplete, prefix, err)
-	}
-	return nil
-}
-
-// Faults implements checker.Faulty.
-func (c *realConsul) Faults() map[string]checker.Fault {
-	if c.proxy == nil {
-		return nil
-	}
-	return map[string]checker.Fault{
-		"kill":  c.agent.Crash,
-		"pause": c.agent.Freeze,
-		"drop":  c.proxy.Drop,
-		"restart": func() (func() error, error) {
-			return func() error { return nil }, c.agent.Restart(context.Background())
-		},
-	}
+	return errors.Join(errs...)
 }
 
 func (c *realConsul) Close() error {
 	var err error
-	if c.agent == nil {
+	if len(c.own) == 0 {
 		err = c.sweep(c.prefix)
 	}
 	return errors.Join(err, c.stop())
@@ -152,11 +170,8 @@ func (c *realConsul) stop() error {
 	close(c.closed)
 	c.transport.CloseIdleConnections()
 	var errs []error
-	if c.proxy != nil {
-		errs = append(errs, c.proxy.Close())
-	}
-	if c.agent != nil {
-		errs = append(errs, c.agent.Close())
+	for _, started := range c.own {
+		errs = append(errs, started.Close())
 	}
 	return errors.Join(errs...)
 }

@@ -1,6 +1,7 @@
 package consulview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -19,6 +20,10 @@ type record struct {
 	Writes   []fencedWrite
 	// Upsets are the operator's acts that can take the key from a leader unawares.
 	Upsets []*span
+	// Rewinds are the upsets that took Consul's index back.
+	Rewinds []*span
+	// Overwrites are the times at which an operator wrote the key.
+	Overwrites []*span
 	// Breaches are the broken promises that a client could see by itself.
 	Breaches []string
 
@@ -51,7 +56,8 @@ type lifecycleCall struct {
 	Failed bool
 }
 
-// An exchange is one call to Consul.
+// An exchange is one call to Consul, or a few in a row that share a deadline. It has the
+// kind of its main call, and a reply only if it was taken to its end.
 type exchange struct {
 	span
 	wire.Call
@@ -59,6 +65,7 @@ type exchange struct {
 	Run       int           // the Start that it follows from, or lookUpRun
 	Timeout   time.Duration // 0 without a deadline
 	Cancelled bool
+	Peeked    uint64 // the highest token that its peeks found
 }
 
 // lookUpRun marks the calls of Leader and Members.
@@ -97,18 +104,69 @@ func (r *record) breach(format string, args ...any) {
 	})
 }
 
+// during records the span of an act. It leaves that open if the act failed, since it may still take effect.
+func (r *record) during(act func() error, lists ...*[]*span) error {
+	s := &span{}
+	r.locked(func(now moment) {
+		s.From = now
+		for _, list := range lists {
+			*list = append(*list, s)
+		}
+	})
+	err := act()
+	if err == nil {
+		r.locked(func(now moment) { s.To = now })
+	}
+	return err
+}
+
 // watchCalls returns a wire.Link's Watch.
 func (r *record) watchCalls(n *nodeRecord) func(context.Context, wire.Call) func(wire.Reply) {
+	begun := map[context.Context]*exchange{}
 	return func(ctx context.Context, call wire.Call) func(wire.Reply) {
-		e := &exchange{Call: call}
-		e.Run, _ = ctx.Value(runKey{}).(int)
-		if deadline, bounded := ctx.Deadline(); bounded {
-			e.Timeout = max(time.Until(deadline), 1)
+		if call.Kind == wire.Confirm && !call.Consistent {
+			r.breach("%s confirms its session with a read that may be stale", n.ID)
 		}
-		r.locked(func(now moment) { e.From, n.Calls = now, append(n.Calls, e) })
+		var e *exchange
+		r.locked(func(now moment) {
+			if begun[ctx] == nil {
+				begun[ctx] = newExchange(ctx, call, now)
+				n.Calls = append(n.Calls, begun[ctx])
+			}
+			e = begun[ctx]
+			e.Session = cmp.Or(e.Session, call.Session)
+		})
 		return func(reply wire.Reply) {
-			r.locked(func(now moment) { e.To, e.Reply, e.Cancelled = now, reply, ctx.Err() == context.Canceled })
+			r.locked(func(now moment) {
+				e.To, e.Cancelled = now, ctx.Err() == context.Canceled
+				e.hear(call.Kind, reply)
+			})
 		}
+	}
+}
+
+func newExchange(ctx context.Context, call wire.Call, now moment) *exchange {
+	e := &exchange{span: span{From: now}, Call: call}
+	if call.Kind == wire.Peek {
+		e.Kind = wire.Acquire
+	}
+	e.Run, _ = ctx.Value(runKey{}).(int)
+	if deadline, bounded := ctx.Deadline(); bounded {
+		e.Timeout = max(time.Until(deadline), 1)
+	}
+	return e
+}
+
+func (e *exchange) hear(kind wire.Kind, reply wire.Reply) {
+	if kind == wire.Peek {
+		e.Peeked = max(e.Peeked, reply.Token)
+	}
+	switch {
+	case leadsOn(kind, reply):
+	case kind != wire.Confirm:
+		e.Reply = reply
+	case reply.Session == e.Session:
+		e.Reply = wire.Reply{OK: true, Session: e.Session}
 	}
 }
 

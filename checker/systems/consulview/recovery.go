@@ -2,6 +2,7 @@ package consulview
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -51,6 +52,7 @@ func (e *election) rest() {
 // checkSound asks that one started view leads, and that Consul and the listeners agree.
 func (e *election) checkSound() error {
 	var started, leaders []consulview.Member
+	var token, highest uint64 // the leader's, and the highest that a started view has had
 	for _, c := range e.candidates {
 		running, known := c.running()
 		if !known {
@@ -64,9 +66,11 @@ func (e *election) checkSound() error {
 		}
 		if running {
 			started = append(started, member)
+			highest = max(highest, c.highestToken())
 		}
 		if leads {
 			leaders = append(leaders, member)
+			token = term.Token()
 		}
 	}
 	members, err := e.looker.Members(e.env.Context)
@@ -84,6 +88,31 @@ func (e *election) checkSound() error {
 	if len(leaders) != min(len(started), 1) || held != (len(leaders) == 1) ||
 		held && (holder.Session != leaders[0].Session || holder.ID != leaders[0].ID && holder.ID != overwritten) {
 		return fmt.Errorf("of the started views %v, those that lead are %v, and Consul names %v", started, leaders, holder)
+	}
+	if announced := e.announced.Load(); announced == nil || *announced != holder {
+		return fmt.Errorf("the key's holder is %v, but Leaders last yielded %v", holder, announced)
+	}
+	if err := firstError(e.candidates, func(c *candidate) error { return c.checkReports(holder) }); err != nil {
+		return err
+	}
+	// An operator's write hides from the followers which token the leader has.
+	if token < highest && len(e.record.Overwrites) == 0 {
+		return fmt.Errorf("%v leads with the token %d, though a started view has had %d", leaders, token, highest)
+	}
+	return nil
+}
+
+// checkReports asks that Health and Stats describe a view in a sound election.
+func (c *candidate) checkReports(holder consulview.Member) error {
+	running, _ := c.running()
+	health, stats := c.view.Health(), c.view.Stats()
+	if running && health != nil || !running && !errors.Is(health, consulview.ErrStopped) {
+		return fmt.Errorf("%s is started: %t, but its health is %s", c.ID, running, fmt.Sprint(health))
+	}
+	leads := running && holder.Session == c.view.Session()
+	highest := c.highestToken()
+	if running && stats.Leader != holder || stats.Leading != leads || leads && stats.Token != highest || stats.Floor < highest {
+		return fmt.Errorf("%v leads, and %s has had the token %d, but its Stats are %+v", holder, c.ID, highest, stats)
 	}
 	return nil
 }

@@ -2,6 +2,8 @@ package consulview
 
 import (
 	"flag"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
@@ -15,7 +17,7 @@ var (
 	patchAll = flag.Bool("patch-all", false, "reproduce every trace on a patched build, not just the two leaders")
 )
 
-func eachTrace(t *testing.T, wanted func(checker.StoredTrace) bool, test func(*testing.T, *checker.Suite, checker.StoredTrace, *itf.File)) {
+func openSuite(t *testing.T) *checker.Suite {
 	tree, err := checker.FindTree()
 	if err != nil {
 		t.Fatal(err)
@@ -25,7 +27,12 @@ func eachTrace(t *testing.T, wanted func(checker.StoredTrace) bool, test func(*t
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer suite.Close()
+	t.Cleanup(func() { suite.Close() })
+	return suite
+}
+
+func eachTrace(t *testing.T, wanted func(checker.StoredTrace) bool, test func(*testing.T, *checker.Suite, checker.StoredTrace, *itf.File)) {
+	suite := openSuite(t)
 	for _, stored := range suite.Manifest.StoredTraces() {
 		if !wanted(stored) {
 			continue
@@ -63,6 +70,30 @@ func TestEveryReplayEndsAlike(t *testing.T) {
 		}
 		expectAlways(t, want, func() (*checker.Replay, error) { return suite.Replay(t.Context(), file) })
 	})
+}
+
+// The files were written by the first release, and must never be derived again.
+func TestTracesOfTheFirstReleaseStillReplay(t *testing.T) {
+	suite := openSuite(t)
+	for name, want := range map[string]checker.Outcome{
+		"LeaseFromSend":         checker.Prevented,
+		"NewSession":            checker.Prevented,
+		"free-key-race":         checker.Prevented,
+		"published-fix-cut-off": checker.Prevented,
+		"deleted-key":           checker.Conforms,
+	} {
+		t.Run(name, func(t *testing.T) {
+			data, err := os.ReadFile(filepath.Join("testdata", "released", name+".itf.json"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			file, err := itf.Read(data)
+			if err != nil {
+				t.Fatal(err)
+			}
+			expectAlways(t, want, func() (*checker.Replay, error) { return suite.Replay(t.Context(), file) })
+		})
+	}
 }
 
 // Without its safeguards, a view whose stop failed keeps its session, never queries again,

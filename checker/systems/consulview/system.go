@@ -17,7 +17,7 @@ func System() checker.System {
 		Name:      "consulview",
 		Manifest:  "spec/tla/consulview/manifest.json",
 		Drive:     drive,
-		Histories: []checker.History{electionWorkload, settingsWorkload},
+		Histories: []checker.History{electionWorkload},
 		Real: &checker.Backend{
 			Start: startReal,
 			Flag:  "consul",

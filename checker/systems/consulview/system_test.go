@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ func TestVerify(t *testing.T) {
 	checktest.Verify(t, System())
 }
 
-func TestDeepTourHasEveryAction(t *testing.T) {
+func TestDeepTourHasEveryOrdinaryAction(t *testing.T) {
 	m, err := model.Load(model.Source{FS: os.DirFS("../../../spec/tla/consulview"), Spec: "ConsulView.tla", Config: "DeepTour.cfg"})
 	if err != nil {
 		t.Fatal(err)
@@ -34,8 +35,10 @@ func TestDeepTourHasEveryAction(t *testing.T) {
 	if result.Verdict != model.OK || len(result.Coverage) == 0 {
 		t.Fatalf("got %v, with %d actions", result.Verdict, len(result.Coverage))
 	}
+	// These need faults that have small models of their own.
+	elsewhere := []string{"Peek", "Admit", "StaleRenew", "Revoke", "GiveUp", "ForgetDelay"}
 	for _, action := range result.Coverage {
-		if action.Steps == 0 {
+		if action.Steps == 0 && !slices.Contains(elsewhere, action.Action) {
 			t.Errorf("it never takes %s", action.Action)
 		}
 	}
@@ -67,7 +70,7 @@ func TestUsersServerIsLeftAsItWas(t *testing.T) {
 		t.Errorf("it offers to hurt the user's server: %v", faults)
 	}
 	env := &checker.Env{Context: t.Context(), Log: slog.New(slog.DiscardHandler), Server: server}
-	r, err := runPlan(env, plan{Timing: realTiming, Nodes: 2, Operations: []operation{{Do: doRestore}, {Do: doRestart, Node: atLeader}}})
+	r, err := runPlan(env, plan{Timing: realTiming, Nodes: 2, Operations: []operation{{Do: doRestore}, {Do: doRebuild}, {Do: doRestart, Node: atLeader}}})
 	if err == nil {
 		err = judgeRecord(env, r)
 	}

@@ -11,7 +11,15 @@
 (* A step ends where a thread next waits for Consul.  What it does between *)
 (* two calls happens under one mutex, and so is atomic.                    *)
 (*                                                                         *)
+(* A step may have two calls.  An acquire peeks at the key and then locks  *)
+(* it, and Consul tests the lock-delay before it commits the lock: with    *)
+(* "lock" in SlowCalls these are three steps.  A renewal is confirmed by a *)
+(* consistent read, and takes effect there.  A release that finds the key  *)
+(* changed reads it and tries again, and takes effect at its last call.    *)
+(*                                                                         *)
 (* Left out, and why:                                                      *)
+(*  - Restores, and the floor that keeps tokens rising across them.        *)
+(*    TokenFloor.tla has those.                                            *)
 (*  - The pauses between calls, and a blocking query's index.  A thread's  *)
 (*    next call is pending at once, and a read may return at any time, as  *)
 (*    one whose wait has run out does.                                     *)
@@ -25,10 +33,10 @@ CONSTANTS
     Nodes,
     Stoppers,    \* the nodes that may stop; the others start once
     MaxStarts,   \* of each stopper
-    Faults,      \* the kinds that may happen: "call", "pause", "invalidate", "delete"
+    Faults,      \* the kinds that may happen, of FaultKinds
     Faulty,      \* the nodes whose calls may fail and whose sessions may be invalidated
     MaxFaults,
-    SlowCalls,   \* the calls whose replies may be late: "read", "acquire", "renew"
+    SlowCalls,   \* the calls whose replies may be late: "read", "acquire", "renew"; and "lock", as above
     SlowNodes,   \* the nodes that get late replies
     Listeners,   \* the nodes whose events somebody takes
     LeaseTicks,  \* the length of the lease
@@ -45,11 +53,16 @@ CONSTANTS
     LeaseFromSend,     \* The lease is timed from the request, not from the reply.
     DelayCoversLease,  \* The lock-delay is as long as the lease.
     Fencing,           \* The token is the key's ModifyIndex, not its LockIndex.
-    FreshGains         \* A gain that no listener has taken is withdrawn when its term ends.
+    FreshGains,        \* A gain that no listener has taken is withdrawn when its term ends.
+    CheckIndex,        \* A lock commits only if the key is still as the view peeked at it.
+    ConfirmLease,      \* A renewal counts once a consistent read shows the session, and a leader's key.
+    GiveUpKey          \* A view that cannot follow the key destroys the session that may hold it.
+
+FaultKinds == {"call", "pause", "invalidate", "delete", "stale", "revoke", "forget"}
 
 ASSUME /\ Stoppers \cup Faulty \cup SlowNodes \cup Listeners \subseteq Nodes
-       /\ Faults \subseteq {"call", "pause", "invalidate", "delete"}
-       /\ SlowCalls \subseteq {"read", "acquire", "renew"}
+       /\ Faults \subseteq FaultKinds
+       /\ SlowCalls \subseteq {"read", "acquire", "renew", "lock"}
        /\ MaxStarts > 0 /\ LeaseTicks > 0
 
 VARIABLES
@@ -87,13 +100,19 @@ vars   == <<consul, views, accepted, faults, harms>>
 None == <<>>
 Runs == 1..MaxStarts
 Fenced == MaxWrites > 0
+Counted == Fenced \/ "lock" \in SlowCalls  \* whether grants are told apart
+
+\* This changes whenever the key's ModifyIndex does.  A missing key has none.
+Version == IF lockIndex = 0 THEN None ELSE <<holder, Len(tokens)>>
 
 \* What a thread waits for: to be served, or for a reply that is on its way.
 \* A renewal's age is the ticks since it was sent.
 Idle        == [at |-> "idle"]
 Reading     == [at |-> "read"]
+Denied      == [at |-> "denied"]  \* Consul refuses it every call, for good
 Answered(ok, h)   == [at |-> "answer", ok |-> ok, holder |-> h]
 Acquiring(s)      == [at |-> "acquire", session |-> s]
+Locking(s)        == [at |-> "lock", session |-> s, seen |-> Version]
 Judged(s, grant)  == [at |-> "verdict", session |-> s, grant |-> grant]
 Refreshing(s)     == [at |-> IF s = None THEN "create" ELSE "renew", session |-> s, age |-> 0]
 Refreshed(s, age) == [at |-> "renewal", session |-> s, age |-> age]
@@ -265,12 +284,27 @@ Create(n, r, fate) ==
                 ELSE OnRenewal(n, r, Succeeds(fate), s, renewer[n][r].age)
     /\ UNCHANGED <<key, accepted, harms>>
 
+Revoked(n) == \E r \in Runs : watch[n][r] = Denied
+
+\* The session is alive, but a leader's confirmation fails.
+Unconfirmed(n, s) == ConfirmLease /\ leader[n] /\ s # None /\ (holder # s \/ Revoked(n))
+
+\* A renewal that fails is never late here.  While the lease is whole, success adds nothing to it.
 Renew(n, r, fate) ==
     /\ renewer[n][r].at = "renew" /\ Meets(n, "renew", fate)
     /\ LET call == renewer[n][r]
            s    == IF call.session \in sessions THEN call.session ELSE None
-       IN  IF Late(fate) THEN Await(watch, [renewer EXCEPT ![n][r] = Refreshed(s, call.age)])
-                         ELSE OnRenewal(n, r, Succeeds(fate), s, call.age)
+       IN  IF Late(fate) THEN /\ Unconfirmed(n, s) => lease[n] = LeaseTicks
+                              /\ Await(watch, [renewer EXCEPT ![n][r] = Refreshed(s, call.age)])
+                         ELSE OnRenewal(n, r, Succeeds(fate) /\ ~Unconfirmed(n, s), s, call.age)
+    /\ UNCHANGED <<consul, accepted, harms>>
+
+\* A server renews from its own state, without asking whether it still leads the others.
+\* So one that was deposed, or lags, can renew a dead session.
+StaleRenew(n, r) ==
+    /\ renewer[n][r].at = "renew" /\ renewer[n][r].session \notin sessions
+    /\ n \in Faulty /\ Fault("stale")
+    /\ OnRenewal(n, r, ~ConfirmLease, renewer[n][r].session, renewer[n][r].age)
     /\ UNCHANGED <<consul, accepted, harms>>
 
 RenewReply(n, r) ==
@@ -293,14 +327,29 @@ ReadReply(n, r) ==
     /\ OnAnswer(n, r, watch[n][r].ok, watch[n][r].holder)
     /\ UNCHANGED <<consul, accepted, faults>>
 
+Peek(n, r) ==
+    /\ watch[n][r].at = "acquire" /\ n \in SlowNodes /\ "lock" \in SlowCalls
+    /\ Await([watch EXCEPT ![n][r] = Locking(watch[n][r].session)], renewer)
+    /\ UNCHANGED <<consul, accepted, faults, harms>>
+
+\* Consul finds no lock-delay, and hands the lock to Raft.  It does not look again.
+Admit(n, r) ==
+    /\ watch[n][r].at = "lock" /\ delay = 0
+    /\ Await([watch EXCEPT ![n][r].at = "commit"], renewer)
+    /\ UNCHANGED <<consul, accepted, faults, harms>>
+
+\* Whatever is left of the peek, the test and the commit, at once.
 \* Every grant moves the ModifyIndex, so the grant's number stands for it.
 Acquire(n, r, fate) ==
-    /\ watch[n][r].at = "acquire" /\ Meets(n, "acquire", fate)
-    /\ LET s     == watch[n][r].session
-           wins  == Served(fate) /\ s \in sessions /\ delay = 0 /\ holder \in {None, s}
+    /\ watch[n][r].at \in {"acquire", "lock", "commit"} /\ Meets(n, "acquire", fate)
+    /\ LET call  == watch[n][r]
+           s     == call.session
+           wins  == /\ Served(fate) /\ s \in sessions /\ holder \in {None, s}
+                    /\ call.at = "commit" \/ delay = 0
+                    /\ CheckIndex /\ call.at # "acquire" => call.seen = Version
            grant == IF wins THEN Len(tokens) + 1 ELSE 0
        IN  /\ holder' = IF wins THEN s ELSE holder
-           /\ IF wins /\ Fenced
+           /\ IF wins /\ Counted
                 THEN /\ lockIndex' = IF holder = s THEN lockIndex ELSE lockIndex + 1
                      /\ tokens' = Append(tokens, IF Fencing THEN grant ELSE lockIndex')
                 ELSE UNCHANGED <<lockIndex, tokens>>
@@ -312,6 +361,13 @@ AcquireReply(n, r) ==
     /\ watch[n][r].at = "verdict"
     /\ OnVerdict(n, r, TRUE, watch[n][r].session, watch[n][r].grant)
     /\ UNCHANGED <<consul, accepted, faults, harms>>
+
+\* After some refusals.  A view that does not hold the key does the same, to no effect on the election.
+GiveUp(n) ==
+    /\ GiveUpKey /\ Revoked(n) /\ ~leader[n] /\ lease[n] > 0
+    /\ holder # None /\ holder = session[n]
+    /\ Drop(holder)
+    /\ UNCHANGED <<views, accepted, faults, harms>>
 
 -----------------------------------------------------------------------------
 (* The users. *)
@@ -362,10 +418,23 @@ DeleteKey ==
     /\ holder' = None /\ lockIndex' = 0
     /\ UNCHANGED <<sessions, created, delay, tokens, views, accepted, harms>>
 
+\* A lock-delay lives in each server's memory.  A server that has just restarted, or been
+\* elected, may not know of it.  This too breaks OneBeliever, if the session ended early.
+ForgetDelay ==
+    /\ delay > 0 /\ Fault("forget")
+    /\ delay' = 0
+    /\ UNCHANGED <<sessions, created, holder, lockIndex, tokens, views, accepted, harms>>
+
+\* The view's ACL token loses the key, but keeps its sessions.
+Revoke(n) ==
+    /\ n \in Faulty \ Stoppers /\ watch[n][1] = Reading /\ Fault("revoke")
+    /\ Await([watch EXCEPT ![n][1] = Denied], renewer)
+    /\ UNCHANGED <<consul, accepted, harms>>
+
 -----------------------------------------------------------------------------
 Next ==
     \/ \E n \in Nodes :
-        \/ Start(n) \/ Stop(n) \/ Notify(n)
+        \/ Start(n) \/ Stop(n) \/ Notify(n) \/ GiveUp(n) \/ Revoke(n)
         \/ \E fate \in {"ok", "failed", "lost"} : Release(n, fate) \/ Destroy(n, fate)
         \/ \E r \in 1..starts[n] :
             \/ \E fate \in {"ok", "failed", "lost"} : Create(n, r, fate)
@@ -373,10 +442,12 @@ Next ==
             \/ \E fate \in {"ok", "failed", "late", "failedLate"} : Read(n, r, fate)
             \/ \E fate \in {"ok", "failed", "lost", "late"} : Acquire(n, r, fate)
             \/ RenewReply(n, r) \/ ReadReply(n, r) \/ AcquireReply(n, r)
+            \/ Peek(n, r) \/ Admit(n, r) \/ StaleRenew(n, r)
     \/ \E s \in sessions : Expire(s) \/ Invalidate(s)
     \/ \E grant \in terms : Write(grant)
     \/ Tick
     \/ DeleteKey
+    \/ ForgetDelay
 
 Spec == Init /\ [][Next]_vars
 
@@ -387,6 +458,7 @@ FairSpec ==
         /\ WF_vars(Release(n, "ok") \/ Destroy(n, "ok"))
         /\ WF_vars(\E r \in Runs : Create(n, r, "ok") \/ Renew(n, r, "ok") \/ RenewReply(n, r))
         /\ WF_vars(\E r \in Runs : Read(n, r, "ok") \/ ReadReply(n, r) \/ Acquire(n, r, "ok") \/ AcquireReply(n, r))
+        /\ WF_vars(GiveUp(n))
     /\ WF_vars(\E s \in sessions : Expire(s))
     /\ WF_vars(delay > 0 /\ Tick)
 
@@ -427,8 +499,8 @@ OneBeliever == \A m, n \in Nodes : leader[m] /\ leader[n] => m = n
 \* The resource never takes an older term's write after a newer term's.
 FencedWrites == \A i \in 2..Len(accepted) : accepted[i - 1] <= accepted[i]
 
-Led == (\E n \in Nodes : phase[n] = "running") => \E n \in Nodes : phase[n] = "running" /\ leader[n]
+Led == (\E n \in Nodes : phase[n] = "running" /\ ~Revoked(n)) => \E n \in Nodes : phase[n] = "running" /\ leader[n]
 
-\* Once faults, starts and stops cease, some running view leads.
+\* Once faults, starts and stops cease, some running view leads, if any may.
 EventuallyLed == <>[]Led
 =============================================================================

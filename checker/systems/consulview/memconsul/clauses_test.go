@@ -76,6 +76,33 @@ var contract = map[string]func(consul){
 			c.expect(strings.Contains(refusal, want), "%q, got %q", want, refusal)
 		}
 	},
+	"checked-write": func(c consul) {
+		session, rival := c.session(entry{}), c.session(entry{})
+		missing := api.KVTxnOp{Verb: api.KVCheckNotExists}
+		at := func(index uint64) api.KVTxnOp { return api.KVTxnOp{Verb: api.KVCheckIndex, Index: index} }
+		lock := api.KVTxnOp{Verb: api.KVLock, Session: session, Flags: 7}
+		c.expectRefusals([]int{0}, at(1), lock)
+		c.expect(c.get() == nil, "a failed check to undo the lock")
+		c.expectRefusals(nil, missing, lock)
+		index := c.get().ModifyIndex
+		c.expectRefusals([]int{0}, missing, lock)
+		c.expectRefusals([]int{1}, at(index), api.KVTxnOp{Verb: api.KVUnlock, Session: rival})
+		c.expectRefusals([]int{0, 1}, at(index+1), api.KVTxnOp{Verb: api.KVUnlock, Session: rival})
+		c.expectRefusals(nil, at(index), api.KVTxnOp{Verb: api.KVSet, Flags: 8})
+		c.expect(c.get().Session == session && c.get().Flags == 8 && c.get().ModifyIndex > index, "a set to keep the holder, got %+v", c.get())
+		c.expectRefusals(nil, at(c.get().ModifyIndex), api.KVTxnOp{Verb: api.KVUnlock, Session: session, Flags: 9})
+		c.expect(c.get().Session == "" && c.get().Flags == 9, "an unlock to overwrite the flags, got %+v", c.get())
+	},
+	"check-session": func(c consul) {
+		session := c.session(entry{})
+		check := api.KVTxnOp{Verb: api.KVCheckSession, Session: session}
+		c.expectRefusals([]int{0}, check)
+		c.lock(session, 7)
+		c.expectRefusals(nil, check)
+		c.destroy(session)
+		c.expectRefusals([]int{0}, check)
+		c.expect(c.get().Flags == 7, "the flags to outlive the session")
+	},
 	"dead-session": func(c consul) {
 		dead := c.session(entry{})
 		c.destroy(dead)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -29,6 +31,20 @@ func TestContractInMemory(t *testing.T) {
 		restoreClause(c)
 		expiryClause(c, 10*time.Second)
 	})
+}
+
+// A real server cannot be held between the two steps, so this is no clause of the contract.
+func TestLockDelayIsTestedOnlyBeforeTheCommit(t *testing.T) {
+	server := memconsul.New()
+	c := connect(t, wire.Through(server))
+	holder, rival := c.holder(api.SessionEntry{}), c.session(api.SessionEntry{})
+	racing := connect(t, wire.Through(wire.Transport(func(request *http.Request) (*http.Response, error) {
+		commit := server.Admit(request)
+		c.destroy(holder)
+		return commit()
+	})))
+	pair, refusal := racing.lock(rival, 0)
+	c.expect(pair != nil, "the lock to be granted, got %q", refusal)
 }
 
 func TestContractOnConsul(t *testing.T) {
@@ -120,6 +136,23 @@ func (c consul) lock(session string, flags uint64) (*api.KVPair, string) {
 		return response.Results[0], ""
 	}
 	return nil, response.Errors[0].What
+}
+
+// expectRefusals runs a transaction on the key, and takes the positions of the operations that must fail.
+func (c consul) expectRefusals(want []int, operations ...api.KVTxnOp) {
+	c.Helper()
+	var ops api.KVTxnOps
+	for _, op := range operations {
+		op.Key = c.key
+		ops = append(ops, &op)
+	}
+	done, response, _, err := c.KV().Txn(ops, nil)
+	c.check(err)
+	var got []int
+	for _, refusal := range response.Errors {
+		got = append(got, refusal.OpIndex)
+	}
+	c.expect(slices.Equal(got, want) && done == (want == nil), "the refusals %v, got %v", want, got)
 }
 
 func (c consul) put(value string) {

@@ -16,10 +16,7 @@ import (
 
 const defaultWait = 5 * time.Minute
 
-var (
-	errHeld    = errors.New("lock is already held")
-	errDelayed = errors.New("due to lock delay")
-)
+var errHeld = errors.New("lock is already held")
 
 // get lets go of s.mu while it waits. It returns the zero reply if ctx ends first.
 func (s *Server) get(ctx context.Context, key string, query url.Values) reply {
@@ -76,15 +73,13 @@ func (s *Server) put(key string, query url.Values, value []byte) reply {
 	case query.Has("acquire"):
 		pair.Session = query.Get("acquire")
 		err := s.lock(pair)
-		if err != nil && !errors.Is(err, errHeld) && !errors.Is(err, errDelayed) {
+		if err != nil && !errors.Is(err, errHeld) {
 			return failure(http.StatusInternalServerError, "%v", err)
 		}
 		return ok(err == nil)
 	case query.Has("release"):
-		if pair.Session == "" || pair.Session != query.Get("release") {
-			return ok(false)
-		}
-		pair.Session, pair.LockIndex = "", s.keys[key].LockIndex
+		pair.Session = query.Get("release")
+		return ok(s.unlock(pair))
 	}
 	s.set(pair)
 	return ok(true)
@@ -94,8 +89,6 @@ func (s *Server) lock(pair api.KVPair) error {
 	old := s.keys[pair.Key]
 	_, alive := s.sessions[pair.Session]
 	switch {
-	case time.Now().Before(s.delays[pair.Key]):
-		return errDelayed
 	case !alive:
 		return fmt.Errorf("invalid session %q", pair.Session)
 	case old.Session == "":
@@ -109,18 +102,14 @@ func (s *Server) lock(pair api.KVPair) error {
 	return nil
 }
 
-func (s *Server) transact(operations api.TxnOps) reply {
-	if len(operations) != 1 || operations[0] == nil || operations[0].KV == nil || operations[0].KV.Verb != api.KVLock {
-		return failure(http.StatusNotImplemented, "memconsul implements only transactions of one lock")
+func (s *Server) unlock(pair api.KVPair) (held bool) {
+	old := s.keys[pair.Key]
+	if old.Session == "" || old.Session != pair.Session {
+		return false
 	}
-	op := operations[0].KV
-	if err := s.lock(api.KVPair{Key: op.Key, Value: op.Value, Flags: op.Flags, Session: op.Session}); err != nil {
-		refusal := &api.TxnError{What: fmt.Sprintf("failed to lock key %q, %v", op.Key, err)}
-		return reply{status: http.StatusConflict, body: api.TxnResponse{Errors: api.TxnErrors{refusal}}}
-	}
-	pair := s.keys[op.Key]
-	pair.Value = nil
-	return ok(api.TxnResponse{Results: api.TxnResults{{KV: &pair}}})
+	pair.Session, pair.LockIndex = "", old.LockIndex
+	s.set(pair)
+	return true
 }
 
 // set skips a write that changes nothing.

@@ -4,9 +4,9 @@
 package memconsul
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/consul/api"
+
+	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 )
 
 const (
@@ -28,13 +30,14 @@ const (
 type Server struct {
 	mu sync.Mutex
 	store
-	index     uint64               // of the last write; a restore does not rewind it
+	index     uint64               // of the last write; only Rebuild rewinds it
 	delays    map[string]time.Time // when each key's lock-delay ends
 	expiries  map[string]*time.Timer
 	healthy   map[string]bool // each node's serfHealth
 	changed   chan struct{}   // closed and replaced at every write to a key
-	snapshots []store
+	snapshots []snapshot
 	restores  int
+	serial    uint64 // of the last session
 }
 
 // store is what a snapshot holds.
@@ -42,6 +45,11 @@ type store struct {
 	keys      map[string]api.KVPair
 	keysIndex uint64
 	sessions  map[string]api.SessionEntry
+}
+
+type snapshot struct {
+	store
+	index uint64
 }
 
 func (s store) clone() store {
@@ -74,18 +82,23 @@ func failure(status int, format string, args ...any) reply {
 }
 
 // RoundTrip serves a request without a network.
-func (s *Server) RoundTrip(request *http.Request) (*http.Response, error) {
-	var body []byte
-	if request.Body != nil {
-		defer request.Body.Close()
-		var err error
-		if body, err = io.ReadAll(request.Body); err != nil {
-			return nil, err
-		}
+func (s *Server) RoundTrip(request *http.Request) (*http.Response, error) { return s.Admit(request)() }
+
+// Admit implements wire.Admitter.
+func (s *Server) Admit(request *http.Request) wire.Commit {
+	body, err := wire.Buffer(&request.Body)
+	if err := cmp.Or(err, request.Context().Err()); err != nil {
+		return func() (*http.Response, error) { return nil, err }
 	}
-	if err := request.Context().Err(); err != nil {
-		return nil, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if refusal, refused := s.testDelay(request, body); refused {
+		return refusal.response
 	}
+	return func() (*http.Response, error) { return s.commit(request, body) }
+}
+
+func (s *Server) commit(request *http.Request, body []byte) (*http.Response, error) {
 	s.mu.Lock()
 	answer := s.route(request, body)
 	s.mu.Unlock()
@@ -146,7 +159,7 @@ func (s *Server) route(request *http.Request, body []byte) reply {
 	case "PUT catalog/deregister":
 		return decoded(body, s.deregister)
 	case "GET snapshot":
-		s.snapshots = append(s.snapshots, s.clone())
+		s.snapshots = append(s.snapshots, snapshot{s.clone(), s.index})
 		return reply{http.StatusOK, len(s.snapshots) - 1, s.index}
 	case "PUT snapshot":
 		return decoded(body, s.restore)
@@ -164,11 +177,32 @@ func decoded[Request any](body []byte, serve func(Request) reply) reply {
 	return serve(request)
 }
 
-func (s *Server) restore(snapshot int) reply {
-	if snapshot < 0 || snapshot >= len(s.snapshots) {
+// Rebuild restores a snapshot, as the API gave it out, onto a new server at the same
+// address. Unlike a restore through the API, that takes the index back too.
+func (s *Server) Rebuild(saved []byte) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	answer := decoded(saved, func(number int) reply {
+		answer := s.restore(number)
+		if answer.status == http.StatusOK {
+			s.index = s.snapshots[number].index + 1
+		}
+		return answer
+	})
+	if answer.status != http.StatusOK {
+		return fmt.Errorf("memconsul: %v", answer.body)
+	}
+	return nil
+}
+
+func (s *Server) restore(number int) reply {
+	if number < 0 || number >= len(s.snapshots) {
 		return failure(http.StatusInternalServerError, "failed to read snapshot file")
 	}
-	s.store = s.snapshots[snapshot].clone()
+	for id := range s.sessions {
+		s.stopExpiry(id)
+	}
+	s.store = s.snapshots[number].clone()
 	s.restores++
 	clear(s.delays)
 	for _, session := range s.sessions {

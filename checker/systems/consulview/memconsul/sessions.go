@@ -47,9 +47,10 @@ func (s *Server) create(request sessionRequest) reply {
 		return failure(http.StatusInternalServerError, "Check '%s' is in critical state", serfHealth)
 	}
 	s.index++
+	s.serial++
 	session.CreateIndex = s.index
 	// The multiplier scrambles the order of the IDs, which a real server draws at random.
-	session.ID = fmt.Sprintf("%08x-0000-4000-8000-%012x", uint32(s.index*2654435761), s.index)
+	session.ID = fmt.Sprintf("%08x-0000-4000-8000-%012x", uint32(s.serial*2654435761), s.serial)
 	s.sessions[session.ID] = session
 	s.resetExpiry(session)
 	return ok(struct{ ID string }{session.ID})

@@ -4,6 +4,7 @@ package wire
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -25,11 +26,16 @@ const (
 	Renew   Kind = "renew"
 	Destroy Kind = "destroy"
 	List    Kind = "list"
+	Confirm Kind = "confirm" // that a session is alive, or holds the key
 	Read    Kind = "read"
+	Peek    Kind = "peek"  // a read that need not be consistent, as a write will check it
+	Raise   Kind = "raise" // the floor
 	Acquire Kind = "acquire"
 	Release Kind = "release"
 	Other   Kind = "other"
 )
+
+var verbKinds = map[api.KVOp]Kind{api.KVLock: Acquire, api.KVUnlock: Release, api.KVSet: Raise, api.KVCheckSession: Confirm}
 
 const denied = "Permission denied"
 
@@ -40,6 +46,7 @@ type Call struct {
 	Consistent bool          `json:",omitempty"`
 	Index      uint64        `json:",omitempty"` // that a read waits to pass
 	Wait       time.Duration `json:",omitempty"`
+	Checked    uint64        `json:",omitempty"` // the ModifyIndex that a write requires
 	Settings   *Settings     `json:",omitempty"` // of a new session
 }
 
@@ -53,7 +60,10 @@ type Settings struct {
 type Reply struct {
 	OK      bool   // Consul answered, and not with an error
 	Session string `json:",omitempty"` // created, renewed, or read as the holder
-	Index   uint64 `json:",omitempty"` // of a read, or of a lock that was granted
+	Index   uint64 `json:",omitempty"` // of a read, or of a write that was made
+	Flags   uint64 `json:",omitempty"`
+	Token   uint64 `json:",omitempty"` // that the key stands for, as read or written
+	Stale   bool   `json:",omitempty"` // a write was refused only because the key had changed
 }
 
 // ParseCall reads a request, and leaves it fit to send.
@@ -72,14 +82,22 @@ func ParseCall(request *http.Request) (Call, error) {
 		call.Kind, call.Session = Renew, path.Base(route)
 	case strings.HasPrefix(route, "session/destroy/"):
 		call.Kind, call.Session = Destroy, path.Base(route)
+	case strings.HasPrefix(route, "session/info/"):
+		call.Kind, call.Session = Confirm, path.Base(route)
 	case query.Has("release"):
 		call.Kind, call.Session = Release, query.Get("release")
 	case route == "txn":
-		var operations [1]struct{ KV struct{ Session string } }
+		var operations []struct{ KV api.KVTxnOp }
 		err = peekJSON(&request.Body, &operations)
-		call.Kind, call.Session = Acquire, operations[0].KV.Session
+		for _, operation := range operations { // the last is the write, and any before it are checks
+			call.Kind, call.Session = cmp.Or(verbKinds[operation.KV.Verb], Other), operation.KV.Session
+			call.Checked = max(call.Checked, operation.KV.Index)
+		}
 	case strings.HasPrefix(route, "kv/") && request.Method == http.MethodGet:
-		call.Kind = Read
+		call.Kind = Peek
+		if call.Consistent {
+			call.Kind = Read
+		}
 		var waitErr error
 		call.Index, err = strconv.ParseUint(cmp.Or(query.Get("index"), "0"), 10, 64)
 		call.Wait, waitErr = time.ParseDuration(cmp.Or(query.Get("wait"), "0"))
@@ -89,46 +107,6 @@ func ParseCall(request *http.Request) (Call, error) {
 		return call, fmt.Errorf("reading a %s call: %w", call.Kind, err)
 	}
 	return call, nil
-}
-
-// ParseReply reads the response to a call, and leaves it fit to return.
-func ParseReply(call Call, response *http.Response) (Reply, error) {
-	var reply Reply
-	var err error
-	found := response.StatusCode == http.StatusOK
-	switch reply.OK = found; call.Kind {
-	case Create:
-		var created struct{ ID string }
-		if found {
-			err = peekJSON(&response.Body, &created)
-		}
-		reply.Session = created.ID
-	case Renew:
-		if reply.OK = found || response.StatusCode == http.StatusNotFound; found {
-			reply.Session = call.Session
-		}
-	case Read:
-		var pairs [1]struct{ Session string }
-		if reply.OK = found || response.StatusCode == http.StatusNotFound; found {
-			err = peekJSON(&response.Body, &pairs)
-		}
-		reply.Session = pairs[0].Session
-		reply.Index, _ = strconv.ParseUint(response.Header.Get("X-Consul-Index"), 10, 64) // an error has none
-	case Acquire:
-		var outcome struct {
-			Results [1]struct{ KV api.KVPair }
-			Errors  [1]api.TxnError
-		}
-		if found || response.StatusCode == http.StatusConflict {
-			err = peekJSON(&response.Body, &outcome)
-			reply.OK = outcome.Errors[0].What != denied
-		}
-		reply.Index = outcome.Results[0].KV.ModifyIndex
-	}
-	if err != nil {
-		return Reply{}, fmt.Errorf("reading the reply to a %s call: %w", call.Kind, err)
-	}
-	return reply, nil
 }
 
 // Buffer reads a body to its end, and replaces it with a copy in memory.
@@ -164,4 +142,34 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) { re
 // Through returns settings with which a consul/api client sends everything to transport.
 func Through(transport http.RoundTripper) *api.Config {
 	return &api.Config{Address: "consul.invalid", HttpClient: &http.Client{Transport: transport}}
+}
+
+// Unblocked returns a request that Consul answers at once, as it does a blocking query whose wait has run out.
+func Unblocked(request *http.Request) *http.Request {
+	request = request.Clone(context.Background())
+	query := request.URL.Query()
+	query.Del("index")
+	request.URL.RawQuery = query.Encode()
+	return request
+}
+
+// Denial is Consul's response if the ACL token may not make the request.
+func Denial(request *http.Request) *http.Response {
+	if isTransaction(request) {
+		return Respond(http.StatusConflict, `{"Errors":[{"What":"`+denied+`"}]}`)
+	}
+	return Respond(http.StatusForbidden, denied)
+}
+
+// OnKey reports whether a request needs a right to the key, and not to sessions.
+func OnKey(request *http.Request) bool { return !strings.Contains(request.URL.Path, "/v1/session/") }
+
+// A Commit finishes serving a request.
+type Commit func() (*http.Response, error)
+
+// An Admitter can serve a lock in two steps, as Consul does: Admit tests the lock-delay,
+// and the commit comes later. Any other request is served whole by the commit.
+type Admitter interface {
+	http.RoundTripper
+	Admit(*http.Request) Commit
 }

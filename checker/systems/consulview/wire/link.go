@@ -18,6 +18,8 @@ const (
 	Drop        Mode = "drop"         // requests and replies vanish, so the call hangs
 	NoLeader    Mode = "no-leader"    // Consul's servers are holding an election
 	Deny        Mode = "deny"         // the ACL token may not do it
+	DenyKey     Mode = "deny-key"     // the ACL token may use sessions, but not the key
+	SlowCommit  Mode = "slow-commit"  // an Admitter commits a lock Delay after it tested the lock-delay
 	LoseReply   Mode = "lose-reply"   // Consul serves the call, and the connection breaks
 	LateReply   Mode = "late-reply"   // the reply takes Delay, and arrives even if the call was cancelled
 	LateFailure Mode = "late-failure" // the same, but the call fails
@@ -92,7 +94,7 @@ func (l *Link) RoundTrip(request *http.Request) (*http.Response, error) {
 	if response, err = l.receive(request.Context(), call, response); err != nil {
 		return nil, err
 	}
-	if reply, err = ParseReply(call, response); err != nil {
+	if reply, err = ParseReply(request, call, response); err != nil {
 		return nil, err
 	}
 	return response, nil
@@ -109,15 +111,20 @@ func (l *Link) send(request *http.Request, call Call) (*http.Response, error) {
 	case NoLeader:
 		return Respond(http.StatusInternalServerError, "No cluster leader"), nil
 	case Deny:
-		if call.Kind == Acquire {
-			return Respond(http.StatusConflict, `{"Errors":[{"What":"`+denied+`"}]}`), nil
+		return Denial(request), nil
+	case DenyKey:
+		if OnKey(request) {
+			return Denial(request), nil
 		}
-		return Respond(http.StatusForbidden, denied), nil
+	case SlowCommit:
+		if consul, can := l.Next.(Admitter); can && call.Kind == Acquire {
+			return l.commitSlowly(ctx, consul.Admit(request.WithContext(context.Background())), fault.Delay)
+		}
 	case LateRequest:
 		sent := time.Now()
 		if err := pause(ctx, fault.Delay); err != nil {
 			if request.Method != http.MethodGet {
-				l.straying.Go(func() { l.stray(request, sent.Add(fault.Delay)) })
+				l.stray(sent.Add(fault.Delay), func() (*http.Response, error) { return l.sendAnyway(request) })
 			}
 			return nil, err
 		}
@@ -125,13 +132,29 @@ func (l *Link) send(request *http.Request, call Call) (*http.Response, error) {
 	return l.Next.RoundTrip(request)
 }
 
-func (l *Link) stray(request *http.Request, at time.Time) {
-	time.Sleep(time.Until(at))
+func (l *Link) commitSlowly(ctx context.Context, commit Commit, delay time.Duration) (*http.Response, error) {
+	due := time.Now().Add(delay)
+	if err := pause(ctx, delay); err != nil {
+		l.stray(due, commit)
+		return nil, err
+	}
+	return commit()
+}
+
+// stray finishes a request that its caller has given up on.
+func (l *Link) stray(at time.Time, commit Commit) {
+	l.straying.Go(func() {
+		time.Sleep(time.Until(at))
+		if response, err := commit(); err == nil {
+			response.Body.Close()
+		}
+	})
+}
+
+func (l *Link) sendAnyway(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	if response, err := l.Next.RoundTrip(request.WithContext(ctx)); err == nil {
-		response.Body.Close()
-	}
+	return l.Next.RoundTrip(request.WithContext(ctx))
 }
 
 // receive applies the fault that is in force when the reply comes, which for a blocking query is much later.

@@ -2,7 +2,9 @@
 package agenttest
 
 import (
+	"context"
 	"errors"
+	"io"
 	"os/exec"
 	"testing"
 
@@ -14,8 +16,19 @@ import (
 // the test, except in CI, where it fails it.
 func Start(t testing.TB, options agent.Options) *agent.Agent {
 	t.Helper()
+	return start(t, options, agent.Start)
+}
+
+// StartCluster is Start for three servers.
+func StartCluster(t testing.TB, options agent.Options) *agent.Cluster {
+	t.Helper()
+	return start(t, options, agent.StartCluster)
+}
+
+func start[Consul io.Closer](t testing.TB, options agent.Options, run func(context.Context, agent.Options) (Consul, error)) Consul {
+	t.Helper()
 	options.Dir = t.TempDir()
-	consul, err := agent.Start(t.Context(), options)
+	consul, err := run(t.Context(), options)
 	if errors.Is(err, exec.ErrNotFound) {
 		need.Missing(t, err)
 	}

@@ -1,29 +1,14 @@
-package consulview
+package consulview_test
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
+	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
 )
-
-// settingsWorkload tries configurations at the documented limits. It needs no server.
-var settingsWorkload = checker.Workload[[]string, []settingsOutcome]{
-	Name: "settings", Run: runSettings, Judge: judgeSettings, Runs: 1, RealRuns: -1,
-	Draw: func(t *rapid.T, _ checker.Scope) []string {
-		return rapid.Permutation(slices.Sorted(maps.Keys(settingsCases))).Draw(t, "cases")
-	},
-}
 
 type config = consulview.Config
 
@@ -52,8 +37,8 @@ var settingsCases = map[string]struct {
 	"longest lease":           {func(c *config) { c.SessionTTL, c.Lease = time.Hour, 55*time.Second }, ""},
 	"overlong lease":          {func(c *config) { c.SessionTTL, c.Lease = time.Hour, 55*time.Second+1 }, "Lease"},
 	"lease too short to part": {func(c *config) { c.Lease = 4 }, "RenewInterval"},
-	"rarest renewals":         {func(c *config) { c.RenewInterval = 2500 * ms }, ""},
-	"too rare renewals":       {func(c *config) { c.RenewInterval = 2500*ms + 1 }, "RenewInterval"},
+	"rarest renewals":         {func(c *config) { c.RenewInterval = 2500 * time.Millisecond }, ""},
+	"too rare renewals":       {func(c *config) { c.RenewInterval = 2500*time.Millisecond + 1 }, "RenewInterval"},
 	"rare for a short TTL":    {func(c *config) { c.SessionTTL, c.RenewInterval = 4*time.Second, time.Second+1 }, "RenewInterval"},
 	"rarest for a short TTL":  {func(c *config) { c.SessionTTL, c.RenewInterval = 4*time.Second, time.Second }, ""},
 	"longest timeout":         {func(c *config) { c.CallTimeout = 24 * time.Hour }, ""},
@@ -68,60 +53,51 @@ var settingsCases = map[string]struct {
 	"unknown scheme":          {func(c *config) { c.Consul.Address = "gopher://consul.invalid" }, "Unknown protocol"},
 }
 
-type settingsOutcome struct {
-	Case              string
-	Error             string // of New
-	Token, Datacenter string // as sent
-	Modified          bool   // whether the view changed the caller's api.Config, or closed its connections
-	HidFailure        bool   // whether a call succeeded without Consul
+// A deadEnd is a transport that only takes notes.
+type deadEnd struct {
+	token, datacenter string
+	closed            bool
 }
 
-// A deadEnd is a transport that only takes notes.
-type deadEnd struct{ notes *settingsOutcome }
-
-func (d deadEnd) RoundTrip(request *http.Request) (*http.Response, error) {
-	d.notes.Token, d.notes.Datacenter = request.Header.Get("X-Consul-Token"), request.URL.Query().Get("dc")
+func (d *deadEnd) RoundTrip(request *http.Request) (*http.Response, error) {
+	d.token = request.Header.Get("X-Consul-Token")
+	d.datacenter = request.URL.Query().Get("dc")
 	return nil, wire.ErrInjected
 }
 
-func (d deadEnd) CloseIdleConnections() { d.notes.Modified = true }
+func (d *deadEnd) CloseIdleConnections() { d.closed = true }
 
-func runSettings(env *checker.Env, names []string) (outcomes []settingsOutcome, err error) {
-	for _, name := range names {
-		test, known := settingsCases[name]
-		if !known {
-			return nil, &checker.InputError{Err: fmt.Errorf("the plan has the unknown case %q", name)}
-		}
-		outcomes = append(outcomes, trySettings(env.Context, name, test.change))
+func TestSettingsAtTheirLimits(t *testing.T) {
+	for name, test := range settingsCases {
+		t.Run(name, func(t *testing.T) {
+			transport := &deadEnd{}
+			c := config{Key: "a", ID: "a", Consul: wire.Through(transport)}
+			c.Consul.Token, c.Consul.Datacenter = "made-up", "east"
+			test.change(&c)
+			view, err := consulview.New(c)
+			if test.refusal != "" {
+				if err == nil || !strings.HasPrefix(err.Error(), "consulview: "+test.refusal) {
+					t.Fatalf("got %v, want the refusal of %s", err, test.refusal)
+				}
+				return
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+
+			_, _, leaderErr := view.Leader(t.Context())
+			_, membersErr := view.Members(t.Context())
+			startErr := view.Start(t.Context())
+			view.Stop()
+			if leaderErr == nil || membersErr == nil || startErr == nil {
+				t.Errorf("without Consul the errors are %v, %v and %v", leaderErr, membersErr, startErr)
+			}
+			if transport.token != "made-up" || transport.datacenter != "east" {
+				t.Errorf("it sent the token %q to the datacenter %q", transport.token, transport.datacenter)
+			}
+			if transport.closed || c.Consul.Scheme != "" {
+				t.Error("it closed the caller's connections, or changed the caller's api.Config")
+			}
+		})
 	}
-	return outcomes, nil
-}
-
-func trySettings(ctx context.Context, name string, change func(*config)) settingsOutcome {
-	outcome := settingsOutcome{Case: name}
-	c := config{Key: "a", ID: "a", Consul: wire.Through(deadEnd{&outcome})}
-	c.Consul.Token, c.Consul.Datacenter = "made-up", "east"
-	change(&c)
-	view, err := consulview.New(c)
-	if err != nil {
-		outcome.Error = err.Error()
-		return outcome
-	}
-	defer view.Stop()
-	_, _, leaderErr := view.Leader(ctx)
-	_, membersErr := view.Members(ctx)
-	outcome.HidFailure = leaderErr == nil || membersErr == nil || view.Start(ctx) == nil
-	outcome.Modified = outcome.Modified || c.Consul.Scheme != ""
-	return outcome
-}
-
-func judgeSettings(_ *checker.Env, outcomes []settingsOutcome) error {
-	return firstError(outcomes, func(got settingsOutcome) error {
-		refusal := settingsCases[got.Case].refusal
-		sound := settingsOutcome{Case: got.Case, Token: "made-up", Datacenter: "east"}
-		if refusal == "" && got != sound || refusal != "" && !strings.HasPrefix(got.Error, "consulview: "+refusal) {
-			return fmt.Errorf("got %+v, but want the refusal of %s", got, cmp.Or(refusal, "nothing"))
-		}
-		return nil
-	})
 }
