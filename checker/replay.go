@@ -46,18 +46,19 @@ type player struct {
 
 	origin, reference, guarded graph.Set
 
-	stood        graph.Set // origin, before the step being played
-	stoodGuarded graph.Set // guarded, likewise
-	at           int       // the step being played
-	left         string    // why the code left the trace; empty while it follows
-	// unarranged says why the code may only have missed the trace, rather than prevented it.
-	unarranged     string
-	strayed        error     // why the reference model stopped fitting
-	seen           tla.State // the last observation
-	sawAny         bool
-	sawChange      bool  // some observation differed from the first state
-	brokenByPrefix bool  // the steps break the property, with no need to repeat them
-	settled        *bool // whether the goal was reached, once the code has settled
+	// What origin and guarded were before the step being played.
+	stood, stoodGuarded graph.Set
+
+	brokenByPrefix bool // the steps break the property, with no need to repeat them
+
+	at         int       // the step being played
+	left       string    // why the code left the trace; empty while it follows
+	unarranged string    // why that may only have missed the counterexample, rather than prevented it
+	strayed    error     // why the reference model stopped fitting
+	seen       tla.State // the last observation
+	sawAny     bool
+	sawChange  bool  // some observation differed from the first state
+	settled    *bool // whether the goal was reached, once the code has settled
 }
 
 func play(ctx context.Context, b Binding, trace *tla.Trace, bill playbill) (*Replay, error) {
@@ -249,7 +250,8 @@ func (p *player) compare(before graph.Set, declined error) error {
 		p.left = cmp.Or(strings.Join(departures(p.origin.Graph, p.nodes[end], o, "the trace"), "\n"), "the code made another choice than the trace")
 	}
 	if leavesNow {
-		p.Step, p.unarranged = p.at, p.whyUnarranged(end, o, declined)
+		p.Step = p.at
+		p.unarranged = p.whyUnarranged(end, o, declined)
 	}
 	if p.left == "" || p.strayed == nil {
 		return nil

@@ -63,7 +63,8 @@ func (x *Machine) Breaks(name string, states []State, loop int) (breaks bool, er
 	if loop < 0 {
 		return watch.Breaks(states)
 	}
-	if breaks, err = watch.Breaks(append(slices.Clone(states), states[loop])); breaks || err != nil {
+	breaks, err = watch.Breaks(append(slices.Clone(states), states[loop]))
+	if breaks || err != nil {
 		return breaks, err
 	}
 	err = x.eval.Try(func() { breaks = x.breaksLiveness(name, states, loop) })

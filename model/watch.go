@@ -37,7 +37,8 @@ func (x *Machine) Watch(only ...string) (*Watch, error) {
 func (x *Machine) WatchSpec() (*Watch, error) {
 	return x.newWatch(func() (plan *eval.Plan, err error) {
 		if x.restrictions == nil {
-			if plan, err = x.eval.Restrictions(); err != nil {
+			plan, err = x.eval.Restrictions()
+			if err != nil {
 				return nil, err
 			}
 			x.restrictions = plan
@@ -87,10 +88,12 @@ func (w *Watch) Start(s State) (_ Pending, broken string, err error) {
 	if err != nil {
 		return 0, "", err
 	}
-	if broken, err = w.firstBroken(plan.InitChecks, s, s); broken != "" || err != nil {
+	broken, err = w.firstBroken(plan.InitChecks, s, s)
+	if broken != "" || err != nil {
 		return 0, broken, err
 	}
-	if broken, err = w.firstBroken(plan.StateChecks, s, s); broken != "" || err != nil {
+	broken, err = w.firstBroken(plan.StateChecks, s, s)
+	if broken != "" || err != nil {
 		return 0, broken, err
 	}
 	return w.advance(plan, 0, s, s)
@@ -105,10 +108,12 @@ func (w *Watch) Step(before Pending, from, to State) (_ Pending, broken string, 
 	if err != nil {
 		return 0, "", err
 	}
-	if broken, err = w.firstBroken(plan.StateChecks, to, to); broken != "" || err != nil {
+	broken, err = w.firstBroken(plan.StateChecks, to, to)
+	if broken != "" || err != nil {
 		return 0, broken, err
 	}
-	if broken, err = w.firstBroken(plan.StepChecks, from, to); broken != "" || err != nil {
+	broken, err = w.firstBroken(plan.StepChecks, from, to)
+	if broken != "" || err != nil {
 		return 0, broken, err
 	}
 	after, broken, err := w.advance(plan, before, from, to)

@@ -58,7 +58,8 @@ func (s *ednScanner) scan() (line int, err error) {
 		return s.line, err
 	}
 	line = s.line
-	if err = s.entry(); errors.Is(err, io.EOF) {
+	err = s.entry()
+	if errors.Is(err, io.EOF) {
 		err = errors.New("the entry that starts here is never closed")
 	}
 	return line, err
@@ -127,7 +128,8 @@ func (s *ednScanner) openMap() error {
 			_, err = s.form(false)
 		case '#':
 			var tag string
-			if tag, err = s.word(); err == nil && tag == "" {
+			tag, err = s.word()
+			if err == nil && tag == "" {
 				err = errNoMap
 			}
 		default:

@@ -204,7 +204,8 @@ func (v *validation) finish() {
 	if len(unobserved) > 0 {
 		v.note("The log never shows %s.", strings.Join(unobserved, ", "))
 	}
-	if v.result.Unchecked = v.properties.Unchecked(); len(v.result.Unchecked) > 0 {
+	v.result.Unchecked = v.properties.Unchecked()
+	if len(v.result.Unchecked) > 0 {
 		v.note("No finite log can show what must happen eventually, so that part of %s was not checked.", strings.Join(v.result.Unchecked, ", "))
 	}
 	if postconditions := v.model.Configuration().Postconditions; len(postconditions) > 0 {
