@@ -40,6 +40,14 @@ conformance: build ## Compare check's results with a table: make conformance SPE
 bench: build ## Time check beside TLC: make bench TLC=command SPECS=folder [TABLE=file LIB=folders ONLY=regexp WORKERS=2 ROUNDS=1]
 	$(GO) run ./internal/cmd/corpus bench $(CORPUS) -rounds $(or $(ROUNDS),1)
 
+.PHONY: agreement
+COUNT ?= 20000
+AGREEMENT = $(GO) test ./model/internal/reference -count 1 -timeout 0 -v -rapid.seed $(or $(SEED),0)
+
+agreement: ## Check generated specs under all of the engine's settings: make agreement [COUNT=20000 SEED=1 TLC=command]
+	$(AGREEMENT) -run 'TestSpecs|TestExpressions' -rapid.checks $(COUNT)
+	test -z "$$TLC" || $(AGREEMENT) -run TestBesideTLC -rapid.checks $$(($(COUNT) / 10)) -tlc "$$TLC"
+
 .PHONY: bench-linearize
 bench-linearize: ## Time linearize beside plain porcupine: make bench-linearize [HISTORIES=folder]
 	$(GO) test ./checker/history -run '^$$' -bench . -histories "$(abspath $(HISTORIES))"

@@ -50,13 +50,8 @@ const (
 	Assumption Verdict = "assumption" // an ASSUME or a POSTCONDITION is false
 	Assertion  Verdict = "assertion"
 	Error      Verdict = "error"      // something could not be evaluated
-	Incomplete Verdict = "incomplete" // a limit or an interrupt ended the search
+	Incomplete Verdict = "incomplete" // a limit or an interrupt ended the search, or a pass would be empty
 )
-
-var verdicts = map[search.Verdict]Verdict{
-	search.OK: OK, search.Invariant: Invariant, search.Deadlock: Deadlock, search.Property: Property,
-	search.Assumption: Assumption, search.Assertion: Assertion, search.Error: Error, search.Incomplete: Incomplete,
-}
 
 // Result is the outcome of Check.
 type Result struct {
@@ -92,7 +87,7 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 	}
 	outcome := run(ctx, m.analysis, options)
 	result := Result{
-		Verdict: verdicts[outcome.Verdict], Violated: outcome.Violated, Err: outcome.Err, Notes: outcome.Notes,
+		Verdict: Verdict(outcome.Verdict.String()), Violated: outcome.Violated, Err: outcome.Err, Notes: outcome.Notes,
 		Distinct: outcome.Stats.Distinct, Generated: outcome.Stats.Generated, Depth: outcome.Stats.Diameter,
 		Trace: outcome.Trace, Display: outcome.Display,
 	}
@@ -117,6 +112,7 @@ func (m *Model) searchOptions(o Options) search.Options {
 			Deadlock: m.program.CheckDeadlock && !o.NoDeadlock && len(o.Only) == 0,
 		},
 		Workers: min(o.Workers, maxWorkers), Only: o.Only, MaxMemory: int64(min(o.MaxMemory, math.MaxInt64)), DOT: o.DOT,
+		Thresholds: search.DefaultThresholds(),
 	}
 	if o.Workers <= 0 {
 		options.Workers = runtime.GOMAXPROCS(0)

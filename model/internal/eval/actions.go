@@ -59,13 +59,17 @@ func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, 
 		return e.branches(list, t.args[0], t.call.def.Body.Span, n.entering(t), then)
 	case n == nil && !e.readsNext(t):
 		return e.guarded(list, t, at, then)
+	case t.op == opMapped:
+		return e.branches(list, t.args[0], at, n, then)
+	case t.op == opActive:
+		return append(list, branch{rest: e.activating(t, alternatives(e.branches(nil, t.args[0], at, n, then)))})
 	case t.op == ir.Or, t.op == ir.BoxAction:
 		for i, arg := range t.args {
 			list = e.branches(list, arg, t.argSpan(i), n, then)
 		}
 		return list
 	case t.op == ir.Exists:
-		if instances, unrolled := e.unroll(t, maxUnrolledActions); unrolled && e.keepNames(instances, t, n) {
+		if instances, unrolled := e.unroll(t, e.tuning.UnrolledActions); unrolled && e.keepNames(instances, t, n) {
 			for _, instance := range instances {
 				list = e.branches(list, instance, at, n, then)
 			}
@@ -75,10 +79,9 @@ func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, 
 			list = append(list, branch{rest: e.loop(t, value.True, alternatives(body))})
 		}
 		return list
-	case t.op == ir.Apply && t.args[0].bare().op == ir.Function:
-		f, key := t.args[0].bare(), e.value(t.args[1])
-		at := e.applying(f, e.site(t), e.action(f.args[1], nil, then))
-		return append(list, branch{rest: closure(func() value.ID { return at(key.get()) })})
+	case t.op == ir.Apply && e.exposed(t.args[0]).op == ir.Function:
+		f := e.exposed(t.args[0])
+		return append(list, branch{rest: e.applying(f, t.args[1], e.site(t), e.action(f.args[1], nil, then))})
 	case t.op == ir.And, t.op == ir.Unchanged:
 		return e.conjunction(list, e.conjuncts(nil, t, at, n), then)
 	}
@@ -110,7 +113,7 @@ func (e *Evaluator) conjuncts(list []conjunct, t *term, at source.Span, n *namin
 		return e.conjuncts(list, t.args[0], t.call.def.Body.Span, nil)
 	}
 	if n == nil && t.op == ir.Forall && e.readsNext(t) {
-		if instances, unrolled := e.unroll(t, maxUnrolledActions); unrolled {
+		if instances, unrolled := e.unroll(t, e.tuning.UnrolledActions); unrolled {
 			for _, instance := range instances {
 				list = e.conjuncts(list, instance, at, nil)
 			}
@@ -160,21 +163,13 @@ func (e *Evaluator) conjunction(list []branch, parts []conjunct, then code) []br
 // step compiles the remaining forms that can assign a variable. It returns no code for a mere condition.
 func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
 	switch t.op {
-	case ir.Equal, opSame:
-		if part := (conjunct{t, at, nil}); e.isAssignment(part) {
-			return e.assign([]conjunct{part}, then)
-		}
-		return e.assignMapped(t, then)
-	case ir.In, ir.Subseteq:
-		if _, isVariable := e.nextVariable(t.args[0]); isVariable {
-			return e.assignEach(t, then)
-		}
-		return e.assignMapped(t, then)
+	case ir.Equal, opSame, ir.In, ir.Subseteq:
+		return e.assignment(t, at, then)
 	case opCell:
-		return e.action(e.node(opSame, place{expr: t.expr}, t, e.constant(value.True)), nil, then)
+		return e.assignTruth(t, t.cell, value.True, at, then)
 	case ir.Not:
-		if _, isVariable := e.nextVariable(t.args[0]); isVariable {
-			return e.action(e.node(opSame, place{expr: t.expr}, t.args[0], e.constant(value.False)), nil, then)
+		if cell, isVariable := e.nextCell(t.args[0]); isVariable {
+			return e.assignTruth(t, cell, value.False, at, then)
 		}
 	case ir.If, ir.Case:
 		return e.compileChoice(t, func(arm *term) code { return alternatives(e.branches(nil, arm, at, n, then)) })
@@ -202,7 +197,7 @@ func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
 func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
 	condition := alternatives(e.guarded(nil, t, at, then))
 	assigning := e.deferred(t, func(body *term) code { return e.action(body, nil, then) })
-	next := e.nextCells(t)
+	next := e.only(nextRole, t.reads)
 	return closure(func() value.ID {
 		if e.firstUnassigned(next) >= 0 {
 			return assigning.get()
@@ -211,21 +206,10 @@ func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
 	})
 }
 
-// firstUnassigned returns the first variable among some primed ones that has no value yet, or -1.
-func (e *Evaluator) firstUnassigned(next []int32) int {
-	for _, cell := range next {
-		if *e.cells[cell] == value.None {
-			return int(cell) - len(e.Current)
-		}
-	}
-	return -1
-}
-
 // forallStep takes the body once for each member, as a conjunction. That takes stack
 // for each, so on a large set it turns to a loop once nothing is left to assign.
 func (e *Evaluator) forallStep(t *term, then code) code {
-	const large = 1000
-	next, holds := e.nextCells(t), e.with(t.cell, e.whenReached(func() code { return e.fitting(t, e.body(t)) }))
+	next, holds := e.only(nextRole, t.reads), e.with(t.cell, e.whenReached(func() code { return e.fitting(t, e.body(t)) }))
 	var remaining []value.ID
 	var body code
 	slot, set, site := e.cells[t.cell], e.compile(t.args[0], symbolic), e.site(t)
@@ -234,7 +218,7 @@ func (e *Evaluator) forallStep(t *term, then code) code {
 			return then.get()
 		}
 		oldMember, oldRemaining, oldDepth := *slot, remaining, e.depth
-		if len(members) > large {
+		if len(members) > e.tuning.NestedForall {
 			if e.firstUnassigned(next) < 0 {
 				if slices.ContainsFunc(members, func(member value.ID) bool { return holds(member) == value.False }) {
 					return value.False
@@ -243,47 +227,37 @@ func (e *Evaluator) forallStep(t *term, then code) code {
 			}
 			e.descend(t.span())
 		}
+		defer func() { remaining = oldRemaining }()
 		*slot, remaining = members[0], members[1:]
 		result := body.get()
-		*slot, remaining, e.depth = oldMember, oldRemaining, oldDepth
+		*slot, e.depth = oldMember, oldDepth
 		return result
 	}
 	body = e.fitting(t, alternatives(e.branches(nil, t.args[1], t.expr.Args[0].Span, nil, closure(func() value.ID { return advance(remaining) }))))
-	return closure(func() value.ID {
+	return e.reentrant(t, closure(func() value.ID {
 		id := set.get()
 		e.at = site
 		return advance(e.Members(id))
-	})
+	}))
 }
 
 // changes compiles the negation of an UNCHANGED. At the end of an ENABLED, a variable that
 // is still unassigned is free to change. Elsewhere it may yet be assigned, so it decides nothing.
 func (e *Evaluator) changes(unchanged *term, isLast bool) code {
-	parts := make([]code, len(unchanged.args))
-	for i, same := range unchanged.args {
-		var next code
-		if variable, is := e.nextVariable(same.args[0]); is {
-			next = code{cell: &e.Next[variable]}
-		} else if same.args[0].op == opMapped {
-			next = e.compileMapped(same.args[0], code{cell: new(value.None)})
-		} else {
-			parts[i] = not(e.value(same))
+	var variables, others []code
+	for _, same := range e.conjuncts(nil, unchanged, unchanged.span(), nil) {
+		cell, isVariable := e.nextCell(same.args[0])
+		if !isVariable {
+			others = append(others, not(e.value(same.term)))
 			continue
 		}
-		old := e.value(same.args[1])
-		parts[i] = closure(func() value.ID {
-			id := next.get()
-			return value.Bool(id != old.get() && (isLast || id != value.None))
-		})
+		next, old := e.cells[cell], e.value(same.args[1])
+		variables = append(variables, closure(func() value.ID {
+			return value.Bool(*next != old.get() && (isLast || *next != value.None))
+		}))
 	}
 	if !isLast {
-		parts = append(parts, not(e.predicate(unchanged, unchanged.span()))) // fails on what is unassigned
+		others = []code{not(e.predicate(unchanged, unchanged.span()))} // fails on what is unassigned
 	}
-	return junction(value.True, parts...)
-}
-
-func (e *Evaluator) requireAssigned(at source.Span, who string) {
-	if i := slices.Index(e.Next, value.None); i >= 0 {
-		failAt(at, "%s gives %s no value", who, e.nextName(i))
-	}
+	return junction(value.True, append(variables, others...)...)
 }

@@ -11,15 +11,16 @@ import (
 type traits uint16
 
 const (
-	isRandom   traits = 1 << iota
-	isPrinting        // prints, or reads or writes outside the model
-	isStateful        // depends on the search or on registers
-	isSerial          // uses registers or running counts, which need states taken one at a time
-	hasPrimes
+	isRandom     traits = 1 << iota
+	isPrinting          // prints, or reads or writes outside the model
+	isStateful          // depends on the search or on registers
+	isSerial            // uses registers or running counts, which need states taken one at a time
+	hasPrimes           // calls a definition that has a prime or an ENABLED in it
+	isAction            // calls a definition that has a prime outside every ENABLED
+	primesMapped        // primes a variable of an instance, even if that stands for a constant
 	isTemporal
 	recurses
 	namesAction // has an opNamed in it
-	endless     // has a function on an infinite set in it
 
 	impure = isRandom | isPrinting | isStateful | isSerial
 )
@@ -29,9 +30,11 @@ type facts struct {
 	traits    traits
 	variables []int32     // sorted
 	free      []*ir.Local // bound outside the definition
-	mapped    []*ir.Def   // variables of instances that may need a shadow cell
+	exposed   []*ir.Local // parameters and free locals that are used outside every ENABLED
+	mapped    []*ir.Def   // variables of instances
 	recursive bool        // every cycle of calls has such a definition on it
 	bound     []*ir.Local
+	body      *ir.Expr
 	callees   []*facts
 	open      bool // still being visited
 }
@@ -59,6 +62,9 @@ func (a *Analysis) of(def *ir.Def) *facts {
 			for _, callee := range caller.callees {
 				changed = caller.absorb(callee) || changed
 			}
+			traits, exposed := caller.traits, len(caller.exposed)
+			a.expose(caller.body, caller)
+			changed = changed || caller.traits != traits || len(caller.exposed) != exposed
 		}
 	}
 	return f
@@ -72,8 +78,8 @@ func (a *Analysis) visit(def *ir.Def, fresh *[]*facts) *facts {
 		}
 		return f
 	}
-	f = &facts{open: true, bound: slices.Clone(def.Params)}
-	if def.Maps != nil && (def.Aliased || def.Body.Op != ir.Variable) {
+	f = &facts{open: true, body: def.Body, bound: slices.Clone(def.Params)}
+	if def.Maps != nil {
 		f.mapped = []*ir.Def{def}
 	}
 	a.known[def] = f
@@ -84,9 +90,6 @@ func (a *Analysis) visit(def *ir.Def, fresh *[]*facts) *facts {
 }
 
 func (a *Analysis) scan(x *ir.Expr, f *facts, fresh *[]*facts) {
-	if x == nil {
-		return
-	}
 	switch x.Op {
 	case ir.Variable:
 		f.variables = mergeCells(f.variables, []int32{int32(x.Int)})
@@ -107,17 +110,49 @@ func (a *Analysis) scan(x *ir.Expr, f *facts, fresh *[]*facts) {
 	}
 	for _, bound := range x.Bounds {
 		f.bound = append(f.bound, bound.Locals...)
-		a.scan(bound.Set, f, fresh)
 	}
 	for _, update := range x.Updates {
 		f.bound = append(f.bound, update.At)
-		for _, key := range update.Path {
-			a.scan(key, f, fresh)
-		}
-		a.scan(update.Value, f, fresh)
 	}
-	for _, arg := range x.Args {
-		a.scan(arg, f, fresh)
+	for operand := range x.Operands {
+		a.scan(operand, f, fresh)
+	}
+}
+
+// expose notes the primes and the locals of x that no ENABLED binds, by what is known so far of its callees.
+func (a *Analysis) expose(x *ir.Expr, f *facts) {
+	switch x.Op {
+	case ir.Enabled:
+		return
+	case ir.Prime, ir.Unchanged, ir.BoxAction, ir.AngleAction, ir.Compose, ir.WeakFair, ir.StrongFair:
+		f.traits |= isAction
+	}
+	if x.Local != nil {
+		f.expose(x.Local)
+	}
+	if x.Def == nil {
+		for operand := range x.Operands {
+			a.expose(operand, f)
+		}
+		return
+	}
+	callee := a.known[x.Def]
+	f.traits |= callee.traits & isAction
+	for _, local := range callee.free {
+		if slices.Contains(callee.exposed, local) {
+			f.expose(local)
+		}
+	}
+	for i, arg := range x.Args {
+		if slices.Contains(callee.exposed, x.Def.Params[i]) {
+			a.expose(arg, f)
+		}
+	}
+}
+
+func (f *facts) expose(local *ir.Local) {
+	if !slices.Contains(f.exposed, local) {
+		f.exposed = append(f.exposed, local)
 	}
 }
 
@@ -131,7 +166,7 @@ func (f *facts) use(local *ir.Local) {
 func (f *facts) absorb(callee *facts) bool {
 	size := func() int { return len(f.variables) + len(f.free) + len(f.mapped) }
 	traits, before := f.traits, size()
-	f.traits |= callee.traits
+	f.traits |= callee.traits &^ isAction // expose finds that
 	f.variables = mergeCells(f.variables, callee.variables)
 	for _, local := range callee.free {
 		f.use(local)

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -19,7 +20,7 @@ func (e *Evaluator) isAssignment(c conjunct) bool {
 	if c.op != ir.Equal && c.op != opSame || c.naming != nil {
 		return false
 	}
-	_, isVariable := e.nextVariable(c.args[0])
+	_, isVariable := e.nextCell(c.args[0])
 	return isVariable
 }
 
@@ -31,15 +32,14 @@ func (e *Evaluator) assign(parts []conjunct, then code) code {
 	}
 	list := make([]assignment, len(parts))
 	for i, part := range parts {
-		variable, _ := e.nextVariable(part.args[0])
-		list[i] = assignment{&e.Next[variable], e.value(part.args[1]), e.siteAt(part.at), part.op == ir.Equal && e.explanation == nil}
+		cell, _ := e.nextCell(part.args[0])
+		list[i] = assignment{e.cells[cell], e.value(part.args[1]), e.siteAt(part.at), part.op == ir.Equal && e.explanation == nil}
 	}
 	return closure(func() value.ID {
 		var assigned uint64
 		result := value.None
 		for i := range list {
 			a := &list[i]
-			e.at = a.site
 			if id := a.source.get(); *a.target == value.None {
 				*a.target, assigned = id, assigned|1<<(i&(most-1))
 			} else if *a.target != id {
@@ -60,19 +60,46 @@ func (e *Evaluator) assign(parts []conjunct, then code) code {
 	})
 }
 
-// assignEach compiles x' \in S and x' \subseteq S.
-func (e *Evaluator) assignEach(t *term, then code) code {
-	variable, _ := e.nextVariable(t.args[0])
-	set, p := t.args[1], place{expr: t.expr}
-	if t.op == ir.Subseteq {
+// assignment compiles x' = e, x' \in S and x' \subseteq S. It returns no code if the left side is no variable.
+func (e *Evaluator) assignment(t *term, at source.Span, then code) code {
+	if !e.readsNext(t.args[0]) {
+		return code{}
+	}
+	left, p := e.exposed(t.args[0]), place{expr: t.expr}
+	if left.op == ir.If && t.op != opSame {
+		// A constant condition is folded away, and one that is not must mean the same.
+		return e.compileChoice(left, func(arm *term) code {
+			return e.whenReached(func() code { return alternatives(e.branches(nil, e.node(t.op, p, arm, t.args[1]), at, nil, then)) })
+		})
+	}
+	cell, isVariable := e.nextCell(left)
+	if !isVariable {
+		return code{}
+	}
+	set := t.args[1]
+	switch t.op {
+	case ir.Equal, opSame:
+		return e.assign([]conjunct{{t, at, nil}}, then)
+	case ir.Subseteq:
 		set = e.node(ir.Powerset, p, set)
 	}
 	over := e.node(ir.Exists, p, set)
-	over.cell = t.args[0].bare().cell
-	target, each, test := &e.Next[variable], e.loop(over, value.True, then), alternatives(e.guarded(nil, t, t.span(), then))
+	over.cell = cell
+	return e.assignOrTest(cell, e.loop(over, value.True, then), t, at, then)
+}
+
+// assignTruth compiles x' and ~x', which have to be Booleans.
+func (e *Evaluator) assignTruth(t *term, cell int32, truth value.ID, at source.Span, then code) code {
+	assigned := e.with(cell, then)
+	return e.assignOrTest(cell, closure(func() value.ID { return assigned(truth) }), t, at, then)
+}
+
+// assignOrTest runs assign if a cell has no value yet, and otherwise takes t as a condition.
+func (e *Evaluator) assignOrTest(cell int32, assign code, t *term, at source.Span, then code) code {
+	target, test := e.cells[cell], alternatives(e.guarded(nil, t, at, then))
 	return closure(func() value.ID {
 		if *target == value.None {
-			return each.get()
+			return assign.get()
 		}
 		return test.get()
 	})

@@ -9,29 +9,25 @@ import (
 
 // builder is the state of turning expressions into terms.
 type builder struct {
+	cellInfo  []cellInfo
+	cellTerms []*term
+	epochCell int32
+	shadows   map[*ir.Def]*term
+
 	constants map[value.ID]*term
-	variables []*term // unprimed, then primed
+	variants  map[variant]*term
 	instances instanceTree
 	facts     map[*ir.Def]*facts
-	shadows   map[*ir.Def]*term
-	claims    map[claim]*ir.Def
 	built     int
 }
 
 func (e *Evaluator) initBuilder() {
-	e.constants, e.facts, e.shadows = map[value.ID]*term{}, map[*ir.Def]*facts{}, map[*ir.Def]*term{}
-	e.claims = map[claim]*ir.Def{}
-	for i := range 2 * len(e.Current) {
-		e.variables = append(e.variables, cellTerm(int32(i)))
-	}
-}
-
-func cellTerm(cell int32) *term { return &term{op: opCell, cell: cell, reads: []int32{cell}} }
-
-// newSlot returns a new bound variable.
-func (e *Evaluator) newSlot() *term {
-	e.cells = append(e.cells, new(value.ID))
-	return cellTerm(int32(len(e.cells) - 1))
+	e.shadows = map[*ir.Def]*term{}
+	e.constants = map[value.ID]*term{}
+	e.variants = map[variant]*term{}
+	e.instances = instanceTree{}
+	e.facts = map[*ir.Def]*facts{}
+	e.addStateCells()
 }
 
 func (e *Evaluator) constant(id value.ID) *term {
@@ -45,26 +41,35 @@ func (e *Evaluator) constant(id value.ID) *term {
 
 // place is an expression in its context: all that building it needs.
 type place struct {
-	expr   *ir.Expr
-	env    *env
-	primed bool
+	expr *ir.Expr
+	env  *env
+	mode
 }
 
-func (p place) at(x *ir.Expr) place { return place{x, p.env, p.primed} }
+func (p place) at(x *ir.Expr) place { return place{x, p.env, p.mode} }
+func (p place) in(m mode) place     { return place{p.expr, p.env, m} }
 func (p place) arg(i int) place     { return p.at(p.expr.Args[i]) }
 
 // node makes a term that reads and does whatever its operands do.
 func (e *Evaluator) node(op ir.Op, p place, args ...*term) *term {
 	e.built++
-	t := &term{op: op, args: args, expr: p.expr, env: p.env, primed: p.primed, cost: ownCost(op), size: 1}
+	t := &term{op: op, args: args, expr: p.expr, env: p.env, mode: p.mode, cost: ownCost(op), size: 1}
+	t.hasParts = madeOfParts(op, args)
 	for _, arg := range args {
-		t.reads, t.maps, t.traits = mergeCells(t.reads, arg.reads), mergeCells(t.maps, arg.maps), t.traits|arg.traits
+		t.include(arg)
 		t.size = min(t.size+arg.size, maxCost)
 		if !arg.isClosed() {
 			t.cost = min(t.cost+arg.cost, maxCost)
 		}
 	}
 	return t
+}
+
+// include makes t read and do whatever an operand does.
+func (t *term) include(operand *term) {
+	t.reads = mergeCells(t.reads, operand.reads)
+	t.maps = mergeCells(t.maps, operand.maps)
+	t.traits |= operand.traits
 }
 
 func (e *Evaluator) buildArgs(p place) []*term {
@@ -76,6 +81,29 @@ func (e *Evaluator) buildArgs(p place) []*term {
 }
 
 func (e *Evaluator) build(p place) *term {
+	t := e.buildForm(p)
+	for _, def := range p.expr.Lets {
+		t = e.activated(p, t, def)
+	}
+	return t
+}
+
+// placed gives a variable that may be unassigned the place of one use, for the error that it has no value yet.
+func (e *Evaluator) placed(p place, t *term) *term {
+	if t.bare().op != opCell || e.alwaysHasValue(t.bare()) {
+		return t
+	}
+	use := *t
+	use.compiled = [2]compiled{}
+	if t.op == opCell {
+		use.expr = p.expr
+	} else {
+		use.args = []*term{e.placed(p, t.args[0])}
+	}
+	return &use
+}
+
+func (e *Evaluator) buildForm(p place) *term {
 	x := p.expr
 	switch x.Op {
 	case ir.Bool:
@@ -89,13 +117,13 @@ func (e *Evaluator) build(p place) *term {
 	case ir.Booleans:
 		return e.constant(e.Set(value.False, value.True))
 	case ir.Variable:
-		return e.primeIf(p.primed, e.variables[x.Int])
+		return e.placed(p, e.inMode(e.cellTerms[x.Int], p.mode))
 	case ir.LocalRef:
-		t := e.primeIf(p.primed, p.env.lookup(x.Local))
+		t := e.inMode(p.env.lookup(x.Local), p.mode)
 		t.uses++
-		return t
+		return e.placed(p, t)
 	case ir.Call, ir.CallLocal:
-		return e.buildCall(p)
+		return e.placed(p, e.buildCall(p))
 	case ir.Operator:
 		return e.buildOperator(p)
 	case ir.Native:
@@ -127,11 +155,11 @@ func (e *Evaluator) invalid(p place, why string) *term {
 
 // fold evaluates a term whose operands are constants. A term that fails is kept, to fail if it is ever reached.
 func (e *Evaluator) fold(t *term) *term {
-	if !t.isClosed() || slices.ContainsFunc(t.args, func(arg *term) bool { return !arg.isConstant() }) {
+	if !e.tuning.Fold || !t.isClosed() || slices.ContainsFunc(t.args, func(arg *term) bool { return !arg.isConstant() }) {
 		return t
 	}
 	var id value.ID
-	if e.attempt(func() { id = e.compile(t, symbolic).get() }) != nil || !id.IsListed() && e.Kind(id) == value.KindSet {
+	if e.attempt(func() { id = e.compile(t, symbolic).get() }) != nil || e.IsSymbolic(id) {
 		return t
 	}
 	return e.constant(id)
@@ -146,31 +174,6 @@ func (e *Evaluator) buildIf(p place) *term {
 	default:
 		return e.node(ir.If, p, condition, e.build(p.arg(1)), e.build(p.arg(2)))
 	}
-}
-
-func (e *Evaluator) primeIf(primed bool, t *term) *term {
-	if !primed {
-		return t
-	}
-	return e.prime(t)
-}
-
-// prime returns t', by building it again.
-func (e *Evaluator) prime(t *term) *term {
-	switch {
-	case t.prime != nil:
-	case e.readsNext(t):
-		value.Failf("a primed expression is primed again")
-	case !e.feelsPrime(t):
-		return t
-	case t.op == opCell:
-		return e.variables[int(t.cell)+len(e.Current)]
-	case t.bound > 0:
-		t.prime = e.buildBinder(place{t.expr, t.env, true}, t.bound)
-	default:
-		t.prime = e.build(place{t.expr, t.env, true})
-	}
-	return t.prime
 }
 
 // binder makes a term that binds slot to members of set while it evaluates body.
@@ -221,7 +224,7 @@ func (e *Evaluator) buildBinder(p place, i int) *term {
 
 // instance builds a quantifier's body for one member of its set.
 func (e *Evaluator) instance(t *term, member value.ID) *term {
-	p := place{t.expr, t.env, t.primed}
+	p := place{t.expr, t.env, t.mode}
 	return e.buildBinder(e.bind(p, t.expr.Bounds[t.bound], e.constant(member)), t.bound+1)
 }
 
@@ -239,22 +242,23 @@ func (e *Evaluator) buildFunction(p place) *term {
 	if len(bounds) > 1 {
 		domain = e.fold(e.node(ir.Product, p, sets...))
 	}
-	t := e.binder(ir.Function, p, slot, domain, e.build(inner.arg(0)))
-	if isEndless(domain) {
-		t.traits |= endless
-	}
-	return t
+	return e.binder(ir.Function, p, slot, domain, e.build(inner.arg(0)))
 }
 
 func (e *Evaluator) apply(p place, f, key *term) *term {
-	if inner := f.bare(); inner.op == opRecursive && inner.call.key == nil && inner.call.def.Body.Op == ir.Function {
-		applied := *inner.call
-		applied.key = key
-		t := e.node(opRecursive, p, inner, key)
-		t.call, t.primed = &applied, inner.primed
-		return t
+	if f.isRecursiveFunction() {
+		return e.appliedCall(p, f, key)
 	}
 	return e.fold(e.node(ir.Apply, p, f, key))
+}
+
+// appliedCall applies the value of a call that is not inlined, by passing the keys with its arguments.
+func (e *Evaluator) appliedCall(p place, f *term, keys ...*term) *term {
+	applied := *f.call
+	applied.keys = slices.Concat(applied.keys, keys)
+	t := e.node(opRecursive, p, append([]*term{f}, keys...)...)
+	t.call = &applied
+	return t
 }
 
 // buildExcept gives each clause, and each key of its path, a term of its own, so
@@ -269,80 +273,12 @@ func (e *Evaluator) buildExcept(p place) *term {
 
 func (e *Evaluator) buildUpdate(p place, f *term, update ir.Update, depth int) *term {
 	if depth == len(update.Path) {
-		return e.build(place{update.Value, p.env.with(update.At, f), p.primed})
+		return e.build(place{update.Value, p.env.with(update.At, f), p.mode})
 	}
 	key, old := e.build(p.at(update.Path[depth])), e.newSlot()
 	t := e.binder(ir.Except, p, old, f, e.buildUpdate(p, old, update, depth+1))
-	t.args, t.traits = append(t.args, key), t.traits|key.traits
-	t.reads, t.maps = mergeCells(t.reads, key.reads), mergeCells(t.maps, key.maps)
+	t.args = append(t.args, key)
+	t.clause = update.Path[depth]
+	t.include(key)
 	return t
-}
-
-// buildAction builds the forms that prime something.
-func (e *Evaluator) buildAction(p place) *term {
-	op, unprimed := p.expr.Op, place{p.expr, p.env, false}
-	switch {
-	case op == ir.Enabled:
-		return e.enabled(p, e.build(unprimed.arg(0)))
-	case p.primed:
-		return e.invalid(p, "an action is used where only a state is at hand: under a prime, or in the initial predicate")
-	case op == ir.Prime:
-		return e.build(place{p.expr.Args[0], p.env, true})
-	case op == ir.Unchanged:
-		return e.unchanged(p, e.build(p.arg(0)))
-	case op == ir.Compose:
-		t := e.node(op, p, e.buildArgs(p)...)
-		for _, variable := range e.variables {
-			t.reads = mergeCells(t.reads, variable.reads)
-		}
-		return t
-	}
-	action, unchanged := e.build(p.arg(0)), e.unchanged(p, e.build(p.arg(1)))
-	if op == ir.BoxAction || op == ir.AngleAction {
-		return e.node(op, p, action, unchanged)
-	}
-	taken := e.node(ir.AngleAction, p, action, unchanged)
-	t := e.node(op, p, e.enabled(p, taken), taken)
-	t.traits |= isTemporal
-	return t
-}
-
-func (e *Evaluator) enabled(p place, action *term) *term {
-	t, n := e.node(ir.Enabled, p, action), int32(len(e.Current))
-	t.traits &^= hasPrimes | namesAction
-	shadows := e.shadowsWithin(p.expr.Within)
-	t.reads = withoutCells(action.reads, func(cell int32) bool { return n <= cell && cell < 2*n || slices.Contains(shadows, cell) })
-	if p.primed {
-		t.reads = e.primeCells(t.reads)
-	}
-	return t
-}
-
-func (e *Evaluator) primeCells(cells []int32) []int32 {
-	primed := slices.Clone(cells)
-	for i, cell := range primed {
-		if n := int32(len(e.Current)); cell < n {
-			primed[i] += n
-		}
-	}
-	slices.Sort(primed)
-	return slices.Compact(primed)
-}
-
-// unchanged splits tuples, so that each variable in one can be assigned.
-func (e *Evaluator) unchanged(p place, t *term) *term {
-	var parts []*term
-	var split func(*term)
-	split = func(t *term) {
-		if t.op == ir.Tuple {
-			for _, item := range t.args {
-				split(item)
-			}
-		} else if e.feelsPrime(t) || e.readsNext(t) {
-			parts = append(parts, e.node(opSame, p, e.prime(t), t))
-		}
-	}
-	e.at = e.siteAt(p.expr.Span)
-	split(t)
-	return e.node(ir.Unchanged, p, parts...)
 }

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"errors"
+
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/value"
@@ -38,6 +40,7 @@ type compiler struct {
 	tuned       bool
 	scope       scope
 	paths       map[path]*path
+	procedures  map[procedureKey]*procedure
 	memoBytes   int
 	unrollWork  int
 	explanation *explanation // set while compiling a relation that notes how far it gets
@@ -48,9 +51,6 @@ type scope struct {
 	cached bool
 	inputs []*path
 }
-
-// smallSet is the size up to which a constant symbolic set is listed anyway.
-const smallSet = 16
 
 func (e *Evaluator) value(t *term) code { return e.compile(t, settled) }
 
@@ -67,7 +67,7 @@ func (e *Evaluator) compile(t *term, f form) code {
 	switch {
 	case t.op == opConstant:
 		return code{cell: &t.id}
-	case t.op == opCell && !e.readsNext(t):
+	case e.alwaysHasValue(t):
 		return code{cell: e.cells[t.cell]}
 	case !mayBeSymbolic(t):
 		f = settled
@@ -101,7 +101,7 @@ func (e *Evaluator) plain(t *term, f form) code {
 
 // once evaluates a constant term when it is first needed.
 func (e *Evaluator) once(t *term, f form, compute code) code {
-	known, site, shared := &t.compiled[f], e.site(t), t.def != nil && f == settled
+	known, shared := &t.compiled[f], t.def != nil && f == settled
 	var id value.ID
 	evaluate := func() value.ID {
 		if shared {
@@ -109,9 +109,8 @@ func (e *Evaluator) once(t *term, f form, compute code) code {
 				return other.(value.ID)
 			}
 		}
-		result := compute.get()
-		e.at = site
-		if result = e.ListUpTo(result, smallSet); shared && e.IsPlain(result) {
+		result := e.TryToList(compute.get(), e.tuning.ListedConstant)
+		if shared && e.IsPlain(result) {
 			first, _ := e.run.constants.LoadOrStore(t.def, result)
 			return first.(value.ID)
 		}
@@ -129,15 +128,17 @@ func (e *Evaluator) once(t *term, f form, compute code) code {
 func (e *Evaluator) translate(t *term, f form) code {
 	switch t.op {
 	case opCell:
-		return e.compileNext(t)
+		return e.compileCheckedCell(t)
 	case opOnce:
 		return e.drawnApart(t)
 	case opScoped:
 		return e.value(t.args[0])
-	case opMapped:
-		return e.compileMapped(t, failing(t.span(), t.call.def.Name+"' is used before it is given a value"))
+	case opNeeded:
+		return e.compileNeeded(t)
+	case opActive:
+		return e.activating(t, e.value(t.args[0]))
 	case opRecursive:
-		return e.compileRecursive(t)
+		return e.compileRecursive(t, f)
 	case ir.Native:
 		return e.compileNative(t, f)
 	case ir.Not, ir.And, ir.Or, ir.Implies, ir.Equiv, ir.Equal, opSame, ir.Unchanged, ir.BoxAction, ir.AngleAction:
@@ -151,13 +152,13 @@ func (e *Evaluator) translate(t *term, f form) code {
 	case ir.In:
 		return e.compileIn(t)
 	case ir.Tuple, ir.Record, ir.Function, ir.Apply, ir.Except, ir.Domain:
-		return e.compileFunction(t)
+		return e.compileFunction(t, f)
 	case ir.Enabled:
 		return e.compileEnabled(t)
 	case ir.Compose:
-		return e.action(t, nil, e.value(e.constant(value.True)))
+		return e.compileComposition(t)
 	case ir.Invalid:
-		return failing(t.span(), t.expr.Text)
+		return refusing(t.span(), t.expr.Text)
 	case ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.StrongFair:
 		return failing(t.span(), "a temporal formula has no value in a state or a step")
 	}
@@ -168,25 +169,23 @@ func failing(at source.Span, why string) code {
 	return closure(func() value.ID { panic(&source.Error{Span: at, Message: why}) })
 }
 
-func (e *Evaluator) compileNext(t *term) code {
+func refusing(at source.Span, why string) code {
+	return closure(func() value.ID { panic(refusal(at, errors.New(why))) })
+}
+
+func (e *Evaluator) compileCheckedCell(t *term) code {
 	cell := e.cells[t.cell]
 	return closure(func() value.ID {
 		if *cell == value.None {
-			e.unassigned(int(t.cell) - len(e.Current))
+			e.unassigned(t.span(), t.cell)
 		}
 		return *cell
 	})
 }
 
-// unassigned fails at the last operation, since all uses of a variable share one term.
-func (e *Evaluator) unassigned(variable int) {
-	value.Failf("%s is used before it is given a value", e.nextName(variable))
-}
-
-// nextName is how the spec writes a variable that is being assigned.
-func (e *Evaluator) nextName(variable int) string {
-	if e.Level == 0 {
-		return e.run.Program.Variables[variable]
+func (e *Evaluator) unassigned(at source.Span, cell int32) {
+	if at.File == nil {
+		at = e.sites[e.at]
 	}
-	return e.run.Program.Variables[variable] + "'"
+	failAt(at, "%s is used before it is given a value", e.nextName(cell))
 }

@@ -1,64 +1,100 @@
 package eval
 
-import (
-	"slices"
+import "github.com/lockstep/lockstep/model/internal/value"
 
-	"github.com/lockstep/lockstep/model/internal/value"
-)
-
-// switchTo runs inner between two other states, and then restores the present ones.
-func (e *Evaluator) switchTo(current, next []value.ID, inner code) value.ID {
-	mark, n := e.Mark(), len(e.Current)
-	e.PushAll(e.Current)
-	e.PushAll(e.Next)
-	copy(e.Current, current)
-	if copy(e.Next, next); next == nil {
-		clear(e.Next)
+func (e *Evaluator) addresses(cells []int32) []*value.ID {
+	list := make([]*value.ID, len(cells))
+	for i, cell := range cells {
+		list[i] = e.cells[cell]
 	}
-	result := inner.get()
-	saved := e.Pop(mark)
-	copy(e.Current, saved[:n])
-	copy(e.Next, saved[n:])
-	return result
+	return list
+}
+
+// snapshot returns what some cells hold, and setAll puts it back until the trail is unwound.
+func snapshot(cells []*value.ID) []value.ID {
+	ids := make([]value.ID, len(cells))
+	for i, cell := range cells {
+		ids[i] = *cell
+	}
+	return ids
+}
+
+func (e *Evaluator) setAll(cells []*value.ID, ids []value.ID) {
+	for i, cell := range cells {
+		e.set(cell, ids[i])
+	}
+}
+
+// unassigning runs a search for values of some next cells, whatever they held before.
+func (e *Evaluator) unassigning(next []int32, search code) code {
+	cells := e.addresses(next)
+	return closure(func() value.ID {
+		length := len(e.trail)
+		for _, cell := range cells {
+			e.set(cell, value.None)
+		}
+		result := search.get()
+		e.unwind(length)
+		return result
+	})
+}
+
+// advancing runs inner with the next values of some variables as their present ones.
+func (e *Evaluator) advancing(current []int32, inner code) code {
+	return closure(func() value.ID {
+		length := len(e.trail)
+		for _, cell := range current {
+			e.set(e.cells[cell], *e.cells[e.cellInfo[cell].partner])
+		}
+		result := inner.get()
+		e.unwind(length)
+		return result
+	})
 }
 
 func (e *Evaluator) compileEnabled(t *term) code {
-	explanation := e.explanation
+	action, explanation := t.args[0], e.explanation
 	e.explanation = nil
-	search := e.unbinding(t, e.action(t.args[0], nil, e.value(e.constant(value.True))))
-	if e.explanation = explanation; t.primed {
-		site, next := e.site(t), e.nextCells(t)
-		return closure(func() value.ID {
-			if variable := e.firstUnassigned(next); variable >= 0 {
-				e.at = site
-				e.unassigned(variable)
-			}
-			return e.switchTo(e.Next, nil, search)
-		})
+	search := e.unassigning(e.only(nextRole, action.reads), e.action(action, nil, e.value(e.constant(value.True))))
+	e.explanation = explanation
+	if !t.mode.primed {
+		return search
 	}
-	return closure(func() value.ID {
-		for _, id := range e.Next {
-			if id != value.None {
-				return e.switchTo(e.Current, nil, search)
-			}
-		}
-		return search.get()
-	})
+	return e.advancing(e.only(currentRole, action.reads), search)
 }
 
 // compose compiles A \cdot B: each state that A leads to is where B starts.
 func (e *Evaluator) compose(t *term, then code) code {
-	var start, target []value.ID
-	second := e.action(t.args[1], nil, closure(func() value.ID { return e.switchTo(start, e.Next, then) }))
-	first := e.action(t.args[0], nil, closure(func() value.ID {
-		e.requireAssigned(t.argSpan(0), "the first action of this composition")
-		return e.switchTo(e.Next, target, second)
-	}))
+	needed := e.only(currentRole, t.args[1].reads)
+	between := mergeCells(e.only(nextRole, t.args[0].reads), e.primeCells(needed))
+	current, next := e.addresses(needed), e.addresses(between)
+	var start, target []value.ID // what those cells held before A
+	restoring := func(cells []*value.ID, ids *[]value.ID, inner code) code {
+		return closure(func() value.ID {
+			length := len(e.trail)
+			e.setAll(cells, *ids)
+			result := inner.get()
+			e.unwind(length)
+			return result
+		})
+	}
+	second := restoring(next, &target, e.action(t.args[1], nil, restoring(current, &start, then)))
+	first := e.unassigning(between, e.action(t.args[0], nil, e.advancing(needed, second)))
 	return closure(func() value.ID {
 		oldStart, oldTarget := start, target
-		start, target = slices.Clone(e.Current), slices.Clone(e.Next)
-		result := e.switchTo(start, nil, first)
-		start, target = oldStart, oldTarget
-		return result
+		defer func() { start, target = oldStart, oldTarget }()
+		start, target = snapshot(current), snapshot(next)
+		return first.get()
+	})
+}
+
+// compileComposition takes A \cdot B as a condition on a step. It must not find values for what is still unassigned.
+func (e *Evaluator) compileComposition(t *term) code {
+	next, search := e.only(nextRole, t.reads), e.compose(t, e.value(e.constant(value.True)))
+	return closure(func() value.ID {
+		if cell := e.firstUnassigned(next); cell >= 0 {
+			e.unassigned(t.span(), cell)
+		}
+		return search.get()
 	})
 }

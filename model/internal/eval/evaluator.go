@@ -12,8 +12,10 @@ package eval
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +23,7 @@ import (
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/value"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 // Settings are what a spec can learn about its run, or do to the world.
@@ -30,8 +33,9 @@ type Settings struct {
 	AllowIO    bool
 	Simulating bool
 	Deadlock   bool
-	Depth      int // of a simulation
-	Traces     int // of a simulation
+	Depth      int     // of a simulation
+	Traces     int     // of a simulation
+	Tuning     *Tuning // nil for the default
 }
 
 // Run is what the evaluators of one run share.
@@ -47,12 +51,13 @@ type Run struct {
 	constants sync.Map              // *ir.Def to value.ID, so that all workers agree on a random constant
 	witnessed sync.Map              // a name under _POSSIBLE to an *atomic.Int64: how often it has held
 	registers map[value.ID]value.ID // a spec that uses them has one worker
+	notes     sync.Map              // the set of what Notes returns
 	printing  sync.Mutex
 	started   time.Time
 }
 
 // Stats are the counts that TLCGet reports.
-type Stats struct{ Distinct, Generated, Queued, Diameter, Traces int }
+type Stats struct{ Initial, Distinct, Generated, Queued, Diameter, Traces int }
 
 // NewRun starts a run with an empty store.
 func NewRun(analysis *Analysis, budget *flat.Budget, settings Settings) *Run {
@@ -61,6 +66,17 @@ func NewRun(analysis *Analysis, budget *flat.Budget, settings Settings) *Run {
 		Settings: settings, Program: program, Budget: budget, analysis: analysis, started: time.Now(),
 		Store: value.NewStore(program.ModelValues, program.Words, budget), registers: map[value.ID]value.ID{},
 	}
+}
+
+func (r *Run) note(format string, args ...any) { r.notes.Store(fmt.Sprintf(format, args...), true) }
+
+// Notes returns what the evaluators have met that is legal, but likely a mistake or less than it seems.
+func (r *Run) Notes() (notes []string) {
+	for note := range r.notes.Range {
+		notes = append(notes, note.(string))
+	}
+	slices.Sort(notes)
+	return notes
 }
 
 // Evaluator evaluates formulas for one goroutine. Everything that evaluates must be called inside Try.
@@ -73,33 +89,43 @@ type Evaluator struct {
 	// Level is the length of the behaviour that ends in Current.
 	Level int
 
-	cells []*value.ID
-	epoch *value.ID // changes with each state, for random terms to be drawn again
+	tuning Tuning
+	cells  []*value.ID
+	trail  []saved
+	epoch  *value.ID // changes with each state, for random terms to be drawn again
 	builder
 	compiler
 
-	sites   []source.Span
-	at      int32 // the site of the operation under way, for its faults
-	depth   int   // of recursion
-	label   *label
-	random  *rand.Rand
-	pcg     *rand.PCG
-	history func() [][]value.ID
+	sites       []source.Span
+	at          int32 // the site of the operation under way, for its faults
+	depth       int   // of recursion
+	stance      stance
+	activations map[*ir.Def]activation
+	label       *label
+	random      *rand.Rand
+	pcg         *rand.PCG
+
+	history        func() [][]value.ID
+	ledBy          *tla.Action
+	counterExample *tla.Trace
 }
 
 // NewEvaluator returns an evaluator. A tuned one takes longer to compile and runs faster.
 func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 	n := len(r.Program.Variables)
 	states := make([]value.ID, 2*n+1, 2*n+17) // the spare words keep other workers off the cache line
+	tuning := DefaultTuning()
+	if r.Tuning != nil {
+		tuning = *r.Tuning
+	}
 	e := &Evaluator{
-		Heap: r.Store.NewHeap(), run: r, Current: states[:n:n], Next: states[n : 2*n : 2*n], epoch: &states[2*n],
+		run: r, tuning: tuning, activations: map[*ir.Def]activation{},
+		Current: states[:n:n], Next: states[n : 2*n : 2*n], epoch: &states[2*n],
 		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0),
 	}
+	e.Heap = r.Store.NewHeap(tuning.Scanned, e.attempt)
 	e.random = rand.New(e.pcg) //nolint:gosec // seeded and repeatable on purpose
-	e.tuned, e.paths = tuned, map[path]*path{}
-	for i := range states {
-		e.cells = append(e.cells, &states[i])
-	}
+	e.compiler = compiler{tuned: tuned, paths: map[path]*path{}, procedures: map[procedureKey]*procedure{}}
 	e.initBuilder()
 	return e
 }
@@ -113,13 +139,23 @@ func (e *Evaluator) Reseed(key uint64) {
 // Random returns the evaluator's source of random choices.
 func (e *Evaluator) Random() *rand.Rand { return e.random }
 
-// SetHistory tells TLCExt's Trace how to find the behaviour that led to the current state.
-func (e *Evaluator) SetHistory(history func() [][]value.ID) { e.history = history }
-
 // AssertionError is a failed Assert.
 type AssertionError struct{ Cause *source.Error }
 
 func (a *AssertionError) Error() string { return a.Cause.Error() }
+
+// refusalError is for what has a meaning, but is past a limit or not allowed.
+type refusalError struct {
+	place *source.Error
+	cause error
+}
+
+func refusal(at source.Span, cause error) *refusalError {
+	return &refusalError{&source.Error{Span: at, Message: cause.Error()}, cause}
+}
+
+func (r *refusalError) Error() string   { return r.place.Error() }
+func (r *refusalError) Unwrap() []error { return []error{r.place, r.cause} }
 
 // HaltError is the end of an evaluation by a limit or an interrupt, which says nothing about the spec.
 type HaltError struct{ Cause error }
@@ -129,12 +165,16 @@ func (h *HaltError) Unwrap() error { return h.Cause }
 
 // Try runs work and returns the evaluation error that ended it, if any.
 func (e *Evaluator) Try(work func()) (err error) {
-	mark, depth, state := e.Mark(), e.depth, e.scope
+	mark, trail := e.Mark(), len(e.trail)
+	depth, scope := e.depth, e.scope
+	stance, listLimit := e.stance, e.ListLimit
 	defer func() {
 		if thrown := recover(); thrown != nil {
 			err = e.asError(thrown)
 			e.Pop(mark)
-			e.depth, e.scope = depth, state
+			e.unwind(trail)
+			e.depth, e.scope = depth, scope
+			e.stance, e.ListLimit = stance, listLimit
 		}
 	}()
 	work()
@@ -145,6 +185,10 @@ func (e *Evaluator) asError(thrown any) error {
 	switch cause := thrown.(type) {
 	case value.Fault:
 		return &source.Error{Span: e.sites[e.at], Message: string(cause)}
+	case value.Refusal:
+		return refusal(e.sites[e.at], errors.New(string(cause)))
+	case *refusalError:
+		return cause
 	case value.Halt:
 		return &HaltError{cause.Cause}
 	case *source.Error:

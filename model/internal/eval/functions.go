@@ -2,12 +2,13 @@ package eval
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-func (e *Evaluator) compileFunction(t *term) code {
+func (e *Evaluator) compileFunction(t *term, f form) code {
 	switch t.op {
 	case ir.Tuple:
 		return e.collect(t, e.values(t.args), (*value.Heap).PopTuple)
@@ -15,26 +16,54 @@ func (e *Evaluator) compileFunction(t *term) code {
 		fields, parts := e.sortFields(t)
 		return e.collect(t, e.values(parts), func(h *value.Heap, mark int) value.ID { return h.PopFunction(mark, fields) })
 	case ir.Domain:
-		if f := e.unfolded(t.args[0]); f.op == ir.Function {
-			return e.value(f.args[0])
-		}
-		return e.unary(t, e.value(t.args[0]), (*value.Heap).Domain)
+		return e.compileDomain(t.args[0], f, e.site(t))
 	case ir.Apply:
-		return e.compileApply(t)
+		return e.compileApply(t, f)
 	case ir.Except:
-		return e.compileExcept(t)
+		return e.reentrant(t, e.compileExcept(t))
 	}
-	keys, slot, result, site := e.compile(t.args[0], symbolic), e.cells[t.cell], e.fitting(t, e.value(t.args[1])), e.site(t)
+	return e.reentrant(t, e.compileConstructor(t))
+}
+
+func (e *Evaluator) compileConstructor(t *term) code {
+	keys, slot, site := e.compile(t.args[0], symbolic), e.cells[t.cell], e.site(t)
+	body := e.value(t.args[1])
+	result := e.fitting(t, body)
+	rule, capture := e.closureOf(t, body)
 	return closure(func() value.ID {
-		set := keys.get()
-		e.at = site
-		domain, mark, old := e.Listed(set), e.Mark(), *slot
+		domain := keys.get()
+		if !domain.IsListed() {
+			e.at = site
+			if !e.CanEnumerate(domain) {
+				return e.Rule(domain, rule, capture())
+			}
+			e.RequireWithinListLimit(domain)
+			domain = e.Listed(domain)
+		}
+		mark, old := e.Mark(), *slot
 		for _, key := range e.Items(domain) {
 			*slot = key
 			e.Push(result.get())
 		}
 		*slot = old
 		return e.PopFunction(mark, domain)
+	})
+}
+
+func (e *Evaluator) compileDomain(function *term, f form, site int32) code {
+	function = e.unfolded(function)
+	part := func() code { return e.selected(function, selection{form: f, domain: true, site: site}) }
+	if !canSelect(function) || isConstructed(function) {
+		return part()
+	}
+	return e.wholeOr(function, func(whole code) code { return e.domainOf(whole, site) }, part)
+}
+
+func (e *Evaluator) domainOf(function code, site int32) code {
+	return closure(func() value.ID {
+		f := function.get()
+		e.at = site
+		return e.DomainOfAny(f)
 	})
 }
 
@@ -66,37 +95,56 @@ type fixedKey struct {
 func (k *fixedKey) relearn(f value.ID) value.ID {
 	e := k.owner
 	e.at = k.site
+	if e.IsRule(f) {
+		return e.Apply(f, k.key)
+	}
 	k.index = uint32(e.MustLocate(f, k.key))
 	domain, results := e.Shape(f)
 	k.domain = domain
 	return results[k.index]
 }
 
-func (e *Evaluator) newFixedKey(t *term) *fixedKey {
-	return &fixedKey{function: e.value(t.args[0]), index: math.MaxUint32, key: t.args[1].id, site: e.site(t), owner: e}
+func (e *Evaluator) newFixedKey(function code, key value.ID, site int32) *fixedKey {
+	return &fixedKey{function: function, index: math.MaxUint32, key: key, site: site, owner: e}
 }
 
 // fixedLookup returns the look-up for a cell applied to a constant, or nil for any other term.
 func (e *Evaluator) fixedLookup(t *term) *fixedKey {
-	if t.op != ir.Apply || !t.args[1].isConstant() || t.args[0].op != opCell || e.readsNext(t) {
+	if t.op != ir.Apply || !t.args[1].isConstant() || !e.alwaysHasValue(t.args[0].bare()) {
 		return nil
 	}
-	return e.newFixedKey(t)
+	return e.newFixedKey(e.value(t.args[0]), t.args[1].id, e.site(t))
 }
 
-func (e *Evaluator) compileApply(t *term) code {
-	if f := t.args[0].bare(); f.traits&endless != 0 {
-		selected := e.selector(t, 0, e.site(t), nil)
-		return closure(func() value.ID { return selected(nil) })
+func (e *Evaluator) compileApply(t *term, f form) code {
+	function, key, site := t.args[0].bare(), t.args[1], e.site(t)
+	part := func() code { return e.selected(function, selection{keys: []*term{key}, form: f, site: site}) }
+	if !canSelect(function) || isQuickerInParts(function, key) {
+		return part()
 	}
-	if f := t.args[0].bare(); !f.isClosed() || !e.isSmall(f) {
-		if isConstructed(f) {
-			key, at := e.value(t.args[1]), e.pointwise(f, t)
-			return closure(func() value.ID { return at(key.get()) })
-		}
+	return e.wholeOr(function, func(whole code) code { return e.lookUp(whole, key, site) }, part)
+}
+
+// isQuickerInParts reports whether there is no use in building a function only to apply it.
+func isQuickerInParts(function, key *term) bool {
+	switch function.op {
+	case ir.Record, ir.Tuple:
+		return key.isConstant()
+	case ir.Apply:
+		return isQuickerInParts(function.args[0].bare(), function.args[1])
+	case opRecursive:
+		// A table's rows often read their own earlier cells, and then no row can be built first.
+		body := function.call.def.Body
+		return len(function.call.keys) > 0 && body.Op == ir.Function && body.Args[0].Op == ir.Function
 	}
-	if t.args[1].isConstant() {
-		k := e.newFixedKey(t)
+	isSmallConstant := function.op == ir.Function && function.isClosed() && function.args[0].isConstant() && function.cost <= 10*costIntern
+	return isConstructed(function) && !isSmallConstant
+}
+
+// lookUp applies a function's whole value to a key.
+func (e *Evaluator) lookUp(function code, keyTerm *term, site int32) code {
+	if keyTerm.isConstant() {
+		k := e.newFixedKey(function, keyTerm.id, site)
 		return closure(func() value.ID {
 			f := k.function.get()
 			if result := e.Item(f, k.domain, k.index); result != value.None {
@@ -105,7 +153,7 @@ func (e *Evaluator) compileApply(t *term) code {
 			return k.relearn(f)
 		})
 	}
-	function, key, site := e.value(t.args[0]), e.value(t.args[1]), e.site(t)
+	key := e.value(keyTerm)
 	var domain, first value.ID // of the last function: its keys are usually a run of IDs
 	var keys []value.ID
 	return closure(func() value.ID {
@@ -117,6 +165,9 @@ func (e *Evaluator) compileApply(t *term) code {
 		}
 		e.at = site
 		result := e.Apply(f, x)
+		if !f.IsFunction() {
+			return result
+		}
 		if shape, _ := e.Shape(f); shape == value.None {
 			domain, first = shape, value.Index(1)
 		} else if shape != domain {
@@ -127,45 +178,18 @@ func (e *Evaluator) compileApply(t *term) code {
 	})
 }
 
-// isConstructed reports whether f is a function constructor, perhaps with changes.
-func isConstructed(f *term) bool {
-	for f.op == ir.Except {
-		f = f.args[0].bare()
-	}
-	return f.op == ir.Function
-}
-
-// isSmall reports whether a constant function is cheap to build whole, and builds without a fault.
-func (e *Evaluator) isSmall(f *term) bool {
-	if f.op != ir.Function || f.cost > 10*costIntern || !f.args[0].isConstant() {
-		return false
-	}
-	return e.attempt(func() { e.value(f).get() }) == nil
-}
-
-// pointwise evaluates a constructed function at one key, so its domain may be infinite.
-func (e *Evaluator) pointwise(f, application *term) func(key value.ID) value.ID {
-	if f.op == ir.Except {
-		base, changed, result := e.pointwise(f.args[0].bare(), application), e.value(f.args[2]), e.with(f.cell, e.value(f.args[1]))
-		return func(key value.ID) value.ID {
-			if key == changed.get() {
-				return result(base(key))
-			}
-			return base(key)
-		}
-	}
-	return e.applying(f, e.site(application), e.value(f.args[1]))
-}
-
 func (e *Evaluator) compileExcept(t *term) code {
 	function, result, key := e.value(t.args[0]), e.value(t.args[1]), e.value(t.args[2])
 	slot, site := e.cells[t.cell], e.site(t)
+	notStored := e.exceptNotStored(t, result, site)
 	return closure(func() value.ID {
 		f, x := function.get(), key.get()
-		e.at = site
+		if !f.IsFunction() {
+			return notStored(f, x)
+		}
 		i := e.Locate(f, x)
 		if i < 0 {
-			return f // by the definition of EXCEPT
+			return notStored(f, x)
 		}
 		old := *slot
 		*slot = e.Items(f)[i]
@@ -173,4 +197,24 @@ func (e *Evaluator) compileExcept(t *term) code {
 		*slot = old
 		return e.Replace(f, i, changed)
 	})
+}
+
+// exceptNotStored is the rest of EXCEPT: for a rule, and for a key outside the domain.
+func (e *Evaluator) exceptNotStored(t *term, result code, site int32) func(f, key value.ID) value.ID {
+	changed, readsOld, noted := e.with(t.cell, result), slices.Contains(t.args[1].reads, t.cell), false
+	return func(f, key value.ID) value.ID {
+		e.at = site
+		if !e.Decide(e.InDomain(f, key)) {
+			if !noted {
+				noted = true
+				e.run.note("%s: EXCEPT changed nothing, because %s was not in the function's domain", t.clause.Span, t.clause.Span.Text())
+			}
+			return f // by the definition of EXCEPT
+		}
+		old := value.None
+		if readsOld {
+			old = e.Apply(f, key)
+		}
+		return e.ChangeRule(f, key, changed(old))
+	}
 }

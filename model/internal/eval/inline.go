@@ -6,35 +6,29 @@ import (
 	"github.com/lockstep/lockstep/model/internal/ir"
 )
 
-// maxInlined is the number of terms after which operators are called instead of inlined.
-const maxInlined = 400_000
-
 // instanceTree finds the one term for a definition, its context and its arguments.
 type instanceTree map[instanceKey]*instance
 
 type instanceKey struct {
 	parent *instance
 	def    *ir.Def
+	mode   mode
 	arg    *term
 }
 
 type instance struct {
-	terms      [2]*term // unprimed, primed
-	operator   *term
-	procedures [4]*procedure
+	call     *term
+	operator *term
 }
 
-func (e *Evaluator) instanceOf(def *ir.Def, scope *env, args []*term) *instance {
-	if e.instances == nil {
-		e.instances = instanceTree{}
-	}
+func (e *Evaluator) instanceOf(def *ir.Def, m mode, scope *env, args []*term) *instance {
 	step := func(key instanceKey) *instance {
 		if e.instances[key] == nil {
 			e.instances[key] = &instance{}
 		}
 		return e.instances[key]
 	}
-	found := step(instanceKey{def: def})
+	found := step(instanceKey{def: def, mode: m})
 	for _, local := range e.factsOf(def).free {
 		found = step(instanceKey{parent: found, arg: scope.lookup(local)})
 	}
@@ -61,15 +55,23 @@ func index(flag bool) int {
 }
 
 func (e *Evaluator) buildCall(p place) *term {
-	c := &call{def: p.expr.Def, env: p.env, args: e.buildArgs(place{p.expr, p.env, false})}
+	c := &call{def: p.expr.Def, env: p.env, args: e.buildArgs(p.in(mode{}))}
 	if p.expr.Op == ir.CallLocal {
 		operator := p.env.lookup(p.expr.Local).call
 		c.def, c.env = operator.def, operator.env
 	}
+	activates := false
 	for i, arg := range c.args {
-		if arg.traits&isRandom != 0 && arg.op != ir.Operator {
-			c.args[i] = e.scoped(place{p.expr.Args[i], p.env, false}, arg, p.env)
+		at := p.in(mode{}).arg(i)
+		c.args[i] = e.needed(at, arg, c.def)
+		if c.args[i] != arg {
+			activates = true
+		} else if arg.traits&isRandom != 0 && arg.op != ir.Operator {
+			c.args[i] = e.scoped(at, arg, p.env)
 		}
+	}
+	if activates {
+		return e.activated(p, e.call(p, c), c.def)
 	}
 	return e.call(p, c)
 }
@@ -80,7 +82,7 @@ func (e *Evaluator) scoped(p place, random *term, scope *env) *term {
 		return random
 	}
 	t := e.node(opScoped, p, random)
-	t.reads = mergeCells(t.reads, []int32{int32(2 * len(e.Current))})
+	t.reads = mergeCells(t.reads, []int32{e.epochCell})
 	for ; scope != nil; scope = scope.outer {
 		if scope.term.op == opCell {
 			t.reads = mergeCells(t.reads, scope.term.reads)
@@ -90,16 +92,27 @@ func (e *Evaluator) scoped(p place, random *term, scope *env) *term {
 }
 
 func (e *Evaluator) call(p place, c *call) *term {
-	known := &e.instanceOf(c.def, c.env, c.args).terms[index(p.primed)]
-	if *known == nil {
-		if e.factsOf(c.def).recursive || e.built > maxInlined && len(c.args) > 0 && e.canCall(c) {
-			*known = e.outOfLine(p, c)
-		} else {
-			*known = e.named(p, c, e.inline(c, p.primed))
-		}
+	if p.mode != (mode{primed: p.primed}) {
+		p.mode = e.simplestFor(e.call(p.in(mode{}), c), p.mode)
 	}
-	(*known).uses++
-	return *known
+	known := e.instanceOf(c.def, p.mode, c.env, c.args)
+	if known.call == nil {
+		known.call = e.buildInstance(p, c)
+	}
+	known.call.uses++
+	return known.call
+}
+
+func (e *Evaluator) buildInstance(p place, c *call) *term {
+	switch {
+	case c.def.Maps != nil:
+		return e.mapped(p, c)
+	case e.factsOf(c.def).recursive, e.staysOutOfLine(c):
+		t := e.summary(opRecursive, p, &call{def: c.def, env: c.env, args: c.args, mode: p.mode})
+		t.traits |= recurses
+		return t
+	}
+	return e.named(p, c, e.inline(c, p.mode))
 }
 
 // canCall reports whether a call may pass its arguments as values.
@@ -107,11 +120,21 @@ func (e *Evaluator) canCall(c *call) bool {
 	f := e.factsOf(c.def)
 	mayPrime := func(local *ir.Local) bool { return local.Arity > 0 && c.env.lookup(local).traits&hasPrimes != 0 }
 	return f.traits&hasPrimes == 0 && !slices.ContainsFunc(f.free, mayPrime) &&
-		!slices.ContainsFunc(c.args, func(arg *term) bool { return arg.op == ir.Operator || arg.traits&isTemporal != 0 })
+		!slices.ContainsFunc(c.args, func(arg *term) bool { return arg.op == ir.Operator || arg.traits&(isTemporal|isSerial) != 0 })
+}
+
+// staysOutOfLine reports whether to stop inlining, as a spec's operators may unfold to exponentially many terms.
+// Actions are always inlined, for their names, and so is all that has effects.
+func (e *Evaluator) staysOutOfLine(c *call) bool {
+	f := e.factsOf(c.def)
+	mustInline := func(t *term) bool { return t.traits&impure != 0 || e.readsNext(t) }
+	return e.built > e.tuning.InlinedTerms && len(c.args) > 0 && e.canCall(c) && f.traits&impure == 0 &&
+		!slices.ContainsFunc(c.args, mustInline) &&
+		!slices.ContainsFunc(f.free, func(local *ir.Local) bool { return mustInline(c.env.lookup(local)) })
 }
 
 // inline builds a definition's body with its parameters bound by name.
-func (e *Evaluator) inline(c *call, primed bool) *term {
+func (e *Evaluator) inline(c *call, m mode) *term {
 	var scope *env
 	for _, local := range e.factsOf(c.def).free {
 		scope = scope.with(local, c.env.lookup(local))
@@ -119,27 +142,58 @@ func (e *Evaluator) inline(c *call, primed bool) *term {
 	for i, param := range c.def.Params {
 		scope = scope.with(param, c.args[i])
 	}
-	p := place{c.def.Body, scope, primed}
-	if c.key != nil {
-		return e.node(ir.Apply, p, e.build(p), c.key)
+	p := place{c.def.Body, scope, m}
+	t := e.build(p)
+	for _, key := range c.keys {
+		t = e.node(ir.Apply, p, t, key)
 	}
-	return e.build(p)
+	return t
+}
+
+// inlineLate is inline during a run, where a recursion can make terms without end. So they count as memory.
+func (e *Evaluator) inlineLate(c *call, m mode) *term {
+	const bytesPerTerm = 600 // with its code
+	before := e.built
+	t := e.inline(c, m)
+	e.run.Budget.Charge(bytesPerTerm * (e.built - before))
+	return t
+}
+
+// inlined returns the body of a call that was not inlined when it was built.
+func (e *Evaluator) inlined(t *term) *term {
+	if t.body == nil {
+		t.body = e.inlineLate(t.call, t.call.mode)
+	}
+	return t.body
+}
+
+// isOutOfLine reports whether t is a call that only its spec's size kept from being inlined.
+func (e *Evaluator) isOutOfLine(t *term) bool {
+	return t.op == opRecursive && !e.factsOf(t.call.def).recursive
+}
+
+// exposed looks through names and such calls, for where the form of a term decides what it means.
+func (e *Evaluator) exposed(t *term) *term {
+	for t = t.bare(); e.isOutOfLine(t); {
+		t = e.inlined(t).bare()
+	}
+	return t
 }
 
 // named adds to an inlined body what is lost with its definition.
 func (e *Evaluator) named(p place, c *call, body *term) *term {
 	f := e.factsOf(c.def)
-	onlyDraws := len(body.reads) == 0 || slices.Equal(body.reads, []int32{int32(2 * len(e.Current))})
+	onlyDraws := len(body.reads) == 0 || slices.Equal(body.reads, []int32{e.epochCell})
 	isConstant := len(c.args) == 0 && len(f.free) == 0 && onlyDraws && body.traits&isTemporal == 0
 	switch {
-	case c.def.Maps != nil:
-		return e.mapped(p, c, body)
 	case isConstant && !c.def.Nested && body.traits&(isRandom|isPrinting) != 0 && body.traits&(isStateful|isSerial) == 0:
 		t := e.node(opOnce, p, body)
 		t.traits, t.def, t.reads = body.traits&recurses, c.def, nil
 		return t
 	case isConstant && body.isClosed() && !body.isConstant() && body.def == nil:
 		body.def = c.def
+	case c.def.Nested && len(c.args) == 0 && body.traits&isSerial != 0:
+		return e.needed(p, body, c.def)
 	case c.def.Nested && len(c.args) == 0 && body.traits&isRandom != 0:
 		return e.scoped(p, body, nil)
 	}
@@ -151,41 +205,14 @@ func (e *Evaluator) named(p place, c *call, body *term) *term {
 	return t
 }
 
-// summary makes a term that reads and does all that a call might, without building its body.
-func (e *Evaluator) summary(op ir.Op, p place, c *call) *term {
-	f := e.factsOf(c.def)
-	inputs := slices.Clone(c.args)
-	for _, local := range f.free {
-		inputs = append(inputs, c.env.lookup(local))
-	}
-	t := e.node(op, p, inputs...)
-	t.args, t.call = nil, c
-	t.reads, t.traits = mergeCells(t.reads, f.variables), t.traits|f.traits
-	for _, def := range f.mapped {
-		t.maps = mergeCells(t.maps, e.shadow(def).reads)
-	}
-	if p.primed {
-		t.reads = mergeCells(e.primeCells(t.reads), t.maps)
-	} else if t.traits&hasPrimes != 0 {
-		t.reads = mergeCells(mergeCells(t.reads, e.primeCells(t.reads)), t.maps)
-	}
-	return t
-}
-
-func (e *Evaluator) outOfLine(p place, c *call) *term {
-	t := e.summary(opRecursive, p, c)
-	t.traits |= recurses
-	return t
-}
-
 // buildOperator builds an operator that is passed as an argument.
 func (e *Evaluator) buildOperator(p place) *term {
 	if p.expr.Def == nil {
 		return p.env.lookup(p.expr.Local)
 	}
-	known := &e.instanceOf(p.expr.Def, p.env, nil).operator
+	known := &e.instanceOf(p.expr.Def, mode{}, p.env, nil).operator
 	if *known == nil {
-		*known = e.summary(ir.Operator, place{p.expr, p.env, false}, &call{def: p.expr.Def, env: p.env})
+		*known = e.summary(ir.Operator, p.in(mode{}), &call{def: p.expr.Def, env: p.env})
 	}
 	return *known
 }

@@ -17,9 +17,6 @@ type path struct {
 	base, key *path
 }
 
-// maxPartsOfVariable is how many parts of one variable a key may have before it takes the whole.
-const maxPartsOfVariable = 3
-
 func (e *Evaluator) path(p path) *path {
 	if e.paths[p] == nil {
 		e.paths[p] = &p
@@ -75,7 +72,7 @@ func (e *Evaluator) addInput(inputs []*path, p *path, bound []int32) []*path {
 	for _, other := range inputs {
 		parts += index(other.root() == root)
 	}
-	if p.base != nil && (root.cell < 0 || int(root.cell) >= 2*len(e.Current) || parts >= maxPartsOfVariable ||
+	if p.base != nil && (root.cell < 0 || root.cell >= e.epochCell || parts >= e.tuning.PartsOfVariable ||
 		slices.ContainsFunc(bound, p.mentions) || slices.ContainsFunc(inputs, p.extends)) {
 		return e.addInput(e.addInput(inputs, p.base, bound), p.key, bound)
 	}
@@ -104,7 +101,7 @@ func (e *Evaluator) inputs(t *term) []*path {
 	switch {
 	case whole != nil:
 		all = e.addInput(nil, whole, nil)
-	case !e.tuned, t.op == opRecursive, t.op == opScoped, t.op == opMapped, t.op == ir.Enabled, t.op == ir.Compose:
+	case !e.tuned, t.op == opRecursive, t.op == opScoped, t.op == ir.Enabled, t.op == ir.Compose:
 		for _, cell := range t.reads {
 			all = append(all, e.path(path{cell: cell}))
 		}
@@ -138,6 +135,9 @@ func (e *Evaluator) compilePath(p *path) code {
 		f, x := base.get(), key.get()
 		if result := e.Item(f, domain, position); result != value.None && x == lastKey {
 			return result
+		}
+		if e.IsRule(f) && x != value.None {
+			return e.Tuple(f, x) // which determines the value, without the risk of evaluating it
 		}
 		if !f.IsFunction() || x == value.None {
 			return value.None

@@ -41,6 +41,8 @@ func (e *Evaluator) splits(t *term, n *naming) bool {
 	switch t.op {
 	case opNamed:
 		return true
+	case opActive:
+		return e.splits(t.args[0], n)
 	case ir.Or, ir.Exists:
 		return t.traits&namesAction != 0
 	case ir.If, ir.Case:
@@ -79,7 +81,7 @@ func (e *Evaluator) signatures(list []Signature, t *term, n *naming) []Signature
 		switch {
 		case t.op == opNamed:
 			list = e.signatures(list, arg, n.entering(t))
-		case t.op == ir.Or, t.op == ir.Exists && i == 1, t.op == ir.And && e.isMainConjunct(arg),
+		case t.op == ir.Or, t.op == opActive, t.op == ir.Exists && i == 1, t.op == ir.And && e.isMainConjunct(arg),
 			(t.op == ir.If || t.op == ir.Case) && (i%2 == 1 || i == len(t.args)-1):
 			list = e.signatures(list, arg, n)
 		}

@@ -145,9 +145,11 @@ func (e *Evaluator) compileEqual(t *term, same value.ID) code {
 	})
 }
 
+const noCaseHolds = "no condition of this CASE holds, and it has no OTHER"
+
 // compileChoice compiles IF and CASE, with branch compiling what they choose between.
 func (e *Evaluator) compileChoice(t *term, branch func(*term) code) code {
-	rest := failing(t.span(), "no condition of this CASE holds, and it has no OTHER")
+	rest := failing(t.span(), noCaseHolds)
 	if len(t.args)%2 == 1 {
 		rest = branch(t.args[len(t.args)-1])
 	}

@@ -7,24 +7,27 @@ import (
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-// listedInLoops is the size up to which a loop lists a symbolic set, for the next loop to reuse.
-const listedInLoops = 1 << 14
-
 // loop binds t's variable to each member of its set in order and runs body,
 // until that gives stop. It gives stop if it was stopped, and the opposite if not.
 // Like all that bind a slot it restores the old value, which makes recursion safe.
 func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
-	slot, site, set := e.cells[t.cell], e.site(t), t.args[0].bare()
-	body = e.fitting(t, body)
+	set := t.args[0].bare()
 	if set.isNative(nameRange) && !set.isClosed() {
-		return e.rangeLoop(slot, set, stop, body)
+		return e.reentrant(t, e.rangeLoop(e.cells[t.cell], set, stop, e.fitting(t, body)))
 	}
-	members := e.compile(set, symbolic)
-	return closure(func() value.ID {
+	return e.loopOver(t, e.compile(set, symbolic), stop, body)
+}
+
+// loopOver is loop for a set that is compiled already.
+func (e *Evaluator) loopOver(t *term, members code, stop value.ID, body code) code {
+	slot, site := e.cells[t.cell], e.site(t)
+	body = e.fitting(t, body)
+	return e.reentrant(t, closure(func() value.ID {
 		id := members.get()
 		if !id.IsListed() {
-			e.at = site
-			if id = e.ListUpTo(id, listedInLoops); !id.IsListed() {
+			id = e.TryToList(id, e.tuning.ListedInCase)
+			if !id.IsListed() {
+				e.at = site
 				return e.streamLoop(slot, id, stop, body, site)
 			}
 		}
@@ -38,7 +41,7 @@ func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 		}
 		*slot = old
 		return negate(stop)
-	})
+	}))
 }
 
 // fitting makes a binder's body fail where its variable does not fit a bound such as <<x, y>> \in S.
@@ -111,7 +114,7 @@ func (e *Evaluator) body(t *term) code { return e.predicate(t.args[1], t.expr.Ar
 
 func (e *Evaluator) compileQuantifier(t *term) code {
 	stop := value.Bool(t.op == ir.Exists)
-	if instances, ok := e.unroll(t, maxUnrolledValues); ok {
+	if instances, ok := e.unroll(t, e.tuning.UnrolledValues); ok {
 		parts := make([]code, len(instances))
 		for i, instance := range instances {
 			parts[i] = e.predicate(instance, t.expr.Args[0].Span)
@@ -137,17 +140,9 @@ func (e *Evaluator) compileChoose(t *term) code {
 	})
 }
 
-// Limits on unrolling: members of one set, terms for one quantifier, and terms in all.
-const (
-	maxUnrolledValues  = 8
-	maxUnrolledActions = 256
-	maxUnrolledTerms   = 20_000
-	maxUnrollWork      = 100_000
-)
-
 // unroll builds a quantifier's body for each member of its set, if that is a small constant.
 func (e *Evaluator) unroll(t *term, most int) ([]*term, bool) {
-	if !e.tuned || !t.args[0].isClosed() || t.isClosed() || t.traits&isRandom != 0 || e.unrollWork > maxUnrollWork {
+	if !e.tuned || !t.args[0].isClosed() || t.isClosed() || t.traits&(isRandom|isPrinting) != 0 || e.unrollWork > e.tuning.UnrollWork {
 		return nil, false
 	}
 	var set value.ID
@@ -156,7 +151,7 @@ func (e *Evaluator) unroll(t *term, most int) ([]*term, bool) {
 	}
 	members := e.Items(set)
 	misfits := func(member value.ID) bool { return !e.fits(t.expr.Bounds[t.bound], member) }
-	if len(members) > most || len(members)*int(t.args[1].size) > maxUnrolledTerms || slices.ContainsFunc(members, misfits) {
+	if len(members) > most || len(members)*int(t.args[1].size) > e.tuning.UnrolledTerms || slices.ContainsFunc(members, misfits) {
 		return nil, false
 	}
 	before := e.built

@@ -5,113 +5,182 @@ import (
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
+// test says whether a value is in some set.
+type test func(x value.ID) value.Answer
+
 func (e *Evaluator) compileIn(t *term) code {
 	x, set, site := e.value(t.args[0]), t.args[1].bare(), e.site(t)
-	if set.op == ir.Filter && set.isClosed() {
-		// Its predicate may be undefined on members that nobody asks about.
-		return e.whenReached(func() code {
-			if members := e.compile(set, symbolic); e.attempt(func() { members.get() }) == nil {
-				return e.containment(x, members, site)
-			}
-			has := e.filterMembership(set, site)
-			return closure(func() value.ID { return value.Bool(has(x.get())) })
+	if !hasTestableParts(set) {
+		members := e.compile(set, symbolic)
+		return closure(func() value.ID {
+			member, id := x.get(), members.get()
+			e.at = site
+			return value.Bool(e.Contains(id, member))
 		})
 	}
-	if !isFused(set) {
-		return e.containment(x, e.compile(set, symbolic), site)
-	}
 	has := e.membership(set, site)
-	return closure(func() value.ID { return value.Bool(has(x.get())) })
-}
-
-func (e *Evaluator) containment(x, members code, site int32) code {
 	return closure(func() value.ID {
-		member, id := x.get(), members.get()
+		answer := has(x.get())
 		e.at = site
-		return value.Bool(e.Contains(id, member))
+		return value.Bool(e.Decide(answer))
 	})
 }
 
-// isFused reports whether membership of a set is better tested without making the set.
-func isFused(set *term) bool {
+// hasTestableParts reports whether membership of a set can be tested without making the set.
+func hasTestableParts(set *term) bool {
 	switch set.op {
-	case ir.Union, ir.Intersect, ir.Difference, ir.Filter, ir.Domain, ir.SetOf:
-		return !set.isClosed()
+	case ir.Union, ir.Intersect, ir.Difference, ir.Filter, ir.Domain, ir.SetOf, ir.If, ir.Case, opRecursive:
+		return true
 	}
 	return set.isNative(nameRange) && !set.isClosed()
 }
 
-func (e *Evaluator) membership(set *term, site int32) func(value.ID) bool {
-	if set = set.bare(); !isFused(set) {
-		members := e.compile(set, symbolic)
-		return func(x value.ID) bool {
-			id := members.get()
-			e.at = site
-			return e.Contains(id, x)
-		}
+// membership may ask the whole set or its parts. The parts need less, but the whole
+// may have lost a member that cannot be compared. So if one cannot tell, the other is asked.
+func (e *Evaluator) membership(set *term, site int32) test {
+	set = set.bare()
+	switch {
+	case !hasTestableParts(set):
+		return e.wholeMembership(e.compile(set, symbolic), site)
+	case set.traits&impure != 0:
+		return e.partsMembership(set, site) // its effects must not happen twice
 	}
+	whole := e.laterTest(func() test { return e.wholeMembership(e.compile(set, symbolic), site) })
+	parts := e.laterTest(func() test { return e.partsMembership(set, site) })
+	if e.tuning.Fuse && !set.isClosed() && set.op != opRecursive {
+		return e.partsFirst(e.partsMembership(set, site), whole)
+	}
+	s := e.speculation(set)
+	return func(x value.ID) value.Answer {
+		answer := value.Maybe
+		if s.try(func() { answer = whole(x) }) && answer != value.Maybe {
+			return answer
+		}
+		e.lazily(s.recurses, closure(func() value.ID {
+			answer = e.partsFirst(parts, whole)(x)
+			return value.None
+		}))
+		return answer
+	}
+}
+
+func (e *Evaluator) partsFirst(parts, whole test) test {
+	return func(x value.ID) value.Answer {
+		answer := parts(x)
+		if answer == value.Maybe {
+			_ = e.attempt(func() { answer = whole(x) }) // then there is no answer
+		}
+		return answer
+	}
+}
+
+// laterTest is whenReached for a test.
+func (e *Evaluator) laterTest(compile func() test) test {
+	var inner test
+	return func(x value.ID) value.Answer {
+		if inner == nil {
+			e.outsideScope(func() { inner = compile() })
+		}
+		return inner(x)
+	}
+}
+
+func (e *Evaluator) wholeMembership(members code, site int32) test {
+	return func(x value.ID) value.Answer {
+		id := members.get()
+		e.at = site
+		return e.Membership(id, x)
+	}
+}
+
+func (e *Evaluator) partsMembership(set *term, site int32) test {
 	switch set.op {
 	case ir.Union, ir.Intersect, ir.Difference:
-		a, b := e.membership(set.args[0], site), e.membership(set.args[1], site)
-		if set.op == ir.Union {
-			return func(x value.ID) bool { return a(x) || b(x) }
-		}
-		inside := set.op == ir.Intersect
-		return func(x value.ID) bool { return a(x) && b(x) == inside }
+		return combineTests(set.op, e.membership(set.args[0], site), e.membership(set.args[1], site))
 	case ir.Filter:
 		return e.filterMembership(set, site)
 	case ir.Domain:
-		return e.domainMembership(e.unfolded(set.args[0]), site)
+		return e.domainMembership(set.args[0], site)
 	case ir.SetOf:
 		return e.listMembership(e.values(set.args), site)
+	case ir.If, ir.Case:
+		return e.viaCode(func(ask func(*term) code) code { return e.compileChoice(set, ask) }, site)
+	case opRecursive:
+		return e.viaCode(func(ask func(*term) code) code { return e.deferred(set, ask) }, site)
 	}
+	return e.rangeMembership(set, site)
+}
+
+// viaCode makes a test of code that picks a set, and calls ask to compile the test for it.
+func (e *Evaluator) viaCode(pick func(ask func(set *term) code) code, site int32) test {
+	member := e.newSlot().cell
+	picked := e.with(member, pick(func(set *term) code {
+		has := e.laterTest(func() test { return e.membership(set, site) })
+		return closure(func() value.ID { return value.Index(int(has(*e.cells[member]))) })
+	}))
+	return func(x value.ID) value.Answer { return value.Answer(picked(x).SmallInt()) }
+}
+
+func combineTests(op ir.Op, a, b test) test {
+	decisive := value.AnswerOf(op == ir.Union)
+	return func(x value.ID) value.Answer {
+		first := a(x)
+		switch {
+		case first == decisive:
+			return first
+		case op == ir.Union:
+			return max(first, b(x))
+		case op == ir.Intersect:
+			return min(first, b(x))
+		}
+		return min(first, b(x).Not())
+	}
+}
+
+func (e *Evaluator) rangeMembership(set *term, site int32) test {
 	from, to := e.value(set.args[0]), e.value(set.args[1])
-	return func(x value.ID) bool {
+	return func(x value.ID) value.Answer {
 		low, high := from.get(), to.get()
 		if x.IsSmallInt() && low.IsSmallInt() && high.IsSmallInt() {
-			return low <= x && x <= high
+			return value.AnswerOf(low <= x && x <= high)
 		}
 		e.at = site
-		return e.Contains(e.Range(low, high), x)
+		return e.Membership(e.Range(low, high), x)
 	}
 }
 
-func (e *Evaluator) filterMembership(set *term, site int32) func(value.ID) bool {
+func (e *Evaluator) filterMembership(set *term, site int32) test {
 	base, keeps := e.membership(set.args[0], site), e.with(set.cell, e.fitting(set, e.body(set)))
-	return func(x value.ID) bool { return base(x) && keeps(x) == value.True }
+	return func(x value.ID) value.Answer {
+		if answer := base(x); answer != value.Yes {
+			return answer
+		}
+		return value.AnswerOf(keeps(x) == value.True)
+	}
 }
 
-func (e *Evaluator) domainMembership(f *term, site int32) func(value.ID) bool {
-	if f.op == ir.Function {
+func (e *Evaluator) domainMembership(f *term, site int32) test {
+	switch f = e.unfolded(f); {
+	case f.op == ir.Function:
 		return e.membership(f.args[0], site)
+	case canSelect(f):
+		return e.wholeMembership(e.compileDomain(f, symbolic, site), site)
 	}
 	function := e.value(f)
-	return func(x value.ID) bool {
+	return func(x value.ID) value.Answer {
 		id := function.get()
 		e.at = site
-		return e.Locate(id, x) >= 0
+		return e.InDomain(id, x)
 	}
 }
 
-func (e *Evaluator) listMembership(members []code, site int32) func(value.ID) bool {
-	return func(x value.ID) bool {
+func (e *Evaluator) listMembership(members []code, site int32) test {
+	return func(x value.ID) value.Answer {
 		mark := e.Mark()
 		for _, member := range members {
 			e.Push(member.get())
 		}
 		e.at = site
-		return e.Among(e.Pop(mark), x)
-	}
-}
-
-// with returns a function that runs body with a slot bound to its argument.
-func (e *Evaluator) with(cell int32, body code) func(value.ID) value.ID {
-	slot := e.cells[cell]
-	return func(x value.ID) value.ID {
-		old := *slot
-		*slot = x
-		result := body.get()
-		*slot = old
-		return result
+		return e.MembershipAmong(e.Pop(mark), x)
 	}
 }

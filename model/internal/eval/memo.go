@@ -12,11 +12,12 @@ const maxKeyParts = 8
 // worthCaching weighs a term's cost against a look-up. A term that reads all
 // that the cached term around it reads would only miss when that one does.
 func (e *Evaluator) worthCaching(t *term) bool {
-	const lookUp, perPart = 5, 2
+	const perPart = 2
+	lookUp := e.tuning.LookUpCost
 	switch {
 	case t.op == opScoped:
 		return true
-	case t.traits&impure != 0, t.op == opRecursive && e.canCall(t.call), t.cost < lookUp+perPart:
+	case t.traits&impure != 0, t.op == opRecursive && e.canCall(t.call), int(t.cost) < lookUp+perPart:
 		return false
 	}
 	inputs, cost := e.inputs(t), lookUp

@@ -73,9 +73,9 @@ func (e *Evaluator) compileNative(t *term, f form) code {
 		return n.compile(e, t, f)
 	}
 	if n.arities != "" && n.arities != aritiesOf(t.args) {
-		return failing(t.span(), t.expr.Text+" has other parameters than in the community module of that name: rename the module")
+		return refusing(t.span(), t.expr.Text+" has other parameters than in the community module of that name: rename the module")
 	}
-	c, args, site := &nativeCall{Evaluator: e, primed: t.primed}, make([]code, len(t.args)), e.site(t)
+	c, args, site := &nativeCall{Evaluator: e, primed: t.mode.primed}, make([]code, len(t.args)), e.site(t)
 	for i, arg := range t.args {
 		if arg.op == opLambda {
 			c.operators[i], args[i] = e.compileLambda(arg, site), e.value(e.constant(value.False))
@@ -113,10 +113,12 @@ func (e *Evaluator) compileLambda(t *term, site int32) func(x, y value.ID) value
 		second = e.cells[t.slots[1]]
 	}
 	return func(x, y value.ID) value.ID {
-		oldFirst, oldSecond := *first, *second
-		*first, *second = x, y
+		length := len(e.trail)
+		e.set(first, x)
+		e.set(second, y)
 		result := body.get()
-		*first, *second, e.at = oldFirst, oldSecond, site
+		e.unwind(length)
+		e.at = site
 		return result
 	}
 }

@@ -21,7 +21,7 @@ func predicate(arities string, holds func(c *nativeCall, a operands) bool) nativ
 // refused is for an operator whose definition is a placeholder, which must not be taken at its word.
 func refused(name string) native {
 	return native{run: func(*nativeCall, operands) value.ID {
-		value.Failf("%s is not supported", name)
+		value.Refusef("%s is not supported", name)
 		return value.None
 	}}
 }
@@ -31,7 +31,7 @@ func communityNatives() map[string]native {
 		return pure("00", func(c *nativeCall, a operands) value.ID { return c.Int(int64(operation(c.count(a[0]), c.count(a[1])))) })
 	}
 	return map[string]native{
-		"FiniteSetsExt!FoldSet": pure("200", func(c *nativeCall, a operands) value.ID { return c.foldItems(a[1], c.Members(a[2])) }),
+		"FiniteSetsExt!FoldSet": pure("200", func(c *nativeCall, a operands) value.ID { return c.foldItems(a[1], c.Counted(a[2])) }),
 		"FiniteSetsExt!Min":     pure("0", func(c *nativeCall, a operands) value.ID { return c.integers(a[0])[0] }),
 		"FiniteSetsExt!Max":     pure("0", func(c *nativeCall, a operands) value.ID { members := c.integers(a[0]); return members[len(members)-1] }),
 		"FiniteSetsExt!kSubset": pure("00", kSubset),
@@ -41,7 +41,8 @@ func communityNatives() map[string]native {
 		"Functions!AntiFunction":      pure("0", antiFunction),
 		"Functions!IsInjective": predicate("0", func(c *nativeCall, a operands) bool {
 			results := c.results(a[0])
-			return len(c.Items(c.Set(results...))) == len(results)
+			distinct := c.Set(results...)
+			return len(c.Items(distinct)) == len(results) && len(c.Counted(distinct)) == len(results)
 		}),
 		"BagsExt!FoldBag": pure("200", foldBag),
 
@@ -98,7 +99,7 @@ func foldFunction(c *nativeCall, a operands) value.ID { return c.foldItems(a[1],
 func foldFunctionOnSet(c *nativeCall, a operands) value.ID {
 	c.Expect(a[2], value.KindFunction)
 	result := a[1]
-	for _, key := range c.Members(a[3]) {
+	for _, key := range c.Counted(a[3]) {
 		result = c.operators[0](c.Apply(a[2], key), result)
 	}
 	return result
@@ -130,13 +131,13 @@ func antiFunction(c *nativeCall, a operands) value.ID {
 // pushBounded is Push for a set whose size is not known ahead.
 func (c *nativeCall) pushBounded(mark int, member value.ID) {
 	if c.Poll(); len(c.Since(mark)) >= value.MaxListed {
-		value.Failf("cannot list a set of more than %d members", value.MaxListed)
+		value.Refusef("cannot list a set of more than %d members", value.MaxListed)
 	}
 	c.Push(member)
 }
 
 func kSubset(c *nativeCall, a operands) value.ID {
-	size, members, mark := c.AsInt(a[0]), c.Members(a[1]), c.Mark()
+	size, members, mark := c.AsInt(a[0]), c.Counted(a[1]), c.Mark()
 	if size >= 0 && size <= int64(len(members)) {
 		c.EachCombination(members, int(size), func(subset value.ID) bool {
 			c.pushBounded(mark, subset)

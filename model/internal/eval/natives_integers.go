@@ -70,7 +70,7 @@ func comparison(first int, ifLess value.ID) native {
 }
 
 func overflow(a int64, operator string, b int64) {
-	value.Failf("%d %s %d overflows 64-bit integers", a, operator, b)
+	value.Refusef("%d %s %d overflows 64-bit integers", a, operator, b)
 }
 
 func add(a, b int64) int64 {

@@ -31,7 +31,7 @@ func reading(arities string, run nativeFunc) native {
 func effect(arities string, run nativeFunc) native {
 	return native{arities: arities, traits: isPrinting | isSerial, run: func(c *nativeCall, a operands) value.ID {
 		if !c.run.AllowIO {
-			value.Failf("this writes a file or runs a program, which is refused without --allow-io")
+			value.Refusef("this writes a file or runs a program, which is refused without --allow-io")
 		}
 		return run(c, a)
 	}}
@@ -54,7 +54,7 @@ func ioNatives() map[string]native {
 		"IOUtils!Serialize":         effect("000", serialize),
 		"IOUtils!Deserialize": reading("00", func(c *nativeCall, a operands) value.ID {
 			if format := c.AsString(c.field(a[1], "format")); format != "TXT" {
-				value.Failf("Deserialize supports the format TXT, not %s", format)
+				value.Refusef("Deserialize supports the format TXT, not %s", format)
 			}
 			text, err := readText(c.AsString(a[0]))
 			return c.outcome(string(text), err)
@@ -183,19 +183,23 @@ func serialize(c *nativeCall, a operands) value.ID {
 			"TRUNCATE_EXISTING": os.O_TRUNC, "SYNC": os.O_SYNC, "DSYNC": os.O_SYNC,
 		}[option]
 		if flags |= flag; !known {
-			value.Failf("Serialize does not support the option %s", option)
+			value.Refusef("Serialize does not support the option %s", option)
 		}
 	}
 	var data []byte
 	switch format, charset := c.AsString(c.field(a[2], "format")), c.AsString(c.field(a[2], "charset")); {
 	case !strings.EqualFold(charset, "UTF-8"):
-		value.Failf("Serialize supports the charset UTF-8, not %s", charset)
+		value.Refusef("Serialize supports the charset UTF-8, not %s", charset)
 	case format == "TXT":
 		data = []byte(c.AsString(a[0]))
 	case format == "NDJSON":
-		data = c.jsonLines(a[0])
+		// Unlike TXT, this format gives TRUE or fails.
+		if err := writeFile(c.AsString(a[1]), flags, c.jsonLines(a[0])); err != nil {
+			value.Failf("%v", err)
+		}
+		return value.True
 	default:
-		value.Failf("Serialize supports the formats TXT and NDJSON, not %s", format)
+		value.Refusef("Serialize supports the formats TXT and NDJSON, not %s", format)
 	}
 	return c.outcome("", writeFile(c.AsString(a[1]), flags, data))
 }

@@ -134,8 +134,8 @@ func (c *nativeCall) fromJSON(document any) value.ID {
 		if f, err := v.Float64(); err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53 {
 			return c.Int(int64(f))
 		}
-		// TLC would round it. As a model value it can be carried along, but never taken for an integer.
-		return c.ModelValue(v.String())
+		// TLC would round it. As a decimal it can be carried along, but never taken for an integer.
+		return c.Decimal(v.String())
 	case []any:
 		for _, item := range v {
 			c.Push(c.fromJSON(item))

@@ -15,7 +15,7 @@ func randomNatives() map[string]native {
 func randomSubset(c *nativeCall, a operands) value.ID {
 	size, set, mark := c.count(a[0]), a[1], c.Mark()
 	if size > value.MaxListed {
-		value.Failf("cannot draw %d members: the limit is %d", size, value.MaxListed)
+		value.Refusef("cannot draw %d members: the limit is %d", size, value.MaxListed)
 	}
 	if c.Size(set) < 4*float64(size) {
 		members := c.Members(set)

@@ -3,6 +3,7 @@ package eval
 import (
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/model/internal/value"
@@ -32,12 +33,25 @@ func tlcSet(c *nativeCall, a operands) value.ID {
 }
 
 func tlcGet(c *nativeCall, a operands) value.ID {
+	name := ""
 	if a[0].IsString() {
-		if name := c.AsString(a[0]); name == "level" {
-			return value.Index(c.Level + index(c.primed && c.Level > 0)) // the initial predicate is built primed
-		} else if name == "all" || name == "all:named" {
-			return c.allRegisters(name != "all")
-		} else if known := c.statistic(name); !known.IsZero() {
+		name = c.AsString(a[0])
+	}
+	switch name {
+	case "level":
+		return value.Index(c.Level + index(c.primed && c.Level > 0)) // the initial predicate is built primed
+	case "all", "all:named":
+		return c.allRegisters(name != "all")
+	case "spec":
+		value.Refusef(`TLCGet("spec") is not supported`)
+	case "action":
+		if c.ledBy == nil || c.primed {
+			value.Refusef(`TLCGet("action") is supported only in an ALIAS, without a prime`)
+		}
+		return c.Import(aboutAction(*c.ledBy))
+	case "":
+	default:
+		if known := c.statistic(name); !known.IsZero() {
 			return c.Import(known)
 		}
 	}
@@ -51,7 +65,7 @@ func tlcGet(c *nativeCall, a operands) value.ID {
 func (e *Evaluator) statistic(name string) tla.Value {
 	r := e.run
 	stats := map[string]tla.Value{
-		"distinct": tla.Int(r.Stats.Distinct), "generated": tla.Int(r.Stats.Generated), "queue": tla.Int(r.Stats.Queued),
+		"initial": tla.Int(r.Stats.Initial), "distinct": tla.Int(r.Stats.Distinct), "generated": tla.Int(r.Stats.Generated), "queue": tla.Int(r.Stats.Queued),
 		"diameter": tla.Int(r.Stats.Diameter), "duration": tla.Int(int(time.Since(r.started).Seconds())), "worker": tla.Int(0),
 	}
 	config := map[string]tla.Value{
@@ -68,4 +82,64 @@ func (e *Evaluator) statistic(name string) tla.Value {
 		return tla.Record(config)
 	}
 	return stats[name]
+}
+
+// allRegisters maps each numbered or named register to a sequence of its values,
+// one for each worker. A spec that sets registers runs on one.
+func (c *nativeCall) allRegisters(named bool) value.ID {
+	mark := c.Mark()
+	for register, content := range c.run.registers {
+		if register.IsString() == named {
+			c.Push(register)
+			c.Push(c.Tuple(content))
+		}
+	}
+	counts := c.Mark()
+	for name, count := range c.run.witnessed.Range {
+		c.Push(name.(value.ID))
+		c.Push(c.Int(count.(*atomic.Int64).Load()))
+	}
+	if witnesses := c.PopPairs(counts); named && witnesses != c.EmptyTuple {
+		c.Push(c.String("s:_possible"))
+		c.Push(c.Tuple(witnesses))
+	}
+	return c.PopPairs(mark)
+}
+
+// Memory is what a run has put in its registers and witnessed, in a form that outlives its store.
+type Memory struct {
+	registers []tla.Pair
+	witnessed map[string]int64
+}
+
+// Save adds the run's memory to m.
+func (e *Evaluator) Save(m *Memory) {
+	m.registers = nil
+	for register, content := range e.run.registers {
+		if e.IsPlain(content) {
+			m.registers = append(m.registers, tla.Pair{Key: e.Export(register, nil), Value: e.Export(content, nil)})
+		}
+	}
+	if m.witnessed == nil {
+		m.witnessed = map[string]int64{}
+	}
+	for name, count := range e.run.witnessed.Range {
+		m.witnessed[e.AsString(name.(value.ID))] += count.(*atomic.Int64).Load()
+	}
+}
+
+// RestoreRegisters sets the registers that m holds.
+func (e *Evaluator) RestoreRegisters(m *Memory) {
+	for _, register := range m.registers {
+		e.run.registers[e.Import(register.Key)] = e.Import(register.Value)
+	}
+}
+
+// RestoreWitnesses sets the counts for _POSSIBLE that m holds.
+func (e *Evaluator) RestoreWitnesses(m *Memory) {
+	for name, held := range m.witnessed {
+		count := new(atomic.Int64)
+		count.Store(held)
+		e.run.witnessed.Store(e.String(name), count)
+	}
 }

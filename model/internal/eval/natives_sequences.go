@@ -31,13 +31,7 @@ func cardinality(h *value.Heap, set value.ID) value.ID {
 	if !set.IsListed() {
 		return h.Int(h.Cardinality(set))
 	}
-	members := h.Items(set)
-	if h.MayBeSymbolic(set) && !h.IsPlain(set) {
-		for i, member := range members {
-			h.Among(members[:i], member) // fails unless they surely differ
-		}
-	}
-	return value.Index(len(members))
+	return value.Index(len(h.Counted(set)))
 }
 
 // characters splits a string as TLC does, into UTF-16 units.

@@ -9,7 +9,7 @@ import (
 
 func sequencesExtNatives() map[string]native {
 	return map[string]native{
-		"SequencesExt!SetToSeq":  pure("0", func(c *nativeCall, a operands) value.ID { return c.Tuple(c.Members(a[0])...) }),
+		"SequencesExt!SetToSeq":  pure("0", func(c *nativeCall, a operands) value.ID { return c.Tuple(c.Counted(a[0])...) }),
 		"SequencesExt!SetToSeqs": pure("0", setToSeqs),
 		"SequencesExt!Contains":  predicate("00", func(c *nativeCall, a operands) bool { return c.Among(c.Sequence(a[0]), a[1]) }),
 		"SequencesExt!FoldSeq":   pure("200", foldFunction),
@@ -41,7 +41,7 @@ func (c *nativeCall) last(sequence value.ID) int64 { return int64(len(c.Sequence
 
 func setToSeqs(c *nativeCall, a operands) value.ID {
 	mark := c.Mark()
-	eachOrder(c, c.Members(a[0]), func(order []value.ID) { c.Push(c.Tuple(order...)) })
+	eachOrder(c, c.Counted(a[0]), func(order []value.ID) { c.Push(c.Tuple(order...)) })
 	return c.PopSet(mark)
 }
 
@@ -108,7 +108,7 @@ func (c *nativeCall) replaceSubSeqs(a operands, all bool) value.ID {
 	var done []value.ID
 	for searching := true; searching && len(rest) >= max(len(pattern), 1); {
 		c.Poll()
-		found := slices.Equal(rest[:len(pattern)], pattern)
+		found := c.Equal(c.Tuple(rest[:len(pattern)]...), c.Tuple(pattern...))
 		if found {
 			done, rest, searching = append(done, replacement...), rest[len(pattern):], all
 		}

@@ -62,7 +62,7 @@ func compileAssert(e *Evaluator, t *term, _ form) code {
 func eachOrder(c *nativeCall, members []value.ID, yield func(order []value.ID)) {
 	const most = 10
 	if len(members) > most {
-		value.Failf("cannot list the permutations of %d values: the limit is %d", len(members), most)
+		value.Refusef("cannot list the permutations of %d values: the limit is %d", len(members), most)
 	}
 	order := slices.Clone(members)
 	var arrange func(at int)
@@ -82,7 +82,7 @@ func eachOrder(c *nativeCall, members []value.ID, yield func(order []value.ID)) 
 
 func permutations(c *nativeCall, a operands) value.ID {
 	domain, mark := c.Listed(a[0]), c.Mark()
-	eachOrder(c, c.Items(domain), func(order []value.ID) {
+	eachOrder(c, c.Counted(domain), func(order []value.ID) {
 		results := c.Mark()
 		c.PushAll(order)
 		c.Push(c.PopFunction(results, domain))

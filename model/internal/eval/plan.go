@@ -1,7 +1,9 @@
 package eval
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
@@ -27,7 +29,8 @@ func (f *Formula) Holds() bool { return f.code.run() == value.True }
 type Plan struct {
 	Init, Next *Relation // nil where the configuration names none
 	Actions    []Signature
-	Unwatched  []string // the variables that the v of [][Next]_v does not read
+	// Notes say where the model asks for less than it may seem to.
+	Notes []string
 
 	Assumptions, Postconditions    []*Formula
 	InitChecks                     []*Formula // hold in initial states
@@ -59,9 +62,11 @@ type Liveness struct {
 // planner holds what building one plan needs.
 type planner struct {
 	*Evaluator
-	plan   *Plan
-	atoms  map[*term]*temporal.Formula
+	plan  *Plan
+	atoms map[*term]*temporal.Formula
+	// What the formulas so far do and read:
 	traits traits
+	reads  []int32
 }
 
 // Plan builds the model's terms. If only is not empty, it leaves out the other invariants and properties.
@@ -81,17 +86,22 @@ func (p *planner) fill(only []string) {
 	}
 	plan.Assumptions = p.predicates(program.Assumptions, levelConstant, "an assumption")
 	plan.Postconditions = p.predicates(program.Postconditions, levelConstant, "a postcondition")
-	p.traits = 0 // those are evaluated outside the search
-	plan.StateChecks = p.predicates(chosen(program.Invariants), levelState, "an invariant")
-	plan.Constraints = p.predicates(program.Constraints, levelState, "a constraint")
-	plan.ActionConstraints = p.predicates(program.ActionConstraints, levelAction, "an action constraint")
-	plan.Symmetry = p.expression(program.Symmetry, levelConstant, "a symmetry set")
-	plan.View = p.expression(program.View, levelState, "a view")
 	plan.Alias = p.expression(program.Alias, levelAction, "an alias")
-	fairness := p.behaviour()
+	p.traits, p.reads = 0, nil // those are evaluated outside the search
+	plan.StateChecks = p.predicates(chosen(program.Invariants), levelState, "an invariant")
 	for _, property := range chosen(program.Properties) {
 		p.property(property)
 	}
+	checked := p.reads
+	p.reads = nil
+	plan.View = p.expression(program.View, levelState, "a view")
+	if hidden := p.variablesIn(checked, p.reads); plan.View != nil && hidden != "" {
+		p.note("the VIEW leaves out %s, which the invariants or properties read; the search went on from only one state of each view", hidden)
+	}
+	plan.Constraints = p.predicates(program.Constraints, levelState, "a constraint")
+	plan.ActionConstraints = p.predicates(program.ActionConstraints, levelAction, "an action constraint")
+	plan.Symmetry = p.expression(program.Symmetry, levelConstant, "a symmetry set")
+	fairness := p.behaviour()
 	if len(plan.Liveness) > 0 {
 		for _, t := range fairness {
 			plan.Fairness = append(plan.Fairness, p.temporal(t))
@@ -124,12 +134,13 @@ func (e *Evaluator) levelOf(t *term) level {
 
 func (p *planner) root(n ir.Named, primed bool, highest level, role string) *term {
 	p.at = p.siteAt(n.Expr.Span)
-	t := p.build(place{expr: n.Expr, primed: primed})
+	t := p.build(place{expr: n.Expr, mode: mode{primed: primed}})
 	// What a recursive definition reads is only an estimate.
 	if found := p.levelOf(t); found > highest && (t.traits&recurses == 0 || highest == levelConstant) {
 		failAt(n.Expr.Span, "%s is %s, so it cannot be %s", n.Name, levelNames[found], role)
 	}
 	p.traits |= t.traits
+	p.reads = mergeCells(p.reads, t.reads)
 	return t
 }
 
@@ -164,12 +175,13 @@ func (p *planner) behaviour() (fairness []*term) {
 		for _, t := range p.temporalConjuncts(nil, p.root(*program.Spec, false, levelTemporal, "")) {
 			switch level := p.levelOf(t); {
 			case level <= levelState:
-				init = append(init, p.prime(t))
+				init = append(init, p.inMode(t, mode{primed: true}))
 			case level == levelAction:
 				failAt(t.span(), "an action is not a temporal formula; write [][A]_v")
 			case t.op == ir.Always && t.args[0].bare().op == ir.BoxAction:
 				box := t.args[0].bare()
-				next, p.plan.Unwatched = append(next, box.args[0]), p.unread(box.args[1])
+				next = append(next, box.args[0])
+				p.noteUnwatched(box.args[1])
 			default:
 				fairness = append(fairness, t)
 			}
@@ -198,19 +210,38 @@ func (p *planner) behaviour() (fairness []*term) {
 	return fairness
 }
 
-func (p *planner) unread(t *term) (variables []string) {
-	for i, name := range p.run.Program.Variables {
-		if !slices.Contains(t.reads, int32(i)) {
-			variables = append(variables, name)
+func (p *planner) note(format string, args ...any) {
+	p.plan.Notes = append(p.plan.Notes, fmt.Sprintf(format, args...))
+}
+
+func (p *planner) noteUnwatched(subscript *term) {
+	var all []int32
+	for i := range p.Current {
+		all = append(all, int32(i))
+	}
+	if unwatched := p.variablesIn(all, subscript.reads); unwatched != "" {
+		p.note("the subscript of the spec's [][Next]_v leaves out %s, so the spec allows more steps than those of Next, which alone were searched", unwatched)
+	}
+}
+
+// variablesIn names the variables that have a cell among some, and none among others.
+func (p *planner) variablesIn(some, others []int32) string {
+	var names []string
+	for _, cell := range p.only(nextRole, p.primeCells(some)) {
+		if !slices.Contains(p.primeCells(others), cell) {
+			names = append(names, p.cellInfo[cell].name)
 		}
 	}
-	return variables
+	return strings.Join(names, ", ")
 }
 
 // property sorts a property's conjuncts by the cheapest check that decides them.
 func (p *planner) property(n ir.Named) {
-	plan := p.plan
-	for _, t := range p.temporalConjuncts(nil, p.root(n, false, levelTemporal, "")) {
+	plan, whole := p.plan, p.root(n, false, levelTemporal, "")
+	if p.levelOf(whole) == levelState {
+		p.note("the property %[1]s is a state predicate, so it was checked in initial states only; to check every state, list it under INVARIANT or write []%[1]s", n.Name)
+	}
+	for _, t := range p.temporalConjuncts(nil, whole) {
 		list := &plan.InitChecks
 		switch level := p.levelOf(t); {
 		case level <= levelState:

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -11,132 +12,128 @@ import (
 // MaxRecursion is the deepest that recursive operators and functions may nest.
 const MaxRecursion = 20_000
 
+var errTooDeep = fmt.Errorf("recursion goes deeper than %d calls; it may never end", MaxRecursion)
+
 // procedure is a definition compiled once, with its parameters in slots.
 type procedure struct {
 	slots []*value.ID
 	body  code
 }
 
-// compileRecursive calls a procedure. A definition that primes its parameters
-// needs them by name, so it is inlined instead, one level each time it is reached.
-func (e *Evaluator) compileRecursive(t *term) code {
-	if !e.canCall(t.call) || slices.ContainsFunc(t.call.args, e.isEndlessFunction) {
-		return e.deferred(t, e.value)
-	}
+// compileRecursive calls a procedure. Where the arguments cannot be passed as
+// values, it inlines the definition instead, one level each time it is reached.
+func (e *Evaluator) compileRecursive(t *term, f form) code {
 	c := t.call
-	args := make([]*term, 0, len(c.args)+1)
-	for _, arg := range c.args {
-		args = append(args, e.primeIf(t.primed, arg))
+	if !e.canCall(c) {
+		return e.deferred(t, func(body *term) code { return e.compile(body, f) })
 	}
-	if c.key != nil {
-		args = append(args, c.key)
+	args, speculations := make([]code, len(c.args)), make([]*speculation, len(c.args))
+	for i, arg := range c.args {
+		arg = e.inMode(arg, c.mode)
+		args[i], speculations[i] = e.value(arg), e.speculation(arg)
 	}
-	p, codes := e.procedureFor(t, len(args)), e.values(args)
-	invoke := closure(func() value.ID {
-		mark := e.Mark()
-		for _, arg := range codes {
-			e.Push(arg.get())
-		}
-		return e.invoke(p, mark, t.span())
-	})
-	if !slices.ContainsFunc(c.args, mayFail) {
-		return invoke
-	}
-	// Arguments are lazy in TLA+: one that fails matters only if it is used.
-	byName := e.deferred(t, e.value)
+	usual, keys := e.procedureFor(c, f, nil), e.values(c.keys)
 	return closure(func() value.ID {
 		mark := e.Mark()
-		if !e.pushArguments(codes, args) {
-			e.Pop(mark)
-			return byName.get()
+		var byName []int // the arguments that have no value, which matters only if they are used
+		for i, arg := range args {
+			if !speculations[i].try(func() { e.Push(arg.get()) }) {
+				byName = append(byName, i)
+			}
 		}
-		return e.invoke(p, mark, t.span())
+		for _, key := range keys {
+			e.Push(key.get())
+		}
+		if byName == nil {
+			return e.invoke(usual, mark, t.span())
+		}
+		isLazy := slices.ContainsFunc(byName, func(i int) bool { return speculations[i].recurses })
+		return e.lazily(isLazy, closure(func() value.ID { return e.invoke(e.procedureFor(c, f, byName), mark, t.span()) }))
 	})
 }
 
 // unfolded returns the constructor of a recursive function, whose domain needs none of its values. It returns any other term bare.
 func (e *Evaluator) unfolded(t *term) *term {
-	if t = t.bare(); t.op == opRecursive && t.call.key == nil && t.call.def.Body.Op == ir.Function {
-		if f := e.inline(t.call, t.primed); f.args[0].traits&recurses == 0 {
+	if t = t.bare(); t.isRecursiveFunction() {
+		if f := e.inlined(t); f.op == ir.Function && f.args[0].traits&recurses == 0 {
 			return f
 		}
 	}
 	return t
 }
 
-// isEndlessFunction reports whether a term is a function that can be applied, but has no value to pass.
-func (e *Evaluator) isEndlessFunction(t *term) bool {
-	f := e.unfolded(t)
-	return f.op == ir.Function && isEndless(f.args[0])
+func (t *term) isRecursiveFunction() bool {
+	return t.op == opRecursive && len(t.call.keys) == 0 && t.call.def.Body.Op == ir.Function
 }
 
-// mayFail reports whether an argument is worth a guard. One that recurses is
-// not guarded, as a fault would leave the slots of its callers unrestored.
-func mayFail(arg *term) bool {
-	return !arg.isConstant() && arg.op != opCell && arg.traits&recurses == 0
-}
-
-func (e *Evaluator) pushArguments(codes []code, args []*term) bool {
-	for i, arg := range codes {
-		if !mayFail(args[i]) {
-			e.Push(arg.get())
-		} else if e.attempt(func() { e.Push(arg.get()) }) != nil {
-			return false
-		}
-	}
-	return true
-}
-
-// invoke swaps the arguments since mark into p's slots for the length of the call.
+// invoke puts the arguments since mark into p's slots for the length of the call.
 func (e *Evaluator) invoke(p *procedure, mark int, at source.Span) value.ID {
 	e.descend(at)
-	args := e.Since(mark)
-	for i, slot := range p.slots {
-		*slot, args[i] = args[i], *slot
-	}
+	length := len(e.trail)
+	e.setAll(p.slots, e.Pop(mark))
 	result := p.body.get()
-	for i, old := range e.Pop(mark) {
-		*p.slots[i] = old
-	}
+	e.unwind(length)
 	e.depth--
 	return result
 }
 
 func (e *Evaluator) descend(at source.Span) {
-	if e.depth++; e.depth > MaxRecursion {
-		failAt(at, "recursion goes deeper than %d calls; it may never end", MaxRecursion)
+	e.depth++
+	if e.depth > MaxRecursion {
+		panic(refusal(at, errTooDeep))
 	}
 	e.Poll()
 }
 
-func (e *Evaluator) procedureFor(t *term, arity int) *procedure {
-	known := &e.instanceOf(t.call.def, t.call.env, nil).procedures[index(t.primed)+2*index(t.call.key != nil)]
-	if *known != nil {
-		return *known
+// procedureFor returns the procedure for a call. The arguments at some positions are part of it, and the rest are passed as values.
+func (e *Evaluator) procedureFor(c *call, f form, byName []int) *procedure {
+	generic := &call{def: c.def, env: c.env, args: make([]*term, len(c.args)), keys: make([]*term, len(c.keys))}
+	for _, i := range byName {
+		generic.args[i] = c.args[i]
 	}
-	p, generic := &procedure{}, &call{def: t.call.def, env: t.call.env}
-	for range arity {
-		slot := e.newSlot()
-		p.slots, generic.args = append(p.slots, e.cells[slot.cell]), append(generic.args, slot)
+	key := procedureKey{e.instanceOf(c.def, c.mode, c.env, generic.args), len(c.keys), f}
+	if known := e.procedures[key]; known != nil {
+		return known
 	}
-	if t.call.key != nil {
-		generic.args, generic.key = generic.args[:arity-1], generic.args[arity-1]
-	}
-	p.body = e.whenReached(func() code {
-		body := e.inline(generic, t.primed).bare()
-		if body.traits&impure != 0 || body.isClosed() || body.op == opCell {
-			return e.value(body)
+	p := &procedure{}
+	for _, terms := range [][]*term{generic.args, generic.keys} {
+		for i := range terms {
+			if terms[i] == nil {
+				terms[i] = e.newSlot()
+				p.slots = append(p.slots, e.cells[terms[i].cell])
+			}
 		}
-		e.scope = scope{true, e.inputs(body)}
-		return e.memoize(body, e.plain(body, settled), true)
-	})
-	*known = p
+	}
+	p.body = e.whenReached(func() code { return e.compileProcedure(e.inlineLate(generic, c.mode).bare(), f) })
+	e.procedures[key] = p
 	return p
+}
+
+type procedureKey struct {
+	instance *instance
+	keys     int
+	form     form
+}
+
+func (e *Evaluator) compileProcedure(body *term, f form) code {
+	if body.traits&impure != 0 || body.isClosed() || body.op == opCell {
+		return e.listedIfSmall(body, e.compile(body, f))
+	}
+	e.scope = scope{true, e.inputs(body)}
+	return e.memoize(body, e.listedIfSmall(body, e.plain(body, f)), true)
+}
+
+// listedIfSmall keeps a recursion from piling symbolic sets on each other without need.
+func (e *Evaluator) listedIfSmall(t *term, result code) code {
+	if !mayBeSymbolic(t) {
+		return result
+	}
+	return closure(func() value.ID { return e.TryToList(result.get(), e.tuning.ListedInCase) })
 }
 
 // deferred inlines one level of a recursive call when it is first reached.
 func (e *Evaluator) deferred(t *term, compile func(*term) code) code {
-	body := e.whenReached(func() code { return compile(e.inline(t.call, t.primed)) })
+	body := e.whenReached(func() code { return compile(e.inlined(t)) })
 	return closure(func() value.ID {
 		e.descend(t.span())
 		result := body.get()
@@ -150,10 +147,16 @@ func (e *Evaluator) whenReached(compile func() code) code {
 	var inner code
 	return closure(func() value.ID {
 		if inner.isNil() {
-			outer := e.scope
-			e.scope = scope{}
-			inner, e.scope = compile(), outer
+			e.outsideScope(func() { inner = compile() })
 		}
 		return inner.get()
 	})
+}
+
+// outsideScope compiles during a run, where the scope is that of whatever else was being compiled.
+func (e *Evaluator) outsideScope(compile func()) {
+	outer := e.scope
+	e.scope = scope{}
+	compile()
+	e.scope = outer
 }

@@ -47,7 +47,7 @@ func (r *Relation) compile() code {
 	e := r.owner
 	found := closure(func() value.ID {
 		for _, id := range e.Next {
-			if id == value.None || e.MayBeSymbolic(id) {
+			if id == value.None || e.MayBeSymbolic(id) && !e.IsPlain(id) {
 				r.checkState()
 				break
 			}
@@ -69,10 +69,13 @@ func (r *Relation) checkState() {
 	if r.actions != nil {
 		at, who = e.label.at, r.actions[e.label.action].Name
 	}
-	e.requireAssigned(at, who)
 	for i, id := range e.Next {
+		name := e.nextName(e.cellInfo[i].partner)
+		if id == value.None {
+			failAt(at, "%s gives %s no value", who, name)
+		}
 		if !e.IsPlain(id) {
-			failAt(at, "%s gives %s a value that cannot be listed: %s", who, e.nextName(i), e.Show(id))
+			failAt(at, "%s gives %s a value that cannot be listed: %s", who, name, e.Show(id))
 		}
 	}
 }

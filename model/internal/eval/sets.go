@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
@@ -9,14 +11,12 @@ import (
 func mayBeSymbolic(t *term) bool {
 	switch t.op {
 	case ir.Union, ir.Intersect, ir.Difference, ir.Powerset, ir.BigUnion, ir.Product, ir.Strings,
-		ir.Filter, ir.RecordSet, ir.FunctionSet:
+		ir.Filter, ir.RecordSet, ir.FunctionSet, opRecursive:
 		return true
 	case ir.If, ir.Case:
-		for i, branch := range t.args {
-			if (i%2 == 1 || i == len(t.args)-1) && mayBeSymbolic(branch.bare()) {
-				return true
-			}
-		}
+		return t.hasParts || slices.ContainsFunc(arms(t.args), func(arm *term) bool { return mayBeSymbolic(arm.bare()) })
+	case ir.Apply, ir.Domain:
+		return t.args[0].hasParts
 	case ir.Native:
 		return natives[t.expr.Text].symbolicResult
 	}
@@ -175,56 +175,48 @@ func (e *Evaluator) pushMapped(t *term, f form) code {
 
 func (e *Evaluator) compileFilter(t *term, f form) code {
 	slot, keeps := e.cells[t.cell], e.body(t)
-	listed := e.gather(e.loop(t, value.True, closure(func() value.ID {
+	push := closure(func() value.ID {
 		if keeps.get() == value.True {
 			e.Push(*slot)
 		}
 		return value.False
-	})), (*value.Heap).PopSorted)
+	})
 	if !mayBeSymbolic(t.args[0].bare()) {
-		return listed
+		return e.gather(e.loop(t, value.True, push), (*value.Heap).PopSorted)
 	}
-	base, site, lazy := e.compile(t.args[0], symbolic), e.site(t), e.lazyFilter(t, keeps)
+	var set value.ID
+	base, site := e.compile(t.args[0], symbolic), e.site(t)
+	listed := e.gather(e.loopOver(t, code{cell: &set}, value.True, push), (*value.Heap).PopSorted)
+	condition, capture := e.closureOf(t, keeps)
 	return closure(func() value.ID {
-		set := base.get()
+		set = e.TryToList(base.get(), e.tuning.ListedInCase)
 		e.at = site
-		if e.CanEnumerate(set) && (f == settled || e.ListUpTo(set, listedInLoops).IsListed()) {
+		switch {
+		case set.IsListed():
 			return listed.get()
+		case f == symbolic:
+			e.Expect(set, value.KindSet)
+			return e.Filter(set, condition, capture())
+		case !e.CanEnumerate(set):
+			return e.Settle(e.Filter(set, condition, capture()))
 		}
-		if f == settled {
-			return e.Settle(lazy(set))
-		}
-		return lazy(set)
+		e.RequireWithinListLimit(set)
+		return listed.get()
 	})
 }
 
-// lazyFilter makes symbolic sets that carry t's condition, with the present values of the cells that it reads.
-func (e *Evaluator) lazyFilter(t *term, keeps code) func(set value.ID) value.ID {
-	var cells []*value.ID
-	for _, cell := range withoutCells(t.args[1].reads, func(cell int32) bool { return cell == t.cell }) {
-		cells = append(cells, e.cells[cell])
-	}
-	snapshot := func() []value.ID {
-		ids := make([]value.ID, len(cells))
-		for i, cell := range cells {
-			ids[i] = *cell
-		}
-		return ids
-	}
-	restore := func(ids []value.ID) {
-		for i, cell := range cells {
-			*cell = ids[i]
-		}
-	}
-	slot, keeps := e.cells[t.cell], e.fitting(t, keeps)
-	filter := e.NewFilter(func(member value.ID, captured []value.ID) bool {
-		old, outer := *slot, snapshot()
-		restore(captured)
-		*slot = member
-		result := keeps.get()
-		*slot = old
-		restore(outer)
-		return result == value.True
+// closureOf lets a value carry a binder's body. Its capture returns the present values of the cells that the body reads.
+func (e *Evaluator) closureOf(t *term, body code) (closure value.ID, capture func() []value.ID) {
+	cells := e.addresses(withoutCells(t.args[1].reads, func(cell int32) bool { return cell == t.cell }))
+	bound := e.with(t.cell, e.fitting(t, body))
+	closure = e.NewClosure(func(argument value.ID, captured []value.ID) value.ID {
+		length := len(e.trail)
+		e.setAll(cells, captured)
+		e.descend(t.span())
+		result := bound(argument)
+		e.depth--
+		e.unwind(length)
+		return result
 	})
-	return func(set value.ID) value.ID { return e.Filter(set, filter, snapshot()) }
+	return closure, func() []value.ID { return snapshot(cells) }
 }

@@ -22,7 +22,7 @@ func (r *Relation) cut() (choices, rest []conjunct) {
 		if part.op != ir.In {
 			continue
 		}
-		if _, isChoice := e.nextVariable(part.args[0]); isChoice {
+		if _, isChoice := e.nextCell(part.args[0]); isChoice {
 			if seen++; seen == 2 {
 				return parts[:i+1], parts[i+1:]
 			}

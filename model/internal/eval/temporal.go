@@ -15,7 +15,7 @@ func (p *planner) temporalConjuncts(list []*term, t *term) []*term {
 		return append(list, t)
 	}
 	var parts []*term
-	switch t = t.bare(); {
+	switch t = p.decided(t); {
 	case t.op == ir.And:
 		parts = t.args
 	case t.traits&isTemporal == 0:
@@ -25,11 +25,7 @@ func (p *planner) temporalConjuncts(list []*term, t *term) []*term {
 	case t.op == opRecursive:
 		p.descend(t.span())
 		defer func() { p.depth-- }()
-		parts = []*term{p.inline(t.call, false)}
-	case t.op == ir.Implies && t.args[0].isClosed():
-		if p.operand(t, 0).get() == value.True {
-			parts = t.args[1:]
-		}
+		parts = []*term{p.inlined(t)}
 	default:
 		return append(list, t)
 	}
@@ -37,6 +33,33 @@ func (p *planner) temporalConjuncts(list []*term, t *term) []*term {
 		list = p.temporalConjuncts(list, part)
 	}
 	return list
+}
+
+// decided returns what is left of a temporal formula once its leading constant conditions are evaluated.
+// What they rule out may be undefined, or may recurse for ever.
+func (p *planner) decided(t *term) *term {
+	t = t.bare()
+	isChoice := t.op == ir.If || t.op == ir.Case
+	isConnective := t.op == ir.And || t.op == ir.Or || t.op == ir.Implies
+	if t.traits&isTemporal == 0 || !isChoice && !isConnective || !t.args[0].isClosed() {
+		return t
+	}
+	holds, rest := p.operand(t, 0).get() == value.True, t.args[1:]
+	switch {
+	case isChoice && holds:
+		return p.decided(rest[0])
+	case isChoice:
+		rest = rest[1:]
+	case holds == (t.op == ir.Or):
+		return p.constant(value.Bool(t.op != ir.And))
+	}
+	switch len(rest) {
+	case 0:
+		failAt(t.span(), noCaseHolds)
+	case 1:
+		return p.decided(rest[0])
+	}
+	return p.decided(p.node(t.op, place{expr: t.expr}, rest...))
 }
 
 func (p *planner) temporalInstances(t *term) []*term {
@@ -68,7 +91,7 @@ func often(f *temporal.Formula) *temporal.Formula {
 
 // temporal translates a formula into one over numbered atoms.
 func (p *planner) temporal(t *term) *temporal.Formula {
-	if t = t.bare(); t.traits&isTemporal == 0 {
+	if t = p.decided(t); t.traits&isTemporal == 0 {
 		return p.atom(t)
 	}
 	terms := t.args
@@ -80,7 +103,7 @@ func (p *planner) temporal(t *term) *temporal.Formula {
 	case opRecursive:
 		p.descend(t.span())
 		defer func() { p.depth-- }()
-		return p.temporal(p.inline(t.call, false))
+		return p.temporal(p.inlined(t))
 	}
 	args := make([]*temporal.Formula, len(terms))
 	for i, arg := range terms {

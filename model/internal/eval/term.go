@@ -1,8 +1,6 @@
 package eval
 
 import (
-	"slices"
-
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/value"
@@ -18,46 +16,53 @@ const (
 	opRecursive                            // a call that is not inlined: call
 	opOnce                                 // args[0], which has effects, evaluated once for all workers
 	opScoped                               // args[0], which is random, drawn once for each value of reads
-	opMapped                               // a variable of an instance: its mapping args[0], its shadow cell, and call
+	opMapped                               // a variable of an instance: its mapping args[0], and call
+	opNeeded                               // args[0], evaluated once while call.def is active
+	opActive                               // args[0], during which call.def is active
 	opLambda                               // an operator for a native: body args[0], parameters slots
 )
 
 // term is an expression with its operators inlined and its names turned into cells.
 type term struct {
-	op     ir.Op
-	traits traits
-	primed bool
-	id     value.ID
-	cell   int32
-	cost   int32 // a rough count of steps
-	size   int32 // a rough count of the terms in it
-	uses   int32
-	args   []*term
-	reads  []int32 // sorted cells that the value depends on
-	maps   []int32 // sorted shadow cells that it would read if it were primed
-	slots  []int32
-	call   *call
-	def    *ir.Def // the constant definition that this term is, if any
+	op       ir.Op
+	traits   traits
+	hasParts bool // see madeOfParts
+	id       value.ID
+	cell     int32
+	cost     int32 // a rough count of steps
+	size     int32 // a rough count of the terms in it
+	uses     int32
+	args     []*term
+	reads    []int32 // sorted cells that the value depends on
+	maps     []int32 // the sorted present cells of the instances' variables in it, which it would read in other modes
+	slots    []int32
+	call     *call
+	def      *ir.Def // the constant definition that this term is, if any
 
-	// The term can be built again from these: primed, or for one member of its set.
+	clause *ir.Expr // the key of an EXCEPT, as written
+
+	// The term can be built again from these: in another mode, or for one member of its set.
 	expr  *ir.Expr
 	env   *env
+	mode  mode
 	bound int // which of expr.Bounds this term binds
 
-	prime    *term
+	body     *term // of an opRecursive, once it has been inlined
 	inputs   []*path
 	compiled [2]compiled // by form
 }
 
-// call is a definition with its arguments, which are never primed themselves.
+// call is a definition with its arguments, which are in the zero mode.
 type call struct {
 	def  *ir.Def
 	env  *env
 	args []*term
-	key  *term // for a recursive function that is applied, already primed if need be
+	// For a call that is not inlined:
+	mode mode    // of its body
+	keys []*term // that its value is applied to, already in their own modes
 }
 
-// env binds locals to terms that are not primed.
+// env binds locals to terms in the zero mode.
 type env struct {
 	local *ir.Local
 	term  *term
@@ -99,6 +104,16 @@ func (t *term) binds() bool {
 	return false
 }
 
+// arms returns the operands that an IF or a CASE chooses between.
+func arms(args []*term) (list []*term) {
+	for i, arg := range args {
+		if i%2 == 1 || i == len(args)-1 {
+			list = append(list, arg)
+		}
+	}
+	return list
+}
+
 func (t *term) isConstant() bool { return t.op == opConstant }
 
 func (t *term) isFalse() bool { return t.isConstant() && t.id == value.False }
@@ -110,64 +125,10 @@ func (t *term) isNative(name string) bool { return t.op == ir.Native && t.expr.T
 
 // bare looks through what only names a term.
 func (t *term) bare() *term {
-	for t.op == opNamed || t.op == opMapped && !t.primed {
+	for t.op == opNamed || t.op == opMapped {
 		t = t.args[0]
 	}
 	return t
-}
-
-func (t *term) readsWithin(from, to int) bool {
-	i, _ := slices.BinarySearch(t.reads, int32(from))
-	return i < len(t.reads) && t.reads[i] < int32(to)
-}
-
-func (e *Evaluator) readsCurrent(t *term) bool { return t.readsWithin(0, len(e.Current)) }
-func (e *Evaluator) readsNext(t *term) bool    { return t.readsWithin(len(e.Current), 2*len(e.Current)) }
-
-// feelsPrime reports whether priming t can change its value.
-func (e *Evaluator) feelsPrime(t *term) bool {
-	return e.readsCurrent(t) || len(t.maps) > 0 || t.traits&isStateful != 0
-}
-
-// nextCells returns the primed variables that t reads.
-func (e *Evaluator) nextCells(t *term) []int32 {
-	n := int32(len(e.Current))
-	return withoutCells(t.reads, func(cell int32) bool { return cell < n || cell >= 2*n })
-}
-
-// nextVariable returns the variable that t primes, if t is just that.
-func (e *Evaluator) nextVariable(t *term) (int, bool) {
-	t = t.bare()
-	return int(t.cell) - len(e.Current), t.op == opCell && e.readsNext(t)
-}
-
-// mergeCells returns the union of two sorted lists, which it may share.
-func mergeCells(a, b []int32) []int32 {
-	if len(a) < len(b) {
-		a, b = b, a
-	}
-	if coversCells(a, b) {
-		return a
-	}
-	merged := slices.Concat(a, b)
-	slices.Sort(merged)
-	return slices.Compact(merged)
-}
-
-func coversCells(all, some []int32) bool {
-	for _, cell := range some {
-		if !slices.Contains(all, cell) {
-			return false
-		}
-	}
-	return true
-}
-
-func withoutCells(cells []int32, drop func(int32) bool) []int32 {
-	if !slices.ContainsFunc(cells, drop) {
-		return cells
-	}
-	return slices.DeleteFunc(slices.Clone(cells), drop)
 }
 
 // Rough costs, in about a nanosecond each.
@@ -182,7 +143,7 @@ const (
 
 func ownCost(op ir.Op) int32 {
 	switch op {
-	case opNamed, opMapped, opScoped, opOnce, opLambda, ir.And, ir.Or, ir.Not, ir.Implies, ir.If, ir.Case:
+	case opNamed, opMapped, opScoped, opOnce, opNeeded, opActive, opLambda, ir.And, ir.Or, ir.Not, ir.Implies, ir.If, ir.Case:
 		return 0
 	case ir.Equal, ir.Equiv, opSame, ir.Unchanged, ir.BoxAction, ir.AngleAction:
 		return 1

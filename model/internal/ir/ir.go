@@ -61,13 +61,22 @@ type Def struct {
 	// for a WITH substitution. They never name an action.
 	Nested bool
 	// Maps is set if the definition is what a variable of this instance stands for.
+	// A variable that only renames another has no definition.
 	Maps *Instance
-	// Aliased is set if another variable of that instance stands for the same name.
-	Aliased bool
 }
 
 // Instance identifies one instantiation of a module, for ENABLED to know whose variables it ranges over.
 type Instance struct{ Parent *Instance }
+
+// IsIn reports whether in is outer, or stands in it. A nil Instance is in none.
+func (in *Instance) IsIn(outer *Instance) bool {
+	for ; in != nil; in = in.Parent {
+		if in == outer {
+			return true
+		}
+	}
+	return false
+}
 
 // Local is a parameter, a bound variable, or the @ of one EXCEPT clause.
 type Local struct {
@@ -103,6 +112,25 @@ type Expr struct {
 	Fields  []string
 	Updates []Update
 	Within  *Instance // where the text stands; nil in the root module
+	Lets    []*Def    // the definitions without parameters of the LETs whose body this is
+}
+
+// Operands yields the expressions that x is made of: its sets, its clauses and its Args.
+func (x *Expr) Operands(yield func(*Expr) bool) {
+	var operands []*Expr
+	for _, bound := range x.Bounds {
+		if bound.Set != nil {
+			operands = append(operands, bound.Set)
+		}
+	}
+	for _, update := range x.Updates {
+		operands = append(append(operands, update.Path...), update.Value)
+	}
+	for _, operand := range append(operands, x.Args...) {
+		if !yield(operand) {
+			return
+		}
+	}
 }
 
 // Op is the form of an expression.

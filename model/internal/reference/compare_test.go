@@ -4,16 +4,15 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"reflect"
+	"runtime/debug"
 	"slices"
-	"strings"
 	"testing"
-	"testing/fstest"
 
 	"pgregory.net/rapid"
 
-	"github.com/lockstep/lockstep/model"
-	"github.com/lockstep/lockstep/model/internal/ir"
-	"github.com/lockstep/lockstep/model/internal/resolve"
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/search"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -21,6 +20,11 @@ import (
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1")
 	_ = flag.Set("rapid.nofailfile", "true")
+	debug.SetGCPercent(1000) // each of the many runs allocates its tables anew
+	flag.Parse()
+	if testing.Short() {
+		_ = flag.Set("rapid.checks", "50") // of which rapid runs a fifth
+	}
 	os.Exit(m.Run())
 }
 
@@ -31,191 +35,103 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// subject is one spec, loaded for the engine and for the reference evaluator.
-type subject struct {
-	evaluator
-	program *ir.Program
-	model   *model.Model
-}
-
-func load(t *rapid.T, definitions, cfg string) subject {
-	t.Log("\n" + definitions + "\n" + cfg)
-	files := fstest.MapFS{
-		"Generated.tla": {Data: []byte(prelude + definitions + "\n====")},
-		"Generated.cfg": {Data: []byte("CONSTANTS m1 = m1 m2 = m2 INIT Init NEXT Next " + cfg)},
-	}
-	isStandard := func(name string) bool { return !strings.HasPrefix(name, "Generated!") }
-	s := subject{program: must(resolve.Load(resolve.Input{FS: files, Spec: "Generated.tla", IsNative: isStandard}))}
-	s.variables = s.program.Variables
-	bits := tla.Set(tla.Int(0), tla.Int(1))
-	for _, values := range product([]tla.Value{
-		arithmetic("Naturals!..", 0, 2), strict(&ir.Expr{Op: ir.Powerset}, []tla.Value{bits}), strict(&ir.Expr{Op: ir.Product}, []tla.Value{bits, bits}),
-	}) {
-		s.universe = append(s.universe, tla.State{"n": values[0], "s": values[1], "f": values[2]})
-	}
-	s.model = must(model.Load(model.Source{FS: files, Spec: "Generated.tla"}))
-	return s
-}
-
-func (s subject) body(name string) *ir.Expr { return must(s.program.Lookup(name)).Body }
-
-func (s subject) at(now, next tla.State) evaluator {
-	s.now, s.next = now, next
-	return s.evaluator
-}
-
-func key(state tla.State) string { return fmt.Sprint(state["n"], state["s"], state["f"]) }
-
-func keys(states []tla.State) (list []string) {
-	for _, state := range states {
-		list = append(list, key(state))
-	}
-	slices.Sort(list)
-	return slices.Compact(list)
-}
-
 // The engine may find a value where the reference finds none, by not evaluating what it does not need.
 func TestExpressions(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		g, definitions := &generator{T: t}, "Init == TypeOK\nNext == UNCHANGED <<n, s, f>>"
-		count := rapid.IntRange(1, 8).Draw(t, "count")
-		for i := range count {
-			definitions += fmt.Sprintf("\nE%d == %s", i, g.expr(pick(g, sorts), rapid.IntRange(2, 4).Draw(t, "depth"), variables))
-		}
-		s := load(t, definitions, "")
-		machine := must(s.model.NewMachine())
-		for i := range count {
-			name := fmt.Sprint("E", i)
-			operator, tuned := must(machine.Operator(name)), s.tunedOperator(name)
-			for _, state := range s.universe {
+		g := &generator{T: t}
+		depth := func() int { return rapid.IntRange(2, 4).Draw(t, "depth") }
+		definitions := fmt.Sprintf("First == %s\nSecond == %s\nOdd == %s\n",
+			g.expr(pick(g, sorts), depth(), variables), g.expr(pick(g, sorts), depth(), variables), g.illTyped(depth()-1))
+		t.Log("\n" + definitions)
+		program := load(styles[0].files(map[string]string{"Root": definitions}), "Root", "")
+		analysis, settings := eval.Analyse(program), append(drawMixes(t), singles...)
+		for _, name := range []string{"First", "Second", "Odd"} {
+			operators := make([]func(tla.State) (tla.Value, error), len(settings))
+			for i, s := range settings {
+				operators[i] = s.operator(program, analysis, name)
+			}
+			for _, state := range universe {
 				var want tla.Value
-				if !defined(func() { want = s.at(state, nil).eval(s.body(name)) }) {
+				var isComparable bool
+				if !defined(func() { want, isComparable = at(state, nil).tryEval(bodyOf(program, name)) }) {
 					continue
 				}
-				got, err := operator.Eval(must(machine.StateOf(state)))
-				if err != nil {
-					t.Fatalf("%s at %s: want %s, got %v", name, key(state), want, err)
-				}
-				if !machine.Value(got).Equal(want) || got != must(machine.Intern(want)) {
-					t.Fatalf("%s at %s: want %s, got %s (equal values must have one handle)", name, key(state), want, machine.Value(got))
-				}
-				if got, err := tuned(state); err != nil || !got.Equal(want) {
-					t.Fatalf("%s at %s, in tuned code: want %s, got %s %v", name, key(state), want, got, err)
+				for i, operator := range operators {
+					if got, err := operator(state); (err == nil) != isComparable || err == nil && !got.Equal(want) {
+						t.Fatalf("%s at %s, with %s: want %s (comparable: %t), got %s %v", name, key(state), settings[i].name, want, isComparable, got, err)
+					}
 				}
 			}
 		}
 	})
 }
 
-// graph is a spec's reachable states, in breadth-first order.
-type graph struct {
-	states     []tla.State
-	distance   map[string]int // the states in a shortest trace
-	successors map[string][]tla.State
+// drawJudged draws a spec whose right answers the oracle can find.
+func drawJudged(t *rapid.T) (s spec, o *oracle, expectations []expectation) {
+	s = drawSpec(t)
+	t.Logf("\nRoot:\n%s\nAbstract:\n%s", s.modules["Root"], s.modules["Abstract"])
+	if !defined(func() {
+		o = newOracle(s)
+		expectations = o.expectations()
+	}) {
+		t.Skip("an expression is undefined")
+	}
+	return s, o, expectations
 }
 
-func (s subject) explore() graph {
-	g := graph{distance: map[string]int{}, successors: map[string][]tla.State{}}
-	reach := func(states []tla.State, distance int) {
-		for _, state := range states {
-			if g.distance[key(state)] == 0 {
-				g.states, g.distance[key(state)] = append(g.states, state), distance
-			}
-		}
+func (s style) config(x expectation) string {
+	if s.padded {
+		return "SPECIFICATION Spec INVARIANT Padding " + x.config
 	}
-	reach(keep(s.universe, func(state tla.State) bool { return s.at(state, nil).holds(s.body("Init")) }), 1)
-	for i := 0; i < len(g.states); i++ {
-		from := key(g.states[i])
-		g.successors[from] = s.at(g.states[i], nil).successors(s.body("Next"))
-		reach(g.successors[from], g.distance[from]+1)
-	}
-	return g
+	return "SPECIFICATION Spec " + x.config
 }
 
-// shortestViolations returns the length of a shortest counterexample of each kind, or 0.
-func (s subject) shortestViolations(g graph) map[model.Verdict]int {
-	lengths := map[model.Verdict]int{}
-	note := func(verdict model.Verdict, violated bool, length int) {
-		if violated && lengths[verdict] == 0 {
-			lengths[verdict] = length
-		}
-	}
-	for _, state := range g.states {
-		length, successors := g.distance[key(state)], g.successors[key(state)]
-		note(model.Deadlock, len(successors) == 0, length)
-		note(model.Invariant, !s.at(state, nil).holds(s.body("Safe")), length)
-		for _, next := range successors {
-			note(model.Property, !s.at(state, next).holds(s.body("Steady").Args[0]), length+1)
-		}
-	}
-	return lengths
-}
-
-func drawSpec(t *rapid.T) string {
-	g := &generator{T: t}
-	action := func(scope ...named) string {
-		return g.action(rapid.Permutation([]string{"n", "s", "f"}).Draw(t, "order"), 2, slices.Concat(variables, scope))
-	}
-	return strings.Join([]string{
-		"Init == " + pick(g, []string{`n = 0 /\ s = {} /\ f = <<0, 0>>`, `TypeOK /\ n = f[1] /\ s = {n}`, `s = {0} /\ (n = 0 \/ n = 2) /\ f = [k \in 1..2 |-> 1]`}),
-		"A == " + action(),
-		"B(p) == " + action(named{"p", "I"}),
-		"C == " + pick(g, []string{`\E p \in 0..2 : IF p = 1 THEN A ELSE B(p)`, `\E p, q \in 0..1 : p # q /\ B(p + q)`, `\A p \in 0..1 : A \/ B(p)`}),
-		"Next == " + pick(g, []string{`A \/ \E p \in 0..2 : B(p)`, `C \/ FALSE`, `A \/ \E p \in s : B(p)`, `<<A>>_n \/ B(n + 1)`, `C`}),
-		"Safe == " + g.fill(pick(g, []string{`n < 2 \/ $B`, `s = {0, 1} => $B`, `$B /\ $B`, `ENABLED <<A>>_s \/ n = 0`}), "", 2, variables),
-		"Steady == [][" + g.expr("B", 2, append([]named{{"n'", "I"}, {"s'", "SI"}}, variables...)) + "]_<<n, f>>",
-	}, "\n")
-}
-
+// Each spec is checked in six ways. Each way runs with the mixes, and with its share of the single knobs.
+// In the other styles, it runs with the defaults and with the random mix.
 func TestSpecs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		spec := drawSpec(t)
-		s := load(t, spec, "")
-		var g graph
-		var lengths map[model.Verdict]int
-		if !defined(func() { g = s.explore(); lengths = s.shortestViolations(g) }) {
-			t.Skip("an expression is undefined")
-		}
-		machine := must(s.model.NewMachine())
-		for _, state := range g.states {
-			var got []tla.State
-			for _, step := range must(machine.Next(must(machine.StateOf(state)))) {
-				got = append(got, machine.Values(step.To))
-			}
-			if want := g.successors[key(state)]; !slices.Equal(keys(got), keys(want)) {
-				t.Fatalf("after %s: want %q, got %q", key(state), keys(want), keys(got))
-			}
-		}
-		for _, check := range []struct {
-			verdict model.Verdict
-			cfg     string
-		}{
-			{model.OK, "CHECK_DEADLOCK FALSE INVARIANT TypeOK"},
-			{model.Deadlock, ""},
-			{model.Invariant, "CHECK_DEADLOCK FALSE INVARIANT Safe"},
-			{model.Property, "CHECK_DEADLOCK FALSE PROPERTY Steady"},
-		} {
-			configured := load(t, spec, check.cfg)
-			result := configured.model.Check(t.Context(), model.Options{Workers: rapid.IntRange(1, 2).Draw(t, "workers")})
-			configured.requireSameWhenTuned(t, result)
-			switch length := lengths[check.verdict]; {
-			case length == 0 && (result.Verdict != model.OK || result.Distinct != len(g.states)):
-				t.Fatalf("want ok with %d states, got %+v", len(g.states), result)
-			case length > 0 && (result.Verdict != check.verdict || len(result.Trace.Steps) != length):
-				t.Fatalf("want %s in %d states, got %+v with trace %v", check.verdict, length, result, result.Trace)
-			case length > 0:
-				g.requireBehaviour(t, result.Trace)
+		s, o, expectations := drawJudged(t)
+		mixes, shuffled := drawMixes(t), rapid.Permutation(singles).Draw(t, "singles")
+		for i, x := range expectations {
+			share := shuffled[i*len(shuffled)/len(expectations) : (i+1)*len(shuffled)/len(expectations)]
+			o.requireRight(t, s, styles[0], x, slices.Concat(mixes, share))
+			for _, style := range styles[1:] {
+				o.requireRight(t, s, style, x, []setting{mixes[0], mixes[len(mixes)-1]})
 			}
 		}
 	})
 }
 
-func (g graph) requireBehaviour(t *rapid.T, trace *tla.Trace) {
-	allowed := keep(g.states, func(state tla.State) bool { return g.distance[key(state)] == 1 })
-	for i, step := range trace.Steps {
-		if !slices.Contains(keys(allowed), key(step.State)) {
-			t.Fatalf("state %d of the trace is no step of the spec: %v", i+1, trace)
+func (o *oracle) requireRight(t *rapid.T, s spec, written style, x expectation, settings []setting) {
+	analysis := eval.Analyse(load(written.files(s.modules), "Root", written.config(x)))
+	var first search.Outcome
+	for i, setting := range settings {
+		got := setting.check(t.Context(), analysis, x.deadlock)
+		if i == 0 {
+			first = got
 		}
-		allowed = g.successors[key(step.State)]
+		if fault := o.faultOf(got, first, x); fault != "" {
+			t.Fatalf("%s, %s, with %s: %s\ngot %+v\nwith trace %v", x.config, written.name, setting.name, fault, got, got.Trace)
+		}
 	}
+}
+
+// faultOf compares an outcome with the right answer, and with that of the first setting.
+func (o *oracle) faultOf(got, first search.Outcome, x expectation) string {
+	sameCoverage := slices.EqualFunc(got.Coverage, first.Coverage, func(a, b search.Coverage) bool {
+		return a.Action == b.Action && (a.Steps == 0) == (b.Steps == 0)
+	})
+	switch {
+	case !slices.Contains(x.verdicts, got.Verdict):
+		return fmt.Sprintf("want a verdict among %v", x.verdicts)
+	case got.Trace == nil && got.Stats.Distinct != len(o.states):
+		return fmt.Sprint("want ", len(o.states), " states")
+	case x.length > 0 && (got.Trace == nil || len(got.Trace.Steps) != x.length || got.Trace.Loop != nil):
+		return fmt.Sprint("want a trace of ", x.length, " states")
+	case got.Trace != nil && !o.isBehaviour(got.Trace):
+		return "the trace is no behaviour of the spec"
+	case got.Verdict != first.Verdict, x.length > 0 && !reflect.DeepEqual(got.Trace, first.Trace), got.Verdict == search.OK && !sameCoverage:
+		return fmt.Sprintf("the defaults gave %+v with trace %v", first, first.Trace)
+	}
+	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/tla"
@@ -39,10 +40,53 @@ type meaning struct {
 // evaluator reads an expression as a formula about two given states. It builds
 // every set in full, and never solves for the next state.
 type evaluator struct {
-	variables []string
 	now, next tla.State
-	universe  []tla.State // what ENABLED ranges over
 	locals    map[*ir.Local]meaning
+}
+
+func at(now, next tla.State) evaluator { return evaluator{now: now, next: next} }
+
+var variableNames = []string{"n", "s", "f"}
+
+// statesWith lists the states of TypeOK, with f's values up to a limit.
+func statesWith(limit int) (states []tla.State) {
+	items := arithmetic("Naturals!..", 0, limit)
+	subsets := strict(&ir.Expr{Op: ir.Powerset}, []tla.Value{arithmetic("Naturals!..", 0, 1)})
+	pairs := strict(&ir.Expr{Op: ir.Product}, []tla.Value{items, items})
+	for _, values := range product([]tla.Value{arithmetic("Naturals!..", 0, 2), subsets, pairs}) {
+		states = append(states, tla.State{"n": values[0], "s": values[1], "f": values[2]})
+	}
+	return states
+}
+
+// Generated actions never leave the universe, unless a mapping has put a 2 in f.
+var universe, wideUniverse []tla.State
+
+func init() { universe, wideUniverse = statesWith(1), statesWith(2) }
+
+func (v evaluator) candidates() []tla.State {
+	if slices.ContainsFunc(v.now["f"].Items(), tla.Int(2).Equal) {
+		return wideUniverse
+	}
+	return universe
+}
+
+// successors tries an action on every state.
+func (v evaluator) successors(action *ir.Expr) []tla.State {
+	return keep(v.candidates(), func(next tla.State) bool {
+		v.next = next
+		return v.holds(action)
+	})
+}
+
+// tryEval is eval for an expression that may compare what cannot be compared.
+func (v evaluator) tryEval(e *ir.Expr) (result tla.Value, isComparable bool) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (incomparable{}) {
+			panic(cause)
+		}
+	}()
+	return v.eval(e), true
 }
 
 func (v evaluator) with(l *ir.Local, m meaning) evaluator {
@@ -77,15 +121,22 @@ func (v evaluator) byName(args []*ir.Expr) (meanings []meaning) {
 
 // call applies the operator that a Call, a CallLocal or an Operator names.
 func (v evaluator) call(op *ir.Expr, args ...meaning) tla.Value {
-	if op.Def == nil {
+	switch {
+	case op.Def == nil:
 		passed := v.locals[op.Local]
 		v.locals = passed.locals
 		return v.call(passed.expr, args...)
+	case strings.HasPrefix(op.Def.Name, identityPrefix):
+		return v.eval(op.Args[0])
 	}
-	for i, param := range op.Def.Params {
+	return v.entering(op.Def, args).eval(op.Def.Body)
+}
+
+func (v evaluator) entering(def *ir.Def, args []meaning) evaluator {
+	for i, param := range def.Params {
 		v = v.with(param, args[i])
 	}
-	return v.eval(op.Def.Body)
+	return v
 }
 
 // each visits every choice of members for the bounds.
@@ -124,7 +175,7 @@ func (v evaluator) eval(e *ir.Expr) tla.Value {
 	case ir.ModelValue:
 		return tla.ModelValue(e.Text)
 	case ir.Variable:
-		return v.now[v.variables[e.Int]]
+		return v.now[variableNames[e.Int]]
 	case ir.LocalRef:
 		m := v.locals[e.Local]
 		if m.expr == nil {
@@ -166,6 +217,11 @@ func (v evaluator) eval(e *ir.Expr) tla.Value {
 		return tla.Bool(v.holds(e.Args[0]) && !v.unchanged(e.Args[1]))
 	case ir.Enabled:
 		return tla.Bool(len(v.successors(e.Args[0])) > 0)
+	case ir.Compose:
+		return tla.Bool(len(keep(v.successors(e.Args[0]), func(between tla.State) bool {
+			v.now = between
+			return v.holds(e.Args[1])
+		})) > 0)
 	case ir.Native:
 		if e.Text == "Sequences!SelectSeq" {
 			return tla.Seq(keep(v.eval(e.Args[0]).Items(), func(x tla.Value) bool { return v.call(e.Args[1], meaning{value: x}).Bool() })...)
@@ -173,14 +229,6 @@ func (v evaluator) eval(e *ir.Expr) tla.Value {
 		return native(e.Text, v.all(e.Args))
 	}
 	return strict(e, v.all(e.Args))
-}
-
-// successors tries an action on every state of the universe.
-func (v evaluator) successors(action *ir.Expr) []tla.State {
-	return keep(v.universe, func(next tla.State) bool {
-		v.next = next
-		return v.holds(action)
-	})
 }
 
 func (v evaluator) binder(e *ir.Expr) tla.Value {

@@ -56,23 +56,16 @@ var (
 	}
 	anyForms = []string{
 		"IF $B THEN $T ELSE $T", "CASE $B -> $T [] OTHER -> $T", "LET #U == $U IN $T", "Head(Append($QT, $T))", "($FT @@ (1 :> $T))[1]",
-		"$RT.b", "$GT[$M]", "Twice(LAMBDA ^T : $T, ~$T)", "<<$T, $T>>[1 + ($I % 2)]",
+		"$RT.b", "$GT[$M]", "Twice(LAMBDA ^T : $T, ~$T)", "<<$T, $T>>[1 + ($I % 2)]", "Delay($I % 3, $T)",
 	}
 )
 
-const prelude = `---- MODULE Generated ----
-EXTENDS Integers, Sequences, FiniteSets, TLC
-CONSTANTS m1, m2
-VARIABLES n, s, f
-Range(g) == {g[k] : k \in DOMAIN g}
-Image(set, Of(_)) == {Of(k) : k \in set}
-Twice(Op(_), start) == Op(Op(start))
-RECURSIVE Sum(_)
-Sum(set) == IF set = {} THEN 0 ELSE LET k == CHOOSE j \in set : TRUE IN k + Sum(set \ {k})
-Becomes(variable, value) == variable' = value
-Both(first, second) == first /\ second
-TypeOK == n \in 0..2 /\ s \in SUBSET {0, 1} /\ f \in [1..2 -> 0..1]
-`
+// illForms compare the sort U with V, which is like it only in part.
+var illForms = []string{
+	"$U = $V", `$U \in $SV`, `$U \notin $SU \cup $SV`, `$U \in {$V, $U}`, "<<$I, $U>> # <<$I, $V>>", `$SU \subseteq $SV`, `$SU \ $SV = {}`,
+	`[t |-> $W, v |-> $U] \in {[t |-> $W, v |-> $V], [t |-> $W, v |-> $U]}`, `[t |-> $I, v |-> $U] \notin [t : $SI, v : $SV]`,
+	"Cardinality({$U, $V}) < 3", `$U \in DOMAIN ($V :> 1)`, "{$U, $U} = {$V}", `<<$U>> \in [1..1 -> $SV]`, `{$U} \in SUBSET $SV`,
+}
 
 type named struct{ text, sort string }
 
@@ -94,11 +87,13 @@ func (g *generator) expr(sort string, depth int, scope []named) string {
 		return inScope[len(inScope)-1-rapid.IntRange(0, len(inScope)-1).Draw(g.T, "name")].text
 	}
 	choices, element := forms[sort[0]], sort[1:]
-	switch kind := rapid.IntRange(0, 4).Draw(g.T, "kind"); {
+	switch kind := rapid.IntRange(0, 5).Draw(g.T, "kind"); {
 	case depth <= 0 && element != "":
 		choices = choices[:1]
 	case depth <= 0:
 		choices = keep(choices, func(form string) bool { return !strings.Contains(form, "$") })
+	case kind == 5:
+		choices, element = []string{identityName(rapid.IntRange(0, len(identities)-1).Draw(g.T, "identity")) + "($T)"}, sort
 	case kind == 4:
 		choices, element = anyForms, sort
 	case kind == 3 && sort[0] == 'S':
@@ -138,42 +133,10 @@ func (g *generator) fill(form, element string, depth int, outer []named) string 
 	}) + ")"
 }
 
-// assignments lists ways to give each variable a next value that keeps TypeOK.
-var assignments = map[string][]string{
-	"n": {"n' = $I % 3", `n' \in $SI \cap 0..2`, "Becomes(n, (n + 1) % 3)", "UNCHANGED n", `\E #I \in $SI : n' = $I % 3`},
-	"s": {`s' = $SI \cap {0, 1}`, `s' \in SUBSET s`, `s' = s \cup {$I % 2}`, "UNCHANGED <<s>>", `s' \in SUBSET {0, 1} /\ n \notin s'`},
-	"f": {"f' = [f EXCEPT ![$I] = &I$I % 2]", "f' = <<f[2], $I % 2>>", `f' \in [1..2 -> s]`, "UNCHANGED f", `f' = [#I \in 1..2 |-> $I % 2]`},
-}
-
-// action writes an action that gives each of the variables a next value.
-func (g *generator) action(unset []string, depth int, scope []named) string {
-	if len(unset) == 0 {
-		return "TRUE"
-	}
-	rest := func() string { return g.action(unset, depth-1, scope) }
-	guard := func() string { return g.expr("B", 2, scope) }
-	switch rapid.IntRange(0, 9*min(max(depth, 0), 1)).Draw(g.T, "shape") {
-	case 1:
-		return "(" + guard() + ` /\ ` + rest() + ")"
-	case 2:
-		return "(" + rest() + ` \/ ` + rest() + ")"
-	case 3:
-		return "(IF " + guard() + " THEN " + rest() + " ELSE " + rest() + ")"
-	case 4:
-		return "(CASE " + guard() + " -> " + rest() + " [] OTHER -> " + rest() + ")"
-	case 5:
-		return "Both(" + rest() + ", " + guard() + ")"
-	case 6, 7:
-		g.names++
-		name, set := fmt.Sprint("v", g.names), pick(g, []string{"0..2", g.expr("SI", 2, scope)})
-		return fmt.Sprintf(`(\E %s \in %s : %s)`, name, set, g.action(unset, depth-1, append(slices.Clone(scope), named{name, "I"})))
-	}
-	first := g.fill(pick(g, assignments[unset[0]]), "", 1, scope)
-	scope = slices.Clone(scope)
-	for _, v := range variables {
-		if v.text == unset[0] {
-			scope = append(scope, named{v.text + "'", v.sort})
-		}
-	}
-	return "(" + first + ` /\ ` + g.action(unset[1:], depth, scope) + ")"
+// illTyped writes a comparison of values whose kinds differ at some depth.
+func (g *generator) illTyped(depth int) string {
+	sort := pick(g, sorts)
+	other := sort[:rapid.IntRange(0, len(sort)-1).Draw(g.T, "shared")] + pick(g, []string{"I", "W", "B", "M", "SI", "QI", "RI"})
+	form := placeholder.ReplaceAllStringFunc(pick(g, illForms), strings.NewReplacer("U", sort, "V", other).Replace)
+	return g.fill(form, "", depth, variables)
 }

@@ -72,17 +72,17 @@ func strict(e *ir.Expr, args []tla.Value) tla.Value {
 	case ir.Not:
 		return tla.Bool(!args[0].Bool())
 	case ir.Equal, ir.Equiv:
-		return tla.Bool(args[0].Equal(args[1]))
+		return tla.Bool(equal(args[0], args[1]))
 	case ir.In:
-		return tla.Bool(args[1].Has(args[0]))
+		return tla.Bool(contains(args[1], args[0]))
 	case ir.Subseteq:
-		return tla.Bool(len(keep(args[0].Members(), args[1].Has)) == args[0].Len())
+		return tla.Bool(isSubset(args[0], args[1]))
 	case ir.Union:
 		return tla.Set(slices.Concat(args[0].Members(), args[1].Members())...)
 	case ir.Intersect:
 		return tla.Set(keep(args[0].Members(), args[1].Has)...)
 	case ir.Difference:
-		return tla.Set(slices.DeleteFunc(slices.Clone(args[0].Members()), args[1].Has)...)
+		return tla.Set(keep(args[0].Members(), func(x tla.Value) bool { return !contains(args[1], x) })...)
 	case ir.Powerset:
 		subsets := []tla.Value{tla.Set()}
 		for _, member := range args[0].Members() {
@@ -123,7 +123,10 @@ func strict(e *ir.Expr, args []tla.Value) tla.Value {
 
 func native(name string, args []tla.Value) tla.Value {
 	switch first := args[0]; name {
-	case "FiniteSets!Cardinality", "Sequences!Len":
+	case "FiniteSets!Cardinality":
+		mustTell(isCountable(first))
+		return tla.Int(first.Len())
+	case "Sequences!Len":
 		return tla.Int(first.Len())
 	case "Sequences!Head":
 		require(first.Len() > 0)

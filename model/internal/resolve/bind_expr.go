@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/plural"
+	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
 )
@@ -32,6 +33,8 @@ func (b *binder) expr(in *scope, e *syntax.Expr) {
 		return
 	case syntax.Lambda:
 		panic(source.Errorf(e.Span, "a LAMBDA can only be passed to an operator that takes an operator"))
+	case syntax.WeakFair, syntax.StrongFair:
+		b.noteBindsPrimes()
 	case syntax.Let:
 		in = in.inner()
 		b.lets[e] = b.units(in, e.Units)
@@ -132,4 +135,18 @@ func (b *binder) use(in *scope, e *syntax.Expr, arity int) {
 		panic(source.Errorf(e.Span, "%s takes an operator, so it cannot be passed as one", name.Text))
 	}
 	b.references[e] = ref
+	if mayBindPrimes(ref.target.origin()) && ref.target != b.defining {
+		b.noteBindsPrimes()
+	}
+}
+
+func mayBindPrimes(s *symbol) bool {
+	announced := s.kind == definition && s.module != nil && s.definition == nil // RECURSIVE, and not yet seen
+	return s.bindsPrimes || announced || s.op == ir.Enabled || s.op == ir.Compose
+}
+
+func (b *binder) noteBindsPrimes() {
+	if b.defining != nil {
+		b.defining.bindsPrimes = true
+	}
 }

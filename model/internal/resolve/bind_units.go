@@ -12,14 +12,15 @@ import (
 // binder ties the names in one module to their symbols.
 type binder struct {
 	*resolver
-	current *module
-	file    *module // the outermost module around current
+	current  *module
+	file     *module // the outermost module around current
+	defining *symbol // the module's definition that is being bound, if any
 }
 
 func (r *resolver) bindModule(parsed *syntax.Module, from provenance, around *binder) *module {
 	m := &module{name: parsed.Name.Text, parsed: parsed, from: from}
 	m.scope = &scope{names: map[string]*symbol{}, modules: map[string]*module{}}
-	b := &binder{r, m, m}
+	b := &binder{resolver: r, current: m, file: m}
 	if around != nil {
 		m.scope.outer, m.open, b.file = around.current.scope, around.current.open, around.file
 	}
@@ -140,9 +141,16 @@ func (b *binder) define(in *scope, d *syntax.Definition, siblings []*symbol, dec
 	}
 	if b.current.from != builtIn || !isPlaceholder(d) {
 		inner, _ := b.parameters(in, d.Params)
+		outermost := b.defining == nil
+		if outermost {
+			b.defining = s
+		}
 		s.unfinished = true
 		b.expr(inner, d.Body)
 		s.unfinished = false
+		if outermost {
+			b.defining = nil
+		}
 	}
 	if !d.IsFunction && !announced {
 		declare(s)

@@ -168,7 +168,7 @@ func (r *resolver) isNative(m *module, d *syntax.Definition) bool {
 	if r.IsNative == nil || !r.IsNative(m.name+"!"+d.Name.Text) {
 		return false
 	}
-	if m.from != besideSpec {
+	if m.from != besideSpec || modules.IsPublished(m.name+"!"+d.Name.Text, d.Span.Text()) {
 		return true
 	}
 	if !m.searched {

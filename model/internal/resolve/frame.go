@@ -19,8 +19,16 @@ type frame struct {
 	// home is the definition whose LET holds the instance, if one does. Its locals are in reach.
 	home     *context
 	defs     map[*symbol]*ir.Def
-	children map[*instance]*frame
+	children map[entrance]*frame
 	identity *ir.Instance
+	// private is set if the frame serves one call alone: see site.
+	private bool
+}
+
+// entrance is an instance, and the call that has a private frame of it, if any.
+type entrance struct {
+	instance *instance
+	call     source.Span
 }
 
 func (f *frame) within() *ir.Instance {
@@ -30,7 +38,7 @@ func (f *frame) within() *ir.Instance {
 	return f.identity
 }
 
-func newFrame() *frame { return &frame{defs: map[*symbol]*ir.Def{}, children: map[*instance]*frame{}} }
+func newFrame() *frame { return &frame{defs: map[*symbol]*ir.Def{}, children: map[entrance]*frame{}} }
 
 // context lowers the body of one definition in one frame.
 type context struct {
@@ -88,7 +96,7 @@ func (c *context) enterLet(symbols []*symbol) {
 		if s.kind == instanceName {
 			c.instances[s.instance] = &frame{
 				instance: s.instance, parent: c.frame, outer: s.instance.params, home: c,
-				defs: map[*symbol]*ir.Def{}, children: map[*instance]*frame{},
+				defs: map[*symbol]*ir.Def{}, children: map[entrance]*frame{},
 			}
 		} else {
 			c.nested[s] = nil
@@ -116,6 +124,10 @@ func (c *context) letDef(s *symbol, at source.Span) *ir.Def {
 type site struct {
 	frame *frame
 	outer []*ir.Expr
+	// privateTo is a call that passes arguments to an ENABLED in an instance. That ENABLED binds the
+	// variables of its own definition, but not those in the arguments, even if they come from the
+	// same instance. So the call gets a frame of its own, of the first instance that it enters.
+	privateTo source.Span
 }
 
 // here returns the site of the definition that is being lowered.
@@ -129,23 +141,36 @@ func (c *context) here(at source.Span) site {
 
 // enter moves from a site into one of its instances.
 func (c *context) enter(from site, in *instance, args []*ir.Expr) site {
+	key := entrance{in, from.privateTo}
 	if in.inLet {
 		for c.instances[in] == nil {
 			c = c.up
 		}
-		return site{c.instances[in], args}
-	}
-	child := from.frame.children[in]
-	if child == nil {
-		if c.frames++; c.frames > maxFrames {
-			panic(source.Errorf(in.at, "instances of instances make more than %d copies of modules", maxFrames))
+		shared := c.instances[in]
+		if key.call.File == nil {
+			return site{frame: shared, outer: args}
 		}
-		child = newFrame()
-		child.instance, child.parent, child.home = in, from.frame, from.frame.home
-		child.outer = slices.Concat(from.frame.outer, in.params)
-		from.frame.children[in] = child
+		return site{frame: c.child(shared, key, shared), outer: args}
 	}
-	return site{child, slices.Concat(from.outer, args)}
+	like := &frame{parent: from.frame, home: from.frame.home, outer: slices.Concat(from.frame.outer, in.params)}
+	return site{frame: c.child(from.frame, key, like), outer: slices.Concat(from.outer, args)}
+}
+
+// child returns the frame that owner keeps for an entrance. A new one stands where like does.
+func (r *resolver) child(owner *frame, key entrance, like *frame) *frame {
+	if owner.children[key] == nil {
+		if r.frames++; r.frames > maxFrames {
+			panic(source.Errorf(key.instance.at, "instances of instances make more than %d copies of modules", maxFrames))
+		}
+		child := newFrame()
+		child.instance = key.instance
+		child.parent = like.parent
+		child.home = like.home
+		child.outer = like.outer
+		child.private = key.call.File != nil
+		owner.children[key] = child
+	}
+	return owner.children[key]
 }
 
 // newDef starts a definition in a frame. The context returned reads names in the frame `reading`.
@@ -171,7 +196,7 @@ func (r *resolver) def(f *frame, s *symbol) *ir.Def {
 func (c *context) substitute(s *symbol, value *syntax.Expr, at source.Span, args []*ir.Expr) *ir.Expr {
 	f := c.frame
 	switch {
-	case s.kind == variable: // always has a definition, for ENABLED to tell it by
+	case s.kind == variable && !c.onlyRenames(f, s): // has a definition, for ENABLED to tell it by
 	case value.Kind == syntax.Number, value.Kind == syntax.String:
 		return c.expr(value)
 	case value.Kind == syntax.Use && (value.IsName() || len(s.params) > 0):
@@ -187,21 +212,33 @@ func (c *context) substitute(s *symbol, value *syntax.Expr, at source.Span, args
 		var inner *context
 		def, inner = c.newDef(f, f.parent, s.Text, value.Span, params)
 		if def.Nested, f.defs[s] = true, def; s.kind == variable {
-			def.Maps, def.Aliased = f.within(), isAliased(f.instance, s)
+			def.Maps = f.within()
 		}
 		def.Body = inner.expr(body)
 	}
 	return call(def, at, c.here(at).outer, args)
 }
 
-func isAliased(in *instance, s *symbol) bool {
-	own := in.substitutions[s]
-	for other, value := range in.substitutions {
-		if other != s && other.kind == variable && own.IsName() && value.IsName() && value.Name.Text == own.Name.Text {
-			return true
+// onlyRenames reports whether a variable of a frame's instance is just another name for one
+// outside, which nothing in the frame can reach in any other way. Then the two need not be told apart.
+func (r *resolver) onlyRenames(f *frame, s *symbol) bool {
+	named := func(value *syntax.Expr) *symbol {
+		if !value.IsName() {
+			return nil
+		}
+		return r.references[value].target
+	}
+	outside := named(f.instance.substitutions[s])
+	isSubmodule := f.instance.module.scope.outer != nil
+	if outside == nil || outside.kind != variable || f.private || isSubmodule {
+		return false
+	}
+	for other, value := range f.instance.substitutions {
+		if other != s && named(value) == outside {
+			return false
 		}
 	}
-	return false
+	return true
 }
 
 func call(def *ir.Def, at source.Span, outer, args []*ir.Expr) *ir.Expr {

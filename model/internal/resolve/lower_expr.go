@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
@@ -33,7 +35,7 @@ func (c *context) expr(e *syntax.Expr) *ir.Expr {
 		return c.expr(e.Args[0])
 	case syntax.Let:
 		c.enterLet(c.lets[e])
-		return c.expr(e.Args[0])
+		return c.letBody(e)
 	}
 	out := &ir.Expr{Op: forms[e.Kind], Span: e.Span, Int: e.Int, Bounds: c.bounds(e.Bounds), Args: c.exprs(e.Args)}
 	if e.Kind == syntax.String {
@@ -48,6 +50,17 @@ func (c *context) expr(e *syntax.Expr) *ir.Expr {
 		out.Updates = append(out.Updates, ir.Update{Path: c.exprs(u.Path), At: c.declare(c.ats[u])[0], Value: c.expr(u.Value)})
 	}
 	return out
+}
+
+// letBody lowers what follows IN, and notes on it the definitions without parameters that it uses.
+func (c *context) letBody(e *syntax.Expr) *ir.Expr {
+	body := *c.expr(e.Args[0])
+	for _, s := range c.lets[e] {
+		if def := c.nested[s]; def != nil && len(def.Params) == 0 {
+			body.Lets = append(slices.Clip(body.Lets), def)
+		}
+	}
+	return &body
 }
 
 func (c *context) exprs(list []*syntax.Expr) []*ir.Expr {

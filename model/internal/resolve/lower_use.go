@@ -14,7 +14,7 @@ func (c *context) apply(ref reference, at source.Span, extra []*ir.Expr) *ir.Exp
 	s := ref.target
 	open, extra := extra[:len(ref.open)], extra[len(ref.open):]
 	if ref.part != nil {
-		return c.applyPart(ref, c.follow(ref.path, open, at), at, extra)
+		return c.applyPart(ref, c.follow(ref, open, at), at, extra)
 	}
 	args := append(c.arguments(ref.args, func(i int) int { return s.params[i].Arity }), extra...)
 	switch {
@@ -36,13 +36,18 @@ func (c *context) apply(ref reference, at source.Span, extra []*ir.Expr) *ir.Exp
 			return c.overridden(o, site{frame: c.top}, at, args)
 		}
 	}
-	return c.defined(c.follow(ref.path, open, at), s, at, args, len(ref.path) > 0)
+	return c.defined(c.follow(ref, open, at), s, at, args, len(ref.path) > 0)
 }
 
 // follow returns the site that I(a)!J(b)! leads to.
-func (c *context) follow(path []step, open []*ir.Expr, at source.Span) site {
+func (c *context) follow(ref reference, open []*ir.Expr, at source.Span) site {
 	where := c.here(at)
-	for _, step := range path {
+	takesArguments := len(ref.target.params) > 0 || ref.part != nil ||
+		slices.ContainsFunc(ref.path, func(s step) bool { return len(s.instance.params) > 0 })
+	if takesArguments && ref.target.origin().bindsPrimes {
+		where.privateTo = at
+	}
+	for _, step := range ref.path {
 		var name *symbol
 		where, name = c.throughImports(where, step.instance)
 		args := c.arguments(step.args, func(i int) int { return name.params[i].Arity })
@@ -64,11 +69,15 @@ func (c *context) throughImports(where site, s *symbol) (site, *symbol) {
 // defined lowers a call of a module's definition. What an instance offers is
 // a definition of its own, which replacing the root module's Op leaves alone.
 func (c *context) defined(where site, s *symbol, at source.Span, args []*ir.Expr, offered bool) *ir.Expr {
-	if s.isClosed() {
+	o := c.overrides[s]
+	isOverridden := o != nil && (o.everywhere || !offered)
+	// An ENABLED binds the variables of the instance that calls it, even from a module that has none.
+	reachesVariables := s.origin().bindsPrimes && len(s.params) > 0 && !isOverridden
+	if s.isClosed() && !reachesVariables {
 		where = site{frame: c.top}
 	}
-	switch o := c.overrides[s]; {
-	case o != nil && (o.everywhere || !offered):
+	switch {
+	case isOverridden:
 		return c.overridden(o, where, at, args)
 	case s.target != nil:
 		return c.defined(c.enter(where, s.via, nil), s.target, at, args, true)
@@ -114,7 +123,7 @@ func primitiveCall(s *symbol, at source.Span, args []*ir.Expr) *ir.Expr {
 	case "-+->":
 		return invalid(at, s.Text)
 	case `/\`, `\/`:
-		if left := args[0]; left.Op == s.op {
+		if left := args[0]; left.Op == s.op && left.Lets == nil {
 			e.Args = append(left.Args, args[1]) //nolint:gocritic // left was made for this call, and is dropped
 		}
 	}

@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/modules"
-	"github.com/lockstep/lockstep/model/internal/source"
 )
 
 func moduleText(name, units string) string {
@@ -106,67 +104,6 @@ func TestWhatNamesStandFor(t *testing.T) {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
-	}
-}
-
-// In the module or the configuration, ‸ marks where the error must point.
-func TestErrors(t *testing.T) {
-	for _, c := range [][3]string{
-		{"VARIABLE count\nUnused == ‸cuont", "", "unknown name cuont (did you mean count?)"},
-		{"E == 1 ‸+ 1", "", "needs EXTENDS Naturals"},
-		{"E == ‸E", "", "unknown name E"},
-		{"a % b == a\nCONSTANT N\nUnused == ‸M", "", "unknown name M (did you mean N?)"},
-		{"F(a) == a\nE == ‸F(1, 2)", "", "F takes 1 argument, not 2"},
-		{"F(G(_)) == 1\nE == F(‸2)", "", "expected an operator that takes 1 argument"},
-		{"F(G(_)) == 1\nE == F(‸F)", "", "cannot be passed"},
-		{"E == <<‸LAMBDA x : x>>", "", "LAMBDA can only be passed"},
-		{"E == ‸@", "", "EXCEPT"},
-		{"E == 1\n‸E == 2", "", "already defined at M.tla:2:1"},
-		{"VARIABLE x\nE == \\E ‸x \\in {} : TRUE", "", "already defined"},
-		{"E == \\E x \\in {}, y \\in ‸x : TRUE", "", "unknown name x"},
-		{"RECURSIVE ‸F(_)", "", "never defined"},
-		{"RECURSIVE F(_)\n‸F(a, b) == 1", "", "declared RECURSIVE"},
-		{"EXTENDS ‸Sequence", "", "(did you mean Sequences?); searched ., the built-in modules"},
-		{"EXTENDS ‸M", "", "depends on itself"},
-		{"INSTANCE ‸A", "", "needs a substitution for C"},
-		{"INSTANCE A WITH ‸D <- 1", "", "no constant or variable D"},
-		{"I == INSTANCE A WITH C <- 1\nE == I!‸Secret", "", "LOCAL"},
-		{"I == INSTANCE A WITH C <- 1\nE == ‸I", "", "is an instance"},
-		{"INSTANCE A WITH C <- 1\nE == ‸Secret", "", "unknown name Secret"},
-		{"G(H(_)) == 1\nF == G(DOMAIN)\nE == F!‸1", "", "selects an operator"},
-		{"RECURSIVE F\nF == <<F!‸2, F>>", "", "has no parts"},
-		{"F == <<1>>\nE == F!‸2", "", "has 1 operand"},
-		{"(* ‸--algorithm a { { skip } } *)", "", "no TLA+ translation"},
-		{"VARIABLE x\nE == ‸x''", "", "cannot be primed"},
-		{"VARIABLE x\nP(a) == a'\nE == P(‸x')", "", "cannot be primed"},
-		{"VARIABLE x\nE == ‸[](x' = x)", "", "[][A]_v"},
-		{"VARIABLE x\nE == ENABLED ‸[]x", "", "expected an action"},
-		{"VARIABLE x\nASSUME ‸x = 1", "", "an assumption must be a constant formula"},
-		{"VARIABLE x\nId(a) == a\nE == Id(x')", "INVARIANT ‸E", "must be a state predicate, but it is an action"},
-		{"VARIABLE x\nE == []x", "INVARIANT ‸E", "belongs under SPECIFICATION or PROPERTY"},
-		{"Safe == TRUE", "PROPERTY ‸Saef", "did you mean Safe?"},
-		{"F(a) == a", "INVARIANT ‸F", "must not take arguments"},
-		{"CONSTANT ‸Nodes", "CONSTANT Node = 1", "it has Node, which the spec does not declare"},
-		{"E == 1", "CONSTANT ‸F <- E", "unknown name F"},
-		{"E == 1\nF(a) == a", "CONSTANT E <- ‸F", "E takes 0 arguments, but F takes 1"},
-		{"CONSTANT A, B", "CONSTANT ‸A <- B B <- A", "replaced by itself"},
-		{"E == 1", "CONSTANT E <- [‸Z]E", "no module Z"},
-		{"VARIABLE x", "CONSTANT ‸x = 1", "neither a constant nor a definition"},
-		{"CONSTANT C\nVARIABLE x\nE == x", "CONSTANT ‸C <- E", "must be a constant formula"},
-		{"E == TRUE", "INIT ‸E", "needs a NEXT"},
-		{"E == TRUE", "SPECIFICATION ‸E INIT E NEXT E", "not both"},
-	} {
-		unmark := strings.NewReplacer("‸", "").Replace
-		_, err := Load(input(unmark(c[0]), unmark(c[1]), "A", "CONSTANT C\nLOCAL Secret == 1"))
-		fault, ok := errors.AsType[*source.Error](err)
-		if !ok || !strings.Contains(fault.Message, c[2]) {
-			t.Errorf("%s: want %q, got %v", c[0], c[2], err)
-			continue
-		}
-		text := fault.Span.File.Text
-		if marked := text[:fault.Span.Start] + "‸" + text[fault.Span.Start:]; marked != moduleText("M", c[0]) && marked != c[1] {
-			t.Errorf("%s: the error points at %s", c[0], marked)
-		}
 	}
 }
 

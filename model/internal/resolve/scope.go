@@ -33,11 +33,12 @@ type symbol struct {
 	module *module // that declares it; nil inside a definition
 	hidden bool    // LOCAL
 
-	op         ir.Op              // of a primitive
-	definition *syntax.Definition // nil between RECURSIVE and the definition
-	unfinished bool               // while its body is being bound
-	native     string
-	instance   *instance // of an instanceName
+	op          ir.Op              // of a primitive
+	definition  *syntax.Definition // nil between RECURSIVE and the definition
+	unfinished  bool               // while its body is being bound
+	bindsPrimes bool               // it may come to ENABLED, fairness or \cdot
+	native      string
+	instance    *instance // of an instanceName
 
 	// An INSTANCE without a name makes a symbol for each of its module's definitions, standing for target seen through via.
 	via    *instance

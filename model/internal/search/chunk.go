@@ -10,10 +10,11 @@ import (
 
 // chunk is the share of a batch that one worker takes at a time, with the candidates that it leads to.
 type chunk struct {
-	from, to  int
-	generated int
-	fired     []int
-	failure   *failure
+	from, to     int
+	generated    int
+	fired        []int
+	failure      *failure
+	disagreement *eval.Formula // between states that the view merges
 
 	rows       []value.ID
 	charged    int // the capacity of rows that the budget knows of

@@ -74,7 +74,8 @@ func (w *worker) initialStates(most int) (*initialStates, *failure) {
 // initialStates starts again on all workers if there are many states, and the initial predicate can be shared out.
 func (s *searcher) initialStates() (*initialStates, *failure) {
 	if s.options.Workers > 1 && s.plan.Init.CanShare() {
-		if few, f := s.workers[0].initialStates(warmUpStates); f != nil || few.count < warmUpStates {
+		many := s.options.Thresholds.WarmUpStates
+		if few, f := s.workers[0].initialStates(many); f != nil || few.count < many {
 			return few, f
 		}
 		// After a fault, one worker finds the fault that comes first.

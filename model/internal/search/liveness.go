@@ -2,6 +2,8 @@ package search
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
@@ -24,15 +26,14 @@ type fairStep struct{ enabled, taken int }
 
 func wordsFor(atoms []*eval.Formula) int { return (len(atoms) + 63) / 64 }
 
-func newGraph(plan *eval.Plan) *graph {
-	const firstCheck = 1 << 19
-	g := &graph{nextCheck: firstCheck}
+func newGraph(plan *eval.Plan, thresholds Thresholds) *graph {
+	g := &graph{nextCheck: thresholds.FirstCycleCheck}
 	g.First, g.StateWords, g.StepWords = []int{0}, wordsFor(plan.StateAtoms), wordsFor(plan.StepAtoms)
 	for i := range plan.StateAtoms {
 		g.stateAtoms = append(g.stateAtoms, i)
 	}
 	for i := range plan.StepAtoms {
-		if enabled, isFair := plan.Enabling[i]; isFair {
+		if enabled, isFair := plan.Enabling[i]; isFair && thresholds.SkipDisabled {
 			g.fairSteps = append(g.fairSteps, fairStep{enabled, i})
 		} else {
 			g.plainSteps = append(g.plainSteps, i)
@@ -170,7 +171,7 @@ func violation(plan *eval.Plan, property eval.Liveness) *temporal.Formula {
 // now and then before it, so that a model too large to finish still shows its faults.
 func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 	g := s.graph
-	if g == nil || expanded < s.states.Len() && expanded < g.nextCheck {
+	if g == nil || s.doubt != nil || expanded < s.states.Len() && expanded < g.nextCheck {
 		return nil
 	}
 	whole := &g.Graph
@@ -201,11 +202,19 @@ func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 	case ctx.Err() != nil:
 		return failed(&eval.HaltError{Cause: context.Cause(ctx)})
 	case err != nil:
-		s.notes = append(s.notes, "the spec's fairness is too large to tell whether any behaviour satisfies it")
+		s.doubt = errors.New("the spec's fairness is too large to tell whether any behaviour satisfies it")
 	case !fair:
-		s.notes = append(s.notes, "no behaviour satisfies the spec's fairness, so every liveness property holds, whatever it says")
+		s.doubt = noFairBehaviour(s.plan)
 	}
 	return nil
+}
+
+func noFairBehaviour(plan *eval.Plan) error {
+	where := ""
+	if len(plan.Constraints)+len(plan.ActionConstraints) > 0 {
+		where = " within the constraints"
+	}
+	return fmt.Errorf("no behaviour%s satisfies the spec's fairness, so liveness was not tested: any property would hold", where)
 }
 
 // hasBehaviour reports whether any behaviour of the finished graph satisfies f. It seldom has to look far:

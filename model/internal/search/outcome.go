@@ -2,6 +2,7 @@ package search
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/value"
@@ -22,6 +23,13 @@ const (
 	Error
 	Incomplete
 )
+
+var verdictNames = [...]string{
+	OK: "ok", Invariant: "invariant", Deadlock: "deadlock", Property: "property",
+	Assumption: "assumption", Assertion: "assertion", Error: "error", Incomplete: "incomplete",
+}
+
+func (v Verdict) String() string { return verdictNames[v] }
 
 // Outcome is the result of a search.
 type Outcome struct {
@@ -81,6 +89,15 @@ func broken(check *eval.Formula) *failure {
 		return &failure{verdict: Property, violated: check.Name}
 	}
 	return &failure{verdict: Invariant, violated: check.Name}
+}
+
+// addNotes adds the notes that are new.
+func (o *Outcome) addNotes(notes []string) {
+	for _, note := range notes {
+		if !slices.Contains(o.Notes, note) {
+			o.Notes = append(o.Notes, note)
+		}
+	}
 }
 
 func (o *Outcome) blame(err error) {

@@ -24,24 +24,19 @@ import (
 // Options steer a search.
 type Options struct {
 	eval.Settings
-	Workers   int
-	Only      []string
-	MaxMemory int64
-	Progress  func(eval.Stats)
-	DOT       io.Writer
-	NoWarmUp  bool // start with tuned code, so that small models test it
+	Workers    int
+	Only       []string
+	MaxMemory  int64
+	Progress   func(eval.Stats)
+	DOT        io.Writer
+	Thresholds Thresholds
 }
 
 const (
-	batchStates   = 1 << 13
 	maxChunk      = 128
 	maxStates     = math.MaxInt32
 	noParent      = value.ID(math.MaxUint32)
 	progressEvery = time.Second
-
-	// A search starts on one worker with quickly compiled code, which is all that a small model needs.
-	warmUpStates = 8000
-	warmUpTime   = 8 * time.Millisecond
 )
 
 const noStateInBounds = "no initial state satisfies the constraints, so there is nothing to check"
@@ -62,6 +57,7 @@ type searcher struct {
 	graph  *graph // nil without liveness properties
 	fired  []int
 	notes  []string
+	doubt  error // why finding no violation will not be a pass
 
 	phase   atomic.Pointer[phase]
 	helpers sync.WaitGroup
@@ -93,6 +89,14 @@ func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options)
 	if failure != nil {
 		s.describe(failure, &outcome)
 	}
+	if s.states != nil && (failure == nil || outcome.Trace != nil) {
+		s.run.Output = options.Output
+		s.workers[0].conclude(&outcome)
+	}
+	if outcome.Verdict == OK && s.doubt != nil {
+		outcome.Verdict, outcome.Err = Incomplete, s.doubt
+	}
+	outcome.addNotes(s.run.Notes())
 	if options.DOT != nil && s.states != nil && outcome.Verdict != Error && outcome.Verdict != Incomplete {
 		if err := s.writeDOT(options.DOT); err != nil {
 			outcome.blame(err)
@@ -123,7 +127,7 @@ func (s *searcher) search(ctx context.Context) *failure {
 			return f
 		}
 	}
-	return s.workers[0].assume(s.workers[0].plan.Postconditions)
+	return nil
 }
 
 // batchSize aims at a number of successors that stays in the processor's cache.
@@ -132,7 +136,7 @@ func (s *searcher) batchSize(expanded int) int {
 	if s.plan.Serial {
 		return 1
 	}
-	return min(max(successors*(expanded+1)/(s.run.Stats.Generated+1), fewest), batchStates)
+	return min(max(successors*(expanded+1)/(s.run.Stats.Generated+1), fewest), s.options.Thresholds.BatchStates)
 }
 
 // prepare checks the assumptions and sets up what the configuration asks for.
@@ -149,7 +153,7 @@ func (s *searcher) prepare() *failure {
 		s.options.Workers = 1
 	}
 	if len(s.plan.Liveness) > 0 {
-		s.graph = newGraph(s.plan)
+		s.graph = newGraph(s.plan, s.options.Thresholds)
 		if s.plan.Symmetry != nil {
 			s.notes = append(s.notes, "SYMMETRY was ignored: it is unsound with a liveness property")
 		}
@@ -175,12 +179,14 @@ func (s *searcher) addInitial() *failure {
 	if f != nil {
 		return f
 	}
+	batchStates := s.options.Thresholds.BatchStates
 	for from := 0; from < initial.count; from += batchStates {
 		f := s.batch(from, min(initial.count-from, batchStates), func(w *worker, c *chunk) { w.admit(c, initial) })
 		if f != nil {
 			return f
 		}
 	}
+	s.run.Stats.Initial = s.states.Len()
 	if s.graph != nil {
 		s.graph.Initial = s.states.Len()
 	}
@@ -192,7 +198,8 @@ func (s *searcher) addInitial() *failure {
 
 // batch fills chunks from count inputs, and adds the new states among them.
 func (s *searcher) batch(from, count int, fill func(*worker, *chunk)) *failure {
-	if !s.tuned && (s.options.NoWarmUp || s.run.Stats.Generated >= warmUpStates || time.Since(s.started) >= warmUpTime) {
+	thresholds := &s.options.Thresholds
+	if !s.tuned && (s.run.Stats.Generated >= thresholds.WarmUpStates || time.Since(s.started) >= thresholds.WarmUpTime) {
 		s.tune()
 	}
 	chunks := s.divide(from, count)
@@ -222,6 +229,9 @@ func (s *searcher) batch(from, count int, fill func(*worker, *chunk)) *failure {
 	stats.Distinct, stats.Queued = total, stats.Queued+total-stats.Distinct
 	s.parallel(len(chunks), func(_ *worker, i int) { s.store(chunks[i]) })
 	if _, f := s.untilFailure(chunks, (*worker).checkFresh); f != nil {
+		return f
+	}
+	if f := s.checkMerged(chunks); f != nil {
 		return f
 	}
 	if s.graph != nil && stats.Diameter > 0 && fillFailure == nil {

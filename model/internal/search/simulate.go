@@ -31,6 +31,7 @@ type simulation struct {
 	actions  []eval.Signature
 	fired    []int
 	reported time.Time
+	memory   eval.Memory // of the walkers that have ended
 }
 
 // Simulate takes random walks. Finding nothing proves nothing, so it never ends in OK.
@@ -38,11 +39,13 @@ func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Out
 	s := &simulation{analysis: analysis, options: options, failedAt: math.MaxInt, reported: time.Now()}
 	budget := flat.NewBudget(options.MaxMemory)
 	release := budget.StopWith(ctx)
-	first, f := start(eval.NewRun(analysis, budget, options.Settings), options.Only, &s.outcome.Notes)
+	run := eval.NewRun(analysis, budget, options.Settings)
+	first, f := start(run, options.Only, &s.outcome.Notes)
 	if release(); f != nil {
 		s.outcome.Verdict, s.outcome.Violated, s.outcome.Err = f.verdict, f.violated, f.err
 	}
 	if f != nil || first.plan.Init == nil {
+		s.outcome.addNotes(run.Notes())
 		return s.outcome
 	}
 	if s.actions, s.fired = first.plan.Actions, make([]int, len(first.plan.Actions)); first.plan.Serial {
@@ -59,6 +62,9 @@ func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Out
 	if s.outcome.Coverage = coverage(s.actions, s.fired); s.outcome.Verdict == OK {
 		s.outcome.Verdict = Incomplete
 		s.outcome.Err = fmt.Errorf("%d random walks found no violation, which does not show that there is none", s.outcome.Stats.Traces)
+	}
+	if len(first.plan.Postconditions) > 0 && (s.outcome.Verdict == Incomplete || s.outcome.Trace != nil) {
+		s.conclude(ctx)
 	}
 	return s.outcome
 }
@@ -82,6 +88,7 @@ func (s *simulation) walkUntilFull(ctx context.Context) bool {
 		s.record(nil, -1, f)
 		return false
 	}
+	defer s.retire(w)
 	for full := budget.Used() + walkerBytes; budget.Used() < full; {
 		number, wanted := s.take(w)
 		if !wanted {
@@ -107,7 +114,24 @@ func (s *simulation) newWalker(budget *flat.Budget) (*walker, *failure) {
 	w.SetHistory(func() [][]value.ID { return w.walk.states })
 	run.Output = s.options.Output
 	w.initial, f = w.initialStates(math.MaxInt)
-	return w, f
+	if f != nil {
+		return nil, f
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.outcome.Stats.Initial = w.initial.count
+	if err := w.Try(func() { w.RestoreRegisters(&s.memory) }); err != nil {
+		return nil, failed(err)
+	}
+	return w, nil
+}
+
+// retire keeps what a walker has learnt, for the next one and for the postconditions.
+func (s *simulation) retire(w *walker) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w.Save(&s.memory)
+	s.outcome.addNotes(w.run.Notes())
 }
 
 func (s *simulation) take(w *walker) (number int, wanted bool) {
@@ -136,7 +160,7 @@ func (s *simulation) record(w *walker, number int, f *failure) {
 		s.failedAt, o.Verdict, o.Violated, o.Err = number, f.verdict, f.violated, f.err
 		if w != nil && f.verdict != Incomplete {
 			w.run.Output = nil
-			o.Trace, o.Display = w.trace(w.walk, w.run.Program.Variables)
+			w.report(w.walk, w.run.Program.Variables, o)
 		}
 	}
 	if s.options.Progress != nil && time.Since(s.reported) >= progressEvery {

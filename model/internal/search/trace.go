@@ -1,6 +1,7 @@
 package search
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
@@ -49,7 +50,7 @@ func (s *searcher) describe(f *failure, outcome *Outcome) {
 		if f.lasso == nil {
 			outcome.Stats.Diameter = max(outcome.Stats.Diameter, len(b.states))
 		}
-		outcome.Trace, outcome.Display = s.workers[0].trace(b, s.run.Program.Variables)
+		s.workers[0].report(b, s.run.Program.Variables, outcome)
 	}
 }
 
@@ -60,10 +61,10 @@ type behaviour struct {
 	loop   int // -1 if it is finite
 }
 
-// trace names a behaviour's steps by generating them again.
-func (w *worker) trace(b behaviour, variables []string) (trace, display *tla.Trace) {
+// report gives an outcome its trace, and names the steps by generating them again.
+func (w *worker) report(b behaviour, variables []string, outcome *Outcome) {
 	known := map[value.ID]tla.Value{}
-	trace = &tla.Trace{Variables: variables}
+	trace := &tla.Trace{Variables: variables}
 	for i, state := range b.states {
 		step := tla.Step{State: ExportState(w.Heap, variables, state, known)}
 		if i > 0 {
@@ -76,7 +77,10 @@ func (w *worker) trace(b behaviour, variables []string) (trace, display *tla.Tra
 			trace.Loop.Action = w.nameStep(b, last, b.states[b.loop])
 		}
 	}
-	return trace, w.alias(b, trace)
+	outcome.Trace, outcome.Display = trace, trace
+	if w.plan.Alias != nil {
+		w.applyAlias(b, outcome)
+	}
 }
 
 func (w *worker) nameStep(b behaviour, from int, to []value.ID) (action tla.Action) {
@@ -123,25 +127,23 @@ func (w *worker) eachStep(state []value.ID, level int, seed uint64, yield func(t
 	}
 }
 
-// alias shows each state as the configuration's ALIAS does. As in TLC, a state whose alias fails is shown as it is.
-func (w *worker) alias(b behaviour, trace *tla.Trace) *tla.Trace {
-	if w.plan.Alias == nil {
-		return trace
-	}
+// applyAlias shows each state as the configuration's ALIAS does. A state for which that fails is shown as it is, with a note.
+func (w *worker) applyAlias(b behaviour, outcome *Outcome) {
+	trace := outcome.Trace
 	display := &tla.Trace{Steps: slices.Clone(trace.Steps), Loop: trace.Loop}
+	noted := false
 	for i := range display.Steps {
-		following, names := min(i+1, len(b.states)-1), trace.Variables
-		if i == len(b.states)-1 && b.loop >= 0 {
-			following = b.loop
-		}
-		w.between(b.states[i], b.states[following], i+1)
-		w.SetHistory(func() [][]value.ID { return b.states[:i+1] })
-		var record tla.Value
-		if w.Try(func() { record = w.Export(w.plan.Alias.Value(), nil) }) == nil && record.IsRecord() {
+		names := trace.Variables
+		record, err := w.alias(b, i, trace.Steps[i].Action)
+		if err == nil {
 			names, display.Steps[i].State = nil, tla.State{}
 			for field, shown := range record.Pairs() {
-				names, display.Steps[i].State[field.Text()] = append(names, field.Text()), shown
+				names = append(names, field.Text())
+				display.Steps[i].State[field.Text()] = shown
 			}
+		} else if !noted {
+			noted = true
+			outcome.Notes = append(outcome.Notes, fmt.Sprintf("the ALIAS failed in state %d, which is shown as it is: %s", i+1, firstLine(err)))
 		}
 		for _, name := range names {
 			if !slices.Contains(display.Variables, name) {
@@ -149,7 +151,27 @@ func (w *worker) alias(b behaviour, trace *tla.Trace) *tla.Trace {
 			}
 		}
 	}
-	return display
+	outcome.Display = display
+}
+
+// alias evaluates the ALIAS for one state of a behaviour, and the action that led to it.
+func (w *worker) alias(b behaviour, i int, action tla.Action) (record tla.Value, err error) {
+	following := min(i+1, len(b.states)-1)
+	if i == len(b.states)-1 && b.loop >= 0 {
+		following = b.loop
+	}
+	if i == 0 {
+		action.Name = "Init"
+	}
+	w.between(b.states[i], b.states[following], i+1)
+	w.SetHistory(func() [][]value.ID { return b.states[:i+1] })
+	w.SetAction(&action)
+	defer w.SetAction(nil)
+	err = w.Try(func() { record = w.Export(w.plan.Alias.Value(), nil) })
+	if err == nil && !record.IsRecord() {
+		err = fmt.Errorf("%s is not a record", w.plan.Alias.Name)
+	}
+	return record, err
 }
 
 // ExportState names a state's values.

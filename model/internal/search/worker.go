@@ -2,7 +2,6 @@ package search
 
 import (
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
@@ -67,13 +66,10 @@ func start(run *eval.Run, only []string, notes *[]string) (*worker, *failure) {
 	if len(plan.Liveness) > 0 && len(plan.Constraints)+len(plan.ActionConstraints) > 0 {
 		*notes = append(*notes, "liveness was checked only on behaviours that stay within the constraints")
 	}
-	if len(plan.Liveness) > 0 && plan.View != nil && !run.Simulating {
-		*notes = append(*notes, "liveness was checked on one state for each value of the VIEW, which may hide a violation or make one up")
+	if plan.View != nil && (plan.Serial || plan.Random) && !run.Simulating {
+		*notes = append(*notes, "the spec uses registers or draws random values, so the states that the VIEW merges were not compared")
 	}
-	if len(plan.Unwatched) > 0 {
-		*notes = append(*notes, "the subscript of the spec's [][Next]_v leaves out "+strings.Join(plan.Unwatched, ", ")+
-			", so the spec allows more steps than those of Next, which alone were searched")
-	}
+	*notes = append(*notes, plan.Notes...)
 	return w, w.assume(plan.Assumptions)
 }
 

@@ -1,8 +1,6 @@
 package syntax
 
 import (
-	"strings"
-
 	"github.com/lockstep/lockstep/model/internal/source"
 )
 
@@ -12,28 +10,13 @@ const (
 	MaxChain   = 20000
 )
 
-// FindHeader returns the offset of the first line such as "---- MODULE Name",
-// for a keyword and a name, or -1. An empty name matches any.
-func FindHeader(text, keyword, name string) int {
-	for at := 0; ; {
-		i := strings.Index(text[at:], rule)
-		if i < 0 {
-			return -1
-		}
-		rest := strings.TrimLeft(text[at+i:], "-")
-		if after, ok := strings.CutPrefix(strings.TrimLeft(rest, " \t"), keyword); ok {
-			after, ok = strings.CutPrefix(strings.TrimLeft(after, " \t\r\n"), name)
-			if name == "" || ok && (after == "" || !isWordByte(after[0])) {
-				return at + i
-			}
-		}
-		at = len(text) - len(rest)
-	}
-}
-
 // Parse parses the first module of a file. Text above its header and below its footer is ignored.
 func Parse(file *source.File) (*Module, error) {
 	offset := FindHeader(file.Text, "MODULE", "")
+	if offset < 0 {
+		// Text above a header may be anything, even what looks like the start of a comment.
+		offset = findHeader(file.Text, "MODULE", "", false)
+	}
 	if offset < 0 {
 		return nil, source.Errorf(source.Span{File: file}, "no module here: expected a line such as ---- MODULE Name ----")
 	}

@@ -112,21 +112,32 @@ func (s *scanner) skipSpace() bool {
 }
 
 func (s *scanner) skipComment() {
-	start := s.at
-	for depth := 0; s.at < len(s.text); s.at++ {
-		switch c := s.text[s.at]; {
-		case c == '(' && s.peek(1) == '*':
+	length := commentLength(s.text[s.at:])
+	if length < 0 {
+		start := s.at
+		s.at = len(s.text)
+		panic(source.Errorf(s.span(start), "this comment is never closed with *)"))
+	}
+	s.at += length
+}
+
+// commentLength returns the length of the (* comment *) that text starts with, or -1 if it is never closed.
+func commentLength(text string) int {
+	depth := 0
+	for at := 0; at+1 < len(text); at++ {
+		switch text[at : at+2] {
+		case "(*":
 			depth++
-			s.at++
-		case c == '*' && s.peek(1) == ')':
-			s.at++
-			if depth--; depth == 0 {
-				s.at++
-				return
+			at++
+		case "*)":
+			depth--
+			at++
+			if depth == 0 {
+				return at + 1
 			}
 		}
 	}
-	panic(source.Errorf(s.span(start), "this comment is never closed with *)"))
+	return -1
 }
 
 func isDigit(c byte) bool    { return '0' <= c && c <= '9' }

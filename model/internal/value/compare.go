@@ -3,12 +3,13 @@ package value
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // Compare orders all values as TLC orders those that it can compare.
 func (h *Heap) Compare(a, b ID) int {
 	for a != b {
-		if a >= setTag && (a^b)>>30 == 0 {
+		if storedAlike(a, b) {
 			x, y := h.node(a), h.node(b)
 			if x.length != y.length {
 				return cmp.Compare(x.length, y.length)
@@ -28,6 +29,8 @@ func (h *Heap) Compare(a, b ID) int {
 			return cmp.Compare(kind, other)
 		case kind == KindInt:
 			return cmp.Compare(h.AsInt(a), h.AsInt(b))
+		case kind == KindDecimal:
+			return strings.Compare(h.decimalText(a), h.decimalText(b))
 		case kind == KindString || kind == KindModelValue:
 			return h.compareAtoms(a, b)
 		}
@@ -45,45 +48,16 @@ func firstDifference(x, y []ID) (ID, ID) {
 	return x[i], y[i]
 }
 
-// Equal is TLA+'s =. It fails where the answer is undefined, as for 1 = "a".
-func (h *Heap) Equal(a, b ID) bool {
-	if a == b {
-		return true
-	}
-	if !Alike(a, b) || a >= setTag && h.symbolic.Load() {
-		h.checkComparable(a, b)
-	}
-	return false
-}
-
-func (h *Heap) checkComparable(a, b ID) {
-	if a.IsModelValue() || b.IsModelValue() {
-		return
-	}
-	if h.Kind(a) != h.Kind(b) {
-		Failf("cannot compare %s with %s", h.Show(a), h.Show(b))
-	}
-	if h.IsPlain(a) && h.IsPlain(b) {
-		return
-	}
-	if h.Kind(a) == KindSet {
-		if x, y := h.Size(a), h.Size(b); x != y && x != Unknown && y != Unknown && min(x, y) < huge {
-			return
-		}
-	}
-	Failf("cannot tell whether %s equals %s, as they cannot be listed", h.Show(a), h.Show(b))
-}
-
 // MayBeSymbolic is a quick test that is true whenever IsPlain is false, for a settled value.
 func (s *Store) MayBeSymbolic(id ID) bool { return !id.IsScalar() && s.symbolic.Load() }
 
-// IsPlain reports whether no part of id is a set that cannot be listed.
+// IsPlain reports whether no part of id is a set or a function that cannot be listed.
 func (h *Heap) IsPlain(id ID) bool {
 	switch {
 	case id.IsScalar():
 		return true
 	case id.isBoxed():
-		return h.form(id) == formInt
+		return h.form(id) < formRule
 	case !h.symbolic.Load():
 		return true
 	}
@@ -115,9 +89,6 @@ func (h *Heap) sortUnique(items []ID) []ID {
 	return items[:sorted]
 }
 
-// scanned is the size up to which a search by ID beats a search by content.
-const scanned = 48
-
 // Position returns the index of x in sorted members, or -1.
 func (h *Heap) Position(members []ID, x ID) int {
 	if len(members) > 0 {
@@ -126,7 +97,7 @@ func (h *Heap) Position(members []ID, x ID) int {
 			return int(i)
 		}
 	}
-	if len(members) <= scanned {
+	if len(members) <= h.Scanned {
 		return slices.Index(members, x)
 	}
 	if i, found := h.search(members, x); found {

@@ -17,6 +17,9 @@ func (h *Heap) Import(v tla.Value) ID {
 	case tla.KindString:
 		return h.String(v.Text())
 	case tla.KindModelValue:
+		if isDecimalName(v.Text()) {
+			return h.Decimal(v.Text())
+		}
 		return h.ModelValue(v.Text())
 	case tla.KindSet:
 		for _, member := range v.Members() {
@@ -53,6 +56,8 @@ func (h *Heap) Export(id ID, known map[ID]tla.Value) tla.Value {
 		return tla.Bool(id == True)
 	case h.Kind(id) == KindInt:
 		return tla.Int(h.AsInt(id))
+	case h.Kind(id) == KindDecimal:
+		return tla.ModelValue(h.decimalText(id))
 	case id.isBoxed():
 		return tla.Symbolic(h.describe(id))
 	}
@@ -102,6 +107,7 @@ var patterns = map[form]string{
 	formRange: "$..$", formNat: "Nat", formIntegers: "Int", formStrings: "STRING", formAny: "Any",
 	formSequences: "Seq($)", formPowerset: "SUBSET $", formFunctions: "[$ -> $]", formUnion: `($ \cup $)`,
 	formIntersect: `($ \cap $)`, formDifference: `($ \ $)`, formFilter: `{x \in $ : ...}`,
+	formRule: `[x \in $ |-> ...]`, formChangedRule: "[$ EXCEPT ![$] = $]",
 }
 
 func (h *Heap) describe(set ID) string {

@@ -12,20 +12,30 @@ const (
 // Settle returns the one ID that stands for a value inside other values: a
 // symbolic set is listed, unless it is too large.
 func (h *Heap) Settle(id ID) ID {
-	if !id.isBoxed() {
+	if !h.IsSymbolic(id) {
 		return id
 	}
-	listed := h.ListUpTo(id, MaxListed)
-	if listed.isBoxed() && h.form(listed) != formInt {
-		h.symbolic.Store(true)
+	if listed := h.ListUpTo(id, min(h.ListLimit, MaxListed)); listed.IsListed() {
+		return listed
 	}
-	return listed
+	if size, _ := h.bound(id); size <= MaxListed {
+		h.RequireWithinListLimit(id)
+	}
+	h.symbolic.Store(true)
+	return id
+}
+
+// RequireWithinListLimit refuses a set that may be larger than ListLimit.
+func (h *Heap) RequireWithinListLimit(set ID) {
+	if size, _ := h.bound(set); size > h.ListLimit {
+		Refusef("%s is too large to list in case it is needed", h.Show(set))
+	}
 }
 
 // ListUpTo lists a symbolic set if it is sure to have at most limit members.
 // It returns any other value as it is.
 func (h *Heap) ListUpTo(id ID, limit float64) ID {
-	if !id.isBoxed() || h.form(id) == formInt {
+	if !h.IsSymbolic(id) {
 		return id
 	}
 	if listed := h.pairs.get(pairListed, id); listed != None {
@@ -35,6 +45,22 @@ func (h *Heap) ListUpTo(id ID, limit float64) ID {
 		return id
 	}
 	return h.mustList(id)
+}
+
+// TryToList is ListUpTo for a set whose members may not be needed, so it leaves one symbolic if finding them fails.
+func (h *Heap) TryToList(id ID, limit int) ID {
+	if !h.IsSymbolic(id) {
+		return id
+	}
+	if listed := h.pairs.get(pairListed, id); listed != None {
+		return listed
+	}
+	return h.attemptToList(id, limit)
+}
+
+func (h *Heap) attemptToList(set ID, limit int) ID {
+	_ = h.attempt(func() { set = h.ListUpTo(set, float64(limit)) }) // it fails again if they are needed
+	return set
 }
 
 func (h *Heap) mustList(set ID) ID {
@@ -65,7 +91,7 @@ func (h *Heap) refuse(set ID, size float64) {
 	if size == infinite {
 		Failf("cannot enumerate the infinite set %s", h.Show(set))
 	}
-	Failf("cannot enumerate %s: it has %.3g members, and the limit is %d", h.Show(set), size, MaxEnumerated)
+	Refusef("cannot enumerate %s: it has %.3g members, and the limit is %d", h.Show(set), size, MaxEnumerated)
 }
 
 // Each yields a set's members in order until yield returns false, and reports whether it got through.

@@ -48,12 +48,25 @@ func (h *Heap) Domain(f ID) ID {
 	if domain != None {
 		return domain
 	}
-	size := Index(len(results))
+	return h.positions(len(results))
+}
+
+// DomainOfAny is Domain for rules too, whose domains are symbolic.
+func (h *Heap) DomainOfAny(f ID) ID {
+	if h.IsRule(f) {
+		return h.ruleDomain(f)
+	}
+	return h.Domain(f)
+}
+
+// positions returns 1..count, listed.
+func (h *Heap) positions(count int) ID {
+	size := Index(count)
 	if known := h.pairs.get(pairListed, size); known != None {
 		return known
 	}
 	mark := h.Mark()
-	for i := range results {
+	for i := range count {
 		h.Push(Index(i + 1))
 	}
 	return h.pairs.put(pairListed, size, h.PopSorted(mark))
@@ -81,13 +94,20 @@ func (h *Heap) MustLocate(f, key ID) int {
 	}
 	i := h.Locate(f, key)
 	if i < 0 {
-		Failf("%s is not in the domain of %s", h.Show(key), h.Show(f))
+		h.failOutside(f, key)
 	}
 	return i
 }
 
+func (h *Heap) failOutside(f, key ID) {
+	Failf("%s is not in the domain of %s", h.Show(key), h.Show(f))
+}
+
 // Apply returns f[key].
 func (h *Heap) Apply(f, key ID) ID {
+	if h.IsRule(f) {
+		return h.applyRule(f, key)
+	}
 	i := h.MustLocate(f, key)
 	return h.Items(f)[i]
 }
@@ -106,10 +126,11 @@ func (h *Heap) Replace(f ID, i int, result ID) ID {
 
 // Merge is TLC's f @@ g.
 func (h *Heap) Merge(f, g ID) ID {
-	domain := h.Union(h.Domain(f), h.Domain(g))
-	if domain == h.Domain(f) {
+	added := h.Difference(h.Domain(g), h.Domain(f))
+	if added == h.EmptySet {
 		return f
 	}
+	domain := h.Union(h.Domain(f), added)
 	firstKeys, first := h.Items(h.Domain(f)), h.Items(f)
 	secondKeys, second := h.Items(h.Domain(g)), h.Items(g)
 	mark := h.Mark()

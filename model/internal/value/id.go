@@ -20,7 +20,7 @@ const (
 	boolTag     ID = 1 << 28
 	stringTag   ID = 2 << 28
 	intTag      ID = 3 << 28
-	boxTag      ID = 4 << 28 // a large integer or a symbolic set
+	boxTag      ID = 4 << 28 // see form
 	setTag      ID = 8 << 28
 	functionTag ID = 12 << 28
 
@@ -46,6 +46,8 @@ const (
 	KindInt
 	KindSet
 	KindFunction
+	KindDecimal
+	KindRule
 )
 
 // Bool returns True or False.
@@ -71,7 +73,7 @@ func (id ID) SmallInt() int64 { return int64(id&scalarMask) - intBias }
 // IsListed reports whether id is a set whose members are stored one by one.
 func (id ID) IsListed() bool { return id&^addressMask == setTag }
 
-// IsFunction reports whether id is a function, which includes tuples and records.
+// IsFunction reports whether id is a function that is stored point by point, which includes tuples and records.
 func (id ID) IsFunction() bool { return id >= functionTag }
 
 // IsScalar reports whether id needs nothing from the store to be compared.
@@ -79,6 +81,9 @@ func (id ID) IsScalar() bool { return id < boxTag }
 
 // Alike is a quick test that a and b have one kind. If it fails, they still may.
 func Alike(a, b ID) bool { return (a^b)>>28 == 0 && a>>30 != 1 }
+
+// storedAlike reports whether a and b are both listed sets or both stored functions.
+func storedAlike(a, b ID) bool { return a >= setTag && (a^b)>>30 == 0 }
 
 func (id ID) isBoxed() bool { return id&^addressMask == boxTag }
 
@@ -118,8 +123,16 @@ func (h *Heap) Kind(id ID) Kind {
 		return Kind(id >> 28)
 	case id.IsFunction():
 		return KindFunction
-	case id.isBoxed() && h.form(id) == formInt:
+	case id.IsListed():
+		return KindSet
+	}
+	switch h.form(id) {
+	case formInt:
 		return KindInt
+	case formDecimal:
+		return KindDecimal
+	case formRule, formChangedRule:
+		return KindRule
 	}
 	return KindSet
 }
@@ -128,9 +141,13 @@ var kindNames = [...]string{"a model value", "a Boolean", "a string", "an intege
 
 // Expect fails unless id has the given kind.
 func (h *Heap) Expect(id ID, kind Kind) {
-	if h.Kind(id) != kind {
-		Failf("expected %s, but found %s", kindNames[kind], h.Show(id))
+	if h.Kind(id) == kind {
+		return
 	}
+	if kind == KindFunction && h.IsRule(id) {
+		Refusef("cannot list the function %s: its domain is too large", h.Show(id))
+	}
+	Failf("expected %s, but found %s", kindNames[kind], h.Show(id))
 }
 
 // Fault is the panic value of an operation that TLA+ leaves undefined.
@@ -139,4 +156,12 @@ type Fault string
 // Failf panics with a Fault.
 func Failf(format string, args ...any) {
 	panic(Fault(fmt.Sprintf(format, args...)))
+}
+
+// Refusal is the panic value of an operation that has a meaning, but is past a limit or not allowed.
+type Refusal string
+
+// Refusef panics with a Refusal.
+func Refusef(format string, args ...any) {
+	panic(Refusal(fmt.Sprintf(format, args...)))
 }

@@ -12,6 +12,8 @@ type pairEntry struct{ a, b, result ID }
 const (
 	pairPlain = boolTag + iota
 	pairListed
+	pairTidy
+	pairCountable
 )
 
 const maxPairs = 1 << 18

@@ -27,35 +27,6 @@ func (h *Heap) Set(members ...ID) ID {
 // Members lists a set. Do not modify the result.
 func (h *Heap) Members(set ID) []ID { return h.Items(h.Listed(set)) }
 
-// Contains is TLA+'s \in.
-func (h *Heap) Contains(set, x ID) bool {
-	if !set.IsListed() {
-		return h.symbolicContains(set, x)
-	}
-	members := h.Items(set)
-	if len(members) > scanned && !x.IsScalar() && h.pairs.get(set, x) == True {
-		return true
-	}
-	if h.Position(members, x) >= 0 {
-		if len(members) > scanned && !x.IsScalar() {
-			h.pairs.put(set, x, True)
-		}
-		return true
-	}
-	if h.MayBeSymbolic(x) && (!h.IsPlain(x) || !h.IsPlain(set)) {
-		return h.Among(members, x) // a set that cannot be listed has many IDs
-	}
-	if len(members) > 0 {
-		h.Equal(x, members[len(members)-1])
-	}
-	return false
-}
-
-// Among is Contains for members in any order.
-func (h *Heap) Among(members []ID, x ID) bool {
-	return slices.Contains(members, x) || slices.ContainsFunc(members, func(member ID) bool { return h.Equal(x, member) })
-}
-
 // Insert returns set \cup {x}.
 func (h *Heap) Insert(set, x ID) ID {
 	if !set.IsListed() {
@@ -77,11 +48,11 @@ func (h *Heap) Remove(set, x ID) ID {
 		return h.Difference(set, h.Set(x))
 	}
 	members := h.Items(set)
+	if !h.apartFromRest(set, x) {
+		h.failInDoubt()
+	}
 	i := h.Position(members, x)
 	if i < 0 {
-		if h.MayBeSymbolic(x) && !h.IsPlain(x) {
-			h.Among(members, x) // fails unless it surely differs from each
-		}
 		return set
 	}
 	mark := h.Mark()
@@ -170,24 +141,4 @@ func (h *Heap) PopUnion(start int) ID {
 		h.PushAll(h.Items(part))
 	}
 	return h.PopSet(mark)
-}
-
-// Subseteq is TLA+'s \subseteq.
-func (h *Heap) Subseteq(a, b ID) bool {
-	h.Expect(b, KindSet)
-	if a.IsListed() {
-		for _, member := range h.Items(a) {
-			if !h.Contains(b, member) {
-				return false
-			}
-		}
-		return true
-	}
-	if a == b || a == h.Nat() && b == h.Integers() {
-		return true
-	}
-	if a.isBoxed() && b.isBoxed() && h.form(a) == formPowerset && h.form(b) == formPowerset {
-		return h.Subseteq(h.Items(a)[0], h.Items(b)[0])
-	}
-	return h.Each(a, func(member ID) bool { return h.Contains(b, member) })
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/lockstep/lockstep/model/internal/flat"
 )
 
-// A node is its length, one word of description and its items, padded to an
+// A node is its header and its items, padded to an
 // even number of words. An address is a chunk's number and a place within it.
 const (
-	headerWords     = 2
+	headerWords     = 3
 	placeBits       = 18
 	chunkCount      = 1 << (30 - placeBits)
 	chunkWords      = 2 << placeBits
@@ -34,9 +34,11 @@ type Store struct {
 	atoms  atoms
 	budget *flat.Budget
 
+	closures closures
+
 	chunksUsed  atomic.Int32
 	environment atomic.Uint32
-	// symbolic is set once a set that cannot be listed may be part of another value.
+	// symbolic is set once a set or a function that cannot be listed may be part of another value.
 	symbolic atomic.Bool
 }
 
@@ -69,15 +71,23 @@ type Heap struct {
 	nextSize int
 	stack    []ID
 	pairs    PairCache
-	filters  []func(member ID, captured []ID) bool
+	doubt    doubt
+	attempt  func(work func()) error
+	// fitting and clashing remember what is known of pairs of sketches.
+	fitting, clashing PairCache
+
+	// Scanned is the size up to which a set is searched by ID, and not by content.
+	Scanned int
+	// ListLimit is the size of the largest set that may be listed to become part of a value, for now.
+	ListLimit float64
 
 	// EmptySet and EmptyTuple are {} and <<>>.
 	EmptySet, EmptyTuple ID
 }
 
-// NewHeap returns a new way into the store.
-func (s *Store) NewHeap() *Heap {
-	h := &Heap{Store: s, nextSize: firstChunkWords}
+// NewHeap returns a new way into the store. attempt runs work and returns its fault, as only the evaluator can recover from one.
+func (s *Store) NewHeap(scanned int, attempt func(work func()) error) *Heap {
+	h := &Heap{Store: s, attempt: attempt, nextSize: firstChunkWords, Scanned: scanned, ListLimit: MaxEnumerated}
 	h.EmptySet, h.EmptyTuple = h.intern(setTag, 0, nil), h.intern(functionTag, 0, nil)
 	return h
 }
@@ -91,7 +101,8 @@ func (s *Store) Poll() {
 
 type header struct {
 	length uint32
-	about  ID // a function's domain (None for 1..length), or a box's form
+	about  ID            // a function's domain (None for 1..length), or a box's form
+	sketch atomic.Uint32 // 0 until it is asked for
 }
 
 func (s *Store) node(id ID) *header {

@@ -5,14 +5,17 @@ import (
 	"slices"
 )
 
-// form says what a boxed node is. All but formInt are symbolic sets: sets known
+// form says what a boxed node is. From formRange on they are symbolic sets: sets known
 // by how they are made. One set has many symbolic forms, so Settle must see a
 // set before it becomes part of another value.
 type form ID
 
 const (
-	formInt   form = iota
-	formRange      // low, high
+	formInt         form = iota
+	formDecimal          // its text
+	formRule             // domain, closure, what that captured
+	formChangedRule      // rule, key, result
+	formRange            // low, high
 	formNat
 	formIntegers
 	formStrings
@@ -24,10 +27,29 @@ const (
 	formUnion      // set, set
 	formIntersect  // set, set
 	formDifference // set, set
-	formFilter     // set, the predicate's number in its heap, what it captured
+	formFilter     // set, closure, what that captured
 )
 
 func (s *Store) form(id ID) form { return form(s.node(id).about) }
+
+func (s *Store) hasForm(id ID, f form) bool { return id.isBoxed() && s.form(id) == f }
+
+// IsSymbolic reports whether id is a set that is not listed.
+func (s *Store) IsSymbolic(id ID) bool { return id.isBoxed() && s.form(id) >= formRange }
+
+// operands returns the sets that a symbolic set is made from.
+func (h *Heap) operands(set ID) []ID {
+	switch parts := h.Items(set); h.form(set) {
+	case formRange:
+		return nil
+	case formProduct:
+		return parts[1:]
+	case formFilter:
+		return parts[:1]
+	default:
+		return parts
+	}
+}
 
 func (h *Heap) box(f form, items ...ID) ID { return h.intern(boxTag, ID(f), items) }
 
@@ -84,86 +106,12 @@ func (h *Heap) PopProduct(mark int, domain ID) ID {
 	return h.box(formProduct, h.Pop(mark)...)
 }
 
-// NewFilter registers a predicate for Filter. Only this heap can use sets made with it.
-func (h *Heap) NewFilter(keep func(member ID, captured []ID) bool) ID {
-	h.filters = append(h.filters, keep)
-	owner := h.address >> placeBits // no other heap owns this chunk
-	return h.Int(int64(owner)<<32 | int64(len(h.filters)-1))
-}
-
-// Filter returns the members of set that a registered predicate keeps, symbolically.
+// Filter returns the members of set that a closure keeps, symbolically.
 func (h *Heap) Filter(set, filter ID, captured []ID) ID {
 	return h.box(formFilter, append([]ID{set, filter}, captured...)...)
 }
 
-func (h *Heap) passes(filter []ID, x ID) bool {
-	return h.filters[uint32(h.AsInt(filter[1]))](x, filter[2:])
-}
-
-func (h *Heap) symbolicContains(set, x ID) bool {
-	if !set.isBoxed() || h.form(set) == formInt {
-		h.Expect(set, KindSet)
-	}
-	if x.IsScalar() {
-		return h.test(set, x)
-	}
-	if known := h.pairs.get(set, x); known != None {
-		return known == True
-	}
-	return h.pairs.put(set, x, Bool(h.test(set, x))) == True
-}
-
-func (h *Heap) test(set, x ID) bool {
-	parts := h.Items(set)
-	switch h.form(set) {
-	case formRange:
-		return h.isA(KindInt, x, set) && h.AsInt(parts[0]) <= h.AsInt(x) && h.AsInt(x) <= h.AsInt(parts[1])
-	case formNat:
-		return h.isA(KindInt, x, set) && h.AsInt(x) >= 0
-	case formIntegers:
-		return h.isA(KindInt, x, set)
-	case formStrings:
-		return h.isA(KindString, x, set)
-	case formSequences:
-		return h.isA(KindFunction, x, set) && h.node(x).about == None && h.allIn(h.Items(x), parts[0])
-	case formPowerset:
-		return h.isA(KindSet, x, set) && h.Subseteq(x, parts[0])
-	case formFunctions:
-		return h.isA(KindFunction, x, set) && h.Equal(h.Domain(x), parts[0]) && h.allIn(h.Items(x), parts[1])
-	case formProduct:
-		return h.isA(KindFunction, x, set) && h.node(x).about == parts[0] &&
-			slices.EqualFunc(parts[1:], h.Items(x), h.Contains)
-	case formUnion:
-		return h.Contains(parts[0], x) || h.Contains(parts[1], x)
-	case formIntersect:
-		return h.Contains(parts[0], x) && h.Contains(parts[1], x)
-	case formDifference:
-		return h.Contains(parts[0], x) && !h.Contains(parts[1], x)
-	case formFilter:
-		return h.Contains(parts[0], x) && h.passes(parts, x)
-	}
-	return true
-}
-
-// isA reports whether x has the kind of set's members. Only a model value may differ.
-func (h *Heap) isA(kind Kind, x, set ID) bool {
-	if h.Kind(x) == kind {
-		return true
-	}
-	if !x.IsModelValue() {
-		Failf("cannot tell whether %s is in %s", h.Show(x), h.Show(set))
-	}
-	return false
-}
-
-func (h *Heap) allIn(items []ID, set ID) bool {
-	for _, item := range items {
-		if !h.Contains(set, item) {
-			return false
-		}
-	}
-	return true
-}
+func (h *Heap) passes(filter []ID, x ID) bool { return h.call(filter, x) == True }
 
 // Sizes that are not counts.
 const (
@@ -275,6 +223,9 @@ func (h *Heap) IsFinite(set ID) bool {
 // Cardinality counts a set's members.
 func (h *Heap) Cardinality(set ID) int64 {
 	size, exact := h.bound(set)
+	if !h.isCountable(set) || !exact && size <= MaxListed {
+		return int64(len(h.Counted(set)))
+	}
 	if exact && size < huge {
 		return int64(size)
 	}

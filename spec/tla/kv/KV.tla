@@ -4,7 +4,7 @@
 (* `lockstep linearize --model kv` checks histories against it: an         *)
 (* action's `value` is the call's argument, and its `result` the answer.   *)
 (***************************************************************************)
-EXTENDS Naturals, Sequences
+EXTENDS Naturals, Sequences, TLC
 
 CONSTANTS
     null,
@@ -15,8 +15,8 @@ VARIABLE stored  \* null while the key is missing
 \* No operation touches two keys, so a history is linearizable if each key's part is.
 PerKey == TRUE
 
-\* A history may mix numbers and strings, which Lockstep compares only inside tuples.
-Same(a, b) == <<a>> = <<b>>
+\* A history may mix numbers and strings, which cannot be compared with =.
+Same(a, b) == ToString(a) = ToString(b)
 
 Init == stored = null
 

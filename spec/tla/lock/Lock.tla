@@ -23,8 +23,8 @@ vars == <<holder, granted, fence>>
 \* Each key of a history is a lock of its own.
 PerKey == TRUE
 
-\* A history may mix numbers and strings, which Lockstep compares only inside tuples.
-Same(a, b) == <<a>> = <<b>>
+\* A history may mix numbers and strings, which cannot be compared with =.
+Same(a, b) == ToString(a) = ToString(b)
 
 \* A call may name its owner, such as a session that outlives the process.
 Owner(process, value) == IF value = null THEN process ELSE value

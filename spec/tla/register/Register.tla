@@ -15,8 +15,8 @@ VARIABLE content
 \* Each key of a history is a register of its own.
 PerKey == TRUE
 
-\* A history may mix numbers and strings, which Lockstep compares only inside tuples.
-Same(a, b) == <<a>> = <<b>>
+\* A history may mix numbers and strings, which cannot be compared with =.
+Same(a, b) == ToString(a) = ToString(b)
 
 TypeOK == content \in Values \cup {null}
 

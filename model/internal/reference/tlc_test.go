@@ -1,0 +1,110 @@
+package reference
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"pgregory.net/rapid"
+
+	"github.com/lockstep/lockstep/internal/tlc"
+	"github.com/lockstep/lockstep/model"
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/search"
+)
+
+var tlcCommand = flag.String("tlc", "", "a shell command that starts TLC, to compare generated specs with")
+
+var verdictsOfTLC = map[model.Verdict]search.Verdict{
+	model.OK: search.OK, model.Invariant: search.Invariant, model.Property: search.Property,
+	model.Deadlock: search.Deadlock, model.Error: search.Error,
+}
+
+func TestBesideTLC(t *testing.T) {
+	if *tlcCommand == "" {
+		t.Skip("no TLC was named with -tlc")
+	}
+	counts, folder := map[string]int{}, t.TempDir()
+	defer func() {
+		for _, kind := range slices.Sorted(maps.Keys(counts)) {
+			t.Logf("%5d  %s", counts[kind], kind)
+		}
+	}()
+	rapid.Check(t, func(t *rapid.T) {
+		s, o, expectations := drawJudged(t)
+		x := expectations[rapid.Uint32().Draw(t, "check")%uint32(len(expectations))]
+		written := style{name: "for TLC", strict: true}
+		o.requireRight(t, s, written, x, []setting{defaultSetting()})
+		files := written.files(s.modules)
+		ours := defaultSetting().check(t.Context(), eval.Analyse(load(files, "Root", written.config(x))), x.deadlock)
+		files["Root.cfg"] = &fstest.MapFile{Data: fmt.Appendf(nil, "%s%s CHECK_DEADLOCK %s", constants, written.config(x), strings.ToUpper(fmt.Sprint(x.deadlock)))}
+		theirs := runTLC(t, filepath.Join(folder, "run"), files)
+		kind := compareWithTLC(x, ours, theirs)
+		if kind == "" {
+			t.Fatalf("%s: TLC gives %+v, but the engine and the reference give %+v with trace %v", x.config, theirs, ours, ours.Trace)
+		}
+		counts[kind]++
+	})
+}
+
+func runTLC(t *rapid.T, folder string, files fstest.MapFS) tlc.Result {
+	defer os.RemoveAll(folder)
+	if err := os.CopyFS(folder, files); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", *tlcCommand+" -workers 1 -noGenerateSpecTE Root.tla")
+	cmd.Dir = folder
+	output, _ := cmd.CombinedOutput() // it fails for each violation
+	result, err := tlc.Parse(output)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if result.Verdict == model.Error {
+		result.Message = string(output)
+	}
+	return result
+}
+
+// refusals are what TLC says of specs that have a meaning, which the reference evaluator finds.
+var refusals = []struct{ kind, pattern string }{
+	{"a temporal formula outside its forms", `cannot handle the temporal formula|must be of forms`},
+	{"an action that is passed through a recursion to ENABLED", `is not a state predicate`},
+	{"an invariant that is constant", `is equal to FALSE`},
+	{"a property that is a tautology", `tautology`},
+	{"an ENABLED whose action leaves a variable open", `does not specify the primed value`},
+	{"to compare values that other parts tell apart", mixedKinds},
+}
+
+const mixedKinds = `Attempted to (check equality|compare|check if)`
+
+// compareWithTLC names the kind of agreement or difference, or returns "" for one that has no known explanation.
+func compareWithTLC(x expectation, ours search.Outcome, theirs tlc.Result) string {
+	verdict := verdictsOfTLC[theirs.Verdict]
+	if verdict == search.Invariant && strings.HasPrefix(x.config, "PROPERTY") {
+		verdict = search.Property // as TLC calls a broken []P
+	}
+	switch {
+	case verdict == search.OK && ours.Verdict == search.OK && theirs.Distinct == ours.Stats.Distinct,
+		verdict != search.OK && slices.Contains(x.verdicts, verdict) && (x.length == 0 || verdict == search.Error || theirs.TraceLength == x.length):
+		return "agree"
+	case verdict == search.OK && ours.Verdict == search.Incomplete:
+		return "TLC passes liveness though no behaviour is fair"
+	}
+	for _, refusal := range refusals {
+		if refusal.pattern == mixedKinds && x.config != "INVARIANT Odd" {
+			continue
+		}
+		if verdict == search.Error && regexp.MustCompile(refusal.pattern).MatchString(theirs.Message) {
+			return "TLC refuses " + refusal.kind
+		}
+	}
+	return ""
+}

@@ -1,0 +1,25 @@
+package search
+
+import "time"
+
+// Thresholds pace a search. Like those of eval.Tuning, none may change an answer.
+type Thresholds struct {
+	// A search starts on one worker with quickly compiled code, which is all that a small model needs.
+	WarmUpStates int
+	WarmUpTime   time.Duration
+
+	BatchStates     int  // the most states that go through the phases together
+	FirstCycleCheck int  // states at which to look for a cycle before the search is over
+	SkipDisabled    bool // take an action under fairness to be false where it is not enabled
+}
+
+// DefaultThresholds are what all but tests use.
+func DefaultThresholds() Thresholds {
+	return Thresholds{
+		WarmUpStates:    8000,
+		WarmUpTime:      8 * time.Millisecond,
+		BatchStates:     1 << 13,
+		FirstCycleCheck: 1 << 19,
+		SkipDisabled:    true,
+	}
+}

@@ -1,0 +1,146 @@
+package search
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// Under a VIEW, the first state with each view stands for all that have it. That is sound only
+// if they are alike in all that is checked. So each state that is merged with another is held to
+// the invariants, and it and its steps are compared with the other and its steps.
+
+// checkMerged does that for a batch. It notes the first disagreement in s.doubt.
+func (s *searcher) checkMerged(chunks []*chunk) *failure {
+	// Evaluating more would change the registers or the draws, and with them the search.
+	if s.plan.View == nil || s.plan.Serial || s.plan.Random {
+		return nil
+	}
+	output := s.run.Output
+	s.run.Output = nil
+	checked, f := s.untilFailure(chunks, (*worker).checkMerged)
+	s.run.Output = output
+	for _, c := range checked {
+		if s.doubt == nil && c.disagreement != nil {
+			s.doubt = fmt.Errorf("the VIEW merges states that differ in %s, so it may hide a violation: make it show more, or check without it",
+				describeFormula(c.disagreement))
+		}
+	}
+	return f
+}
+
+func describeFormula(formula *eval.Formula) string {
+	if formula.Name != "" {
+		return "whether their steps keep " + formula.Name
+	}
+	return "the formula at " + formula.Span.String()
+}
+
+func (w *worker) checkMerged(c *chunk) {
+	s := w.searcher
+	level := s.run.Stats.Diameter + 1
+	c.disagreement = nil
+	w.guard(c, func(place *failure) *eval.Formula {
+		for i, candidate := range c.candidates {
+			row := c.rows[i*s.layout.width():]
+			merged, kept := s.layout.state(row), s.layout.state(s.states.At(s.seen.number(candidate)))
+			if slices.Equal(merged, kept) {
+				continue
+			}
+			w.Poll()
+			place.last, place.beyond = s.layout.parent(row), merged
+			w.at(merged, level)
+			if check := FirstBroken(w.plan.StateChecks); check != nil {
+				return check
+			}
+			if s.doubt == nil && c.disagreement == nil {
+				c.disagreement = w.disagreement(merged, kept, level)
+			}
+		}
+		return nil
+	})
+}
+
+// disagreement returns a formula on which two states, or their steps to one view, disagree.
+func (w *worker) disagreement(merged, kept []value.ID, level int) *eval.Formula {
+	if len(w.plan.StepChecks)+len(w.plan.Liveness) == 0 {
+		return nil
+	}
+	// If a step of the kept state breaks an action property, the search itself finds that.
+	own, broken := w.lookAhead(merged, level)
+	if broken != nil || len(w.plan.Liveness) == 0 {
+		return broken
+	}
+	other, _ := w.lookAhead(kept, level)
+	if atom := differingAtom(w.plan.StateAtoms, own.atoms, other.atoms); atom != nil {
+		return atom
+	}
+	for _, view := range slices.SortedFunc(maps.Keys(own.steps), w.Compare) {
+		if mine, theirs := own.steps[view], other.steps[view]; theirs != nil {
+			if atom := w.unmatchedAtom(mine, theirs); atom != nil {
+				return atom
+			}
+			if atom := w.unmatchedAtom(theirs, mine); atom != nil {
+				return atom
+			}
+		}
+	}
+	return nil
+}
+
+// outlook holds the temporal atoms of a state, and those of its steps by the view that they lead to.
+type outlook struct {
+	atoms []uint64
+	steps map[value.ID][][]uint64
+}
+
+// lookAhead returns a state's outlook, and an action property that one of its steps breaks.
+func (w *worker) lookAhead(state []value.ID, level int) (o outlook, broken *eval.Formula) {
+	g := w.searcher.graph
+	var possible []int
+	addStep := func(to []value.ID, atoms []int) {
+		w.at(to, level+1)
+		view := w.plan.View.Value()
+		w.between(state, to, level)
+		o.steps[view] = append(o.steps[view], appendBits(nil, w.plan.StepAtoms, atoms))
+	}
+	if g != nil {
+		w.at(state, level)
+		o = outlook{appendBits(nil, w.plan.StateAtoms, g.stateAtoms), map[value.ID][][]uint64{}}
+		possible = g.appendPossible(nil, o.atoms)
+		addStep(state, g.plainSteps)
+	}
+	w.generate(state, level, 0)
+	for i := range w.actions {
+		inBounds, brokenStep := w.checkStep(state, w.successor(i), level)
+		if brokenStep != nil {
+			return o, brokenStep
+		}
+		if inBounds && g != nil {
+			addStep(w.successor(i), possible)
+		}
+	}
+	return o, nil
+}
+
+// unmatchedAtom returns an atom that tells one of some steps from others, unless each has its like among those.
+func (w *worker) unmatchedAtom(steps, others [][]uint64) *eval.Formula {
+	for _, step := range steps {
+		if !slices.ContainsFunc(others, func(other []uint64) bool { return slices.Equal(step, other) }) {
+			return differingAtom(w.plan.StepAtoms, step, others[0])
+		}
+	}
+	return nil
+}
+
+func differingAtom(atoms []*eval.Formula, a, b []uint64) *eval.Formula {
+	for i, atom := range atoms {
+		if bit(a, i) != bit(b, i) {
+			return atom
+		}
+	}
+	return nil
+}

@@ -1,0 +1,34 @@
+package value
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// A decimal is a number from a data file that is no 64-bit integer. A spec can carry
+// it along, but it is an error to compute with it or to compare it with an integer.
+
+// Decimal returns the decimal that is written so.
+func (h *Heap) Decimal(text string) ID {
+	if !isDecimalName(text) {
+		text = strings.Replace(strings.ToLower(text), "e", "e+", 1) // 1e30 could be a model value's name
+	}
+	return h.box(formDecimal, h.String(text))
+}
+
+func (h *Heap) decimalText(decimal ID) string { return h.text(h.Items(decimal)[0]) }
+
+// approximate is enough to tell decimals apart: 1.5 and 1.50 are not, and neither are two that round to one number.
+func (h *Heap) approximate(decimal ID) float64 {
+	number, _ := strconv.ParseFloat(h.decimalText(decimal), 64) // one that is too large gives an infinity
+	return number
+}
+
+// isDecimalName reports whether a name is a number, and no identifier. Outside the engine, a decimal is a model value of such a name.
+func isDecimalName(name string) bool {
+	_, err := strconv.ParseFloat(name, 64)
+	isIdentifier := !strings.ContainsAny(name, ".+-") && strings.ContainsFunc(name, unicode.IsLetter)
+	return !errors.Is(err, strconv.ErrSyntax) && !isIdentifier
+}

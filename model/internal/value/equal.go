@@ -1,0 +1,179 @@
+package value
+
+import "slices"
+
+// TLA+ does not say whether 1 = "a". So two values with different IDs are either
+// apart, which means that they surely differ, or they cannot be compared.
+//
+//   - A model value is apart from everything else.
+//   - Other values of different kinds cannot be compared.
+//   - Functions are apart if their domains are, or if they share a domain and are apart at any point of it.
+//   - Sets are apart if one has more members, or a member that is apart from all of the other's.
+
+// Equal is TLA+'s =. It fails for values that cannot be compared.
+func (h *Heap) Equal(a, b ID) bool {
+	if a == b {
+		return true
+	}
+	if !h.apart(a, b) {
+		h.failToCompare(a, b)
+	}
+	return false
+}
+
+func (h *Heap) failToCompare(a, b ID) {
+	switch {
+	case h.Kind(a) != h.Kind(b), h.Kind(a) == KindDecimal:
+		Failf("cannot compare %s with %s", h.Show(a), h.Show(b))
+	case h.IsPlain(a) && h.IsPlain(b):
+		Failf("cannot compare %s with %s: they differ only in parts that are of different kinds", h.Show(a), h.Show(b))
+	}
+	Failf("cannot tell whether %s equals %s, as they cannot be listed", h.Show(a), h.Show(b))
+}
+
+func (h *Heap) apart(a, b ID) bool {
+	switch {
+	case a == b:
+		return false
+	case h.apartAtOnce(a, b):
+		return true
+	case h.Kind(a) != h.Kind(b):
+		return false
+	}
+	switch h.Kind(a) {
+	case KindDecimal:
+		return h.approximate(a) != h.approximate(b)
+	case KindSet:
+		return h.setsApart(a, b)
+	case KindFunction:
+		return h.functionsApart(a, b)
+	}
+	return false
+}
+
+// apartAtOnce reports whether two different values are apart at the very place that decides
+// their order. Most are. Unlike apart, it carries over from a < b and b < c to a and c.
+func (h *Heap) apartAtOnce(a, b ID) bool {
+	for storedAlike(a, b) {
+		x, y := h.node(a), h.node(b)
+		switch {
+		case x.length == 0, y.length == 0:
+			return true
+		case a.IsListed() && (!h.isTidy(a) || !h.isTidy(b)):
+			return false
+		case x.about != y.about:
+			a, b = h.Domain(a), h.Domain(b)
+		case x.length != y.length:
+			return true
+		default:
+			a, b = firstDifference(x.items(), y.items())
+		}
+	}
+	return a.IsScalar() && Alike(a, b) || a.IsModelValue() || b.IsModelValue() || h.Kind(a) == KindInt && h.Kind(b) == KindInt
+}
+
+// isTidy reports whether each member of a listed set is apart at once from the next, and so from all others.
+func (h *Heap) isTidy(set ID) bool {
+	members := h.Items(set)
+	if len(members) < 2 || members[0].IsScalar() && Alike(members[0], members[len(members)-1]) {
+		return true
+	}
+	return h.pairs.Remember(pairTidy, set, func() ID {
+		for i := 1; i < len(members); i++ {
+			if !h.apartAtOnce(members[i-1], members[i]) {
+				return False
+			}
+		}
+		return True
+	}) == True
+}
+
+func (h *Heap) functionsApart(f, g ID) bool {
+	if h.Domain(f) != h.Domain(g) {
+		return h.apart(h.Domain(f), h.Domain(g))
+	}
+	others := h.Items(g)
+	for i, result := range h.Items(f) {
+		if h.apart(result, others[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *Heap) setsApart(a, b ID) bool {
+	if h.hasOutsider(a, b) || h.hasOutsider(b, a) {
+		return true
+	}
+	size, otherSize := h.Size(a), h.Size(b)
+	larger := a
+	if otherSize > size {
+		larger = b
+	}
+	sizesDiffer := size != otherSize && min(size, otherSize) != Unknown && min(size, otherSize) < huge
+	return sizesDiffer && h.isCountable(larger)
+}
+
+// hasOutsider reports whether a listed set has a member that is surely not in another set.
+func (h *Heap) hasOutsider(set, other ID) bool {
+	return set.IsListed() && slices.ContainsFunc(h.Items(set), func(member ID) bool { return h.Membership(other, member) == No })
+}
+
+// isCountable reports whether the members of a set, or of the listed sets that it
+// is made from, are all apart. If not, it may have fewer members than it seems to.
+// It leaves two that are not in h.doubt.
+func (h *Heap) isCountable(set ID) bool {
+	if !set.IsListed() {
+		return !slices.ContainsFunc(h.operands(set), func(part ID) bool { return !h.isCountable(part) })
+	}
+	if h.isTidy(set) || h.pairs.get(pairCountable, set) == True {
+		return true
+	}
+	members := h.Items(set)
+	for i, member := range members {
+		if !h.apartFromOthers(members[:i], member) {
+			return false
+		}
+	}
+	h.pairs.put(pairCountable, set, True)
+	return true
+}
+
+// Counted lists a set for an operation that depends on how many members it has.
+func (h *Heap) Counted(set ID) []ID {
+	listed := h.Listed(set)
+	if !h.isCountable(listed) {
+		h.failInDoubt()
+	}
+	return h.Items(listed)
+}
+
+// apartFromOthers reports whether x is apart from each member that is not x itself. It leaves one that is not in h.doubt.
+func (h *Heap) apartFromOthers(members []ID, x ID) bool {
+	for _, member := range members {
+		if member != x && !h.apart(x, member) {
+			h.doubt = doubt{value: x, other: member}
+			return false
+		}
+	}
+	return true
+}
+
+// apartFromRest is apartFromOthers for a listed set, whose order spares most of the comparisons.
+func (h *Heap) apartFromRest(set, x ID) bool {
+	members := h.Items(set)
+	switch {
+	case len(members) == 0, x.IsModelValue():
+		return true
+	case x.IsScalar() && Alike(x, members[0]) && Alike(x, members[len(members)-1]):
+		return true
+	case h.isComparableWithMembers(set, x):
+		return true
+	case len(members) > h.Scanned && h.isTidy(set):
+		i, found := h.search(members, x)
+		if found || (i == 0 || h.apartAtOnce(members[i-1], x)) && (i == len(members) || h.apartAtOnce(x, members[i])) {
+			return true
+		}
+	}
+	return h.apartFromOthers(members, x)
+}
