@@ -82,6 +82,10 @@ func (b *borrower) expr(e *ir.Expr) *ir.Expr {
 		}
 	}
 	copied.Def = b.def(e.Def)
+	copied.Lets = slices.Clone(e.Lets)
+	for i, def := range e.Lets {
+		copied.Lets[i] = b.def(def)
+	}
 	copied.Args = b.exprs(e.Args)
 	copied.Bounds = slices.Clone(e.Bounds)
 	for i, bound := range e.Bounds {

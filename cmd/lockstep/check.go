@@ -16,6 +16,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/checker/foreign"
 	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
@@ -211,6 +212,9 @@ func (c *checkRun) saveTrace(m *model.Model, result model.Result) error {
 		return err
 	}
 	meta := itf.Meta{Spec: c.source.Spec, Config: c.source.Config, Constants: m.Constants(), Property: result.Violated}
+	if result.Verdict == model.Deadlock {
+		meta.Property = foreign.Deadlock
+	}
 	return os.WriteFile(c.traceOut, itf.Marshal(&itf.File{Meta: meta, Trace: result.Trace}), 0o666)
 }
 
