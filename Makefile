@@ -17,6 +17,7 @@ test: ## Run the tests; those that need a missing server are skipped
 	done
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || \
 		echo "SKIPPED: the tests that need PostgreSQL, which is not installed"
+	@PATH=$$PATH:/usr/sbin command -v pgbouncer >/dev/null || echo "SKIPPED: the test that needs pgbouncer, which is not installed"
 
 verify: build ## Check every system: models, counterexamples, conformance, histories
 	bin/lockstep verify

@@ -34,21 +34,14 @@ type driver struct {
 	stored    tla.State // the last look at the database; nil after a step that may change it
 }
 
-func drive(env *checker.Env) (checker.Driver, error) {
+func driveSyncedMap(env *checker.Env, db backend.Database) (checker.Driver, error) {
 	d := &driver{
 		env:       env,
-		db:        backend.NewStandin(),
+		db:        db,
 		retention: time.Duration(env.Constants["RetentionTicks"].Int()) * tick,
 		replicas:  env.Constants["Replicas"].Members(),
 		keys:      env.Constants["Keys"].Members(),
 		processes: map[string]*process{},
-	}
-	if server, isReal := env.Server.(*backend.Server); isReal {
-		schema, err := server.OpenSerial()
-		if err != nil {
-			return nil, fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
-		}
-		d.db = schema
 	}
 	if err := d.reachInit(); err != nil {
 		return nil, errors.Join(err, d.Close())
@@ -116,10 +109,7 @@ func (d *driver) step(action tla.Action) error {
 	case "FailHydrate":
 		return d.answerScan(p, func(at point) bool { return at == scanRequest || at == scanReply }, errInjected)
 	case "Disconnect":
-		if connected, _ := p.currentListener().state(); !connected {
-			return checker.ErrDeclined
-		}
-		return p.currentListener().Close(d.env.Context)
+		return p.disconnect()
 	case "Reconnect":
 		return p.gate.Release(checker.Is(redial), nil)
 	case "Reconcile", "Sweep":

@@ -83,13 +83,6 @@ func (l *heldListener) WaitForNotification(ctx context.Context) (*pgconn.Notific
 	}
 }
 
-func (l *heldListener) Ping(context.Context) error {
-	if connected, _ := l.state(); !connected {
-		return errInjected
-	}
-	return nil
-}
-
 func (l *heldListener) Close(context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -93,19 +93,10 @@ func (d *driver) observeMap(p *process) (tla.Value, error) {
 			return unknown, err
 		}
 	}
-	hydrate := "idle"
-	switch asked, answered := p.holds(scanRequest), p.holds(scanReply); {
-	case asked && answered:
-		hydrate = "overlapping"
-	case asked:
-		hydrate = "asked"
-	case answered:
-		hydrate = "answered"
-	}
 	return tla.Record(map[string]tla.Value{
 		"cache":   over(d.keys, func(key string) tla.Value { return number(snapshot[key]) }),
 		"applied": tla.Int(applied),
-		"hydrate": tla.String(hydrate),
+		"hydrate": tla.String(p.hydrateState()),
 		"ahead":   unknown, "held": unknown, "suspect": unknown, "snapshot": unknown,
 	}), nil
 }

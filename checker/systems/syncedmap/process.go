@@ -4,32 +4,16 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-)
-
-// never is a timeout that no run reaches, so that a call may be held for any number of steps.
-const never = 1000 * time.Hour
-
-var errInjected = errors.New("injected failure")
-
-// A point is a place where the driver holds the code.
-type point int
-
-const (
-	writeReply point = iota
-	scanRequest
-	scanReply
-	redial
 )
 
 // inspection marks the context of a call that the driver makes only to look.
@@ -38,9 +22,9 @@ type inspection struct{}
 
 // A process is one life of a replica: the real bus, store and map, on a gated database.
 type process struct {
+	*line
 	driver *driver
 	skew   time.Duration
-	gate   checker.Gate[point, error]
 	calls  sync.WaitGroup
 
 	bus   *pgbus.Bus
@@ -49,7 +33,6 @@ type process struct {
 
 	mu        sync.Mutex
 	phase     string
-	listener  *heldListener
 	refuse    bool                                // fail the next write before it reaches the database
 	writing   bool                                // a Set or Delete has not returned
 	lastError error                               // of the last Set, Delete or Start
@@ -58,9 +41,9 @@ type process struct {
 
 // start runs a new process up to its first hydrate.
 func (d *driver) start(skew time.Duration) (p *process, err error) {
-	p = &process{driver: d, skew: skew, phase: "starting", mirror: map[string]pgstore.ResponseMetadata{}}
+	p = &process{line: &line{db: d.db}, driver: d, skew: skew, phase: "starting", mirror: map[string]pgstore.ResponseMetadata{}}
 	ctx, db, log := d.env.Context, backend.Sender(p.send), d.env.Log
-	if p.bus, err = pgbus.Open(ctx, db, pgbus.Config{Dial: p.dial, Timeout: never, Logger: log}); err != nil {
+	if p.bus, err = pgbus.Open(ctx, db, pgbus.Config{Dial: p.dial, Heartbeat: never, Timeout: never, Logger: log}); err != nil {
 		return nil, err
 	}
 	p.store, err = pgstore.NewResponseMetadata(ctx, db, pgstore.ResponseConfig{
@@ -110,29 +93,17 @@ func (p *process) exit() {
 	p.locked(func() { p.phase = "down" })
 }
 
-func (p *process) holds(at point) bool { return slices.Contains(p.gate.Held(), at) }
-
-func (p *process) wait(ctx context.Context, at point) error {
-	verdict, err := p.gate.Hold(ctx, at)
-	return errors.Join(verdict, err)
-}
-
 // send is the process's database handle.
 func (p *process) send(ctx context.Context, batch *pgx.Batch) error {
 	p.translateTimes(batch)
 	run := func() error { return p.driver.db.SendBatch(ctx, batch).Close() }
 	switch {
 	case ctx.Value(inspection{}) != nil:
-		if commit := backend.Find(batch, "commit"); commit != nil {
-			commit.SQL = backend.RollbackSQL
-		}
+		rehearsePurge(batch)
 		return run()
 	case backend.Find(batch, "scan-responses") != nil:
-		if err := p.wait(ctx, scanRequest); err != nil {
-			return err
-		}
-		return errors.Join(run(), p.wait(ctx, scanReply))
-	case backend.Find(batch, "upsert-responses", "delete-responses") != nil:
+		return p.holdScan(ctx, run)
+	case backend.Find(batch, "write") != nil:
 		var refuse bool
 		if p.locked(func() { refuse, p.refuse = p.refuse, false }); refuse {
 			return errInjected
@@ -143,6 +114,17 @@ func (p *process) send(ctx context.Context, batch *pgx.Batch) error {
 		return errors.Join(run(), p.collect())
 	}
 	return run()
+}
+
+// rehearsePurge makes a batch that purges roll back. The procedure would commit,
+// so the function inside it is called in its place.
+func rehearsePurge(batch *pgx.Batch) {
+	purge := backend.Find(batch, "purge-responses")
+	if purge == nil {
+		return
+	}
+	purge.SQL = strings.Replace(purge.SQL, "CALL response_sweep", "SELECT response_purge", 1)
+	batch.QueuedQueries = []*pgx.QueuedQuery{{SQL: backend.BeginSQL}, purge, {SQL: backend.RollbackSQL}}
 }
 
 // translateTimes gives the process a clock of its own: any time that it sends
@@ -161,32 +143,4 @@ func (p *process) translateTimes(batch *pgx.Batch) {
 			}
 		}
 	}
-}
-
-func (p *process) dial(ctx context.Context) (pgbus.Listener, error) {
-	if p.currentListener() != nil {
-		if err := p.wait(ctx, redial); err != nil {
-			return nil, err
-		}
-	}
-	conn, err := p.driver.db.Dial(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	listener := &heldListener{conn: conn, released: make(chan string, 16), cut: make(chan struct{})}
-	p.locked(func() { p.listener = listener })
-	return listener, nil
-}
-
-func (p *process) currentListener() *heldListener {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.listener
-}
-
-func (p *process) collect() error {
-	if listener := p.currentListener(); listener != nil {
-		return listener.collect()
-	}
-	return nil
 }

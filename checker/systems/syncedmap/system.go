@@ -1,8 +1,9 @@
-// Package syncedmap binds the synced map in impl/syncedmap to its spec.
+// Package syncedmap binds the synced map in impl/syncedmap to its specs.
 package syncedmap
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
@@ -25,6 +26,21 @@ func System() checker.System {
 			Code:     "the SQL itself",
 		},
 	}
+}
+
+func drive(env *checker.Env) (checker.Driver, error) {
+	var db backend.Database = backend.NewStandin()
+	if server, isReal := env.Server.(*backend.Server); isReal {
+		schema, err := server.OpenSerial()
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
+		}
+		db = schema
+	}
+	if env.Module == "Recovery" {
+		return driveRecovery(env, db)
+	}
+	return driveSyncedMap(env, db)
 }
 
 func startServer(ctx context.Context, options checker.ServerOptions) (checker.Server, error) {

@@ -13,3 +13,7 @@ func TestVerify(t *testing.T) {
 	}
 	checktest.Verify(t, System())
 }
+
+// Commit 7352247 stored these traces, and users have more like them. They fit
+// only as long as SyncedMap.tla keeps its variables and their values.
+func TestReleasedTracesReplay(t *testing.T) { checktest.ReplayDir(t, System(), "testdata/released") }

@@ -47,5 +47,28 @@ func (a *adopter[V]) values() *syncstate.Map[V] {
 	return a.shared
 }
 
+// Health returns nil while the service's map is current.
+func (a *adopter[V]) Health() error {
+	if shared := a.inUse(); shared != nil {
+		return shared.Health()
+	}
+	return nil
+}
+
+// Stats returns the figures of the service's map.
+func (a *adopter[V]) Stats() syncstate.Stats {
+	if shared := a.inUse(); shared != nil {
+		return shared.Stats()
+	}
+	return syncstate.Stats{}
+}
+
+// inUse returns the map, or nil. Unlike values, it leaves the service free to be wired.
+func (a *adopter[V]) inUse() *syncstate.Map[V] {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.shared
+}
+
 // Close stops the service's map.
 func (a *adopter[V]) Close() { a.values().Close() }

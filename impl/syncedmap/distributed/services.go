@@ -91,12 +91,13 @@ func (s *DistributedServices) Broadcast() syncstate.Broadcaster {
 	return s.bus
 }
 
-// Err is for health checks. It returns nil while this replica hears the others.
+// Err is for health checks. It returns nil while this replica hears the others,
+// and every service's map is current.
 func (s *DistributedServices) Err() error {
 	if s.Broadcast() == nil {
 		return errors.New("distributed: there is no bus")
 	}
-	return s.bus.Err()
+	return cmp.Or(s.bus.Err(), s.FineTuneJobs.Health(), s.QuantizationJobs.Health(), s.AgentTasks.Health(), s.Responses.Health())
 }
 
 // Close stops the adopters, the sweeper and the bus, and waits for them.

@@ -1,8 +1,8 @@
 // Package pgbus broadcasts messages between replicas over PostgreSQL's LISTEN
 // and NOTIFY.
 //
-// All subjects share one channel, and messages arrive in commit order. A
-// message too large for a notification travels through a spill row. Messages
+// All subjects share one channel. Each subject's messages arrive in commit
+// order, and no subject waits for another. A message too large for a notification travels through a spill row. Messages
 // sent while the listener is down are lost, and subscribers are told so.
 package pgbus
 
@@ -34,8 +34,10 @@ var (
 )
 
 const (
-	publishSQL    = `/* lockstep:publish */ SELECT pgbus_publish($1, coalesce($2::bytea, ''))`
-	purgeSpillSQL = `/* lockstep:purge-spill */ DELETE FROM pgbus_spill WHERE created_at <= now() - $1::interval`
+	publishSQL = `/* lockstep:publish */ SELECT pgbus_publish($1, coalesce($2::bytea, ''))`
+	// A replica that dies while it purges keeps its rows locked, so the others skip them.
+	purgeSpillSQL = `/* lockstep:purge-spill */
+DELETE FROM pgbus_spill WHERE id IN (SELECT id FROM pgbus_spill WHERE created_at <= now() - $1::interval FOR UPDATE SKIP LOCKED)`
 
 	spillLifetime    = 10 * time.Minute
 	spillPurgePeriod = time.Minute
@@ -44,16 +46,16 @@ const (
 // Config tunes a bus. Every field is optional.
 type Config struct {
 	// Dial opens the listener's connection, with the same search path as the
-	// pool. The default takes one out of the pool for good.
+	// pool. The default connects as the pool does, hooks included.
 	Dial func(context.Context) (Listener, error)
-	// Heartbeat is how long the listener may be silent before it is pinged.
-	// The default is 10 seconds.
+	// Heartbeat is how often the listener checks that its session lives, and
+	// that the bus's tables were not replaced. The default is one second.
 	Heartbeat time.Duration
-	// Timeout bounds a ping, a connection attempt and each query. The default
-	// is 10 seconds.
+	// Timeout bounds that check, a connection attempt and each query, and how
+	// long the server waits for a listener that does not read. The default is 10 seconds.
 	Timeout time.Duration
-	// QueueSize is how many notifications may wait for slow subscribers before
-	// some are dropped. The default is 4096.
+	// QueueSize is how many notifications of one subject may wait for slow
+	// subscribers before some are dropped. The default is 4096.
 	QueueSize int
 	// Logger hears of background failures. The default is [slog.Default].
 	Logger *slog.Logger
@@ -72,12 +74,11 @@ type Bus struct {
 	life    context.Context // ends at Close
 	end     context.CancelFunc
 	workers sync.WaitGroup
-	queue   chan string // notifications on their way to subscribers
-	losses  chan error  // holds a cause while subscribers have yet to hear of one
 
-	mu          sync.Mutex
-	subscribers map[string][]*subscriber // the slices are never changed in place
-	outage      error
+	mu     sync.Mutex
+	lanes  map[string]*lane // by subject
+	outage error
+	stats  Stats
 }
 
 // Open prepares the tables and starts listening. It fails with [ErrNoDelivery]
@@ -89,23 +90,17 @@ func Open(ctx context.Context, db pgdb.DB, config Config) (*Bus, error) {
 	if err := pgdb.Prepare(ctx, db); err != nil {
 		return nil, err
 	}
-	config.Heartbeat = cmp.Or(config.Heartbeat, 10*time.Second)
+	config.Heartbeat = cmp.Or(config.Heartbeat, time.Second)
 	config.Timeout = cmp.Or(config.Timeout, 10*time.Second)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	b := &Bus{
-		db:          db,
-		config:      config,
-		queue:       make(chan string, cmp.Or(config.QueueSize, 4096)),
-		losses:      make(chan error, 1),
-		subscribers: map[string][]*subscriber{},
-	}
+	config.QueueSize = cmp.Or(config.QueueSize, 4096)
+	b := &Bus{db: db, config: config, lanes: map[string]*lane{}}
 	listener, err := b.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.workers.Go(func() { b.listen(listener) })
-	b.workers.Go(b.dispatch)
 	b.workers.Go(func() { retry.Every(b.life, spillPurgePeriod, b.purgeSpill) })
 	return b, nil
 }
@@ -115,17 +110,6 @@ func Open(ctx context.Context, db pgdb.DB, config Config) (*Bus, error) {
 func (b *Bus) Close() {
 	b.end()
 	b.workers.Wait()
-}
-
-// Err is for health checks. It returns nil while the bus is listening, and
-// otherwise the reason why it is not.
-func (b *Bus) Err() error {
-	if b.life.Err() != nil {
-		return ErrClosed
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.outage
 }
 
 // Publish sends payload to the subscribers of subject on every replica, this
@@ -154,8 +138,8 @@ func Publish(ctx context.Context, db pgdb.DB, subject string, payload []byte) er
 }
 
 // Subscribe calls receive for each message on subject, and missed when messages
-// may have been lost. All subscribers take turns on one goroutine, and share
-// each payload, which they must not change.
+// may have been lost. A subject's subscribers take turns on one goroutine, and
+// share each payload, which they must not change.
 func (b *Bus) Subscribe(subject string, receive func(payload []byte), missed func(cause error)) (unsubscribe func(), err error) {
 	if err := b.admit(subject); err != nil {
 		return nil, err
@@ -166,17 +150,24 @@ func (b *Bus) Subscribe(subject string, receive func(payload []byte), missed fun
 	added := &subscriber{receive, missed}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.subscribers[subject] = append(slices.Clip(b.subscribers[subject]), added)
+	if b.lanes[subject] == nil {
+		b.lanes[subject] = &lane{subject: subject}
+	}
+	l := b.lanes[subject]
+	l.subscribers = append(slices.Clip(l.subscribers), added)
 	return func() { b.unsubscribe(subject, added) }, nil
 }
 
 func (b *Bus) unsubscribe(subject string, gone *subscriber) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	rest := slices.DeleteFunc(slices.Clone(b.subscribers[subject]), func(s *subscriber) bool { return s == gone })
-	b.subscribers[subject] = rest
-	if len(rest) == 0 {
-		delete(b.subscribers, subject)
+	l := b.lanes[subject]
+	if l == nil {
+		return
+	}
+	l.subscribers = slices.DeleteFunc(slices.Clone(l.subscribers), func(s *subscriber) bool { return s == gone })
+	if len(l.subscribers) == 0 {
+		delete(b.lanes, subject)
 	}
 }
 

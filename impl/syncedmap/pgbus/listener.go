@@ -1,30 +1,48 @@
 package pgbus
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/internal/retry"
 )
 
-const listenSQL = `/* lockstep:listen */ DO $$ BEGIN EXECUTE format('LISTEN %I', pgbus_channel()); END $$`
+const (
+	// A restore or a new schema replaces the secret's row, and perhaps the channel.
+	tablesSQL = `(SELECT concat_ws(' ', pgbus_channel(), tableoid, xmin) FROM pgbus_secret)`
+
+	// The server keeps every notification until each listener has taken it. So it
+	// is told to drop this one if its socket stays full, as when the process is paused.
+	listenSQL = `/* lockstep:listen */ DO $$ BEGIN
+	PERFORM set_config('tcp_user_timeout', '%d', false), set_config('pgbus.tables', ` + tablesSQL + `, false);
+	EXECUTE 'LISTEN ' || quote_ident(pgbus_channel());
+END $$`
+
+	heartbeatSQL = `/* lockstep:heartbeat */ DO $$ BEGIN
+	IF current_setting('pgbus.tables') IS DISTINCT FROM ` + tablesSQL + ` THEN
+		RAISE 'the tables of the bus were restored or created again';
+	END IF;
+END $$`
+)
 
 var (
 	errReconnected = errors.New("pgbus: the listener reconnected")
-	errOverflow    = errors.New("pgbus: subscribers are too slow, and the queue overflowed")
+	errDiverted    = errors.New("the connection gives them to its OnNotification; Config.Dial must return one without")
 )
 
 // A Listener is a connection of the bus's own. A *pgx.Conn is one.
 type Listener interface {
 	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
 	WaitForNotification(ctx context.Context) (*pgconn.Notification, error)
-	Ping(ctx context.Context) error
 	Close(ctx context.Context) error
 }
 
@@ -36,7 +54,28 @@ func (b *Bus) dial(ctx context.Context) (Listener, error) {
 	if !ok {
 		return nil, errors.New("the handle is not a *pgxpool.Pool, so Config.Dial is required")
 	}
-	conn, err := pool.Acquire(ctx)
+	return dialLike(ctx, pool)
+}
+
+// dialLike connects as a pool does, through a copy of it, so that its hooks run.
+// Only OnNotification is left out, which would take the bus's notifications.
+func dialLike(ctx context.Context, pool *pgxpool.Pool) (Listener, error) {
+	config := pool.Config()
+	config.MinConns, config.MinIdleConns = 0, 0
+	usersHook := config.BeforeConnect
+	config.BeforeConnect = func(ctx context.Context, connection *pgx.ConnConfig) (err error) {
+		if usersHook != nil {
+			err = usersHook(ctx, connection)
+		}
+		connection.OnNotification = nil
+		return err
+	}
+	own, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer own.Close()
+	conn, err := own.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +98,8 @@ func (b *Bus) connect(ctx context.Context) (Listener, error) {
 }
 
 func (b *Bus) startListening(ctx context.Context, listener Listener) error {
-	if _, err := listener.Exec(ctx, listenSQL); err != nil {
+	patience := min(b.config.Timeout, 24*time.Hour) // the setting has 32 bits
+	if _, err := listener.Exec(ctx, fmt.Sprintf(listenSQL, patience.Milliseconds())); err != nil {
 		return fmt.Errorf("pgbus: listen: %w", err)
 	}
 	// The probe leaves by another connection, as even a pooler returns a
@@ -74,7 +114,7 @@ func (b *Bus) startListening(ctx context.Context, listener Listener) error {
 		case notification == nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
 			return ErrNoDelivery
 		case notification == nil:
-			return fmt.Errorf("pgbus: wait for a test notification: %w", err)
+			return fmt.Errorf("pgbus: wait for a test notification: %w", cmp.Or(err, errDiverted))
 		case strings.HasSuffix(notification.Payload, probe):
 			return nil
 		}
@@ -97,56 +137,54 @@ func (b *Bus) listen(listener Listener) {
 	for {
 		var err error
 		for err == nil {
-			err = b.awaitNotification(listener)
+			err = b.listenForOneBeat(listener)
 		}
 		b.noteOutage(err)
 		b.hangUp(listener)
 		if b.life.Err() != nil || retry.Forever(b.life, redial, b.noteOutage) != nil {
 			return
 		}
-		b.setOutage(nil)
-		b.announceLoss(errReconnected)
+		b.noteReconnection()
 	}
 }
 
-// awaitNotification queues one notification, or pings a silent connection: a
-// session can die and leave its socket open.
-func (b *Bus) awaitNotification(listener Listener) error {
-	wait, cancel := context.WithTimeout(b.life, b.config.Heartbeat)
+// listenForOneBeat queues notifications until a heartbeat is due, and then checks
+// the session, which can die and leave its socket open. A busy listener checks
+// too: the server counts it as idle for as long as it sends nothing.
+func (b *Bus) listenForOneBeat(listener Listener) error {
+	beat, cancel := context.WithTimeout(b.life, b.config.Heartbeat)
 	defer cancel()
-	notification, err := listener.WaitForNotification(wait)
-	if notification != nil { // pgx can return one together with an error
-		b.enqueue(notification.Payload)
-		return b.life.Err()
+	for beat.Err() == nil {
+		notification, err := listener.WaitForNotification(beat)
+		if notification != nil { // pgx can return one together with an error
+			b.enqueue(notification.Payload)
+		} else if beat.Err() == nil {
+			return fmt.Errorf("pgbus: wait for notifications: %w", cmp.Or(err, errDiverted))
+		}
 	}
-	if !errors.Is(wait.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("pgbus: wait for notifications: %w", err)
+	if b.life.Err() != nil {
+		return ErrClosed
 	}
-	ping, cancel := context.WithTimeout(b.life, b.config.Timeout)
+	check, cancel := context.WithTimeout(b.life, b.config.Timeout)
 	defer cancel()
-	if err := listener.Ping(ping); err != nil {
+	if _, err := listener.Exec(check, heartbeatSQL); err != nil {
 		return fmt.Errorf("pgbus: heartbeat: %w", err)
 	}
 	return nil
 }
 
-// enqueue never blocks, since a listener that stops reading fills the server's
-// queue for everyone.
-func (b *Bus) enqueue(notification string) {
-	select {
-	case b.queue <- notification:
-	default:
-		b.dropped(errOverflow)
-	}
-}
-
 func (b *Bus) noteOutage(err error) {
-	b.setOutage(err)
+	b.mu.Lock()
+	b.outage = err
+	b.mu.Unlock()
 	b.report("the listener is down", err)
 }
 
-func (b *Bus) setOutage(err error) {
+// noteReconnection takes one step, so that no subject looks healthy in between.
+func (b *Bus) noteReconnection() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.outage = err
+	b.outage = nil
+	b.stats.Reconnects++
+	b.announceLoss(errReconnected, b.everyLane()...)
 }

@@ -31,12 +31,9 @@ var (
 )
 
 const (
-	identifySQL = `/* lockstep:identify */ SELECT version(), current_setting('server_encoding')`
-	// The level is stated because a write must see what was committed while it
-	// waited for a lock, whatever the database's default.
-	beginWriteSQL = `/* lockstep:begin */ BEGIN ISOLATION LEVEL READ COMMITTED`
-	beginReadSQL  = `/* lockstep:begin */ BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`
-	commitSQL     = `/* lockstep:commit */ COMMIT`
+	identifySQL  = `/* lockstep:identify */ SELECT version(), current_setting('server_encoding')`
+	beginReadSQL = `/* lockstep:begin */ BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`
+	commitSQL    = `/* lockstep:commit */ COMMIT`
 )
 
 // Prepare checks the handle and brings the tables up to date, in the first
@@ -94,20 +91,10 @@ func ScanRow(query *pgx.QueuedQuery, into ...any) {
 	query.QueryRow(func(row pgx.Row) error { return row.Scan(into...) })
 }
 
-// Update runs the statements that fill queues as one transaction. It takes one
-// round trip, so no lock is held while waiting for this process.
-func Update(ctx context.Context, db DB, fill func(*pgx.Batch)) error {
-	return transact(ctx, db, beginWriteSQL, fill)
-}
-
 // View runs the statements that fill queues against one snapshot.
 func View(ctx context.Context, db DB, fill func(*pgx.Batch)) error {
-	return transact(ctx, db, beginReadSQL, fill)
-}
-
-func transact(ctx context.Context, db DB, begin string, fill func(*pgx.Batch)) error {
 	var batch pgx.Batch
-	batch.Queue(begin)
+	batch.Queue(beginReadSQL)
 	fill(&batch)
 	batch.Queue(commitSQL)
 	return db.SendBatch(ctx, &batch).Close()

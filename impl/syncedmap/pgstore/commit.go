@@ -3,70 +3,82 @@ package pgstore
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"runtime"
 	"slices"
+	"strings"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/internal/names"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 )
 
-const (
-	// advanceSQL takes the family's lock. It is a statement of its own, since
-	// only later statements see what was committed while it waited.
-	advanceSQL = `/* lockstep:advance */
-INSERT INTO syncstate_revisions AS counter (family, revision) VALUES ($1, $2)
-ON CONFLICT (family) DO UPDATE SET revision = counter.revision + excluded.revision
-RETURNING revision`
-
-	// deltaHeadSQL opens a [syncstate.Delta], up to its first change.
-	deltaHeadSQL = `convert_to('{"version":1,"revision":' || revision || ',"changes":[', 'UTF8')`
-
-	announceSQL = `/* lockstep:announce */
-SELECT pgbus_publish($2, ` + deltaHeadSQL + ` || $3::bytea || ']}') FROM syncstate_revisions WHERE family = $1`
-)
+// commitSQL is a whole transaction, which the procedure commits. So from taking
+// the family's lock to releasing it, the server needs nothing from this process.
+const commitSQL = `/* lockstep:write */ CALL syncstate_commit(
+	$1::text, $2::text, $3::bytea, $4::bigint, $5::text[], $6::text[], $7::bytea[], $8::text[], $9::bytea[],
+	$10::interval, $11::text[], $12::text[], $13::interval[])`
 
 // A write is one change on its way to a commit.
 type write struct {
-	change  syncstate.Change
-	encoded []byte // the change as JSON
-	columns responseColumns
+	change      syncstate.Change
+	encoded     []byte // the change as JSON
+	columns     responseColumns
+	conditional bool
+	digest      []byte // of the value that a conditional write expects; nil for none
 
-	done     chan struct{} // closed once the fields below are set
-	revision int64
-	err      error
+	done chan struct{} // closed once the fields below are set
+	at   syncstate.Position
+	err  error
 }
 
 func (w *write) key() string   { return w.change.Key }
 func (w *write) value() []byte { return w.change.Value }
 
+func (w *write) finish(at syncstate.Position, err error) {
+	w.at, w.err = at, err
+	close(w.done)
+}
+
 // Write commits a change together with its delta, and returns its revision.
 // After an error other than [syncstate.ErrInvalid] the outcome may be unknown.
 func (s *Store) Write(ctx context.Context, change syncstate.Change) (int64, error) {
+	at, err := s.Commit(ctx, change, nil)
+	return at.Revision, err
+}
+
+// Commit is Write, but returns the change's position. If expected is not nil and
+// the key holds something else, it writes nothing and returns [syncstate.ErrConflict].
+func (s *Store) Commit(ctx context.Context, change syncstate.Change, expected *syncstate.Expectation) (syncstate.Position, error) {
 	w, err := s.newWrite(change)
 	if err != nil {
-		return 0, fmt.Errorf("pgstore: %w", err)
+		return syncstate.Position{}, fmt.Errorf("pgstore: %w", err)
+	}
+	w.conditional = expected != nil
+	if w.conditional && expected.Value != nil {
+		digest := sha256.Sum256(expected.Value)
+		w.digest = digest[:]
 	}
 	if err := ctx.Err(); err != nil {
-		return 0, s.failed("write", err)
+		return syncstate.Position{}, s.failed("write", err)
 	}
 	if s.queue.push(w) {
 		go s.commitQueued()
 	}
 	select {
 	case <-w.done:
-		return w.revision, w.err
+		return w.at, w.err
 	case <-ctx.Done():
 		s.queue.withdraw(w)
-		return 0, s.failed("write", ctx.Err())
+		return syncstate.Position{}, s.failed("write", ctx.Err())
 	}
 }
 
-// newWrite refuses all that the database would, so one write cannot fail others.
+// newWrite refuses what the tables as we made them would refuse.
 func (s *Store) newWrite(change syncstate.Change) (*write, error) {
 	if err := names.Check("key", change.Key, syncstate.MaxKeyBytes); err != nil {
 		return nil, err
@@ -80,9 +92,10 @@ func (s *Store) newWrite(change syncstate.Change) (*write, error) {
 	if len(change.Value) > syncstate.MaxValueBytes || !json.Valid(change.Value) {
 		return nil, fmt.Errorf("%w: the value of key %q is not JSON of at most %d bytes", names.ErrInvalid, change.Key, syncstate.MaxValueBytes)
 	}
+	w.encoded = slices.Concat([]byte(`{"key":`), key, []byte(`,"value":`), change.Value, []byte(`}`))
 	// The commit may outlast the call, so it keeps no hold on the caller's bytes.
-	w.change.Value = bytes.Clone(change.Value)
-	w.encoded = fmt.Appendf(nil, `{"key":%s,"value":%s}`, key, w.value())
+	end := len(w.encoded) - len(`}`)
+	w.change.Value = w.encoded[end-len(change.Value) : end]
 	var err error
 	if w.columns, err = s.table.describe(change.Value); err != nil {
 		return nil, fmt.Errorf("key %q: %w", change.Key, err)
@@ -92,39 +105,85 @@ func (s *Store) newWrite(change syncstate.Change) (*write, error) {
 
 func (s *Store) commitQueued() {
 	for group := s.queue.take(); group != nil; group = s.queue.take() {
-		last, err := s.commit(group)
-		for i, w := range group {
-			if err != nil {
-				w.err = s.failed("write", err)
-			} else {
-				w.revision = last - int64(len(group)-1-i)
-			}
-			close(w.done)
-		}
+		s.settle(group)
 		if len(group) > 1 {
-			// Writers that go straight on can then join the next group, not the one after.
-			runtime.Gosched()
+			s.queue.awaitReturn(len(group) + s.queue.len())
 		}
 	}
 }
 
-// commit writes a group in one transaction, and returns its last revision.
-func (s *Store) commit(group []*write) (last int64, err error) {
+// settle commits a group and answers its writes. One that cannot commit, because
+// of its expectation or a constraint of the table, does not fail the others.
+func (s *Store) settle(group []*write) {
+	if len(group) == 0 {
+		return
+	}
+	last, conflicts, err := s.commit(group)
+	switch {
+	case len(group) > 1 && blamesARow(err):
+		s.settle(group[:len(group)/2])
+		s.settle(group[len(group)/2:])
+	case err != nil:
+		for _, w := range group {
+			w.finish(syncstate.Position{}, s.failed("write", err))
+		}
+	case len(conflicts) > 0:
+		s.settle(refuseConflicts(group, conflicts))
+	default:
+		for i, w := range group {
+			at := last
+			at.Revision -= int64(len(group) - 1 - i)
+			w.finish(at, nil)
+		}
+	}
+}
+
+// refuseConflicts answers the writes whose expectations failed, and returns the others.
+func refuseConflicts(group []*write, conflicts []string) (rest []*write) {
+	for _, w := range group {
+		if w.conditional && slices.Contains(conflicts, w.key()) {
+			w.finish(syncstate.Position{}, syncstate.ErrConflict)
+		} else {
+			rest = append(rest, w)
+		}
+	}
+	return rest
+}
+
+// serverTroubles are the classes of SQLSTATE that no row causes. Some, such as a
+// cancellation, can even arrive after the procedure has committed.
+var serverTroubles = []string{"08", "25", "26", "28", "3D", "3F", "53", "55", "57", "58", "XX"}
+
+// blamesARow reports whether the server rolled a commit back for what may be
+// one of its rows. An operator's trigger can raise any code, so the test is wide.
+func blamesARow(err error) bool {
+	failure, fromServer := errors.AsType[*pgconn.PgError](err)
+	return fromServer && !slices.ContainsFunc(serverTroubles, func(class string) bool { return strings.HasPrefix(failure.Code, class) })
+}
+
+// commit writes a group in one transaction, and returns its last position. If
+// any keys do not hold what was expected, it writes nothing and returns those.
+func (s *Store) commit(group []*write) (last syncstate.Position, conflicts []string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), s.timeout)
 	defer cancel()
-	deleted, upserted := netEffect(group)
 	changes := bytes.Join(column(group, func(w *write) []byte { return w.encoded }), []byte(","))
-	err = pgdb.Update(ctx, s.db, func(batch *pgx.Batch) {
-		pgdb.ScanRow(batch.Queue(advanceSQL, s.family, int64(len(group))), &last)
-		if len(deleted) > 0 {
-			s.table.delete(batch, deleted)
+	deleted, upserted := netEffect(group)
+	var checked []string
+	var digests [][]byte
+	for _, w := range group {
+		if w.conditional {
+			checked = append(checked, w.key())
+			digests = append(digests, w.digest)
 		}
-		if len(upserted) > 0 {
-			s.table.upsert(batch, upserted)
-		}
-		batch.Queue(announceSQL, s.family, syncstate.Subject(s.family), changes)
-	})
-	return last, err
+	}
+	extra := s.table.commitArguments(upserted)
+	arguments := []any{
+		s.family, syncstate.Subject(s.family), changes, int64(len(group)),
+		deleted, column(upserted, (*write).key), column(upserted, (*write).value), checked, digests,
+		extra.retention, extra.owners, extra.replicas, extra.ttls,
+	}
+	err = pgdb.QueryRow(ctx, s.db, commitSQL, arguments, &last.Revision, &last.Stamp, &conflicts)
+	return last, conflicts, err
 }
 
 // netEffect returns the keys to delete, and the rows to write after that. An

@@ -132,7 +132,7 @@ func concurrentMigrations(t *testing.T, server *backend.Server) {
 	check(t, replicas.Wait())
 	var versions string
 	check(t, schema.Pool.QueryRow(t.Context(), `SELECT string_agg(version::text, ' ' ORDER BY version) FROM lockstep_migrations`).Scan(&versions))
-	if versions != "1 2 3" {
+	if versions != "1 2 3 4" {
 		t.Errorf("the versions are %s", versions)
 	}
 }

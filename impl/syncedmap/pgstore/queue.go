@@ -1,6 +1,7 @@
 package pgstore
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -33,6 +34,27 @@ func (q *writeQueue) withdraw(w *write) {
 	}
 }
 
+// awaitReturn waits a moment for so many writes, as long as more keep coming. Without
+// it busy writers settle into two groups that take turns, and pay for two
+// commits. It yields rather than sleeps, as the shortest sleep outlasts a commit.
+func (q *writeQueue) awaitReturn(writers int) {
+	const patience = 200 // yields without a newcomer: some tens of microseconds
+	size := q.len()
+	for quiet := 0; quiet < patience && size < writers; quiet++ {
+		runtime.Gosched()
+		now := q.len()
+		if now > size {
+			size, quiet = now, 0
+		}
+	}
+}
+
+func (q *writeQueue) len() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.waiting)
+}
+
 // take returns the next group. If it returns nil, the committer must end.
 func (q *writeQueue) take() []*write {
 	q.mu.Lock()
@@ -42,11 +64,17 @@ func (q *writeQueue) take() []*write {
 		return nil
 	}
 	count, size := 0, 0
-	for count < len(q.waiting) && size < groupBytes {
+	for count < len(q.waiting) && size < groupBytes && mayJoin(q.waiting[:count], q.waiting[count]) {
 		size += len(q.waiting[count].encoded)
 		count++
 	}
 	group := q.waiting[:count]
 	q.waiting = q.waiting[count:]
 	return group
+}
+
+// mayJoin keeps a write with an expectation from following another of its key,
+// since the server checks all expectations before it makes any change.
+func mayJoin(group []*write, next *write) bool {
+	return !next.conditional || !slices.ContainsFunc(group, func(w *write) bool { return w.key() == next.key() })
 }

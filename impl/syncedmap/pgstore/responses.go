@@ -127,9 +127,8 @@ func (s *ResponseMetadataStore) PurgeExpired(ctx context.Context) (int64, error)
 func (s *ResponseMetadataStore) purgeSome(ctx context.Context) (purged int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	err = pgdb.Update(ctx, s.db, func(batch *pgx.Batch) {
-		batch.Queue(advanceSQL, s.family, int64(0)) // for the lock alone
-		pgdb.ScanRow(s.rows.purge(batch, purgeChunk), &purged)
-	})
+	var batch pgx.Batch
+	pgdb.ScanRow(s.rows.purge(&batch, purgeChunk), &purged)
+	err = s.db.SendBatch(ctx, &batch).Close()
 	return purged, err
 }

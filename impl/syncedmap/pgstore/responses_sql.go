@@ -11,43 +11,18 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 )
 
-// In every statement that needs the retention, it is $1. Time is the database's.
-
-// deadSQL is the only judge of a row's life, and is never NULL. A row's own
-// expiry alone decides; retention covers the rows without one.
-const deadSQL = `(expires_at IS NOT NULL AND expires_at <= now()
-	OR expires_at IS NULL AND created_at <= now() - $1::interval)`
-
-// Reads negate the one predicate, so each row is either listed or purgeable.
+// The SQL function response_is_dead is the only judge of a row's life. Reads
+// negate it and the purge deletes by it, so each row is either listed or
+// purgeable. The retention is $1, and time is the database's.
 const (
-	readResponseSQL  = `/* lockstep:read-response */ SELECT payload_json FROM response_metadata WHERE NOT ` + deadSQL + ` AND id = $2`
-	scanResponsesSQL = `/* lockstep:scan-responses */ SELECT id, payload_json FROM response_metadata WHERE NOT ` + deadSQL + ` AND starts_with(id, $2)`
+	liveSQL = `NOT response_is_dead(expires_at, created_at, $1::interval, now())`
+
+	readResponseSQL  = `/* lockstep:read-response */ SELECT payload_json FROM response_metadata WHERE ` + liveSQL + ` AND id = $2`
+	scanResponsesSQL = `/* lockstep:scan-responses */ SELECT id, payload_json FROM response_metadata WHERE ` + liveSQL + ` AND starts_with(id, $2)`
+
+	// purgeResponsesSQL deletes up to $2 dead rows and announces them as a delta.
+	purgeResponsesSQL = `/* lockstep:purge-responses */ CALL response_sweep($1::interval, $2::bigint, $3::text, $4::text)`
 )
-
-// upsertResponsesSQL restarts the retention of a row that has outlived it, as
-// the write would otherwise be dead at once.
-const upsertResponsesSQL = `/* lockstep:upsert-responses */
-INSERT INTO response_metadata AS stored (id, payload_json, owner, owner_replica, expires_at, created_at)
-SELECT id, payload_json, owner, owner_replica, now() + nullif(ttl, '0'), now()
-FROM unnest($2::text[], $3::bytea[], $4::text[], $5::text[], $6::interval[]) AS given (id, payload_json, owner, owner_replica, ttl)
-ON CONFLICT (id) DO UPDATE SET
-	payload_json = excluded.payload_json, owner = excluded.owner, owner_replica = excluded.owner_replica,
-	expires_at = excluded.expires_at,
-	created_at = CASE WHEN stored.created_at <= now() - $1::interval THEN now() ELSE stored.created_at END`
-
-const deleteResponsesSQL = `/* lockstep:delete-responses */ DELETE FROM response_metadata WHERE id = ANY($1)`
-
-// purgeResponsesSQL deletes up to $2 dead rows and announces them as a delta.
-const purgeResponsesSQL = `/* lockstep:purge-responses */
-WITH gone AS (
-	DELETE FROM response_metadata WHERE id IN (SELECT id FROM response_metadata WHERE ` + deadSQL + ` LIMIT $2) RETURNING id
-), summary AS (
-	SELECT count(*) AS purged, convert_to(string_agg(json_build_object('key', id)::text, ','), 'UTF8') AS changes FROM gone
-), advanced AS (
-	UPDATE syncstate_revisions SET revision = revision + purged FROM summary WHERE family = $3 AND purged > 0
-	RETURNING pgbus_publish($4, ` + deltaHeadSQL + ` || changes || ']}')
-)
-SELECT purged FROM summary`
 
 // maxOwnerBytes keeps the owner columns within what an index entry can hold.
 const maxOwnerBytes = 1024
@@ -74,15 +49,21 @@ func (responseTable) describe(value json.RawMessage) (columns responseColumns, e
 	return columns, names.CheckText("owner replica", columns.OwnerReplica, maxOwnerBytes)
 }
 
-func (t responseTable) upsert(batch *pgx.Batch, writes []*write) {
-	batch.Queue(upsertResponsesSQL, t.retention, column(writes, (*write).key), column(writes, (*write).value),
-		column(writes, func(w *write) string { return w.columns.Owner }),
-		column(writes, func(w *write) string { return w.columns.OwnerReplica }),
-		column(writes, func(w *write) time.Duration { return w.columns.TTL }))
+// responseArguments are what commitSQL needs for response_metadata. For the
+// general table all are nil.
+type responseArguments struct {
+	retention        *time.Duration
+	owners, replicas []string
+	ttls             []time.Duration
 }
 
-func (responseTable) delete(batch *pgx.Batch, keys []string) {
-	batch.Queue(deleteResponsesSQL, keys)
+func (t responseTable) commitArguments(upserted []*write) responseArguments {
+	return responseArguments{
+		retention: &t.retention,
+		owners:    column(upserted, func(w *write) string { return w.columns.Owner }),
+		replicas:  column(upserted, func(w *write) string { return w.columns.OwnerReplica }),
+		ttls:      column(upserted, func(w *write) time.Duration { return w.columns.TTL }),
+	}
 }
 
 func (t responseTable) read(batch *pgx.Batch, key string) *pgx.QueuedQuery {

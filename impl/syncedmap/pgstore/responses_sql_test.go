@@ -11,14 +11,13 @@ import (
 // A test's replicas share a clock with its database, which would hide a
 // statement that used the wrong one. So the statements' shape is pinned.
 func TestExpiryIsOnePredicateOnTheDatabaseClock(t *testing.T) {
-	const dead = `(expires_at IS NOT NULL AND expires_at <= now() OR expires_at IS NULL AND created_at <= now() - $1::interval)`
+	const live = `WHERE NOT response_is_dead(expires_at, created_at, $1::interval, now()) AND`
 	rows := responseTable{time.Hour}
 	var batch pgx.Batch
 	rows.read(&batch, "id")
 	rows.scan(&batch, "")
 	rows.purge(&batch, 1)
-	rows.upsert(&batch, []*write{{}})
-	for i, want := range []string{"WHERE NOT " + dead + " AND", "WHERE NOT " + dead + " AND", "WHERE " + dead + " LIMIT", "now() + nullif(ttl, '0'), now()"} {
+	for i, want := range []string{live, live, "CALL response_sweep($1::interval,"} {
 		query := batch.QueuedQueries[i]
 		if sql := strings.Join(strings.Fields(query.SQL), " "); !strings.Contains(sql, want) {
 			t.Errorf("%s\nlacks %s", sql, want)

@@ -2,7 +2,8 @@
 //
 // Each family has a counter row. A write transaction advances it, changes the
 // rows and publishes the delta through package pgbus. Such transactions commit
-// one at a time, so concurrent writes share one.
+// one at a time, so concurrent writes share one. Each is one call of a procedure
+// that commits by itself; see the migrations in package pgdb.
 package pgstore
 
 import (
@@ -22,7 +23,13 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 )
 
-const revisionSQL = `/* lockstep:revision */ SELECT coalesce(max(revision), 0) FROM syncstate_revisions WHERE family = $1`
+const (
+	// A restore's new tables look empty in a snapshot from before its commit. LOCK
+	// waits for a restore without taking the snapshot, as a SELECT would.
+	awaitRestoreSQL = `/* lockstep:await-restore */ LOCK syncstate_revisions IN ACCESS SHARE MODE`
+	positionSQL     = `/* lockstep:position */
+SELECT coalesce(max(revision), 0), coalesce(max(stamp), 0) FROM syncstate_revisions WHERE family = $1`
+)
 
 // Config tunes a store. Every field is optional.
 type Config struct {
@@ -34,13 +41,13 @@ type Config struct {
 type table interface {
 	// describe checks a value and returns what the table stores beside it.
 	describe(value json.RawMessage) (responseColumns, error)
-	upsert(batch *pgx.Batch, writes []*write)
-	delete(batch *pgx.Batch, keys []string)
+	// commitArguments returns the arguments of commitSQL that only this table has.
+	commitArguments(upserted []*write) responseArguments
 	read(batch *pgx.Batch, key string) *pgx.QueuedQuery
 	scan(batch *pgx.Batch, prefix string) *pgx.QueuedQuery
 }
 
-// A Store is a [syncstate.Store] for one family. It is safe for concurrent use;
+// A Store is a [syncstate.StampedStore] for one family. It is safe for concurrent use;
 // maps that share one also share their commits.
 type Store struct {
 	db      pgdb.DB
@@ -99,9 +106,16 @@ func (s *Store) Read(ctx context.Context, key string) (json.RawMessage, error) {
 // Scan visits the rows whose keys start with prefix, all as of the revision
 // that it returns. A value is valid only during its visit.
 func (s *Store) Scan(ctx context.Context, prefix string, visit func(key string, value json.RawMessage)) (int64, error) {
-	var revision int64
+	at, err := s.Load(ctx, prefix, visit)
+	return at.Revision, err
+}
+
+// Load is Scan, but returns the position of the last commit that it saw.
+func (s *Store) Load(ctx context.Context, prefix string, visit func(key string, value json.RawMessage)) (syncstate.Position, error) {
+	var at syncstate.Position
 	err := pgdb.View(ctx, s.db, func(batch *pgx.Batch) {
-		pgdb.ScanRow(batch.Queue(revisionSQL, s.family), &revision)
+		batch.Queue(awaitRestoreSQL)
+		pgdb.ScanRow(batch.Queue(positionSQL, s.family), &at.Revision, &at.Stamp)
 		s.table.scan(batch, prefix).Query(func(rows pgx.Rows) error {
 			var key string
 			var value pgtype.DriverBytes
@@ -113,9 +127,9 @@ func (s *Store) Scan(ctx context.Context, prefix string, visit func(key string, 
 		})
 	})
 	if err != nil {
-		return 0, s.failed("scan", err)
+		return syncstate.Position{}, s.failed("scan", err)
 	}
-	return revision, nil
+	return at, nil
 }
 
 // Probe publishes an empty message on subject by the route that deltas take.

@@ -3,6 +3,7 @@ package syncstate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,33 +44,42 @@ func (m *Map[V]) List() []V {
 func (m *Map[V]) Revision() int64 {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.cache.revision
+	return m.cache.at.Revision
 }
 
 // Fetch is the read-through get: it asks the store, and neither uses nor
 // changes the cache. An outage is an error, never "not found".
 func (m *Map[V]) Fetch(ctx context.Context, key string) (value V, found bool, err error) {
+	_, e, err := m.read(ctx, key)
+	return e.value, e.present(), err
+}
+
+// read returns what a write can expect of a key, and a value of the caller's own.
+func (m *Map[V]) read(ctx context.Context, key string) (data json.RawMessage, e entry[V], err error) {
 	if err := m.admit(key); err != nil {
-		return value, false, err
+		return nil, e, err
 	}
-	if m.config.Store == nil {
-		value, found = m.Get(key)
-		return value, found, nil
+	if m.store == nil {
+		return m.readInMemory(key)
 	}
-	data, err := m.config.Store.Read(ctx, m.prefix+key)
+	data, err = m.store.Read(ctx, m.prefix+key)
 	if err != nil {
-		return value, false, fmt.Errorf("syncstate: fetch key %q: %w", key, err)
+		return nil, e, fmt.Errorf("syncstate: fetch key %q: %w", key, err)
 	}
-	e, err := decode[V](key, data)
+	e, err = decode[V](key, data)
 	if err != nil {
-		return value, false, fmt.Errorf("syncstate: %w", err)
+		return nil, e, fmt.Errorf("syncstate: %w", err)
 	}
-	return e.value, e.present(), nil
+	return data, e, nil
 }
 
 // Set commits a value. After an error other than [ErrInvalid] or
 // [ErrNotRunning], the write may still have happened, or happen later.
 func (m *Map[V]) Set(ctx context.Context, key string, value V) error {
+	return m.set(ctx, key, value, nil)
+}
+
+func (m *Map[V]) set(ctx context.Context, key string, value V, expected *Expectation) error {
 	if err := m.admit(key); err != nil {
 		return err
 	}
@@ -77,7 +87,7 @@ func (m *Map[V]) Set(ctx context.Context, key string, value V) error {
 	if err != nil {
 		return fmt.Errorf("syncstate: %w", err)
 	}
-	return m.write(ctx, key, data, e)
+	return m.write(ctx, key, data, e, expected)
 }
 
 // Delete commits the removal of a key, present or not. Errors are as for Set.
@@ -85,20 +95,28 @@ func (m *Map[V]) Delete(ctx context.Context, key string) error {
 	if err := m.admit(key); err != nil {
 		return err
 	}
-	return m.write(ctx, key, nil, entry[V]{})
+	return m.write(ctx, key, nil, entry[V]{}, nil)
 }
 
-func (m *Map[V]) write(ctx context.Context, key string, data json.RawMessage, e entry[V]) error {
-	if m.config.Store == nil {
-		m.mutate(func(c *cache[V]) { c.put(key, e) })
-		return nil
+func (m *Map[V]) write(ctx context.Context, key string, data json.RawMessage, e entry[V], expected *Expectation) error {
+	if m.store == nil {
+		return m.writeInMemory(key, e, expected)
 	}
-	revision, err := m.config.Store.Write(ctx, Change{Key: m.prefix + key, Value: data})
+	m.mu.RLock()
+	before := m.cache.basis(key)
+	m.mu.RUnlock()
+
+	at, err := m.store.Commit(ctx, Change{Key: m.prefix + key, Value: data}, expected)
 	if err != nil {
+		if !errors.Is(err, ErrConflict) {
+			m.count(&m.stats.WriteErrors)
+		}
 		return fmt.Errorf("syncstate: write key %q: %w", key, err)
 	}
-	own := edit[V]{key, e, revision}
-	m.mutate(func(c *cache[V]) { c.overlay(own) })
+	m.mutate(func(c *cache[V]) {
+		m.stats.Writes++
+		c.overlay(edit[V]{key, e, at}, before)
+	})
 	return nil
 }
 
@@ -107,9 +125,7 @@ func (m *Map[V]) admit(key string) error {
 	if err := names.Check("key", key, MaxKeyBytes-len(m.prefix)); err != nil {
 		return fmt.Errorf("syncstate: %w", err)
 	}
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	if m.phase != running {
+	if !m.running() {
 		return ErrNotRunning
 	}
 	return nil

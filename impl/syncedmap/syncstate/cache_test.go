@@ -8,8 +8,10 @@ import (
 )
 
 func newCache() *cache[int64] {
-	return &cache[int64]{entries: map[string]entry[int64]{}, ahead: map[string]int64{}, recording: true}
+	return &cache[int64]{entries: map[string]entry[int64]{}, recording: true}
 }
+
+func positionOf(revision int64) Position { return Position{revision, 10 * revision} }
 
 // However deltas, replies and snapshots are lost, repeated and reordered, the
 // cache equals the table at its revision, plus the own writes beyond that.
@@ -17,45 +19,64 @@ func TestCacheIsTheTableAtItsRevisionPlusOwnWrites(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		log := make([]edit[int64], rapid.IntRange(1, 10).Draw(t, "writes"))
 		for i := range log {
-			log[i] = edit[int64]{key: rapid.SampledFrom([]string{"x", "y"}).Draw(t, "key"), revision: int64(i + 1)}
+			log[i] = edit[int64]{key: rapid.SampledFrom([]string{"x", "y"}).Draw(t, "key"), at: positionOf(int64(i + 1))}
 			if rapid.Bool().Draw(t, "set") {
-				log[i].entry = entry[int64]{log[i].revision, uint64(log[i].revision)}
+				log[i].entry = entry[int64]{value: int64(i + 1), sum: uint64(i + 1)}
 			}
 		}
 		own := map[int64]bool{}
 		tableAt := func(revision int64, plus map[int64]bool) map[string]entry[int64] {
 			rows := map[string]entry[int64]{}
 			for _, e := range log {
-				if e.revision <= revision || plus[e.revision] {
+				if e.at.Revision <= revision || plus[e.at.Revision] {
 					store(rows, e.key, e.entry)
 				}
 			}
 			return rows
 		}
 		c, mirror, revision := newCache(), map[string]entry[int64]{}, int64(0)
+		var known, floor int64 // a snapshot has all that was known when it was asked for
 		anyEdit := rapid.SampledFrom(log)
 		t.Repeat(map[string]func(*rapid.T){
 			"delta": func(t *rapid.T) {
 				e := anyEdit.Draw(t, "edit")
-				c.receive(update[int64]{first: e.revision, last: e.revision, edits: []edit[int64]{e}})
+				known = max(known, e.at.Revision)
+				c.receive(update[int64]{previous: positionOf(e.at.Revision - 1), at: e.at, edits: []edit[int64]{e}})
 			},
 			"reply": func(t *rapid.T) {
 				e := anyEdit.Draw(t, "edit")
-				own[e.revision] = true
-				c.overlay(e)
+				known = max(known, e.at.Revision)
+				own[e.at.Revision] = true
+				c.overlay(e, basis{Position{Revision: -1}, Position{Revision: -1}}) // the write began long ago
+			},
+			"begin a hydrate": func(*rapid.T) {
+				c.beginHydrate()
+				floor = known
 			},
 			"snapshot": func(t *rapid.T) {
-				at := anyEdit.Draw(t, "edit").revision
-				c.install(tableAt(at, nil), at)
+				if c.trail == nil {
+					t.Skip("no hydrate is under way")
+				}
+				at := rapid.Int64Range(floor, int64(len(log))).Draw(t, "revision")
+				known = max(known, at)
+				done := c.install(tableAt(at, nil), positionOf(at))
+				for _, key := range []string{"x", "y"} {
+					if done.replaced != nil && !done.kept[key] {
+						store(mirror, key, tableAt(at, nil)[key])
+					}
+				}
 			},
 			"": func(t *rapid.T) {
-				for _, event := range c.events {
-					store(mirror, event.Key, entry[int64]{event.Value, uint64(event.Value)})
+				for _, change := range c.changes {
+					store(mirror, change.key, change.entry)
 				}
-				if want := tableAt(c.revision, own); c.revision < revision || !maps.Equal(c.entries, want) || !maps.Equal(mirror, want) {
-					t.Fatalf("revision %d after %d: the cache is %v and its events give %v, want %v", c.revision, revision, c.entries, mirror, want)
+				if want := tableAt(c.at.Revision, own); c.at.Revision < revision || !maps.Equal(c.entries, want) || !maps.Equal(mirror, want) {
+					t.Fatalf("revision %d after %d: the cache is %v and its events give %v, want %v", c.at.Revision, revision, c.entries, mirror, want)
 				}
-				c.events, revision = nil, c.revision
+				if c.doubt != nil {
+					t.Fatalf("the store never went back, yet: %v", c.doubt)
+				}
+				c.changes, revision = nil, c.at.Revision
 			},
 		})
 	})
@@ -64,8 +85,8 @@ func TestCacheIsTheTableAtItsRevisionPlusOwnWrites(t *testing.T) {
 func TestHeldDeltasAreBoundedAndStillShowTheGap(t *testing.T) {
 	c := newCache()
 	for revision := int64(2); revision < 100; revision++ {
-		c.receive(update[int64]{first: revision, last: revision, bytes: maxHeldBytes / 4})
-		if len(c.held) > 5 || !c.behind() {
+		c.receive(update[int64]{previous: positionOf(revision - 1), at: positionOf(revision), bytes: maxHeldBytes / 4})
+		if len(c.held) > 5 || !c.needsHydrate() {
 			t.Fatalf("%d deltas are held", len(c.held))
 		}
 	}

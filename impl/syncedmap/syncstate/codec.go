@@ -36,6 +36,7 @@ var sumSeed = maphash.MakeSeed()
 type entry[V any] struct {
 	value V
 	sum   uint64 // of the JSON, never zero; tells a change from a repeat
+	size  int    // of the JSON
 }
 
 func (e entry[V]) present() bool { return e.sum != 0 }
@@ -48,7 +49,7 @@ func decode[V any](key string, data json.RawMessage) (entry[V], error) {
 	if err := json.Unmarshal(data, &value); err != nil {
 		return entry[V]{}, fmt.Errorf("decode the value of key %q: %w", key, err)
 	}
-	return entry[V]{value, maphash.Bytes(sumSeed, data) | 1}, nil
+	return entry[V]{value, maphash.Bytes(sumSeed, data) | 1, len(data)}, nil
 }
 
 // encode returns a value's JSON, and the value as other replicas will decode it.

@@ -6,7 +6,8 @@
 // them; a replica that may have missed one hydrates, that is, reloads its
 // cache from the store.
 //
-// Set, Delete and Fetch are linearizable. Get, List and Snapshot read the
-// cache and are not: for each key they return only committed values, never go
-// backwards, include the replica's own writes, and converge on the store.
+// Set, Delete, Update, Create and Fetch are linearizable. Get, List and Snapshot
+// read the cache and are not: for each key they return only committed values,
+// include the replica's own writes, converge on the store, and go backwards only
+// if it does.
 package syncstate

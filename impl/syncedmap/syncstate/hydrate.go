@@ -15,10 +15,7 @@ var errStalled = errors.New("the store made no progress within Config.Timeout")
 
 // Refresh asks for a hydrate in the background, and does not wait for it.
 func (m *Map[V]) Refresh() {
-	m.mu.Lock()
-	m.suspect = true
-	m.mu.Unlock()
-	signal(m.wake)
+	m.mutate(func(c *cache[V]) { c.wanted = true })
 }
 
 // hydrateOnDemand runs every hydrate after the first, so that none overlap.
@@ -42,66 +39,116 @@ func (m *Map[V]) hydrateOnDemand() {
 func (m *Map[V]) needsHydrate() bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.phase != closed && (m.suspect || m.cache.behind())
+	return m.phase != closed && m.cache.needsHydrate()
 }
 
 // hydrate reloads the cache. If it fails, the cache keeps what it had.
 func (m *Map[V]) hydrate(ctx context.Context) error {
-	m.mu.Lock()
-	m.suspect = false
-	committed := m.cache.seen
-	m.mu.Unlock()
-
-	rows, revision, err := m.load(ctx)
+	m.mutate((*cache[V]).beginHydrate)
+	loaded, err := m.load(ctx)
 	if err != nil {
-		return fmt.Errorf("syncstate: hydrate %q: %w", m.config.Store.Family(), err)
+		m.mutate(func(c *cache[V]) {
+			m.stats.HydrateErrors++
+			c.repairing = err
+		})
+		return fmt.Errorf("syncstate: hydrate %q: %w", m.store.Family(), err)
 	}
-	// A store that lacks what it had committed before the snapshot began was
-	// restored from a backup. Its new deltas have looked stale, so load again.
-	rewound := revision < committed
-	m.mutate(func(c *cache[V]) {
-		if rewound {
-			c.forgetRevisions()
-		}
-		c.install(rows, revision)
-		m.phase = running // already, so that OnApply can use the map on Start's events
-	})
-	if rewound {
-		m.missed(fmt.Errorf("the store went back from revision %d to %d", committed, revision))
-	}
+	m.install(loaded)
 	return nil
 }
 
-func (m *Map[V]) load(ctx context.Context) (map[string]entry[V], int64, error) {
+// A snapshot is what a hydrate loaded.
+type snapshot[V any] struct {
+	at     Position
+	chunks [][]row[V]
+	count  int
+}
+
+type row[V any] struct {
+	key   string
+	entry entry[V]
+}
+
+// add collects rows in chunks, so that the map can be made once its size is
+// known: growing a large one rehashes keys that are cold.
+func (s *snapshot[V]) add(r row[V]) {
+	const chunkRows = 256
+	if s.count%chunkRows == 0 {
+		s.chunks = append(s.chunks, make([]row[V], 0, min(s.count, chunkRows)))
+	}
+	last := &s.chunks[len(s.chunks)-1]
+	*last = append(*last, r)
+	s.count++
+}
+
+func (s *snapshot[V]) all(yield func(string, entry[V]) bool) {
+	for _, chunk := range s.chunks {
+		for _, r := range chunk {
+			if !yield(r.key, r.entry) {
+				return
+			}
+		}
+	}
+}
+
+func (m *Map[V]) load(ctx context.Context) (*snapshot[V], error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stall := time.AfterFunc(m.config.Timeout, func() { cancel(errStalled) })
 	defer stall.Stop()
 
-	// The map is made once its size is known: growing a large one costs more
-	// for each row than growing a small one, as it rehashes keys that are cold.
-	const chunkRows = 256
-	var chunks [][]edit[V]
-	count := 0
-	revision, err := m.config.Store.Scan(ctx, m.prefix, func(key string, data json.RawMessage) {
+	var loaded snapshot[V]
+	at, err := m.store.Load(ctx, m.prefix, func(key string, data json.RawMessage) {
 		stall.Reset(m.config.Timeout)
-		if count%chunkRows == 0 {
-			chunks = append(chunks, make([]edit[V], 0, min(count, chunkRows)))
-		}
-		key, chunk := strings.TrimPrefix(key, m.prefix), &chunks[count/chunkRows]
-		*chunk = append(*chunk, edit[V]{key: key, entry: m.decodeOrDrop(key, data)})
-		count++
+		key = strings.TrimPrefix(key, m.prefix)
+		loaded.add(row[V]{key, m.decodeOrDrop(key, data)})
 	})
 	if err != nil {
-		return nil, 0, errors.Join(err, context.Cause(ctx))
+		return nil, errors.Join(err, context.Cause(ctx))
 	}
-	rows := make(map[string]entry[V], count)
-	for _, chunk := range chunks {
-		for _, row := range chunk {
-			store(rows, row.key, row.entry)
+	loaded.at = at
+	return &loaded, nil
+}
+
+// install holds the lock only to swap the entries. All work that grows with
+// their number comes before or after, so that Get is not kept waiting.
+func (m *Map[V]) install(loaded *snapshot[V]) {
+	rows := make(map[string]entry[V], loaded.count)
+	for key, e := range loaded.all {
+		store(rows, key, e)
+	}
+	var done installation[V]
+	m.mutate(func(c *cache[V]) {
+		m.notifier.beginReload()
+		done = c.install(rows, loaded.at)
+		m.phase = running // already, so that OnApply can use the map on Start's events
+		m.stats.Hydrates++
+		m.stats.LastHydrate = time.Now()
+	})
+	if done.rewind != nil {
+		m.count(&m.stats.Rewinds)
+		m.report("the cache follows the store back in time", done.rewind)
+	}
+	if m.config.OnApply != nil && done.replaced != nil {
+		m.tellDifferences(loaded, done)
+	}
+	m.notifier.endReload()
+}
+
+// tellDifferences uses up the former entries, which nothing else refers to.
+func (m *Map[V]) tellDifferences(loaded *snapshot[V], done installation[V]) {
+	tell := func(key string, before, after entry[V]) {
+		if before.sum != after.sum && !done.kept[key] {
+			m.notifier.addReloaded(change[V]{key, after, before.present()})
 		}
 	}
-	return rows, revision, nil
+	for key, after := range loaded.all {
+		tell(key, done.replaced[key], after)
+		delete(done.replaced, key)
+	}
+	for key, before := range done.replaced {
+		tell(key, before, entry[V]{})
+	}
 }
 
 // decodeOrDrop treats an undecodable value as missing, so that the other keys

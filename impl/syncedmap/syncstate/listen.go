@@ -56,24 +56,30 @@ func (m *Map[V]) receive(delta Delta) {
 		m.missed(fmt.Errorf("a delta has version %d, and this release reads version %d", delta.Version, DeltaVersion))
 		return
 	}
-	u := update[V]{first: delta.Revision - int64(len(delta.Changes)) + 1, last: delta.Revision, bytes: updateOverhead}
+	if _, ignored := m.store.(unstamped); ignored {
+		delta.Stamp, delta.Previous = 0, 0
+	}
+	u := update[V]{
+		previous: Position{delta.Revision - int64(len(delta.Changes)), delta.Previous},
+		at:       Position{delta.Revision, delta.Stamp},
+		bytes:    updateOverhead,
+	}
 	for i, change := range delta.Changes {
 		if key, ours := strings.CutPrefix(change.Key, m.prefix); ours {
-			u.edits = append(u.edits, edit[V]{key, m.decodeOrDrop(key, change.Value), u.first + int64(i)})
+			at := Position{u.previous.Revision + int64(i) + 1, delta.Stamp}
+			u.edits = append(u.edits, edit[V]{key, m.decodeOrDrop(key, change.Value), at})
 			u.bytes += len(change.Key) + len(change.Value)
 		}
 	}
 	m.mutate(func(c *cache[V]) {
+		m.stats.Deltas++
 		c.receive(u)
-		if c.behind() {
-			signal(m.wake)
-		}
 	})
 }
 
 func (m *Map[V]) missed(cause error) {
 	m.report("deltas may have been lost", cause)
-	m.Refresh()
+	m.mutate(func(c *cache[V]) { c.suspect(cause) })
 }
 
 func signal(c chan<- struct{}) {

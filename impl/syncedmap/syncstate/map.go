@@ -21,6 +21,10 @@ var (
 	ErrNotRunning      = errors.New("syncstate: the map is not started, or is closed")
 )
 
+// DefaultBacklogBytes is the default of [Config.BacklogBytes]. An event counts
+// as its key, its value as JSON, and 128 bytes.
+const DefaultBacklogBytes = 32 << 20
+
 // Config describes a map. The zero value is a map in one process's memory.
 type Config[V any] struct {
 	// Store holds the truth. Nil keeps the map in memory only.
@@ -31,13 +35,19 @@ type Config[V any] struct {
 	// keys. The parent, with no tenant, sees them all as [TenantKey].
 	Tenant string
 	// OnApply is told of each change to the cache, whatever its source, one at
-	// a time and in order. It may call any method but Close, and must be quick.
+	// a time and in order. It runs on a goroutine of its own, so nothing waits
+	// for it but Flush and Close, and it may call any other method. A panic in
+	// it is logged and counted, and it goes on with the next event.
 	OnApply func(Event[V])
+	// BacklogBytes is how much may wait for OnApply before further events merge
+	// to the latest for each key. The default is [DefaultBacklogBytes].
+	BacklogBytes int
 	// Reconcile is the period of a precautionary hydrate. The default is ten
 	// minutes, and a negative period turns it off.
 	Reconcile time.Duration
-	// Timeout bounds Start's check of the bus, and how long a hydrate may go
-	// without progress. The default is 30 seconds.
+	// Timeout bounds Start's check of the bus, how long a hydrate may go without
+	// progress, how long a call of OnApply may last before Health reports it, and
+	// how long Close goes on telling events. The default is 30 seconds.
 	Timeout time.Duration
 	// Logger hears of background failures. The default is [slog.Default].
 	Logger *slog.Logger
@@ -57,18 +67,20 @@ const (
 // what those point to.
 type Map[V any] struct {
 	config Config[V]
-	prefix string // of the tenant's keys in the store
+	store  StampedStore // nil in memory
+	prefix string       // of the tenant's keys in the store
 
 	life    context.Context // ends at Close
 	end     context.CancelFunc
 	workers sync.WaitGroup
 	wake    chan struct{} // tells the hydrator to look for work
 
-	mu        sync.RWMutex
-	phase     phase
-	cache     cache[V]
-	suspect   bool // a delta may have been lost since the last hydrate began
-	notifying bool // some goroutine is calling OnApply
+	notifier notifier[V]
+
+	mu    sync.RWMutex
+	phase phase
+	cache cache[V]
+	stats Stats // the counters that the notifier does not keep
 }
 
 // New returns a map that is empty until Start.
@@ -76,11 +88,14 @@ func New[V any](config Config[V]) *Map[V] {
 	config.Reconcile = cmp.Or(config.Reconcile, 10*time.Minute)
 	config.Timeout = cmp.Or(config.Timeout, 30*time.Second)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.BacklogBytes = cmp.Or(config.BacklogBytes, DefaultBacklogBytes)
 	m := &Map[V]{config: config, wake: make(chan struct{}, 1)}
+	m.store = withStamps(config.Store)
 	if config.Tenant != "" {
 		m.prefix = TenantKey(config.Tenant, "")
 	}
-	m.cache = cache[V]{entries: map[string]entry[V]{}, ahead: map[string]int64{}, recording: config.OnApply != nil}
+	m.cache = cache[V]{entries: map[string]entry[V]{}, recording: config.OnApply != nil}
+	m.notifier = notifier[V]{hook: config.OnApply, report: m.report, backlog: backlog[V]{limit: config.BacklogBytes}}
 	m.life, m.end = context.WithCancel(context.Background())
 	return m
 }
@@ -94,8 +109,8 @@ func (m *Map[V]) Start(ctx context.Context) error {
 	if m.config.Bus != nil && m.config.Store == nil {
 		return ErrBusWithoutStore
 	}
-	if m.config.Timeout < 0 {
-		return errors.New("syncstate: Config.Timeout must not be negative")
+	if m.config.Timeout < 0 || m.config.BacklogBytes < 0 {
+		return errors.New("syncstate: Config.Timeout and BacklogBytes must not be negative")
 	}
 	if err := checkTenant(m.config.Tenant); err != nil {
 		return fmt.Errorf("syncstate: %w", err)
@@ -170,48 +185,43 @@ func (m *Map[V]) connect(ctx context.Context) error {
 	return nil
 }
 
-// Close stops the map's background work, and waits for that and for OnApply. The
-// cache stays readable. The store and the bus stay open for other maps.
+// Close stops the map's background work, and waits for that. OnApply is told of
+// the events that wait, for up to Config.Timeout, and Close waits for its last
+// call. The cache stays readable. The store and the bus stay open for other maps.
 func (m *Map[V]) Close() {
 	m.mu.Lock()
 	m.phase = closed
 	m.mu.Unlock()
 	m.end()
 	m.workers.Wait()
+	m.notifier.close(m.config.Timeout)
 }
 
-// mutate changes the cache under the lock, and then reports the changes.
-func (m *Map[V]) mutate(change func(*cache[V])) {
+func (m *Map[V]) running() bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.phase == running
+}
+
+// mutate changes the cache under the lock, and passes on what follows from that.
+func (m *Map[V]) mutate(apply func(*cache[V])) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.phase == closed {
 		return
 	}
-	change(&m.cache)
-	if m.notifying {
-		return // the goroutine that is notifying will find the new events
+	apply(&m.cache)
+	if m.cache.needsHydrate() {
+		signal(m.wake)
 	}
-	for len(m.cache.events) > 0 && m.phase != closed {
-		m.notify()
-	}
-}
-
-// notify passes the pending events to OnApply, releasing the lock meanwhile.
-func (m *Map[V]) notify() {
-	events := m.cache.events
-	m.cache.events, m.notifying = nil, true
-	m.workers.Add(1)
-	m.mu.Unlock()
-	defer func() {
-		m.mu.Lock()
-		m.notifying = false
-		m.workers.Done()
-	}()
-	for _, event := range events {
-		m.config.OnApply(event)
-	}
+	m.notifier.add(m.cache.changes)
+	m.cache.changes = nil
 }
 
 func (m *Map[V]) report(message string, err error) {
-	m.config.Logger.Warn("syncstate: "+message, "family", m.config.Store.Family(), "error", err)
+	var family string
+	if m.store != nil {
+		family = m.store.Family()
+	}
+	m.config.Logger.Warn("syncstate: "+message, "family", family, "error", err)
 }

@@ -2,6 +2,7 @@ package syncstate_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -25,7 +26,8 @@ func ExampleMap() {
 	})
 	defer jobs.Close()
 	fmt.Println(jobs.Start(ctx))
-	fmt.Println(jobs.Set(ctx, "j1", job{"j1", "running"}))
+	err := jobs.Set(ctx, "j1", job{"j1", "running"})
+	fmt.Println(errors.Join(err, jobs.Flush(ctx))) // OnApply runs beside the caller
 	fmt.Println(jobs.Get("j1"))
 	// Output:
 	// <nil>

@@ -3,6 +3,7 @@ package syncstate
 import (
 	"context"
 	"encoding/json"
+	"errors"
 )
 
 // A Store holds one family durably. It is safe for concurrent use, and reports
@@ -26,6 +27,26 @@ type Store interface {
 	Probe(ctx context.Context, subject string) error
 }
 
+// A StampedStore is a store whose commits have stamps, and can have a condition.
+// Those of package pgstore are. With any other store a map notices a rewind only
+// at its next hydrate, and has no Update or Create.
+type StampedStore interface {
+	Store
+
+	// Commit is Write, but returns the change's position. If expected is not nil
+	// and the key holds something else, it writes nothing and returns [ErrConflict].
+	Commit(ctx context.Context, change Change, expected *Expectation) (Position, error)
+
+	// Load is Scan, but returns the position of the last commit that it saw.
+	Load(ctx context.Context, prefix string, visit func(key string, value json.RawMessage)) (Position, error)
+}
+
+// An Expectation is what a key must hold: exactly these bytes, or nothing if Value is nil.
+type Expectation struct{ Value json.RawMessage }
+
+// ErrConflict says that a key did not hold what a commit expected.
+var ErrConflict = errors.New("syncstate: the key does not hold the expected value")
+
 // A Change sets a key, or deletes it when Value is nil.
 type Change struct {
 	Key   string          `json:"key"`
@@ -40,6 +61,8 @@ const DeltaVersion = 1
 type Delta struct {
 	Version  int      `json:"version"`
 	Revision int64    `json:"revision"`
+	Stamp    int64    `json:"stamp,omitempty"`    // see [Position]
+	Previous int64    `json:"previous,omitempty"` // the stamp of the commit before
 	Changes  []Change `json:"changes"`
 }
 

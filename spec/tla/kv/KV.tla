@@ -1,6 +1,7 @@
 --------------------------------- MODULE KV ---------------------------------
 (***************************************************************************)
-(* One key of a key-value store with get, put, append and delete.          *)
+(* One key of a key-value store with get, put, append, delete, and the     *)
+(* atomic swap and create.                                                 *)
 (* `lockstep linearize --model kv` checks histories against it: an         *)
 (* action's `value` is the call's argument, and its `result` the answer.   *)
 (***************************************************************************)
@@ -34,9 +35,19 @@ AppendOp(value) == stored' = IF stored = null THEN value ELSE stored \o value
 
 Delete == stored' = null
 
+\* Puts a value, and answers with the one that it replaced.
+Swap(value, result) == Same(result, stored) /\ stored' = value
+SwapUnknown(value) == stored' = value
+
+\* Puts a value only if the key is missing, and answers whether it did.
+CreateUnknown(value) == stored' = IF Same(stored, null) THEN value ELSE stored
+Create(value, result) == Same(result, Same(stored, null)) /\ CreateUnknown(value)
+
 Next ==
     \/ \E result \in Values \cup {null, ""} : Get(result)
     \/ \E value \in Values : Put(value) \/ AppendOp(value)
+    \/ \E value \in Values, result \in Values \cup {null} : Swap(value, result)
+    \/ \E value \in Values, result \in BOOLEAN : Create(value, result)
     \/ Delete
 
 Spec == Init /\ [][Next]_stored

@@ -15,6 +15,7 @@
 (*  - Tenants.  A child map is a replica with fewer keys.                  *)
 (*  - Spill rows.  One is read, or its delta is lost, which is Lose.       *)
 (*  - The pause before a retry, as any step may be slow.                   *)
+(*  - Rewinds, dead clients, OnApply and Update, which Recovery.tla has.   *)
 (***************************************************************************)
 EXTENDS Naturals, Sequences, FiniteSets
 
@@ -48,7 +49,7 @@ CONSTANTS
     RetryHydrate,       \* repeat a failed hydrate
     LossSignal,         \* hydrate after dropping a delta
     AnnouncedSweep,     \* a sweep takes revisions and sends a delta
-    DropStaleSnapshot,  \* discard a snapshot that is behind the cache
+    DropStaleSnapshot,  \* a snapshot that is behind the cache undoes no delta
     GapCheck,           \* hold a delta that skips a revision, and hydrate
     DropStaleDelta,     \* ignore a delta that the cache already covers
     OwnWriteOverlay,    \* show own writes until the cache catches up
@@ -194,8 +195,17 @@ Exit(r) ==
     /\ floor' = [floor EXCEPT ![r] = Oldest]
     /\ acked' = [acked EXCEPT ![r] = Oldest]
 
-FinishHydrate(r, snapshot) ==
-    /\ Remember(r, Load(map[r], snapshot))
+(* A snapshot that is behind the cache still counts for the keys that no     *)
+(* delta has touched since it was asked for.  Here they differ only where a  *)
+(* row has died, so the cache may lose any such row, and keeps some key.     *)
+DeadRows(m) ==
+    {k \in Keys : /\ now > 0 /\ m.snapshot.revision < m.applied
+                  /\ m.snapshot.rows[k] = Missing /\ m.ahead[k] = 0
+                  /\ \E i \in 2..Len(past[k]) : past[k][i - 1] = m.cache[k] /\ past[k][i] = Missing}
+Without(m, gone) == [m EXCEPT !.cache = [k \in Keys |-> IF k \in gone THEN Missing ELSE m.cache[k]]]
+
+FinishHydrate(r, m, snapshot) ==
+    /\ Remember(r, Load(m, snapshot))
     /\ phase' = [phase EXCEPT ![r] = "up"]
     /\ UNCHANGED <<link, write, acked>>
 
@@ -256,7 +266,7 @@ Query(r) ==
 (* The answer arrives.  After the first one, Start returns. *)
 Install(r) ==
     /\ map[r].hydrate = "answered"
-    /\ FinishHydrate(r, map[r].snapshot)
+    /\ \E gone \in (SUBSET DeadRows(map[r])) \ {Keys} : FinishHydrate(r, Without(map[r], gone), map[r].snapshot)
     /\ UNCHANGED <<database, spent>>
 
 (* The bus dials and listens again. *)
@@ -324,7 +334,7 @@ Lose(r) ==
 (* A hydrate's query or its answer fails.  If it was the first, so does Start. *)
 FailHydrate(r) ==
     /\ map[r].hydrate # "idle" /\ Fault(r)
-    /\ IF ~ErrorIsNotEmpty THEN FinishHydrate(r, [rows |-> Nothing, revision |-> map[r].applied])
+    /\ IF ~ErrorIsNotEmpty THEN FinishHydrate(r, map[r], [rows |-> Nothing, revision |-> map[r].applied])
        ELSE IF phase[r] = "starting" THEN Exit(r)
        ELSE /\ Remember(r, IF RetryHydrate THEN Suspect(EndHydrate(map[r])) ELSE Resume(EndHydrate(map[r])))
             /\ UNCHANGED <<link, phase, write, acked>>

@@ -68,12 +68,31 @@ func newSession(t *testing.T, db Database) session {
 }
 
 func (s session) notify(payloads ...string) error {
-	return pgdb.Update(s.t.Context(), s, func(batch *pgx.Batch) {
-		for _, payload := range payloads {
-			batch.Queue(NotifySQL, payload)
-		}
-	})
+	var batch pgx.Batch
+	for _, payload := range payloads {
+		batch.Queue(NotifySQL, payload)
+	}
+	return s.SendBatch(s.t.Context(), &batch).Close()
 }
+
+func (s session) locked() (locked bool) {
+	check(s.t, pgdb.QueryRow(s.t.Context(), s, LockedSQL, nil, &locked))
+	return locked
+}
+
+// store returns a store whose writes go through a function.
+func (s session) store(write Sender) *pgstore.Store {
+	store, err := pgstore.New(s.t.Context(), Sender(func(ctx context.Context, batch *pgx.Batch) error {
+		if Find(batch, "write") != nil {
+			return write(ctx, batch)
+		}
+		return s.SendBatch(ctx, batch).Close()
+	}), "f", pgstore.Config{})
+	check(s.t, err)
+	return store
+}
+
+var oneChange = syncstate.Change{Key: "k", Value: []byte("1")}
 
 func (s session) heard() []string {
 	payloads, err := Drain(s.listener)
@@ -94,32 +113,51 @@ var contract = map[string]func(*testing.T, session){
 		check(t, s.notify("A"))
 		equal(t, s.heard(), []string{"A", "B", "A"})
 	},
-	"a rollback or an error changes and sends nothing": func(t *testing.T, s session) {
-		store, err := pgstore.New(t.Context(), Sender(func(ctx context.Context, batch *pgx.Batch) error {
-			if Find(batch, "announce") != nil {
-				Find(batch, "commit").SQL = RollbackSQL
-			}
-			return s.SendBatch(ctx, batch).Close()
-		}), "f", pgstore.Config{})
-		check(t, err)
-		_, err = store.Write(t.Context(), syncstate.Change{Key: "k", Value: []byte("1")})
-		check(t, err)
-		revision, err := store.Scan(t.Context(), "", func(key string, _ json.RawMessage) { t.Errorf("%s was kept", key) })
-		check(t, err)
-		equal(t, revision, int64(0))
+	"a rollback or an error sends nothing": func(t *testing.T, s session) {
+		var batch pgx.Batch
+		batch.Queue(BeginSQL)
+		batch.Queue(NotifySQL, "sent")
+		batch.Queue(RollbackSQL)
+		check(t, s.SendBatch(t.Context(), &batch).Close())
 		equal(t, code(s.notify("sent", "\x00")), "22021")
 		equal(t, s.heard(), []string(nil))
 	},
-	"an upsert names a key once": func(t *testing.T, s session) {
-		store, err := pgstore.New(t.Context(), Sender(func(ctx context.Context, batch *pgx.Batch) error {
-			if upsert := Find(batch, "upsert-entries"); upsert != nil {
-				upsert.Arguments = []any{"f", []string{"k", "k"}, [][]byte{{'1'}, {'2'}}}
-			}
+	"an upsert names a key once, and its failure changes nothing": func(t *testing.T, s session) {
+		store := s.store(func(ctx context.Context, batch *pgx.Batch) error {
+			arguments := Find(batch, "write").Arguments
+			arguments[5], arguments[6] = []string{"k", "k"}, [][]byte{{'1'}, {'2'}}
 			return s.SendBatch(ctx, batch).Close()
-		}), "f", pgstore.Config{})
-		check(t, err)
-		_, err = store.Write(t.Context(), syncstate.Change{Key: "k", Value: []byte("1")})
+		})
+		_, err := store.Write(t.Context(), oneChange)
 		equal(t, code(err), "21000")
+		revision, err := store.Scan(t.Context(), "", func(key string, _ json.RawMessage) { t.Errorf("%s was kept", key) })
+		check(t, err)
+		equal(t, revision, int64(0))
+		equal(t, s.heard(), []string(nil))
+	},
+	"a dead client keeps the locks of a plain statement": func(t *testing.T, s session) {
+		var batch pgx.Batch
+		batch.Queue(LockSQL, "f")
+		check(t, s.Abandon(&batch))
+		equal(t, s.locked(), true)
+	},
+	"a procedure commits without the client": func(t *testing.T, s session) {
+		store := s.store(func(_ context.Context, batch *pgx.Batch) error { return s.Abandon(batch) })
+		_, err := store.Write(t.Context(), oneChange)
+		check(t, err)
+		equal(t, s.locked(), false)
+		equal(t, len(s.heard()), 1)
+	},
+	"after a restore revisions repeat, and stamps do not": func(t *testing.T, s session) {
+		store := s.store(func(ctx context.Context, batch *pgx.Batch) error { return s.SendBatch(ctx, batch).Close() })
+		check(t, pgdb.Exec(t.Context(), s, BackupSQL))
+		lost, err := store.Commit(t.Context(), oneChange, nil)
+		check(t, err)
+		check(t, pgdb.Exec(t.Context(), s, RestoreSQL))
+		again, err := store.Commit(t.Context(), oneChange, &syncstate.Expectation{})
+		check(t, err)
+		equal(t, again.Revision, lost.Revision)
+		equal(t, again.Stamp > lost.Stamp, true)
 	},
 	"a terminated listener gets 57P01, and nothing is replayed": func(t *testing.T, s session) {
 		check(t, s.Terminate(t.Context(), s.listener))
@@ -161,7 +199,7 @@ func sameNotifications(t *testing.T, server *Server) {
 // A twin is both stores on one back end. It describes all that they answer.
 type twin struct {
 	session
-	stores    [2]syncstate.Store
+	stores    [2]syncstate.StampedStore
 	responses *pgstore.ResponseMetadataStore
 }
 
@@ -172,7 +210,7 @@ func newTwin(t *testing.T, db Database) twin {
 	w.responses, err = pgstore.NewResponseMetadata(t.Context(), db, pgstore.ResponseConfig{Retention: 2 * time.Hour})
 	check(t, err)
 	t.Cleanup(w.responses.Close)
-	w.stores = [2]syncstate.Store{entries, w.responses}
+	w.stores = [2]syncstate.StampedStore{entries, w.responses}
 	return w
 }
 
@@ -202,7 +240,7 @@ func sameAnswers(t *testing.T, server *Server) {
 	}
 	steps := rapid.Custom(func(t *rapid.T) step {
 		return step{
-			rapid.SampledFrom([]string{"set", "tick", "set", "purge", "delete"}).Draw(t, "kind"),
+			rapid.SampledFrom([]string{"set", "tick", "set", "purge", "delete", "create", "swap"}).Draw(t, "kind"),
 			rapid.SampledFrom([]string{"a", "ab", "%", "%é"}).Draw(t, "key"),
 			rapid.IntRange(0, 1).Draw(t, "store"), rapid.IntRange(0, 3).Draw(t, "ttl"),
 		}
@@ -218,6 +256,13 @@ func sameAnswers(t *testing.T, server *Server) {
 			case "set":
 				value := fmt.Appendf(nil, `{"owner":"o%d", "owner_replica":"r%d","ttl":%d}`, i, i, time.Duration(s.TTL)*time.Hour)
 				return fmt.Sprint(w.stores[s.Store].Write(ctx, syncstate.Change{Key: s.Key, Value: value}))
+			case "create", "swap":
+				var expected syncstate.Expectation
+				if s.Kind == "swap" {
+					expected.Value, _ = w.stores[1-s.TTL%2].Read(ctx, s.Key) // at times the other table's
+				}
+				at, err := w.stores[s.Store].Commit(ctx, syncstate.Change{Key: s.Key, Value: fmt.Appendf(nil, `{"id":"%d"}`, i)}, &expected)
+				return fmt.Sprint(at.Revision, err)
 			case "delete":
 				return fmt.Sprint(w.stores[s.Store].Write(ctx, syncstate.Change{Key: s.Key}))
 			case "purge":

@@ -20,6 +20,9 @@ type Database interface {
 	Dial(context.Context) (pgbus.Listener, error)
 	// Terminate ends the session of a listener that Dial returned, from the server's side.
 	Terminate(context.Context, pgbus.Listener) error
+	// Abandon sends a batch as a client does whose link dies unnoticed: the server
+	// gets every statement, but not the message that ends the transaction.
+	Abandon(*pgx.Batch) error
 	// Close releases the connections and removes the data.
 	Close() error
 }
@@ -30,7 +33,9 @@ const (
 	SetClockSQL = `/* lockstep:set-clock */ UPDATE clock SET stopped_at = $1`
 	// RevisionSQL reads the counter of family $1.
 	RevisionSQL = `/* lockstep:revision */ SELECT coalesce(max(revision), 0) FROM syncstate_revisions WHERE family = $1`
-	// RollbackSQL takes the place of a batch's COMMIT.
+	// BeginSQL starts a transaction.
+	BeginSQL = `/* lockstep:begin */ BEGIN`
+	// RollbackSQL ends it.
 	RollbackSQL = `/* lockstep:rollback */ ROLLBACK`
 	// NotifySQL sends $1 on the bus's channel, just as it is.
 	NotifySQL = `/* lockstep:notify */ SELECT pg_notify(pgbus_channel(), $1)`
@@ -38,10 +43,31 @@ const (
 	CountSpillSQL = `/* lockstep:count-spill */ SELECT count(*) FROM pgbus_spill`
 	// RewindSQL sets the counter of family $1 to $2, as restoring a backup would.
 	RewindSQL = `/* lockstep:rewind */ UPDATE syncstate_revisions SET revision = $2 WHERE family = $1`
+	// BackupSQL copies the general table and the counters.
+	BackupSQL = `/* lockstep:backup */ DO $$ BEGIN
+LOCK syncstate_revisions IN EXCLUSIVE MODE;
+DROP TABLE IF EXISTS saved_revisions, saved_entries;
+CREATE TABLE saved_revisions AS TABLE syncstate_revisions;
+CREATE TABLE saved_entries AS TABLE syncstate_entries;
+END $$`
+	// RestoreSQL brings that copy back, and tells nobody.
+	RestoreSQL = `/* lockstep:restore */ DO $$ BEGIN
+LOCK syncstate_revisions IN EXCLUSIVE MODE;
+DELETE FROM syncstate_revisions;
+DELETE FROM syncstate_entries;
+INSERT INTO syncstate_revisions TABLE saved_revisions;
+INSERT INTO syncstate_entries TABLE saved_entries;
+END $$`
+	// LockSQL takes the lock of family $1.
+	LockSQL = `/* lockstep:lock */ SELECT syncstate_lock($1)`
+	// LockedSQL says whether some transaction holds a family's lock.
+	LockedSQL = `/* lockstep:locked */ SELECT EXISTS (SELECT FROM pg_locks
+WHERE relation = 'syncstate_revisions'::regclass AND mode = 'RowExclusiveLock')`
 	// PlantSQL writes the bytes $3 under key $2 of family $1, with no revision or delta.
 	PlantSQL = `/* lockstep:plant */ INSERT INTO syncstate_entries VALUES ($1, $2, $3)
 ON CONFLICT (family, key) DO UPDATE SET payload_json = excluded.payload_json`
 
+	pingSQL          = `/* lockstep:ping */ SELECT`
 	dumpResponsesSQL = `/* lockstep:dump-responses */
 SELECT id, payload_json, owner, owner_replica, created_at, coalesce(expires_at, '0001-01-01 00:00:00+00') FROM response_metadata`
 )
@@ -76,7 +102,7 @@ func Responses(ctx context.Context, db pgdb.DB) (map[string]Response, error) {
 // without waiting for more.
 func Drain(listener pgbus.Listener) ([]string, error) {
 	// The server sends what is pending before it answers a ping.
-	if err := listener.Ping(context.Background()); err != nil {
+	if _, err := listener.Exec(context.Background(), pingSQL); err != nil {
 		return nil, err
 	}
 	var payloads []string
@@ -129,16 +155,4 @@ type Sender func(context.Context, *pgx.Batch) error
 // SendBatch runs the batch, and returns results whose Close gives its error.
 func (send Sender) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults {
 	return &results{err: send(ctx, batch)}
-}
-
-// Open returns an empty database: a schema on the server, or a stand-in if that is nil.
-func Open(ctx context.Context, server *Server) (Database, error) {
-	if server == nil {
-		return NewStandin(), nil
-	}
-	schema, err := server.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return schema, nil
 }

@@ -12,20 +12,25 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/lockstep/lockstep/checker/server"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 )
 
 const adminTimeout = 30 * time.Second
 
-// The schema comes before pg_catalog in the search path, so its now() is the
-// one that the library's statements call.
+// The schema comes before pg_catalog in the search path, so its clocks are
+// those that the library's statements call.
 const createSchemaSQL = `
 CREATE SCHEMA %[1]s;
 CREATE TABLE %[1]s.clock AS SELECT NULL::timestamptz AS stopped_at;
 CREATE FUNCTION %[1]s.now() RETURNS timestamptz LANGUAGE sql STABLE
-AS 'SELECT coalesce(stopped_at, pg_catalog.now()) FROM %[1]s.clock'`
+AS 'SELECT coalesce(stopped_at, pg_catalog.now()) FROM %[1]s.clock';
+CREATE FUNCTION %[1]s.clock_timestamp() RETURNS timestamptz LANGUAGE sql
+AS 'SELECT coalesce(stopped_at, pg_catalog.clock_timestamp()) FROM %[1]s.clock'`
 
 // A Schema is a [Database] on a real server.
 type Schema struct {
@@ -35,9 +40,11 @@ type Schema struct {
 	server *Server
 	name   string
 	config *pgxpool.Config
+	pooler *server.Process // nil unless from [Server.OpenPooled]
 
-	mu   sync.Mutex
-	conn *pgx.Conn // stands in for the pool
+	mu        sync.Mutex
+	conn      *pgx.Conn // stands in for the pool
+	abandoned []*pgx.Conn
 }
 
 // Open makes a schema that is used through a pool of connections.
@@ -79,6 +86,9 @@ func (s *Server) newSchema() (*Schema, error) {
 	}
 	name := "lockstep_" + strings.ToLower(rand.Text())
 	config.MaxConns = 16
+	if s.cutter != nil {
+		config.ConnConfig.DialFunc = s.cutter.Dial
+	}
 	config.ConnConfig.RuntimeParams["search_path"] = name + ", pg_catalog"
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -136,19 +146,58 @@ func (s *Schema) Dial(ctx context.Context) (pgbus.Listener, error) {
 
 // Terminate ends a listener's session, and waits until it has gone.
 func (s *Schema) Terminate(ctx context.Context, listener pgbus.Listener) error {
-	var batch pgx.Batch
-	batch.Queue(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE pid = $1 AND application_name = $2`,
-		listener.(*pgx.Conn).PgConn().PID(), s.name)
-	return s.SendBatch(ctx, &batch).Close()
+	const session = ` FROM pg_stat_activity WHERE pid = $1 AND application_name = $2`
+	args := []any{listener.(*pgx.Conn).PgConn().PID(), s.name}
+	// pg_terminate_backend can wait by itself only from PostgreSQL 14 on.
+	err := pgdb.Exec(ctx, s, `SELECT pg_terminate_backend(pid)`+session, args...)
+	for alive := true; alive && err == nil; time.Sleep(time.Millisecond) {
+		err = pgdb.QueryRow(ctx, s, `SELECT count(*) > 0`+session, args, &alive)
+	}
+	return err
+}
+
+// Abandon sends a batch without its end, on a connection that then stays silent.
+func (s *Schema) Abandon(batch *pgx.Batch) error {
+	ctx := context.Background()
+	conn, err := pgx.ConnectConfig(ctx, s.config.ConnConfig)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.abandoned = append(s.abandoned, conn)
+	s.mu.Unlock()
+	pipeline := conn.PgConn().StartPipeline(ctx)
+	for _, query := range withoutCommit(batch) {
+		var params pgx.ExtendedQueryBuilder
+		if err := params.Build(conn.TypeMap(), nil, query.Arguments); err != nil {
+			return err
+		}
+		pipeline.SendQueryParams(query.SQL, params.ParamValues, nil, params.ParamFormats, nil)
+		pipeline.SendFlushRequest() // in place of Sync
+		if err := pipeline.Flush(); err != nil {
+			return err
+		}
+		result, err := pipeline.GetResults()
+		if err != nil {
+			return err
+		}
+		if _, err := result.(*pgconn.ResultReader).Close(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close releases the connections and drops the schema.
 func (s *Schema) Close() (err error) {
+	for _, conn := range s.abandoned {
+		_ = conn.PgConn().Conn().Close() // the server then rolls back
+	}
 	if s.Pool != nil {
 		s.Pool.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
 		defer cancel()
-		err = s.server.exec(ctx, dropSQL(s.name))
+		err = errors.Join(s.closePooler(), s.server.exec(ctx, dropSQL(s.name)))
 	} else {
 		_, err = s.conn.Exec(context.Background(), dropSQL(s.name))
 		err = errors.Join(err, s.conn.Close(context.Background()))

@@ -11,6 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 )
 
 // A Standin is a [Database] in memory. It knows statements by their names and
@@ -21,14 +23,19 @@ type Standin struct {
 	Version, Encoding string
 
 	mu        sync.Mutex
-	schema    []string  // the migrations that have run
+	schema    string    // the migrations that have run
 	stopped   time.Time // zero while the clock runs
-	revisions map[string]int64
+	lastStamp int64     // the clock's last reading for a stamp
+	counters  map[string]syncstate.Position
 	entries   map[entryKey][]byte
 	responses map[string]Response
 	spill     map[int64]spillRow
 	lastSpill int64
 	listeners []*standinListener
+	stuck     []string // the families whose locks a dead client holds
+
+	savedCounters map[string]syncstate.Position
+	savedEntries  map[entryKey][]byte
 }
 
 type entryKey struct{ family, key string }
@@ -42,7 +49,7 @@ type spillRow struct {
 func NewStandin() *Standin {
 	return &Standin{
 		Version: "PostgreSQL 15 (stand-in)", Encoding: "UTF8",
-		revisions: map[string]int64{}, entries: map[entryKey][]byte{},
+		counters: map[string]syncstate.Position{}, entries: map[entryKey][]byte{},
 		responses: map[string]Response{}, spill: map[int64]spillRow{},
 	}
 }
@@ -55,7 +62,7 @@ func (s *Standin) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResu
 	if err := ctx.Err(); err != nil {
 		return &results{err: err}
 	}
-	outputs, err := s.transact(batch.QueuedQueries)
+	outputs, err := s.transact(batch.QueuedQueries, false)
 	for i := 0; err == nil && i < len(outputs); i++ {
 		if callback := batch.QueuedQueries[i].Fn; callback != nil {
 			err = callback(&results{rows: outputs[i]})
@@ -64,11 +71,22 @@ func (s *Standin) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResu
 	return &results{err: err}
 }
 
+// Abandon runs a batch whose end never arrives.
+func (s *Standin) Abandon(batch *pgx.Batch) error {
+	_, err := s.transact(withoutCommit(batch), true)
+	return err
+}
+
+func withoutCommit(batch *pgx.Batch) []*pgx.QueuedQuery {
+	return slices.DeleteFunc(slices.Clone(batch.QueuedQueries), func(query *pgx.QueuedQuery) bool { return Name(query.SQL) == "commit" })
+}
+
 // A transaction's statements fail by panicking with a *pgconn.PgError.
 type transaction struct {
 	*Standin
 	now           time.Time
 	open          bool // begun and not yet committed
+	committed     bool // by a procedure, which needs nothing more from the client
 	snapshot      bool // all statements see one state, and none may write
 	alone         bool // it has one statement
 	locked        []string
@@ -76,7 +94,7 @@ type transaction struct {
 	notifications []string
 }
 
-func (s *Standin) transact(queries []*pgx.QueuedQuery) (outputs [][]row, err error) {
+func (s *Standin) transact(queries []*pgx.QueuedQuery, abandoned bool) (outputs [][]row, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	tx := &transaction{Standin: s, now: s.stopped, alone: len(queries) == 1}
@@ -90,7 +108,10 @@ func (s *Standin) transact(queries []*pgx.QueuedQuery) (outputs [][]row, err err
 				panic(failure)
 			}
 		}
-		if err != nil || tx.open {
+		if abandoned && err == nil {
+			s.stuck = append(s.stuck, tx.locked...)
+		}
+		if err != nil || tx.open || abandoned && !tx.committed {
 			tx.rollback()
 		}
 		s.broadcast(tx.notifications)
@@ -143,11 +164,7 @@ func put[K comparable, V any](tx *transaction, table map[K]V, key K, value *V) {
 	}
 }
 
-func (s *Standin) hasTable(name string) bool {
-	return slices.ContainsFunc(s.schema, func(migration string) bool {
-		return strings.Contains(migration, "CREATE TABLE "+name)
-	})
-}
+func (s *Standin) hasTable(name string) bool { return strings.Contains(s.schema, "CREATE TABLE "+name) }
 
 func (tx *transaction) needTable(name string) {
 	if !tx.hasTable(name) {
@@ -155,10 +172,24 @@ func (tx *transaction) needTable(name string) {
 	}
 }
 
-func (tx *transaction) needLock(family string) {
-	if !slices.Contains(tx.locked, family) {
-		fail("40001", "rows of %q change before its counter is locked, which would race with other writers", family)
+// lock fails at once where a server would wait for a dead client without end.
+func (tx *transaction) lock(family string) {
+	tx.needTable("syncstate_revisions")
+	if slices.Contains(tx.stuck, family) {
+		fail("55P03", "a dead client holds the lock of %q", family)
 	}
+	tx.locked = append(tx.locked, family)
+}
+
+// endCall is a procedure's COMMIT. A statement that calls a function has none.
+func (tx *transaction) endCall(sql string) {
+	if !strings.Contains(sql, "*/ CALL ") {
+		return
+	}
+	if tx.open {
+		fail("2D000", "invalid transaction termination")
+	}
+	tx.committed, tx.locked = true, nil
 }
 
 func (tx *transaction) needSnapshot() {

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -58,9 +59,12 @@ func (l *standinListener) end(cause error) {
 	l.signal()
 }
 
-func (l *standinListener) Exec(_ context.Context, sql string, _ ...any) (pgconn.CommandTag, error) {
+func (l *standinListener) Exec(ctx context.Context, sql string, _ ...any) (pgconn.CommandTag, error) {
 	l.db.mu.Lock()
 	defer l.db.mu.Unlock()
+	if name := Name(sql); name == "ping" || name == "heartbeat" {
+		return pgconn.CommandTag{}, cmp.Or(l.ended, ctx.Err())
+	}
 	if Name(sql) != "listen" || !l.db.hasTable("pgbus_spill") {
 		return pgconn.CommandTag{}, fmt.Errorf("the stand-in's listener cannot run %.80q", sql)
 	}
@@ -94,15 +98,6 @@ func (l *standinListener) next() (*pgconn.Notification, error) {
 	notification := &pgconn.Notification{Payload: l.pending[0]}
 	l.pending = l.pending[1:]
 	return notification, nil
-}
-
-func (l *standinListener) Ping(ctx context.Context) error {
-	l.db.mu.Lock()
-	defer l.db.mu.Unlock()
-	if l.ended != nil {
-		return l.ended
-	}
-	return ctx.Err()
 }
 
 func (l *standinListener) Close(context.Context) error {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 )
 
@@ -54,27 +53,28 @@ func (tx *transaction) run(sql string, args []any) []row {
 	case "count-spill":
 		return []row{{int64(len(tx.spill))}}
 
+	case "await-restore":
 	case "revision":
-		return []row{{tx.revisions[text(0)]}}
-	case "advance":
-		return []row{{tx.advance(text(0), args[1].(int64))}}
-	case "rewind":
-		put(tx, tx.revisions, text(0), new(args[1].(int64)))
-	case "announce":
-		tx.announce(text(0), text(1), args[2].([]byte))
+		return []row{{tx.counters[text(0)].Revision}}
+	case "position":
+		return []row{{tx.counters[text(0)].Revision, tx.counters[text(0)].Stamp}}
+	case "lock":
+		tx.lock(text(0))
+	case "locked":
+		return []row{{len(tx.stuck) > 0}}
+	case "write":
+		at, conflicts := tx.write(readWrite(args))
+		tx.endCall(sql)
+		return []row{{at.Revision, at.Stamp, conflicts}}
 
+	case "rewind":
+		put(tx, tx.counters, text(0), &syncstate.Position{Revision: args[1].(int64), Stamp: tx.counters[text(0)].Stamp})
+	case "backup":
+		tx.savedCounters, tx.savedEntries = maps.Clone(tx.counters), maps.Clone(tx.entries)
+	case "restore":
+		tx.counters, tx.entries = maps.Clone(tx.savedCounters), maps.Clone(tx.savedEntries)
 	case "plant":
 		put(tx, tx.entries, entryKey{text(0), text(1)}, new(args[2].([]byte)))
-	case "upsert-entries":
-		tx.needLock(text(0))
-		for i, key := range distinct(args[1].([]string)) {
-			put(tx, tx.entries, entryKey{text(0), key}, new(bytes.Clone(args[2].([][]byte)[i])))
-		}
-	case "delete-entries":
-		tx.needLock(text(0))
-		for _, key := range args[1].([]string) {
-			put(tx, tx.entries, entryKey{text(0), key}, nil)
-		}
 	case "read-entry":
 		if payload, found := tx.entries[entryKey{text(0), text(1)}]; found {
 			return []row{{payload}}
@@ -82,13 +82,6 @@ func (tx *transaction) run(sql string, args []any) []row {
 	case "scan-entries":
 		return tx.scanEntries(text(0), text(1))
 
-	case "upsert-responses":
-		tx.upsertResponses(duration(0), args[1].([]string), args[2].([][]byte), args[3].([]string), args[4].([]string), args[5].([]time.Duration))
-	case "delete-responses":
-		tx.needLock(pgstore.ResponseFamily)
-		for _, id := range args[0].([]string) {
-			put(tx, tx.responses, id, nil)
-		}
 	case "read-response":
 		if response, found := tx.responses[text(1)]; found && !tx.dead(response, duration(0)) {
 			return []row{{response.Payload}}
@@ -96,7 +89,9 @@ func (tx *transaction) run(sql string, args []any) []row {
 	case "scan-responses":
 		return tx.scanResponses(duration(0), text(1))
 	case "purge-responses":
-		return []row{{tx.purgeResponses(duration(0), args[1].(int64), text(2), text(3))}}
+		purged := tx.purgeResponses(duration(0), args[1].(int64), text(2), text(3))
+		tx.endCall(sql)
+		return []row{{purged}}
 	case "dump-responses":
 		var rows []row
 		for id, r := range tx.responses {
@@ -110,15 +105,12 @@ func (tx *transaction) run(sql string, args []any) []row {
 }
 
 func (tx *transaction) migrate(sql string) {
-	if !slices.Contains(tx.schema, sql) {
-		// The first step takes the lock. Those after it record versions 1, 2 and so on.
-		if version := len(tx.schema); version > 0 && !strings.Contains(sql, fmt.Sprintf("lockstep_migrations VALUES (%d)", version)) {
-			fail("P0001", "migration %d records another version, so a later start would repeat or refuse it", version)
+	for i, step := range strings.Split(sql, "EXECUTE $migration$")[1:] {
+		if !strings.Contains(step, fmt.Sprintf("lockstep_migrations VALUES (%d)", i+1)) {
+			fail("P0001", "migration %d records another version, so a later start would repeat or refuse it", i+1)
 		}
-		before := tx.schema
-		tx.schema = append(tx.schema, sql)
-		tx.undo = append(tx.undo, func() { tx.schema = before })
 	}
+	tx.schema = sql
 }
 
 func (tx *transaction) notify(payload string) {
@@ -148,26 +140,6 @@ func (tx *transaction) publish(subject string, message []byte) {
 	tx.notify(fmt.Sprintf("1:spill:%d:%s", tx.lastSpill, subject))
 }
 
-func (tx *transaction) advance(family string, by int64) int64 {
-	tx.needTable("syncstate_revisions")
-	tx.locked = append(tx.locked, family)
-	put(tx, tx.revisions, family, new(tx.revisions[family]+by))
-	return tx.revisions[family]
-}
-
-func (tx *transaction) announce(family, subject string, changes []byte) {
-	if revision, found := tx.revisions[family]; found {
-		tx.publish(subject, fmt.Appendf(nil, `{"version":1,"revision":%d,"changes":[%s]}`, revision, changes))
-	}
-}
-
-func distinct(keys []string) []string {
-	if len(keys) > 1 && len(slices.Compact(slices.Sorted(slices.Values(keys)))) < len(keys) {
-		fail("21000", "ON CONFLICT DO UPDATE command cannot affect row a second time")
-	}
-	return keys
-}
-
 func (tx *transaction) scanEntries(family, prefix string) (rows []row) {
 	tx.needSnapshot()
 	for at, payload := range tx.entries {
@@ -189,21 +161,6 @@ func (tx *transaction) dead(r Response, retention time.Duration) bool {
 	return !r.Expires.After(tx.now)
 }
 
-func (tx *transaction) upsertResponses(retention time.Duration, ids []string, payloads [][]byte, owners, replicas []string, ttls []time.Duration) {
-	tx.needTable("response_metadata")
-	tx.needLock(pgstore.ResponseFamily)
-	for i, id := range distinct(ids) {
-		written := Response{Payload: bytes.Clone(payloads[i]), Owner: owners[i], OwnerReplica: replicas[i], Created: tx.now}
-		if ttls[i] != 0 {
-			written.Expires = tx.now.Add(ttls[i])
-		}
-		if stored, found := tx.responses[id]; found && !tx.overAge(stored, retention) {
-			written.Created = stored.Created
-		}
-		put(tx, tx.responses, id, &written)
-	}
-}
-
 func (tx *transaction) scanResponses(retention time.Duration, prefix string) (rows []row) {
 	tx.needSnapshot()
 	for id, response := range tx.responses {
@@ -215,7 +172,7 @@ func (tx *transaction) scanResponses(retention time.Duration, prefix string) (ro
 }
 
 func (tx *transaction) purgeResponses(retention time.Duration, limit int64, family, subject string) int64 {
-	tx.needLock(pgstore.ResponseFamily)
+	tx.lock(family)
 	var changes [][]byte
 	for _, id := range slices.Sorted(maps.Keys(tx.responses)) {
 		if tx.dead(tx.responses[id], retention) && int64(len(changes)) < limit {
@@ -225,8 +182,7 @@ func (tx *transaction) purgeResponses(retention time.Duration, limit int64, fami
 		}
 	}
 	if len(changes) > 0 {
-		tx.advance(family, int64(len(changes)))
-		tx.announce(family, subject, bytes.Join(changes, []byte(",")))
+		tx.announce(family, subject, bytes.Join(changes, []byte(",")), int64(len(changes)))
 	}
 	return int64(len(changes))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -34,59 +33,61 @@ func Histories() []checker.History {
 			Run:   func(env *checker.Env, plan Plan) (Record, error) { return play(env, plan, true) },
 			Judge: judgeLinearizable,
 		},
-		checker.Workload[Inputs, Failures]{Name: "api", Draw: drawInputs, Run: runCases, Judge: judgeCases, Runs: 2, RealRuns: 1},
+		checker.Workload[RecoveryPlan, []Recovery]{
+			Name: "recovery", Draw: drawRecoveryPlan, Runs: 100, RealRuns: 5, Run: playRecovery, Judge: judgeRecovery,
+		},
 	}
 }
 
-func openDatabase(env *checker.Env) (backend.Database, error) {
-	server, _ := env.Server.(*backend.Server)
-	db, err := backend.Open(env.Context, server)
+func openDatabase(env *checker.Env, pooled bool) (backend.Database, error) {
+	server, isReal := env.Server.(*backend.Server)
+	if !isReal {
+		return backend.NewStandin(), nil
+	}
+	open := server.Open
+	if pooled {
+		open = server.OpenPooled
+	}
+	schema, err := open(env.Context)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
 	}
-	return db, nil
+	return schema, nil
 }
 
 func (p Plan) check() error {
-	inRange := func(replica int) bool { return 0 <= replica && replica < p.Replicas }
-	if p.Replicas < 1 || p.Replicas > 16 ||
-		slices.ContainsFunc(p.Clients, func(c Client) bool { return !inRange(c.Replica) }) ||
-		slices.ContainsFunc(p.Faults, func(f Fault) bool { return !inRange(f.Replica) }) {
+	var named []int
+	for _, client := range p.Clients {
+		named = append(named, client.Replica)
+	}
+	for _, fault := range p.Faults {
+		named = append(named, fault.Replica)
+	}
+	return checkReplicas(p.Replicas, named)
+}
+
+func checkReplicas(count int, named []int) error {
+	if count < 1 || count > 16 || slices.ContainsFunc(named, func(replica int) bool { return replica < 0 || replica >= count }) {
 		return errors.New("the plan must have 1 to 16 replicas, and name only those")
 	}
 	return nil
 }
 
-func play(env *checker.Env, plan Plan, trustCache bool) (record Record, err error) {
+func play(env *checker.Env, plan Plan, trustCache bool) (Record, error) {
 	if err := plan.check(); err != nil {
-		return record, err
+		return Record{}, err
 	}
-	c := &cluster{env: env, plan: plan, trustCache: trustCache, random: rand.New(rand.NewPCG(plan.Jitter, 0))}
-	if c.db, err = openDatabase(env); err != nil {
-		return record, err
-	}
-	err = c.run()
-	for _, n := range c.nodes {
-		n.current.Load().close()
-		if open := n.link.open.Load(); open != 0 {
-			err = errors.Join(err, fmt.Errorf("a closed bus left %d listener connections open", open))
-		}
-	}
-	time.Sleep(100 * time.Millisecond) // for commits whose callers gave up
+	c := newCluster(env, plan)
+	c.trustCache = trustCache
+	c.pooled = slices.ContainsFunc(plan.Faults, func(f Fault) bool { return f.Kind == backend.FaultPooler })
+	err := c.during(c.run)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.record.History = c.calls.History()
-	return c.record, errors.Join(err, c.db.Close())
+	return c.record, err
 }
 
 func (c *cluster) run() error {
-	for range c.plan.Replicas {
-		n := c.newNode()
-		if err := c.boot(n); err != nil {
-			return err
-		}
-		c.nodes = append(c.nodes, n)
-	}
 	var actors errgroup.Group
 	for id, client := range c.plan.Clients {
 		actors.Go(func() error { return c.runClient(id, client) })
@@ -126,7 +127,7 @@ func (c *cluster) runClient(id int, client Client) error {
 		// A call with no known end stays open, so each gets a process of its own.
 		process := id*1000 + i
 		switch op.Kind {
-		case "set", "set-large", "set-impatient", "delete":
+		case "set", "set-large", "set-impatient", "delete", "update", "create":
 			c.write(process, v, op)
 		case "fetch":
 			_ = c.fetch(process, v, op.Key) // recorded as failed
@@ -153,22 +154,39 @@ func (c *cluster) write(process int, v *view, op Op) {
 		ctx, cancel = context.WithTimeout(ctx, 2*time.Millisecond)
 		defer cancel()
 	}
+	invoke := func(name string) history.Call {
+		return c.calls.Invoke(process, name, tla.String(op.Key), tla.String(value.Name))
+	}
 	var call history.Call
 	var err error
-	if op.Kind == "delete" {
+	answer := history.Null
+	switch op.Kind {
+	case "delete":
 		value, call = item{}, c.calls.Invoke(process, "delete", tla.String(op.Key), history.Null)
 		err = v.Delete(ctx, key)
-	} else {
-		call = c.calls.Invoke(process, "put", tla.String(op.Key), tla.String(value.Name))
+	case "update":
+		call = invoke("swap")
+		_, err = v.Update(ctx, key, func(old item, found bool) (item, error) {
+			answer = result(old, found)
+			c.jitter(10 * time.Millisecond) // so that other writes come between
+			return value, nil
+		})
+	case "create":
+		call, answer = invoke("create"), tla.Bool(true)
+		err = v.Create(ctx, key, value)
+	default:
+		call = invoke("put")
 		err = v.Set(ctx, key, value)
 	}
 	switch {
+	case errors.Is(err, syncstate.ErrExists):
+		call.OK(tla.Bool(false))
 	case errors.Is(err, syncstate.ErrNotRunning):
 		call.Fail()
 	case err != nil:
 		call.Info()
 	default:
-		call.OK(history.Null)
+		call.OK(answer)
 		c.mu.Lock()
 		c.sight(v, Sighting{Key: op.Key, Value: value.Name, AtLeast: revision, Wrote: true})
 		c.mu.Unlock()

@@ -46,6 +46,8 @@ type cluster struct {
 	calls history.Recorder
 	// trustCache records cached reads as if they were linearizable.
 	trustCache bool
+	// pooled sends everything but the listeners through pgbouncer.
+	pooled bool
 
 	mu     sync.Mutex
 	random *rand.Rand
@@ -55,14 +57,14 @@ type cluster struct {
 
 // A node is a replica, through all its lives.
 type node struct {
-	link    *link
+	link    *backend.Link
 	fault   atomic.Value // the kind of the link's fault
 	current atomic.Pointer[life]
 }
 
 type life struct {
 	parent, child *view
-	store         syncstate.Store
+	store         syncstate.StampedStore
 	close         func()
 }
 
@@ -75,6 +77,41 @@ type view struct {
 	mirror  map[string]item
 }
 
+func newCluster(env *checker.Env, plan Plan) *cluster {
+	return &cluster{env: env, plan: plan, random: rand.New(rand.NewPCG(plan.Jitter, 0))}
+}
+
+// during starts the replicas on an empty database, and ends them after the work.
+func (c *cluster) during(work func() error) (err error) {
+	c.db, err = openDatabase(c.env, c.pooled)
+	if err != nil {
+		return err
+	}
+	err = c.bootAll()
+	if err == nil {
+		err = work()
+	}
+	for _, n := range c.nodes {
+		n.current.Load().close()
+		if open := n.link.Listeners.Load(); open != 0 {
+			err = errors.Join(err, fmt.Errorf("a closed bus left %d listener connections open", open))
+		}
+	}
+	time.Sleep(100 * time.Millisecond) // for commits whose callers gave up
+	return errors.Join(err, c.db.Close())
+}
+
+func (c *cluster) bootAll() error {
+	for range c.plan.Replicas {
+		n := c.newNode()
+		if err := c.boot(n); err != nil {
+			return err
+		}
+		c.nodes = append(c.nodes, n)
+	}
+	return nil
+}
+
 func (c *cluster) jitter(limit time.Duration) {
 	c.mu.Lock()
 	delay := time.Duration(c.random.Int64N(int64(limit)))
@@ -83,21 +120,21 @@ func (c *cluster) jitter(limit time.Duration) {
 }
 
 func (c *cluster) newNode() *node {
-	n := &node{link: newLink(c.db)}
+	n := &node{link: backend.NewLink(c.db)}
 	n.fault.Store("")
-	n.link.lag = func() { c.jitter(4 * time.Millisecond) }
-	n.link.on(func(_ context.Context, batch *pgx.Batch, run func() error) error {
+	n.link.Lag = func() { c.jitter(4 * time.Millisecond) }
+	n.link.On(func(_ context.Context, batch *pgx.Batch, run func() error) error {
 		delay := 3 * time.Millisecond
 		if n.fault.Load() == "slow-calls" {
 			delay *= 10
 		}
 		c.jitter(delay)
 		if n.fault.Load() == "refuse-calls" {
-			return errInjected
+			return backend.ErrInjected
 		}
 		err := c.runAndLog(batch, run)
 		if c.jitter(delay); n.fault.Load() == "lose-replies" {
-			return errInjected
+			return backend.ErrInjected
 		}
 		return err
 	})
@@ -106,28 +143,27 @@ func (c *cluster) newNode() *node {
 
 // runAndLog notes what a batch committed, as the database saw it.
 func (c *cluster) runAndLog(batch *pgx.Batch, run func() error) error {
-	announce := backend.Find(batch, "announce")
-	if announce == nil {
+	commit := backend.WatchCommit(batch)
+	if commit == nil {
 		return run()
 	}
 	var changes []struct {
 		Key   string
 		Value item
 	}
-	if err := json.Unmarshal(fmt.Appendf(nil, "[%s]", announce.Arguments[2]), &changes); err != nil {
+	if err := json.Unmarshal(fmt.Appendf(nil, "[%s]", commit.Changes), &changes); err != nil {
 		return err
 	}
-	var last int64
-	counter := &pgx.QueuedQuery{SQL: backend.RevisionSQL, Arguments: announce.Arguments[:1]}
-	pgdb.ScanRow(counter, &last)
-	batch.QueuedQueries = slices.Insert(batch.QueuedQueries, slices.Index(batch.QueuedQueries, announce), counter)
 	err := run()
+	if err == nil && commit.Revision == 0 {
+		return nil // a conflict, so nothing was written
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i, change := range changes {
 		version := Version{Key: change.Key, Value: change.Value.Name, Uncertain: err != nil}
 		if err == nil {
-			version.Revision = last - int64(len(changes)-1-i)
+			version.Revision = commit.Revision - int64(len(changes)-1-i)
 		}
 		c.record.Versions = append(c.record.Versions, version)
 	}
@@ -156,7 +192,7 @@ func (c *cluster) wire(n *node, l *life) error {
 	ctx, cancel := context.WithTimeout(c.env.Context, 10*timeout)
 	defer cancel()
 	bus, err := pgbus.Open(ctx, n.link, pgbus.Config{
-		Dial: n.link.dial, Heartbeat: heartbeat, Timeout: timeout, QueueSize: c.plan.QueueSize, Logger: c.env.Log,
+		Dial: n.link.Dial, Heartbeat: heartbeat, Timeout: timeout, QueueSize: c.plan.QueueSize, Logger: c.env.Log,
 	})
 	if err != nil {
 		return err
@@ -212,14 +248,16 @@ func (c *cluster) startView(ctx context.Context, n *node, l *life, bus *pgbus.Bu
 }
 
 // revealingStore tells the client the revision that its write was given.
-type revealingStore struct{ syncstate.Store }
+type revealingStore struct{ syncstate.StampedStore }
 
 type revisionKey struct{}
 
-func (s revealingStore) Write(ctx context.Context, change syncstate.Change) (int64, error) {
-	revision, err := s.Store.Write(ctx, change)
-	*ctx.Value(revisionKey{}).(*int64) = revision
-	return revision, err
+func (s revealingStore) Commit(ctx context.Context, change syncstate.Change, expected *syncstate.Expectation) (syncstate.Position, error) {
+	at, err := s.StampedStore.Commit(ctx, change, expected)
+	if revision, asked := ctx.Value(revisionKey{}).(*int64); asked {
+		*revision = at.Revision
+	}
+	return at, err
 }
 
 func (c *cluster) injure(fault Fault) error {
@@ -233,13 +271,13 @@ func (c *cluster) injure(fault Fault) error {
 		n.fault.Store(fault.Kind)
 		defer n.fault.Store("")
 	case "isolate":
-		n.link.refuseDials.Store(true)
-		defer n.link.refuseDials.Store(false)
-		_ = n.link.terminate(ctx)
+		n.link.RefuseDials.Store(true)
+		defer n.link.RefuseDials.Store(false)
+		_ = n.link.Terminate(ctx)
 	case "terminate-listener":
-		_ = n.link.terminate(ctx)
+		_ = n.link.Terminate(ctx)
 	case "silence-listener":
-		n.link.silence()
+		n.link.Silence()
 	case "garble":
 		_ = pgdb.Exec(ctx, c.db, backend.NotifySQL, "not a message")
 	case "restart-replica":
@@ -259,7 +297,7 @@ func (c *cluster) injure(fault Fault) error {
 	return heal()
 }
 
-// converged returns an error unless every map, and its events, equal the table.
+// converged returns an error unless every map is healthy, and it and its events equal the table.
 func (c *cluster) converged() error {
 	ctx, cancel := context.WithTimeout(c.env.Context, timeout)
 	defer cancel()
@@ -286,6 +324,9 @@ func (c *cluster) converged() error {
 			if got := v.Snapshot(); !maps.Equal(got, want) || !maps.Equal(v.mirror, want) || v.Revision() != revision {
 				return fmt.Errorf("%s has %.20v at revision %d, and OnApply has seen %.20v, but the table has %.20v at revision %d",
 					v.name, got, v.Revision(), v.mirror, want, revision)
+			}
+			if err := v.Health(); err != nil {
+				return fmt.Errorf("%s equals the table, but: %w", v.name, err)
 			}
 		}
 	}

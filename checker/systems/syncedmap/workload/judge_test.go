@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/history"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -58,7 +59,45 @@ func TestASavedRecordIsAHistoryWithTheSameVerdict(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := judge(testEnv(t, nil), Record{History: read}); err == nil || !bytes.Contains([]byte(err.Error()), []byte("not linearizable")) {
+	if err := judge(&checker.Env{Context: t.Context()}, Record{History: read}); err == nil || !bytes.Contains([]byte(err.Error()), []byte("not linearizable")) {
 		t.Errorf("a lost write was judged: %v", err)
+	}
+}
+
+func TestJudgeRecovery(t *testing.T) {
+	for name, c := range map[string]struct {
+		recoveries []Recovery
+		valid      bool
+	}{
+		"in time":         {[]Recovery{{Took: recoveryTime}}, true},
+		"too late":        {[]Recovery{{}, {Took: recoveryTime + 1}}, false},
+		"an unseen write": {[]Recovery{{Unseen: []string{"one"}}}, false},
+		"no rewind":       {nil, false},
+	} {
+		if err := judgeRecovery(&checker.Env{}, c.recoveries); (err == nil) != c.valid {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestConditionalWritesAreJudged(t *testing.T) {
+	for _, c := range []struct {
+		operation     string
+		first, second tla.Value
+		valid         bool
+	}{
+		{"swap", history.Null, tla.String("a"), true},
+		{"swap", history.Null, history.Null, false},
+		{"create", tla.Bool(true), tla.Bool(false), true},
+		{"create", tla.Bool(true), tla.Bool(true), false},
+		{"create", tla.Bool(false), tla.Bool(false), false},
+	} {
+		var calls history.Recorder
+		first := calls.Invoke(1, c.operation, tla.String("k"), tla.String("a"))
+		calls.Invoke(2, c.operation, tla.String("k"), tla.String("b")).OK(c.second)
+		first.OK(c.first)
+		if err := judge(&checker.Env{Context: t.Context()}, Record{History: calls.History()}); (err == nil) != c.valid {
+			t.Errorf("%s answering %v and %v: got %v", c.operation, c.first, c.second, err)
+		}
 	}
 }

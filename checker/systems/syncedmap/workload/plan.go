@@ -1,3 +1,5 @@
+// Package workload runs the synced map's public API under faults, with random
+// concurrent clients whose histories are judged.
 package workload
 
 import (
@@ -44,7 +46,7 @@ const tenant = "t"
 
 var (
 	keys       = []string{"t/x", "t/y", "u/x"}
-	opKinds    = []string{"set", "get", "fetch", "set", "get", "delete", "set-large", "snapshot", "fetch", "set-impatient", "refresh"}
+	opKinds    = []string{"set", "get", "fetch", "set", "get", "delete", "set-large", "snapshot", "fetch", "set-impatient", "refresh", "update", "create", "update"}
 	linkFaults = []string{"terminate-listener", "lose-replies", "refuse-calls", "isolate", "silence-listener", "garble", "restart-replica", "slow-subscriber", "slow-calls"}
 )
 
@@ -55,7 +57,9 @@ func drawPlan(t *rapid.T, scope checker.Scope) Plan {
 	}
 	if len(scope.Faults) > 0 {
 		// The server's faults take far longer, and the clients must outlast them.
-		pause, kinds = 150, slices.Concat(scope.Faults, scope.Faults, linkFaults)
+		// Those that lose commits belong to the workload "recovery".
+		lossless := slices.DeleteFunc(slices.Clone(scope.Faults), losesCommits)
+		pause, kinds = 150, slices.Concat(lossless, lossless, linkFaults)
 	}
 	plan := Plan{
 		Replicas:  rapid.IntRange(2, 3).Draw(t, "replicas"),

@@ -9,10 +9,11 @@ import (
 )
 
 // Forever calls attempt until it succeeds or ctx ends, and reports each
-// failure. The pauses grow from about 50 ms to about 2 s.
+// failure. The pauses grow from about 50 ms to about 1 s, so that a
+// recovery is noticed within 2 s.
 func Forever(ctx context.Context, attempt func() error, report func(error)) error {
 	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, 2*time.Second
+	pauses.InitialInterval, pauses.MaxInterval = 50*time.Millisecond, time.Second
 	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, attempt() },
 		backoff.WithBackOff(pauses),
 		backoff.WithMaxElapsedTime(0),

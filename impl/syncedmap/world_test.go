@@ -1,4 +1,5 @@
-package workload
+// These tests use the map, the bus and the stores together, through their public API.
+package syncedmap_test
 
 import (
 	"bytes"
@@ -6,12 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
+	"os"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"testing"
+	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
@@ -22,112 +24,72 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/need"
 )
 
-// A scripted case checks promises that the spec leaves out.
-type scripted struct {
-	name string
-	run  func(*world)
-	// simulated cases need fake time, or a database that is not PostgreSQL.
-	simulated bool
+// shared is the server of all tests that do no harm to it. The first one starts it.
+var shared struct {
+	once   sync.Once
+	server *backend.Server
+	err    error
 }
 
-// Inputs are the random parts of the scripted cases.
-type Inputs struct {
-	Texts    []string `json:"texts"`
-	Payloads [][]byte `json:"payloads"`
-	Only     string   `json:"only,omitempty"` // the one case to run, if not all
-}
-
-// Failures has a line for each case that failed.
-type Failures []string
-
-func drawInputs(t *rapid.T, scope checker.Scope) Inputs {
-	inputs := Inputs{
-		Texts:    rapid.SliceOfN(rapid.StringN(1, 20, -1), 3, 3).Draw(t, "texts"),
-		Payloads: rapid.SliceOfN(rapid.SliceOf(rapid.Byte()), 3, 3).Draw(t, "payloads"),
-	}
-	// A stress campaign's time belongs to the workload that injects its faults.
-	if len(scope.Faults) > 0 {
-		inputs.Only = rapid.SampledFrom(casesFor(true)).Draw(t, "case").name
-	}
-	return inputs
-}
-
-func casesFor(realServer bool) []scripted {
-	return slices.DeleteFunc(slices.Concat(busCases, mapCases, inputCases, storeCases, adopterCases),
-		func(c scripted) bool { return c.simulated && realServer })
-}
-
-func runCases(env *checker.Env, inputs Inputs) (failures Failures, err error) {
-	cases := slices.DeleteFunc(casesFor(env.Server != nil), func(c scripted) bool { return inputs.Only != "" && c.name != inputs.Only })
-	if len(cases) == 0 {
-		return nil, fmt.Errorf("%w: this back end has no case %q", checker.ErrIncomplete, inputs.Only)
-	}
-	for _, c := range cases {
-		if err := c.play(env, inputs); errors.Is(err, checker.ErrIncomplete) {
-			return failures, err
-		} else if err != nil {
-			failures = append(failures, c.name+": "+err.Error())
+func TestMain(m *testing.M) {
+	status := m.Run()
+	if shared.server != nil {
+		if err := shared.server.Close(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			status = 1
 		}
 	}
-	return failures, nil
+	os.Exit(status)
 }
 
-func judgeCases(_ *checker.Env, failures Failures) error {
-	if len(failures) > 0 {
-		return errors.New(strings.Join(failures, "\n"))
+func sharedServer(t *testing.T) *backend.Server {
+	shared.once.Do(func() { shared.server, shared.err = backend.Start(context.Background(), checker.ServerOptions{}) })
+	if errors.Is(shared.err, backend.ErrNotInstalled) {
+		need.Missing(t, shared.err)
 	}
-	return nil
+	if shared.err != nil {
+		t.Fatal(shared.err)
+	}
+	return shared.server
 }
 
-// A world is what one case runs in. Its checks end the case by panicking with a
-// failure, so only the case's own goroutine may call them.
+// A world is an empty database, and the checks of a test on it.
 type world struct {
+	t        *testing.T
 	ctx      context.Context
 	db       backend.Database
-	inputs   Inputs
 	log      *slog.Logger
 	warnings lockedBuffer
-	cleanups []func()
 }
 
-type failure struct{ error }
-
-func (c scripted) play(env *checker.Env, inputs Inputs) (err error) {
-	w := &world{ctx: env.Context, inputs: inputs}
-	if w.db, err = openDatabase(env); err != nil {
-		return err
-	}
-	w.log = slog.New(slog.NewMultiHandler(env.Log.Handler(), slog.NewTextHandler(&w.warnings, nil)))
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			failed, ours := recovered.(failure)
-			if !ours {
-				panic(recovered)
-			}
-			err = failed.error
-		}
-		for _, cleanup := range slices.Backward(w.cleanups) {
-			cleanup()
-		}
-		err = errors.Join(err, w.db.Close())
-	}()
-	c.run(w)
-	return nil
+func newWorld(t *testing.T, db backend.Database) *world {
+	w := &world{t: t, ctx: t.Context(), db: db}
+	w.log = slog.New(slog.NewTextHandler(&w.warnings, nil))
+	return w
 }
 
-// fail ends the case, and names the line of it that was running.
+// onFakeTime runs a test on the stand-in.
+func onFakeTime(t *testing.T, test func(*world)) {
+	synctest.Test(t, func(t *testing.T) { test(newWorld(t, backend.NewStandin())) })
+}
+
+// onBoth runs a test on the stand-in and on PostgreSQL.
+func onBoth(t *testing.T, test func(*world)) {
+	t.Parallel()
+	t.Run("stand-in", func(t *testing.T) { onFakeTime(t, test) })
+	t.Run("PostgreSQL", func(t *testing.T) { test(newWorld(t, sharedServer(t).OpenFor(t))) })
+}
+
 func (w *world) fail(format string, args ...any) {
-	var file string
-	var line int
-	for depth, ok := 1, true; ok && !strings.HasPrefix(filepath.Base(file), "cases_"); depth++ {
-		_, file, line, ok = runtime.Caller(depth)
-	}
-	panic(failure{fmt.Errorf("%s:%d: %.500s", filepath.Base(file), line, fmt.Sprintf(format, args...))})
+	w.t.Helper()
+	w.t.Fatalf("%.500s", fmt.Sprintf(format, args...))
 }
 
 func (w *world) ok(err error) {
+	w.t.Helper()
 	if err != nil {
 		w.fail("unexpected error: %v", err)
 	}
@@ -135,6 +97,7 @@ func (w *world) ok(err error) {
 
 // fails checks that err is target, if that is not nil, and has all the words.
 func (w *world) fails(err, target error, words ...string) {
+	w.t.Helper()
 	if err == nil || target != nil && !errors.Is(err, target) ||
 		slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(err.Error(), word) }) {
 		w.fail("got the error %v, want %v with the words %q", err, target, words)
@@ -142,6 +105,7 @@ func (w *world) fails(err, target error, words ...string) {
 }
 
 func (w *world) equal(what string, got, want any) {
+	w.t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		w.fail("%s: got %.100v, want %.100v", what, got, want)
 	}
@@ -149,30 +113,35 @@ func (w *world) equal(what string, got, want any) {
 
 // becomes waits until got returns want.
 func becomes[T any](w *world, what string, got func() T, want T) {
-	var last T
-	_ = persist(func() error {
-		if last = got(); !reflect.DeepEqual(last, want) {
-			return errInjected
-		}
-		return nil
-	})
+	w.t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	last := got()
+	for pause := time.Millisecond; !reflect.DeepEqual(last, want) && time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
+		time.Sleep(pause)
+		last = got()
+	}
 	w.equal(what+", in the end", last, want)
 }
 
-func (w *world) until(what string, holds func() bool) { becomes(w, what, holds, true) }
+func (w *world) until(what string, holds func() bool) {
+	w.t.Helper()
+	becomes(w, what, holds, true)
+}
 
 func (w *world) warns(words string) {
+	w.t.Helper()
 	w.until("a warning with "+words, func() bool { return strings.Contains(w.warnings.String(), words) })
 }
 
 // takes checks how long a call lasts on fake time.
 func (w *world) takes(want time.Duration, call func()) {
+	w.t.Helper()
 	start := time.Now()
 	call()
 	w.equal("the time taken", time.Since(start), want)
 }
 
-func (w *world) cleanup(undo func()) { w.cleanups = append(w.cleanups, undo) }
+func (w *world) cleanup(undo func()) { w.t.Cleanup(undo) }
 
 func (w *world) exec(sql string, args ...any) { w.ok(pgdb.Exec(w.ctx, w.db, sql, args...)) }
 
@@ -180,20 +149,20 @@ func (w *world) setClock(after time.Duration) { w.exec(backend.SetClockSQL, back
 
 // A host is a replica's link and bus.
 type host struct {
-	*link
+	*backend.Link
 	bus *pgbus.Bus
 }
 
 func (w *world) host(config pgbus.Config) host {
-	l := newLink(w.db)
-	config.Dial, config.Logger = l.dial, w.log
+	l := backend.NewLink(w.db)
+	config.Dial, config.Logger = l.Dial, w.log
 	bus, err := pgbus.Open(w.ctx, l, config)
 	w.ok(err)
 	w.cleanup(bus.Close)
 	return host{l, bus}
 }
 
-func (w *world) store(l *link, family string) *pgstore.Store {
+func (w *world) store(l *backend.Link, family string) *pgstore.Store {
 	store, err := pgstore.New(w.ctx, l, family, pgstore.Config{})
 	w.ok(err)
 	return store
@@ -219,18 +188,18 @@ type (
 
 // join starts a map of strings on a host.
 func (w *world) join(h host, family string) *syncstate.Map[string] {
-	return startMap(w, textConfig{Store: w.store(h.link, family), Bus: h.bus})
+	return startMap(w, textConfig{Store: w.store(h.Link, family), Bus: h.bus})
 }
 
 // cutOff keeps a host's listener down until the returned function is called.
 func (w *world) cutOff(h host) (restore func()) {
-	h.refuseDials.Store(true)
-	w.ok(h.terminate(w.ctx))
+	h.RefuseDials.Store(true)
+	w.ok(h.Terminate(w.ctx))
 	w.until("the bus reports its outage", func() bool { return h.bus.Err() != nil })
-	return func() { h.refuseDials.Store(false) }
+	return func() { h.RefuseDials.Store(false) }
 }
 
-// latch returns a channel, and a function that closes it, at the latest when the case ends.
+// latch returns a channel, and a function that closes it, at the latest when the test ends.
 func (w *world) latch() (<-chan struct{}, func()) {
 	c := make(chan struct{})
 	open := sync.OnceFunc(func() { close(c) })
@@ -276,3 +245,8 @@ func (b *lockedBuffer) String() string { return string(bytes.Join(b.all(), nil))
 
 func second[A, B any](_ A, b B) B        { return b }
 func third[A, B, C any](_ A, _ B, c C) C { return c }
+
+// examples returns a few arbitrary values, the same on every run.
+func examples[T any](generator *rapid.Generator[T]) []T {
+	return rapid.SliceOfN(generator, 6, 6).Example(1)
+}

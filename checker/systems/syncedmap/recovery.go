@@ -1,0 +1,187 @@
+package syncedmap
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
+	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// conflictPause is longer than any pause of Update's between two attempts.
+const conflictPause = 20 * time.Millisecond
+
+// A recoveryDriver runs Recovery.tla on the general table.
+type recoveryDriver struct {
+	env      *checker.Env
+	db       backend.Database
+	table    *pgstore.Store // ungated, for looking
+	names    []tla.Value
+	keys     []tla.Value
+	replicas map[string]*replica
+
+	writes    atomic.Int64
+	slowClock bool
+}
+
+// releases gives the point from which each of these actions lets the code go on.
+var releases = map[string]point{
+	"Ack": writeReply, "Deliver": deltaHandover, "TellLoss": lossHandover,
+	"Query": scanRequest, "Install": scanReply, "Reconnect": redial,
+}
+
+func driveRecovery(env *checker.Env, db backend.Database) (checker.Driver, error) {
+	d := &recoveryDriver{
+		env:      env,
+		db:       db,
+		names:    env.Constants["Replicas"].Members(),
+		keys:     env.Constants["Keys"].Members(),
+		replicas: map[string]*replica{},
+	}
+	if err := d.reachInit(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *recoveryDriver) reachInit() (err error) {
+	d.table, err = pgstore.New(d.env.Context, d.db, recoveryFamily, pgstore.Config{})
+	if err != nil {
+		return err
+	}
+	for _, name := range d.names {
+		r, err := startReplica(d.env, d.db)
+		if err != nil {
+			return err
+		}
+		d.replicas[name.Text()] = r
+		for _, at := range []point{scanRequest, scanReply} {
+			d.env.Wait()
+			if r.gate.Release(checker.Is(at), nil) != nil {
+				return fmt.Errorf("replica %v does not hydrate at its start", name)
+			}
+		}
+		d.env.Wait()
+	}
+	return d.exec(backend.BackupSQL)
+}
+
+func (d *recoveryDriver) exec(sql string, args ...any) error {
+	return pgdb.Exec(d.env.Context, d.db, sql, args...)
+}
+
+// Do takes one step, and lets the code run until it is held again.
+func (d *recoveryDriver) Do(action tla.Action) error {
+	if err := d.step(action); err != nil {
+		return err
+	}
+	d.env.Wait()
+	for name, r := range d.replicas {
+		if err := errors.Join(r.takeError(), r.collect()); err != nil {
+			return fmt.Errorf("replica %s: %w", name, err)
+		}
+	}
+	d.env.Wait()
+	return nil
+}
+
+func (d *recoveryDriver) step(action tla.Action) error {
+	r := d.replicas[action.Arg("r").Text()]
+	if at, releasing := releases[action.Name]; releasing {
+		return r.gate.Release(checker.Is(at), nil)
+	}
+	switch action.Name {
+	case "Set", "Cut", "Create", "BeginUpdate":
+		if r.calling.Load() {
+			return checker.ErrDeclined
+		}
+		return d.write(r, func() error { return d.beginWrite(r, action.Name, action.Arg("k").Text()) })
+	case "EndUpdate":
+		return d.write(r, func() error { return r.gate.Release(checker.Is(updateFunction), nil) })
+	case "Reconcile":
+		r.cache.Refresh()
+		return nil
+	case "Disconnect":
+		return r.disconnect()
+	case "Stall":
+		r.stalled.Store(true)
+		return nil
+	case "Unstall":
+		if !r.stalled.Swap(false) {
+			return checker.ErrDeclined
+		}
+		_ = r.gate.Release(checker.Is(hookCall), nil) // no event need be waiting
+		return nil
+	case "Backup":
+		return d.exec(backend.BackupSQL)
+	case "Restore":
+		return d.exec(backend.RestoreSQL)
+	case "Failover", "FailoverToSlowClock":
+		d.slowClock = action.Name == "FailoverToSlowClock"
+		for _, r := range d.replicas {
+			_ = r.disconnect() // it may be down already
+		}
+		return d.exec(backend.RestoreSQL)
+	}
+	return checker.ErrUnknownAction
+}
+
+// write sets the database's clock for a step that may commit, and counts it if it does.
+func (d *recoveryDriver) write(r *replica, begin func() error) error {
+	clock := backend.Epoch.Add(time.Duration(d.nextValue()) * time.Second)
+	if d.slowClock {
+		clock = time.Unix(0, 0)
+	}
+	if err := d.exec(backend.SetClockSQL, clock); err != nil {
+		return err
+	}
+	if err := begin(); err != nil {
+		return err
+	}
+	time.Sleep(conflictPause)
+	d.env.Wait()
+	if r.holds(writeReply) {
+		d.writes.Add(1)
+	}
+	return nil
+}
+
+func (d *recoveryDriver) nextValue() int { return int(d.writes.Load()) + 1 }
+
+func (d *recoveryDriver) beginWrite(r *replica, action, key string) error {
+	ctx, value := d.env.Context, d.nextValue()
+	switch action {
+	case "Set":
+		r.call(func() error { return r.cache.Set(ctx, key, value) })
+	case "BeginUpdate":
+		r.call(func() error { return r.update(key, d.nextValue) })
+	case "Create":
+		r.call(func() error { return except(r.cache.Create(ctx, key, value), syncstate.ErrExists) })
+	case "Cut":
+		d.writes.Add(1)
+		r.cutNext.Store(true)
+		r.call(func() error { return except(r.cache.Set(ctx, key, value), errInjected) })
+	}
+	return nil
+}
+
+func except(err, expected error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
+}
+
+// Close ends every replica, and removes the run's data.
+func (d *recoveryDriver) Close() error {
+	for _, r := range d.replicas {
+		r.close()
+	}
+	return d.db.Close()
+}
