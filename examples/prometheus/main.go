@@ -5,6 +5,8 @@
 //
 //	go run . -election example/leader
 //	curl http://127.0.0.1:2112/metrics
+//
+// With -family NAME it caches a synced map too, or instead.
 package main
 
 import (
@@ -26,6 +28,7 @@ import (
 var (
 	listen   = flag.String("listen", "127.0.0.1:2112", "the `address` that serves /metrics")
 	election = flag.String("election", "", "join the election on this Consul `key`")
+	family   = flag.String("family", "", "cache the synced map of this `name`, from the database that PGHOST and so on name")
 )
 
 func main() {
@@ -37,8 +40,8 @@ func main() {
 }
 
 func run() error {
-	if *election == "" {
-		return errors.New("there is nothing to export: give -election")
+	if *election == "" && *family == "" {
+		return errors.New("there is nothing to export: give -election or -family")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -46,6 +49,9 @@ func run() error {
 	group, ctx := errgroup.WithContext(ctx)
 	if *election != "" {
 		group.Go(func() error { return exportView(ctx, registry, *election) })
+	}
+	if *family != "" {
+		group.Go(func() error { return exportMap(ctx, registry, *family) })
 	}
 	group.Go(func() error { return serve(ctx, registry) })
 	return group.Wait()
