@@ -32,7 +32,8 @@ func Identify(ctx context.Context, suites []*Suite, data []byte, hints Hints) (*
 		var known []string
 		for _, s := range suites {
 			if known = append(known, s.System.Name); s.System.Name == file.System {
-				return s, file, nil
+				file, err = s.upgrade(ctx, file)
+				return s, file, err
 			}
 		}
 		return nil, nil, checkNames("system that is known here", []string{file.System}, known)
