@@ -2,6 +2,7 @@ package topology_test
 
 import (
 	"fmt"
+	"log/slog"
 	"net"
 	"testing"
 	"testing/synctest"
@@ -16,7 +17,7 @@ import (
 func addr(host int) string { return fmt.Sprint("127.0.0.1:", 7000+host) }
 
 func on(memory *network.Network, host int, id string, seeds ...int) topology.Config {
-	config := topology.Config{ID: id, Listen: addr(host), Network: memory.Host(host)}
+	config := topology.Config{ID: id, Listen: addr(host), Network: memory.Host(host), Logger: slog.New(slog.DiscardHandler)}
 	for _, seed := range seeds {
 		config.Seeds = append(config.Seeds, addr(seed))
 	}
@@ -68,13 +69,13 @@ func TestSubgroupsMerge(t *testing.T) {
 func TestReturnBeforeOldBridgeFails(t *testing.T) {
 	inMemory(t, func(t *testing.T, memory *network.Network, a, b, c *topology.Node) {
 		vanish(t, memory, c, 3, 2)
-		await(t, "b to hear that c is down", func() bool { return len(b.Members()) == 2 })
+		await(t, "b to hear that c is down", func() bool { return b.Members()[2].Suspect })
 		c = start(t, on(memory, 3, "c", 1))
-		await(t, "b to hear that c is back", func() bool { return len(b.Members()) == 3 })
+		await(t, "b to hear that c is back", func() bool { return b.Members()[2].Incarnation == 2 })
 		if old := b.Bridges()[1]; old.Incarnation != 1 {
 			t.Fatalf("the old bridge should still stand, but it is %+v", old)
 		}
-		await(t, "a new bridge", func() bool { bridges := b.Bridges(); return len(bridges) == 2 && bridges[1].Incarnation == 2 })
+		await(t, "a new bridge", func() bool { bridges := b.Bridges(); return len(bridges) == 2 && bridges[1].Incarnation > 1 })
 		awaitCluster(t, a, b, c)
 	})
 }
@@ -85,7 +86,7 @@ func TestAddressReusedUnderNewID(t *testing.T) {
 		vanish(t, memory, c, 3, 1, 2)
 		began := time.Now()
 		awaitCluster(t, a, b, start(t, on(memory, 3, "d", 1)))
-		if waited := time.Since(began); waited > time.Second {
+		if waited := time.Since(began); waited > grace+time.Second/10 {
 			t.Fatalf("both were listed for %v, until the old connections timed out", waited)
 		}
 	})

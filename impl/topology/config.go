@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -17,18 +18,21 @@ import (
 // ErrInsecure is returned for an address beyond loopback when neither TLS nor Open is set.
 var ErrInsecure = errors.New("beyond loopback, set TLS, or set Open to admit anyone")
 
-// Config describes a node or a client. A client ignores ID, Listen, Advertise and DirectOnly.
+// Config describes a node or a client. A client ignores ID, Meta, Listen, Advertise and DirectOnly.
 type Config struct {
 	// Cluster names the cluster. Peers with another name are turned away. Default "default".
 	Cluster string
 	// ID names the node, and must be unique in the cluster. Default: its advertised address.
 	ID string
+	// Meta is up to 512 bytes of any kind, which every member and client sees. See [Node.SetMeta].
+	Meta string
 	// Listen is the TCP address to listen on. Default "127.0.0.1:0", if all Seeds and
 	// Discovery.Targets are on loopback.
 	Listen string
 	// Advertise is the address that others dial. Default: the address listened on.
 	Advertise string
 	// Seeds are addresses of other nodes. A node keeps dialling each; its own may be among them.
+	// A name stands for all of its addresses, and is looked up again every FailAfter.
 	Seeds []string
 	// Discovery finds nodes by UDP beacons. It is off by default.
 	Discovery Discovery
@@ -38,15 +42,19 @@ type Config struct {
 
 	// TLS turns on mutual TLS. It needs a certificate, and RootCAs, which also vouch for callers
 	// unless ClientCAs is set. Certificates must name the host dialled, or ServerName if that is set.
+	// [View.SetTLS] replaces it.
 	TLS *tls.Config
 	// Open allows addresses beyond loopback without TLS. Anyone who can connect can then join.
 	Open bool
 
-	// Heartbeat is how often an idle connection is written to. Default 1s.
+	// Heartbeat is how often a node pings the few members that it watches. Default 1s.
 	Heartbeat time.Duration
-	// FailAfter is how long a dial, or a silence, may last. It must exceed the Heartbeat of every
-	// peer. Default: five heartbeats.
+	// FailAfter is how long a dial may last, and about how long a member may be silent before it is
+	// down. It must exceed the Heartbeat of every peer. Default: five heartbeats.
 	FailAfter time.Duration
+	// Grace is how long a suspected member has to deny being down. It must exceed the time that news
+	// takes to reach the member and come back. Default: half of FailAfter.
+	Grace time.Duration
 	// Retry is about the longest pause between dials of one address. Default 1s.
 	Retry time.Duration
 	// Forget is how long a departed member is remembered. It must exceed the time that news can
@@ -63,6 +71,9 @@ type Config struct {
 type Discovery struct {
 	// Listen is the UDP address, or the multicast group, on which beacons are heard.
 	Listen string
+	// Interface names the network interface of a multicast group. Default: the zone in Listen, or
+	// else the system's choice.
+	Interface string
 	// Targets are where a node sends its beacons. Default: the group, if Listen is one.
 	Targets []string
 	// Interval is the time between beacons. Default 1s.
@@ -74,6 +85,7 @@ func (c Config) complete() (Config, error) {
 	c.Cluster = cmp.Or(c.Cluster, "default")
 	c.Heartbeat = cmp.Or(c.Heartbeat, time.Second)
 	c.FailAfter = cmp.Or(c.FailAfter, 5*c.Heartbeat)
+	c.Grace = cmp.Or(c.Grace, c.FailAfter/2)
 	c.Retry = cmp.Or(c.Retry, time.Second)
 	c.Forget = cmp.Or(c.Forget, 10*time.Minute)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
@@ -85,12 +97,7 @@ func (c Config) complete() (Config, error) {
 	if c.Network == nil {
 		c.Network = SystemNetwork{}
 	}
-	if err := c.check(); err != nil {
-		return c, err
-	}
-	var err error
-	c.TLS, err = mutualTLS(c.TLS)
-	return c, err
+	return c, c.check()
 }
 
 func (c Config) check() error {
@@ -102,6 +109,12 @@ func (c Config) check() error {
 	}
 	if c.FailAfter <= c.Heartbeat {
 		return fmt.Errorf("topology: FailAfter (%v) must exceed Heartbeat (%v)", c.FailAfter, c.Heartbeat)
+	}
+	if c.Grace < time.Millisecond/2 {
+		return fmt.Errorf("topology: Grace (%v) must be at least 0.5ms", c.Grace)
+	}
+	if err := c.Discovery.checkInterface(); err != nil {
+		return fieldError("Discovery.Interface", err)
 	}
 	if err := c.checkDialable("Seeds", c.Seeds...); err != nil {
 		return err
@@ -140,42 +153,33 @@ func (c Config) checkExposure(addr string) error {
 // machines to find it, and so report it down for ever.
 func (c Config) listenAddr() (string, error) {
 	if c.Listen != "" {
-		return c.Listen, c.checkExposure(c.Listen)
+		if err := c.checkExposure(c.Listen); err != nil {
+			return "", fieldError("Listen", err)
+		}
+		return c.Listen, nil
 	}
 	for _, peer := range slices.Concat(c.Seeds, c.Discovery.Targets) {
 		if !onLoopback(peer) {
-			return "", fmt.Errorf("must be set, since the default is on loopback and %q is not", peer)
+			return "", needsListen(peer)
 		}
 	}
 	return "127.0.0.1:0", nil
 }
 
+func needsListen(peer string) error {
+	return fieldError("Listen", fmt.Errorf("must be set, since the default is on loopback and %q is not", peer))
+}
+
 func onLoopback(addr string) bool {
 	host, _, _ := net.SplitHostPort(addr)
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+	return strings.EqualFold(host, "localhost") || hostIP(addr).IsLoopback()
 }
 
-// mutualTLS returns a copy of base that verifies both ends, whatever base says of clients.
-func mutualTLS(base *tls.Config) (*tls.Config, error) {
-	switch {
-	case base == nil:
-		return nil, nil
-	case base.RootCAs == nil:
-		return nil, errors.New("topology: TLS needs RootCAs, or any public certificate could join")
-	case base.InsecureSkipVerify || base.GetConfigForClient != nil:
-		return nil, errors.New("topology: TLS must not set InsecureSkipVerify or GetConfigForClient, which can switch verification off")
-	case len(base.Certificates) == 0 && base.GetClientCertificate == nil:
-		return nil, errors.New("topology: TLS needs a certificate")
-	}
-	config := base.Clone()
-	config.ClientAuth = tls.RequireAndVerifyClientCert
-	config.ClientCAs = cmp.Or(config.ClientCAs, config.RootCAs)
-	return config, nil
-}
-
-func hostIP(addr string) net.IP {
+// hostIP returns the zero address if the host is a name.
+func hostIP(addr string) netip.Addr {
 	host, _, _ := net.SplitHostPort(addr)
-	return net.ParseIP(host)
+	ip, _ := netip.ParseAddr(host)
+	return ip.Unmap()
 }
 
 func fieldError(field string, err error) error { return fmt.Errorf("topology: %s: %w", field, err) }

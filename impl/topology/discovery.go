@@ -1,18 +1,42 @@
 package topology
 
 import (
+	"errors"
+	"fmt"
 	"net"
 
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 	"github.com/lockstep/lockstep/impl/topology/wire"
 )
 
+func (d Discovery) checkInterface() error {
+	group := hostIP(d.Listen)
+	switch {
+	case d.Interface == "":
+		return nil
+	case !group.IsMulticast():
+		return errors.New("it needs a multicast group in Discovery.Listen")
+	case group.Zone() != "" && group.Zone() != d.Interface:
+		return fmt.Errorf("%q is not the zone of %q", d.Interface, d.Listen)
+	}
+	return nil
+}
+
+// listenAddr is Listen, with Interface as its zone.
+func (d Discovery) listenAddr() string {
+	if d.Interface == "" || hostIP(d.Listen).Zone() != "" {
+		return d.Listen
+	}
+	host, port, _ := net.SplitHostPort(d.Listen)
+	return net.JoinHostPort(host+"%"+d.Interface, port)
+}
+
 // hearBeacons opens the discovery socket, if one is configured, and reads it until Close.
 func (v *View) hearBeacons() (net.PacketConn, error) {
 	if v.config.Discovery.Listen == "" {
 		return nil, nil
 	}
-	socket, err := v.config.Network.ListenPacket(v.config.Discovery.Listen)
+	socket, err := v.config.Network.ListenPacket(v.config.Discovery.listenAddr())
 	if err != nil {
 		return nil, fieldError("Discovery.Listen", err)
 	}
@@ -29,7 +53,10 @@ func (v *View) hearBeacons() (net.PacketConn, error) {
 			} else if beacon, err := v.codec.DecodeBeacon(datagram[:size]); err != nil {
 				v.refuse(from.String(), err)
 			} else {
-				v.step(func() { v.machine.Discovered(beacon.From) })
+				v.step(func() {
+					v.machine.Discovered(beacon.From)
+					v.applyEffects(true)
+				})
 			}
 		}
 	})

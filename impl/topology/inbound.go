@@ -1,12 +1,10 @@
 package topology
 
 import (
-	"crypto/tls"
 	"errors"
 	"net"
 
 	"github.com/lockstep/lockstep/impl/topology/protocol"
-	"github.com/lockstep/lockstep/impl/topology/wire"
 )
 
 // maxInbound bounds a node's incoming connections: one from each member, and three times as many clients.
@@ -26,9 +24,7 @@ func (n *Node) accept(listener net.Listener) {
 		case slots <- struct{}{}:
 			n.tasks.Go(func() {
 				defer func() { <-slots }()
-				c := n.newConn()
-				c.end(socket.RemoteAddr().String(), n.serve(c, socket))
-				n.step(func() { delete(n.listeners, c) })
+				n.serve(socket)
 			})
 		default:
 			n.refuse(socket.RemoteAddr().String(), errors.Join(errFull, socket.Close()))
@@ -46,38 +42,76 @@ func (v *View) survives(err error) bool {
 	return sleep(v.ctx, v.config.Retry)
 }
 
-// serve answers a caller's hello, and takes in its announcements until the connection fails.
-func (n *Node) serve(c *conn, socket net.Conn) error {
-	if err := c.attach(socket, func(socket net.Conn) *tls.Conn { return tls.Server(socket, n.config.TLS) }); err != nil {
-		return err
+// serve runs an incoming connection until it fails.
+func (n *Node) serve(socket net.Conn) {
+	n.mu.Lock()
+	c := n.newConn(false)
+	n.mu.Unlock()
+	err := c.attach(socket, "")
+	if err == nil {
+		err = c.converse()
 	}
-	m, err := c.read(wire.MaxSmallBody)
-	if err != nil {
-		return err
+	c.end(socket.RemoteAddr().String(), err)
+}
+
+// answering reports whether the peer has called on this connection.
+func (c *conn) answering() bool { return c.caller != nil }
+
+// greeted answers a hello, and makes the caller a listener. On a socket that this side opened, only
+// a member may call back.
+func (c *conn) greeted(hello protocol.Hello) bool {
+	v := c.view
+	expected := func() bool {
+		return v.core != nil && !c.answering() && (!c.dialled || hello.Join && c.listening())
 	}
-	hello, ok := m.(protocol.Hello)
-	if !ok {
-		return outOfPlace(m)
-	}
-	var reply protocol.Reply
-	n.step(func() { reply = n.core.Greeted(hello) }, func() {
-		c.open(reply, 1+len(reply.Entries))
-		n.listeners[c] = true
+	return c.stepIf(expected, func() {
+		reply := v.core.Greeted(hello)
+		// The reply has this step's news already, so that goes out before the caller listens.
+		v.applyEffects(false)
+		c.send(reply, 1+len(reply.Entries))
+		c.caller = &hello
+		c.silence.due = 0
+		c.silence.heardAt = v.clock.now
+		c.silence.bridgedAt = v.clock.now
+		c.silence.promised = !hello.Join
+		v.listeners[c] = true
+		if hello.Join && !c.dialled && hello.From.ID != v.id {
+			v.offer(c)
+		}
 	})
-	for {
-		m, err := c.read(wire.MaxSmallBody)
-		if err != nil {
-			return err
+}
+
+func (c *conn) announced(m protocol.Announce) bool {
+	return c.stepIf(c.answering, func() {
+		if !c.caller.Join {
+			return
 		}
-		switch m := m.(type) {
-		case protocol.Heartbeat:
-		case protocol.Announce:
-			if caller := hello.From; hello.Join {
-				caller.Incarnation = m.Incarnation
-				n.step(func() { n.core.Announced(caller) })
-			}
-		default:
-			return outOfPlace(m)
+		caller := c.caller.From
+		caller.Incarnation = m.Incarnation
+		caller.Meta = m.Meta
+		if m.Left {
+			c.view.core.CallerLeft(caller)
+		} else {
+			c.view.core.Announced(caller)
 		}
+	})
+}
+
+func (c *conn) pinged(m protocol.Ping) bool {
+	return c.stepIf(c.answering, func() {
+		c.silence.promised = m.Again
+		c.sendHeartbeat(protocol.Heartbeat{})
+	})
+}
+
+func (c *conn) callerGone() {
+	v := c.view
+	delete(v.listeners, c)
+	if !c.answering() || !c.caller.Join {
+		return
 	}
+	if v.spare[c.caller.From.Addr] == c {
+		delete(v.spare, c.caller.From.Addr)
+	}
+	v.core.CallerGone(c.caller.From.ID)
 }

@@ -12,17 +12,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 	"github.com/lockstep/lockstep/impl/topology/wire"
 )
 
 // A Node is a member of a cluster.
-type Node struct {
-	*View
-	id, addr string
-	core     *protocol.Core
-}
+type Node struct{ *View }
 
 // Start listens, and joins the cluster in the background. Seeds need not be up yet.
 func Start(config Config) (*Node, error) {
@@ -32,26 +29,34 @@ func Start(config Config) (*Node, error) {
 	}
 	listen, err := config.listenAddr()
 	if err != nil {
-		return nil, fieldError("Listen", err)
+		return nil, err
 	}
-	if config.TLS != nil && len(config.TLS.Certificates) == 0 && config.TLS.GetCertificate == nil {
-		return nil, errors.New("topology: TLS needs Certificates or GetCertificate to accept connections")
+	if err := checkMeta(config.Meta); err != nil {
+		return nil, err
+	}
+	secured, err := newSecurity(config.TLS, true)
+	if err != nil {
+		return nil, err
 	}
 	listener, err := config.Network.Listen(listen)
 	if err != nil {
 		return nil, fieldError("Listen", err)
 	}
-	n := &Node{addr: cmp.Or(config.Advertise, listener.Addr().String())}
-	n.id = cmp.Or(config.ID, n.addr)
-	if err := config.checkDialable("Advertise", n.addr); err != nil {
+	addr := cmp.Or(config.Advertise, listener.Addr().String())
+	id := cmp.Or(config.ID, addr)
+	if err := config.checkDialable("Advertise", addr); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	if err := wire.CheckName(n.id); err != nil {
+	if err := wire.CheckName(id); err != nil {
 		return nil, errors.Join(fieldError("ID", err), listener.Close())
 	}
 
-	n.core = protocol.NewCore(n.id, n.addr, config.Seeds, config.DirectOnly)
-	n.View = newView(config, n.core)
+	core := protocol.NewCore(id, addr, nil, config.DirectOnly)
+	core.SetMeta(config.Meta)
+	n := &Node{newView(config, core, secured)}
+	n.id = id
+	n.addr = addr
+	n.core = core
 	n.closeWith(n.ctx, listener)
 	beacons, err := n.hearBeacons()
 	if err != nil {
@@ -69,17 +74,36 @@ func (n *Node) ID() string { return n.id }
 // Addr returns the address at which others dial the node.
 func (n *Node) Addr() string { return n.addr }
 
-// Leave tells the cluster that the node is down, and closes it. If ctx ends before all listeners
+// SetMeta replaces the node's metadata, which spreads like any news. It may have up to
+// [protocol.MaxMeta] bytes.
+func (n *Node) SetMeta(meta string) error {
+	if err := checkMeta(meta); err != nil {
+		return err
+	}
+	return n.tryStep(func() { n.core.SetMeta(meta) })
+}
+
+func checkMeta(meta string) error {
+	if len(meta) > protocol.MaxMeta {
+		return fieldError("Meta", fmt.Errorf("it has %d bytes, and the limit is %d", len(meta), protocol.MaxMeta))
+	}
+	return nil
+}
+
+// Leave tells the cluster that the node has left, and closes it. If ctx ends before all peers
 // have been written to, Leave closes the node at once and returns ctx's error.
 func (n *Node) Leave(ctx context.Context) error {
 	var leaving []*conn
-	err := ErrClosed
-	n.step(n.core.Leave, func() {
-		err = nil
+	err := n.tryStep(func() {
+		n.core.Leave()
+		n.applyEffects(false)
 		n.stop()
-		for c := range n.listeners {
+		for c := range n.conns {
+			if !c.answering() && !c.calling.Load() {
+				continue
+			}
 			c.finish = true
-			signal(c.wake)
+			c.flush()
 			leaving = append(leaving, c)
 		}
 	})
@@ -106,7 +130,11 @@ func Follow(config Config) (*Client, error) {
 	if len(config.Seeds) == 0 && config.Discovery.Listen == "" {
 		return nil, errors.New("topology: a client needs Seeds or Discovery.Listen")
 	}
-	c := &Client{newView(config, protocol.NewFollower(config.Seeds))}
+	secured, err := newSecurity(config.TLS, false)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{newView(config, protocol.NewFollower(nil), secured)}
 	if _, err := c.hearBeacons(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}

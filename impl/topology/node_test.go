@@ -19,8 +19,8 @@ import (
 	"github.com/lockstep/lockstep/impl/topology"
 )
 
-// The tests here use real sockets, or replay a bug. The workloads in checker/systems/topology try
-// the rest of the contract: faults, timers, limits and every kind of bad input.
+// The tests here use real sockets. `lockstep verify topology` checks the protocol
+// against its spec.
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 

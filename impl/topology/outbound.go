@@ -2,16 +2,14 @@ package topology
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"maps"
-	"net"
+	"math/rand/v2"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/lockstep/lockstep/impl/topology/protocol"
-	"github.com/lockstep/lockstep/impl/topology/wire"
 )
 
 // A pacer spaces out the dials to one address, whether they fail or lead to short-lived connections.
@@ -45,84 +43,177 @@ func (v *View) pace(addr string) (*pacer, time.Duration) {
 	return p, 0
 }
 
-// dial runs an outbound connection from its pause to its loss.
-func (v *View) dial(addr string) {
-	c := v.newConn()
-	v.outbound[addr] = c
+// shareAbove is the size above which two members' calls to each other share one socket. Below it
+// sockets are plentiful, and two of them fail less often than one.
+const shareAbove = 8
+
+// A call is an outbound connection, from the decision to dial until it is lost.
+type call struct {
+	addr   string
+	pacer  *pacer
+	cancel context.CancelFunc
+	// turn ends the wait of a call that lets its target dial first. It is signalled by turnAt.
+	turn   chan struct{}
+	turnAt time.Duration
+
+	// conn is nil until the call is placed.
+	conn *conn
+	// greeted is set once the hello is sent.
+	greeted bool
+	// peer is the ID in the reply.
+	peer string
+}
+
+func (v *View) sharing() bool { return v.core != nil && v.machine.Size() > shareAbove }
+
+// dial starts a call. One that hearsay led to is in no hurry, since every member is making the same.
+func (v *View) dial(addr string, hearsay bool) {
+	ctx, cancel := context.WithCancel(v.ctx)
 	pacer, pause := v.pace(addr)
-	// After a hang-up the address may have a new connection, for which this one must not speak.
-	step := func(input func()) {
-		v.step(func() {
-			if v.outbound[addr] == c {
-				input()
-			}
-		})
+	out := &call{addr: addr, pacer: pacer, cancel: cancel, turn: make(chan struct{}, 1)}
+	v.outbound[addr] = out
+	if hearsay && v.core != nil {
+		// The news gets round first, and the dials do not all arrive at once.
+		linger := v.linger()
+		pause = max(pause, linger/2+rand.N(linger/2))
+	}
+	if hearsay && v.sharing() && addr < v.addr && v.spare[addr] == nil {
+		// If both ends dialled, they would have a socket each.
+		out.turnAt = v.clock.after(v.config.FailAfter / 2)
+	} else {
+		signal(out.turn)
 	}
 	v.tasks.Go(func() {
-		if pause > 0 && !sleep(c.ctx, pause) {
+		defer cancel()
+		if pause > 0 && !sleep(ctx, pause) {
 			return
 		}
-		err := v.connect(c, addr)
-		step(func() {
-			pacer.dialled = time.Now()
-			if err == nil {
-				c.open(v.machine.Connected(addr), 1)
-			}
-		})
-		if err == nil {
-			err = v.listenTo(c, addr, step)
+		select {
+		case <-out.turn:
+			v.place(out)
+		case <-ctx.Done():
 		}
-		c.end(addr, err)
-		step(func() {
-			delete(v.outbound, addr)
-			v.machine.Lost(addr)
-		})
 	})
 }
 
-func (v *View) connect(c *conn, addr string) error {
+// offer makes a member's incoming connection available for the call to that member.
+func (v *View) offer(c *conn) {
+	addr := c.caller.From.Addr
+	v.spare[addr] = c
+	if out := v.outbound[addr]; out != nil {
+		signal(out.turn)
+	}
+}
+
+// place makes a call on the target's own connection, if that is alive, or else runs a new one.
+func (v *View) place(out *call) {
+	var fresh *conn
+	var serverName string
+	v.step(func() {
+		if v.outbound[out.addr] != out {
+			return
+		}
+		spare := v.spare[out.addr]
+		if spare != nil && v.sharing() && spare.lively() {
+			delete(v.spare, out.addr)
+			spare.silence.due = v.clock.after(v.config.FailAfter)
+			spare.carry(out)
+			spare.greet()
+			return
+		}
+		fresh = v.newConn(true)
+		fresh.carry(out)
+		serverName = v.seeds.serverName(out.addr)
+	})
+	if fresh != nil {
+		fresh.end(out.addr, fresh.run(out, serverName))
+	}
+}
+
+func (c *conn) carry(out *call) {
+	c.call = out
+	out.conn = c
+}
+
+// run opens a socket for a call, and takes in its frames until it fails.
+func (c *conn) run(out *call, serverName string) error {
+	v := c.view
 	// Peers and beacons supply addresses too, and they must not lead a loopback cluster outside.
-	if err := v.config.checkExposure(addr); err != nil {
+	if err := v.config.checkExposure(out.addr); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(c.ctx, v.config.FailAfter)
-	defer cancel()
-	socket, err := v.config.Network.Dial(ctx, addr)
+	socket, err := v.config.Network.Dial(c.ctx, out.addr)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoAnswer, err)
 	}
-	return c.attach(socket, func(socket net.Conn) *tls.Conn {
-		config := v.config.TLS
-		if config.ServerName == "" {
-			config = config.Clone()
-			config.ServerName, _, _ = net.SplitHostPort(addr)
+	if err := c.attach(socket, serverName); err != nil {
+		return err
+	}
+	c.stepIf(c.current, c.greet)
+	err = c.converse()
+	// Only this goroutine sets the peer.
+	if out.peer == "" {
+		return fmt.Errorf("%w: %w", errNoReply, err)
+	}
+	return err
+}
+
+// current reports whether the connection carries a call that the machine still wants. After a
+// hang-up the address may have a new call, for which this one must not speak.
+func (c *conn) current() bool { return c.call != nil && c.view.outbound[c.call.addr] == c.call }
+
+// listening reports whether this side's call has been answered.
+func (c *conn) listening() bool { return c.call != nil && c.call.peer != "" }
+
+func (c *conn) greet() {
+	c.call.pacer.dialled = time.Now()
+	c.call.greeted = true
+	c.calling.Store(true)
+	c.send(c.view.machine.Connected(c.call.addr), 1)
+}
+
+func (c *conn) replied(reply protocol.Reply) bool {
+	expected := func() bool { return c.call != nil && !c.listening() }
+	return c.stepIf(expected, func() {
+		c.call.peer = reply.From.ID
+		c.silence.due = 0
+		if c.current() {
+			c.view.machine.Replied(c.call.addr, reply)
+			c.view.applyEffects(true)
 		}
-		return tls.Client(socket, config)
 	})
 }
 
-// listenTo feeds the machine the reply, and then the news, until the connection fails.
-func (v *View) listenTo(c *conn, addr string, step func(func())) error {
-	m, err := c.read(wire.MaxBody)
-	if err != nil {
-		return fmt.Errorf("%w: %w", errNoReply, err)
-	}
-	reply, ok := m.(protocol.Reply)
-	if !ok {
-		return outOfPlace(m)
-	}
-	step(func() { v.machine.Replied(addr, reply) })
-	for {
-		m, err := c.read(wire.MaxBody)
-		if err != nil {
-			return err
+func (c *conn) notified(news protocol.News) bool {
+	return c.stepIf(c.listening, func() {
+		if c.current() {
+			c.view.machine.Notified(c.call.addr, news.Entries)
+			c.view.applyEffects(true)
 		}
-		switch m := m.(type) {
-		case protocol.Heartbeat:
-		case protocol.News:
-			step(func() { v.machine.Notified(addr, m.Entries) })
-		default:
-			return outOfPlace(m)
-		}
+	})
+}
+
+func (c *conn) callEnded(silent bool) {
+	if !c.current() {
+		return
+	}
+	v, out := c.view, c.call
+	if !out.greeted {
+		out.pacer.dialled = time.Now()
+	}
+	delete(v.outbound, out.addr)
+	if silent {
+		v.machine.Silent(out.addr)
+	} else {
+		v.machine.Lost(out.addr)
+	}
+}
+
+func (v *View) hangUp(addr string) {
+	out := v.outbound[addr]
+	delete(v.outbound, addr)
+	out.cancel()
+	if out.conn != nil {
+		out.conn.close()
 	}
 }

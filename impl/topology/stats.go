@@ -16,7 +16,7 @@ type Stats struct {
 	Messages uint64
 	// MessageBytes is the size of their frames, before TLS and TCP add theirs.
 	MessageBytes uint64
-	// Heartbeats counts idle heartbeats, of [wire.HeaderSize] bytes each.
+	// Heartbeats counts pings and their answers, of [wire.HeaderSize] bytes each.
 	Heartbeats uint64
 	// FailedDials counts attempts to connect that reached nobody.
 	FailedDials uint64
@@ -33,6 +33,8 @@ type Stats struct {
 	OverLimit uint64
 	// DuplicateIDs counts meetings with another running node that has this node's ID.
 	DuplicateIDs uint64
+	// ExpiredCertificates counts the times that a certificate of this side's own expired while in use.
+	ExpiredCertificates uint64
 }
 
 var (
@@ -41,6 +43,7 @@ var (
 	errUntrusted   = errors.New("TLS handshake failed")
 	errFull        = errors.New("too many members or connections")
 	errDuplicateID = errors.New("another running node has this node's ID")
+	errExpired     = errors.New("this side's certificate has expired, so no new connection can be made until SetTLS replaces it")
 )
 
 // Stats returns the counts so far.
@@ -67,6 +70,7 @@ func (s *Stats) counter(cause error) *uint64 {
 		{wire.ErrInvalid, &s.Invalid},
 		{errFull, &s.OverLimit},
 		{errDuplicateID, &s.DuplicateIDs},
+		{errExpired, &s.ExpiredCertificates},
 		{errNoReply, &s.TurnedAway}, // last, as it wraps any more exact cause
 	} {
 		if errors.Is(cause, kind.err) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/impl/topology/protocol"
@@ -19,15 +19,26 @@ var ErrClosed = errors.New("topology: closed")
 type Member struct {
 	ID   string
 	Addr string
-	// Incarnation rises whenever the member has to deny being down, as it does after a restart.
+	// Incarnation rises whenever the member has to deny being down, as it does after a restart, and
+	// whenever its Meta changes.
 	Incarnation uint64
 	// Distance is the number of connections on the shortest route by which news of the member came:
 	// 0 for the node itself, and 1 for a neighbour. Where routes form a ring, a shorter may exist.
 	Distance int
+	// Meta is what the member gave as Config.Meta, or to [Node.SetMeta].
+	Meta string
+	// Suspect says that some node cannot reach the member, which has yet to deny being down. It is
+	// still a member, and no event marks this.
+	Suspect bool
+	// Left says that a departed member called [Node.Leave]. Otherwise it failed.
+	Left bool
 }
 
-func member(e protocol.Entry) Member {
-	return Member{ID: e.ID, Addr: e.Addr, Incarnation: e.Incarnation, Distance: e.Distance}
+func member(m protocol.Member) Member {
+	return Member{
+		ID: m.ID, Addr: m.Addr, Incarnation: m.Incarnation, Distance: m.Distance,
+		Meta: m.Meta, Suspect: m.Suspect, Left: m.Left,
+	}
 }
 
 // machine is what [protocol.Core] and [protocol.Follower] have in common.
@@ -36,10 +47,15 @@ type machine interface {
 	Replied(addr string, reply protocol.Reply)
 	Notified(addr string, entries []protocol.Entry)
 	Lost(addr string)
+	Silent(addr string)
 	Discovered(protocol.Peer)
+	SetSeeds(seeds []string)
+	Elapse(passed, grace time.Duration)
 	Sweep()
 	Drain() protocol.Effects
-	Entries() []protocol.Entry
+	Size() int
+	Members() []protocol.Member
+	Watched() map[string]bool
 	Bridges() []protocol.Peer
 }
 
@@ -47,6 +63,11 @@ type machine interface {
 type View struct {
 	config Config
 	codec  wire.Codec
+	// id, addr and core are zero for a client. For a node, core is the machine.
+	id, addr string
+	core     *protocol.Core
+	// security is nil without TLS.
+	security atomic.Pointer[security]
 	// ctx ends on Close, and takes every socket with it.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -56,30 +77,48 @@ type View struct {
 	mu        sync.Mutex
 	stopped   bool
 	machine   machine
-	outbound  map[string]*conn
+	seeds     seeds
+	clock     clock
+	rounds    rounds
+	conns     map[*conn]bool
+	outbound  map[string]*call
 	listeners map[*conn]bool
-	watchers  map[*Watcher]bool
-	pacers    map[string]*pacer
-	stats     Stats
+	// spare holds, by the caller's address, the incoming connections that could carry a call back.
+	spare map[string]*conn
+	// lingering says that a flush of the listeners' backlogs is on its way.
+	lingering bool
+	// batched holds the latest entry for each node that is waiting for it.
+	batched map[string]protocol.Entry
+	// troubles wait to be logged once the lock is released.
+	troubles []trouble
+	watchers map[*Watcher]bool
+	pacers   map[string]*pacer
+	stats    Stats
 }
 
-func newView(config Config, m machine) *View {
+func newView(config Config, m machine, secured *security) *View {
 	v := &View{
 		config:    config,
 		codec:     wire.Codec{Cluster: config.Cluster},
 		machine:   m,
-		outbound:  map[string]*conn{},
+		conns:     map[*conn]bool{},
+		outbound:  map[string]*call{},
+		batched:   map[string]protocol.Entry{},
+		spare:     map[string]*conn{},
 		listeners: map[*conn]bool{},
 		watchers:  map[*Watcher]bool{},
 		pacers:    map[string]*pacer{},
 	}
+	v.clock = newClock(config)
+	v.security.Store(secured)
 	v.ctx, v.cancel = context.WithCancel(context.Background())
 	return v
 }
 
 // run makes the first dials, and starts the housekeeping.
 func (v *View) run() {
-	v.step(func() {})
+	v.step(func() { v.addSeeds(v.config.Seeds) })
+	v.tasks.Go(v.keepTime)
 	v.every(v.config.Forget/protocol.TombstoneLife, func() {
 		v.step(func() {
 			v.machine.Sweep()
@@ -98,16 +137,16 @@ func (v *View) list(up bool) []Member {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	var members []Member
-	for _, e := range v.machine.Entries() {
-		if e.Up == up {
-			members = append(members, member(e))
+	for _, m := range v.machine.Members() {
+		if m.Listed == up {
+			members = append(members, member(m))
 		}
 	}
 	return members
 }
 
 // Bridges returns the nodes to which a connection is open, in order of ID, each with the
-// incarnation that answered. A client has at most one.
+// incarnation and the metadata that answered. A client has at most one.
 func (v *View) Bridges() []Member {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -116,7 +155,7 @@ func (v *View) Bridges() []Member {
 	}
 	var members []Member
 	for _, p := range v.machine.Bridges() {
-		members = append(members, member(protocol.Entry{Peer: p, Distance: 1}))
+		members = append(members, member(protocol.Member{Peer: p, Distance: 1}))
 	}
 	return members
 }
@@ -137,56 +176,6 @@ func (v *View) stop() {
 	v.stopped = true
 	for w := range v.watchers {
 		w.end(ErrClosed)
-	}
-}
-
-// step gives the machine one input, does what it asks and then the rest, as one atomic change.
-func (v *View) step(input func(), then ...func()) {
-	v.mu.Lock()
-	if v.stopped {
-		v.mu.Unlock()
-		return
-	}
-	input()
-	effects := v.machine.Drain()
-	v.apply(effects)
-	for _, do := range then {
-		do()
-	}
-	v.mu.Unlock()
-
-	// The logger is the user's code, so it runs outside the lock.
-	for _, p := range effects.Duplicates {
-		v.refuse(p.Addr, errDuplicateID)
-	}
-	for range effects.Refused {
-		v.refuse("", errFull)
-	}
-}
-
-func (v *View) apply(effects protocol.Effects) {
-	for _, addr := range effects.Hangup {
-		v.outbound[addr].close()
-		delete(v.outbound, addr)
-	}
-	for _, addr := range effects.Dial {
-		v.dial(addr)
-	}
-	for entries := range slices.Chunk(effects.Notify, protocol.MaxMembers) {
-		frame := v.codec.Encode(protocol.News{Entries: entries})
-		for c := range v.listeners {
-			c.enqueue(frame, len(entries))
-		}
-	}
-	if effects.Announce != 0 {
-		for _, c := range v.outbound {
-			c.enqueue(v.codec.Encode(protocol.Announce{Incarnation: effects.Announce}), 1)
-		}
-	}
-	for _, e := range effects.Changes {
-		for w := range v.watchers {
-			w.push(e)
-		}
 	}
 }
 

@@ -16,11 +16,16 @@ const maxLag = 4 * protocol.MaxMembers
 // An Event says that a member was added to Members, or removed. For each ID the two alternate.
 // A member that moves to another address goes down and comes up.
 type Event struct {
-	Up     bool
-	Member Member
+	Up bool
+	// Updated says, beside Up, that a present member has new Meta. Only [View.WatchUpdates] gives these.
+	Updated bool
+	Member  Member
 }
 
 func (e Event) String() string {
+	if e.Updated {
+		return "UPDATE " + e.Member.ID
+	}
 	if e.Up {
 		return "UP " + e.Member.ID
 	}
@@ -31,6 +36,8 @@ func (e Event) String() string {
 type Watcher struct {
 	view *View
 	wake chan struct{}
+	// updates says that changes of metadata are wanted too.
+	updates bool
 
 	// Guarded by view.mu.
 	events []Event
@@ -38,18 +45,23 @@ type Watcher struct {
 }
 
 // Watch returns a watcher whose first events bring up the present members. Close it when done.
-func (v *View) Watch() *Watcher {
+func (v *View) Watch() *Watcher { return v.watch(false) }
+
+// WatchUpdates is Watch, with one more event whenever a member's Meta changes.
+func (v *View) WatchUpdates() *Watcher { return v.watch(true) }
+
+func (v *View) watch(updates bool) *Watcher {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	w := &Watcher{view: v, wake: make(chan struct{}, 1)}
+	w := &Watcher{view: v, wake: make(chan struct{}, 1), updates: updates}
 	if v.stopped {
 		w.end(ErrClosed)
 		return w
 	}
 	v.watchers[w] = true
-	for _, e := range v.machine.Entries() {
-		if e.Up {
-			w.push(e)
+	for _, m := range v.machine.Members() {
+		if m.Listed {
+			w.push(protocol.Change{Member: m})
 		}
 	}
 	return w
@@ -87,12 +99,15 @@ func (w *Watcher) pop() (event Event, ok bool, err error) {
 	return event, true, nil
 }
 
-func (w *Watcher) push(e protocol.Entry) {
+func (w *Watcher) push(change protocol.Change) {
+	if change.Updated && !w.updates {
+		return
+	}
 	if len(w.events) == maxLag {
 		w.end(ErrLagged)
 		return
 	}
-	w.events = append(w.events, Event{Up: e.Up, Member: member(e)})
+	w.events = append(w.events, Event{Up: change.Listed, Updated: change.Updated, Member: member(change.Member)})
 	signal(w.wake)
 }
 

@@ -17,18 +17,17 @@ import (
 const (
 	heartbeat = 150 * time.Millisecond
 	failAfter = 3 * heartbeat
-	retry     = 40 * time.Millisecond
-	forget    = 3 * time.Second
-	// stillFor outlasts a silent connection's failure, and a silent dial's after it.
-	stillFor = 2*failAfter + 3*retry
-	// patience bounds the wait for a quiet cluster.
-	patience = 25 * time.Second
+	// grace is long for these timers, as on real time the news may be waiting for a busy machine.
+	grace  = 2 * failAfter
+	retry  = 40 * time.Millisecond
+	forget = 3 * time.Second
 	// movedBy is the distance from a host's usual address to its other one.
 	movedBy = 100
 )
 
-// churn runs random joins, leaves, cuts and restarts. Membership is not linearizable across nodes,
-// so it claims that of each node's own reads and events, and the spec's properties when all is quiet.
+// churn runs random joins, leaves, cuts, pauses and restarts. Membership is not linearizable across
+// nodes, so it claims that of each node's own reads and events. The spec judges the rest: its
+// invariants whenever all is quiet, and NoFalseDown from one such moment to the next.
 func churn() checker.History {
 	return checker.Workload[plan, *record]{
 		Name: "churn", Draw: drawPlan, Run: runChurn, Judge: judgeChurn, Runs: 120, RealRuns: 12,
@@ -36,13 +35,22 @@ func churn() checker.History {
 }
 
 type record struct {
+	Plan  plan       `json:"-"`
 	Quiet []snapshot `json:"quiet"`
 	Views []*viewLog `json:"views"`
 }
 
 func judgeChurn(env *checker.Env, r *record) error {
-	for _, s := range r.Quiet {
-		if err := s.check(); err != nil {
+	j, err := newJudge(env, r.Plan)
+	if err != nil {
+		return err
+	}
+	for i, s := range r.Quiet {
+		err := j.checkQuiet(s)
+		if err == nil && i > 0 {
+			err = j.checkDrops(r.Quiet[i-1], s)
+		}
+		if err != nil {
 			return fmt.Errorf("after %d steps: %w", s.Steps, err)
 		}
 	}
@@ -57,6 +65,8 @@ type cluster struct {
 	// hosts is indexed by host less 1.
 	hosts  []*freeHost
 	record record
+	// harm is what has been wrong since the last snapshot.
+	harm harm
 }
 
 type freeHost struct {
@@ -67,6 +77,7 @@ type freeHost struct {
 
 func runChurn(env *checker.Env, p plan) (_ *record, err error) {
 	c := &cluster{env: env, plan: p, net: network.New(network.Options{Sockets: env.Server != nil, Latency: p.latency})}
+	c.record.Plan = p
 	if s, ok := env.Server.(*sockets); ok {
 		s.current.Store(c.net)
 	}
@@ -86,11 +97,17 @@ func runChurn(env *checker.Env, p plan) (_ *record, err error) {
 			return nil, err
 		}
 	}
+	if p.Formed {
+		if err := c.settle(0, false); err != nil {
+			return &c.record, err
+		}
+	}
 	for i, s := range p.Steps {
 		time.Sleep(s.After)
 		if err := c.do(s, i); err != nil {
 			return &c.record, fmt.Errorf("step %d, %+v: %w", i+1, s, err)
 		}
+		c.noteHarm(c.barred)
 	}
 	return &c.record, c.settle(len(p.Steps), false)
 }
@@ -98,7 +115,7 @@ func runChurn(env *checker.Env, p plan) (_ *record, err error) {
 func (c *cluster) configure(host int) topology.Config {
 	config := topology.Config{
 		ID: name(host), Listen: addr(host), DirectOnly: c.plan.Direct, TLS: c.tls,
-		Heartbeat: heartbeat, FailAfter: failAfter, Retry: retry, Forget: forget,
+		Heartbeat: heartbeat, FailAfter: failAfter, Grace: grace, Retry: retry, Forget: forget,
 		Logger: c.env.Log.With("host", host), Network: c.net.Host(host),
 	}
 	seeds := []int{1}
@@ -150,13 +167,38 @@ func (c *cluster) do(s step, done int) error {
 		return &checker.InputError{Err: errors.New("there is no such node")}
 	}
 	h := c.hosts[s.A-1]
+	if slices.Contains(stopping, s.Do) {
+		c.harm.Stopped = append(c.harm.Stopped, s.A)
+	}
 	switch s.Do {
 	case doSettle, doForget:
 		return c.settle(done, s.Do == doForget)
 	case doCut:
 		c.onConn(s, (*network.Conn).Cut)
 	case doStall:
-		c.onConn(s, (*network.Conn).Stall)
+		c.onConn(s, c.stall)
+	case doBlock:
+		c.block(s.A, s.B, network.Drop)
+	case doSever:
+		c.sever(s.A, s.B, network.Drop)
+	case doRefuse:
+		c.sever(s.A, s.B, network.Refuse)
+	case doStrand:
+		for _, other := range c.plan.nodes() {
+			if other != s.B {
+				c.sever(s.A, other, network.Drop)
+			}
+		}
+	case doPause:
+		c.net.Freeze(s.A, true)
+		c.noteHarm(c.barred)
+		time.Sleep(time.Duration(s.B) * failAfter / 2)
+		c.net.Freeze(s.A, false)
+	case doUpdate:
+		h.config.Meta = fmt.Sprint("after step ", done)
+		if h.process != nil {
+			return h.node.SetMeta(h.config.Meta)
+		}
 	case doCrash:
 		return h.stop()
 	case doLeave:
@@ -180,16 +222,34 @@ func (c *cluster) do(s step, done int) error {
 		}
 		c.net.Split(side...)
 	case doHeal:
-		c.net.Split()
+		c.net.Heal()
 	default:
 		heal, err := c.env.Inject(s.Do)
 		if err != nil {
 			return err
 		}
+		// A reset is mended at once, but the other faults keep every connection from working for a while.
+		c.noteHarm(func(route) bool { return s.Do != "reset" })
 		time.Sleep(time.Duration(s.B) * heartbeat / 2)
 		return heal()
 	}
 	return nil
+}
+
+func (c *cluster) sever(a, b int, barrier network.Barrier) {
+	c.block(a, b, barrier)
+	c.block(b, a, barrier)
+}
+
+func (c *cluster) block(from, to int, barrier network.Barrier) {
+	if from != to {
+		c.net.Block(from, to, barrier)
+	}
+}
+
+func (c *cluster) stall(conn *network.Conn) {
+	conn.Stall()
+	c.noteHarm(func(r route) bool { return r == route{conn.From, conn.To} || r == route{conn.To, conn.From} })
 }
 
 // onConn hurts the connection from A to B or, if there is none, some other one to B.
@@ -199,59 +259,4 @@ func (c *cluster) onConn(s step, hurt func(*network.Conn)) {
 	if i := slices.IndexFunc(conns, func(conn *network.Conn) bool { return conn.From >= s.A }); len(conns) > 0 {
 		hurt(conns[max(i, 0)])
 	}
-}
-
-// settle waits until nothing has happened for longer than any timer, and records what all then see.
-func (c *cluster) settle(done int, forgotten bool) error {
-	const ticks = 4
-	need := ticks
-	if forgotten {
-		need += int((forget + forget/8) / (stillFor / ticks))
-	}
-	last, still := c.activity(), 0
-	for range patience / (stillFor / ticks) {
-		time.Sleep(stillFor / ticks)
-		if now := c.activity(); now != last {
-			last, still = now, 0
-		}
-		if still++; still <= need {
-			continue
-		}
-		s := c.snapshot(done, forgotten)
-		// On real time a busy machine can pass for a quiet cluster, so a bad state must last.
-		if s.searching() || c.env.Server != nil && s.check() != nil {
-			continue
-		}
-		c.record.Quiet = append(c.record.Quiet, s)
-		return nil
-	}
-	return errors.Join(fmt.Errorf("the cluster is not quiet and right after %v, against Terminates", patience), c.snapshot(done, forgotten).check())
-}
-
-// activity changes whenever a node says or learns something.
-func (c *cluster) activity() (sum uint64) {
-	for _, h := range c.hosts {
-		if h.process != nil {
-			sum += h.Stats().Messages + h.log.events.Load()
-		}
-	}
-	return sum
-}
-
-func (c *cluster) snapshot(done int, forgotten bool) snapshot {
-	s := snapshot{Steps: done, Direct: c.plan.Direct, Beacons: c.plan.Beacons, Tree: c.plan.tree(), Forgotten: forgotten}
-	for i, h := range c.hosts {
-		if h.process == nil {
-			continue
-		}
-		seen := sight{
-			ID: h.config.ID, Addr: h.config.Listen, Client: h.node == nil, Apart: !c.net.Reaches(0, i+1),
-			Members: h.Members(), Departed: h.Departed(), Bridges: h.Bridges(), Stats: h.Stats(),
-		}
-		for _, seed := range h.config.Seeds {
-			seen.Seeds = append(seen.Seeds, network.Resolve(seed))
-		}
-		s.Hosts = append(s.Hosts, seen)
-	}
-	return s
 }

@@ -13,10 +13,11 @@ import (
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// The driver's clock. Every step outlasts the pause before a dial, only Expire outlasts a
-// tombstone, and no run lasts until a heartbeat or a second beacon.
+// The driver's clock. Every step outlasts the pause before a dial or a batch, only Convict outlasts a
+// grace period, only Expire a tombstone, and no run lasts until a heartbeat or a second beacon.
 const (
 	drivenRetry = time.Millisecond
+	drivenGrace = 4 * time.Minute
 	never       = 10_000 * time.Hour
 )
 
@@ -36,7 +37,8 @@ type driver struct {
 	callers int
 	// running is indexed by host, and is nil for one that is down.
 	running []*driven
-	entries map[entry]tla.Value
+	paused  map[int]bool
+	blocked map[route]bool
 }
 
 type driven struct {
@@ -47,6 +49,7 @@ type driven struct {
 	// writtenBefore is what earlier runs of this host wrote.
 	writtenBefore int
 	failedDials   uint64
+	silences      uint64
 }
 
 func drive(env *checker.Env) (checker.Driver, error) {
@@ -54,7 +57,8 @@ func drive(env *checker.Env) (checker.Driver, error) {
 		env:     env,
 		net:     network.New(network.Options{Manual: true, Sockets: env.Server != nil}),
 		nodes:   env.Constants["N"].Int(),
-		entries: map[entry]tla.Value{},
+		paused:  map[int]bool{},
+		blocked: map[route]bool{},
 	}
 	d.callers = d.nodes + env.Constants["C"].Int()
 	d.running = make([]*driven, d.callers+1)
@@ -70,7 +74,7 @@ func (d *driver) start(host int) error {
 	shape := d.env.Init["shape"]
 	config := topology.Config{
 		ID: name(host), Listen: addr(host), DirectOnly: d.env.Constants["Direct"].Bool(),
-		Heartbeat: never, Retry: drivenRetry, Forget: drivenForget(host),
+		Heartbeat: never, Grace: drivenGrace, Retry: drivenRetry, Forget: drivenForget(host),
 		Logger: d.env.Log, Network: d.net.Host(host),
 		Discovery: topology.Discovery{Interval: never},
 	}
@@ -94,6 +98,9 @@ func (d *driver) start(host int) error {
 
 func (d *driver) Do(action tla.Action) error {
 	a, b, n := action.Arg("a").Int(), action.Arg("b").Int(), action.Arg("n").Int()
+	if d.paused[a] && action.Name != "Cut" {
+		return declineUnless(false, "%d is paused", a)
+	}
 	var err error
 	switch action.Name {
 	case "Connect":
@@ -102,7 +109,7 @@ func (d *driver) Do(action tla.Action) error {
 		if err = d.answerDial(a, b, network.ErrRefused); err == nil {
 			d.running[a].failedDials++
 		}
-	case "Deliver", "DeliverAnnounce", "Notice", "Cut":
+	case "Deliver", "DeliverAnnounce", "Notice", "Silence", "Cut":
 		err = d.onConn(action.Name, a, b)
 	case "Discover":
 		err = declineUnless(d.conn(a, b) == nil && !slices.Contains(d.net.Dials.Held(), dial(a, b)) && d.net.Relay(addr(b), addr(a)),
@@ -115,8 +122,18 @@ func (d *driver) Do(action tla.Action) error {
 		}
 	case "Split":
 		d.split(action.Arg("side"))
+	case "Block":
+		d.block(a, b)
+	case "Sever":
+		d.block(a, b)
+		d.block(b, a)
 	case "Heal":
-		d.net.Split()
+		d.net.Heal()
+		clear(d.blocked)
+	case "Pause", "Resume":
+		d.pause(n, action.Name == "Pause")
+	case "Convict":
+		err = d.convict()
 	case "Expire":
 		time.Sleep(drivenForget(action.Arg("who").Members()[0].Int()) * 11 / 10)
 	default:
@@ -181,6 +198,9 @@ func (d *driver) onConn(action string, a, b int) error {
 		c.Release(0, outbox[0].size)
 	case action == "Notice" && broken && len(inbox) == 0:
 		c.ReleaseEnd()
+	case action == "Silence" && broken && len(inbox) == 0:
+		c.TimeOut()
+		d.running[a].silences++
 	case action == "Cut" && !broken:
 		c.Cut()
 	default:
@@ -196,6 +216,41 @@ func (d *driver) split(side tla.Value) {
 		hosts = append(hosts, n.Int())
 	}
 	d.net.Split(hosts...)
+	d.cutUnreachable()
+}
+
+func (d *driver) block(a, b int) {
+	d.blocked[route{a, b}] = true
+	d.net.Block(a, b, network.Drop)
+	d.cutUnreachable()
+}
+
+// pause stands a node still by giving it no input. It has no timer running that matters.
+func (d *driver) pause(n int, paused bool) {
+	d.paused[n] = paused
+	d.net.Freeze(n, paused)
+	d.cutUnreachable()
+}
+
+// convict lets a grace period pass.
+func (d *driver) convict() error {
+	before := d.listed()
+	time.Sleep(drivenGrace)
+	d.env.Wait()
+	return declineUnless(d.listed() != before, "a grace period passed, and nobody dropped a member")
+}
+
+// listed counts the members of all hosts.
+func (d *driver) listed() (count int) {
+	for _, p := range d.running {
+		if p != nil {
+			count += len(p.Members())
+		}
+	}
+	return count
+}
+
+func (d *driver) cutUnreachable() {
 	for _, c := range d.net.Conns() {
 		if !d.net.Reaches(c.From, c.To) {
 			c.Cut()

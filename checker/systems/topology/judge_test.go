@@ -9,6 +9,8 @@ import (
 	"github.com/lockstep/lockstep/impl/topology"
 )
 
+var pairPlan = plan{Seeds: [][]int{{}, {1}}, Clients: 1, Direct: true}
+
 // quietPair is two bridged nodes and a client, with nothing wrong.
 func quietPair() snapshot {
 	at := func(host, distance int) topology.Member {
@@ -16,31 +18,74 @@ func quietPair() snapshot {
 	}
 	list := func(members ...topology.Member) []topology.Member { return members }
 	return snapshot{Hosts: []sight{
-		{ID: name(1), Addr: addr(1), Members: list(at(1, 0), at(2, 1)), Bridges: list(at(2, 1))},
-		{ID: name(2), Addr: addr(2), Members: list(at(1, 1), at(2, 0)), Bridges: list(at(1, 1)), Seeds: []string{addr(1)}},
-		{ID: name(3), Client: true, Members: list(at(1, 1), at(2, 2)), Bridges: list(at(1, 1))},
+		{Host: 1, ID: name(1), Addr: addr(1), Members: list(at(1, 0), at(2, 1)), Bridges: list(at(2, 1))},
+		{Host: 2, ID: name(2), Addr: addr(2), Members: list(at(1, 1), at(2, 0)), Bridges: list(at(1, 1)), Seeds: []int{1}},
+		{Host: 3, ID: name(3), Client: true, Members: list(at(1, 1), at(2, 2)), Bridges: list(at(1, 1))},
 	}}
 }
 
+func judgePair(t *testing.T, quiet ...snapshot) error {
+	env := &checker.Env{Context: t.Context(), Files: os.DirFS("../../..")}
+	views := []*viewLog{{Name: "n1", Lines: []*viewLine{{From: 1, To: 2}}}}
+	return judgeChurn(env, &record{Plan: pairPlan, Quiet: quiet, Views: views})
+}
+
 func TestQuietClusterIsJudged(t *testing.T) {
-	if err := quietPair().check(); err != nil {
+	if err := judgePair(t, quietPair()); err != nil {
 		t.Fatal(err)
 	}
-	for want, spoil := range map[string]func(*snapshot){
-		"Complete":       func(s *snapshot) { s.Hosts[0].Members = s.Hosts[0].Members[:1] },
-		"Accurate":       func(s *snapshot) { s.Hosts = s.Hosts[:1] },
-		"Bridged":        func(s *snapshot) { s.Hosts[1].Bridges = nil },
-		"ClientsFollow":  func(s *snapshot) { s.Hosts[2].Members = s.Hosts[2].Members[:1] },
-		"within reach":   func(s *snapshot) { s.Hosts[2].Apart = true },
-		"but that node":  func(s *snapshot) { s.Hosts[0].Members[1].Incarnation++ },
-		"at distance 2":  func(s *snapshot) { s.Hosts[0].Members[1].Distance++ },
-		"have forgotten": func(s *snapshot) { s.Forgotten, s.Hosts[0].Departed = true, s.Hosts[1].Members },
-		"its counters":   func(s *snapshot) { s.Hosts[0].Stats.Invalid++ },
+	for _, test := range []struct {
+		want  string
+		spoil func(*snapshot)
+	}{
+		{"breaks Complete", func(s *snapshot) { s.Hosts[0].Members = s.Hosts[0].Members[:1] }},
+		{"breaks Complete", func(s *snapshot) { s.Hosts[0].Members[1].Suspect = true }},
+		{"breaks Accurate", func(s *snapshot) {
+			s.Hosts = s.Hosts[:1]
+			s.Hosts[0].Bridges = nil
+		}},
+		{"breaks Accurate", func(s *snapshot) { s.Blocked = []route{{1, 2}, {2, 1}} }},
+		{"breaks Bridged", func(s *snapshot) { s.Hosts[1].Bridges = nil }},
+		{"breaks DirectOnly", func(s *snapshot) { s.Hosts[1].Seeds = nil }},
+		{"breaks NoSelfBridge", func(s *snapshot) { s.Hosts[0].Bridges = s.Hosts[0].Members }},
+		{"breaks ClientsFollow", func(s *snapshot) { s.Hosts[2].Members = s.Hosts[2].Members[:1] }},
+		{"breaks ClientsFollow", func(s *snapshot) { s.Blocked = []route{{3, 1}} }},
+		{"breaks ClientsFollow", func(s *snapshot) { s.Hosts[2].Bridges = s.Hosts[2].Members }},
+		{"breaks Current", func(s *snapshot) { s.Hosts[0].Members[1].Incarnation++ }},
+		{"breaks Current", func(s *snapshot) { s.Hosts[2].Members[1].Incarnation++ }},
+		{"breaks TrueDistance", func(s *snapshot) { s.Hosts[0].Members[1].Distance++ }},
+		{"breaks BoundedDistance", func(s *snapshot) { s.Hosts[0].Members[1].Distance = 4 }},
+		{"never was a node", func(s *snapshot) { s.Hosts[0].Members[1].ID = "ghost" }},
+		{"but that node", func(s *snapshot) { s.Hosts[0].Members[1].Addr = addr(9) }},
+		{"but that node", func(s *snapshot) { s.Hosts[2].Members[1].Meta = "stale" }},
+		{"have forgotten", func(s *snapshot) { s.Hosts[2].Departed = s.Hosts[1].Members }},
+		{"its counters", func(s *snapshot) { s.Hosts[0].Stats.Invalid++ }},
 	} {
 		s := quietPair()
-		spoil(&s)
-		if err := s.check(); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error about %q", err, want)
+		test.spoil(&s)
+		if err := judgePair(t, s); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("got %v, want an error with %q", err, test.want)
+		}
+	}
+}
+
+func TestDropsAreJudged(t *testing.T) {
+	for _, test := range []struct {
+		name  string
+		harm  harm
+		legal bool
+	}{
+		{"nothing was wrong", harm{}, false},
+		{"only the client was cut off", harm{Blocked: []route{{3, 1}}}, false},
+		{"the member was restarted", harm{Stopped: []int{2}}, true},
+		{"the two were severed", harm{Blocked: []route{{1, 2}, {2, 1}}}, true},
+	} {
+		after := quietPair()
+		after.Harm = test.harm
+		after.Drops = []drop{{Host: 1, Member: name(2)}}
+		err := judgePair(t, quietPair(), after)
+		if (err == nil) != test.legal || err != nil && !strings.Contains(err.Error(), "NoFalseDown") {
+			t.Errorf("%s: %v", test.name, err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,55 +35,35 @@ func frames(stream []byte) ([]frame, error) {
 	return all, nil
 }
 
-// entry is the spec's record of that name.
-type entry struct {
-	node, dist int
-	inc        uint64
-	up         bool
-}
-
-// rows are one caller's parts of the spec's variables, indexed by node less 1.
-type rows struct{ view, conn, bridge, inbox, outbox []tla.Value }
-
 func (d *driver) Observe() (tla.State, error) {
-	var running, apart, view, conn, bridge, inbox, outbox []tla.Value
+	var all []*rows
+	var running, apart, paused, blocked []tla.Value
 	conns, dials := d.net.Conns(), d.net.Dials.Held()
 	for a := 1; a <= d.callers; a++ {
-		r := d.blankRows()
+		r := blankRows(d.nodes)
 		if err := errors.Join(d.observeProcess(a, r), d.observeNetwork(a, r, conns, dials)); err != nil {
 			return nil, fmt.Errorf("%s: %w", name(a), err)
 		}
-		view, conn, bridge = append(view, tla.Seq(r.view...)), append(conn, tla.Seq(r.conn...)), append(bridge, tla.Seq(r.bridge...))
-		inbox, outbox = append(inbox, tla.Seq(r.inbox...)), append(outbox, tla.Seq(r.outbox...))
+		all = append(all, r)
 		if d.running[a] != nil {
 			running = append(running, tla.Int(a))
 		}
-		if !d.net.Reaches(1, a) {
+		if d.net.Apart(a) {
 			apart = append(apart, tla.Int(a))
 		}
+		if d.paused[a] {
+			paused = append(paused, tla.Int(a))
+		}
 	}
-	return tla.State{
-		"running": tla.Set(running...), "apart": tla.Set(apart...), "view": tla.Seq(view...), "conn": tla.Seq(conn...),
-		"bridge": tla.Seq(bridge...), "inbox": tla.Seq(inbox...), "outbox": tla.Seq(outbox...),
-	}, nil
-}
-
-func (d *driver) blankRows() rows {
-	each := func(v tla.Value) []tla.Value { return slices.Repeat([]tla.Value{v}, d.nodes) }
-	r := rows{each(tla.Value{}), each(tla.String("none")), each(tla.Int(0)), each(tla.Seq()), each(tla.Seq())}
-	for i := range r.view {
-		r.view[i] = d.value(entry{node: i + 1})
+	for r := range d.blocked {
+		blocked = append(blocked, tla.Seq(tla.Int(r.From), tla.Int(r.To)))
 	}
-	return r
-}
-
-func (d *driver) value(e entry) tla.Value {
-	v, ok := d.entries[e]
-	if !ok {
-		v = tla.Record(map[string]tla.Value{"node": tla.Int(e.node), "inc": tla.Int(e.inc), "up": tla.Bool(e.up), "dist": tla.Int(e.dist)})
-		d.entries[e] = v
-	}
-	return v
+	state := stateOfRows(all)
+	state["running"] = tla.Set(running...)
+	state["apart"] = tla.Set(apart...)
+	state["paused"] = tla.Set(paused...)
+	state["blocked"] = tla.Set(blocked...)
+	return state, nil
 }
 
 // node returns the number of the node with this ID and address.
@@ -94,30 +75,23 @@ func (d *driver) node(id, address string) (int, error) {
 	return n, nil
 }
 
-func (d *driver) observeProcess(a int, r rows) error {
+func (d *driver) observeProcess(a int, r *rows) error {
 	p := d.running[a]
 	if p == nil {
 		return nil
 	}
-	members, departed := p.Members(), p.Departed()
-	for i, m := range slices.Concat(members, departed) {
-		n, err := d.node(m.ID, m.Addr)
-		if err != nil {
-			return err
-		}
-		r.view[n-1] = d.value(entry{n, m.Distance, m.Incarnation, i < len(members)})
-	}
-	for _, m := range p.Bridges() {
-		n, err := d.node(m.ID, m.Addr)
-		if err != nil {
-			return err
-		}
-		r.bridge[n-1] = tla.Int(m.Incarnation)
+	members := p.Members()
+	if err := r.fill(members, p.Departed(), p.Bridges(), p.node == nil, d.node); err != nil {
+		return err
 	}
 	stats, written := p.Stats(), d.net.Written(a)-p.writtenBefore
 	// A cut before the reply looks like being turned away.
-	if stats != (topology.Stats{Messages: stats.Messages, TurnedAway: stats.TurnedAway, MessageBytes: uint64(written), FailedDials: p.failedDials}) {
-		return fmt.Errorf("it wrote %d bytes, had %d dials fail and was sent nothing wrong, but its counters are %+v", written, p.failedDials, stats)
+	want := topology.Stats{
+		Messages: stats.Messages, TurnedAway: stats.TurnedAway,
+		MessageBytes: uint64(written), FailedDials: p.failedDials, SilentPeers: p.silences,
+	}
+	if stats != want {
+		return fmt.Errorf("its counters are %+v, and should be %+v", stats, want)
 	}
 	return p.checkEvents(members)
 }
@@ -144,7 +118,7 @@ func (p *driven) checkEvents(members []topology.Member) error {
 	return nil
 }
 
-func (d *driver) observeNetwork(a int, r rows, conns []*network.Conn, dials []network.Dial) error {
+func (d *driver) observeNetwork(a int, r *rows, conns []*network.Conn, dials []network.Dial) error {
 	claim := func(b int, state string) error {
 		if b < 1 || b > d.nodes || r.conn[b-1].Text() != "none" {
 			return fmt.Errorf("it makes a second connection to %d, or one to no node", b)
@@ -193,14 +167,24 @@ func (d *driver) queue(stream []byte) (tla.Value, error) {
 	return tla.Seq(items...), err
 }
 
+// news returns a message in the spec's form, which hides every order that is not promised.
 func (d *driver) news(reply uint64, entries []protocol.Entry) (tla.Value, error) {
-	items := make([]tla.Value, len(entries))
+	all := make([]entry, len(entries))
 	for i, e := range entries {
 		n, err := d.node(e.ID, e.Addr)
 		if err != nil {
 			return tla.Value{}, err
 		}
-		items[i] = d.value(entry{n, e.Distance, e.Incarnation, e.Up})
+		all[i] = entry{node: n, inc: e.Incarnation, up: e.Up, left: e.Left, dist: e.Distance}
+	}
+	byDistance := func(a, b entry) int { return cmp.Compare(a.dist, b.dist) }
+	// A reply that is not nearest first is left as it is, for the spec to object to.
+	if reply == 0 || slices.IsSortedFunc(all, byDistance) {
+		slices.SortStableFunc(all, func(a, b entry) int { return cmp.Or(byDistance(a, b), cmp.Compare(a.node, b.node)) })
+	}
+	items := make([]tla.Value, len(all))
+	for i, e := range all {
+		items[i] = e.value()
 	}
 	return tla.Record(map[string]tla.Value{"reply": tla.Int(reply), "entries": tla.Seq(items...)}), nil
 }

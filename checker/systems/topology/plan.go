@@ -19,6 +19,8 @@ type plan struct {
 	TLS     bool    `json:"tls,omitempty"`
 	// Alias gives the seeds by another name than the one that they advertise.
 	Alias bool `json:"alias,omitempty"`
+	// Formed makes the first step wait until the cluster is quiet.
+	Formed bool `json:"formed,omitempty"`
 	// Latency picks the delay between each pair of hosts.
 	Latency uint64 `json:"latency"`
 	Steps   []step `json:"steps"`
@@ -45,14 +47,23 @@ const (
 	doMove    = "move"    // the same, at its other address
 	doReturn  = "return"  // the same, once it has been down for about as long as a tombstone lasts
 	doSplit   = "split"   // silence all traffic between the nodes A to B and the rest
+	doBlock   = "block"   // silence the connections that A dials to B
+	doSever   = "sever"   // the same, both ways
+	doRefuse  = "refuse"  // reset and refuse them, both ways
+	doStrand  = "strand"  // sever A from every node but B
+	doPause   = "freeze"  // let nothing reach or leave A, for longer the higher B is
+	doUpdate  = "update"  // change A's metadata
 	doHeal    = "heal"
 	doForget  = "forget" // settle, and wait for the tombstones to expire
 )
 
 var stepKinds = []string{
 	doCut, doCrash, doRestart, doLeave, doSettle, doStall, doReplace, doMove, doSplit, doHeal, doForget,
-	doReturn, doCut, doRestart, doSettle,
+	doReturn, doCut, doRestart, doSettle, doPause, doBlock, doSever, doRefuse, doStrand, doUpdate, doSettle,
 }
+
+// stopping lists the steps that end a run of A.
+var stopping = []string{doCrash, doLeave, doRestart, doReplace, doMove, doReturn}
 
 func drawPlan(t *rapid.T, scope checker.Scope) plan {
 	// A cluster's traffic grows with the cube of its size, so most are small.
@@ -72,6 +83,7 @@ func drawPlan(t *rapid.T, scope checker.Scope) plan {
 		Beacons: sometimes("beacons"),
 		TLS:     nodes <= 4 && sometimes("tls"),
 		Alias:   sometimes("alias"),
+		Formed:  !sometimes("hasty"),
 		Latency: rapid.Uint64().Draw(t, "latency"),
 	}
 	node := rapid.IntRange(1, nodes)
@@ -104,6 +116,15 @@ func drawSeeds(t *rapid.T, nodes int) [][]int {
 	return seeds
 }
 
+func (p plan) nodes() []int {
+	hosts := make([]int, len(p.Seeds))
+	for i := range hosts {
+		hosts[i] = i + 1
+	}
+	return hosts
+}
+
+// tree reports whether there is never more than one route between two nodes.
 func (p plan) tree() bool {
 	for i, seeds := range p.Seeds {
 		if len(seeds) > 1 || len(seeds) == 1 && seeds[0] > i+1 {

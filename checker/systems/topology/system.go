@@ -17,7 +17,7 @@ func System() checker.System {
 		Name:      "topology",
 		Manifest:  "spec/tla/topology/manifest.json",
 		Drive:     drive,
-		Histories: []checker.History{churn(), promises()},
+		Histories: []checker.History{churn()},
 		Real:      &checker.Backend{Start: startSockets, Parallel: 4},
 	}
 }

@@ -1,9 +1,15 @@
 package topology
 
 import (
+	"errors"
+	"os"
+	"slices"
 	"testing"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/checktest"
+	"github.com/lockstep/lockstep/model/itf"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 func TestVerify(t *testing.T) {
@@ -20,4 +26,44 @@ func TestVerifyOnSockets(t *testing.T) {
 		t.Skip("it repeats `lockstep verify topology --backend real`")
 	}
 	checktest.Verify(t, System(), checktest.OnRealBackend)
+}
+
+// The first release stored these, before the spec had a failure detector.
+func TestReleasedTracesReplay(t *testing.T) {
+	checktest.ReplayDir(t, System(), "testdata/released")
+}
+
+func TestDamagedReleasedTraceIsRefused(t *testing.T) {
+	suite, err := checker.Open(System(), checker.Options{Tree: checker.TreeAt("../../..")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer suite.Close()
+	data, err := os.ReadFile("testdata/released/Withdraw.itf.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, damage := range map[string]func(*tla.Trace){
+		"cut short":       func(trace *tla.Trace) { trace.Steps = trace.Steps[:len(trace.Steps)-1] },
+		"a step left out": func(trace *tla.Trace) { trace.Steps = slices.Delete(trace.Steps, 1, 2) },
+		"another start":   func(trace *tla.Trace) { trace.Steps[0].State["faults"] = tla.Int(1) },
+	} {
+		file, err := itf.Read(data)
+		if err != nil {
+			t.Fatal(err)
+		}
+		damage(file.Trace)
+		_, _, err = checker.Identify(t.Context(), []*checker.Suite{suite}, itf.Marshal(file), checker.Hints{})
+		if !errors.Is(err, checker.ErrStale) {
+			t.Errorf("%s: got %v, want ErrStale", name, err)
+		}
+	}
+}
+
+// Each of these plans once failed.
+func TestSavedSchedules(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs each plan 200 times")
+	}
+	checktest.ReplayDir(t, System(), "testdata/schedules")
 }

@@ -25,6 +25,8 @@ type viewLog struct {
 	events atomic.Uint64
 	tasks  sync.WaitGroup
 	err    error
+	// taken counts the lines that takeDrops has been through.
+	taken int
 }
 
 // A viewLine is an event, or else a read, with the ticks of the log's clock between which it happened.
@@ -82,6 +84,20 @@ func (l *viewLog) add(line *viewLine) {
 	defer l.mu.Unlock()
 	line.To = l.clock.Add(1)
 	l.Lines = append(l.Lines, line)
+}
+
+// takeDrops returns the members that have gone down since the last call.
+func (l *viewLog) takeDrops() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var dropped []string
+	for _, line := range l.Lines[l.taken:] {
+		if line.Event != nil && !line.Event.Up {
+			dropped = append(dropped, line.Event.Member.ID)
+		}
+	}
+	l.taken = len(l.Lines)
+	return dropped
 }
 
 // wait returns once the view's closing has ended the log.

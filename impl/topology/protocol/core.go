@@ -17,27 +17,52 @@ type Core struct {
 	table
 	self   *record
 	direct bool
-	seeds  map[string]bool
-	links  map[string]*link
+	// introduced is set once the node has told anyone of itself.
+	introduced bool
+	seeds      map[string]bool
+	links      map[string]*link
+	// excused holds the IDs of the members that a failed dial has already made this node suspect.
+	excused map[string]bool
 }
 
 // NewCore starts a node that keeps a connection to each seed. With direct set, it bridges only to
 // its seeds and to nodes that connect to it.
 func NewCore(id, addr string, seeds []string, direct bool) *Core {
-	c := &Core{direct: direct, seeds: map[string]bool{}, links: map[string]*link{}}
+	c := &Core{direct: direct, links: map[string]*link{}, excused: map[string]bool{}}
 	c.self = c.put(Entry{Peer: Peer{ID: id, Addr: addr, Incarnation: 1}, Up: true})
+	c.SetSeeds(seeds)
+	return c
+}
+
+// SetSeeds replaces the seeds. A connection to a former seed stays for as long as it lasts.
+func (c *Core) SetSeeds(seeds []string) {
+	c.seeds = map[string]bool{}
 	for _, seed := range seeds {
-		if seed != addr {
+		if seed != c.self.Addr {
 			c.seeds[seed] = true
 			c.dial(seed)
 		}
 	}
-	return c
+}
+
+// SetMeta replaces the node's metadata. Once others may know the old, that takes a new incarnation.
+func (c *Core) SetMeta(meta string) {
+	if meta == c.self.Meta {
+		return
+	}
+	before := c.self.member()
+	c.self.Meta = meta
+	if c.introduced {
+		c.outbid(c.self.Incarnation)
+	}
+	c.report(before, c.self.member())
 }
 
 // Greeted answers an incoming connection (rule 2). The caller becomes a listener after this input's
 // effects and before the next input, so that it misses nothing and hears nothing twice.
 func (c *Core) Greeted(h Hello) Reply {
+	c.introduced = true
+
 	if h.From.ID == c.self.ID {
 		c.metNamesake(h.From)
 	} else if h.Join {
@@ -63,7 +88,7 @@ func (c *Core) topology() []Entry {
 		if e.Up {
 			e.Distance++
 			entries = append(entries, e)
-		} else {
+		} else if !r.hushed {
 			// A copy is older than its source, or newcomers could hand a tombstone on for ever.
 			e.Life = max(e.Life-1, 0)
 			entries = append(entries, e)
@@ -82,12 +107,25 @@ func nearestFirst(entries []Entry) []Entry {
 // Sweep ages the tombstones, and forgets those whose life is over.
 func (c *Core) Sweep() {
 	for _, r := range c.records {
-		if !r.Up {
+		if !r.listed() {
 			r.Life--
 		}
 	}
 	c.forget(func(r *record) bool { return r.Life < 0 })
 }
 
-// Leave tells the listeners that this node is down. It must be the last input.
-func (c *Core) Leave() { c.pass(tombstone(c.self.Peer)) }
+// Leave tells the listeners and the targets that this node has left. It must be the last input.
+func (c *Core) Leave() {
+	farewell := tombstone(c.self.Peer)
+	farewell.Left = true
+	c.pass(farewell)
+	// A node that has only just joined has no listener yet.
+	c.out.Announce = Announce{Incarnation: farewell.Incarnation, Left: farewell.Left}
+}
+
+// CallerLeft records that the caller of a cluster connection has announced its leave.
+func (c *Core) CallerLeft(p Peer) {
+	left := tombstone(p)
+	left.Left = true
+	c.learn(left, "")
+}

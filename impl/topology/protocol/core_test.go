@@ -86,7 +86,7 @@ func TestLastMomentOfATombstone(t *testing.T) {
 	}
 	returned := NewCore(back.ID, back.Addr, []string{"self:1"}, true)
 	returned.Replied("self:1", c.Greeted(returned.Connected("self:1")))
-	if got := returned.Drain().Announce; got != 2 {
+	if got := returned.Drain().Announce.Incarnation; got != 2 {
 		t.Fatalf("it announced incarnation %d, want 2", got)
 	}
 }

@@ -1,6 +1,9 @@
 package protocol
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // A Follower is the state of a client. It mirrors the members of one node at a time, its contact,
 // and tells nobody anything. Its methods mean what those of [Core] do.
@@ -11,17 +14,27 @@ type Follower struct {
 	hint string
 	// contact is zero until the node that was dialled replies.
 	contact Peer
-	dialled bool
+	// dialled is the address of the connection, or of the attempt at one.
+	dialled string
 }
 
 // NewFollower starts a client that tries the first seed first.
 func NewFollower(seeds []string) *Follower {
-	f := &Follower{seeds: slices.Clone(seeds)}
-	if len(seeds) > 0 {
-		f.dial(seeds[0])
-	}
+	f := new(Follower)
+	f.SetSeeds(seeds)
 	return f
 }
+
+// SetSeeds replaces the seeds, and dials the first if the client knew of no node.
+func (f *Follower) SetSeeds(seeds []string) {
+	f.seeds = slices.Clone(seeds)
+	if f.dialled == "" && len(seeds) > 0 {
+		f.dial(seeds[0])
+	}
+}
+
+// Watched returns the address of the contact.
+func (f *Follower) Watched() map[string]bool { return map[string]bool{f.dialled: true} }
 
 // Bridges returns the contact, if there is one.
 func (f *Follower) Bridges() []Peer {
@@ -35,7 +48,8 @@ func (f *Follower) Bridges() []Peer {
 func (*Follower) Connected(string) Hello { return Hello{} }
 
 // Replied replaces the members by those of the new contact. Merging would be wrong, because no
-// node would ever hear, and so refute, what only a client believes.
+// node would ever hear, and so refute, what only a client believes. Those that the contact does not
+// list become suspects, as it may be about to learn of them.
 func (f *Follower) Replied(addr string, reply Reply) {
 	f.contact = reply.From
 	listed := make(map[string]bool, len(reply.Entries))
@@ -43,7 +57,7 @@ func (f *Follower) Replied(addr string, reply Reply) {
 		listed[e.ID] = true
 	}
 	for _, r := range f.records {
-		if !listed[r.ID] {
+		if r.Up && !listed[r.ID] {
 			f.put(Entry{Peer: r.Peer})
 		}
 	}
@@ -55,8 +69,23 @@ func (f *Follower) Notified(_ string, entries []Entry) {
 	for _, e := range entries {
 		f.put(e)
 	}
-	f.forget(func(r *record) bool { return !r.Up })
+	f.forgetDeparted()
 }
+
+// Elapse drops the members that have been suspects for the grace period.
+func (f *Follower) Elapse(passed, grace time.Duration) {
+	for _, r := range f.overdue(passed, grace) {
+		f.convict(r)
+	}
+	f.forgetDeparted()
+}
+
+func (f *Follower) forgetDeparted() {
+	f.forget(func(r *record) bool { return !r.listed() })
+}
+
+// Silent is the same as Lost.
+func (f *Follower) Silent(addr string) { f.Lost(addr) }
 
 // Lost moves on to the next address, going round the seeds, the members and the latest beacon.
 func (f *Follower) Lost(addr string) {
@@ -76,7 +105,7 @@ func (f *Follower) Lost(addr string) {
 // Discovered notes where a node is, and dials it if the client knew of none.
 func (f *Follower) Discovered(p Peer) {
 	f.hint = p.Addr
-	if !f.dialled {
+	if f.dialled == "" {
 		f.dial(p.Addr)
 	}
 }
@@ -85,6 +114,6 @@ func (f *Follower) Discovered(p Peer) {
 func (*Follower) Sweep() {}
 
 func (f *Follower) dial(addr string) {
-	f.dialled = true
+	f.dialled = addr
 	f.out.Dial = append(f.out.Dial, addr)
 }

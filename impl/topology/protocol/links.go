@@ -32,6 +32,7 @@ func (c *Core) Bridges() []Peer {
 
 // Connected returns the first message for a dial that succeeded.
 func (c *Core) Connected(addr string) Hello {
+	c.introduced = true
 	return Hello{From: c.self.Peer, Join: !c.links[addr].probe}
 }
 
@@ -45,9 +46,12 @@ func (c *Core) Replied(addr string, reply Reply) {
 		}
 	} else if !l.probe {
 		l.peer = reply.From
+		delete(c.excused, l.peer.ID)
 		c.Notified(addr, reply.Entries)
 	}
-	c.reportAbsent(addr, reply.From.ID)
+	for _, r := range c.absent(addr, reply.From.ID) {
+		c.learn(tombstone(r.Peer), "")
+	}
 	l.open = l.peer.ID != ""
 	if !l.open {
 		c.hangUp(addr)
@@ -55,18 +59,39 @@ func (c *Core) Replied(addr string, reply Reply) {
 	}
 }
 
-// Lost reports that the dial to addr failed, or that the connection ended.
+// Lost reports that the dial to addr failed, or that the connection was closed or reset.
 func (c *Core) Lost(addr string) {
+	l := c.unlink(addr)
+
+	// The end of a bridge accuses nobody, as this node may be the one that was away. If the peer
+	// has gone, the next dial will fail.
+	if !l.open {
+		c.unreachable(addr)
+	}
+
+	c.replace(addr)
+}
+
+// Silent reports that the connection to addr was given up, because the peer did not answer.
+func (c *Core) Silent(addr string) {
+	l := c.unlink(addr)
+	c.unreachable(cmp.Or(l.peer.Addr, addr))
+	c.replace(addr)
+}
+
+func (c *Core) unlink(addr string) *link {
 	l := c.links[addr]
 	delete(c.links, addr)
-	if l.open {
-		// Only the incarnation that answered is accused: a later one may be up.
-		c.learn(tombstone(l.peer), "")
-	} else {
-		c.reportAbsent(addr, "")
-	}
+	return l
+}
+
+// replace deals with what depended on a connection that has ended.
+func (c *Core) replace(addr string) {
 	c.withdraw(addr)
+
 	c.repair(addr)
+
+	c.recheck(addr)
 }
 
 // Discovered takes in a beacon. It is a hint, good for one dial.
@@ -78,16 +103,7 @@ func (c *Core) Discovered(p Peer) {
 	}
 }
 
-// reportAbsent marks as down the members that should be at addr, where only found is.
-func (c *Core) reportAbsent(addr, found string) {
-	for _, r := range slices.Clone(c.records) {
-		if r.Up && r.Addr == addr && r.ID != found && r != c.self && !c.reaches(r.Peer) {
-			c.learn(tombstone(r.Peer), "")
-		}
-	}
-}
-
-// withdraw marks as down the members known only through addr, since their end would go unheard.
+// withdraw suspects the members known only through addr, since their end would go unheard.
 // Those that another route still reaches will refute it.
 func (c *Core) withdraw(addr string) {
 	for _, r := range slices.Clone(c.records) {

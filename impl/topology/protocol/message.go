@@ -8,6 +8,8 @@ const (
 	MaxIncarnation = 1 << 53
 	// TombstoneLife is how many calls of [Core.Sweep] a departure is remembered for.
 	TombstoneLife = 32
+	// MaxMeta bounds a member's metadata, in bytes.
+	MaxMeta = 512
 )
 
 // A Peer identifies a node.
@@ -16,29 +18,55 @@ type Peer struct {
 	Addr string
 	// Incarnation starts at 1. Only the node itself raises it, to overrule what others say of it.
 	Incarnation uint64
+	// Meta is the node's metadata in this incarnation. Tombstones and beacons carry none.
+	Meta string
 }
 
 // An Entry is one piece of news: a node is up, or down. A stored entry that is down is a tombstone.
 type Entry struct {
 	Peer
 	Up bool
+	// Left marks a tombstone that the node wrote itself. Any other is only a suspicion.
+	Left bool
 	// Distance counts the connections that the news crossed. It is 0 in a tombstone.
 	Distance int
 	// Life counts the sweeps that a tombstone has left.
 	Life int
 }
 
-// supersedes orders news of one node: the higher incarnation wins, and down beats up on a tie.
+// supersedes orders news of one node: the higher incarnation wins. On a tie, left beats down, and
+// down beats up.
 func (e Entry) supersedes(old Entry) bool {
 	if e.Incarnation != old.Incarnation {
 		return e.Incarnation > old.Incarnation
 	}
-	return old.Up && !e.Up
+	return old.Up && !e.Up || e.Left && !old.Left
 }
 
-func tombstone(p Peer) Entry { return Entry{Peer: p, Life: TombstoneLife} }
+func tombstone(p Peer) Entry {
+	p.Meta = ""
+	return Entry{Peer: p, Life: TombstoneLife}
+}
 
-// A Message is a [Hello], [Reply], [News], [Announce], [Heartbeat] or [Beacon].
+// A Member is what a machine tells its user of a node.
+type Member struct {
+	Peer
+	Distance int
+	// Listed is false for a node that has departed.
+	Listed bool
+	// Suspect marks a listed member that has yet to refute a tombstone.
+	Suspect bool
+	// Left marks a departed node that said goodbye.
+	Left bool
+}
+
+// A Change says that a member was added (it is listed), was removed, or has new metadata.
+type Change struct {
+	Member
+	Updated bool
+}
+
+// A Message is a [Hello], [Reply], [News], [Announce], [Ping], [Heartbeat] or [Beacon].
 type Message interface{ message() }
 
 // Hello is a caller's first message.
@@ -58,10 +86,20 @@ type Reply struct {
 // News tells a listener what changed since the reply.
 type News struct{ Entries []Entry }
 
-// Announce tells the target that the caller has raised its incarnation.
-type Announce struct{ Incarnation uint64 }
+// Announce tells the target that the caller has raised its incarnation, or has left.
+type Announce struct {
+	Incarnation uint64
+	Meta        string
+	Left        bool
+}
 
-// Heartbeat keeps an idle connection from timing out.
+// Ping asks the target for a [Heartbeat].
+type Ping struct {
+	// Again promises another ping soon, so that the target can watch the caller at no cost.
+	Again bool
+}
+
+// Heartbeat answers a [Ping].
 type Heartbeat struct{}
 
 // Beacon is a datagram that says where a node can be dialled.
@@ -71,6 +109,7 @@ func (Hello) message()     {}
 func (Reply) message()     {}
 func (News) message()      {}
 func (Announce) message()  {}
+func (Ping) message()      {}
 func (Heartbeat) message() {}
 func (Beacon) message()    {}
 
@@ -78,14 +117,17 @@ func (Beacon) message()    {}
 type Effects struct {
 	// Hangup lists outbound connections to close. Nothing more may be reported of them.
 	Hangup []string
-	// Dial lists addresses to connect to. Each attempt ends in Lost or in a Hangup.
+	// Dial lists addresses to connect to. Each attempt ends in Lost, Silent or a Hangup.
 	Dial []string
 	// Notify goes to every listener, as one [News].
 	Notify []Entry
-	// Announce, unless 0, goes to every outbound connection that has sent its hello.
-	Announce uint64
-	// Changes lists members that were added (up) or removed (down), in order.
-	Changes []Entry
+	// Announce, unless zero, goes to every outbound connection that has sent its hello.
+	Announce Announce
+	// Changes lists what happened to the members, in order.
+	Changes []Change
+	// Doubt says that there is a new suspect. Other members may have gone with it, so every bridge
+	// should be checked, and not only those that are watched.
+	Doubt bool
 	// Duplicates lists running nodes that have this node's ID.
 	Duplicates []Peer
 	// Refused counts news dropped because the topology was full.

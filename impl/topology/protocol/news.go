@@ -50,6 +50,9 @@ func (c *Core) learn(e Entry, via string) *record {
 	}
 
 	r := c.find(e.ID)
+	if r != nil && r.hushed {
+		r = nil
+	}
 	if r == nil && !e.Up && e.Life == 0 {
 		return nil
 	}
@@ -75,6 +78,9 @@ func (c *Core) accept(e Entry, via string) *record {
 	if r == nil {
 		return nil
 	}
+	if e.Left {
+		c.rearm(func(string) bool { return true })
+	}
 	c.route(r, e.Distance, via)
 	c.pass(e)
 	return r
@@ -89,7 +95,9 @@ func (c *Core) heardAgain(r *record, distance int, via string) *record {
 }
 
 func (c *Core) route(r *record, distance int, via string) {
-	r.Distance, r.via = distance, ""
+	r.Distance = distance
+	r.source = via
+	r.via = ""
 	if c.direct && distance > 1 {
 		r.via = via
 	}
@@ -109,16 +117,23 @@ func (c *Core) heardOfSelf(e Entry) {
 	case e.Up && e.Addr != c.self.Addr:
 		// Either an earlier run, soon reported down, or a namesake, who would overrule us back.
 		c.probe(e.Addr)
-	case e.supersedes(c.self.Entry) && e.Incarnation < MaxIncarnation:
-		c.refute(e)
+	case e.supersedes(c.self.Entry):
+		c.outbid(e.Incarnation)
+	case e.Up && e.Incarnation == c.self.Incarnation && e.Meta != c.self.Meta:
+		// An earlier run reached the same incarnation, with other metadata.
+		c.outbid(e.Incarnation)
 	}
 }
 
-func (c *Core) refute(e Entry) {
-	c.self.Incarnation = e.Incarnation + 1
+// outbid takes an incarnation above the given one, and tells everybody.
+func (c *Core) outbid(incarnation uint64) {
+	if incarnation >= MaxIncarnation {
+		return
+	}
+	c.self.Incarnation = incarnation + 1
 	c.pass(c.self.Entry)
 	// Those who believe this node down may have no connection to it left to listen on.
-	c.out.Announce = c.self.Incarnation
+	c.out.Announce = Announce{Incarnation: c.self.Incarnation, Meta: c.self.Meta}
 }
 
 // metNamesake reports a node that answers to this node's ID, unless it is this node.

@@ -3,12 +3,37 @@ package protocol
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 type record struct {
 	Entry
+	// last is the latest entry that was up, once Entry is a tombstone.
+	last Entry
+	// suspect keeps a member listed although its entry is a tombstone, so that it has time to refute.
+	suspect bool
+	// waited is how long it has been a suspect.
+	waited time.Duration
+	// hushed marks a tombstone that is told to nobody, and that any news replaces.
+	hushed bool
+	// source is the outbound connection that the entry came over, if any.
+	source string
 	// via is the outbound connection that this member depends on, if no bridge watches it.
 	via string
+}
+
+func (r *record) listed() bool { return r.Up || r.suspect }
+
+func (r *record) member() Member {
+	m := Member{Peer: r.Peer, Distance: r.Distance, Listed: r.listed(), Suspect: r.suspect, Left: r.Left}
+	if !r.Up {
+		m.Meta = r.last.Meta
+	}
+	if r.suspect {
+		m.Addr = r.last.Addr
+		m.Distance = r.last.Distance
+	}
+	return m
 }
 
 // A table holds a topology in order of ID, and the effects not yet collected.
@@ -24,13 +49,25 @@ func (t *table) Drain() Effects {
 	return out
 }
 
-// Entries returns the members and tombstones in order of ID.
+// Size counts the members and the departed.
+func (t *table) Size() int { return len(t.records) }
+
+// Entries returns the latest news of each node, in order of ID.
 func (t *table) Entries() []Entry {
 	entries := make([]Entry, len(t.records))
 	for i, r := range t.records {
 		entries[i] = r.Entry
 	}
 	return entries
+}
+
+// Members returns the members and the departed, in order of ID.
+func (t *table) Members() []Member {
+	members := make([]Member, len(t.records))
+	for i, r := range t.records {
+		members[i] = r.member()
+	}
+	return members
 }
 
 func (t *table) search(id string) (int, bool) {
@@ -58,15 +95,61 @@ func (t *table) put(e Entry) *record {
 		i, _ := t.search(e.ID)
 		t.records = slices.Insert(t.records, i, r)
 	}
-	stays := r.Up && e.Up && r.Addr == e.Addr
-	if r.Up && !stays {
-		t.out.Changes = append(t.out.Changes, Entry{Peer: r.Peer})
+	before := r.member()
+	next := record{Entry: e, last: r.last}
+	if r.Up {
+		next.last = r.Entry
 	}
-	if e.Up && !stays {
-		t.out.Changes = append(t.out.Changes, e)
+
+	// Only the member's own word, that it has left, is believed at once.
+	next.suspect = before.Listed && !e.Up && !e.Left
+
+	if r.suspect && r.Incarnation == e.Incarnation {
+		next.waited = r.waited
+	} else if next.suspect {
+		t.out.Doubt = true
 	}
-	*r = record{Entry: e}
+	*r = next
+	t.report(before, r.member())
 	return r
+}
+
+// report adds the changes that lead from one state of a member to another.
+func (t *table) report(before, after Member) {
+	if before.Listed && after.Listed && before.Addr == after.Addr {
+		if before.Meta != after.Meta {
+			t.out.Changes = append(t.out.Changes, Change{Member: after, Updated: true})
+		}
+		return
+	}
+	if before.Listed {
+		t.out.Changes = append(t.out.Changes, Change{Member: Member{Peer: before.Peer, Left: after.Left}})
+	}
+	if after.Listed {
+		t.out.Changes = append(t.out.Changes, Change{Member: after})
+	}
+}
+
+// convict removes a suspect from the members. Nobody is told: each node judges for itself.
+func (t *table) convict(r *record) {
+	before := r.member()
+	r.suspect = false
+	t.report(before, r.member())
+}
+
+// overdue lets time pass for the suspects, and returns those whose grace is over.
+func (t *table) overdue(passed, grace time.Duration) []*record {
+	var due []*record
+	for _, r := range t.records {
+		if !r.suspect {
+			continue
+		}
+		r.waited += passed
+		if r.waited >= grace {
+			due = append(due, r)
+		}
+	}
+	return due
 }
 
 // makeRoom gives up a tombstone when the table is full, so the departed never keep a node out.
@@ -74,7 +157,7 @@ func (t *table) makeRoom() bool {
 	if len(t.records) < MaxMembers {
 		return true
 	}
-	i := slices.IndexFunc(t.records, func(r *record) bool { return !r.Up })
+	i := slices.IndexFunc(t.records, func(r *record) bool { return !r.listed() })
 	if i < 0 {
 		return false
 	}

@@ -86,13 +86,15 @@ func (d *decoder) message(kind byte, cluster string) protocol.Message {
 		if !d.flag() {
 			return protocol.Hello{}
 		}
-		return protocol.Hello{From: d.peer(), Join: d.flag()}
+		return protocol.Hello{From: d.member(), Join: d.flag()}
 	case kindReply:
-		return protocol.Reply{From: d.peer(), Entries: d.entries()}
+		return protocol.Reply{From: d.member(), Entries: d.entries()}
 	case kindNews:
 		return protocol.News{Entries: d.entries()}
 	case kindAnnounce:
-		return protocol.Announce{Incarnation: d.incarnation()}
+		return protocol.Announce{Incarnation: d.incarnation(), Meta: d.meta(), Left: d.flag()}
+	case kindPing, kindPingAgain:
+		return protocol.Ping{Again: kind == kindPingAgain}
 	case kindHeartbeat:
 		return protocol.Heartbeat{}
 	case kindBeacon:
@@ -106,9 +108,13 @@ func (d *decoder) entries() []protocol.Entry {
 	count := int(d.number("entry count", 0, protocol.MaxMembers))
 	var entries []protocol.Entry
 	for len(entries) < count && d.err == nil {
-		e := protocol.Entry{Peer: d.peer(), Up: d.flag()}
+		e := protocol.Entry{Peer: d.peer()}
+		state := d.number("state", stateDown, stateLeft)
+		e.Up = state == stateUp
+		e.Left = state == stateLeft
 		if e.Up {
 			e.Distance = int(d.number("distance", 1, protocol.MaxMembers+2))
+			e.Meta = d.meta()
 		} else {
 			e.Life = int(d.number("tombstone life", 0, protocol.TombstoneLife))
 		}
@@ -120,6 +126,14 @@ func (d *decoder) entries() []protocol.Entry {
 func (d *decoder) peer() protocol.Peer {
 	return protocol.Peer{ID: d.text("node ID", CheckName), Addr: d.text("address", CheckAddr), Incarnation: d.incarnation()}
 }
+
+func (d *decoder) member() protocol.Peer {
+	p := d.peer()
+	p.Meta = d.meta()
+	return p
+}
+
+func (d *decoder) meta() string { return d.bytes("metadata length", protocol.MaxMeta) }
 
 func (d *decoder) incarnation() uint64 { return d.number("incarnation", 1, protocol.MaxIncarnation) }
 
@@ -139,14 +153,19 @@ func (d *decoder) number(what string, least, most uint64) uint64 {
 	return 0
 }
 
-func (d *decoder) text(what string, check func(string) error) string {
-	n := int(d.number("string length", 0, MaxAddr))
+func (d *decoder) bytes(what string, most uint64) string {
+	n := int(d.number(what, 0, most))
 	if d.err != nil || n > len(d.rest) {
 		d.fail(ErrTruncated)
 		return ""
 	}
 	text := string(d.rest[:n])
 	d.rest = d.rest[n:]
+	return text
+}
+
+func (d *decoder) text(what string, check func(string) error) string {
+	text := d.bytes("string length", MaxAddr)
 	if err := check(text); err != nil {
 		d.fail(fmt.Errorf("%w: %s: %w", ErrInvalid, what, err))
 	}

@@ -14,14 +14,19 @@ func (c Codec) Encode(m protocol.Message) []byte {
 	case protocol.Hello:
 		kind, b = kindHello, appendBool(appendString(b, c.Cluster), m.From.ID != "")
 		if m.From.ID != "" {
-			b = appendBool(appendPeer(b, m.From), m.Join)
+			b = appendBool(appendMember(b, m.From), m.Join)
 		}
 	case protocol.Reply:
-		kind, b = kindReply, appendEntries(appendPeer(appendString(b, c.Cluster), m.From), m.Entries)
+		kind, b = kindReply, appendEntries(appendMember(appendString(b, c.Cluster), m.From), m.Entries)
 	case protocol.News:
 		kind, b = kindNews, appendEntries(b, m.Entries)
 	case protocol.Announce:
-		kind, b = kindAnnounce, binary.AppendUvarint(b, m.Incarnation)
+		kind, b = kindAnnounce, appendBool(appendString(binary.AppendUvarint(b, m.Incarnation), m.Meta), m.Left)
+	case protocol.Ping:
+		kind = kindPing
+		if m.Again {
+			kind = kindPingAgain
+		}
 	case protocol.Heartbeat:
 		kind = kindHeartbeat
 	case protocol.Beacon:
@@ -36,15 +41,21 @@ func (c Codec) Encode(m protocol.Message) []byte {
 func appendEntries(b []byte, entries []protocol.Entry) []byte {
 	b = binary.AppendUvarint(b, uint64(len(entries)))
 	for _, e := range entries {
-		b = appendBool(appendPeer(b, e.Peer), e.Up)
-		if e.Up {
-			b = binary.AppendUvarint(b, uint64(e.Distance))
-		} else {
-			b = binary.AppendUvarint(b, uint64(e.Life))
+		b = appendPeer(b, e.Peer)
+		switch {
+		case e.Up:
+			b = binary.AppendUvarint(append(b, stateUp), uint64(e.Distance))
+			b = appendString(b, e.Meta)
+		case e.Left:
+			b = binary.AppendUvarint(append(b, stateLeft), uint64(e.Life))
+		default:
+			b = binary.AppendUvarint(append(b, stateDown), uint64(e.Life))
 		}
 	}
 	return b
 }
+
+func appendMember(b []byte, p protocol.Peer) []byte { return appendString(appendPeer(b, p), p.Meta) }
 
 func appendPeer(b []byte, p protocol.Peer) []byte {
 	return binary.AppendUvarint(appendString(appendString(b, p.ID), p.Addr), p.Incarnation)

@@ -16,7 +16,7 @@ import (
 )
 
 // Version is the only version of the format that is written or read.
-const Version = 1
+const Version = 2
 
 // Sizes, in bytes.
 const (
@@ -25,9 +25,9 @@ const (
 	MaxName = 128
 	MaxAddr = 255
 	// MaxSmallBody is enough for any message but a reply or news.
-	MaxSmallBody = 1 << 10
-	// MaxBody is enough for a reply that lists the most members, with the longest names.
-	MaxBody = 2 << 20
+	MaxSmallBody = 2 << 10
+	// MaxBody is enough for a reply that lists the most members, with the longest names and metadata.
+	MaxBody = 4 << 20
 )
 
 const magic = "LT"
@@ -39,6 +39,15 @@ const (
 	kindAnnounce
 	kindHeartbeat
 	kindBeacon
+	kindPing
+	kindPingAgain
+)
+
+// The states of an entry.
+const (
+	stateDown = iota
+	stateUp
+	stateLeft
 )
 
 // Why input is refused.

@@ -26,6 +26,12 @@ AnySeeds ==
             IN  \E n \in Nodes : g[n] < f[n] /\ \A m \in 1..(n - 1) : g[m] = f[m]
     IN  {Shape(LAMBDA n : {f[n]}, Nobody) : f \in {f \in Maps : \A p \in Renamings : ~Precedes(p, f)}}
 
+(* A chain in every numbering. Without NearestFirst a reply is in order of *)
+(* node, so this tries its entries in every order.                         *)
+AnyChain ==
+    {Shape(LAMBDA n : {m \in Nodes : place[m] = place[n] - 1}, Nobody) :
+        place \in {p \in [Nodes -> Nodes] : {p[n] : n \in Nodes} = Nodes}}
+
 StarWithBeacons == {Shape(LAMBDA n : {1}, Everybody)}
 
 (* 1 and 2 dial each other, and so do 3 and 4. Node 3 hears node 1.        *)
@@ -42,13 +48,14 @@ ChainWithBeacon == {Shape(LAMBDA n : IF n = N THEN {} ELSE {n - 1}, LAMBDA n : I
 (* With Dedup off, echoes do have effects, and this is only a sample.      *)
 (***************************************************************************)
 Echo(a, b) ==
-    /\ inbox[a][b] # <<>>
+    /\ inbox[a][b] # <<>> /\ a \notin paused
     /\ LET message == Head(inbox[a][b])
        IN  /\ message.reply = 0
            /\ \A i \in DOMAIN message.entries :
                 LET e == message.entries[i]
                     old == view[a][e.node]
                 IN  /\ e.up => old.up
+                    /\ e.node \notin hushed[a]
                     /\ Rank(e) < Rank(old) \/ (Rank(e) = Rank(old) /\ e.dist >= old.dist)
 
 EchoesFirst(a, b) ==
@@ -58,7 +65,7 @@ EchoesFirst(a, b) ==
 
 (* Only a sample of the schedules: messages are read at once, in a fixed   *)
 (* order, and the other steps happen in any order between them.            *)
-InOrder(a, b) == \A x \in Callers, y \in Nodes : a = 0 \/ x < a \/ (x = a /\ y < b) => inbox[x][y] = <<>>
+InOrder(a, b) == \A x \in Callers, y \in Nodes : a = 0 \/ x < a \/ (x = a /\ y < b) => inbox[x][y] = <<>> \/ x \in paused
 
 (* As a constraint, this ends a run once all nodes know and call each other.*)
 Forming == \E a, b \in Nodes : a # b /\ (~view[a][b].up \/ conn[a][b] = "none")
@@ -68,4 +75,25 @@ OnceFormed == faults > 0 \/ Still
 
 (* Every fault waits until the one before has been dealt with.             *)
 OneAtATime == Still
+
+(* A cut or a pause lasts until everybody has drawn their conclusions.     *)
+AfterVerdicts == Quiet
+
+Always == TRUE
+
+-----------------------------------------------------------------------------
+(* Properties of models that have only certain faults.                     *)
+
+(* With pauses, or one node cut off: no other node ever has to refute.     *)
+Undisturbed == Cardinality({n \in Nodes : view[n][n].inc > 1}) <= faults
+
+(* With one-way and partial cuts: a cut that lasts is not refuted for ever.*)
+FewRefutations == \A n \in Nodes : view[n][n].inc <= 1 + 2 * faults
+
+(* In a tree: there is no shorter route than a distance says.              *)
+ShortestDistance ==
+    Quiet => \A n \in Live : \A m \in (Group(n) \cap Trusted(n)) \ {n} : m \notin Within(n, view[n][m].dist - 1)
+
+(* With leaves: nobody waits for a grace period.                           *)
+LeavesAtOnce == Still => \A n \in Live : Listed(n) \subseteq running
 =============================================================================

@@ -48,38 +48,60 @@ CONSTANTS               \* The added safeguards.
     Withdraw,           \* What was known only through a lost connection goes down.
     Remind              \* A tombstone that overrules news is passed on again.
 
+CONSTANTS               \* The added safeguards that make up the failure detector.
+    Suspicion,          \* A member stays listed for a while after news that it is down.
+    Farewell,           \* A member's own word that it has left is believed at once.
+    SecondTry,          \* A bridge that ends accuses nobody, unless the next dial fails.
+    Recheck,            \* A suspect is dialled until it is dropped.
+    FirstHand,          \* A suspect to which a bridge is open is not dropped.
+    Excuse,             \* Failed dials accuse a member only once.
+    Rearm,              \* They do so again when the route of its refutation may have gone.
+    Hush                \* A node that has lost most members keeps their tombstones to itself.
+
+(* The note can be read in two ways: rule 8 "discards" news, and later it  *)
+(* is only "not propagated". A model takes the second by overriding this.  *)
+RecordsFarNews == FALSE
+
 Nodes == 1..N
 Least(S) == CHOOSE x \in S : \A y \in S : x <= y
 Min(x, y) == IF x < y THEN x ELSE y
 
 (* An entry is one piece of news. A view holds an entry for each node.     *)
-Up(n, inc, dist) == [node |-> n, inc |-> inc, up |-> TRUE, dist |-> dist]
-Down(n, inc)     == [node |-> n, inc |-> inc, up |-> FALSE, dist |-> 0]
+Up(n, inc, dist) == [node |-> n, inc |-> inc, up |-> TRUE, left |-> FALSE, dist |-> dist]
+Down(n, inc)     == [node |-> n, inc |-> inc, up |-> FALSE, left |-> FALSE, dist |-> 0]
+Left(n, inc)     == [Down(n, inc) EXCEPT !.left = Farewell]
 Unknown(n)       == Down(n, 0)
 
-(* The higher incarnation is the newer, and down beats up on a tie.        *)
-Rank(e) == IF e.up THEN 2 * e.inc ELSE 2 * e.inc + 1
+(* The higher incarnation is the newer. On a tie, left beats down, and     *)
+(* down beats up.                                                          *)
+Rank(e) == 3 * e.inc + (IF e.up THEN 0 ELSE IF e.left THEN 2 ELSE 1)
 Farther(e) == IF e.up THEN [e EXCEPT !.dist = @ + 1] ELSE e
 ShowsFault(e) == e.inc > 1 \/ (e.inc = 1 /\ ~e.up)
 
-(* Rule 2: the entries with which a node that has view v answers.          *)
-RECURSIVE ByDistance(_)
-ByDistance(entries) ==
-    IF entries = <<>> THEN <<>>
-    ELSE LET d == Least({entries[i].dist : i \in DOMAIN entries})
-         IN  SelectSeq(entries, LAMBDA e : e.dist = d)
-                 \o ByDistance(SelectSeq(entries, LAMBDA e : e.dist > d))
+(***************************************************************************)
+(* The only order promised within a message is that a reply has near nodes *)
+(* first. Any other gives the same result, so a message is written here in *)
+(* one form that stands for them all: by distance, and then by node.       *)
+(***************************************************************************)
+RECURSIVE Sorted(_)
+Sorted(entries) ==
+    IF Len(entries) <= 1 THEN entries
+    ELSE LET Key(e) == e.dist * N + e.node
+             first == Least({Key(entries[i]) : i \in DOMAIN entries})
+         IN  SelectSeq(entries, LAMBDA e : Key(e) = first)
+                 \o Sorted(SelectSeq(entries, LAMBDA e : Key(e) > first))
 
-Answer(v) ==
-    LET entries == SelectSeq([m \in Nodes |-> Farther(v[m])],
-                             LAMBDA e : e.up \/ (ReplyTombstones /\ e.inc > 0))
-    IN  IF ~Reply THEN <<>> ELSE IF NearestFirst THEN ByDistance(entries) ELSE entries
+(* Rule 2: the entries with which a node in the local state s answers.     *)
+Answer(s) ==
+    LET entries == SelectSeq([m \in Nodes |-> Farther(s.view[m])],
+                             LAMBDA e : e.up \/ (ReplyTombstones /\ e.inc > 0 /\ e.node \notin s.hushed))
+    IN  IF ~Reply THEN <<>> ELSE IF NearestFirst THEN Sorted(entries) ELSE entries
 
 -----------------------------------------------------------------------------
 (***************************************************************************)
 (* The rest maps the local state s of node n to the next one. It has n's   *)
-(* rows of the variables view, via, newest and conn, and in `out' the      *)
-(* entries that n's listeners are about to be told.                        *)
+(* rows of the variables view, via, newest, conn, suspects, excused and    *)
+(* hushed, and in `out' the entries that n's listeners are about to be told.*)
 (***************************************************************************)
 Dial(s, m) == IF s.conn[m] = "none" THEN [s EXCEPT !.conn[m] = "dialing"] ELSE s
 
@@ -94,16 +116,24 @@ Pass(s, e) == [s EXCEPT !.out = Append(@, IF Increment THEN Farther(e) ELSE e)]
 (* the connection that it came over.                                       *)
 Via(e, from) == IF Direct /\ e.dist > 1 THEN from ELSE 0
 
+(* The suspects of a node or a client, once e has replaced its entry old.  *)
+SuspectsAfter(before, old, e) ==
+    IF Suspicion /\ (old.up \/ e.node \in before) /\ ~e.up /\ ~e.left
+    THEN before \cup {e.node} ELSE before \ {e.node}
+
 Store(s, e, from) ==
     Pass([s EXCEPT !.view[e.node] = IF e.up \/ Tombstone THEN e ELSE Unknown(e.node),
                    !.via[e.node] = Via(e, from),
+                   !.suspects = SuspectsAfter(@, s.view[e.node], e),
+                   !.excused = IF Rearm /\ e.left THEN {} ELSE @,
+                   !.hushed = @ \ {e.node},
                    !.newest[e.node] = IF Rank(e) > @ THEN Rank(e) ELSE @], e)
 
 (* Node n learns e, from its connection to `from' or (0) by itself. If     *)
 (* `bridging', it also considers a bridge.                                 *)
 Learn(n, s, e, from, bridging) ==
     LET m == e.node
-        old == s.view[m]
+        old == IF m \in s.hushed THEN Unknown(m) ELSE s.view[m]
         Then(t) == IF bridging THEN Bridge(t, m) ELSE t
     IN  IF m = n /\ SelfDrop
         THEN \* Rule 6, and its one exception.
@@ -138,6 +168,7 @@ Notified(n, s, from, entries, i) ==
                         \/ \E m \in Nodes : ShowsFault(s.view[m])
              next == IF ~DistanceBound \/ e.dist <= SizeWith({i}) THEN Learn(n, s, e, from, TRUE)
                      ELSE IF faulted THEN Learn(n, s, [e EXCEPT !.dist = Min(@, SizeWith(DOMAIN entries))], from, TRUE)
+                     ELSE IF RecordsFarNews THEN [Learn(n, s, e, from, TRUE) EXCEPT !.out = s.out]
                      ELSE s
          IN  Notified(n, next, from, entries, i + 1)
 
@@ -150,14 +181,26 @@ Withdrawn(n, s, lost) ==
     IN  IF ~Withdraw \/ behind = {} THEN s
         ELSE Withdrawn(n, Learn(n, s, Down(m, s.view[m].inc), 0, FALSE), lost)
 
+(* Node n cannot connect to m. If m has refuted that already, the fault    *)
+(* lies in the route from n, and saying it again would never end.          *)
+Unreachable(n, s, m) ==
+    LET listed == s.view[m].up \/ m \in s.suspects
+        accused == IF s.view[m].up THEN Learn(n, s, Down(m, s.view[m].inc), 0, FALSE) ELSE s
+    IN  IF ~listed \/ m \in s.excused THEN s
+        ELSE [accused EXCEPT !.excused = IF Excuse THEN @ \cup {m} ELSE @]
+
 (***************************************************************************)
-(* Node n loses its connection to m. A bridge accuses only the incarnation *)
-(* that it was opened to; a failed dial (opened = 0), the one that n knows.*)
+(* Node n loses its connection to m, which was a bridge to the incarnation *)
+(* `opened', or else (0) only a dial. A bridge that is closed or reset     *)
+(* says little, as n may be the one that was away. One that falls silent   *)
+(* counts as a failed dial.                                                *)
 (***************************************************************************)
-Lost(n, s, m, opened, seed) ==
+Lost(n, s, m, opened, silent, seed) ==
     LET closed == [s EXCEPT !.conn[m] = "none"]
-        inc == IF opened > 0 THEN opened ELSE s.view[m].inc
-        accused == IF opened > 0 \/ s.view[m].up THEN Learn(n, closed, Down(m, inc), 0, FALSE) ELSE closed
+        accused == IF opened = 0 \/ silent THEN Unreachable(n, closed, m)
+                   ELSE IF SecondTry THEN closed
+                   ELSE Learn(n, closed, Down(m, opened), 0, FALSE)
         t == Withdrawn(n, accused, m)
-    IN  IF Redial /\ seed THEN Dial(t, m) ELSE IF Reconcile THEN Bridge(t, m) ELSE t
+    IN  IF (Redial /\ seed) \/ (Recheck /\ m \in t.suspects) THEN Dial(t, m)
+        ELSE IF Reconcile THEN Bridge(t, m) ELSE t
 =============================================================================

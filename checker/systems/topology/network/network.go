@@ -47,13 +47,24 @@ type Network struct {
 	mailboxes map[string]*mailbox
 	conns     []*Conn
 	apart     map[int]bool
+	frozen    map[int]bool
+	blocked   map[route]Barrier
+	names     map[string][]string
 	paused    bool
 	written   map[int]int
 }
 
 // New returns a network without hosts.
 func New(options Options) *Network {
-	return &Network{options: options, listeners: map[string]*listener{}, mailboxes: map[string]*mailbox{}, written: map[int]int{}}
+	return &Network{
+		options:   options,
+		listeners: map[string]*listener{},
+		mailboxes: map[string]*mailbox{},
+		frozen:    map[int]bool{},
+		blocked:   map[route]Barrier{},
+		names:     map[string][]string{},
+		written:   map[int]int{},
+	}
 }
 
 // Host returns the network as one host sees it.
@@ -73,35 +84,20 @@ func (n *Network) Conns() []*Conn {
 	return slices.Clone(n.conns)
 }
 
-// Split silences all traffic between the given hosts and the rest, in place of any earlier split.
-// What a stream could not deliver meanwhile arrives afterwards, as TCP would have it.
-func (n *Network) Split(hosts ...int) {
+// SetName gives a name its IP addresses, in place of any that it had.
+func (n *Network) SetName(name string, hosts ...string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.apart = map[int]bool{}
-	for _, id := range hosts {
-		n.apart[id] = true
-	}
-	for _, c := range n.conns {
-		c.wakeAll()
-	}
+	n.names[name] = hosts
 }
 
-// Pause holds back all streams, or lets them go on.
-func (n *Network) Pause(paused bool) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.paused = paused
-	for _, c := range n.conns {
-		c.wakeAll()
+func (h host) LookupHost(_ context.Context, name string) ([]string, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.names[name]) == 0 {
+		return nil, errors.New("no such host")
 	}
-}
-
-// Reaches reports whether no split lies between two hosts.
-func (n *Network) Reaches(a, b int) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.apart[a] == n.apart[b]
+	return slices.Clone(h.names[name]), nil
 }
 
 func (n *Network) delay(from, to int) {
@@ -110,7 +106,7 @@ func (n *Network) delay(from, to int) {
 	}
 }
 
-// Resolve is the network's name service, which knows one name.
+// Resolve returns the address that a dial leads to. Dials know only the name localhost.
 func Resolve(addr string) string { return strings.Replace(addr, "localhost:", "127.0.0.1:", 1) }
 
 type address string
@@ -207,9 +203,9 @@ func (h host) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	if l == nil {
 		return nil, ErrRefused
 	}
-	if h.delay(h.id, l.id); !h.Reaches(h.id, l.id) {
-		<-ctx.Done()
-		return nil, ctx.Err()
+	h.delay(h.id, l.id)
+	if err := h.awaitRoute(ctx, l.id); err != nil {
+		return nil, err
 	}
 	c := newConn(h.Network, h.id, l.id)
 	if l.socket != nil {
@@ -226,5 +222,7 @@ func (h host) Dial(ctx context.Context, addr string) (net.Conn, error) {
 		return c.caller, nil
 	case <-l.closed:
 		return nil, errors.Join(ErrRefused, c.target.Close(), c.caller.Close())
+	case <-ctx.Done():
+		return nil, errors.Join(ctx.Err(), c.target.Close(), c.caller.Close())
 	}
 }

@@ -48,7 +48,7 @@ func (n *Network) Relay(from, to string) bool {
 func (m *mailbox) deliver(to string) bool {
 	datagram, sent := m.latest[to]
 	target := m.mailboxes[to]
-	if !sent || target == nil || m.apart[m.id] != m.apart[target.id] || len(target.arrived) == cap(target.arrived) {
+	if !sent || target == nil || !m.reaches(m.id, target.id) || !m.reaches(target.id, m.id) || len(target.arrived) == cap(target.arrived) {
 		return false
 	}
 	if m.PacketConn != nil {

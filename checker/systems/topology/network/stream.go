@@ -21,7 +21,7 @@ type Conn struct {
 	network        *Network
 	caller, target *end
 	// Guarded by network.mu, like the state of the ends.
-	cut, stalled bool
+	cut, stalled, timedOut bool
 }
 
 // An end is the net.Conn of one host.
@@ -83,6 +83,9 @@ func (c *Conn) Release(toCaller, toTarget int) {
 // ReleaseEnd lets the caller find that the connection is broken.
 func (c *Conn) ReleaseEnd() { c.change(func() { c.caller.held = false }) }
 
+// TimeOut makes the caller give up waiting, instead of finding that the connection is broken.
+func (c *Conn) TimeOut() { c.change(func() { c.timedOut = true }) }
+
 // Cut resets the connection, and loses what it carries, unless the target has closed it already.
 func (c *Conn) Cut() {
 	c.change(func() {
@@ -97,7 +100,7 @@ func (c *Conn) Stall() { c.change(func() { c.stalled = true }) }
 
 func (c *Conn) flowing() bool {
 	n := c.network
-	return n.options.Manual || !c.stalled && !n.paused && n.apart[c.From] == n.apart[c.To]
+	return n.options.Manual || !c.stalled && !n.paused && n.reaches(c.From, c.To)
 }
 
 // await waits, with the lock released, for a signal or the deadline.
@@ -147,6 +150,8 @@ func (e *end) take(p []byte) (int, error) {
 		switch {
 		case e.closed:
 			return 0, net.ErrClosed
+		case c.timedOut && e == c.caller:
+			return 0, os.ErrDeadlineExceeded
 		case c.cut && !e.held:
 			return 0, errReset
 		case !c.flowing():

@@ -1,10 +1,11 @@
-package topology
+package topology_test
 
 import (
 	"context"
 	"errors"
 	"net"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/impl/topology"
@@ -12,17 +13,19 @@ import (
 	"github.com/lockstep/lockstep/impl/topology/wire"
 )
 
-func timingPromises() map[string]promise {
-	return map[string]promise{
-		"forming takes N(N-1)(N+2) messages":       {try: formation, timed: true},
-		"a silent peer is dropped":                 {try: silence, timed: true},
-		"a peer that does not read is dropped":     {try: deafness, timed: true},
-		"dials are paced":                          {try: pacing, timed: true},
-		"the first pause is Retry/32, with jitter": {try: firstPause, timed: true},
-		"the departed are forgotten":               {try: forgetting, timed: true},
-		"beacons repeat":                           {try: beaconsRepeat, timed: true},
-		"failed beacons are reported once":         {try: beaconsFail, timed: true},
-		"a failed accept does not end listening":   {try: acceptFails, timed: true},
+func TestTiming(t *testing.T) {
+	for name, try := range map[string]func(*bench){
+		"forming takes N(N-1)(N+2) messages":       formation,
+		"a silent peer is dropped":                 silence,
+		"a peer that does not read is dropped":     deafness,
+		"dials are paced":                          pacing,
+		"the first pause is Retry/32, with jitter": firstPause,
+		"the departed are forgotten":               forgetting,
+		"beacons repeat":                           beaconsRepeat,
+		"failed beacons are reported once":         beaconsFail,
+		"a failed accept does not end listening":   acceptFails,
+	} {
+		t.Run(name, func(t *testing.T) { onFakeTime(t, try) })
 	}
 }
 
@@ -43,13 +46,16 @@ func formation(b *bench) {
 		b.expect(stats.MessageBytes+wire.HeaderSize*stats.Heartbeats == uint64(b.net.Written(i+1)), "%+v does not add up to the bytes written", stats)
 	}
 	n := uint64(b.size)
-	b.expect(sum.Messages == n*(n-1)*(n+2) && sum.Heartbeats == 10*2*n*(n-1), "%d nodes sent %+v in 10s", n, sum)
+	// Each second, a node pings two bridges and one more, and each ping is answered.
+	b.expect(sum.Messages == n*(n-1)*(n+2) && sum.Heartbeats == 10*2*n*min(n-1, 3), "%d nodes sent %+v in 10s", n, sum)
 }
 
-// at expects the counters to stay 0 until just before d has passed, and then to be as given.
+// at expects the counters to stay as they are until just before d has passed, and then to be as given.
 func (b *bench) at(d time.Duration, p *process, want topology.Stats) {
+	b.t.Helper()
+	before := refusals(p)
 	time.Sleep(d - moment)
-	b.expect(refusals(p) == topology.Stats{}, "before %v the counters are %+v", d, refusals(p))
+	b.expect(refusals(p) == before, "before %v the counters are %+v", d, refusals(p))
 	time.Sleep(2 * moment)
 	b.expect(refusals(p) == want, "after %v the counters are %+v", d, refusals(p))
 }
@@ -60,7 +66,12 @@ func silence(b *bench) {
 	b.say(answer(), replyOf(stranger))
 	b.call(1)
 	b.call(1, protocol.Hello{})
-	b.at(5*time.Second, p, topology.Stats{SilentPeers: 3})
+	// The bridge is pinged after a second, and has another to answer.
+	b.at(2*time.Second, p, topology.Stats{SilentPeers: 1})
+	b.expect(p.Members()[1].Suspect, "the members are %+v", p.Members())
+	b.at(3*time.Second-moment, p, topology.Stats{SilentPeers: 2})
+	// The client's hello counts as heard at the tick after it.
+	b.at(time.Second/4-moment, p, topology.Stats{SilentPeers: 3})
 	b.awaitMembers(p, name(1))
 
 	secured := b.start(withTLS(b.config(2), b.newTLS()))
@@ -69,14 +80,22 @@ func silence(b *bench) {
 }
 
 func deafness(b *bench) {
-	p, conn := b.fed()
+	answer := b.impersonate()
+	config := b.config(1, stranger)
+	config.DirectOnly = true
+	p := b.start(config)
+	conn := answer()
+	b.say(conn, replyOf(stranger))
 	deaf := b.call(1, protocol.Hello{})
 	b.hear(deaf)
 	b.say(conn, crowd("x", 4000, 1, true))
-	time.Sleep(3 * time.Second)
-	b.say(conn, protocol.Heartbeat{})
-	b.say(deaf, protocol.Heartbeat{})
-	b.at(2*time.Second, p, topology.Stats{SlowPeers: 1})
+	// Both go on showing signs of life.
+	for range 9 {
+		time.Sleep(time.Second / 2)
+		b.say(conn, protocol.Heartbeat{})
+		b.say(deaf, protocol.Heartbeat{})
+	}
+	b.at(time.Second/2, p, topology.Stats{SlowPeers: 1})
 }
 
 // meddler counts a host's dials, and fails its next accepts or beacons.
@@ -174,6 +193,7 @@ func forgetting(b *bench) {
 	patient := func(host int, seeds ...int) *process {
 		config := b.config(host, seeds...)
 		config.Heartbeat = time.Hour
+		config.Grace = grace
 		return b.start(config)
 	}
 	p, gone := patient(1), patient(2, 1)

@@ -1,10 +1,11 @@
-package topology
+package topology_test
 
 import (
 	"crypto/tls"
 	"errors"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/checker/systems/topology/network"
@@ -16,16 +17,18 @@ import (
 // outside is an address beyond loopback. To a network.Network it is a name like any other.
 const outside = "192.0.2.1:7000"
 
-func securityPromises() map[string]promise {
-	return map[string]promise{
-		"only trusted peers join or listen":      {try: onlyTrustedPeers},
-		"a node trusts no unknown target":        {try: onlyTrustedTargets},
-		"beyond loopback takes TLS or Open":      {try: exposure},
-		"a loopback node is not led outside":     {try: notLedOutside},
-		"a node that is turned away says so":     {try: turnedAway},
-		"a bad configuration is refused":         {try: badConfigurations},
-		"a duplicate ID is reported":             {try: duplicateID},
-		"a duplicate ID is found by its beacons": {try: duplicateBeacon},
+func TestSecurity(t *testing.T) {
+	for name, try := range map[string]func(*bench){
+		"only trusted peers join or listen":      onlyTrustedPeers,
+		"a node trusts no unknown target":        onlyTrustedTargets,
+		"beyond loopback takes TLS or Open":      exposure,
+		"a loopback node is not led outside":     notLedOutside,
+		"a node that is turned away says so":     turnedAway,
+		"a bad configuration is refused":         badConfigurations,
+		"a duplicate ID is reported":             duplicateID,
+		"a duplicate ID is found by its beacons": duplicateBeacon,
+	} {
+		t.Run(name, func(t *testing.T) { onBothNetworks(t, try) })
 	}
 }
 
@@ -117,8 +120,9 @@ func (b *bench) refused(config topology.Config, client bool, field string) error
 func notLedOutside(b *bench) {
 	p := b.start(b.config(1))
 	b.call(1, protocol.Hello{From: protocol.Peer{ID: "x", Addr: outside, Incarnation: 1}, Join: true})
-	b.awaitRefusals(p, topology.Stats{Untrusted: 1})
-	b.awaitMembers(p, name(1))
+	b.await("a refusal", func() bool { return p.Stats().Untrusted > 0 })
+	b.awaitSurvivors(p, name(1))
+	b.expect(p.Stats().FailedDials == 0, "it dialled %s", outside)
 }
 
 func badConfigurations(b *bench) {
@@ -142,6 +146,12 @@ func badConfigurations(b *bench) {
 		{"Discovery.Listen", func(c *topology.Config) { c.Discovery.Targets = []string{addr(2)} }},
 		{"Interval", func(c *topology.Config) { c.Discovery.Interval = -1 }},
 		{"Heartbeat", func(c *topology.Config) { c.Heartbeat = 1 }},
+		{"Grace", func(c *topology.Config) { c.Grace = -1 }},
+		{"Meta", func(c *topology.Config) { c.Meta = strings.Repeat("x", protocol.MaxMeta+1) }},
+		{"Discovery.Interface", func(c *topology.Config) { c.Discovery = topology.Discovery{Listen: addr(1), Interface: "eth0"} }},
+		{"Discovery.Interface", func(c *topology.Config) {
+			c.Discovery = topology.Discovery{Listen: "[ff02::1%eth1]:7000", Interface: "eth0"}
+		}},
 		{"Retry", func(c *topology.Config) { c.Retry = -1 }},
 		{"Forget", func(c *topology.Config) { c.Forget = 1 }},
 		{"FailAfter", func(c *topology.Config) { c.FailAfter = time.Second }},

@@ -1,23 +1,28 @@
-package topology
+package topology_test
 
 import (
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"testing"
 
+	"github.com/lockstep/lockstep/checker/systems/topology/network"
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 )
 
-func apiPromises() map[string]promise {
-	return map[string]promise{
-		"a watcher sees every change, and then the end": {try: watching},
-		"a watcher that lags is told so":                {try: lagging},
-		"a client finds the cluster by beacons":         {try: clientDiscovers},
-		"a node is named after its address":             {try: defaultID},
-		"an address has one owner":                      {try: oneOwner},
-		"a leave is not held up by a deaf listener":     {try: hurriedLeave},
+func TestAPI(t *testing.T) {
+	for name, try := range map[string]func(*bench){
+		"a watcher sees every change, and then the end": watching,
+		"a watcher that lags is told so":                lagging,
+		"a node without listeners can say goodbye":      goodbye,
+		"a client finds the cluster by beacons":         clientDiscovers,
+		"a node is named after its address":             defaultID,
+		"an address has one owner":                      oneOwner,
+		"a leave is not held up by a deaf listener":     hurriedLeave,
+	} {
+		t.Run(name, func(t *testing.T) { onBothNetworks(t, try) })
 	}
 }
 
@@ -43,8 +48,8 @@ func watching(b *bench) {
 	b.await("the bridge", func() bool { return len(p.Bridges()) == 1 && len(other.Bridges()) == 1 })
 	all, closed := p.Watch(), p.Watch()
 	closed.Close()
-	b.must(other.node.Leave(b.env.Context))
-	b.expect(errors.Is(other.node.Leave(b.env.Context), topology.ErrClosed), "a node left twice")
+	b.must(other.node.Leave(b.t.Context()))
+	b.expect(errors.Is(other.node.Leave(b.t.Context()), topology.ErrClosed), "a node left twice")
 	b.awaitMembers(p, name(1))
 	late := p.Watch()
 	moved := b.config(3, 1)
@@ -58,6 +63,16 @@ func watching(b *bench) {
 	b.expectEvents(late, topology.ErrClosed, "UP n1, UP n2")
 	b.expectEvents(p.Watch(), topology.ErrClosed, "")
 	b.expect(len(p.Bridges()) == 0 && len(p.Members()) == 2, "once closed, it has the bridges %v and the members %v", p.Bridges(), p.Members())
+}
+
+func goodbye(b *bench) {
+	hub := b.start(b.unhurried(1))
+	b.net.Block(1, 2, network.Drop)
+	p := b.start(b.unhurried(2, 1))
+	b.awaitMembers(hub, name(1), name(2))
+	b.must(p.node.Leave(b.t.Context()))
+	b.awaitMembers(hub, name(1))
+	b.expect(hub.Departed()[0].Left, "the departed are %+v", hub.Departed())
 }
 
 func lagging(b *bench) {
@@ -77,7 +92,7 @@ func clientDiscovers(b *bench) {
 	b.expect(len(first.Members()) == 1, "the client joined")
 	b.must(first.Close())
 	b.start(b.discovering(2, 9))
-	b.awaitMembers(client, name(2))
+	b.awaitSurvivors(client, name(2))
 }
 
 func defaultID(b *bench) {
@@ -92,7 +107,7 @@ func defaultID(b *bench) {
 // at its own.
 func oneOwner(b *bench) {
 	answer := b.impersonate()
-	p := b.start(b.config(1, stranger))
+	p := b.start(b.unhurried(1, stranger))
 	conn := answer()
 	b.say(conn, replyOf(stranger))
 	b.awaitMembers(p, name(1), name(stranger))
@@ -102,11 +117,11 @@ func oneOwner(b *bench) {
 	}
 	w := p.Watch()
 	b.say(conn, ghost("x", 1))
-	b.await("x to go", func() bool { return slices.Contains(ids(p.Departed()), "x") })
+	b.awaitVerdict("x to go", func() bool { return slices.Contains(ids(p.Departed()), "x") })
 	b.say(conn, ghost("y", stranger))
 	b.awaitHangup(conn)
 	b.say(answer(), replyOf(stranger))
-	b.await("y to go", func() bool { return slices.Contains(ids(p.Departed()), "y") })
+	b.awaitVerdict("y to go", func() bool { return slices.Contains(ids(p.Departed()), "y") })
 	b.must(p.Close())
 	b.expectEvents(w, topology.ErrClosed, fmt.Sprintf("UP n1, UP %s, UP x, DOWN x, UP y, DOWN y", name(stranger)))
 }

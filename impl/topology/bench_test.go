@@ -1,121 +1,116 @@
-package topology
+package topology_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"log/slog"
-	"maps"
 	"net"
 	"slices"
 	"sync/atomic"
+	"testing"
+	"testing/synctest"
 	"time"
 
-	"pgregory.net/rapid"
-
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/systems/topology/network"
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 	"github.com/lockstep/lockstep/impl/topology/wire"
 )
 
-// A promise is a part of the library's contract that the spec leaves out, with a way to try it.
-type promise struct {
-	try func(*bench)
-	// timed marks one that measures time, or waits long, and so needs fake time.
-	timed bool
-}
+const (
+	// stranger is the host from which a bench speaks the protocol itself.
+	stranger  = 99
+	firstPort = 7000
+	never     = 10_000 * time.Hour
+	// patience bounds a wait on a connection.
+	patience = 25 * time.Second
+	// grace is the default of Config.Grace.
+	grace = 2500 * time.Millisecond
+)
 
-func allPromises() map[string]promise {
-	all := map[string]promise{}
-	for _, some := range []map[string]promise{inputPromises(), securityPromises(), apiPromises(), timingPromises()} {
-		maps.Copy(all, some)
-	}
-	return all
-}
+var codec = wire.Codec{Cluster: "default"}
 
-type promisePlan struct {
-	Names []string `json:"names"`
-	// Size is the number of nodes, and of bytes, where a promise leaves that open.
-	Size int `json:"size"`
-}
+// expired makes Watcher.Next return without waiting.
+var expired = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
 
-// promises tries each promise on nodes of its own. Its record lists what was broken.
-func promises() checker.History {
-	return checker.Workload[promisePlan, []string]{
-		Name: "promises", Runs: 2, RealRuns: 1,
-		Draw: func(t *rapid.T, scope checker.Scope) promisePlan {
-			all := allPromises()
-			maps.DeleteFunc(all, func(_ string, p promise) bool { return p.timed && scope.Real })
-			return promisePlan{Names: slices.Sorted(maps.Keys(all)), Size: rapid.IntRange(3, 12).Draw(t, "size")}
-		},
-		Run: runPromises,
-		Judge: func(_ *checker.Env, broken []string) (err error) {
-			for _, what := range broken {
-				err = errors.Join(err, errors.New(what))
-			}
-			return err
-		},
-	}
-}
+func name(host int) string { return fmt.Sprint("n", host) }
 
-func runPromises(env *checker.Env, p promisePlan) ([]string, error) {
-	all, broken := allPromises(), []string{}
-	for _, name := range p.Names {
-		if all[name].try == nil {
-			return nil, &checker.InputError{Err: fmt.Errorf("there is no promise %q", name)}
-		}
-		b := &bench{env: env, size: p.Size, net: network.New(network.Options{Sockets: env.Server != nil})}
-		if failure := b.run(all[name].try); failure != "" {
-			broken = append(broken, name+": "+string(failure))
-		}
-	}
-	return broken, nil
-}
-
-// A bench is where one promise is tried. Its first failure ends the try.
+// A bench runs nodes on a network of its own, and can speak the protocol to them itself.
 type bench struct {
-	env      *checker.Env
-	net      *network.Network
+	t       *testing.T
+	net     *network.Network
+	sockets bool
+	// size is the number of nodes, and of bytes, where a test leaves that open.
 	size     int
-	closers  []func() error
 	warnings atomic.Int64
 }
 
-type failure string
-
-// stranger is the host from which a bench speaks the protocol itself.
-const stranger = 99
-
-func (b *bench) run(try func(*bench)) (failed failure) {
-	defer func() {
-		for _, closeIt := range b.closers {
-			_ = closeIt() // the try may have closed it
-		}
-		if cause := recover(); cause != nil {
-			var ours bool
-			if failed, ours = cause.(failure); !ours {
-				panic(cause)
-			}
-		}
-	}()
-	try(b)
-	return ""
-}
-
-func (b *bench) expect(holds bool, format string, args ...any) {
-	if !holds {
-		panic(failure(fmt.Sprintf(format, args...)))
+// onFakeTime runs a test in memory, with a small size and a large one.
+func onFakeTime(t *testing.T, try func(*bench)) {
+	for _, size := range []int{3, 12} {
+		synctest.Test(t, func(t *testing.T) { try(newBench(t, size, false)) })
 	}
 }
 
-func (b *bench) must(err error) { b.expect(err == nil, "%v", err) }
+// onBothNetworks runs it on loopback sockets and real time as well.
+func onBothNetworks(t *testing.T, try func(*bench)) {
+	t.Parallel()
+	onFakeTime(t, try)
+	if !testing.Short() {
+		try(newBench(t, 7, true))
+	}
+}
+
+func newBench(t *testing.T, size int, sockets bool) *bench {
+	return &bench{t: t, size: size, sockets: sockets, net: network.New(network.Options{Sockets: sockets})}
+}
+
+// closeAtEnd closes something that the test may have closed already.
+func (b *bench) closeAtEnd(closer io.Closer) { b.t.Cleanup(func() { _ = closer.Close() }) }
+
+func (b *bench) expect(holds bool, format string, args ...any) {
+	b.t.Helper()
+	if !holds {
+		b.t.Fatalf(format, args...)
+	}
+}
+
+func (b *bench) must(err error) {
+	b.t.Helper()
+	must(b.t, err)
+}
+
+// A process is a node or a client.
+type process struct {
+	*topology.View
+	node *topology.Node // nil for a client
+}
+
+func launch(config topology.Config, client bool) (*process, error) {
+	if client {
+		c, err := topology.Follow(config)
+		if err != nil {
+			return nil, err
+		}
+		return &process{View: c.View}, nil
+	}
+	n, err := topology.Start(config)
+	if err != nil {
+		return nil, err
+	}
+	return &process{n.View, n}, nil
+}
 
 // await gives a condition less time than any of the library's default timers, or on real time far more.
 func (b *bench) await(what string, holds func() bool) {
+	b.t.Helper()
 	pause, most := 5*time.Millisecond, 150
-	if b.env.Server != nil {
+	if b.sockets {
 		pause, most = 100*time.Millisecond, 300
 	}
 	for tries := 0; !holds(); tries++ {
@@ -124,7 +119,31 @@ func (b *bench) await(what string, holds func() bool) {
 	}
 }
 
+// awaitVerdict is await for a condition that takes a grace period.
+func (b *bench) awaitVerdict(what string, holds func() bool) {
+	b.t.Helper()
+	for deadline := time.Now().Add(grace); !holds() && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	b.await(what, holds)
+}
+
+// awaitSurvivors is awaitMembers for when one has yet to be dropped.
+func (b *bench) awaitSurvivors(p *process, want ...string) {
+	b.t.Helper()
+	b.awaitVerdict(fmt.Sprint("the members ", want), func() bool { return slices.Equal(ids(p.Members()), want) })
+}
+
+// unhurried is the configuration of a node that waits for ever for the stranger to answer a ping.
+func (b *bench) unhurried(host int, seeds ...int) topology.Config {
+	config := b.config(host, seeds...)
+	config.Heartbeat = time.Hour
+	config.Grace = grace
+	return config
+}
+
 func (b *bench) awaitMembers(p *process, want ...string) {
+	b.t.Helper()
 	b.await(fmt.Sprint("the members ", want), func() bool { return slices.Equal(ids(p.Members()), want) })
 }
 
@@ -134,9 +153,10 @@ func (b *bench) config(host int, seeds ...int) topology.Config {
 		ID: name(host), Listen: addr(host), Network: b.net.Host(host),
 		Logger: slog.New(warningCounter{slog.DiscardHandler, &b.warnings}),
 	}
-	if b.env.Server != nil {
-		// The stranger sends no heartbeats, and on a busy machine a try can outlast the default.
+	if b.sockets {
+		// The stranger answers no pings, and on a busy machine a try can outlast the default.
 		config.FailAfter = never
+		config.Grace = grace
 	}
 	for _, seed := range seeds {
 		config.Seeds = append(config.Seeds, addr(seed))
@@ -149,15 +169,15 @@ func (b *bench) follow(config topology.Config) *process { return b.keep(launch(c
 
 func (b *bench) keep(p *process, err error) *process {
 	b.must(err)
-	b.closers = append(b.closers, p.Close)
+	b.closeAtEnd(p)
 	return p
 }
 
 // call connects to a host as the stranger, and writes the messages.
 func (b *bench) call(host int, messages ...protocol.Message) net.Conn {
-	conn, err := b.net.Host(stranger).Dial(b.env.Context, addr(host))
+	conn, err := b.net.Host(stranger).Dial(b.t.Context(), addr(host))
 	b.must(err)
-	b.closers = append(b.closers, conn.Close)
+	b.closeAtEnd(conn)
 	b.say(conn, messages...)
 	return conn
 }
@@ -166,12 +186,12 @@ func (b *bench) call(host int, messages ...protocol.Message) net.Conn {
 func (b *bench) impersonate() func() net.Conn {
 	listener, err := b.net.Host(stranger).Listen(addr(stranger))
 	b.must(err)
-	b.closers = append(b.closers, listener.Close)
+	b.closeAtEnd(listener)
 	return func() net.Conn {
 		defer time.AfterFunc(patience, func() { _ = listener.Close() }).Stop()
 		conn, err := listener.Accept()
 		b.must(err)
-		b.closers = append(b.closers, conn.Close)
+		b.closeAtEnd(conn)
 		b.hear(conn)
 		return conn
 	}
@@ -200,7 +220,7 @@ func (b *bench) hear(conn net.Conn) protocol.Message {
 func (b *bench) datagrams(host int) func([]byte) {
 	socket, err := b.net.Host(stranger).ListenPacket(addr(stranger))
 	b.must(err)
-	b.closers = append(b.closers, socket.Close)
+	b.closeAtEnd(socket)
 	return func(datagram []byte) {
 		_, err := socket.WriteTo(datagram, &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: firstPort + host})
 		b.must(err)
@@ -224,6 +244,7 @@ func refusals(p *process) topology.Stats {
 }
 
 func (b *bench) awaitRefusals(p *process, want topology.Stats) {
+	b.t.Helper()
 	b.await(fmt.Sprintf("the counters %+v", want), func() bool { return refusals(p) == want })
 }
 

@@ -1,4 +1,4 @@
-package topology
+package topology_test
 
 import (
 	"encoding/binary"
@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/impl/topology"
@@ -60,21 +61,25 @@ func defects() map[string]defect {
 	}
 }
 
-func inputPromises() map[string]promise {
-	all := map[string]promise{
-		"bad news ends its connection":       {try: badNews},
-		"a full topology turns members away": {try: fullTopology},
-		"a slow listener is dropped":         {try: slowListener},
-		"bad input cannot flood the log":     {try: logIsSparse},
-		"a spent tombstone goes no further":  {try: spentTombstone},
-		"a fault narrows rule 8":             {try: distanceBound},
+func TestInput(t *testing.T) {
+	for name, try := range map[string]func(*bench){
+		"bad news ends its connection":       badNews,
+		"a full topology turns members away": fullTopology,
+		"a slow listener is dropped":         slowListener,
+		"bad input cannot flood the log":     logIsSparse,
+		"a spent tombstone goes no further":  spentTombstone,
+		"a fault narrows rule 8":             distanceBound,
+	} {
+		t.Run(name, func(t *testing.T) { onBothNetworks(t, try) })
 	}
+}
+
+func TestBadFrames(t *testing.T) {
 	for name, d := range defects() {
-		all["a hello with "+name] = promise{try: d.inHello}
-		all["a reply with "+name] = promise{try: d.inReply}
-		all["a beacon with "+name] = promise{try: d.inBeacon}
+		t.Run("a hello with "+name, func(t *testing.T) { onBothNetworks(t, d.inHello) })
+		t.Run("a reply with "+name, func(t *testing.T) { onBothNetworks(t, d.inReply) })
+		t.Run("a beacon with "+name, func(t *testing.T) { onBothNetworks(t, d.inBeacon) })
 	}
-	return all
 }
 
 // stillServes makes sure that bad input was counted and changed nothing, and that a node can join.
@@ -141,8 +146,14 @@ func badNews(b *bench) {
 	answer := b.impersonate()
 	p := b.start(b.config(1, stranger))
 	far := protocol.Entry{Peer: peer(2), Up: true, Distance: 1 << 20}
+	wordy := protocol.Entry{Peer: peer(2), Up: true, Distance: 2}
+	wordy.Meta = strings.Repeat("x", protocol.MaxMeta+1)
 	bad := []protocol.Message{
 		protocol.Hello{},
+		protocol.Ping{},
+		protocol.Announce{Incarnation: 2},
+		replyOf(stranger),
+		protocol.News{Entries: []protocol.Entry{wordy}},
 		protocol.News{Entries: []protocol.Entry{far}},
 		protocol.News{Entries: []protocol.Entry{{Peer: peer(2), Up: true}}},
 		protocol.News{Entries: []protocol.Entry{{Peer: peer(2), Life: protocol.TombstoneLife + 1}}},
@@ -155,14 +166,15 @@ func badNews(b *bench) {
 	// A client cannot announce itself into the cluster, nor send news.
 	b.awaitHangup(b.call(1, protocol.Hello{}, protocol.Heartbeat{}, protocol.Announce{Incarnation: 2}, protocol.News{}))
 	b.awaitRefusals(p, topology.Stats{Invalid: uint64(len(bad)) + 1})
-	b.awaitMembers(p, name(1))
+	b.must(answer().Close())
+	b.awaitSurvivors(p, name(1))
 	b.expect(slices.Equal(ids(p.Departed()), []string{name(stranger)}), "the departed are %v", p.Departed())
 }
 
 // fed starts a node in direct mode, so that it dials nobody that it hears of, and answers it.
 func (b *bench) fed(entries ...protocol.Entry) (*process, net.Conn) {
 	answer := b.impersonate()
-	config := b.config(1, stranger)
+	config := b.unhurried(1, stranger)
 	config.DirectOnly = true
 	p := b.start(config)
 	conn := answer()
@@ -171,7 +183,7 @@ func (b *bench) fed(entries ...protocol.Entry) (*process, net.Conn) {
 	return p, conn
 }
 
-// crowd is news of many nodes, whose names begin with prefix.
+// crowd is news of many nodes, whose names begin with prefix. They are up, or have left.
 func crowd(prefix string, count int, incarnation uint64, up bool) protocol.News {
 	var news protocol.News
 	for i := range count {
@@ -179,6 +191,7 @@ func crowd(prefix string, count int, incarnation uint64, up bool) protocol.News 
 		if e.Up = up; up {
 			e.Distance = 2
 		} else {
+			e.Left = true
 			e.Life = protocol.TombstoneLife
 		}
 		news.Entries = append(news.Entries, e)
@@ -196,7 +209,7 @@ func fullTopology(b *bench) {
 func spentTombstone(b *bench) {
 	p, conn := b.fed(protocol.Entry{Peer: peer(2), Up: true, Distance: 2})
 	b.say(conn, protocol.News{Entries: []protocol.Entry{{Peer: peer(2)}, {Peer: peer(3)}, {Peer: peer(4), Life: 1}}})
-	b.awaitMembers(p, name(1), name(stranger))
+	b.awaitSurvivors(p, name(1), name(stranger))
 	b.expect(slices.Equal(ids(p.Departed()), []string{name(2), name(4)}), "the departed are %v", p.Departed())
 }
 
@@ -205,8 +218,8 @@ func slowListener(b *bench) {
 	b.call(1, protocol.Hello{})
 	client := b.follow(b.config(3, 1))
 	b.awaitMembers(client, name(1), name(stranger))
-	// Ten rounds pass the limit of a backlog, and two do not come near it.
-	for round := range uint64(10) {
+	// Twenty rounds pass the limit of a backlog, and two do not come near it.
+	for round := range uint64(20) {
 		b.expect(round > 2 || p.Stats().SlowPeers == 0, "a listener was dropped after %d rounds", round)
 		b.say(conn, crowd(strings.Repeat("x", wire.MaxName-4), 4000, round+1, true))
 		b.await("the other listener to keep up", func() bool {

@@ -1,0 +1,76 @@
+package topology_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/impl/topology"
+	"github.com/lockstep/lockstep/impl/topology/protocol"
+)
+
+func TestMeta(t *testing.T) {
+	for name, try := range map[string]func(*bench){
+		"it reaches the end of a chain, and is updated": metaSpreads,
+		"a restart replaces it":                         metaAfterRestart,
+	} {
+		t.Run(name, func(t *testing.T) { onBothNetworks(t, try) })
+	}
+}
+
+func (b *bench) awaitMeta(p *process, id, want string) {
+	b.t.Helper()
+	b.await("the metadata of "+id, func() bool {
+		return slices.ContainsFunc(p.Members(), func(m topology.Member) bool { return m.ID == id && m.Meta == want })
+	})
+}
+
+func metaSpreads(b *bench) {
+	var chain []*process
+	for host := 1; host <= 3; host++ {
+		config := b.config(host, max(host-1, 1))
+		config.DirectOnly = true
+		config.Meta = "first of " + name(host)
+		chain = append(chain, b.start(config))
+	}
+	client := b.follow(b.config(4, 3))
+	b.awaitMeta(client, name(1), "first of n1")
+	b.awaitMeta(chain[0], name(3), "first of n3")
+	plain, updates := chain[2].Watch(), chain[2].WatchUpdates()
+
+	largest := strings.Repeat("\x00\xff", protocol.MaxMeta/2)
+	b.expect(chain[0].node.SetMeta(largest+"x") != nil, "metadata past the limit was taken")
+	for _, meta := range []string{largest, largest, ""} {
+		b.must(chain[0].node.SetMeta(meta))
+		for _, p := range append(chain, client) {
+			b.awaitMeta(p, name(1), meta)
+		}
+	}
+	b.must(chain[2].node.SetMeta("last"))
+	b.awaitMeta(chain[1], name(3), "last")
+	b.must(chain[2].node.Leave(b.t.Context()))
+	b.expect(errors.Is(chain[2].node.SetMeta("late"), topology.ErrClosed), "a closed node took metadata")
+	b.expectEvents(plain, topology.ErrClosed, "UP n1, UP n2, UP n3")
+	b.expectEvents(updates, topology.ErrClosed, "UP n1, UP n2, UP n3, UPDATE n1, UPDATE n1, UPDATE n3")
+	b.awaitMembers(chain[0], name(1), name(2))
+	b.expect(chain[0].Departed()[0].Meta == "last", "the departed are %+v", chain[0].Departed())
+}
+
+// The hub never suspects the node, so the new run has the incarnation of the old.
+func metaAfterRestart(b *bench) {
+	hub := b.start(b.unhurried(1))
+	config := b.config(2, 1)
+	config.Meta = "old"
+	old := b.start(config)
+	b.await("the bridge", func() bool { return len(hub.Bridges()) == 1 })
+	for _, c := range b.net.Conns() {
+		c.Stall()
+	}
+	b.must(old.Close())
+	time.Sleep(moment)
+	config.Meta = "new"
+	b.start(config)
+	b.awaitMeta(hub, name(2), "new")
+}

@@ -1,0 +1,138 @@
+package topology
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lockstep/lockstep/impl/topology/protocol"
+)
+
+// A trouble is something to count and log.
+type trouble struct {
+	peer  string
+	cause error
+}
+
+// step gives the machine inputs and does what it asks, as one atomic change. Once the view is
+// closed it does nothing.
+func (v *View) step(input func()) {
+	_ = v.tryStep(input) // only the user's own calls need to know
+}
+
+func (v *View) tryStep(input func()) error {
+	v.mu.Lock()
+	if v.stopped {
+		v.mu.Unlock()
+		return ErrClosed
+	}
+	input()
+	v.applyEffects(false)
+	troubles := v.troubles
+	v.troubles = nil
+	v.mu.Unlock()
+
+	// The logger is the user's code, so it runs outside the lock.
+	for _, t := range troubles {
+		v.refuse(t.peer, t.cause)
+	}
+	return nil
+}
+
+// applyEffects does what the inputs so far have called for. With hearsay set, they were another
+// node's news.
+func (v *View) applyEffects(hearsay bool) {
+	effects := v.machine.Drain()
+	for _, addr := range effects.Hangup {
+		v.hangUp(addr)
+	}
+	for _, addr := range effects.Dial {
+		v.dial(addr, hearsay)
+	}
+	refuting := effects.Announce != protocol.Announce{}
+	if len(effects.Notify) > 0 {
+		// In a symmetric cluster the listeners have nearly always had hearsay from its source.
+		v.notify(effects.Notify, hearsay && !refuting && !v.config.DirectOnly)
+	}
+	if refuting {
+		v.announce(effects.Announce)
+	}
+	for _, change := range effects.Changes {
+		for w := range v.watchers {
+			w.push(change)
+		}
+	}
+	if effects.Doubt {
+		v.rounds.doubt(v.clock.now)
+	}
+	for _, p := range effects.Duplicates {
+		v.troubles = append(v.troubles, trouble{p.Addr, errDuplicateID})
+	}
+	for range effects.Refused {
+		v.troubles = append(v.troubles, trouble{"", errFull})
+	}
+}
+
+func (v *View) announce(m protocol.Announce) {
+	for _, out := range v.outbound {
+		if out.greeted {
+			out.conn.send(m, 1)
+		}
+	}
+}
+
+// notify tells the listeners. News that can wait goes out in batches, so that however much of it
+// there is, a node makes only so many writes a second.
+func (v *View) notify(news []protocol.Entry, canWait bool) {
+	for entries := range slices.Chunk(v.notYetBatched(news), protocol.MaxMembers) {
+		frame := v.codec.Encode(protocol.News{Entries: entries})
+		for c := range v.listeners {
+			c.enqueueCounted(frame, len(entries))
+		}
+	}
+	if !canWait {
+		v.flushListeners()
+		return
+	}
+	if v.lingering {
+		return
+	}
+	v.lingering = true
+	pause := v.linger()
+	v.tasks.Go(func() {
+		sleep(v.ctx, pause)
+		v.step(func() {
+			v.lingering = false
+			v.flushListeners()
+		})
+	})
+}
+
+// notYetBatched leaves out what is waiting to be sent already. Every echo of older news makes a
+// node repeat its tombstone, and in a large cluster there are many echoes.
+func (v *View) notYetBatched(news []protocol.Entry) []protocol.Entry {
+	var fresh []protocol.Entry
+	for _, e := range news {
+		if e.Up || v.batched[e.ID] != e {
+			fresh = append(fresh, e)
+		}
+	}
+	for _, e := range fresh {
+		v.batched[e.ID] = e
+	}
+	return fresh
+}
+
+func (v *View) flushListeners() {
+	clear(v.batched)
+	for c := range v.listeners {
+		c.flush()
+	}
+}
+
+// linger is how long work that hearsay causes may wait. It grows with the cluster, as the work
+// does, but stays a small part of the time in which a refutation must get round.
+func (v *View) linger() time.Duration {
+	const step = 32
+	linger := v.config.Retry / step * time.Duration(1+v.machine.Size()/step)
+	return min(linger, v.config.Grace/16)
+}
