@@ -54,8 +54,8 @@ bench-linearize: ## Time linearize beside plain porcupine: make bench-linearize 
 	$(GO) test ./checker/history -run '^$$' -bench . -histories "$(abspath $(HISTORIES))"
 
 .PHONY: bench-topology
-bench-topology: ## Time the topology library beside hashicorp/memberlist (about two minutes, mostly asleep)
-	$(GO) -C impl/topology/benchmark run .
+bench-topology: ## Time the topology library beside hashicorp/memberlist (a quarter of an hour, mostly asleep): make bench-topology [PARTS="speed faults large overload"]
+	$(GO) -C impl/topology/benchmark run . $(PARTS)
 
 .PHONY: bench-validate bench-conform
 bench-validate: ## Time validate beside TLC with a trace spec: make bench-validate TLC=command
