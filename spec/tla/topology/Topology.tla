@@ -459,10 +459,11 @@ Within(n, d) ==
     IF d = 0 THEN {n}
     ELSE LET near == Within(n, d - 1) IN near \cup {b \in Live : \E a \in near : Connected(a, b)}
 
-(* A distance is that of some route, and a bridge is the shortest.         *)
+(* A distance is that of some route, and a bridge is the shortest. In a    *)
+(* symmetric cluster, a route through other nodes may have gone since.     *)
 TrueDistance ==
     Quiet => \A n \in Live : \A m \in Group(n) \cap Trusted(n) :
-        /\ m \in Within(n, view[n][m].dist)
+        /\ Direct \/ view[n][m].dist <= 1 => m \in Within(n, view[n][m].dist)
         /\ bridge[n][m] > 0 => view[n][m].dist = 1
 
 Bridged ==
