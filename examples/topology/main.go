@@ -24,6 +24,7 @@ import (
 func main() {
 	var config topology.Config
 	flag.StringVar(&config.ID, "id", "", "the node's name (default: its address)")
+	flag.StringVar(&config.Meta, "meta", "", "the node's metadata")
 	flag.StringVar(&config.Listen, "listen", "", "the address to listen on (default: a free loopback port)")
 	flag.BoolVar(&config.DirectOnly, "direct", false, "bridge only to neighbours")
 	flag.Func("seeds", "addresses of other nodes, separated by commas", func(list string) error {
@@ -75,6 +76,18 @@ func printEvents(view *topology.View) error {
 		} else if err != nil {
 			return err
 		}
-		fmt.Println(event, "at", event.Member.Addr)
+		fmt.Println(event, "at", event.Member.Addr+detail(event))
 	}
+}
+
+func detail(event topology.Event) string {
+	switch {
+	case event.Member.Left:
+		return ", which left"
+	case !event.Up:
+		return ", which failed"
+	case event.Member.Meta != "":
+		return fmt.Sprintf(", with %q", event.Member.Meta)
+	}
+	return ""
 }

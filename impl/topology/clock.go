@@ -9,6 +9,8 @@ const (
 	slowdown = 8
 	// recovery is how long strain lasts, as a multiple of the delay that showed it.
 	recovery = 8
+	// jitter is how late a timer can be on a machine that is not under strain.
+	jitter = 10 * time.Millisecond
 )
 
 // A clock measures the time during which this process could have heard its peers. Every timeout
@@ -31,7 +33,7 @@ func (c *clock) after(d time.Duration) time.Duration { return c.now + d }
 
 // advance takes a tick that came late by so much, and returns the time that it counts for.
 func (c *clock) advance(wall time.Time, late time.Duration) time.Duration {
-	if late > c.tick/4 {
+	if late > max(c.tick/4, jitter) {
 		calmAt := wall.Add(recovery * min(late, c.longestStrain/recovery))
 		if calmAt.After(c.calmAt) {
 			c.calmAt = calmAt
