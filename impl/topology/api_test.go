@@ -48,8 +48,8 @@ func watching(b *bench) {
 	b.await("the bridge", func() bool { return len(p.Bridges()) == 1 && len(other.Bridges()) == 1 })
 	all, closed := p.Watch(), p.Watch()
 	closed.Close()
-	b.must(other.node.Leave(b.t.Context()))
-	b.expect(errors.Is(other.node.Leave(b.t.Context()), topology.ErrClosed), "a node left twice")
+	b.must(other.Node.Leave(b.t.Context()))
+	b.expect(errors.Is(other.Node.Leave(b.t.Context()), topology.ErrClosed), "a node left twice")
 	b.awaitMembers(p, name(1))
 	late := p.Watch()
 	moved := b.config(3, 1)
@@ -70,7 +70,7 @@ func goodbye(b *bench) {
 	b.net.Block(1, 2, network.Drop)
 	p := b.start(b.unhurried(2, 1))
 	b.awaitMembers(hub, name(1), name(2))
-	b.must(p.node.Leave(b.t.Context()))
+	b.must(p.Node.Leave(b.t.Context()))
 	b.awaitMembers(hub, name(1))
 	b.expect(hub.Departed()[0].Left, "the departed are %+v", hub.Departed())
 }
@@ -99,7 +99,7 @@ func defaultID(b *bench) {
 	config := b.config(1)
 	config.ID, config.Advertise = "", "localhost:7001"
 	p := b.start(config)
-	b.expect(p.node.ID() == config.Advertise && p.node.Addr() == config.Advertise, "it is %s at %s", p.node.ID(), p.node.Addr())
+	b.expect(p.Node.ID() == config.Advertise && p.Node.Addr() == config.Advertise, "it is %s at %s", p.Node.ID(), p.Node.Addr())
 	b.awaitMembers(b.follow(b.config(2, 1)), config.Advertise)
 }
 
@@ -131,7 +131,7 @@ func hurriedLeave(b *bench) {
 	b.hear(b.call(1, protocol.Hello{}))
 	b.say(conn, crowd("x", 4000, 1, true))
 	b.await("the news", func() bool { return len(p.Members()) > 4000 })
-	err := p.node.Leave(expired)
+	err := p.Node.Leave(expired)
 	b.expect(errors.Is(err, expired.Err()), "Leave returned %v", err)
 	b.start(b.config(1))
 }

@@ -85,27 +85,6 @@ func (b *bench) must(err error) {
 	must(b.t, err)
 }
 
-// A process is a node or a client.
-type process struct {
-	*topology.View
-	node *topology.Node // nil for a client
-}
-
-func launch(config topology.Config, client bool) (*process, error) {
-	if client {
-		c, err := topology.Follow(config)
-		if err != nil {
-			return nil, err
-		}
-		return &process{View: c.View}, nil
-	}
-	n, err := topology.Start(config)
-	if err != nil {
-		return nil, err
-	}
-	return &process{n.View, n}, nil
-}
-
 // await gives a condition less time than any of the library's default timers, or on real time far more.
 func (b *bench) await(what string, holds func() bool) {
 	b.t.Helper()
@@ -129,7 +108,7 @@ func (b *bench) awaitVerdict(what string, holds func() bool) {
 }
 
 // awaitSurvivors is awaitMembers for when one has yet to be dropped.
-func (b *bench) awaitSurvivors(p *process, want ...string) {
+func (b *bench) awaitSurvivors(p *network.Process, want ...string) {
 	b.t.Helper()
 	b.awaitVerdict(fmt.Sprint("the members ", want), func() bool { return slices.Equal(ids(p.Members()), want) })
 }
@@ -142,7 +121,7 @@ func (b *bench) unhurried(host int, seeds ...int) topology.Config {
 	return config
 }
 
-func (b *bench) awaitMembers(p *process, want ...string) {
+func (b *bench) awaitMembers(p *network.Process, want ...string) {
 	b.t.Helper()
 	b.await(fmt.Sprint("the members ", want), func() bool { return slices.Equal(ids(p.Members()), want) })
 }
@@ -164,10 +143,14 @@ func (b *bench) config(host int, seeds ...int) topology.Config {
 	return config
 }
 
-func (b *bench) start(config topology.Config) *process  { return b.keep(launch(config, false)) }
-func (b *bench) follow(config topology.Config) *process { return b.keep(launch(config, true)) }
+func (b *bench) start(config topology.Config) *network.Process {
+	return b.keep(network.Launch(config, false))
+}
+func (b *bench) follow(config topology.Config) *network.Process {
+	return b.keep(network.Launch(config, true))
+}
 
-func (b *bench) keep(p *process, err error) *process {
+func (b *bench) keep(p *network.Process, err error) *network.Process {
 	b.must(err)
 	b.closeAtEnd(p)
 	return p
@@ -237,13 +220,13 @@ func replyOf(host int, entries ...protocol.Entry) protocol.Reply {
 }
 
 // refusals are a process's counters, less those of its own traffic.
-func refusals(p *process) topology.Stats {
+func refusals(p *network.Process) topology.Stats {
 	stats := p.Stats()
 	stats.Messages, stats.MessageBytes, stats.Heartbeats, stats.FailedDials, stats.TurnedAway = 0, 0, 0, 0, 0
 	return stats
 }
 
-func (b *bench) awaitRefusals(p *process, want topology.Stats) {
+func (b *bench) awaitRefusals(p *network.Process, want topology.Stats) {
 	b.t.Helper()
 	b.await(fmt.Sprintf("the counters %+v", want), func() bool { return refusals(p) == want })
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lockstep/lockstep/checker/systems/topology/network"
 )
 
 func TestCertificates(t *testing.T) {
@@ -57,7 +59,7 @@ func trusting(own tls.Certificate, authorities ...tls.Certificate) *tls.Config {
 
 func rotation(b *bench) {
 	old, next := b.issue(nil, nil), b.issue(nil, nil)
-	var nodes []*process
+	var nodes []*network.Process
 	for host := 1; host <= 3; host++ {
 		nodes = append(nodes, b.start(withTLS(b.config(host, 1), trusting(b.issue(&old, nil), old))))
 	}

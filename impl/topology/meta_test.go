@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep/lockstep/checker/systems/topology/network"
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 )
@@ -20,7 +21,7 @@ func TestMeta(t *testing.T) {
 	}
 }
 
-func (b *bench) awaitMeta(p *process, id, want string) {
+func (b *bench) awaitMeta(p *network.Process, id, want string) {
 	b.t.Helper()
 	b.await("the metadata of "+id, func() bool {
 		return slices.ContainsFunc(p.Members(), func(m topology.Member) bool { return m.ID == id && m.Meta == want })
@@ -28,7 +29,7 @@ func (b *bench) awaitMeta(p *process, id, want string) {
 }
 
 func metaSpreads(b *bench) {
-	var chain []*process
+	var chain []*network.Process
 	for host := 1; host <= 3; host++ {
 		config := b.config(host, max(host-1, 1))
 		config.DirectOnly = true
@@ -41,17 +42,17 @@ func metaSpreads(b *bench) {
 	plain, updates := chain[2].Watch(), chain[2].WatchUpdates()
 
 	largest := strings.Repeat("\x00\xff", protocol.MaxMeta/2)
-	b.expect(chain[0].node.SetMeta(largest+"x") != nil, "metadata past the limit was taken")
+	b.expect(chain[0].Node.SetMeta(largest+"x") != nil, "metadata past the limit was taken")
 	for _, meta := range []string{largest, largest, ""} {
-		b.must(chain[0].node.SetMeta(meta))
+		b.must(chain[0].Node.SetMeta(meta))
 		for _, p := range append(chain, client) {
 			b.awaitMeta(p, name(1), meta)
 		}
 	}
-	b.must(chain[2].node.SetMeta("last"))
+	b.must(chain[2].Node.SetMeta("last"))
 	b.awaitMeta(chain[1], name(3), "last")
-	b.must(chain[2].node.Leave(b.t.Context()))
-	b.expect(errors.Is(chain[2].node.SetMeta("late"), topology.ErrClosed), "a closed node took metadata")
+	b.must(chain[2].Node.Leave(b.t.Context()))
+	b.expect(errors.Is(chain[2].Node.SetMeta("late"), topology.ErrClosed), "a closed node took metadata")
 	b.expectEvents(plain, topology.ErrClosed, "UP n1, UP n2, UP n3")
 	b.expectEvents(updates, topology.ErrClosed, "UP n1, UP n2, UP n3, UPDATE n1, UPDATE n1, UPDATE n3")
 	b.awaitMembers(chain[0], name(1), name(2))

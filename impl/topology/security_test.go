@@ -109,7 +109,7 @@ func exposure(b *bench) {
 }
 
 func (b *bench) refused(config topology.Config, client bool, field string) error {
-	p, err := launch(config, client)
+	p, err := network.Launch(config, client)
 	if err == nil {
 		b.keep(p, nil)
 	}
@@ -135,7 +135,7 @@ func badConfigurations(b *bench) {
 		{"Cluster", func(c *topology.Config) { c.Cluster = "a\tb" }},
 		{"ID", func(c *topology.Config) { c.ID = strings.Repeat("x", wire.MaxName+1) }},
 		{"Listen", func(c *topology.Config) { c.Listen = "127.0.0.1" }},
-		{"Listen", func(c *topology.Config) { c.Listen = taken.node.Addr() }},
+		{"Listen", func(c *topology.Config) { c.Listen = taken.Node.Addr() }},
 		{"Listen: must be set", func(c *topology.Config) { c.Listen, c.Seeds = "", []string{addr(2), outside} }},
 		{"Listen: must be set", func(c *topology.Config) { c.Listen, c.Discovery.Listen = "", "239.192.0.1:7000" }},
 		{"Advertise", func(c *topology.Config) { c.Listen, c.Open = "0.0.0.0:7000", true }},

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockstep/lockstep/checker/systems/topology/network"
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 	"github.com/lockstep/lockstep/impl/topology/wire"
@@ -33,7 +34,7 @@ func TestTiming(t *testing.T) {
 const moment = time.Millisecond
 
 func formation(b *bench) {
-	var all []*process
+	var all []*network.Process
 	for host := 1; host <= b.size; host++ {
 		all = append(all, b.start(b.config(host, 1)))
 	}
@@ -51,7 +52,7 @@ func formation(b *bench) {
 }
 
 // at expects the counters to stay as they are until just before d has passed, and then to be as given.
-func (b *bench) at(d time.Duration, p *process, want topology.Stats) {
+func (b *bench) at(d time.Duration, p *network.Process, want topology.Stats) {
 	b.t.Helper()
 	before := refusals(p)
 	time.Sleep(d - moment)
@@ -190,7 +191,7 @@ func firstPause(b *bench) {
 }
 
 func forgetting(b *bench) {
-	patient := func(host int, seeds ...int) *process {
+	patient := func(host int, seeds ...int) *network.Process {
 		config := b.config(host, seeds...)
 		config.Heartbeat = time.Hour
 		config.Grace = grace

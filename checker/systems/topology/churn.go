@@ -70,9 +70,9 @@ type cluster struct {
 }
 
 type freeHost struct {
-	*process // nil while the host is down
-	config   topology.Config
-	log      *viewLog
+	*network.Process // nil while the host is down
+	config           topology.Config
+	log              *viewLog
 }
 
 func runChurn(env *checker.Env, p plan) (_ *record, err error) {
@@ -140,7 +140,7 @@ func (c *cluster) configure(host int) topology.Config {
 
 func (c *cluster) start(host int) (err error) {
 	h := c.hosts[host-1]
-	if h.process, err = launch(h.config, host > len(c.plan.Seeds)); err == nil {
+	if h.Process, err = network.Launch(h.config, host > len(c.plan.Seeds)); err == nil {
 		h.log = logView(fmt.Sprintf("%s, run %d", h.config.ID, len(c.record.Views)+1), h.View)
 		c.record.Views = append(c.record.Views, h.log)
 	}
@@ -149,8 +149,8 @@ func (c *cluster) start(host int) (err error) {
 
 // stop crashes the host, unless it has left.
 func (h *freeHost) stop() error {
-	p := h.process
-	if h.process = nil; p == nil {
+	p := h.Process
+	if h.Process = nil; p == nil {
 		return nil
 	}
 	return errors.Join(p.Close(), h.log.wait())
@@ -196,14 +196,14 @@ func (c *cluster) do(s step, done int) error {
 		c.net.Freeze(s.A, false)
 	case doUpdate:
 		h.config.Meta = fmt.Sprint("after step ", done)
-		if h.process != nil {
-			return h.node.SetMeta(h.config.Meta)
+		if h.Process != nil {
+			return h.Node.SetMeta(h.config.Meta)
 		}
 	case doCrash:
 		return h.stop()
 	case doLeave:
-		if h.process != nil {
-			return errors.Join(h.node.Leave(c.env.Context), h.stop())
+		if h.Process != nil {
+			return errors.Join(h.Node.Leave(c.env.Context), h.stop())
 		}
 	case doRestart:
 		return c.restart(s.A, 0)

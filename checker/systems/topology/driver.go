@@ -42,7 +42,7 @@ type driver struct {
 }
 
 type driven struct {
-	*process
+	*network.Process
 	watcher *topology.Watcher
 	// announced is the membership that the events add up to.
 	announced map[string]bool
@@ -89,9 +89,9 @@ func (d *driver) start(host int) error {
 	if config.Discovery.Targets != nil || shape.Field("hears").At(tla.Int(host)).Len() > 0 {
 		config.Discovery.Listen = addr(host)
 	}
-	p, err := launch(config, host > d.nodes)
+	p, err := network.Launch(config, host > d.nodes)
 	if err == nil {
-		d.running[host] = &driven{process: p, watcher: p.Watch(), announced: map[string]bool{}, writtenBefore: d.net.Written(host)}
+		d.running[host] = &driven{Process: p, watcher: p.Watch(), announced: map[string]bool{}, writtenBefore: d.net.Written(host)}
 	}
 	return err
 }
@@ -270,7 +270,7 @@ func (d *driver) stop(n int, graceful bool) error {
 		}
 	}
 	if graceful {
-		return p.node.Leave(d.env.Context)
+		return p.Node.Leave(d.env.Context)
 	}
 	return p.Close()
 }

@@ -81,7 +81,7 @@ func (d *driver) observeProcess(a int, r *rows) error {
 		return nil
 	}
 	members := p.Members()
-	if err := r.fill(members, p.Departed(), p.Bridges(), p.node == nil, d.node); err != nil {
+	if err := r.fill(members, p.Departed(), p.Bridges(), p.Node == nil, d.node); err != nil {
 		return err
 	}
 	stats, written := p.Stats(), d.net.Written(a)-p.writtenBefore

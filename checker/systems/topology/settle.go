@@ -73,8 +73,15 @@ func (c *cluster) keep(s snapshot) {
 // activity changes whenever a node says or learns something.
 func (c *cluster) activity() (sum uint64) {
 	for _, h := range c.hosts {
-		if h.process != nil {
-			sum += h.Stats().Messages + h.log.events.Load()
+		if h.Process == nil {
+			continue
+		}
+		sum += h.Stats().Messages + h.log.events.Load()
+		// A node without listeners suspects in silence.
+		for _, m := range h.Members() {
+			if m.Suspect {
+				sum++
+			}
 		}
 	}
 	return sum
@@ -83,11 +90,11 @@ func (c *cluster) activity() (sum uint64) {
 func (c *cluster) snapshot(done int, forgotten bool) snapshot {
 	s := snapshot{Steps: done, Forgotten: forgotten, Blocked: c.routesWhere(c.barred)}
 	for i, h := range c.hosts {
-		if h.process == nil {
+		if h.Process == nil {
 			continue
 		}
 		seen := sight{
-			Host: i + 1, ID: h.config.ID, Addr: h.config.Listen, Meta: h.config.Meta, Client: h.node == nil,
+			Host: i + 1, ID: h.config.ID, Addr: h.config.Listen, Meta: h.config.Meta, Client: h.Node == nil,
 			Members: h.Members(), Departed: h.Departed(), Bridges: h.Bridges(), Stats: h.Stats(),
 		}
 		for _, seed := range h.config.Seeds {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/impl/topology"
 )
 
 // System describes the topology library to the checker. Its real back end is loopback sockets.
@@ -36,27 +35,6 @@ func addr(host int) string { return loopback + strconv.Itoa(firstPort+host) }
 func hostAt(address string) int {
 	port, _ := strconv.Atoi(strings.TrimPrefix(address, loopback))
 	return port - firstPort
-}
-
-// A process is a node or a client.
-type process struct {
-	*topology.View
-	node *topology.Node // nil for a client
-}
-
-func launch(config topology.Config, client bool) (*process, error) {
-	if client {
-		c, err := topology.Follow(config)
-		if err != nil {
-			return nil, err
-		}
-		return &process{View: c.View}, nil
-	}
-	n, err := topology.Start(config)
-	if err != nil {
-		return nil, err
-	}
-	return &process{n.View, n}, nil
 }
 
 // expired makes Watcher.Next return without waiting.
