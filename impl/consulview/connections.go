@@ -5,11 +5,14 @@ import (
 	"context"
 	"crypto/tls"
 	"net/http"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
+	"weak"
 
 	"github.com/hashicorp/consul/api"
+	"golang.org/x/sync/semaphore"
 )
 
 // Consul takes 200 connections from one client address, and each call in flight needs one.
@@ -27,18 +30,37 @@ type route struct{ address, datacenter string }
 
 // An agent is one route, as all the views of this process share it.
 type agent struct {
-	watches, calls chan struct{} // each holds a token for a call in flight
+	watches, calls *semaphore.Weighted
 
 	mu         sync.Mutex
 	transports []*http.Transport // one for each set of certificates
 	started    int               // views
 }
 
-var agents sync.Map // of route to *agent
+// agents keeps each agent for as long as some view has it.
+var agents = struct {
+	sync.Mutex
+	byRoute map[route]weak.Pointer[agent]
+}{byRoute: map[route]weak.Pointer[agent]{}}
 
 func agentAt(to route) *agent {
-	shared, _ := agents.LoadOrStore(to, &agent{watches: make(chan struct{}, maxWatches), calls: make(chan struct{}, maxCalls)})
-	return shared.(*agent)
+	agents.Lock()
+	defer agents.Unlock()
+	if shared := agents.byRoute[to].Value(); shared != nil {
+		return shared
+	}
+	a := &agent{watches: semaphore.NewWeighted(maxWatches), calls: semaphore.NewWeighted(maxCalls)}
+	agents.byRoute[to] = weak.Make(a)
+	runtime.AddCleanup(a, forgetAgent, to)
+	return a
+}
+
+func forgetAgent(to route) {
+	agents.Lock()
+	defer agents.Unlock()
+	if agents.byRoute[to].Value() == nil { // another may have taken its place
+		delete(agents.byRoute, to)
+	}
 }
 
 // pool returns a transport that does what this one would, and that other views may share.
@@ -137,11 +159,9 @@ func (c *connections) reserveWatch(ctx context.Context, patience time.Duration) 
 	return reserve(ctx, c.agent.watches)
 }
 
-func reserve(ctx context.Context, inFlight chan struct{}) (free func(), reserved bool) {
-	select {
-	case inFlight <- struct{}{}:
-		return func() { <-inFlight }, true
-	case <-ctx.Done():
+func reserve(ctx context.Context, inFlight *semaphore.Weighted) (free func(), reserved bool) {
+	if err := inFlight.Acquire(ctx, 1); err != nil {
 		return func() {}, false
 	}
+	return func() { inFlight.Release(1) }, true
 }

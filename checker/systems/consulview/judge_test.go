@@ -127,9 +127,7 @@ func TestJudgeRejectsEachKindOfFault(t *testing.T) {
 	} {
 		d := play(t, eventful)
 		change(d)
-		if err := judgeRecord(&checker.Env{Context: t.Context()}, d.record); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
+		expectVerdict(t, judgeRecord(&checker.Env{Context: t.Context()}, d.record), want)
 	}
 }
 
@@ -151,5 +149,28 @@ func TestJudgeAllowsForTheRateLimitersRounding(t *testing.T) {
 		if err := c.checkBlocking([]*exchange{answered, next}); (err == nil) != passes {
 			t.Errorf("a read that is %v late: %v", late, err)
 		}
+	}
+}
+
+func TestCrowdsJudgeRejectsEachKindOfFault(t *testing.T) {
+	for want, change := range map[string]func(*crowdRecord){
+		"":                  func(*crowdRecord) {},
+		"a client saw this": func(r *crowdRecord) { r.expect(false, "a client saw this") },
+		"17 calls":          func(r *crowdRecord) { r.Calls++ },
+		"49 watched":        func(r *crowdRecord) { r.Watches++ },
+		"0 polled":          func(r *crowdRecord) { r.Polling = 0 },
+		"33 kept":           func(r *crowdRecord) { r.Keepers++ },
+	} {
+		r := &crowdRecord{Views: 60, Watches: 48, Calls: 16, Keepers: 32, Polling: 12}
+		change(r)
+		expectVerdict(t, judgeCrowd(nil, r), want)
+	}
+}
+
+// expectVerdict takes a part of the error's text, or "" for a pass.
+func expectVerdict(t *testing.T, err error, want string) {
+	t.Helper()
+	if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }

@@ -35,7 +35,7 @@ func (e *election) rest() {
 	case e.troubled: // a hung watch, an abandoned session and its lock-delay
 		patience += 2*t.WaitTime + 2*t.CallTimeout + 2*t.SessionTTL + 2*t.Lease
 	}
-	e.troubled = false
+	defer func() { e.troubled = e.deafWatch() }()
 	for pause := t.MinBackoff; e.env.Context.Err() == nil; pause = min(2*pause, t.Lease/2) {
 		time.Sleep(pause)
 		err := e.checkSound()
@@ -47,6 +47,16 @@ func (e *election) rest() {
 			return
 		}
 	}
+}
+
+// deafWatch reports whether a fault may have left a watch that will miss the next change, though
+// the election is sound for now: its reply was dropped, or it waits on an index from before a rewind.
+func (e *election) deafWatch() bool {
+	longestWait := e.record.Timing.WaitTime * 17 / 16
+	now := e.record.now()
+	// A query that the rewind woke is answered with the old index, so the next one is deaf too.
+	recent := func(rewind *span) bool { return now.At-rewind.To.At <= 2*longestWait }
+	return slices.ContainsFunc(e.record.Rewinds, recent) || slices.ContainsFunc(e.candidates, func(c *candidate) bool { return c.link.Hanging() })
 }
 
 // checkSound asks that one started view leads, and that Consul and the listeners agree.

@@ -17,7 +17,7 @@ func System() checker.System {
 		Name:      "consulview",
 		Manifest:  "spec/tla/consulview/manifest.json",
 		Drive:     drive,
-		Histories: []checker.History{electionWorkload},
+		Histories: []checker.History{electionWorkload, crowdWorkload},
 		Real: &checker.Backend{
 			Start: startReal,
 			Flag:  "consul",

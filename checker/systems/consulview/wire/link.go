@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -45,6 +46,7 @@ type Link struct {
 	mu       sync.Mutex
 	faults   []*Fault
 	straying sync.WaitGroup
+	hanging  atomic.Int64
 }
 
 // Break applies a fault until heal is called. Of several that fit a call, the oldest counts.
@@ -61,6 +63,16 @@ func (l *Link) Break(fault Fault) (heal func()) {
 
 // Wait returns when every late request has been served.
 func (l *Link) Wait() { l.straying.Wait() }
+
+// Hanging reports whether a caller still waits for a call that was dropped, as it may long after the fault.
+func (l *Link) Hanging() bool { return l.hanging.Load() > 0 }
+
+func (l *Link) hang(ctx context.Context) error {
+	l.hanging.Add(1)
+	defer l.hanging.Add(-1)
+	<-ctx.Done()
+	return ctx.Err()
+}
 
 func (l *Link) faultFor(call Call) Fault {
 	l.mu.Lock()
@@ -106,8 +118,7 @@ func (l *Link) send(request *http.Request, call Call) (*http.Response, error) {
 	case Refuse:
 		return nil, ErrInjected
 	case Drop:
-		<-ctx.Done()
-		return nil, ctx.Err()
+		return nil, l.hang(ctx)
 	case NoLeader:
 		return Respond(http.StatusInternalServerError, "No cluster leader"), nil
 	case Deny:
@@ -166,8 +177,7 @@ func (l *Link) receive(ctx context.Context, call Call, response *http.Response) 
 	case Refuse, LoseReply:
 		return nil, ErrInjected
 	case Drop:
-		<-ctx.Done()
-		return nil, ctx.Err()
+		return nil, l.hang(ctx)
 	case LateReply, LateFailure:
 		if deadline, bounded := ctx.Deadline(); bounded && time.Until(deadline) <= fault.Delay {
 			<-ctx.Done()
