@@ -250,3 +250,18 @@ func TestViewThatCannotUseItsKeyLetsARivalLead(t *testing.T) {
 		})
 	}
 }
+
+func TestViewBearsWithSevenFailedTriesAtTheKey(t *testing.T) {
+	simulate(t, func(c cluster) {
+		c.started("a")
+		b := c.view("b")
+		b.fail(wire.Deny, wire.Read)
+		b.start()
+		for session := b.Session(); b.Stats().Failures < 8; pass(time.Millisecond) {
+			if entry, _, _ := c.operator.Session().Info(session, nil); entry == nil {
+				c.Fatalf("it gave up after %d failures", b.Stats().Failures)
+			}
+		}
+		c.expectMembers("a")
+	})
+}
