@@ -245,10 +245,3 @@ func (c *conn) end(peer string, cause error) {
 		c.callEnded(errors.Is(cause, os.ErrDeadlineExceeded))
 	})
 }
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}

@@ -62,9 +62,7 @@ func (v *View) tick(late time.Duration) {
 		if out.peer != "" {
 			bridged[out.peer] = true
 		}
-		if out.conn == nil && out.turnAt <= v.clock.now {
-			signal(out.turn)
-		}
+		v.place(out)
 	}
 	for c := range v.conns {
 		if c.answering() && bridged[c.caller.From.ID] {

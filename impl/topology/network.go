@@ -32,7 +32,10 @@ type SystemNetwork struct{}
 
 // Listen listens on TCP.
 func (SystemNetwork) Listen(addr string) (net.Listener, error) {
-	return (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", addr)
+	config := net.ListenConfig{KeepAlive: -1}
+	// No node dials with Multipath TCP, and listening for it makes each connection dearer.
+	config.SetMultipathTCP(false)
+	return config.Listen(context.Background(), "tcp", addr)
 }
 
 // Dial connects over TCP.

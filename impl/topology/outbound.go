@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -49,11 +48,11 @@ const shareAbove = 8
 
 // A call is an outbound connection, from the decision to dial until it is lost.
 type call struct {
-	addr   string
-	pacer  *pacer
-	cancel context.CancelFunc
-	// turn ends the wait of a call that lets its target dial first. It is signalled by turnAt.
-	turn   chan struct{}
+	addr  string
+	pacer *pacer
+	// pause is nil once the pause before the dial is over.
+	pause *time.Timer
+	// turnAt is until when the call lets its target dial first.
 	turnAt time.Duration
 
 	// conn is nil until the call is placed.
@@ -68,9 +67,8 @@ func (v *View) sharing() bool { return v.core != nil && v.machine.Size() > share
 
 // dial starts a call. One that hearsay led to is in no hurry, since every member is making the same.
 func (v *View) dial(addr string, hearsay bool) {
-	ctx, cancel := context.WithCancel(v.ctx)
 	pacer, pause := v.pace(addr)
-	out := &call{addr: addr, pacer: pacer, cancel: cancel, turn: make(chan struct{}, 1)}
+	out := &call{addr: addr, pacer: pacer}
 	v.outbound[addr] = out
 	if hearsay && v.core != nil {
 		// The news gets round first, and the dials do not all arrive at once.
@@ -80,19 +78,12 @@ func (v *View) dial(addr string, hearsay bool) {
 	if hearsay && v.sharing() && addr < v.addr && v.spare[addr] == nil {
 		// If both ends dialled, they would have a socket each.
 		out.turnAt = v.clock.after(v.config.FailAfter / 2)
-	} else {
-		signal(out.turn)
 	}
-	v.tasks.Go(func() {
-		defer cancel()
-		if pause > 0 && !sleep(ctx, pause) {
-			return
-		}
-		select {
-		case <-out.turn:
+	out.pause = time.AfterFunc(pause, func() {
+		v.step(func() {
+			out.pause = nil
 			v.place(out)
-		case <-ctx.Done():
-		}
+		})
 	})
 }
 
@@ -101,33 +92,29 @@ func (v *View) offer(c *conn) {
 	addr := c.caller.From.Addr
 	v.spare[addr] = c
 	if out := v.outbound[addr]; out != nil {
-		signal(out.turn)
+		out.turnAt = 0
+		v.place(out)
 	}
 }
 
-// place makes a call on the target's own connection, if that is alive, or else runs a new one.
+// place makes a call whose time has come: on the target's own connection if that is alive, or else
+// on a new one.
 func (v *View) place(out *call) {
-	var fresh *conn
-	var serverName string
-	v.step(func() {
-		if v.outbound[out.addr] != out {
-			return
-		}
-		spare := v.spare[out.addr]
-		if spare != nil && v.sharing() && spare.lively() {
-			delete(v.spare, out.addr)
-			spare.silence.due = v.clock.after(v.config.FailAfter)
-			spare.carry(out)
-			spare.greet()
-			return
-		}
-		fresh = v.newConn(true)
-		fresh.carry(out)
-		serverName = v.seeds.serverName(out.addr)
-	})
-	if fresh != nil {
-		fresh.end(out.addr, fresh.run(out, serverName))
+	if v.outbound[out.addr] != out || out.conn != nil || out.pause != nil || out.turnAt > v.clock.now {
+		return
 	}
+	spare := v.spare[out.addr]
+	if spare != nil && v.sharing() && spare.lively() {
+		delete(v.spare, out.addr)
+		spare.silence.due = v.clock.after(v.config.FailAfter)
+		spare.carry(out)
+		spare.greet()
+		return
+	}
+	c := v.newConn(true)
+	c.carry(out)
+	serverName := v.seeds.serverName(out.addr)
+	v.tasks.Go(func() { c.end(out.addr, c.run(out, serverName)) })
 }
 
 func (c *conn) carry(out *call) {
@@ -212,7 +199,6 @@ func (c *conn) callEnded(silent bool) {
 func (v *View) hangUp(addr string) {
 	out := v.outbound[addr]
 	delete(v.outbound, addr)
-	out.cancel()
 	if out.conn != nil {
 		out.conn.close()
 	}

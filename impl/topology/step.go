@@ -1,9 +1,6 @@
 package topology
 
 import (
-	"slices"
-	"time"
-
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 )
 
@@ -49,7 +46,7 @@ func (v *View) applyEffects(hearsay bool) {
 		v.dial(addr, hearsay)
 	}
 	refuting := effects.Announce != protocol.Announce{}
-	if len(effects.Notify) > 0 {
+	if len(effects.Notify) > 0 && len(v.listeners) > 0 {
 		// In a symmetric cluster the listeners have nearly always had hearsay from its source.
 		v.notify(effects.Notify, hearsay && !refuting && !v.config.DirectOnly)
 	}
@@ -78,61 +75,4 @@ func (v *View) announce(m protocol.Announce) {
 			out.conn.send(m, 1)
 		}
 	}
-}
-
-// notify tells the listeners. News that can wait goes out in batches, so that however much of it
-// there is, a node makes only so many writes a second.
-func (v *View) notify(news []protocol.Entry, canWait bool) {
-	for entries := range slices.Chunk(v.notYetBatched(news), protocol.MaxMembers) {
-		frame := v.codec.Encode(protocol.News{Entries: entries})
-		for c := range v.listeners {
-			c.enqueueCounted(frame, len(entries))
-		}
-	}
-	if !canWait {
-		v.flushListeners()
-		return
-	}
-	if v.lingering {
-		return
-	}
-	v.lingering = true
-	pause := v.linger()
-	v.tasks.Go(func() {
-		sleep(v.ctx, pause)
-		v.step(func() {
-			v.lingering = false
-			v.flushListeners()
-		})
-	})
-}
-
-// notYetBatched leaves out what is waiting to be sent already. Every echo of older news makes a
-// node repeat its tombstone, and in a large cluster there are many echoes.
-func (v *View) notYetBatched(news []protocol.Entry) []protocol.Entry {
-	var fresh []protocol.Entry
-	for _, e := range news {
-		if e.Up || v.batched[e.ID] != e {
-			fresh = append(fresh, e)
-		}
-	}
-	for _, e := range fresh {
-		v.batched[e.ID] = e
-	}
-	return fresh
-}
-
-func (v *View) flushListeners() {
-	clear(v.batched)
-	for c := range v.listeners {
-		c.flush()
-	}
-}
-
-// linger is how long work that hearsay causes may wait. It grows with the cluster, as the work
-// does, but stays a small part of the time in which a refutation must get round.
-func (v *View) linger() time.Duration {
-	const step = 32
-	linger := v.config.Retry / step * time.Duration(1+v.machine.Size()/step)
-	return min(linger, v.config.Grace/16)
 }

@@ -89,6 +89,8 @@ func deafness(b *bench) {
 	b.say(conn, replyOf(stranger))
 	deaf := b.call(1, protocol.Hello{})
 	b.hear(deaf)
+	// News in a burst would wait for its batch.
+	time.Sleep(10 * moment)
 	b.say(conn, crowd("x", 4000, 1, true))
 	// Both go on showing signs of life.
 	for range 9 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -85,10 +86,7 @@ type View struct {
 	listeners map[*conn]bool
 	// spare holds, by the caller's address, the incoming connections that could carry a call back.
 	spare map[string]*conn
-	// lingering says that a flush of the listeners' backlogs is on its way.
-	lingering bool
-	// batched holds the latest entry for each node that is waiting for it.
-	batched map[string]protocol.Entry
+	batch batch
 	// troubles wait to be logged once the lock is released.
 	troubles []trouble
 	watchers map[*Watcher]bool
@@ -103,13 +101,13 @@ func newView(config Config, m machine, secured *security) *View {
 		machine:   m,
 		conns:     map[*conn]bool{},
 		outbound:  map[string]*call{},
-		batched:   map[string]protocol.Entry{},
 		spare:     map[string]*conn{},
 		listeners: map[*conn]bool{},
 		watchers:  map[*Watcher]bool{},
 		pacers:    map[string]*pacer{},
 	}
 	v.clock = newClock(config)
+	v.batch = v.newBatch()
 	v.security.Store(secured)
 	v.ctx, v.cancel = context.WithCancel(context.Background())
 	return v
@@ -136,11 +134,10 @@ func (v *View) Departed() []Member { return v.list(false) }
 func (v *View) list(up bool) []Member {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	var members []Member
-	for _, m := range v.machine.Members() {
-		if m.Listed == up {
-			members = append(members, member(m))
-		}
+	chosen := slices.DeleteFunc(v.machine.Members(), func(m protocol.Member) bool { return m.Listed != up })
+	members := slices.Grow([]Member(nil), len(chosen))
+	for _, m := range chosen {
+		members = append(members, member(m))
 	}
 	return members
 }
@@ -174,6 +171,12 @@ func (v *View) Close() error {
 // stop makes the machine deaf, so that closing connections does not look like others failing.
 func (v *View) stop() {
 	v.stopped = true
+	v.batch.timer.Stop()
+	for _, out := range v.outbound {
+		if out.pause != nil {
+			out.pause.Stop()
+		}
+	}
 	for w := range v.watchers {
 		w.end(ErrClosed)
 	}

@@ -116,3 +116,10 @@ func (w *Watcher) end(cause error) {
 	delete(w.view.watchers, w)
 	signal(w.wake)
 }
+
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

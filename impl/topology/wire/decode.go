@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 )
@@ -106,7 +107,8 @@ func (d *decoder) message(kind byte, cluster string) protocol.Message {
 
 func (d *decoder) entries() []protocol.Entry {
 	count := int(d.number("entry count", 0, protocol.MaxMembers))
-	var entries []protocol.Entry
+	// An entry has several bytes, so a false count cannot claim much memory.
+	entries := slices.Grow([]protocol.Entry(nil), min(count, len(d.rest)/8))
 	for len(entries) < count && d.err == nil {
 		e := protocol.Entry{Peer: d.peer()}
 		state := d.number("state", stateDown, stateLeft)
