@@ -221,6 +221,8 @@ func (c *conformer) conclude(ctx context.Context, o ConformOptions) error {
 		c.Cause = "interrupted"
 	case provesNothing(ctx, err):
 		c.Cause = err.Error()
+	case err != nil && c.model.Unforeseeable() != "":
+		c.Cause = fmt.Sprintf("%v\nthat is no proof of a divergence, since %s", err, c.model.Unforeseeable())
 	case err != nil:
 		if c.Result = Diverged; !o.NoShrink {
 			c.failed = c.shrink(ctx, c.failed)

@@ -45,12 +45,16 @@ func (p *player) judgeFollowed() (Outcome, string) {
 		return p.judgeProperties(fmt.Sprintf("the code only paused where the counterexample is stuck: left alone, it reached %s", goal))
 	case p.looping() && !p.guarded.Empty():
 		return Undecided, p.cannotSettle()
+	case p.looping() && !slices.ContainsFunc(p.nodes[*p.Loop:], p.origin.Has):
+		return Undecided, fmt.Sprintf("the code reached the loop that breaks %s, but left it by an internal step, which the model allows too", p.Property)
 	case p.looping():
 		return Reproduced, fmt.Sprintf("the code went round the loop that breaks %s", p.Property)
 	case !p.guarded.Empty():
 		return Undecided, "the observations fit the counterexample, but also the model with the safeguard on: the driver must observe what tells them apart"
 	case len(broken(p.origin).Paths) < len(p.origin.Paths):
 		return Undecided, fmt.Sprintf("the observations fit the counterexample, but also a run that does not break %s: the driver must observe what tells them apart", p.Property)
+	case p.Property == graph.Assertion:
+		return Reproduced, "the code followed the counterexample to its end, where the spec's next step fails an assertion"
 	}
 	return Reproduced, fmt.Sprintf("the code followed the counterexample to its end, and breaks %s", p.Property)
 }

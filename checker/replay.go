@@ -20,10 +20,10 @@ func Play(ctx context.Context, m *model.Model, trace *tla.Trace, b Binding) (*Re
 	return play(ctx, b, trace, playbill{origin: m, reference: m})
 }
 
-// PlayToDeadlock is [Play] for a trace whose fault is that nothing can happen in its last state.
-// Only its author can say so, since many a harmless run ends in such a state.
+// PlayToDeadlock is [Play] for a trace whose fault, if it has no other, may be that nothing can happen
+// in its last state. Only its author can say so, since many a harmless run ends in such a state.
 func PlayToDeadlock(ctx context.Context, m *model.Model, trace *tla.Trace, b Binding) (*Replay, error) {
-	return play(ctx, b, trace, playbill{origin: m, reference: m, property: graph.Deadlock})
+	return play(ctx, b, trace, playbill{origin: m, reference: m, mayDeadlock: true})
 }
 
 // playbill says what a trace is played against.
@@ -34,6 +34,8 @@ type playbill struct {
 	property  string       // found from the trace if empty
 	goals     map[string]string
 	whole     bool // the build has every safeguard, so every property must hold
+
+	mayDeadlock bool // a last state with no successor is a fault
 }
 
 // player is one replay. Its three sets track the run in the playbill's models.
@@ -104,6 +106,9 @@ func (p *player) prepare(ctx context.Context, b Binding, trace *tla.Trace) error
 	if err != nil {
 		return err
 	}
+	if property == "" && p.bill.mayDeadlock && trace.Loop == nil && g.EndsInBounds(nodes) && g.Breaks(graph.Deadlock, nodes, -1) {
+		property = graph.Deadlock
+	}
 	p.Replay = Describe(trace)
 	p.Property, p.nodes = property, nodes
 	if len(p.steps) > len(nodes) {
@@ -157,10 +162,14 @@ func examine(g *graph.Graph, trace *tla.Trace, property string) ([]*graph.Node, 
 	breaks := func(name string) bool { return g.Breaks(name, nodes, loop) }
 	checked := slices.Concat(g.Model.Invariants(), g.Model.Properties())
 	if property == "" {
+		// The trace of a failed Assert, or of any other error, ends before the step that fails.
+		if g.EndsInBounds(nodes) {
+			checked = append(checked, graph.Assertion)
+		}
 		if i := slices.IndexFunc(checked, breaks); i >= 0 {
 			property = checked[i]
 		}
-	} else if err := checkProperty(g.Model, property); err != nil {
+	} else if err := checkProperty(g.Model, property); err != nil && property != graph.Assertion {
 		return nil, "", err
 	} else if !breaks(property) && g.Err() == nil {
 		return nil, "", &InputError{fmt.Errorf("%w: it does not break %s", ErrStale, property)}

@@ -2,6 +2,7 @@ package model
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
 )
@@ -18,6 +19,11 @@ type Configuration struct {
 	// Assigned is what stands in the place of each constant or definition, as "= 3" or "<- Other".
 	// An assignment inside a module, as in Op <- [M] Other, has the name M!Op.
 	Assigned map[string]string
+}
+
+// Behaviour names the formulas that say what can happen: the SPECIFICATION, or INIT and NEXT.
+func (c Configuration) Behaviour() []string {
+	return slices.DeleteFunc([]string{c.Specification, c.Init, c.Next}, func(name string) bool { return name == "" })
 }
 
 // Configuration returns what the configuration says.

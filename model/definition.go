@@ -25,6 +25,8 @@ type Definition struct {
 	Temporal bool
 	// ReadsSearch is set if it asks how far a search has come, as TLCGet("level") does. A Machine cannot tell it.
 	ReadsSearch bool
+	// Random is set if it makes a random choice, of which a Machine sees only one outcome.
+	Random bool
 	// Lists has the variables that it is a tuple of, at any depth, as vars usually is.
 	Lists []string
 	// Literal is set for a number or a string, or a range or a set of them, written out.
@@ -60,10 +62,27 @@ func (m *Model) Definition(name string, opaque ...string) (Definition, error) {
 		d.definition(d.queue[next])
 	}
 	return Definition{
-		Digest: [sha256.Size]byte(d.hash.Sum(nil)), Reads: distinct(d.reads), Hides: distinct(d.hides), Temporal: d.temporal, ReadsSearch: d.readsSearch,
+		Digest: [sha256.Size]byte(d.hash.Sum(nil)), Reads: distinct(d.reads), Hides: distinct(d.hides),
+		Temporal: d.temporal, ReadsSearch: d.readsSearch, Random: d.random,
 		Lists:   m.listed(def.Body, map[*ir.Def]bool{}),
 		Literal: len(def.Params) == 0 && isLiteral(def.Body),
 	}, nil
+}
+
+// Unforeseeable says why a Machine may lack some of the spec's behaviours, or gives "".
+// That a run is none of the machine's then proves nothing.
+func (m *Model) Unforeseeable() string {
+	for _, name := range m.Configuration().Behaviour() {
+		definition, err := m.Definition(name)
+		switch {
+		case err != nil:
+		case definition.ReadsSearch:
+			return name + ` depends on how far a search has come, as TLCGet("level") does`
+		case definition.Random:
+			return name + ` makes a random choice, of which only one outcome was tried: write it with \E`
+		}
+	}
+	return ""
 }
 
 func (m *Model) listed(e *ir.Expr, seen map[*ir.Def]bool) (variables []string) {
@@ -90,6 +109,10 @@ func isLiteral(e *ir.Expr) bool {
 
 var temporalOps = []ir.Op{ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.StrongFair}
 
+func isRandom(e *ir.Expr) bool {
+	return e.Op == ir.Native && (e.Text == "TLC!RandomElement" || strings.HasPrefix(e.Text, "Randomization!"))
+}
+
 func readsSearch(e *ir.Expr) bool {
 	if e.Op == ir.Native && e.Text == "TLC!TLCGet" {
 		key := e.Args[0]
@@ -108,8 +131,8 @@ type digester struct {
 	queue  []*ir.Def
 	locals map[*ir.Local]int
 
-	reads, hides          []string
-	temporal, readsSearch bool
+	reads, hides                  []string
+	temporal, readsSearch, random bool
 }
 
 func (d *digester) number(def *ir.Def) int {
@@ -149,6 +172,7 @@ func (d *digester) expr(e *ir.Expr) {
 	fmt.Fprintf(d.hash, "(%d %d %q %q ", e.Op, e.Int, e.Text, e.Fields)
 	d.temporal = d.temporal || slices.Contains(temporalOps, e.Op)
 	d.readsSearch = d.readsSearch || readsSearch(e)
+	d.random = d.random || isRandom(e)
 	if e.Local != nil {
 		d.writeLocals(e.Local)
 	}

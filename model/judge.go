@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
@@ -50,6 +51,12 @@ func (x *Machine) checkAssumptions() error {
 	}
 	x.model.assumed.Store(true)
 	return nil
+}
+
+// IsAssertion reports whether an evaluation's error is a failed Assert.
+func IsAssertion(err error) bool {
+	_, failed := errors.AsType[*eval.AssertionError](err)
+	return failed
 }
 
 // Breaks reports whether a behaviour breaks a named invariant or property.

@@ -52,8 +52,19 @@ func (v version) defines(name string) bool {
 
 // runs reports whether an operator of the root module is a part of the next-state relation.
 func (v version) runs(name string) bool {
-	behaviour, err := v.Definition(cmp.Or(v.config.Specification, v.config.Next), name)
-	return name == v.config.Next || err == nil && slices.Contains(behaviour.Hides, name)
+	return name == v.config.Next || v.uses(cmp.Or(v.config.Specification, v.config.Next), name)
+}
+
+// uses reports whether a formula depends on a constant or an operator of the root module.
+func (v version) uses(formula, name string) bool {
+	definition, err := v.Definition(formula, name)
+	return err == nil && slices.Contains(definition.Hides, name)
+}
+
+// isBoundedBy reports whether a constant has a say in which behaviours are searched.
+func (v version) isBoundedBy(constant string) bool {
+	formulas := slices.Concat(v.config.Behaviour(), v.config.Constraints, v.config.ActionConstraints)
+	return slices.ContainsFunc(formulas, func(formula string) bool { return v.uses(formula, constant) })
 }
 
 // saysTheSame reports whether both versions define a name alike, but for what the opaque names stand for.
@@ -218,13 +229,32 @@ func (h *hearing) compareDefinitions(was, now version) (redefined []string) {
 	goals := slices.DeleteFunc(slices.Sorted(maps.Values(h.manifest.Goals)), func(name string) bool {
 		return !was.defines(name) // the goal of another spec
 	})
+	loosened := loosenedConstants(was, now)
 	for _, name := range slices.Concat(was.promises(), limits["CONSTRAINT"], limits["ACTION_CONSTRAINT"], limits["VIEW"], limits["SYMMETRY"], goals) {
-		if !saysTheSame(was, now, name, opaque) {
+		i := slices.IndexFunc(loosened, func(constant string) bool { return was.uses(name, constant) })
+		switch {
+		case !saysTheSame(was, now, name, opaque):
 			redefined = append(redefined, name)
 			h.object(checker.Incomplete, name+".definition", "%s is redefined, and may now promise less; keep it, and add the new formula under another name", name)
+		case i >= 0:
+			h.object(checker.Incomplete, name+".definition", "%s is redefined through the constant %s, which bounds no behaviour, and may now promise less", name, loosened[i])
 		}
 	}
 	return redefined
+}
+
+// loosenedConstants lists the constants that grew without making the model larger, as an invariant's own limit does.
+func loosenedConstants(was, now version) (names []string) {
+	current := now.Constants()
+	for name, old := range was.Constants() {
+		value := current[name]
+		grew := covers(value, old) && !value.Equal(old)
+		if grew && (!was.isBoundedBy(name) || !now.isBoundedBy(name)) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // underBase loads the changed spec with the base's configuration, and the base's meaning of what it redefined.

@@ -25,6 +25,11 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 		{spec, property, "R == INSTANCE Rising WITH level <- value\nRises == R!Spec\n" + property},
 		{config, "INVARIANT", "PROPERTY Rises INVARIANT"},
 	}
+	limited := func(definitions, settings string) []edit {
+		return []edit{{spec, "CONSTANTS", "CONSTANTS Limit,"}, {spec, property, definitions}, {config, "CONSTANTS", "CONSTANTS " + settings}}
+	}
+	const capped = "NoLostUpdate == value <= Limit"
+	raised := []edit{{config, "Limit = 2", "Limit = 99"}}
 	for name, c := range map[string]struct {
 		base, change []edit
 		want         string // empty if there is no objection
@@ -67,6 +72,15 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 		"no masker":        {nil, []edit{{manifest, `, "maskers": ["Locking"]`, ""}}, "no longer tried without Locking"},
 		"short scenario":   {nil, []edit{{manifest, `, "Start", "Read(b)", "Write(b)"`, ""}}, "one-by-one is made shorter"},
 		"hidden bug":       {nil, []edit{{spec, "seen[w] + 1", "seen[w]"}, {spec, "value = Cardinality", "value <= Cardinality"}}, "the changed spec breaks NoLostUpdate"},
+		"raised limit":     {limited(capped, "Limit = 2"), raised, "NoLostUpdate is redefined through the constant Limit"},
+		"raised stand-in":  {limited("Most == 2\n"+capped, "Limit <- Most"), []edit{{spec, "Most == 2", "Most == 99"}}, "NoLostUpdate is redefined"},
+		"raised override":  {limited("Most == 5\nNoLostUpdate == value <= Most", "Limit = 0 Most = 2"), []edit{{config, "Most = 2", "Most = 99"}}, "replaces the definition of Most"},
+		"lifted override":  {limited("Most == 5\nNoLostUpdate == value <= Most", "Limit = 0 Most = 2"), []edit{{config, "Most = 2", ""}}, "NoLostUpdate is redefined"},
+		"more exempt":      {limited(`NoLostUpdate == \A w \in Workers \ Limit : seen[w] < 3`, "Limit = {}"), []edit{{config, "Limit = {}", "Limit = {a, b}"}}, "through the constant Limit"},
+		"instance's limit": {append(limited("G == INSTANCE Cap WITH Top <- Limit\nNoLostUpdate == G!Low(value)", "Limit = 2"), edit{toy.Dir + "/Cap.tla", "", "---- MODULE Cap ----\nEXTENDS Naturals\nCONSTANT Top\nLow(n) == n <= Top\n====\n"}), raised, "through the constant Limit"},
+		"coarser view":     {append(limited("View == <<pc, seen, locked, value \\div Limit>>\n"+property, "Limit = 2"), edit{config, "INVARIANT", "VIEW View INVARIANT"}), raised, "View is redefined through the constant Limit"},
+		"raised bound":     {append(limited("Small == value <= Limit\n"+capped, "Limit = 2"), bounded[1]), raised, ""},
+		"more workers":     {nil, []edit{{config, "{a, b}", "{a, b, c}"}}, ""},
 		"fewer workers":    {nil, []edit{{config, "{a, b}", "{a}"}}, "a smaller bound: " + config + " has Workers = {a}"},
 		"smaller literal":  {bounded, []edit{{spec, "Most == 2", "Most == 1"}}, "a smaller bound: Most is 1, where it was 2"},
 		"new constraint":   {nil, bounded, "now has CONSTRAINT Small"},

@@ -12,12 +12,18 @@ import (
 
 	"github.com/lockstep/lockstep/checker/internal/graph"
 	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// Deadlock is the Property of a trace that ends where nothing can happen.
-const Deadlock = graph.Deadlock
+// What a trace may break, other than a formula with a name.
+const (
+	Deadlock  = graph.Deadlock  // it ends where nothing can happen
+	Assertion = graph.Assertion // it ends where an Assert fails
+
+	someProperty = "a property" // TLC does not always say which
+)
 
 // Trace is a behaviour as another tool wrote it. Its values and actions mean something only to a model: see Fit.
 type Trace struct {
@@ -27,6 +33,7 @@ type Trace struct {
 	loop  *loop
 
 	mayLackStart bool
+	hidesFault   bool // it is a counterexample, in a format that does not say of what
 }
 
 type step struct {
@@ -80,6 +87,11 @@ func read(text []byte) (*Trace, error) {
 	default:
 		return readITF(document)
 	}
+}
+
+// MayBeDeadlock reports whether the tool may have written the trace because m deadlocks at its end.
+func (t *Trace) MayBeDeadlock(m *model.Model) bool {
+	return t.Property == Deadlock || t.hidesFault && m.Configuration().CheckDeadlock
 }
 
 // Variables returns the names in the first state, sorted.

@@ -18,7 +18,7 @@ func readTLCJSON(graph itf.JSON) (*Trace, error) {
 	if err := graph.Check(); err != nil {
 		return nil, err
 	}
-	t := &Trace{steps: make([]step, len(states))}
+	t := &Trace{steps: make([]step, len(states)), hidesFault: true}
 	for i, numbered := range states {
 		index, state := t.numbered(numbered)
 		if index < 0 || t.steps[index].state != nil {

@@ -16,6 +16,7 @@ var (
 	stateHeading  = regexp.MustCompile(`(?m)^[ \t]*(?:State (\d+):|(\d+): *(?:<|Stuttering|Back to)|Back to state (\d+)).*`)
 	initialState  = regexp.MustCompile(`is violated by the initial state:`)
 	violated      = regexp.MustCompile(`(?:Invariant|[Pp]roperty) (\w+) (?:is|was) violated`)
+	unnamed       = regexp.MustCompile(`(?:Temporal properties|Invariant|[Pp]roperty) .*(?:is|was|were) violated`)
 	firstConjunct = regexp.MustCompile(`^\s*\w+\s*=`)
 )
 
@@ -23,12 +24,7 @@ type parser struct{ tlatext.Parser }
 
 // readTLCText reads the first counterexample in TLC's output.
 func readTLCText(text string) (*Trace, error) {
-	t, p := &Trace{}, &parser{tlatext.Parser{Text: text}}
-	if match := violated.FindStringSubmatch(text); match != nil {
-		t.Property = match[1]
-	} else if strings.Contains(text, "Deadlock reached") {
-		t.Property = Deadlock
-	}
+	t, p := &Trace{Property: faultIn(text)}, &parser{tlatext.Parser{Text: text}}
 	if match := initialState.FindStringIndex(text); match != nil {
 		p.At = match[1]
 		t.steps = []step{{state: p.state()}}
@@ -64,6 +60,22 @@ func readTLCText(text string) (*Trace, error) {
 	// The server of TLC 1.7 prints only the last two states, and calls the first of them initial.
 	t.mayLackStart = len(t.steps) <= 2 && t.loop == nil && strings.Contains(text, "TLC Server")
 	return t, p.Err
+}
+
+// faultIn returns what TLC says was violated, if it says so.
+func faultIn(text string) string {
+	match := violated.FindStringSubmatch(text)
+	switch {
+	case match != nil:
+		return match[1]
+	case strings.Contains(text, "Deadlock reached"):
+		return Deadlock
+	case strings.Contains(text, "The first argument of Assert evaluated to FALSE"):
+		return Assertion
+	case unnamed.MatchString(text):
+		return someProperty
+	}
+	return ""
 }
 
 // hint = [ "<" name [ "(" value { "," value } ")" ] ... ] end of line

@@ -20,7 +20,7 @@ type Options struct {
 	Command  string        // a shell command line
 	Internal []string      // the actions that the code takes by itself
 	Timeout  time.Duration // for one answer; 0 is DefaultTimeout
-	Deadlock bool          // the trace for Play is one of a deadlock
+	Deadlock bool          // the trace for Play may be one of a deadlock
 }
 
 const blind = "the driver showed no variable after any step, so nothing was compared"

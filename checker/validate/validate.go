@@ -190,8 +190,9 @@ func (v *validation) finish() {
 		v.conclude(Incomplete, "no line names an action or a variable, so nothing was checked")
 		return
 	}
-	if name := v.readsSearch(); name != "" {
-		v.conclude(Incomplete, name+` depends on how far a search has come, as TLCGet("level") does, so a log cannot be held to it`)
+	formulas := slices.Concat(v.model.Configuration().Behaviour(), v.model.Invariants(), v.model.Properties())
+	if why := v.readsSearch(formulas...); why != "" {
+		v.conclude(Incomplete, why+", so a log cannot be held to it")
 		return
 	}
 	v.conclude(Conforms, "")
@@ -212,17 +213,29 @@ func (v *validation) finish() {
 		v.result.Unchecked = append(v.result.Unchecked, postconditions...)
 		v.note("A POSTCONDITION speaks of a whole search, so %s was not checked.", strings.Join(postconditions, ", "))
 	}
-	if i := slices.IndexFunc(v.current, (*node).isBroken); i >= 0 {
-		v.note("The log cannot rule out that %s broke at line %d: log more variables to tell.", v.current[i].broke.name, v.current[i].broke.line)
+	v.noteDoubts()
+}
+
+// noteDoubts takes out of a pass each formula that some of the behaviours that fit break.
+func (v *validation) noteDoubts() {
+	var doubted []string
+	for _, n := range v.current {
+		if !n.isBroken() || slices.Contains(doubted, n.broke.name) {
+			continue
+		}
+		doubted = append(doubted, n.broke.name)
+		v.note("The log cannot rule out that %s broke at line %d: log more variables to tell.", n.broke.name, n.broke.line)
+		if !slices.Contains(v.result.Unchecked, n.broke.name) {
+			v.result.Unchecked = append(v.result.Unchecked, n.broke.name)
+		}
 	}
 }
 
-// readsSearch names a formula that was evaluated as if no search had begun, or gives "".
-func (v *validation) readsSearch() string {
-	config := v.model.Configuration()
-	for _, name := range slices.Concat([]string{cmp.Or(config.Specification, config.Next)}, v.model.Invariants(), v.model.Properties()) {
+// readsSearch says which of the formulas was evaluated as if no search had begun, or gives "".
+func (v *validation) readsSearch(formulas ...string) string {
+	for _, name := range formulas {
 		if definition, err := v.model.Definition(name); err == nil && definition.ReadsSearch {
-			return name
+			return name + ` depends on how far a search has come, as TLCGet("level") does`
 		}
 	}
 	return ""
@@ -245,9 +258,14 @@ func (v *validation) violate() {
 	v.show(end)
 }
 
-// conclude does not blame the log for what a behaviour beyond the limit might explain.
+// conclude does not blame the log for what a behaviour that was not tried might explain.
 func (v *validation) conclude(verdict Verdict, cause string) {
-	if v.cutAt > 0 && (verdict == Diverged || verdict == Invariant) {
+	blames := verdict == Diverged || verdict == Invariant
+	if why := cmp.Or(v.model.Unforeseeable(), v.readsSearch(v.result.Violated)); blames && why != "" {
+		verdict = Incomplete
+		cause += "\nThat proves nothing, since " + why + "."
+	}
+	if blames && v.cutAt > 0 {
 		verdict = Incomplete
 		cause += fmt.Sprintf("\nThat holds for up to %d unlogged steps in a row, but more were possible before line %d.", v.options.MaxUnlogged, v.cutAt)
 	}

@@ -214,6 +214,8 @@ func (c *checkRun) saveTrace(m *model.Model, result model.Result) error {
 	meta := itf.Meta{Spec: c.source.Spec, Config: c.source.Config, Constants: m.Constants(), Property: result.Violated}
 	if result.Verdict == model.Deadlock {
 		meta.Property = foreign.Deadlock
+	} else if result.Verdict == model.Assertion {
+		meta.Property = foreign.Assertion
 	}
 	return os.WriteFile(c.traceOut, itf.Marshal(&itf.File{Meta: meta, Trace: result.Trace}), 0o666)
 }

@@ -155,7 +155,7 @@ func (r *replayer) playOnProgram(data []byte) (*checker.Replay, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", checker.ErrStale, err)
 	}
-	r.driver.Deadlock = trace.Property == foreign.Deadlock
+	r.driver.Deadlock = trace.MayBeDeadlock(m)
 	replay, err := process.Play(r.cmd.Context(), m, behaviour, r.driver)
 	if err == nil && replay.Result == checker.Conforms && trace.Property != "" {
 		return nil, fmt.Errorf("the trace is said to break %s, but breaks nothing here: it is cut short, or the configuration differs", trace.Property)

@@ -5,6 +5,7 @@ package graph
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -14,6 +15,9 @@ import (
 
 // Deadlock is the property that every state has a successor.
 const Deadlock = "deadlock"
+
+// Assertion is the property that no step from any state fails an Assert.
+const Assertion = "assertion"
 
 // maxNodes keeps a graph within about a gigabyte.
 const maxNodes = 3_000_000
@@ -187,8 +191,8 @@ func (g *Graph) Holds(predicate string, n *Node) (bool, error) {
 
 // Breaks reports whether a behaviour breaks a property. If loop is not negative, the last state returns to nodes[loop].
 func (g *Graph) Breaks(property string, nodes []*Node, loop int) bool {
-	if property == Deadlock {
-		return len(g.Edges(nodes[len(nodes)-1])) == 0
+	if property == Deadlock || property == Assertion {
+		return g.isStuck(property, nodes[len(nodes)-1])
 	}
 	states := make([]model.State, len(nodes))
 	for i, n := range nodes {
@@ -199,6 +203,21 @@ func (g *Graph) Breaks(property string, nodes []*Node, loop int) bool {
 	broken, err := g.machine.Breaks(property, states, loop)
 	g.fail(err)
 	return broken
+}
+
+// isStuck reports whether a state breaks Deadlock or Assertion.
+func (g *Graph) isStuck(property string, n *Node) bool {
+	if _, err := g.tryEdges(n); property == Assertion && model.IsAssertion(err) {
+		return true
+	}
+	edges := g.Edges(n) // makes any other error stick
+	return property == Deadlock && len(edges) == 0
+}
+
+// EndsInBounds reports whether a search would go on from a behaviour's last state.
+func (g *Graph) EndsInBounds(nodes []*Node) bool {
+	last := len(nodes) - 1
+	return last == 0 || slices.ContainsFunc(g.Edges(nodes[last-1]), func(e *Edge) bool { return e.To == nodes[last] && e.InBounds })
 }
 
 // Restricted reports whether the spec may forbid some paths, by a conjunct that is not fairness.

@@ -73,12 +73,12 @@ func (g *Graph) Trace(p *Path) *tla.Trace {
 
 // JudgeOne judges by one property. What it says of infinite behaviours is never broken by a path.
 func (g *Graph) JudgeOne(property string) Judge {
-	if property != Deadlock {
+	if property != Deadlock && property != Assertion {
 		return g.judgeBy(property)
 	}
 	return func(p *Path) {
-		if len(g.Edges(p.Node)) == 0 {
-			p.Broken = Deadlock
+		if g.isStuck(property, p.Node) {
+			p.Broken = property
 		}
 	}
 }
@@ -281,6 +281,9 @@ func (b *builder) closed(mostBeyond int) Set {
 			break
 		}
 		p := b.Paths[i]
+		if p.Broken == Assertion {
+			continue // the spec does not say what follows
+		}
 		within := p.Via == nil || p.Via.InBounds
 		if !within {
 			beyond++
