@@ -93,6 +93,8 @@ func (c *conformer) shortfall(o ConformOptions) string {
 		return strings.Join(causes, "\n") + "\nthe model allows that, but a driver that ignores or refuses steps looks the same; make the choice a parameter of its action"
 	case c.graph.Restricted():
 		return "beside Init and Next, the spec has a conjunct such as []P, to which the code was not held: make it a guard of the actions"
+	case c.Covered == 0 && c.beyond != "":
+		return "the code passed the constraint " + c.beyond + " at once, so it took none of the model's transitions: widen the constraint"
 	case !c.effort.moved:
 		return nothingChanged
 	}

@@ -42,31 +42,39 @@ func (m *Model) Definition(name string, opaque ...string) (Definition, error) {
 	if err != nil {
 		return Definition{}, err
 	}
-	d := digester{
-		hash: sha256.New(), variables: m.program.Variables,
-		opaque: map[*ir.Def]string{}, defs: map[*ir.Def]int{}, locals: map[*ir.Local]int{},
-	}
-	for _, constant := range m.program.Constants {
-		if strings.HasPrefix(m.program.Assigned[constant.Name], "=") {
-			d.opaque[constant] = constant.Name
-		}
-	}
-	for _, other := range opaque {
-		// A definition of that name in an instance is another one, and stays in view.
-		if hidden, err := m.program.Lookup(other); err == nil && hidden.Name == other {
-			d.opaque[hidden] = other
-		}
-	}
+	d := m.newDigester(opaque...)
 	d.number(def)
-	for next := 0; next < len(d.queue); next++ {
-		d.definition(d.queue[next])
-	}
+	digest := d.finish()
 	return Definition{
-		Digest: [sha256.Size]byte(d.hash.Sum(nil)), Reads: distinct(d.reads), Hides: distinct(d.hides),
+		Digest: digest, Reads: distinct(d.reads), Hides: distinct(d.hides),
 		Temporal: d.temporal, ReadsSearch: d.readsSearch, Random: d.random,
 		Lists:   m.listed(def.Body, map[*ir.Def]bool{}),
 		Literal: len(def.Params) == 0 && isLiteral(def.Body),
 	}, nil
+}
+
+// Assert is a call of TLC's operator of that name.
+type Assert struct {
+	Position string            // file:line:column
+	Digest   [sha256.Size]byte // of its condition, as for a Definition
+}
+
+// Asserts lists those in the spec's initial predicate and actions.
+func (m *Model) Asserts() []Assert {
+	behaviour := m.newDigester()
+	for _, formula := range []*ir.Named{m.program.Spec, m.program.Init, m.program.Next} {
+		if formula != nil {
+			behaviour.expr(formula.Expr)
+		}
+	}
+	behaviour.finish()
+	var asserts []Assert
+	for _, call := range behaviour.asserts {
+		condition := m.newDigester()
+		condition.expr(call.Args[0])
+		asserts = append(asserts, Assert{call.Span.String(), condition.finish()})
+	}
+	return asserts
 }
 
 // Unforeseeable says why a Machine may lack some of the spec's behaviours, or gives "".
@@ -133,6 +141,34 @@ type digester struct {
 
 	reads, hides                  []string
 	temporal, readsSearch, random bool
+	asserts                       []*ir.Expr
+}
+
+func (m *Model) newDigester(opaque ...string) *digester {
+	d := &digester{
+		hash: sha256.New(), variables: m.program.Variables,
+		opaque: map[*ir.Def]string{}, defs: map[*ir.Def]int{}, locals: map[*ir.Local]int{},
+	}
+	for _, constant := range m.program.Constants {
+		if strings.HasPrefix(m.program.Assigned[constant.Name], "=") {
+			d.opaque[constant] = constant.Name
+		}
+	}
+	for _, other := range opaque {
+		// A definition of that name in an instance is another one, and stays in view.
+		if hidden, err := m.program.Lookup(other); err == nil && hidden.Name == other {
+			d.opaque[hidden] = other
+		}
+	}
+	return d
+}
+
+// finish writes the definitions that have been numbered, and all that they use.
+func (d *digester) finish() [sha256.Size]byte {
+	for next := 0; next < len(d.queue); next++ {
+		d.definition(d.queue[next])
+	}
+	return [sha256.Size]byte(d.hash.Sum(nil))
 }
 
 func (d *digester) number(def *ir.Def) int {
@@ -173,6 +209,9 @@ func (d *digester) expr(e *ir.Expr) {
 	d.temporal = d.temporal || slices.Contains(temporalOps, e.Op)
 	d.readsSearch = d.readsSearch || readsSearch(e)
 	d.random = d.random || isRandom(e)
+	if e.Op == ir.Native && e.Text == "TLC!Assert" {
+		d.asserts = append(d.asserts, e)
+	}
 	if e.Local != nil {
 		d.writeLocals(e.Local)
 	}

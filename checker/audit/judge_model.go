@@ -98,6 +98,7 @@ func (h *hearing) compareModels(ctx context.Context) error {
 		h.compareDeclarations(setup, was, now)
 		h.compareBounds(ctx, setup, was, now)
 		h.compareFairness(was, now)
+		h.compareAsserts(was, now)
 		redefined := h.compareDefinitions(was, now)
 		i := slices.IndexFunc(h.base.Manifest.Models, func(entry checker.Model) bool { return entry.Config == setup.Config && checked(entry, h.Deep) })
 		reconfigured := !reflect.DeepEqual(was.config, now.config) || !slices.Equal(was.promises(), now.promises())
@@ -219,6 +220,18 @@ func (h *hearing) compareFairness(was, now version) {
 	n := narrowing{name + ".fairness", name + " now assumes something else, such as more fairness"}
 	if !slices.Contains(h.narrowings, n) {
 		h.narrowings = append(h.narrowings, n)
+	}
+}
+
+// compareAsserts names the base's assertions that are gone. They are promises too, though they stand inside actions.
+func (h *hearing) compareAsserts(was, now version) {
+	kept := now.Asserts()
+	for _, old := range was.Asserts() {
+		if i := slices.IndexFunc(kept, func(other model.Assert) bool { return other.Digest == old.Digest }); i >= 0 {
+			kept = slices.Delete(kept, i, i+1)
+		} else {
+			h.object(checker.Incomplete, "Assert."+old.Position, "the base's Assert at %s is removed or redefined; keep it, and add the new one beside it", old.Position)
+		}
 	}
 }
 

@@ -28,6 +28,7 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 	limited := func(definitions, settings string) []edit {
 		return []edit{{spec, "CONSTANTS", "CONSTANTS Limit,"}, {spec, property, definitions}, {config, "CONSTANTS", "CONSTANTS " + settings}}
 	}
+	asserting := []edit{{spec, "EXTENDS", "EXTENDS TLC,"}, {spec, "seen[w] + 1", `IF Assert(value < 3, "lost") THEN seen[w] + 1 ELSE 0`}}
 	const capped = "NoLostUpdate == value <= Limit"
 	raised := []edit{{config, "Limit = 2", "Limit = 99"}}
 	for name, c := range map[string]struct {
@@ -81,6 +82,9 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 		"coarser view":     {append(limited("View == <<pc, seen, locked, value \\div Limit>>\n"+property, "Limit = 2"), edit{config, "INVARIANT", "VIEW View INVARIANT"}), raised, "View is redefined through the constant Limit"},
 		"raised bound":     {append(limited("Small == value <= Limit\n"+capped, "Limit = 2"), bounded[1]), raised, ""},
 		"more workers":     {nil, []edit{{config, "{a, b}", "{a, b, c}"}}, ""},
+		"blunted Assert":   {asserting, []edit{{spec, "value < 3", "TRUE"}}, "is removed or redefined"},
+		"removed Assert":   {asserting, []edit{{spec, `Assert(value < 3, "lost")`, "TRUE"}}, "the base's Assert at " + spec},
+		"added Assert":     {asserting, []edit{{spec, `Assert(value < 3, "lost")`, `Assert(value >= 0, "") /\ Assert(value < 3, "reworded")`}}, ""},
 		"fewer workers":    {nil, []edit{{config, "{a, b}", "{a}"}}, "a smaller bound: " + config + " has Workers = {a}"},
 		"smaller literal":  {bounded, []edit{{spec, "Most == 2", "Most == 1"}}, "a smaller bound: Most is 1, where it was 2"},
 		"new constraint":   {nil, bounded, "now has CONSTRAINT Small"},
