@@ -212,10 +212,12 @@ func (c *checkRun) saveTrace(m *model.Model, result model.Result) error {
 		return err
 	}
 	meta := itf.Meta{Spec: c.source.Spec, Config: c.source.Config, Constants: m.Constants(), Property: result.Violated}
-	if result.Verdict == model.Deadlock {
+	switch result.Verdict {
+	case model.Deadlock:
 		meta.Property = foreign.Deadlock
-	} else if result.Verdict == model.Assertion {
+	case model.Assertion:
 		meta.Property = foreign.Assertion
+	default:
 	}
 	return os.WriteFile(c.traceOut, itf.Marshal(&itf.File{Meta: meta, Trace: result.Trace}), 0o666)
 }
