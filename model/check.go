@@ -43,14 +43,14 @@ type Verdict string
 
 // The verdicts. Only OK is a pass.
 const (
-	OK         Verdict = "ok"
-	Invariant  Verdict = "invariant"
-	Deadlock   Verdict = "deadlock"
-	Property   Verdict = "property"
-	Assumption Verdict = "assumption" // an ASSUME or a POSTCONDITION is false
-	Assertion  Verdict = "assertion"
-	Error      Verdict = "error"      // something could not be evaluated
-	Incomplete Verdict = "incomplete" // a limit or an interrupt ended the search, or a pass would be empty
+	OK         = Verdict(search.OK)
+	Invariant  = Verdict(search.Invariant)
+	Deadlock   = Verdict(search.Deadlock)
+	Property   = Verdict(search.Property)
+	Assumption = Verdict(search.Assumption) // an ASSUME or a POSTCONDITION is false
+	Assertion  = Verdict(search.Assertion)
+	Error      = Verdict(search.Error)      // something could not be evaluated
+	Incomplete = Verdict(search.Incomplete) // a limit or an interrupt ended the search, or a pass would be empty
 )
 
 // Result is the outcome of Check.
@@ -87,7 +87,7 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 	}
 	outcome := run(ctx, m.analysis, options)
 	result := Result{
-		Verdict: Verdict(outcome.Verdict.String()), Violated: outcome.Violated, Err: outcome.Err, Notes: outcome.Notes,
+		Verdict: Verdict(outcome.Verdict), Violated: outcome.Violated, Err: outcome.Err, Notes: outcome.Notes,
 		Distinct: outcome.Stats.Distinct, Generated: outcome.Stats.Generated, Depth: outcome.Stats.Diameter,
 		Trace: outcome.Trace, Display: outcome.Display,
 	}

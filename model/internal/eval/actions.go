@@ -79,8 +79,8 @@ func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, 
 			list = append(list, branch{rest: e.loop(t, value.True, alternatives(body))})
 		}
 		return list
-	case t.op == ir.Apply && e.exposed(t.args[0]).op == ir.Function:
-		f := e.exposed(t.args[0])
+	case t.op == ir.Apply && e.underlying(t.args[0]).op == ir.Function:
+		f := e.underlying(t.args[0])
 		return append(list, branch{rest: e.applying(f, t.args[1], e.site(t), e.action(f.args[1], nil, then))})
 	case t.op == ir.And, t.op == ir.Unchanged:
 		return e.conjunction(list, e.conjuncts(nil, t, at, n), then)
@@ -187,7 +187,7 @@ func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
 		return e.action(t.args[0], nil, alternatives([]branch{{e.changes(t.args[1], then.cell != nil), then}}))
 	case ir.Compose:
 		return e.compose(t, then)
-	case opRecursive:
+	case opCall:
 		return e.recursiveStep(t, at, then)
 	}
 	return code{}
@@ -197,7 +197,7 @@ func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
 func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
 	condition := alternatives(e.guarded(nil, t, at, then))
 	assigning := e.deferred(t, func(body *term) code { return e.action(body, nil, then) })
-	next := e.only(nextRole, t.reads)
+	next := e.cellsWith(nextRole, t.reads)
 	return closure(func() value.ID {
 		if e.firstUnassigned(next) >= 0 {
 			return assigning.get()
@@ -209,7 +209,7 @@ func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
 // forallStep takes the body once for each member, as a conjunction. That takes stack
 // for each, so on a large set it turns to a loop once nothing is left to assign.
 func (e *Evaluator) forallStep(t *term, then code) code {
-	next, holds := e.only(nextRole, t.reads), e.with(t.cell, e.whenReached(func() code { return e.fitting(t, e.body(t)) }))
+	next, holds := e.cellsWith(nextRole, t.reads), e.with(t.cell, e.whenReached(func() code { return e.fitting(t, e.body(t)) }))
 	var remaining []value.ID
 	var body code
 	slot, set, site := e.cells[t.cell], e.compile(t.args[0], symbolic), e.site(t)

@@ -27,16 +27,16 @@ const (
 
 // facts describe a definition together with all that it calls.
 type facts struct {
-	traits    traits
-	variables []int32     // sorted
-	free      []*ir.Local // bound outside the definition
-	exposed   []*ir.Local // parameters and free locals that are used outside every ENABLED
-	mapped    []*ir.Def   // variables of instances
-	recursive bool        // every cycle of calls has such a definition on it
-	bound     []*ir.Local
-	body      *ir.Expr
-	callees   []*facts
-	open      bool // still being visited
+	traits         traits
+	variables      []int32     // sorted
+	free           []*ir.Local // bound outside the definition
+	outsideEnabled []*ir.Local // parameters and free locals that are used outside every ENABLED
+	mapped         []*ir.Def   // variables of instances
+	recursive      bool        // every cycle of calls has such a definition on it
+	bound          []*ir.Local
+	body           *ir.Expr
+	callees        []*facts
+	open           bool // still being visited
 }
 
 // Analysis knows the facts of a program's definitions. It is safe for concurrent use.
@@ -62,9 +62,9 @@ func (a *Analysis) of(def *ir.Def) *facts {
 			for _, callee := range caller.callees {
 				changed = caller.absorb(callee) || changed
 			}
-			traits, exposed := caller.traits, len(caller.exposed)
+			traits, exposed := caller.traits, len(caller.outsideEnabled)
 			a.expose(caller.body, caller)
-			changed = changed || caller.traits != traits || len(caller.exposed) != exposed
+			changed = changed || caller.traits != traits || len(caller.outsideEnabled) != exposed
 		}
 	}
 	return f
@@ -139,20 +139,20 @@ func (a *Analysis) expose(x *ir.Expr, f *facts) {
 	callee := a.known[x.Def]
 	f.traits |= callee.traits & isAction
 	for _, local := range callee.free {
-		if slices.Contains(callee.exposed, local) {
+		if slices.Contains(callee.outsideEnabled, local) {
 			f.expose(local)
 		}
 	}
 	for i, arg := range x.Args {
-		if slices.Contains(callee.exposed, x.Def.Params[i]) {
+		if slices.Contains(callee.outsideEnabled, x.Def.Params[i]) {
 			a.expose(arg, f)
 		}
 	}
 }
 
 func (f *facts) expose(local *ir.Local) {
-	if !slices.Contains(f.exposed, local) {
-		f.exposed = append(f.exposed, local)
+	if !slices.Contains(f.outsideEnabled, local) {
+		f.outsideEnabled = append(f.outsideEnabled, local)
 	}
 }
 

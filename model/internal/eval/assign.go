@@ -65,7 +65,7 @@ func (e *Evaluator) assignment(t *term, at source.Span, then code) code {
 	if !e.readsNext(t.args[0]) {
 		return code{}
 	}
-	left, p := e.exposed(t.args[0]), place{expr: t.expr}
+	left, p := e.underlying(t.args[0]), place{expr: t.expr}
 	if left.op == ir.If && t.op != opSame {
 		// A constant condition is folded away, and one that is not must mean the same.
 		return e.compileChoice(left, func(arm *term) code {

@@ -256,7 +256,7 @@ func (e *Evaluator) apply(p place, f, key *term) *term {
 func (e *Evaluator) appliedCall(p place, f *term, keys ...*term) *term {
 	applied := *f.call
 	applied.keys = slices.Concat(applied.keys, keys)
-	t := e.node(opRecursive, p, append([]*term{f}, keys...)...)
+	t := e.node(opCall, p, append([]*term{f}, keys...)...)
 	t.call = &applied
 	return t
 }

@@ -42,7 +42,7 @@ func (p place) underEnabled() place {
 func (e *Evaluator) enabled(p place, action *term) *term {
 	t := e.node(ir.Enabled, p, action)
 	t.traits &^= hasPrimes | isAction | primesMapped | namesAction
-	t.reads = e.except(nextRole, action.reads)
+	t.reads = e.cellsWithout(nextRole, action.reads)
 	if p.primed {
 		t.reads = e.primeCells(t.reads)
 	}
@@ -57,7 +57,7 @@ func (e *Evaluator) buildCompose(p place) *term {
 	first := e.build(p.in(mode{now: p.now, next: p.expr.Within, partial: p.partial}).arg(0))
 	second := e.build(p.in(mode{now: p.expr.Within, next: p.next, partial: true}).arg(1))
 	t := e.node(ir.Compose, p, first, second)
-	t.reads = mergeCells(e.except(nextRole, first.reads), e.except(currentRole, second.reads))
+	t.reads = mergeCells(e.cellsWithout(nextRole, first.reads), e.cellsWithout(currentRole, second.reads))
 	return t
 }
 
@@ -72,7 +72,7 @@ func (e *Evaluator) appendSame(parts []*term, p place, t *term) []*term {
 	switch {
 	case t.op == ir.Tuple:
 		inner = t.args
-	case t.op == opMapped && !p.now.IsIn(t.call.def.Maps) && !p.next.IsIn(t.call.def.Maps) && e.exposed(t).op == ir.Tuple:
+	case t.op == opMapped && !p.now.IsIn(t.call.def.Maps) && !p.next.IsIn(t.call.def.Maps) && e.underlying(t).op == ir.Tuple:
 		// Splitting it must not hide from other modes that there is a variable of an instance here.
 		split := e.node(ir.Unchanged, p, e.appendSame(nil, p, t.args[0])...)
 		split.maps = mergeCells(split.maps, t.maps)

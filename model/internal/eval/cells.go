@@ -56,12 +56,12 @@ func (e *Evaluator) readsAny(t *term, r role) bool {
 func (e *Evaluator) readsCurrent(t *term) bool { return e.readsAny(t, currentRole) }
 func (e *Evaluator) readsNext(t *term) bool    { return e.readsAny(t, nextRole) }
 
-// only returns the cells that have a role, and except the others.
-func (e *Evaluator) only(r role, cells []int32) []int32 {
+// cellsWith returns the cells that have a role, and cellsWithout the others.
+func (e *Evaluator) cellsWith(r role, cells []int32) []int32 {
 	return withoutCells(cells, func(cell int32) bool { return e.cellInfo[cell].role != r })
 }
 
-func (e *Evaluator) except(r role, cells []int32) []int32 {
+func (e *Evaluator) cellsWithout(r role, cells []int32) []int32 {
 	return withoutCells(cells, func(cell int32) bool { return e.cellInfo[cell].role == r })
 }
 
@@ -82,7 +82,7 @@ func (e *Evaluator) nextCell(t *term) (cell int32, is bool) {
 	if !e.readsNext(t) {
 		return 0, false
 	}
-	t = e.exposed(t)
+	t = e.underlying(t)
 	return t.cell, t.op == opCell && e.readsNext(t)
 }
 
@@ -111,13 +111,13 @@ type saved struct {
 	id   value.ID
 }
 
-// set changes a cell until the trail is unwound.
-func (e *Evaluator) set(cell *value.ID, id value.ID) {
+// setCell changes a cell until the trail is unwound.
+func (e *Evaluator) setCell(cell *value.ID, id value.ID) {
 	e.trail = append(e.trail, saved{cell, *cell})
 	*cell = id
 }
 
-// unwind undoes each set since the trail had a length.
+// unwind undoes each setCell since the trail had a length.
 func (e *Evaluator) unwind(length int) {
 	for i := len(e.trail) - 1; i >= length; i-- {
 		*e.trail[i].cell = e.trail[i].id
@@ -130,11 +130,39 @@ func (e *Evaluator) with(cell int32, body code) func(value.ID) value.ID {
 	slot := e.cells[cell]
 	return func(x value.ID) value.ID {
 		length := len(e.trail)
-		e.set(slot, x)
+		e.setCell(slot, x)
 		result := body.get()
 		e.unwind(length)
 		return result
 	}
+}
+
+// runWith runs body with some cells holding other values.
+func (e *Evaluator) runWith(cells []*value.ID, ids []value.ID, body code) value.ID {
+	length := len(e.trail)
+	for i, cell := range cells {
+		e.setCell(cell, ids[i])
+	}
+	result := body.get()
+	e.unwind(length)
+	return result
+}
+
+func (e *Evaluator) addresses(cells []int32) []*value.ID {
+	list := make([]*value.ID, len(cells))
+	for i, cell := range cells {
+		list[i] = e.cells[cell]
+	}
+	return list
+}
+
+// snapshot returns what some cells hold.
+func snapshot(cells []*value.ID) []value.ID {
+	ids := make([]value.ID, len(cells))
+	for i, cell := range cells {
+		ids[i] = *cell
+	}
+	return ids
 }
 
 // reentrant puts a binder's slot on the trail, if recursion may enter the binder while it is under way.

@@ -137,7 +137,7 @@ func (e *Evaluator) translate(t *term, f form) code {
 		return e.compileNeeded(t)
 	case opActive:
 		return e.activating(t, e.value(t.args[0]))
-	case opRecursive:
+	case opCall:
 		return e.compileRecursive(t, f)
 	case ir.Native:
 		return e.compileNative(t, f)

@@ -119,25 +119,25 @@ func (e *Evaluator) fixedLookup(t *term) *fixedKey {
 func (e *Evaluator) compileApply(t *term, f form) code {
 	function, key, site := t.args[0].bare(), t.args[1], e.site(t)
 	part := func() code { return e.selected(function, selection{keys: []*term{key}, form: f, site: site}) }
-	if !canSelect(function) || isQuickerInParts(function, key) {
+	if !canSelect(function) || e.isQuickerInParts(function, key) {
 		return part()
 	}
 	return e.wholeOr(function, func(whole code) code { return e.lookUp(whole, key, site) }, part)
 }
 
 // isQuickerInParts reports whether there is no use in building a function only to apply it.
-func isQuickerInParts(function, key *term) bool {
+func (e *Evaluator) isQuickerInParts(function, key *term) bool {
 	switch function.op {
 	case ir.Record, ir.Tuple:
 		return key.isConstant()
 	case ir.Apply:
-		return isQuickerInParts(function.args[0].bare(), function.args[1])
-	case opRecursive:
+		return e.isQuickerInParts(function.args[0].bare(), function.args[1])
+	case opCall:
 		// A table's rows often read their own earlier cells, and then no row can be built first.
 		body := function.call.def.Body
 		return len(function.call.keys) > 0 && body.Op == ir.Function && body.Args[0].Op == ir.Function
 	}
-	isSmallConstant := function.op == ir.Function && function.isClosed() && function.args[0].isConstant() && function.cost <= 10*costIntern
+	isSmallConstant := function.op == ir.Function && function.isClosed() && function.args[0].isConstant() && int(function.cost) <= e.tuning.TableCost
 	return isConstructed(function) && !isSmallConstant
 }
 

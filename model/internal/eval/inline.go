@@ -108,7 +108,7 @@ func (e *Evaluator) buildInstance(p place, c *call) *term {
 	case c.def.Maps != nil:
 		return e.mapped(p, c)
 	case e.factsOf(c.def).recursive, e.staysOutOfLine(c):
-		t := e.summary(opRecursive, p, &call{def: c.def, env: c.env, args: c.args, mode: p.mode})
+		t := e.summary(opCall, p, &call{def: c.def, env: c.env, args: c.args, mode: p.mode})
 		t.traits |= recurses
 		return t
 	}
@@ -169,11 +169,11 @@ func (e *Evaluator) inlined(t *term) *term {
 
 // isOutOfLine reports whether t is a call that only its spec's size kept from being inlined.
 func (e *Evaluator) isOutOfLine(t *term) bool {
-	return t.op == opRecursive && !e.factsOf(t.call.def).recursive
+	return t.op == opCall && !e.factsOf(t.call.def).recursive
 }
 
-// exposed looks through names and such calls, for where the form of a term decides what it means.
-func (e *Evaluator) exposed(t *term) *term {
+// underlying looks through names and such calls, for where the form of a term decides what it means.
+func (e *Evaluator) underlying(t *term) *term {
 	for t = t.bare(); e.isOutOfLine(t); {
 		t = e.inlined(t).bare()
 	}

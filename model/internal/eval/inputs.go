@@ -101,7 +101,7 @@ func (e *Evaluator) inputs(t *term) []*path {
 	switch {
 	case whole != nil:
 		all = e.addInput(nil, whole, nil)
-	case !e.tuned, t.op == opRecursive, t.op == opScoped, t.op == ir.Enabled, t.op == ir.Compose:
+	case !e.tuned, t.op == opCall, t.op == opScoped, t.op == ir.Enabled, t.op == ir.Compose:
 		for _, cell := range t.reads {
 			all = append(all, e.path(path{cell: cell}))
 		}

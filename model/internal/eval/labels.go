@@ -82,7 +82,7 @@ func (e *Evaluator) signatures(list []Signature, t *term, n *naming) []Signature
 		case t.op == opNamed:
 			list = e.signatures(list, arg, n.entering(t))
 		case t.op == ir.Or, t.op == opActive, t.op == ir.Exists && i == 1, t.op == ir.And && e.isMainConjunct(arg),
-			(t.op == ir.If || t.op == ir.Case) && (i%2 == 1 || i == len(t.args)-1):
+			(t.op == ir.If || t.op == ir.Case) && isArm(i, t.args):
 			list = e.signatures(list, arg, n)
 		}
 	}

@@ -25,7 +25,7 @@ func (e *Evaluator) loopOver(t *term, members code, stop value.ID, body code) co
 	return e.reentrant(t, closure(func() value.ID {
 		id := members.get()
 		if !id.IsListed() {
-			id = e.TryToList(id, e.tuning.ListedInCase)
+			id = e.TryToList(id, e.tuning.ListedEagerly)
 			if !id.IsListed() {
 				e.at = site
 				return e.streamLoop(slot, id, stop, body, site)

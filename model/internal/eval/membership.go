@@ -29,7 +29,7 @@ func (e *Evaluator) compileIn(t *term) code {
 // hasTestableParts reports whether membership of a set can be tested without making the set.
 func hasTestableParts(set *term) bool {
 	switch set.op {
-	case ir.Union, ir.Intersect, ir.Difference, ir.Filter, ir.Domain, ir.SetOf, ir.If, ir.Case, opRecursive:
+	case ir.Union, ir.Intersect, ir.Difference, ir.Filter, ir.Domain, ir.SetOf, ir.If, ir.Case, opCall:
 		return true
 	}
 	return set.isNative(nameRange) && !set.isClosed()
@@ -46,20 +46,21 @@ func (e *Evaluator) membership(set *term, site int32) test {
 		return e.partsMembership(set, site) // its effects must not happen twice
 	}
 	whole := e.laterTest(func() test { return e.wholeMembership(e.compile(set, symbolic), site) })
-	parts := e.laterTest(func() test { return e.partsMembership(set, site) })
-	if e.tuning.Fuse && !set.isClosed() && set.op != opRecursive {
-		return e.partsFirst(e.partsMembership(set, site), whole)
+	byParts := func() test { return e.partsFirst(e.partsMembership(set, site), whole) }
+	if e.tuning.Fuse && !set.isClosed() && set.op != opCall {
+		return byParts()
 	}
+	return e.wholeFirst(set, whole, e.laterTest(byParts))
+}
+
+// wholeFirst is for a set that is worth making, as it is constant or cached.
+func (e *Evaluator) wholeFirst(set *term, whole, byParts test) test {
 	s := e.speculation(set)
 	return func(x value.ID) value.Answer {
-		answer := value.Maybe
-		if s.try(func() { answer = whole(x) }) && answer != value.Maybe {
-			return answer
+		var answer value.Answer
+		if !s.try(func() { answer = whole(x) }) || answer == value.Maybe {
+			e.lazily(s.recurses, func() { answer = byParts(x) })
 		}
-		e.lazily(s.recurses, closure(func() value.ID {
-			answer = e.partsFirst(parts, whole)(x)
-			return value.None
-		}))
 		return answer
 	}
 }
@@ -68,7 +69,7 @@ func (e *Evaluator) partsFirst(parts, whole test) test {
 	return func(x value.ID) value.Answer {
 		answer := parts(x)
 		if answer == value.Maybe {
-			_ = e.attempt(func() { answer = whole(x) }) // then there is no answer
+			_ = e.attempt(func() { answer = whole(x) }) // if that fails, the answer stays Maybe
 		}
 		return answer
 	}
@@ -105,7 +106,7 @@ func (e *Evaluator) partsMembership(set *term, site int32) test {
 		return e.listMembership(e.values(set.args), site)
 	case ir.If, ir.Case:
 		return e.viaCode(func(ask func(*term) code) code { return e.compileChoice(set, ask) }, site)
-	case opRecursive:
+	case opCall:
 		return e.viaCode(func(ask func(*term) code) code { return e.deferred(set, ask) }, site)
 	}
 	return e.rangeMembership(set, site)
@@ -160,7 +161,8 @@ func (e *Evaluator) filterMembership(set *term, site int32) test {
 }
 
 func (e *Evaluator) domainMembership(f *term, site int32) test {
-	switch f = e.unfolded(f); {
+	f = e.unfolded(f)
+	switch {
 	case f.op == ir.Function:
 		return e.membership(f.args[0], site)
 	case canSelect(f):

@@ -17,7 +17,7 @@ func (e *Evaluator) worthCaching(t *term) bool {
 	switch {
 	case t.op == opScoped:
 		return true
-	case t.traits&impure != 0, t.op == opRecursive && e.canCall(t.call), int(t.cost) < lookUp+perPart:
+	case t.traits&impure != 0, t.op == opCall && e.canCall(t.call), int(t.cost) < lookUp+perPart:
 		return false
 	}
 	inputs, cost := e.inputs(t), lookUp
@@ -27,7 +27,7 @@ func (e *Evaluator) worthCaching(t *term) bool {
 	if int(t.cost) < cost || t.uses > 1 {
 		return int(t.cost) >= cost
 	}
-	return len(inputs) <= maxKeyParts &&
+	return len(inputs) <= e.tuning.KeyParts &&
 		(!e.scope.cached || slices.ContainsFunc(e.scope.inputs, func(p *path) bool { return !slices.Contains(inputs, p) }))
 }
 

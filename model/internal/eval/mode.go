@@ -34,13 +34,16 @@ func (m mode) shadowed() *ir.Instance {
 
 // simplestFor drops what makes no difference to a term, so that modes share terms and their caches.
 func (e *Evaluator) simplestFor(t *term, m mode) mode {
-	if m.primed || !e.feelsPrime(t) {
+	// Under a prime nothing reads the present state.
+	readsPresent := !m.primed && e.feelsPrime(t)
+	if !readsPresent {
 		m.partial = false
 	}
-	if len(t.maps) == 0 || m.primed {
+	if !readsPresent || len(t.maps) == 0 {
 		m.now = nil
 	}
-	if len(t.maps) == 0 || !m.primed && t.traits&primesMapped == 0 {
+	readsMappedNext := len(t.maps) > 0 && (m.primed || t.traits&primesMapped != 0)
+	if !readsMappedNext {
 		m.next = nil
 	}
 	return m

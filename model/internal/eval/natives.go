@@ -108,16 +108,9 @@ func aritiesOf(args []*term) string {
 }
 
 func (e *Evaluator) compileLambda(t *term, site int32) func(x, y value.ID) value.ID {
-	body, first, second := e.value(t.args[0]), e.cells[t.slots[0]], new(value.ID)
-	if len(t.slots) > 1 {
-		second = e.cells[t.slots[1]]
-	}
+	body, slots := e.value(t.args[0]), e.addresses(t.slots[:min(len(t.slots), 2)])
 	return func(x, y value.ID) value.ID {
-		length := len(e.trail)
-		e.set(first, x)
-		e.set(second, y)
-		result := body.get()
-		e.unwind(length)
+		result := e.runWith(slots, []value.ID{x, y}, body)
 		e.at = site
 		return result
 	}

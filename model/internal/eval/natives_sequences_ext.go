@@ -108,7 +108,7 @@ func (c *nativeCall) replaceSubSeqs(a operands, all bool) value.ID {
 	var done []value.ID
 	for searching := true; searching && len(rest) >= max(len(pattern), 1); {
 		c.Poll()
-		found := c.Equal(c.Tuple(rest[:len(pattern)]...), c.Tuple(pattern...))
+		found := c.EqualItems(rest[:len(pattern)], pattern)
 		if found {
 			done, rest, searching = append(done, replacement...), rest[len(pattern):], all
 		}

@@ -69,9 +69,13 @@ type planner struct {
 	reads  []int32
 }
 
+func (e *Evaluator) newPlanner() *planner {
+	return &planner{Evaluator: e, plan: &Plan{Enabling: map[int]int{}}, atoms: map[*term]*temporal.Formula{}}
+}
+
 // Plan builds the model's terms. If only is not empty, it leaves out the other invariants and properties.
 func (e *Evaluator) Plan(only []string) (*Plan, error) {
-	p := &planner{Evaluator: e, plan: &Plan{Enabling: map[int]int{}}, atoms: map[*term]*temporal.Formula{}}
+	p := e.newPlanner()
 	if err := e.Try(func() { p.fill(only) }); err != nil {
 		return nil, err
 	}
@@ -95,7 +99,8 @@ func (p *planner) fill(only []string) {
 	checked := p.reads
 	p.reads = nil
 	plan.View = p.expression(program.View, levelState, "a view")
-	if hidden := p.variablesIn(checked, p.reads); plan.View != nil && hidden != "" {
+	hidden := p.variablesIn(checked, p.reads)
+	if plan.View != nil && hidden != "" && !p.run.Simulating {
 		p.note("the VIEW leaves out %s, which the invariants or properties read; the search went on from only one state of each view", hidden)
 	}
 	plan.Constraints = p.predicates(program.Constraints, levelState, "a constraint")
@@ -227,7 +232,7 @@ func (p *planner) noteUnwatched(subscript *term) {
 // variablesIn names the variables that have a cell among some, and none among others.
 func (p *planner) variablesIn(some, others []int32) string {
 	var names []string
-	for _, cell := range p.only(nextRole, p.primeCells(some)) {
+	for _, cell := range p.cellsWith(nextRole, p.primeCells(some)) {
 		if !slices.Contains(p.primeCells(others), cell) {
 			names = append(names, p.cellInfo[cell].name)
 		}

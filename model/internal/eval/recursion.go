@@ -48,13 +48,16 @@ func (e *Evaluator) compileRecursive(t *term, f form) code {
 			return e.invoke(usual, mark, t.span())
 		}
 		isLazy := slices.ContainsFunc(byName, func(i int) bool { return speculations[i].recurses })
-		return e.lazily(isLazy, closure(func() value.ID { return e.invoke(e.procedureFor(c, f, byName), mark, t.span()) }))
+		var result value.ID
+		e.lazily(isLazy, func() { result = e.invoke(e.procedureFor(c, f, byName), mark, t.span()) })
+		return result
 	})
 }
 
 // unfolded returns the constructor of a recursive function, whose domain needs none of its values. It returns any other term bare.
 func (e *Evaluator) unfolded(t *term) *term {
-	if t = t.bare(); t.isRecursiveFunction() {
+	t = t.bare()
+	if t.isRecursiveFunction() {
 		if f := e.inlined(t); f.op == ir.Function && f.args[0].traits&recurses == 0 {
 			return f
 		}
@@ -63,16 +66,13 @@ func (e *Evaluator) unfolded(t *term) *term {
 }
 
 func (t *term) isRecursiveFunction() bool {
-	return t.op == opRecursive && len(t.call.keys) == 0 && t.call.def.Body.Op == ir.Function
+	return t.op == opCall && len(t.call.keys) == 0 && t.call.def.Body.Op == ir.Function
 }
 
 // invoke puts the arguments since mark into p's slots for the length of the call.
 func (e *Evaluator) invoke(p *procedure, mark int, at source.Span) value.ID {
 	e.descend(at)
-	length := len(e.trail)
-	e.setAll(p.slots, e.Pop(mark))
-	result := p.body.get()
-	e.unwind(length)
+	result := e.runWith(p.slots, e.Pop(mark), p.body)
 	e.depth--
 	return result
 }
@@ -128,7 +128,7 @@ func (e *Evaluator) listedIfSmall(t *term, result code) code {
 	if !mayBeSymbolic(t) {
 		return result
 	}
-	return closure(func() value.ID { return e.TryToList(result.get(), e.tuning.ListedInCase) })
+	return closure(func() value.ID { return e.TryToList(result.get(), e.tuning.ListedEagerly) })
 }
 
 // deferred inlines one level of a recursive call when it is first reached.

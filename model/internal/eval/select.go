@@ -29,7 +29,7 @@ func (s selection) after(keys ...*term) selection {
 // madeOfParts reports whether a new term is a function, or may be one, that a selection can enter.
 func madeOfParts(op ir.Op, args []*term) bool {
 	switch op {
-	case ir.Function, ir.Record, ir.Tuple, ir.Except, opRecursive:
+	case ir.Function, ir.Record, ir.Tuple, ir.Except, opCall:
 		return true
 	case ir.Apply, opNamed, opMapped:
 		return args[0].hasParts
@@ -71,7 +71,7 @@ func (e *Evaluator) selected(f *term, s selection) code {
 		return e.applying(f, s.keys[0], s.site, e.selected(f.args[1], s.rest()))
 	case ir.Except:
 		return e.selectedFromExcept(f, s)
-	case opRecursive:
+	case opCall:
 		return e.selectedFromCall(f, s)
 	}
 	return e.selectedFromList(f, s)
@@ -153,7 +153,7 @@ func (e *Evaluator) selectedFromExcept(f *term, s selection) code {
 		}
 		if e.MembershipAmong([]value.ID{y}, x) == value.Maybe && has(y) != value.Yes {
 			e.at = s.site
-			e.Equal(x, y) // fails
+			e.FailToCompare(x, y)
 		}
 		return unchanged.get()
 	}))

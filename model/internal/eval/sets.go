@@ -11,7 +11,7 @@ import (
 func mayBeSymbolic(t *term) bool {
 	switch t.op {
 	case ir.Union, ir.Intersect, ir.Difference, ir.Powerset, ir.BigUnion, ir.Product, ir.Strings,
-		ir.Filter, ir.RecordSet, ir.FunctionSet, opRecursive:
+		ir.Filter, ir.RecordSet, ir.FunctionSet, opCall:
 		return true
 	case ir.If, ir.Case:
 		return t.hasParts || slices.ContainsFunc(arms(t.args), func(arm *term) bool { return mayBeSymbolic(arm.bare()) })
@@ -189,7 +189,7 @@ func (e *Evaluator) compileFilter(t *term, f form) code {
 	listed := e.gather(e.loopOver(t, code{cell: &set}, value.True, push), (*value.Heap).PopSorted)
 	condition, capture := e.closureOf(t, keeps)
 	return closure(func() value.ID {
-		set = e.TryToList(base.get(), e.tuning.ListedInCase)
+		set = e.TryToList(base.get(), e.tuning.ListedEagerly)
 		e.at = site
 		switch {
 		case set.IsListed():
@@ -206,17 +206,17 @@ func (e *Evaluator) compileFilter(t *term, f form) code {
 }
 
 // closureOf lets a value carry a binder's body. Its capture returns the present values of the cells that the body reads.
-func (e *Evaluator) closureOf(t *term, body code) (closure value.ID, capture func() []value.ID) {
+func (e *Evaluator) closureOf(t *term, body code) (id value.ID, capture func() []value.ID) {
 	cells := e.addresses(withoutCells(t.args[1].reads, func(cell int32) bool { return cell == t.cell }))
-	bound := e.with(t.cell, e.fitting(t, body))
-	closure = e.NewClosure(func(argument value.ID, captured []value.ID) value.ID {
-		length := len(e.trail)
-		e.setAll(cells, captured)
+	fitted := e.fitting(t, body)
+	var captured []value.ID
+	call := e.with(t.cell, closure(func() value.ID { return e.runWith(cells, captured, fitted) }))
+	id = e.NewClosure(func(argument value.ID, values []value.ID) value.ID {
 		e.descend(t.span())
-		result := bound(argument)
+		captured = values
+		result := call(argument)
 		e.depth--
-		e.unwind(length)
 		return result
 	})
-	return closure, func() []value.ID { return snapshot(cells) }
+	return id, func() []value.ID { return snapshot(cells) }
 }

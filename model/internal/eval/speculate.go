@@ -49,7 +49,7 @@ func (s *speculation) try(work func()) bool {
 		return false
 	}
 	outerLimit, outerStance := e.ListLimit, e.stance
-	e.ListLimit = float64(e.tuning.ListedInCase)
+	e.ListLimit = float64(e.tuning.ListedEagerly)
 	if s.recurses {
 		e.stance = eager
 	}
@@ -60,15 +60,14 @@ func (s *speculation) try(work func()) bool {
 	return err == nil
 }
 
-// lazily runs the code that evaluates only what is needed, after a speculation has failed.
-func (e *Evaluator) lazily(recurses bool, run code) value.ID {
+// lazily runs the work that evaluates only what is needed, after a speculation has failed.
+func (e *Evaluator) lazily(recurses bool, work func()) {
 	outer := e.stance
 	if recurses {
 		e.stance = lazy
 	}
-	result := run.get()
+	work()
 	e.stance = outer
-	return result
 }
 
 // wholeOr compiles a use of f that may need only part of it. use compiles it for f's whole value, and part for all other cases.
@@ -80,6 +79,8 @@ func (e *Evaluator) wholeOr(f *term, use func(whole code) code, part func() code
 		if s.try(func() { whole = compute.get() }) {
 			return useWhole.get()
 		}
-		return e.lazily(s.recurses, usePart)
+		var result value.ID
+		e.lazily(s.recurses, func() { result = usePart.get() })
+		return result
 	})
 }

@@ -24,12 +24,12 @@ func (e *Evaluator) summary(op ir.Op, p place, c *call) *term {
 	var next []int32
 	t.traits = t.traits&^(isAction|primesMapped) | f.traits
 	for i, input := range inputs {
-		if slices.Contains(f.exposed, locals[i]) {
-			next = mergeCells(next, e.only(nextRole, input.reads))
+		if slices.Contains(f.outsideEnabled, locals[i]) {
+			next = mergeCells(next, e.cellsWith(nextRole, input.reads))
 			t.traits |= input.traits & (isAction | primesMapped)
 		}
 	}
-	unprimed := mergeCells(e.except(nextRole, t.reads), f.variables)
+	unprimed := mergeCells(e.cellsWithout(nextRole, t.reads), f.variables)
 	if p.primed || t.traits&isAction != 0 {
 		next = mergeCells(next, e.primeCells(unprimed))
 		if len(t.maps) > 0 {

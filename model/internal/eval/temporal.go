@@ -15,14 +15,15 @@ func (p *planner) temporalConjuncts(list []*term, t *term) []*term {
 		return append(list, t)
 	}
 	var parts []*term
-	switch t = p.decided(t); {
+	t = p.decided(t)
+	switch {
 	case t.op == ir.And:
 		parts = t.args
 	case t.traits&isTemporal == 0:
 		return append(list, t)
 	case t.op == ir.Forall:
 		parts = p.temporalInstances(t)
-	case t.op == opRecursive:
+	case t.op == opCall:
 		p.descend(t.span())
 		defer func() { p.depth-- }()
 		parts = []*term{p.inlined(t)}
@@ -39,20 +40,36 @@ func (p *planner) temporalConjuncts(list []*term, t *term) []*term {
 // What they rule out may be undefined, or may recurse for ever.
 func (p *planner) decided(t *term) *term {
 	t = t.bare()
-	isChoice := t.op == ir.If || t.op == ir.Case
-	isConnective := t.op == ir.And || t.op == ir.Or || t.op == ir.Implies
-	if t.traits&isTemporal == 0 || !isChoice && !isConnective || !t.args[0].isClosed() {
+	if t.traits&isTemporal == 0 || len(t.args) == 0 || !t.args[0].isClosed() {
 		return t
 	}
-	holds, rest := p.operand(t, 0).get() == value.True, t.args[1:]
-	switch {
-	case isChoice && holds:
-		return p.decided(rest[0])
-	case isChoice:
-		rest = rest[1:]
-	case holds == (t.op == ir.Or):
-		return p.constant(value.Bool(t.op != ir.And))
+	holds := func() bool { return p.operand(t, 0).get() == value.True }
+	switch t.op {
+	case ir.If, ir.Case:
+		if holds() {
+			return p.decided(t.args[1])
+		}
+		return p.decidedRest(t, t.args[2:])
+	case ir.And:
+		if !holds() {
+			return p.constant(value.False)
+		}
+	case ir.Or:
+		if holds() {
+			return p.constant(value.True)
+		}
+	case ir.Implies:
+		if !holds() {
+			return p.constant(value.True)
+		}
+	default:
+		return t
 	}
+	return p.decidedRest(t, t.args[1:])
+}
+
+// decidedRest is decided for t with only some of its operands left.
+func (p *planner) decidedRest(t *term, rest []*term) *term {
 	switch len(rest) {
 	case 0:
 		failAt(t.span(), noCaseHolds)
@@ -91,7 +108,8 @@ func often(f *temporal.Formula) *temporal.Formula {
 
 // temporal translates a formula into one over numbered atoms.
 func (p *planner) temporal(t *term) *temporal.Formula {
-	if t = p.decided(t); t.traits&isTemporal == 0 {
+	t = p.decided(t)
+	if t.traits&isTemporal == 0 {
 		return p.atom(t)
 	}
 	terms := t.args
@@ -100,7 +118,7 @@ func (p *planner) temporal(t *term) *temporal.Formula {
 		terms = p.temporalInstances(t)
 	case ir.Case:
 		p.requireArm(t)
-	case opRecursive:
+	case opCall:
 		p.descend(t.span())
 		defer func() { p.depth-- }()
 		return p.temporal(p.inlined(t))

@@ -9,17 +9,17 @@ import (
 // Terms use the forms of package ir, and these. A form that binds has one
 // bound variable, in cell, over the set args[0], with the body args[1].
 const (
-	opConstant  = ir.StrongFair + 1 + iota // id
-	opCell                                 // a variable, a primed variable or a bound variable
-	opSame                                 // one part of UNCHANGED: args[0] and args[1] are identical
-	opNamed                                // a call of an action: its body args[0], and call
-	opRecursive                            // a call that is not inlined: call
-	opOnce                                 // args[0], which has effects, evaluated once for all workers
-	opScoped                               // args[0], which is random, drawn once for each value of reads
-	opMapped                               // a variable of an instance: its mapping args[0], and call
-	opNeeded                               // args[0], evaluated once while call.def is active
-	opActive                               // args[0], during which call.def is active
-	opLambda                               // an operator for a native: body args[0], parameters slots
+	opConstant = ir.StrongFair + 1 + iota // id
+	opCell                                // a variable, a primed variable or a bound variable
+	opSame                                // one part of UNCHANGED: args[0] and args[1] are identical
+	opNamed                               // a call of an action: its body args[0], and call
+	opCall                                // a call that is not inlined: call
+	opOnce                                // args[0], which has effects, evaluated once for all workers
+	opScoped                              // args[0], which is random, drawn once for each value of reads
+	opMapped                              // a variable of an instance: its mapping args[0], and call
+	opNeeded                              // args[0], evaluated once while call.def is active
+	opActive                              // args[0], during which call.def is active
+	opLambda                              // an operator for a native: body args[0], parameters slots
 )
 
 // term is an expression with its operators inlined and its names turned into cells.
@@ -47,7 +47,7 @@ type term struct {
 	mode  mode
 	bound int // which of expr.Bounds this term binds
 
-	body     *term // of an opRecursive, once it has been inlined
+	body     *term // of an opCall, once it has been inlined
 	inputs   []*path
 	compiled [2]compiled // by form
 }
@@ -104,10 +104,12 @@ func (t *term) binds() bool {
 	return false
 }
 
+func isArm(i int, args []*term) bool { return i%2 == 1 || i == len(args)-1 }
+
 // arms returns the operands that an IF or a CASE chooses between.
 func arms(args []*term) (list []*term) {
 	for i, arg := range args {
-		if i%2 == 1 || i == len(args)-1 {
+		if isArm(i, args) {
 			list = append(list, arg)
 		}
 	}
@@ -151,7 +153,7 @@ func ownCost(op ir.Op) int32 {
 		return costApply
 	case ir.In, ir.Forall, ir.Exists, ir.Choose:
 		return costSearch
-	case opRecursive, ir.Enabled:
+	case opCall, ir.Enabled:
 		return costCall
 	}
 	return costIntern

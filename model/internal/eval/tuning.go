@@ -1,5 +1,7 @@
 package eval
 
+import "github.com/lockstep/lockstep/model/internal/value"
+
 // Tuning holds the evaluator's optimisations and their thresholds. None may change
 // an answer: the tests in package reference hold each to that, at both of its extremes.
 type Tuning struct {
@@ -16,9 +18,12 @@ type Tuning struct {
 
 	LookUpCost      int // of a cache, which a term must cost more than to get one
 	PartsOfVariable int // parts of one variable that a cache's key may have before it takes the whole
+	KeyParts        int // of the key of a cache for a term that is used once
+
+	TableCost int // of a constant function, up to which it is built whole
 
 	ListedConstant int // size up to which a constant symbolic set is listed
-	ListedInCase   int // size up to which a set is listed in case that helps, as for the next loop over it
+	ListedEagerly  int // size up to which a set is listed in case that helps, as for the next loop over it
 	NestedForall   int // size of a set above which an action's \A turns to a loop as soon as it can
 	Scanned        int // size up to which a set is searched by ID, and not by content
 }
@@ -38,9 +43,12 @@ func DefaultTuning() Tuning {
 
 		LookUpCost:      5,
 		PartsOfVariable: 3,
+		KeyParts:        maxKeyParts,
+
+		TableCost: 10 * costIntern,
 
 		ListedConstant: 16,
-		ListedInCase:   1 << 14,
+		ListedEagerly:  value.FewMembers,
 		NestedForall:   1000,
 		Scanned:        48,
 	}

@@ -109,7 +109,7 @@ func runCase(t *testing.T, files []txtar.File, config txtar.File) {
 func meets(got search.Outcome, said, what, want string) bool {
 	switch what {
 	case "result":
-		return got.Verdict.String() == want
+		return string(got.Verdict) == want
 	case "distinct":
 		return fmt.Sprint(got.Stats.Distinct) == want
 	case "states":

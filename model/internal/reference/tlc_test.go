@@ -23,11 +23,6 @@ import (
 
 var tlcCommand = flag.String("tlc", "", "a shell command that starts TLC, to compare generated specs with")
 
-var verdictsOfTLC = map[model.Verdict]search.Verdict{
-	model.OK: search.OK, model.Invariant: search.Invariant, model.Property: search.Property,
-	model.Deadlock: search.Deadlock, model.Error: search.Error,
-}
-
 func TestBesideTLC(t *testing.T) {
 	if *tlcCommand == "" {
 		t.Skip("no TLC was named with -tlc")
@@ -87,7 +82,7 @@ const mixedKinds = `Attempted to (check equality|compare|check if)`
 
 // compareWithTLC names the kind of agreement or difference, or returns "" for one that has no known explanation.
 func compareWithTLC(x expectation, ours search.Outcome, theirs tlc.Result) string {
-	verdict := verdictsOfTLC[theirs.Verdict]
+	verdict := search.Verdict(theirs.Verdict)
 	if verdict == search.Invariant && strings.HasPrefix(x.config, "PROPERTY") {
 		verdict = search.Property // as TLC calls a broken []P
 	}

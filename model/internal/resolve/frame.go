@@ -211,7 +211,9 @@ func (c *context) substitute(s *symbol, value *syntax.Expr, at source.Span, args
 		}
 		var inner *context
 		def, inner = c.newDef(f, f.parent, s.Text, value.Span, params)
-		if def.Nested, f.defs[s] = true, def; s.kind == variable {
+		def.Nested = true
+		f.defs[s] = def
+		if s.kind == variable {
 			def.Maps = f.within()
 		}
 		def.Body = inner.expr(body)

@@ -77,7 +77,7 @@ func (w *worker) guard(c *chunk, phase func(place *failure) *eval.Formula) {
 		c.failure = failed(err)
 	case check != nil:
 		c.failure = broken(check)
-	case place.verdict != OK:
+	case place.verdict != "":
 		c.failure = &failure{verdict: place.verdict}
 	default:
 		return

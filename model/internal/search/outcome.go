@@ -10,26 +10,19 @@ import (
 )
 
 // Verdict is how a search ended.
-type Verdict uint8
+type Verdict string
 
 // The verdicts.
 const (
-	OK Verdict = iota
-	Invariant
-	Deadlock
-	Property
-	Assumption
-	Assertion
-	Error
-	Incomplete
+	OK         Verdict = "ok"
+	Invariant  Verdict = "invariant"
+	Deadlock   Verdict = "deadlock"
+	Property   Verdict = "property"
+	Assumption Verdict = "assumption"
+	Assertion  Verdict = "assertion"
+	Error      Verdict = "error"
+	Incomplete Verdict = "incomplete"
 )
-
-var verdictNames = [...]string{
-	OK: "ok", Invariant: "invariant", Deadlock: "deadlock", Property: "property",
-	Assumption: "assumption", Assertion: "assertion", Error: "error", Incomplete: "incomplete",
-}
-
-func (v Verdict) String() string { return verdictNames[v] }
 
 // Outcome is the result of a search.
 type Outcome struct {

@@ -82,7 +82,7 @@ func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options)
 	s.reported = s.started
 	failure := s.search(ctx)
 	s.dismiss()
-	outcome := Outcome{Stats: s.run.Stats, Notes: s.notes}
+	outcome := Outcome{Verdict: OK, Stats: s.run.Stats, Notes: s.notes}
 	if s.plan != nil {
 		outcome.Coverage = coverage(s.plan.Actions, s.fired)
 	}

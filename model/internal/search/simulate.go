@@ -36,7 +36,7 @@ type simulation struct {
 
 // Simulate takes random walks. Finding nothing proves nothing, so it never ends in OK.
 func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Outcome {
-	s := &simulation{analysis: analysis, options: options, failedAt: math.MaxInt, reported: time.Now()}
+	s := &simulation{analysis: analysis, options: options, failedAt: math.MaxInt, outcome: Outcome{Verdict: OK}, reported: time.Now()}
 	budget := flat.NewBudget(options.MaxMemory)
 	release := budget.StopWith(ctx)
 	run := eval.NewRun(analysis, budget, options.Settings)

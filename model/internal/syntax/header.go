@@ -5,8 +5,16 @@ import "strings"
 // FindHeader returns the offset of the first line such as "---- MODULE Name", for
 // a keyword and a name, or -1. An empty name matches any. One in a comment does not count.
 func FindHeader(text, keyword, name string) int {
-	const skipComments = true
-	return findHeader(text, keyword, name, skipComments)
+	return findHeader(text, keyword, name, true)
+}
+
+// firstModule returns the offset of a file's first module, or -1. Text above a
+// header may be anything, so if all headers seem to be in comments, the first counts.
+func firstModule(text string) int {
+	if offset := FindHeader(text, "MODULE", ""); offset >= 0 {
+		return offset
+	}
+	return findHeader(text, "MODULE", "", false)
 }
 
 func findHeader(text, keyword, name string, skipComments bool) int {

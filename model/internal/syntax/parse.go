@@ -12,11 +12,7 @@ const (
 
 // Parse parses the first module of a file. Text above its header and below its footer is ignored.
 func Parse(file *source.File) (*Module, error) {
-	offset := FindHeader(file.Text, "MODULE", "")
-	if offset < 0 {
-		// Text above a header may be anything, even what looks like the start of a comment.
-		offset = findHeader(file.Text, "MODULE", "", false)
-	}
+	offset := firstModule(file.Text)
 	if offset < 0 {
 		return nil, source.Errorf(source.Span{File: file}, "no module here: expected a line such as ---- MODULE Name ----")
 	}

@@ -22,13 +22,25 @@ func (h *Heap) decimalText(decimal ID) string { return h.text(h.Items(decimal)[0
 
 // approximate is enough to tell decimals apart: 1.5 and 1.50 are not, and neither are two that round to one number.
 func (h *Heap) approximate(decimal ID) float64 {
-	number, _ := strconv.ParseFloat(h.decimalText(decimal), 64) // one that is too large gives an infinity
+	number, _ := parseNumber(h.decimalText(decimal))
 	return number
+}
+
+// parseNumber reads 0.5, 5e-1 or 1/2. One that is too large gives an infinity.
+func parseNumber(text string) (number float64, isNumber bool) {
+	numerator, denominator, isRatio := strings.Cut(text, "/")
+	number, err := strconv.ParseFloat(numerator, 64)
+	if isRatio && !errors.Is(err, strconv.ErrSyntax) {
+		var divisor float64
+		divisor, err = strconv.ParseFloat(denominator, 64)
+		number /= divisor
+	}
+	return number, !errors.Is(err, strconv.ErrSyntax)
 }
 
 // isDecimalName reports whether a name is a number, and no identifier. Outside the engine, a decimal is a model value of such a name.
 func isDecimalName(name string) bool {
-	_, err := strconv.ParseFloat(name, 64)
+	_, isNumber := parseNumber(name)
 	isIdentifier := !strings.ContainsAny(name, ".+-") && strings.ContainsFunc(name, unicode.IsLetter)
-	return !errors.Is(err, strconv.ErrSyntax) && !isIdentifier
+	return isNumber && !isIdentifier
 }

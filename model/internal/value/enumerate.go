@@ -6,7 +6,9 @@ const (
 	MaxListed = 1 << 22
 	// MaxEnumerated is the size of the largest set that is stepped through, ranges apart.
 	MaxEnumerated = 100_000_000
-	maxRange      = 1 << 32
+	// FewMembers is the size up to which a set is listed where only that can tell whether a value is in it.
+	FewMembers = 1 << 14
+	maxRange   = 1 << 32
 )
 
 // Settle returns the one ID that stands for a value inside other values: a

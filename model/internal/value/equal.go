@@ -16,12 +16,18 @@ func (h *Heap) Equal(a, b ID) bool {
 		return true
 	}
 	if !h.apart(a, b) {
-		h.failToCompare(a, b)
+		h.FailToCompare(a, b)
 	}
 	return false
 }
 
-func (h *Heap) failToCompare(a, b ID) {
+// EqualItems is Equal for two sequences of one length that are not stored.
+func (h *Heap) EqualItems(a, b []ID) bool {
+	return !h.apartAnywhere(a, b) && slices.EqualFunc(a, b, h.Equal)
+}
+
+// FailToCompare reports two values that are neither equal nor apart.
+func (h *Heap) FailToCompare(a, b ID) {
 	switch {
 	case h.Kind(a) != h.Kind(b), h.Kind(a) == KindDecimal:
 		Failf("cannot compare %s with %s", h.Show(a), h.Show(b))
@@ -92,9 +98,12 @@ func (h *Heap) functionsApart(f, g ID) bool {
 	if h.Domain(f) != h.Domain(g) {
 		return h.apart(h.Domain(f), h.Domain(g))
 	}
-	others := h.Items(g)
-	for i, result := range h.Items(f) {
-		if h.apart(result, others[i]) {
+	return h.apartAnywhere(h.Items(f), h.Items(g))
+}
+
+func (h *Heap) apartAnywhere(items, others []ID) bool {
+	for i, item := range items {
+		if h.apart(item, others[i]) {
 			return true
 		}
 	}

@@ -40,7 +40,7 @@ func (h *Heap) failInDoubt() {
 	if h.doubt.set != None {
 		Failf("cannot tell whether %s is in %s", h.Show(h.doubt.value), h.Show(h.doubt.set))
 	}
-	h.failToCompare(h.doubt.value, h.doubt.other)
+	h.FailToCompare(h.doubt.value, h.doubt.other)
 }
 
 // Contains is TLA+'s \in.
@@ -57,7 +57,7 @@ func (h *Heap) Membership(set, x ID) Answer {
 		return Yes
 	}
 	if h.Position(members, x) < 0 {
-		return noUnless(h.apartFromRest(set, x))
+		return noIfApart(h.apartFromRest(set, x))
 	}
 	if costly {
 		h.pairs.put(set, x, True)
@@ -65,8 +65,8 @@ func (h *Heap) Membership(set, x ID) Answer {
 	return Yes
 }
 
-// noUnless is the answer for a value that was not found.
-func noUnless(apart bool) Answer {
+// noIfApart is the answer for a value that was not found.
+func noIfApart(apart bool) Answer {
 	if apart {
 		return No
 	}
@@ -78,7 +78,7 @@ func (h *Heap) MembershipAmong(members []ID, x ID) Answer {
 	if slices.Contains(members, x) {
 		return Yes
 	}
-	return noUnless(h.apartFromOthers(members, x))
+	return noIfApart(h.apartFromOthers(members, x))
 }
 
 // Among is Contains for members in any order.
@@ -94,7 +94,7 @@ func (h *Heap) InDomain(f, x ID) Answer {
 	case x.IsSmallInt() && h.IsSequence(f):
 		return No
 	}
-	return noUnless(h.apartFromRest(h.Domain(f), x))
+	return noIfApart(h.apartFromRest(h.Domain(f), x))
 }
 
 // Subseteq is TLA+'s \subseteq.
@@ -150,9 +150,11 @@ func (h *Heap) symbolicMembership(set, x ID) Answer {
 
 // listedMembership answers from the members of a symbolic set, if they are few and can be found.
 func (h *Heap) listedMembership(set, x ID) Answer {
-	const few = 1 << 10
+	if size, _ := h.bound(set); size > FewMembers {
+		return Maybe
+	}
 	reason := h.doubt
-	if listed := h.TryToList(set, few); listed.IsListed() && h.Membership(listed, x) == No {
+	if listed := h.TryToList(set, FewMembers); listed.IsListed() && h.Membership(listed, x) == No {
 		return No
 	}
 	h.doubt = reason
@@ -187,8 +189,7 @@ func (h *Heap) test(set, x ID) Answer {
 		return AnswerOf(h.passes(parts, x))
 	}
 	if h.Kind(x) != memberKinds[h.form(set)] {
-		h.doubt = doubt{value: x, set: set}
-		return noUnless(x.IsModelValue())
+		return h.outside(set, x, x.IsModelValue())
 	}
 	return h.testAlike(set, x)
 }
@@ -243,7 +244,13 @@ func (h *Heap) testProduct(set, x ID) Answer {
 
 // withOtherDomain answers for a function f whose domain is not that of the functions in set.
 func (h *Heap) withOtherDomain(set, f, domain ID) Answer {
-	apart := h.apart(h.Domain(f), domain)
-	h.doubt = doubt{value: f, set: set}
-	return noUnless(apart)
+	return h.outside(set, f, h.apart(h.Domain(f), domain))
+}
+
+// outside answers for a value that is like no member of set.
+func (h *Heap) outside(set, x ID, apart bool) Answer {
+	if !apart {
+		h.doubt = doubt{value: x, set: set}
+	}
+	return noIfApart(apart)
 }

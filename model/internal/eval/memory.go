@@ -1,0 +1,47 @@
+package eval
+
+import (
+	"sync/atomic"
+
+	"github.com/lockstep/lockstep/model/internal/value"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// Memory is what a run has put in its registers and witnessed, in a form that outlives its store.
+type Memory struct {
+	registers []tla.Pair
+	witnessed map[string]int64
+}
+
+// Save adds the run's witnesses to m, and puts its registers in place of m's.
+// A register that holds what cannot be listed is left out, so reading it later is an error.
+func (e *Evaluator) Save(m *Memory) {
+	m.registers = nil
+	for register, content := range e.run.registers {
+		if e.IsPlain(content) {
+			m.registers = append(m.registers, tla.Pair{Key: e.Export(register, nil), Value: e.Export(content, nil)})
+		}
+	}
+	if m.witnessed == nil {
+		m.witnessed = map[string]int64{}
+	}
+	for name, count := range e.run.witnessed.Range {
+		m.witnessed[e.AsString(name.(value.ID))] += count.(*atomic.Int64).Load()
+	}
+}
+
+// RestoreRegisters sets the registers that m holds.
+func (e *Evaluator) RestoreRegisters(m *Memory) {
+	for _, register := range m.registers {
+		e.run.registers[e.Import(register.Key)] = e.Import(register.Value)
+	}
+}
+
+// RestoreWitnesses sets the counts for _POSSIBLE that m holds.
+func (e *Evaluator) RestoreWitnesses(m *Memory) {
+	for name, held := range m.witnessed {
+		count := new(atomic.Int64)
+		count.Store(held)
+		e.run.witnessed.Store(e.String(name), count)
+	}
+}
