@@ -253,7 +253,10 @@ func (e *Evaluator) changes(unchanged *term, isLast bool) code {
 		}
 		next, old := e.cells[cell], e.value(same.args[1])
 		variables = append(variables, closure(func() value.ID {
-			return value.Bool(*next != old.get() && (isLast || *next != value.None))
+			if *next == value.None {
+				return value.Bool(isLast)
+			}
+			return value.Bool(!e.Same(*next, old.get()))
 		}))
 	}
 	if !isLast {

@@ -95,6 +95,9 @@ func (a *Analysis) scan(x *ir.Expr, f *facts, fresh *[]*facts) {
 		f.variables = mergeCells(f.variables, []int32{int32(x.Int)})
 	case ir.Native:
 		f.traits |= natives[x.Text].traits
+		if x.Text == nameGet && (x.Args[0].Op != ir.String || !slices.Contains(sameForAnyWorkers, x.Args[0].Text)) {
+			f.traits |= isSerial
+		}
 	case ir.Prime, ir.Unchanged, ir.BoxAction, ir.AngleAction, ir.Compose, ir.Enabled:
 		f.traits |= hasPrimes
 	case ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.StrongFair:

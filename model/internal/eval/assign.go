@@ -43,8 +43,11 @@ func (e *Evaluator) assign(parts []conjunct, then code) code {
 			if id := a.source.get(); *a.target == value.None {
 				*a.target, assigned = id, assigned|1<<(i&(most-1))
 			} else if *a.target != id {
-				if e.at = a.site; a.strict {
+				e.at = a.site // they differ, but saying so may fail
+				if a.strict {
 					e.Equal(*a.target, id)
+				} else {
+					e.Same(*a.target, id)
 				}
 				result = value.False
 				break

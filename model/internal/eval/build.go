@@ -276,9 +276,18 @@ func (e *Evaluator) buildUpdate(p place, f *term, update ir.Update, depth int) *
 		return e.build(place{update.Value, p.env.with(update.At, f), p.mode})
 	}
 	key, old := e.build(p.at(update.Path[depth])), e.newSlot()
-	t := e.binder(ir.Except, p, old, f, e.buildUpdate(p, old, update, depth+1))
+	return e.except(p, old, f, e.buildUpdate(p, old, update, depth+1), key, update.Path[depth])
+}
+
+func (e *Evaluator) except(p place, old, f, result, key *term, clause *ir.Expr) *term {
+	t := e.binder(ir.Except, p, old, f, result)
 	t.args = append(t.args, key)
-	t.clause = update.Path[depth]
+	t.clause = clause
 	t.include(key)
 	return t
+}
+
+// changing returns the same EXCEPT of another function.
+func (e *Evaluator) changing(t, f *term) *term {
+	return e.except(place{t.expr, t.env, t.mode}, e.cellTerms[t.cell], f, t.args[1], t.args[2], t.clause)
 }

@@ -167,14 +167,14 @@ func (h *HaltError) Unwrap() error { return h.Cause }
 func (e *Evaluator) Try(work func()) (err error) {
 	mark, trail := e.Mark(), len(e.trail)
 	depth, scope := e.depth, e.scope
-	stance, listLimit := e.stance, e.ListLimit
+	stance, thrift := e.stance, e.Thrift
 	defer func() {
 		if thrown := recover(); thrown != nil {
 			err = e.asError(thrown)
 			e.Pop(mark)
 			e.unwind(trail)
 			e.depth, e.scope = depth, scope
-			e.stance, e.ListLimit = stance, listLimit
+			e.stance, e.Thrift = stance, thrift
 		}
 	}()
 	work()

@@ -34,10 +34,10 @@ func (e *Evaluator) compileConstructor(t *term) code {
 		domain := keys.get()
 		if !domain.IsListed() {
 			e.at = site
-			if !e.CanEnumerate(domain) {
+			if !e.CanEnumerate(domain) && canDelay(t) {
 				return e.Rule(domain, rule, capture())
 			}
-			e.RequireWithinListLimit(domain)
+			e.RequireThrift(domain)
 			domain = e.Listed(domain)
 		}
 		mark, old := e.Mark(), *slot

@@ -133,11 +133,11 @@ func (e *Evaluator) compilePath(p *path) code {
 	var position uint32 = math.MaxUint32
 	return closure(func() value.ID {
 		f, x := base.get(), key.get()
+		if e.IsOpaque(f) || e.IsOpaque(x) {
+			return e.Tuple(f, x) // which determines the value without evaluating a rule, and is opaque in turn
+		}
 		if result := e.Item(f, domain, position); result != value.None && x == lastKey {
 			return result
-		}
-		if e.IsRule(f) && x != value.None {
-			return e.Tuple(f, x) // which determines the value, without the risk of evaluating it
 		}
 		if !f.IsFunction() || x == value.None {
 			return value.None

@@ -62,7 +62,7 @@ func (e *Evaluator) compileLogic(t *term) code {
 	case ir.Equiv:
 		return identical(e.operand(t, 0), e.operand(t, 1))
 	case opSame:
-		return identical(e.value(t.args[0]), e.value(t.args[1]))
+		return e.compileSame(t)
 	case ir.Equal:
 		return e.compileEqual(t, value.True)
 	case ir.BoxAction:
@@ -75,6 +75,18 @@ func (e *Evaluator) compileLogic(t *term) code {
 		parts[i] = e.operand(t, i)
 	}
 	return junction(value.Bool(t.op == ir.Or), parts...)
+}
+
+func (e *Evaluator) compileSame(t *term) code {
+	a, b, site := e.value(t.args[0]), e.value(t.args[1]), e.site(t)
+	return closure(func() value.ID {
+		x, y := a.get(), b.get()
+		if x == y {
+			return value.True
+		}
+		e.at = site
+		return value.Bool(e.Same(x, y))
+	})
 }
 
 //go:noinline

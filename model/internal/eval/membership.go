@@ -47,7 +47,7 @@ func (e *Evaluator) membership(set *term, site int32) test {
 	}
 	whole := e.laterTest(func() test { return e.wholeMembership(e.compile(set, symbolic), site) })
 	byParts := func() test { return e.partsFirst(e.partsMembership(set, site), whole) }
-	if e.tuning.Fuse && !set.isClosed() && set.op != opCall {
+	if int(set.size) <= e.tuning.FusedTerms && !set.isClosed() && set.op != opCall {
 		return byParts()
 	}
 	return e.wholeFirst(set, whole, e.laterTest(byParts))

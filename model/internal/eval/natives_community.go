@@ -72,6 +72,9 @@ func (c *nativeCall) field(record value.ID, name string) value.ID {
 
 func (c *nativeCall) results(f value.ID) []value.ID {
 	c.Expect(f, value.KindFunction)
+	if !c.IsSequence(f) {
+		c.Counted(c.Domain(f))
+	}
 	return c.Items(f)
 }
 
@@ -121,6 +124,7 @@ func foldBag(c *nativeCall, a operands) value.ID {
 
 func antiFunction(c *nativeCall, a operands) value.ID {
 	results, keys, mark := c.results(a[0]), c.Members(c.Domain(a[0])), c.Mark()
+	c.Counted(c.Set(results...))
 	for i, key := range keys {
 		c.Push(results[i])
 		c.Push(key)

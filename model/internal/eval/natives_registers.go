@@ -15,10 +15,11 @@ const nameGet = "TLC!TLCGet"
 // ErrExit is the cause of a search that the spec ended.
 var ErrExit = errors.New(`the spec ended the search with TLCSet("exit", TRUE)`)
 
-// isAnyWorkers reports whether TLCGet gives one answer for a key, however the search is divided.
+// sameForAnyWorkers are the keys for which TLCGet gives one answer, however the search is divided.
+var sameForAnyWorkers = []string{"level", "config", "diameter", "duration"}
+
 func (e *Evaluator) isAnyWorkers(key *term) bool {
-	return key.isConstant() && key.id.IsString() &&
-		slices.Contains([]string{"level", "config", "diameter", "duration"}, e.AsString(key.id))
+	return key.isConstant() && key.id.IsString() && slices.Contains(sameForAnyWorkers, e.AsString(key.id))
 }
 
 func tlcSet(c *nativeCall, a operands) value.ID {

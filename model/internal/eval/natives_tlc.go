@@ -31,7 +31,7 @@ func tlcNatives() map[string]native {
 		"TLC!@@":           onHeap2(0, (*value.Heap).Merge),
 		"TLC!Permutations": {run: permutations},
 		"TLC!SortSeq":      {run: sortSeq},
-		"TLC!ToString":     {run: func(c *nativeCall, a operands) value.ID { return c.String(c.text(a[0])) }},
+		"TLC!ToString":     {run: func(c *nativeCall, a operands) value.ID { return c.String(c.exactText(a[0])) }},
 		"TLC!TLCEval":      {cost: 1, compile: func(e *Evaluator, t *term, _ form) code { return e.value(t.args[0]) }},
 		nameGet:            {traits: isStateful, run: tlcGet},
 		"TLC!TLCSet":       {traits: isSerial, boolean: true, run: tlcSet},
@@ -39,6 +39,14 @@ func tlcNatives() map[string]native {
 }
 
 func (e *Evaluator) text(id value.ID) string { return e.Export(id, nil).String() }
+
+// exactText is text for where equal texts must mean equal values.
+func (e *Evaluator) exactText(id value.ID) string {
+	if e.IsOpaque(id) && !e.IsPrimitiveSet(id) {
+		value.Refusef("cannot write out %s, as it cannot be listed", e.Show(id))
+	}
+	return e.text(id)
+}
 
 func (e *Evaluator) print(line string) {
 	e.run.printing.Lock()

@@ -34,7 +34,7 @@ func tlcExtNatives() map[string]native {
 		"TLCExt!TLCModelValue":  {run: func(c *nativeCall, a operands) value.ID { return c.ModelValue(c.AsString(a[0])) }},
 		"TLCExt!TLCDefer":       {boolean: true, compile: func(e *Evaluator, _ *term, _ form) code { return e.value(e.constant(value.True)) }},
 		"TLCExt!TLCFP": {run: func(c *nativeCall, a operands) value.ID {
-			return c.Int(int64(int32(crc32.ChecksumIEEE([]byte(c.text(a[0]))))))
+			return c.Int(int64(int32(crc32.ChecksumIEEE([]byte(c.exactText(a[0]))))))
 		}},
 	}
 }

@@ -99,9 +99,8 @@ func (p *planner) fill(only []string) {
 	checked := p.reads
 	p.reads = nil
 	plan.View = p.expression(program.View, levelState, "a view")
-	hidden := p.variablesIn(checked, p.reads)
-	if plan.View != nil && hidden != "" && !p.run.Simulating {
-		p.note("the VIEW leaves out %s, which the invariants or properties read; the search went on from only one state of each view", hidden)
+	if plan.View != nil && !p.run.Simulating {
+		p.noteView(p.variablesIn(checked, p.reads))
 	}
 	plan.Constraints = p.predicates(program.Constraints, levelState, "a constraint")
 	plan.ActionConstraints = p.predicates(program.ActionConstraints, levelAction, "an action constraint")
@@ -217,6 +216,13 @@ func (p *planner) behaviour() (fairness []*term) {
 
 func (p *planner) note(format string, args ...any) {
 	p.plan.Notes = append(p.plan.Notes, fmt.Sprintf(format, args...))
+}
+
+func (p *planner) noteView(hiddenAndChecked string) {
+	p.note("the search went on from only one state of each value of the VIEW")
+	if hiddenAndChecked != "" {
+		p.note("the VIEW leaves out %s, which the invariants or properties read", hiddenAndChecked)
+	}
 }
 
 func (p *planner) noteUnwatched(subscript *term) {

@@ -30,7 +30,7 @@ func (e *Evaluator) compileRecursive(t *term, f form) code {
 	args, speculations := make([]code, len(c.args)), make([]*speculation, len(c.args))
 	for i, arg := range c.args {
 		arg = e.inMode(arg, c.mode)
-		args[i], speculations[i] = e.value(arg), e.speculation(arg)
+		args[i], speculations[i] = e.value(arg), e.speculation(arg).forRecursion()
 	}
 	usual, keys := e.procedureFor(c, f, nil), e.values(c.keys)
 	return closure(func() value.ID {

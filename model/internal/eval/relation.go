@@ -47,7 +47,7 @@ func (r *Relation) compile() code {
 	e := r.owner
 	found := closure(func() value.ID {
 		for _, id := range e.Next {
-			if id == value.None || e.MayBeSymbolic(id) && !e.IsPlain(id) {
+			if id == value.None || e.IsOpaque(id) {
 				r.checkState()
 				break
 			}

@@ -163,6 +163,10 @@ func (e *Evaluator) selectedFromExcept(f *term, s selection) code {
 // selectedFromClause is for the key that an EXCEPT changes.
 func (e *Evaluator) selectedFromClause(f, key *term, has test, s selection) code {
 	base, clause := f.args[0], f.args[1]
+	if continuesPath(clause, f.cell) {
+		clause = e.changing(clause, e.node(ir.Apply, place{f.expr, f.env, f.mode}, base, key))
+		return e.selected(clause, s.rest())
+	}
 	if slices.Contains(clause.reads, f.cell) {
 		old := e.selected(base, selection{keys: []*term{key}, site: s.site})
 		changed := e.with(f.cell, e.selected(clause, s.rest()))
@@ -175,6 +179,12 @@ func (e *Evaluator) selectedFromClause(f, key *term, has test, s selection) code
 		}
 		return changed.get()
 	})
+}
+
+// continuesPath reports whether a clause uses the old value only to change a part of it, as ![a][b] does.
+func continuesPath(clause *term, old int32) bool {
+	readsOld := func(t *term) bool { return slices.Contains(t.reads, old) }
+	return clause.op == ir.Except && clause.args[0].op == opCell && readsOld(clause.args[0]) && !slices.ContainsFunc(clause.args[1:], readsOld)
 }
 
 // selectedFromCall passes the keys to a procedure where it can, so that each point is cached.

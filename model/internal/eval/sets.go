@@ -181,29 +181,37 @@ func (e *Evaluator) compileFilter(t *term, f form) code {
 		}
 		return value.False
 	})
-	if !mayBeSymbolic(t.args[0].bare()) {
+	if !canDelay(t) {
 		return e.gather(e.loop(t, value.True, push), (*value.Heap).PopSorted)
 	}
-	var set value.ID
-	base, site := e.compile(t.args[0], symbolic), e.site(t)
-	listed := e.gather(e.loopOver(t, code{cell: &set}, value.True, push), (*value.Heap).PopSorted)
+	var members value.ID
+	base, site, s := e.compile(t.args[0], symbolic), e.site(t), e.speculation(t.args[1]).forRecursion()
+	s.closed, s.sure = false, false // the members differ from run to run
+	listed := e.gather(e.loopOver(t, code{cell: &members}, value.True, push), (*value.Heap).PopSorted)
 	condition, capture := e.closureOf(t, keeps)
 	return closure(func() value.ID {
-		set = e.TryToList(base.get(), e.tuning.ListedEagerly)
+		set := e.TryToList(base.get(), e.tuning.ListedEagerly)
 		e.at = site
+		e.Expect(set, value.KindSet)
+		members = set
+		var result value.ID
 		switch {
-		case set.IsListed():
+		case f == settled && set.IsListed():
 			return listed.get()
-		case f == symbolic:
-			e.Expect(set, value.KindSet)
-			return e.Filter(set, condition, capture())
-		case !e.CanEnumerate(set):
+		case f == settled && e.CanEnumerate(set):
+			e.RequireThrift(set)
+			return listed.get()
+		case f == settled:
 			return e.Settle(e.Filter(set, condition, capture()))
+		case set.IsListed() && s.try(func() { result = listed.get() }):
+			return result
 		}
-		e.RequireWithinListLimit(set)
-		return listed.get()
+		return e.Filter(set, condition, capture())
 	})
 }
+
+// canDelay reports whether a binder's body gives the same value later, once the cells that it reads are put back.
+func canDelay(t *term) bool { return t.args[1].traits&(impure&^isPrinting) == 0 }
 
 // closureOf lets a value carry a binder's body. Its capture returns the present values of the cells that the body reads.
 func (e *Evaluator) closureOf(t *term, body code) (id value.ID, capture func() []value.ID) {

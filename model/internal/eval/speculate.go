@@ -15,6 +15,7 @@ type speculation struct {
 	recurses bool
 	sure     bool
 	hopeless bool
+	thrift   value.Thrift
 }
 
 // stance is how a speculation that recurses affects those inside it. If each of them tried
@@ -29,13 +30,26 @@ const (
 
 // speculation returns a speculation on the value of a term.
 func (e *Evaluator) speculation(t *term) *speculation {
-	return &speculation{
+	tooMany := float64(e.tuning.ListedEagerly + 1)
+	s := &speculation{
 		owner:    e,
 		closed:   t.isClosed(),
 		recurses: t.traits&recurses != 0,
 		sure:     t.isConstant() || e.alwaysHasValue(t.bare()),
 		hopeless: !e.tuning.Speculate,
+		thrift:   value.Thrift{Described: tooMany, Computed: tooMany},
 	}
+	if s.recurses {
+		return s.forRecursion()
+	}
+	return s
+}
+
+// forRecursion lets the speculation compute large values. A recursion that
+// worked each one out anew at each use could take exponential time.
+func (s *speculation) forRecursion() *speculation {
+	s.thrift.Computed = 0
+	return s
 }
 
 // try runs work, which evaluates the term, and reports whether it got through. If not, call lazily.
@@ -48,13 +62,13 @@ func (s *speculation) try(work func()) bool {
 	case s.hopeless, s.recurses && e.stance == lazy:
 		return false
 	}
-	outerLimit, outerStance := e.ListLimit, e.stance
-	e.ListLimit = float64(e.tuning.ListedEagerly)
+	outerThrift, outerStance := e.Thrift, e.stance
+	e.Thrift = s.thrift
 	if s.recurses {
 		e.stance = eager
 	}
 	err := e.attempt(work)
-	e.ListLimit, e.stance = outerLimit, outerStance
+	e.Thrift, e.stance = outerThrift, outerStance
 	s.sure = s.closed && err == nil
 	s.hopeless = s.closed && err != nil || errors.Is(err, errTooDeep)
 	return err == nil

@@ -8,7 +8,7 @@ type Tuning struct {
 	InlinedTerms int  // terms after which operators are called instead of inlined
 	Fold         bool // evaluate a term with constant operands as it is built
 	Speculate    bool // evaluate what may not be needed, where that is usually quicker: see speculation
-	Fuse         bool // test membership of a set that changes without making the set
+	FusedTerms   int  // size of a changing set's term, up to which membership is tested without making the set
 
 	// A quantifier over a constant set is written out, in a tuned evaluator, within these limits.
 	UnrolledValues  int // members, in a predicate
@@ -34,7 +34,7 @@ func DefaultTuning() Tuning {
 		InlinedTerms: 400_000,
 		Fold:         true,
 		Speculate:    true,
-		Fuse:         true,
+		FusedTerms:   10_000,
 
 		UnrolledValues:  8,
 		UnrolledActions: 256,

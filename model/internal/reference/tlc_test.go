@@ -23,17 +23,18 @@ import (
 
 var tlcCommand = flag.String("tlc", "", "a shell command that starts TLC, to compare generated specs with")
 
-func TestBesideTLC(t *testing.T) {
+// A difference does not end the run, since each spec takes TLC a while.
+func TestBesideTLC(test *testing.T) {
 	if *tlcCommand == "" {
-		t.Skip("no TLC was named with -tlc")
+		test.Skip("no TLC was named with -tlc")
 	}
-	counts, folder := map[string]int{}, t.TempDir()
+	counts, folder := map[string]int{}, test.TempDir()
 	defer func() {
 		for _, kind := range slices.Sorted(maps.Keys(counts)) {
-			t.Logf("%5d  %s", counts[kind], kind)
+			test.Logf("%5d  %s", counts[kind], kind)
 		}
 	}()
-	rapid.Check(t, func(t *rapid.T) {
+	rapid.Check(test, func(t *rapid.T) {
 		s, o, expectations := drawJudged(t)
 		x := expectations[rapid.Uint32().Draw(t, "check")%uint32(len(expectations))]
 		written := style{name: "for TLC", strict: true}
@@ -42,9 +43,10 @@ func TestBesideTLC(t *testing.T) {
 		ours := defaultSetting().check(t.Context(), eval.Analyse(load(files, "Root", written.config(x))), x.deadlock)
 		files["Root.cfg"] = &fstest.MapFile{Data: fmt.Appendf(nil, "%s%s CHECK_DEADLOCK %s", constants, written.config(x), strings.ToUpper(fmt.Sprint(x.deadlock)))}
 		theirs := runTLC(t, filepath.Join(folder, "run"), files)
-		kind := compareWithTLC(x, ours, theirs)
-		if kind == "" {
-			t.Fatalf("%s: TLC gives %+v, but the engine and the reference give %+v with trace %v", x.config, theirs, ours, ours.Trace)
+		kind := compareWithTLC(s, x, ours, theirs)
+		if kind == unexplained {
+			test.Errorf("%s: TLC gives %+v, but the engine and the reference give %+v with trace %v\nRoot:\n%s\nAbstract:\n%s",
+				x.config, theirs, ours, ours.Trace, s.modules["Root"], s.modules["Abstract"])
 		}
 		counts[kind]++
 	})
@@ -80,8 +82,10 @@ var refusals = []struct{ kind, pattern string }{
 
 const mixedKinds = `Attempted to (check equality|compare|check if)`
 
-// compareWithTLC names the kind of agreement or difference, or returns "" for one that has no known explanation.
-func compareWithTLC(x expectation, ours search.Outcome, theirs tlc.Result) string {
+const unexplained = "differ, with no known explanation"
+
+// compareWithTLC names the kind of agreement or difference.
+func compareWithTLC(s spec, x expectation, ours search.Outcome, theirs tlc.Result) string {
 	verdict := search.Verdict(theirs.Verdict)
 	if verdict == search.Invariant && strings.HasPrefix(x.config, "PROPERTY") {
 		verdict = search.Property // as TLC calls a broken []P
@@ -101,5 +105,9 @@ func compareWithTLC(x expectation, ours search.Outcome, theirs tlc.Result) strin
 			return "TLC refuses " + refusal.kind
 		}
 	}
-	return ""
+	composesUnderFairness := regexp.MustCompile(`(Fair|Strong)‹\(Then‹`).MatchString(s.modules["Root"] + s.modules["Abstract"])
+	if verdict == search.Error && composesUnderFairness && x.config == "PROPERTY CheckLive" {
+		return `TLC fails on \cdot under fairness`
+	}
+	return unexplained
 }

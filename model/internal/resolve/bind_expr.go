@@ -135,14 +135,26 @@ func (b *binder) use(in *scope, e *syntax.Expr, arity int) {
 		panic(source.Errorf(e.Span, "%s takes an operator, so it cannot be passed as one", name.Text))
 	}
 	b.references[e] = ref
-	if mayBindPrimes(ref.target.origin()) && ref.target != b.defining {
+	if ref.mayBindPrimes() && ref.target != b.defining {
 		b.noteBindsPrimes()
 	}
 }
 
-func mayBindPrimes(s *symbol) bool {
-	announced := s.kind == definition && s.module != nil && s.definition == nil // RECURSIVE, and not yet seen
-	return s.bindsPrimes || announced || s.op == ir.Enabled || s.op == ir.Compose
+// mayBindPrimes reports whether a reference may come to ENABLED, fairness or \cdot.
+func (ref reference) mayBindPrimes() bool {
+	return ref.target.mayBindPrimes() || slices.ContainsFunc(ref.path, func(s step) bool { return s.instance.mayBindPrimes() })
+}
+
+func (s *symbol) mayBindPrimes() bool {
+	switch {
+	case s.target != nil:
+		return s.via.bindsPrimes || s.target.mayBindPrimes()
+	case s.kind == instanceName:
+		return s.instance.bindsPrimes
+	case s.kind == definition && s.module != nil && s.definition == nil:
+		return true // it is RECURSIVE, and not yet seen
+	}
+	return s.bindsPrimes || s.op == ir.Enabled || s.op == ir.Compose
 }
 
 func (b *binder) noteBindsPrimes() {

@@ -188,6 +188,12 @@ func (b *binder) instance(in *scope, u *syntax.Instance) *instance {
 		}
 		made.substitutions[s] = with.Value
 	}
+	outer := b.defining
+	b.defining = &symbol{} // stands for the substitutions
+	defer func() {
+		made.bindsPrimes = b.defining.bindsPrimes
+		b.defining = outer
+	}()
 	for _, s := range made.module.parameters {
 		if made.substitutions[s] == nil {
 			if in.get(s.Text) == nil {

@@ -44,7 +44,7 @@ func (c *context) follow(ref reference, open []*ir.Expr, at source.Span) site {
 	where := c.here(at)
 	takesArguments := len(ref.target.params) > 0 || ref.part != nil ||
 		slices.ContainsFunc(ref.path, func(s step) bool { return len(s.instance.params) > 0 })
-	if takesArguments && ref.target.origin().bindsPrimes {
+	if takesArguments && ref.mayBindPrimes() {
 		where.privateTo = at
 	}
 	for _, step := range ref.path {
@@ -72,7 +72,7 @@ func (c *context) defined(where site, s *symbol, at source.Span, args []*ir.Expr
 	o := c.overrides[s]
 	isOverridden := o != nil && (o.everywhere || !offered)
 	// An ENABLED binds the variables of the instance that calls it, even from a module that has none.
-	reachesVariables := s.origin().bindsPrimes && len(s.params) > 0 && !isOverridden
+	reachesVariables := s.mayBindPrimes() && len(s.params) > 0 && !isOverridden
 	if s.isClosed() && !reachesVariables {
 		where = site{frame: c.top}
 	}

@@ -93,6 +93,7 @@ type instance struct {
 	params        []*symbol
 	substitutions map[*symbol]*syntax.Expr
 	inLet         bool
+	bindsPrimes   bool // a substitution does
 }
 
 // scope holds the names of a module, or else those that a definition, a quantifier or a LET adds.

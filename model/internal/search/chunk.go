@@ -14,7 +14,7 @@ type chunk struct {
 	generated    int
 	fired        []int
 	failure      *failure
-	disagreement *eval.Formula // between states that the view merges
+	disagreement string // between states that the view merges
 
 	rows       []value.ID
 	charged    int // the capacity of rows that the budget knows of

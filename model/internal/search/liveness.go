@@ -222,7 +222,7 @@ func noFairBehaviour(plan *eval.Plan) error {
 func (g *graph) hasBehaviour(ctx context.Context, f *temporal.Formula) (bool, error) {
 	states := len(g.First) - 1
 	stateBits, stutterBits := g.StateBits[(states-1)*g.StateWords:], g.StepBits[g.First[states-1]*g.StepWords:]
-	if temporal.Holds(f, 1, 0, func(atom, _ int) bool { return bit(stateBits, atom) }, func(atom, _ int) bool { return bit(stutterBits, atom) }) {
+	if f.IgnoresPrefixes() && temporal.Holds(f, 1, 0, func(atom, _ int) bool { return bit(stateBits, atom) }, func(atom, _ int) bool { return bit(stutterBits, atom) }) {
 		return true, nil
 	}
 	const fewest, growth = 256, 4

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,25 +25,18 @@ func (s *searcher) checkMerged(chunks []*chunk) *failure {
 	checked, f := s.untilFailure(chunks, (*worker).checkMerged)
 	s.run.Output = output
 	for _, c := range checked {
-		if s.doubt == nil && c.disagreement != nil {
+		if s.doubt == nil && c.disagreement != "" {
 			s.doubt = fmt.Errorf("the VIEW merges states that differ in %s, so it may hide a violation: make it show more, or check without it",
-				describeFormula(c.disagreement))
+				c.disagreement)
 		}
 	}
 	return f
 }
 
-func describeFormula(formula *eval.Formula) string {
-	if formula.Name != "" {
-		return "whether their steps keep " + formula.Name
-	}
-	return "the formula at " + formula.Span.String()
-}
-
 func (w *worker) checkMerged(c *chunk) {
 	s := w.searcher
 	level := s.run.Stats.Diameter + 1
-	c.disagreement = nil
+	c.disagreement = ""
 	w.guard(c, func(place *failure) *eval.Formula {
 		for i, candidate := range c.candidates {
 			row := c.rows[i*s.layout.width():]
@@ -56,7 +50,11 @@ func (w *worker) checkMerged(c *chunk) {
 			if check := FirstBroken(w.plan.StateChecks); check != nil {
 				return check
 			}
-			if s.doubt == nil && c.disagreement == nil {
+			if s.run.Deadlock && w.isStuck() {
+				place.verdict = Deadlock
+				return nil
+			}
+			if s.doubt == nil && c.disagreement == "" {
 				c.disagreement = w.disagreement(merged, kept, level)
 			}
 		}
@@ -64,34 +62,49 @@ func (w *worker) checkMerged(c *chunk) {
 	})
 }
 
-// disagreement returns a formula on which two states, or their steps to one view, disagree.
-func (w *worker) disagreement(merged, kept []value.ID, level int) *eval.Formula {
+// isStuck reports whether the state in Current has no successor.
+func (w *worker) isStuck() bool {
+	stuck := true
+	w.plan.Next.Each(func() bool {
+		stuck = false
+		return false
+	})
+	return stuck
+}
+
+// disagreement says what two states, or their steps, differ in, or returns "".
+func (w *worker) disagreement(merged, kept []value.ID, level int) string {
 	if len(w.plan.StepChecks)+len(w.plan.Liveness) == 0 {
-		return nil
+		return ""
 	}
 	// If a step of the kept state breaks an action property, the search itself finds that.
 	own, broken := w.lookAhead(merged, level)
-	if broken != nil || len(w.plan.Liveness) == 0 {
-		return broken
+	if broken != nil {
+		return "whether their steps keep " + broken.Name
+	}
+	if len(w.plan.Liveness) == 0 {
+		return ""
 	}
 	other, _ := w.lookAhead(kept, level)
-	if atom := differingAtom(w.plan.StateAtoms, own.atoms, other.atoms); atom != nil {
-		return atom
-	}
+	atom := differingAtom(w.plan.StateAtoms, own.atoms, other.atoms)
 	for _, view := range slices.SortedFunc(maps.Keys(own.steps), w.Compare) {
-		if mine, theirs := own.steps[view], other.steps[view]; theirs != nil {
-			if atom := w.unmatchedAtom(mine, theirs); atom != nil {
-				return atom
-			}
-			if atom := w.unmatchedAtom(theirs, mine); atom != nil {
-				return atom
-			}
+		mine := own.steps[view]
+		theirs, leadsThere := other.steps[view]
+		if atom == nil && !leadsThere && mine != nil {
+			return "the views that their steps lead to"
+		}
+		if mine != nil && theirs != nil {
+			atom = cmp.Or(atom, w.unmatchedAtom(mine, theirs), w.unmatchedAtom(theirs, mine))
 		}
 	}
-	return nil
+	if atom == nil {
+		return ""
+	}
+	return "the formula at " + atom.Span.String()
 }
 
 // outlook holds the temporal atoms of a state, and those of its steps by the view that they lead to.
+// A view that is reached only past the constraints has no steps.
 type outlook struct {
 	atoms []uint64
 	steps map[value.ID][][]uint64
@@ -101,17 +114,13 @@ type outlook struct {
 func (w *worker) lookAhead(state []value.ID, level int) (o outlook, broken *eval.Formula) {
 	g := w.searcher.graph
 	var possible []int
-	addStep := func(to []value.ID, atoms []int) {
-		w.at(to, level+1)
-		view := w.plan.View.Value()
-		w.between(state, to, level)
-		o.steps[view] = append(o.steps[view], appendBits(nil, w.plan.StepAtoms, atoms))
-	}
 	if g != nil {
 		w.at(state, level)
-		o = outlook{appendBits(nil, w.plan.StateAtoms, g.stateAtoms), map[value.ID][][]uint64{}}
+		view := w.plan.View.Value()
+		o.atoms = appendBits(nil, w.plan.StateAtoms, g.stateAtoms)
 		possible = g.appendPossible(nil, o.atoms)
-		addStep(state, g.plainSteps)
+		w.between(state, state, level)
+		o.steps = map[value.ID][][]uint64{view: {appendBits(nil, w.plan.StepAtoms, g.plainSteps)}}
 	}
 	w.generate(state, level, 0)
 	for i := range w.actions {
@@ -119,9 +128,16 @@ func (w *worker) lookAhead(state []value.ID, level int) (o outlook, broken *eval
 		if brokenStep != nil {
 			return o, brokenStep
 		}
-		if inBounds && g != nil {
-			addStep(w.successor(i), possible)
+		if g == nil {
+			continue
 		}
+		view := w.plan.View.Value()
+		steps := o.steps[view]
+		if inBounds {
+			w.between(state, w.successor(i), level)
+			steps = append(steps, appendBits(nil, w.plan.StepAtoms, possible))
+		}
+		o.steps[view] = steps
 	}
 	return o, nil
 }

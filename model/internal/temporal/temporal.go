@@ -40,6 +40,19 @@ type Formula struct {
 	Args []*Formula
 }
 
+// IgnoresPrefixes reports whether f plainly says nothing of how a behaviour starts, as is true of fairness.
+func (f *Formula) IgnoresPrefixes() bool {
+	switch f.Op {
+	case StateAtom, StepAtom:
+		return false
+	case Always:
+		return f.Args[0].Op == Eventually
+	case Eventually:
+		return f.Args[0].Op == Always
+	}
+	return !slices.ContainsFunc(f.Args, func(arg *Formula) bool { return !arg.IgnoresPrefixes() })
+}
+
 // Graph holds the reachable states, numbered in breadth-first order.
 type Graph struct {
 	Initial int      // states 0..Initial-1 are initial

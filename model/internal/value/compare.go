@@ -48,8 +48,8 @@ func firstDifference(x, y []ID) (ID, ID) {
 	return x[i], y[i]
 }
 
-// MayBeSymbolic is a quick test that is true whenever IsPlain is false, for a settled value.
-func (s *Store) MayBeSymbolic(id ID) bool { return !id.IsScalar() && s.symbolic.Load() }
+// IsOpaque is the opposite of IsPlain for a settled value, and is quick in a run that has no opaque values.
+func (h *Heap) IsOpaque(id ID) bool { return !id.IsScalar() && h.symbolic.Load() && !h.IsPlain(id) }
 
 // IsPlain reports whether no part of id is a set or a function that cannot be listed.
 func (h *Heap) IsPlain(id ID) bool {

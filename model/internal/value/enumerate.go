@@ -17,19 +17,35 @@ func (h *Heap) Settle(id ID) ID {
 	if !h.IsSymbolic(id) {
 		return id
 	}
-	if listed := h.ListUpTo(id, min(h.ListLimit, MaxListed)); listed.IsListed() {
+	if listed := h.pairs.get(pairListed, id); listed != None {
 		return listed
 	}
-	if size, _ := h.bound(id); size <= MaxListed {
-		h.RequireWithinListLimit(id)
+	size, exact := h.bound(id)
+	switch {
+	case size > MaxListed:
+		h.symbolic.Store(true)
+		return id
+	case exact:
+		h.requireWithin(h.Thrift.Described, id)
+	default:
+		h.RequireThrift(id)
 	}
-	h.symbolic.Store(true)
-	return id
+	return h.mustList(id)
 }
 
-// RequireWithinListLimit refuses a set that may be larger than ListLimit.
-func (h *Heap) RequireWithinListLimit(set ID) {
-	if size, _ := h.bound(set); size > h.ListLimit {
+// Thrift limits the size of what is listed only in case it is needed. The zero value sets no limit.
+type Thrift struct {
+	// Described is for a set such as SUBSET S or 1..N, which costs nothing to use as it is.
+	Described float64
+	// Computed is for other sets, and for functions, which cost something at each use if they are not listed.
+	Computed float64
+}
+
+// RequireThrift refuses to compute something for each member of a set, if that is past the present limit.
+func (h *Heap) RequireThrift(set ID) { h.requireWithin(h.Thrift.Computed, set) }
+
+func (h *Heap) requireWithin(limit float64, set ID) {
+	if size, _ := h.bound(set); limit > 0 && size >= limit {
 		Refusef("%s is too large to list in case it is needed", h.Show(set))
 	}
 }
@@ -130,7 +146,7 @@ func (h *Heap) Each(set ID, yield func(ID) bool) bool {
 	case formPowerset:
 		return h.eachSubset(set, h.Members(parts[0]), yield)
 	case formFunctions:
-		factors := make([]ID, len(h.Members(parts[0])))
+		factors := make([]ID, len(h.Counted(parts[0])))
 		for i := range factors {
 			factors[i] = parts[1]
 		}

@@ -21,6 +21,14 @@ func (h *Heap) Equal(a, b ID) bool {
 	return false
 }
 
+// Same is the test of UNCHANGED. It fails only for what cannot be listed, as that has many IDs.
+func (h *Heap) Same(a, b ID) bool {
+	if a != b && (h.IsOpaque(a) || h.IsOpaque(b)) {
+		return h.Equal(a, b)
+	}
+	return a == b
+}
+
 // EqualItems is Equal for two sequences of one length that are not stored.
 func (h *Heap) EqualItems(a, b []ID) bool {
 	return !h.apartAnywhere(a, b) && slices.EqualFunc(a, b, h.Equal)

@@ -78,8 +78,7 @@ type Heap struct {
 
 	// Scanned is the size up to which a set is searched by ID, and not by content.
 	Scanned int
-	// ListLimit is the size of the largest set that may be listed to become part of a value, for now.
-	ListLimit float64
+	Thrift  Thrift
 
 	// EmptySet and EmptyTuple are {} and <<>>.
 	EmptySet, EmptyTuple ID
@@ -87,7 +86,7 @@ type Heap struct {
 
 // NewHeap returns a new way into the store. attempt runs work and returns its fault, as only the evaluator can recover from one.
 func (s *Store) NewHeap(scanned int, attempt func(work func()) error) *Heap {
-	h := &Heap{Store: s, attempt: attempt, nextSize: firstChunkWords, Scanned: scanned, ListLimit: MaxEnumerated}
+	h := &Heap{Store: s, attempt: attempt, nextSize: firstChunkWords, Scanned: scanned}
 	h.EmptySet, h.EmptyTuple = h.intern(setTag, 0, nil), h.intern(functionTag, 0, nil)
 	return h
 }

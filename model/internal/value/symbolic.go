@@ -37,6 +37,9 @@ func (s *Store) hasForm(id ID, f form) bool { return id.isBoxed() && s.form(id) 
 // IsSymbolic reports whether id is a set that is not listed.
 func (s *Store) IsSymbolic(id ID) bool { return id.isBoxed() && s.form(id) >= formRange }
 
+// IsPrimitiveSet reports whether id is a symbolic set that is made from no other, such as Nat.
+func (h *Heap) IsPrimitiveSet(id ID) bool { return h.IsSymbolic(id) && len(h.operands(id)) == 0 }
+
 // operands returns the sets that a symbolic set is made from.
 func (h *Heap) operands(set ID) []ID {
 	switch parts := h.Items(set); h.form(set) {
