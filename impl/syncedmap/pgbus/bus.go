@@ -75,10 +75,11 @@ type Bus struct {
 	end     context.CancelFunc
 	workers sync.WaitGroup
 
-	mu     sync.Mutex
-	lanes  map[string]*lane // by subject
-	outage error
-	stats  Stats
+	mu      sync.Mutex
+	lanes   map[string]*lane // by subject
+	outage  error
+	beatDue time.Time // of the next heartbeat; zero between connections
+	stats   Stats
 }
 
 // Open prepares the tables and starts listening. It fails with [ErrNoDelivery]

@@ -1,11 +1,12 @@
 package pgbus
 
 import (
+	"errors"
 	"fmt"
 	"time"
 )
 
-// maxLag is how long a message may wait for its subscribers before they count as behind.
+// maxLag is how late a message or a heartbeat may be before subscribers count as behind.
 const maxLag = 2 * time.Second
 
 // Err returns nil while the bus is listening, and otherwise the reason why it is
@@ -20,13 +21,16 @@ func (b *Bus) Err() error {
 }
 
 // SubjectErr is Err, but also fails while a subject's subscribers have yet to
-// hear of a loss, or are more than two seconds behind.
+// hear of a loss, or when a message or the heartbeat is over two seconds late.
 func (b *Bus) SubjectErr(subject string) error {
 	if err := b.Err(); err != nil {
 		return err
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if !b.beatDue.IsZero() && time.Since(b.beatDue) > maxLag {
+		return errors.New("pgbus: the listener's heartbeat is overdue")
+	}
 	l := b.lanes[subject]
 	if l == nil || len(l.items) == 0 {
 		return nil

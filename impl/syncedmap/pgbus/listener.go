@@ -154,6 +154,9 @@ func (b *Bus) listen(listener Listener) {
 func (b *Bus) listenForOneBeat(listener Listener) error {
 	beat, cancel := context.WithTimeout(b.life, b.config.Heartbeat)
 	defer cancel()
+	b.mu.Lock()
+	b.beatDue, _ = beat.Deadline()
+	b.mu.Unlock()
 	for beat.Err() == nil {
 		notification, err := listener.WaitForNotification(beat)
 		if notification != nil { // pgx can return one together with an error
@@ -176,6 +179,7 @@ func (b *Bus) listenForOneBeat(listener Listener) error {
 func (b *Bus) noteOutage(err error) {
 	b.mu.Lock()
 	b.outage = err
+	b.beatDue = time.Time{}
 	b.mu.Unlock()
 	b.report("the listener is down", err)
 }
