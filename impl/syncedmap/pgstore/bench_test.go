@@ -115,8 +115,8 @@ func BenchmarkWrites(b *testing.B) {
 			var ourRates, usualRates []float64
 			for b.Loop() {
 				for range 9 {
-					usualRates = append(usualRates, writeRate(b, usual, c.writers, 300*time.Millisecond))
-					ourRates = append(ourRates, writeRate(b, ours, c.writers, 300*time.Millisecond))
+					usualRates = append(usualRates, writeRate(b, usual, c.writers, 200*time.Millisecond))
+					ourRates = append(ourRates, writeRate(b, ours, c.writers, 200*time.Millisecond))
 				}
 			}
 			b.ReportMetric(0, "ns/op")
