@@ -62,8 +62,8 @@ func (s *Spec) CheckFile(ctx context.Context, path string, o Options) (Result, e
 		return resultOf(err)
 	}
 	oneLine := len(h) > 1 && h[0].Line == h[len(h)-1].Line
-	for i := 0; oneLine && i < len(h); i++ {
-		h[i].Line = i + 1
+	if oneLine {
+		h.numberEntries()
 	}
 	const counted = "the file has one line, so the numbers count its clients' entries"
 	result, err := s.checkSaved(ctx, h, o)
@@ -76,6 +76,13 @@ func (s *Spec) CheckFile(ctx context.Context, path string, o Options) (Result, e
 		result.Explanation += "\n" + counted
 	}
 	return result, nil
+}
+
+// numberEntries gives each event its place in the history as its line.
+func (h History) numberEntries() {
+	for i := range h {
+		h[i].Line = i + 1
+	}
 }
 
 // Check decides whether h is linearizable. An error means that h is malformed

@@ -101,10 +101,10 @@ func (f *forms) peekForm() (byte, error) {
 	}
 }
 
-// closes passes a collection's closing bracket, if that is next.
-func (f *forms) closes(closer byte) (bool, error) {
+// acceptForm passes a bracket, if that is what the next form starts with.
+func (f *forms) acceptForm(bracket byte) (bool, error) {
 	c, err := f.peekForm()
-	if err != nil || c != closer {
+	if err != nil || c != bracket {
 		return false, err
 	}
 	f.skip()
@@ -153,7 +153,7 @@ func (f *forms) form(keep bool) (tla.Value, error) {
 func (f *forms) items(closer byte, keep bool) ([]tla.Value, error) {
 	var items []tla.Value
 	for {
-		if closed, err := f.closes(closer); closed || err != nil {
+		if closed, err := f.acceptForm(closer); closed || err != nil {
 			return items, err
 		}
 		item, err := f.form(keep)
@@ -170,17 +170,17 @@ func (f *forms) items(closer byte, keep bool) ([]tla.Value, error) {
 func (f *forms) mapOf(namespace string, keep bool) (tla.Value, error) {
 	var pairs []tla.Pair
 	for {
-		if closed, err := f.closes('}'); err != nil {
+		if closed, err := f.acceptForm('}'); err != nil {
 			return tla.Value{}, err
 		} else if closed {
 			break
 		}
-		first, _ := f.peek() // closes has seen it
+		first, _ := f.peek() // acceptForm has seen it
 		key, err := f.form(keep)
 		if err != nil {
 			return tla.Value{}, err
 		}
-		if closed, err := f.closes('}'); closed || err != nil {
+		if closed, err := f.acceptForm('}'); closed || err != nil {
 			f.refuse(keep, errors.New("a map has a key with no value"))
 			return tla.Value{}, err
 		}
@@ -243,7 +243,7 @@ func (f *forms) dispatch(keep bool) (tla.Value, error) {
 	case tag[0] == '#': // ##Inf, ##-Inf and ##NaN
 		return tla.ModelValue(tag[1:]), nil
 	case tag[0] == ':':
-		if opened, err := f.closes('{'); !opened {
+		if opened, err := f.acceptForm('{'); !opened {
 			return tla.Value{}, cmp.Or(err, fmt.Errorf("expected a map after #%s", brief(tag)))
 		}
 		return f.mapOf(strings.TrimLeft(tag, ":"), keep)

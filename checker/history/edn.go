@@ -91,7 +91,7 @@ func (s *ednScanner) entry() error {
 	}
 	s.names, s.values = s.names[:0], s.values[:0]
 	for {
-		if closed, err := s.closes('}'); closed || err != nil {
+		if closed, err := s.acceptForm('}'); closed || err != nil {
 			return err
 		}
 		key, err := s.form(true)

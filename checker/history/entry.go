@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model/tla"
@@ -13,6 +14,15 @@ const nemesis = "nemesis"
 
 var eventFields = []string{"process", "type", "f", "key", "value"}
 
+// standIns are what other tools call the optional fields.
+var standIns = map[string][]string{
+	"key": {"k"},
+	"value": {
+		"v", "arg", "args", "argument", "arguments", "input",
+		"result", "results", "res", "ret", "return", "retval", "output", "response", "answer",
+	},
+}
+
 // entry is one map or object of a file.
 type entry struct {
 	line  int
@@ -22,8 +32,12 @@ type entry struct {
 
 func (e entry) event() (event Event, err error) {
 	event = Event{Line: e.line, Value: Null}
-	if event.Process, err = e.required("process", tla.KindInt); err != nil || event.Process.Text() == nemesis {
+	event.Process, err = e.required("process", tla.KindInt)
+	if err != nil {
 		return event, err
+	}
+	if event.Process.Text() == nemesis {
+		return event, nil
 	}
 	kind, err := e.required("type", tla.KindString)
 	if err != nil {
@@ -46,7 +60,10 @@ func (e entry) event() (event Event, err error) {
 }
 
 func (e entry) required(name string, wanted tla.Kind) (tla.Value, error) {
-	value, err := e.optional(name)
+	if other := e.nearMiss(name); other != "" {
+		return Null, fmt.Errorf("the field %q is missing, and %q is unknown: rename it", name, other)
+	}
+	value, err := e.read(name)
 	switch {
 	case err != nil || value.Kind() == wanted || value.Kind() == tla.KindString:
 		return value, err
@@ -56,15 +73,28 @@ func (e entry) required(name string, wanted tla.Kind) (tla.Value, error) {
 	return value, fmt.Errorf("the field %q must be %s, not %s", name, wanted, brief(value.String()))
 }
 
-// optional refuses a misspelt field, which would else read as null and go unchecked.
+// optional refuses a field under another name, which would else read as null and go unchecked.
 func (e entry) optional(name string) (tla.Value, error) {
-	if !slices.Contains(e.names, name) {
-		for _, other := range e.names {
-			if suggest.NearMiss(other, name) {
-				return Null, fmt.Errorf("the field %q is missing, and %q is unknown: rename it, or if it means something else, add a null %[1]q", name, other)
-			}
+	if other := e.nearMiss(name); other != "" {
+		return Null, fmt.Errorf("the field %q is missing, and %q is unknown: rename it, or if it means something else, add a null %[1]q", name, other)
+	}
+	return e.read(name)
+}
+
+// nearMiss returns the field that seems to be meant for one that the entry lacks, or "".
+func (e entry) nearMiss(name string) string {
+	if slices.Contains(e.names, name) {
+		return ""
+	}
+	for _, other := range e.names {
+		if suggest.NearMiss(other, name) || slices.Contains(standIns[name], strings.ToLower(other)) {
+			return other
 		}
 	}
+	return ""
+}
+
+func (e entry) read(name string) (tla.Value, error) {
 	value, err := e.field(name)
 	if err != nil {
 		return value, fmt.Errorf("%s: %w", name, err)

@@ -18,6 +18,7 @@ import (
 type usage struct {
 	keyedReads bool // an action that takes no value is called with [key null]
 	onlyCas    bool
+	plainCas   bool       // some cas has a value that cannot be [key [expected new]]
 	nullWrites bool       // an action that needs a value gets none
 	anyValue   bool       // some call or answer has one
 	missedCas  *operation // is recorded as ok, with the answer false
@@ -53,6 +54,7 @@ func (u *usage) add(op *operation, parameters []string) {
 	}
 	isCas := actionName(op.call.F) == "Cas"
 	u.onlyCas = u.onlyCas && isCas
+	u.plainCas = u.plainCas || isCas && (!isPair(value) || !isPair(value.Items()[1]))
 	u.keyedReads = u.keyedReads || !takes("value") && isPair(value) && value.Items()[1].Equal(Null)
 	// An action that also takes the process, as a lock's do, may let that stand in for the value.
 	u.nullWrites = u.nullWrites || takes("value") && !takes("process") && value.Equal(Null)
@@ -68,6 +70,9 @@ func (u *usage) add(op *operation, parameters []string) {
 	}
 }
 
+// pairsAreCas reports whether the values are pairs only because a cas takes [expected new].
+func (u *usage) pairsAreCas() bool { return u.onlyCas && u.plainCas }
+
 // checkSaved is Check for a history that someone else recorded.
 func (s *Spec) checkSaved(ctx context.Context, h History, o Options) (Result, error) {
 	operations, err := o.operations(h)
@@ -81,13 +86,16 @@ func (s *Spec) checkSaved(ctx context.Context, h History, o Options) (Result, er
 	keyed := !o.Independent && mayHoldKeys(operations)
 	switch {
 	case keyed && u.keyedReads:
+		// A read has no use for [key null], so even a pass would be an accident.
 		return Result{}, errKeyedValues
 	case u.missedCas != nil && s.builtin:
 		return Result{}, lineError(u.missedCas.lastLine(), errors.New("the cas is ok, but its answer is false: record one that missed as fail"))
 	}
 	result, err := s.check(ctx, operations, o)
 	switch {
-	case keyed && s.builtin && !u.onlyCas && result.Verdict == Violation:
+	case keyed && s.builtin && !u.pairsAreCas() && result.Verdict == Violation:
+		// With no read to tell by, pairs may be plain values, so a pass stands. But
+		// a violation is what several keys give when they are taken for one object.
 		return Result{}, errKeyedValues
 	case result.Verdict != Linearizable:
 		return result, err
