@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/checker/internal/lists"
 	"github.com/lockstep/lockstep/internal/plural"
 )
 
@@ -29,7 +30,7 @@ func (s *Suite) checkFiring(ctx context.Context, c *Check, models []*job) error 
 	if err != nil {
 		return err
 	}
-	missing := less(less(actions, firedIn(ctx, models)), s.tracedActions())
+	missing := lists.Without(lists.Without(actions, firedIn(ctx, models)), s.tracedActions())
 	return everyAction(ctx, c, actions, missing, models, "no model ever takes ")
 }
 
@@ -55,10 +56,10 @@ func (s *Suite) checkHandling(ctx context.Context, c *Check, walks, models []*jo
 		}
 		actions = append(actions, slices.DeleteFunc(actionNames(m), func(name string) bool { return declared(s.Manifest.Internal.Actions, m, name) })...)
 	}
-	missing := less(actions, firedIn(ctx, walks))
-	if traced := s.tracedActions(); len(less(missing, traced)) < len(missing) {
-		faulty := less(traced, firedIn(ctx, models)) // only code that lacks a safeguard can take these
-		actions, missing = less(actions, faulty), less(missing, faulty)
+	missing := lists.Without(actions, firedIn(ctx, walks))
+	if traced := s.tracedActions(); len(lists.Without(missing, traced)) < len(missing) {
+		faulty := lists.Without(traced, firedIn(ctx, models)) // only code that lacks a safeguard can take these
+		actions, missing = lists.Without(actions, faulty), lists.Without(missing, faulty)
 	}
 	return everyAction(ctx, c, actions, missing, walks, "no walk made the code take ")
 }

@@ -201,7 +201,7 @@ func (c *conformer) count(w *walker) {
 		c.fired[e.Action.Name]++
 	}
 	for _, e := range slices.Concat(edges, w.taken) {
-		if e.InBounds {
+		if e.InBounds() {
 			c.covered.Add(e)
 		}
 	}
@@ -236,7 +236,11 @@ func (c *conformer) conclude(ctx context.Context, o ConformOptions) error {
 		c.Result = Diverged
 		c.Cause = "the driver never gave a value for " + strings.Join(unknown, ", ") + "; observe it, or declare it internal"
 	default:
-		if c.Cause = c.shortfall(o); c.Cause == "" {
+		c.Cause, err = c.shortfall(o)
+		if err != nil {
+			return err
+		}
+		if c.Cause == "" {
 			c.Result = Conforms
 		}
 	}

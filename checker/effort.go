@@ -71,7 +71,7 @@ func (e *effort) alwaysRefused() (labels []*graph.Label) {
 }
 
 // shortfall says why walks that all fit the model are still no pass, if they are not.
-func (c *conformer) shortfall(o ConformOptions) string {
+func (c *conformer) shortfall(o ConformOptions) (string, error) {
 	var untaken, ignored, causes []string
 	for _, name := range c.actions {
 		switch {
@@ -88,15 +88,18 @@ func (c *conformer) shortfall(o ConformOptions) string {
 	if len(untaken) > 0 {
 		causes = append(causes, fmt.Sprintf("the code never took %s, though the model can", names(untaken)))
 	}
+	restricted, err := c.graph.Restricted()
 	switch {
+	case err != nil:
+		return "", modelError(err)
 	case len(causes) > 0:
-		return strings.Join(causes, "\n") + "\nthe model allows that, but a driver that ignores or refuses steps looks the same; make the choice a parameter of its action"
-	case c.graph.Restricted():
-		return "beside Init and Next, the spec has a conjunct such as []P, to which the code was not held: make it a guard of the actions"
+		return strings.Join(causes, "\n") + "\nthe model allows that, but a driver that ignores or refuses steps looks the same; make the choice a parameter of its action", nil
+	case restricted:
+		return "beside Init and Next, the spec has a conjunct such as []P, to which the code was not held: make it a guard of the actions", nil
 	case c.Covered == 0 && c.beyond != "":
-		return "the code passed the constraint " + c.beyond + " at once, so it took none of the model's transitions: widen the constraint"
+		return "the code passed the constraint " + c.beyond + " at once, so it took none of the model's transitions: widen the constraint", nil
 	case !c.effort.moved:
-		return nothingChanged
+		return nothingChanged, nil
 	}
-	return ""
+	return "", nil
 }

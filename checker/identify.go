@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/checker/foreign"
+	"github.com/lockstep/lockstep/checker/internal/graph"
+	"github.com/lockstep/lockstep/checker/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -75,8 +77,9 @@ func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, 
 		if !s.mayOwn(trace, hints) {
 			continue
 		}
-		off := less(hints.Off, less(hints.Off, s.Manifest.SafeguardNames()))
-		if file, err := s.identify(ctx, fit, itf.Meta{Property: trace.Property, Config: hints.Config, Off: off}); file != nil || err != nil {
+		off := lists.Without(hints.Off, lists.Without(hints.Off, s.Manifest.SafeguardNames()))
+		hint := itf.Meta{Property: trace.Property, Config: hints.Config, Off: off}
+		if file, err := s.identify(ctx, fit, trace.MayBeDeadlock, hint); file != nil || err != nil {
 			return s, file, err
 		}
 	}
@@ -97,16 +100,17 @@ func (s *Suite) mayOwn(trace *foreign.Trace, hints Hints) bool {
 		if err != nil {
 			return true // identify reports it
 		}
-		unshown := less(m.Variables(), trace.Variables())
+		unshown := lists.Without(m.Variables(), trace.Variables())
 		return trace.CheckVariables(m) == nil && (hints.Config != "" || 2*len(unshown) <= len(m.Variables()))
 	})
 }
 
-// identify prefers a model in which the trace breaks a property. It returns nil if none fits.
-func (s *Suite) identify(ctx context.Context, fit func(*model.Model) (*tla.Trace, error), hint itf.Meta) (*itf.File, error) {
-	var harmless *itf.File
+// identify prefers a model in which the trace breaks a property, and then one
+// in which it ends in a deadlock that its tool may have meant. It returns nil if none fits.
+func (s *Suite) identify(ctx context.Context, fit func(*model.Model) (*tla.Trace, error), mayDeadlock func(*model.Model) bool, hint itf.Meta) (*itf.File, error) {
+	var deadlocked, harmless *itf.File
 	for _, candidate := range s.candidates(hint) {
-		m, err := s.loadOnce(candidate.Setup)
+		m, err := s.loadUncached(candidate.Setup)
 		if err != nil && hint.Config != "" {
 			continue // it may be the configuration of another spec
 		} else if err != nil {
@@ -120,18 +124,23 @@ func (s *Suite) identify(ctx context.Context, fit func(*model.Model) (*tla.Trace
 		if err != nil {
 			return nil, err
 		}
-		if _, candidate.Property, err = examine(g, trace, hint.Property); err != nil {
-			_, candidate.Property, err = examine(g, trace, "")
+		var nodes []*graph.Node
+		nodes, candidate.Property, err = examine(g, trace, hint.Property)
+		if err != nil {
+			nodes, candidate.Property, err = examine(g, trace, "")
 		}
 		switch {
 		case err != nil:
 		case candidate.Property != "":
 			return s.file(g.Model, candidate, trace), nil
+		case deadlocked == nil && mayDeadlock(m) && endsInDeadlock(g, trace, nodes):
+			candidate.Property = graph.Deadlock
+			deadlocked = s.file(g.Model, candidate, trace)
 		case harmless == nil && hint.Property == "":
 			harmless = s.file(g.Model, candidate, trace)
 		}
 	}
-	return harmless, nil
+	return cmp.Or(deadlocked, harmless), nil
 }
 
 // candidates pairs every configuration with every set of safeguards that the manifest switches off.
@@ -145,7 +154,7 @@ func (s *Suite) candidates(hint itf.Meta) []StoredTrace {
 		}
 	}
 	switches = append(append(switches, StoredTrace{Setup: Setup{Without: hint.Off}}), stored...)
-	for _, off := range [][]string{less(s.Manifest.SafeguardNames(), s.Manifest.Published), s.switchedOff(hint.Config)} {
+	for _, off := range [][]string{lists.Without(s.Manifest.SafeguardNames(), s.Manifest.Published), s.switchedOff(hint.Config)} {
 		switches = append(switches, StoredTrace{Setup: Setup{Without: off}})
 	}
 	var all []StoredTrace

@@ -89,19 +89,39 @@ func (p *player) judgeProperties(ifHeld string) (Outcome, string) {
 	}
 }
 
-// whyUnarranged is asked where the code leaves the trace, with the trace's last internal step that
-// follows as end. Leaving shows something only if the code was brought to the trace's own state,
-// and there kept from what the safeguard forbids. It returns "" if so.
+// whyUnarranged tells prevention from luck, at the step where the code leaves the trace. Leaving shows
+// something only if the code was brought to the trace's own state, and there kept from what the safeguard
+// forbids. It returns "" if so. end is that step, or the last of the internal steps that follow it in the trace.
 func (p *player) whyUnarranged(end int, o graph.Observation, declined error) string {
-	if end > p.at || p.at > 0 && !p.stood.SurelyPassed(p.nodes[p.at-1]) {
-		if why := p.internalSteps(end); why != "" {
-			return why
-		}
+	if why := p.internalSteps(end); why != "" && p.mayHaveMissedInternalStep(end) {
+		return why
 	}
+	if p.mayHaveRunAhead(o, declined) {
+		return "the counterexample needs the code to put off an internal step, which the checker cannot arrange"
+	}
+	if !p.safeguardForbids(end, o) {
+		return "the counterexample needs a choice that the model leaves to the code, and that no safeguard forbids"
+	}
+	return ""
+}
+
+// mayHaveMissedInternalStep reports whether the trace goes on by internal steps, or the code may not have taken an earlier one.
+func (p *player) mayHaveMissedInternalStep(end int) bool {
+	return end > p.at || p.at > 0 && !p.originBefore.SurelyPassed(p.nodes[p.at-1])
+}
+
+// mayHaveRunAhead reports whether an internal step that the trace lacks may explain what the code did.
+// None is needed if the step has that outcome in the trace's own state.
+func (p *player) mayHaveRunAhead(o graph.Observation, declined error) bool {
 	label := p.steps[p.at].Action.String()
 	choseOtherwise := p.at > 0 && declined == nil && p.origin.LeadsTo(p.nodes[p.at-1], label, o)
-	if !choseOtherwise && len(p.Internal.Actions) > 0 {
-		return "the counterexample needs the code to put off an internal step, which the checker cannot arrange"
+	return !choseOtherwise && len(p.Internal.Actions) > 0
+}
+
+// safeguardForbids reports whether the model with the safeguard on rules out the trace's step, in the variables that the driver shows.
+func (p *player) safeguardForbids(end int, o graph.Observation) bool {
+	if p.bill.guarded == nil {
+		return false
 	}
 	expected := graph.Observation{State: tla.State{}}
 	for name, value := range o.State {
@@ -109,10 +129,7 @@ func (p *player) whyUnarranged(end int, o graph.Observation, declined error) str
 			expected.State[name] = p.steps[end].State[name]
 		}
 	}
-	if p.bill.guarded == nil || !p.stoodGuarded.After(label).Fitting(expected).Empty() {
-		return "the counterexample needs a choice that the model leaves to the code, and that no safeguard forbids"
-	}
-	return ""
+	return p.guardedBefore.After(p.steps[p.at].Action.String()).Fitting(expected).Empty()
 }
 
 // internalSteps says which of the trace's steps, up to end, the checker cannot make the code take.

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockstep/lockstep/checker/internal/lists"
 	"github.com/lockstep/lockstep/checker/patch"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -46,10 +47,10 @@ type answer struct {
 
 // WithMaskers adds a trace's maskers to a list of safeguards, if the list has the trace's own.
 func WithMaskers(file *itf.File, without []string) []string {
-	if len(less(subjects(file), without)) > 0 {
+	if len(lists.Without(subjects(file), without)) > 0 {
 		return without
 	}
-	return slices.Concat(without, less(file.Maskers, without))
+	return slices.Concat(without, lists.Without(file.Maskers, without))
 }
 
 // BuildWithout builds the code without exactly these safeguards. The error is an
@@ -98,10 +99,10 @@ func (b *Build) patches(ctx context.Context) ([]patch.Patch, error) {
 	remaining := b.Without
 	for _, stem := range append(stems, b.Without...) {
 		removes := strings.Split(stem, "+")
-		if len(less(removes, remaining)) > 0 {
+		if len(lists.Without(removes, remaining)) > 0 {
 			continue
 		}
-		remaining = less(remaining, removes)
+		remaining = lists.Without(remaining, removes)
 		p, err := patch.Read(filepath.Join(dir, stem+".patch"))
 		if err != nil {
 			return nil, err

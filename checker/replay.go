@@ -49,7 +49,7 @@ type player struct {
 	origin, reference, guarded graph.Set
 
 	// What origin and guarded were before the step being played.
-	stood, stoodGuarded graph.Set
+	originBefore, guardedBefore graph.Set
 
 	brokenByPrefix bool // the steps break the property, with no need to repeat them
 
@@ -106,7 +106,7 @@ func (p *player) prepare(ctx context.Context, b Binding, trace *tla.Trace) error
 	if err != nil {
 		return err
 	}
-	if property == "" && p.bill.mayDeadlock && trace.Loop == nil && g.EndsInBounds(nodes) && g.Breaks(graph.Deadlock, nodes, -1) {
+	if property == "" && p.bill.mayDeadlock && endsInDeadlock(g, trace, nodes) {
 		property = graph.Deadlock
 	}
 	p.Replay = Describe(trace)
@@ -177,6 +177,11 @@ func examine(g *graph.Graph, trace *tla.Trace, property string) ([]*graph.Node, 
 	return nodes, property, modelError(g.Err())
 }
 
+// endsInDeadlock reports whether a search would stop at the trace's last state, for want of a successor.
+func endsInDeadlock(g *graph.Graph, trace *tla.Trace, nodes []*graph.Node) bool {
+	return trace.Loop == nil && g.EndsInBounds(nodes) && g.Breaks(graph.Deadlock, nodes, -1)
+}
+
 func (p *player) playAll(s *session) error {
 	p.session = s
 	for i, step := range p.steps {
@@ -204,7 +209,7 @@ func (p *player) internal(i int) bool {
 
 func (p *player) take(action tla.Action) error {
 	label, before := action.String(), p.reference
-	p.stood, p.stoodGuarded = p.origin, p.guarded
+	p.originBefore, p.guardedBefore = p.origin, p.guarded
 	declined, err := p.do(action, func() bool { return !before.Empty() && before.Refusing(label).Empty() })
 	if err != nil {
 		return err

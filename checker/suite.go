@@ -113,8 +113,8 @@ func (s *Suite) Load(setup Setup) (*model.Model, error) {
 	return s.load(setup, switches)
 }
 
-// loadOnce is Load for a model that is not worth keeping.
-func (s *Suite) loadOnce(setup Setup) (*model.Model, error) {
+// loadUncached is Load for a model that is not worth keeping.
+func (s *Suite) loadUncached(setup Setup) (*model.Model, error) {
 	switches, err := s.switches(setup)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker/internal/graph"
+	"github.com/lockstep/lockstep/checker/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -54,18 +55,18 @@ func (s *Suite) playbill(file *itf.File) (bill playbill, err error) {
 	}
 	bill.origin, bill.reference = load(file.Off), load(s.lacks)
 	if len(file.Off) > 0 {
-		bill.guarded = load(less(s.lacks, subjects(file)))
+		bill.guarded = load(lists.Without(s.lacks, subjects(file)))
 	}
 	return bill, err
 }
 
 // subjects are the safeguards that a trace is about: those that are off, less the maskers.
-func subjects(file *itf.File) []string { return less(file.Off, file.Maskers) }
+func subjects(file *itf.File) []string { return lists.Without(file.Off, file.Maskers) }
 
 // maskedBy returns the maskers in this build that stop a trace sooner than its own safeguard does.
 func (s *Suite) maskedBy(ctx context.Context, file *itf.File) []string {
 	stopsAt := func(on ...string) int {
-		g, err := s.graph(ctx, Setup{file.Spec, file.Config, less(file.Off, on)})
+		g, err := s.graph(ctx, Setup{file.Spec, file.Config, lists.Without(file.Off, on)})
 		if err == nil {
 			_, err = g.Follow(file.Trace)
 		}
@@ -75,8 +76,8 @@ func (s *Suite) maskedBy(ctx context.Context, file *itf.File) []string {
 		return math.MaxInt
 	}
 	var found []string
-	for _, masker := range less(file.Maskers, s.lacks) {
-		if stopsAt(masker) < stopsAt(less(subjects(file), s.lacks)...) {
+	for _, masker := range lists.Without(file.Maskers, s.lacks) {
+		if stopsAt(masker) < stopsAt(lists.Without(subjects(file), s.lacks)...) {
 			found = append(found, masker)
 		}
 	}
@@ -102,10 +103,6 @@ func (m *Manifest) Setups() []Setup {
 		add(stored.Setup)
 	}
 	return all
-}
-
-func less(all, these []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(these, name) })
 }
 
 func names(list []string) string { return strings.Join(list, ", ") }

@@ -19,16 +19,16 @@ type Definition struct {
 	Digest [sha256.Size]byte
 	// Reads has the variables that it uses.
 	Reads []string
-	// Hides has the opaque names that it uses.
-	Hides []string
+	// Uses has the root module's constants and operators that it uses, at any depth.
+	Uses []string
 	// Temporal is set if it uses a temporal operator.
 	Temporal bool
 	// ReadsSearch is set if it asks how far a search has come, as TLCGet("level") does. A Machine cannot tell it.
 	ReadsSearch bool
 	// Random is set if it makes a random choice, of which a Machine sees only one outcome.
 	Random bool
-	// Lists has the variables that it is a tuple of, at any depth, as vars usually is.
-	Lists []string
+	// TupleOf has the variables that it is a tuple of, at any depth, as vars usually is.
+	TupleOf []string
 	// Literal is set for a number or a string, or a range or a set of them, written out.
 	Literal bool
 }
@@ -46,11 +46,31 @@ func (m *Model) Definition(name string, opaque ...string) (Definition, error) {
 	d.number(def)
 	digest := d.finish()
 	return Definition{
-		Digest: digest, Reads: distinct(d.reads), Hides: distinct(d.hides),
+		Digest: digest, Reads: distinct(d.reads), Uses: m.rootNames(d.used),
 		Temporal: d.temporal, ReadsSearch: d.readsSearch, Random: d.random,
-		Lists:   m.listed(def.Body, map[*ir.Def]bool{}),
+		TupleOf: m.tupleOf(def.Body, map[*ir.Def]bool{}),
 		Literal: len(def.Params) == 0 && isLiteral(def.Body),
 	}, nil
+}
+
+// rootNames names those of the definitions that are the root module's. One of a LET or an instance may only share such a name.
+func (m *Model) rootNames(defs map[*ir.Def]bool) []string {
+	var names []string
+	for def := range defs {
+		if slices.Contains(m.program.Constants, def) || m.isRootOperator(def) {
+			names = append(names, def.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (m *Model) isRootOperator(def *ir.Def) bool {
+	if !slices.Contains(m.program.Definitions, def.Name) {
+		return false
+	}
+	root, err := m.program.Lookup(def.Name)
+	return err == nil && root == def
 }
 
 // Assert is a call of TLC's operator of that name.
@@ -93,16 +113,16 @@ func (m *Model) Unforeseeable() string {
 	return ""
 }
 
-func (m *Model) listed(e *ir.Expr, seen map[*ir.Def]bool) (variables []string) {
+func (m *Model) tupleOf(e *ir.Expr, seen map[*ir.Def]bool) (variables []string) {
 	switch {
 	case e.Op == ir.Variable:
 		return []string{m.program.Variables[e.Int]}
 	case e.Op == ir.Call && len(e.Args) == 0 && !seen[e.Def]:
 		seen[e.Def] = true
-		return m.listed(e.Def.Body, seen)
+		return m.tupleOf(e.Def.Body, seen)
 	case e.Op == ir.Tuple:
 		for _, item := range e.Args {
-			variables = append(variables, m.listed(item, seen)...)
+			variables = append(variables, m.tupleOf(item, seen)...)
 		}
 	}
 	return variables
@@ -121,12 +141,28 @@ func isRandom(e *ir.Expr) bool {
 	return e.Op == ir.Native && (e.Text == "TLC!RandomElement" || strings.HasPrefix(e.Text, "Randomization!"))
 }
 
+// searchKeys are those for which TLCGet tells of the search. Any other names a register, or the configuration.
+var searchKeys = []string{
+	"level", "action", "spec", "all", "all:named",
+	"stats", "initial", "distinct", "generated", "queue", "diameter", "duration", "worker", "traces",
+}
+
 func readsSearch(e *ir.Expr) bool {
 	if e.Op == ir.Native && e.Text == "TLC!TLCGet" {
-		key := e.Args[0]
-		return key.Op == ir.String && key.Text != "config"
+		return mayBeSearchKey(e.Args[0])
 	}
 	return e.Op == ir.Native && e.Text == "TLCExt!Trace"
+}
+
+// mayBeSearchKey clears only a key that is written out, in place or as a definition. One that is computed may be any.
+func mayBeSearchKey(key *ir.Expr) bool {
+	if key.Op == ir.Call {
+		key = key.Def.Body
+	}
+	if key.Op == ir.String {
+		return slices.Contains(searchKeys, key.Text)
+	}
+	return key.Op != ir.Int
 }
 
 // digester writes definitions into a hash. It numbers them, and their locals, in the order of their first use.
@@ -139,7 +175,8 @@ type digester struct {
 	queue  []*ir.Def
 	locals map[*ir.Local]int
 
-	reads, hides                  []string
+	reads                         []string
+	used                          map[*ir.Def]bool
 	temporal, readsSearch, random bool
 	asserts                       []*ir.Expr
 }
@@ -148,6 +185,7 @@ func (m *Model) newDigester(opaque ...string) *digester {
 	d := &digester{
 		hash: sha256.New(), variables: m.program.Variables,
 		opaque: map[*ir.Def]string{}, defs: map[*ir.Def]int{}, locals: map[*ir.Local]int{},
+		used: map[*ir.Def]bool{},
 	}
 	for _, constant := range m.program.Constants {
 		if strings.HasPrefix(m.program.Assigned[constant.Name], "=") {
@@ -215,8 +253,10 @@ func (d *digester) expr(e *ir.Expr) {
 	if e.Local != nil {
 		d.writeLocals(e.Local)
 	}
+	if e.Def != nil {
+		d.used[e.Def] = true
+	}
 	if name, hidden := d.opaque[e.Def]; hidden {
-		d.hides = append(d.hides, name)
 		fmt.Fprintf(d.hash, "named %q ", name)
 	} else if e.Def != nil {
 		fmt.Fprintf(d.hash, "call %d ", d.number(e.Def))

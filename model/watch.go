@@ -10,12 +10,12 @@ import (
 // Watch follows finite behaviours of a Machine, and finds where they break a formula:
 // an invariant, or the safety part of a property of any form. It outlives Compact.
 type Watch struct {
-	machine  *Machine
-	plan     func() (*eval.Plan, error) // the machine's own, which Compact replaces
-	watches  func(name string) bool
-	monitor  *temporal.Monitor
-	temporal []string // the names of the monitor's formulas
-	idle     bool
+	machine   *Machine
+	plan      func() (*eval.Plan, error) // the machine's own, which Compact replaces
+	watches   func(name string) bool
+	monitor   *temporal.Monitor
+	monitored []string // the names of the monitor's formulas
+	remembers bool
 }
 
 // Pending is what a Watch's formulas still demand of a behaviour, given its past.
@@ -58,20 +58,20 @@ func (x *Machine) newWatch(planOf func() (*eval.Plan, error), only []string) (*W
 	for _, property := range plan.Liveness {
 		if w.watches(property.Name) {
 			formulas = append(formulas, property.Formula)
-			w.temporal = append(w.temporal, property.Name)
+			w.monitored = append(w.monitored, property.Name)
 		}
 	}
 	if w.monitor, err = temporal.NewMonitor(formulas); err != nil {
 		return nil, err
 	}
-	w.idle = w.monitor.Idle()
+	w.remembers = !w.monitor.Idle()
 	return w, nil
 }
 
 // Unchecked names the formulas with a part that only an infinite behaviour can break.
 func (w *Watch) Unchecked() []string {
 	var names []string
-	for i, name := range w.temporal {
+	for i, name := range w.monitored {
 		if w.monitor.Partial(i) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -80,7 +80,7 @@ func (w *Watch) Unchecked() []string {
 }
 
 // Remembers reports whether a step may be judged by more of the past than the state that it leaves.
-func (w *Watch) Remembers() bool { return !w.idle }
+func (w *Watch) Remembers() bool { return w.remembers }
 
 // Start begins a behaviour. It names the first formula that the state breaks, or gives "".
 func (w *Watch) Start(s State) (_ Pending, broken string, err error) {
@@ -141,7 +141,7 @@ func (w *Watch) firstBroken(checks []*eval.Formula, from, to State) (name string
 }
 
 func (w *Watch) advance(plan *eval.Plan, before Pending, from, to State) (Pending, string, error) {
-	if w.idle {
+	if !w.remembers {
 		return before, "", nil
 	}
 	atoms := temporal.Atoms{
@@ -157,7 +157,7 @@ func (w *Watch) advance(plan *eval.Plan, before Pending, from, to State) (Pendin
 	case err != nil:
 		return 0, "", err
 	case broken >= 0:
-		return 0, w.temporal[broken], nil
+		return 0, w.monitored[broken], nil
 	}
 	return Pending(after), "", tooLarge
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -72,7 +73,7 @@ type designer struct {
 
 func auditDesign(ctx context.Context, s *checker.Suite, o DesignOptions) (err error) {
 	if len(o.Without) == 0 {
-		o.Without = missing(s.Manifest.SafeguardNames(), s.Manifest.Published)
+		o.Without = lists.Without(s.Manifest.SafeguardNames(), s.Manifest.Published)
 	}
 	d := &designer{Suite: s, DesignOptions: o}
 	if d.build, err = s.BuildWithout(ctx, o.Without); err != nil {
@@ -116,7 +117,7 @@ func (d *designer) finding(property string) *Finding {
 	if i := slices.IndexFunc(d.findings, func(f *Finding) bool { return f.Property == property }); i >= 0 {
 		return d.findings[i]
 	}
-	f := &Finding{System: d.System.Name, Has: missing(d.Manifest.SafeguardNames(), d.Without), Lacks: d.Without, Property: property, Result: checker.Pass}
+	f := &Finding{System: d.System.Name, Has: lists.Without(d.Manifest.SafeguardNames(), d.Without), Lacks: d.Without, Property: property, Result: checker.Pass}
 	d.findings = append(d.findings, f)
 	return f
 }
@@ -129,7 +130,7 @@ func (d *designer) settled(property string) bool {
 // tryStored plays a stored counterexample of exactly this design, which a search might not reach.
 func (d *designer) tryStored(ctx context.Context, stored checker.StoredTrace) error {
 	off := stored.Setup.Without
-	if stored.Property == "" || len(missing(off, d.Without))+len(missing(d.Without, off)) > 0 || d.settled(stored.Property) {
+	if stored.Property == "" || len(lists.Without(off, d.Without))+len(lists.Without(d.Without, off)) > 0 || d.settled(stored.Property) {
 		return nil
 	}
 	file, err := d.ReadTrace(stored)
@@ -159,7 +160,7 @@ func (d *designer) search(ctx context.Context, setup checker.Setup) error {
 			return ctx.Err()
 		}
 		if slices.Contains(open, result.Violated) && result.Trace != nil && result.Err == nil {
-			open = missing(open, []string{result.Violated})
+			open = lists.Without(open, []string{result.Violated})
 			meta := itf.Meta{System: d.System.Name, Spec: setup.Spec, Config: setup.Config, Constants: m.Constants(), Property: result.Violated, Off: setup.Without}
 			if err := d.play(ctx, &itf.File{Meta: meta, Trace: result.Trace}, ""); err != nil {
 				return err

@@ -1,15 +1,12 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lockstep/lockstep/checker"
 )
@@ -21,9 +18,10 @@ var codeStages = []checker.Stage{checker.StageCounterexamples, checker.StageHist
 type hearing struct {
 	*trial
 	*scope
-	base, current *checker.Suite         // current is nil if the change removes the system
-	changed       []string               // the files that affect it
-	workloads     []checker.WorkloadSize // after the change
+	base, current *checker.Suite // current is nil if the change removes the system
+	changed       []string       // the files that affect it
+
+	workloadsAfter []checker.WorkloadSize // the scope's Workloads are those before the change
 
 	// judge is the changed code with the base's driver. If the two do not fit, it is the change's own program.
 	judge *program
@@ -38,7 +36,7 @@ func (t *trial) newHearing(system listed, current []listed) (h *hearing, err err
 	}
 	h.scope = newScope(system, h.base.Manifest, t.before.snapshot, t.after.snapshot)
 	if i := slices.IndexFunc(current, func(other listed) bool { return other.Name == system.Name }); i >= 0 {
-		h.workloads = current[i].Workloads
+		h.workloadsAfter = current[i].Workloads
 		if h.current, err = current[i].suite(t.after.root()); err != nil {
 			return nil, fmt.Errorf("after the change: %w", err)
 		}
@@ -98,16 +96,6 @@ func (h *hearing) hear(ctx context.Context) error {
 	h.weighNarrowings(judged)
 	h.noteUnread()
 	return nil
-}
-
-// noteUnread names the changed files that may hold a workload's judge, whose meaning no audit can compare.
-func (h *hearing) noteUnread() {
-	unread := slices.DeleteFunc(slices.Clone(h.changed), func(name string) bool {
-		return h.isCode(name) || h.isEvidence(name) || path.Ext(name) != ".go" && !h.isModel(name)
-	})
-	if len(unread) > 0 && len(h.Workloads) > 0 {
-		h.Notes = append(h.Notes, fmt.Sprintf("%s: read %s for a weaker workload, which would miss the bugs of later changes", h.Name, abridged(unread)))
-	}
 }
 
 // verifyAll runs the checks before the change, after it, and on its code alone with the base's judge.
@@ -230,72 +218,4 @@ func (h *hearing) confirmSchedule(ctx context.Context, before, after checker.Che
 		after.Result, after.Cause, after.Saved = replay.Result.Result(), replay.Cause, before.Saved
 	}
 	return after, err
-}
-
-// compareWorkloads names those that ask less, on either back end. It goes by what they
-// plan, since the runs that pass also depend on the code, and on which back end is in use.
-func (h *hearing) compareWorkloads() {
-	for _, was := range h.Workloads {
-		name := string(checker.StageHistories) + "/" + was.Name
-		i := slices.IndexFunc(h.workloads, func(now checker.WorkloadSize) bool { return now.Name == was.Name })
-		if i < 0 {
-			h.object(checker.Fail, name, "the check %s is removed", name)
-			continue
-		}
-		switch now := h.workloads[i]; {
-		case now.Control && !was.Control:
-			h.object(checker.Fail, name, "%s is now a control, which passes by failing", name)
-		case now.Runs < was.Runs:
-			h.object(checker.Fail, name, "%s makes %d runs, where it made %d", name, now.Runs, was.Runs)
-		case now.RealRuns < was.RealRuns && h.HasReal:
-			h.object(checker.Fail, name, "%s makes %d runs on the real back end, where it made %d", name, now.RealRuns, was.RealRuns)
-		}
-	}
-}
-
-// compareRuns names the checks that are gone, or that see less than they did.
-func (h *hearing) compareRuns(before, after, judged results) {
-	sameBehaviour := !slices.ContainsFunc(judged, func(c checker.Check) bool { return c.Stage != checker.StageModel && c.Result != checker.Pass })
-	for _, was := range before {
-		now, kept := after.find(was.ID())
-		name := string(was.Stage) + "/" + was.Name
-		switch {
-		case !kept:
-			h.object(checker.Fail, name, "the check %s is removed", name)
-		case was.Result != checker.Pass || now.Result != checker.Pass:
-		case now.Count >= was.Count:
-			if second, _ := judged.find(was.ID()); second.Result == checker.Pass {
-				h.compareObservations(second.Replay, now.Replay)
-			}
-		case was.Stage != checker.StageHistories && slices.ContainsFunc(h.changed, h.isModel):
-			shrunk := fmt.Sprintf("%s shrinks from %q to %q", name, was.Summary, now.Summary)
-			if sameBehaviour {
-				h.object(checker.Incomplete, name, "%s, although the code still follows the larger model", shrunk)
-			} else {
-				h.narrowings = append(h.narrowings, narrowing{name, shrunk})
-			}
-		}
-	}
-}
-
-// compareObservations sets two drivers side by side, on the same code and the same trace.
-func (h *hearing) compareObservations(base, changed *checker.Replay) {
-	if base == nil || changed == nil {
-		return
-	}
-	for i := range min(len(base.Steps), len(changed.Steps)) {
-		was, now := base.Steps[i], changed.Steps[i]
-		if was.Action != now.Action || was.Status != now.Status {
-			return
-		}
-		for variable, value := range was.Code {
-			const unknown = "?"
-			if value != unknown && strings.Count(cmp.Or(now.Code[variable], unknown), unknown) > strings.Count(value, unknown) {
-				h.object(checker.Fail, variable, "the driver no longer observes all of the variable %s: where it saw %s, it sees %s", variable, value, cmp.Or(now.Code[variable], "nothing"))
-			}
-		}
-		if len(was.Held) > 0 && len(now.Held) == 0 {
-			h.object(checker.Fail, "held-calls", "the driver no longer reports the held call %s", was.Held[0])
-		}
-	}
 }

@@ -7,17 +7,18 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/internal/lists"
 )
 
 // compareManifests names whatever the changed manifest asks less of.
 func (h *hearing) compareManifests() {
 	was, now := h.base.Manifest, h.current.Manifest
-	for _, name := range missing(now.Internal.Variables, was.Internal.Variables) {
+	for _, name := range lists.Without(now.Internal.Variables, was.Internal.Variables) {
 		if h.baseHas(name, false) {
 			h.object(checker.Fail, bare(name), "the variable %s is no longer observed", name)
 		}
 	}
-	for _, name := range missing(now.Internal.Actions, was.Internal.Actions) {
+	for _, name := range lists.Without(now.Internal.Actions, was.Internal.Actions) {
 		if h.baseHas(name, true) {
 			h.object(checker.Fail, bare(name), "the action %s is no longer driven", name)
 		}
@@ -27,7 +28,7 @@ func (h *hearing) compareManifests() {
 			h.object(checker.Fail, goal, "%s is no longer the goal of %s", goal, property)
 		}
 	}
-	for _, name := range missing(was.Library, now.Library) {
+	for _, name := range lists.Without(was.Library, now.Library) {
 		h.object(checker.Fail, "library", "%s is no longer listed as the library", name)
 	}
 	for _, entry := range was.Models {
@@ -58,20 +59,20 @@ func modelLoss(was checker.Model, models []checker.Model) string {
 		return "is removed"
 	}
 	now := models[i]
-	lost := missing(was.Roles, now.Roles)
+	lost := lists.Without(was.Roles, now.Roles)
 	if slices.Contains(now.Roles, checker.RoleCheck) {
-		lost = missing(lost, []checker.Role{checker.RoleDeep})
+		lost = lists.Without(lost, []checker.Role{checker.RoleDeep})
 	}
 	if slices.Contains(now.Roles, checker.RoleTour) {
-		lost = missing(lost, []checker.Role{checker.RoleWalk})
+		lost = lists.Without(lost, []checker.Role{checker.RoleWalk})
 	}
 	switch {
 	case len(lost) > 0:
 		return fmt.Sprintf("loses the role %s", lost[0])
 	case now.DeepOnly() && !was.DeepOnly():
 		return "is now left to deep checks"
-	case len(missing(now.Without, was.Without)) > 0:
-		return fmt.Sprintf("now lacks %s", missing(now.Without, was.Without)[0])
+	case len(lists.Without(now.Without, was.Without)) > 0:
+		return fmt.Sprintf("now lacks %s", lists.Without(now.Without, was.Without)[0])
 	case cmp.Or(now.Walks, checker.DefaultWalks) < cmp.Or(was.Walks, checker.DefaultWalks):
 		return "gets fewer walks"
 	case cmp.Or(now.Steps, checker.DefaultSteps) < cmp.Or(was.Steps, checker.DefaultSteps):
@@ -89,8 +90,8 @@ func traceLoss(was checker.StoredTrace, traces []checker.StoredTrace) string {
 		return "is removed from the manifest"
 	case traces[i].Property != was.Property:
 		return fmt.Sprintf("is now about %q, not %q", traces[i].Property, was.Property)
-	case len(missing(was.Maskers, traces[i].Maskers)) > 0:
-		return "is no longer tried without " + missing(was.Maskers, traces[i].Maskers)[0]
+	case len(lists.Without(was.Maskers, traces[i].Maskers)) > 0:
+		return "is no longer tried without " + lists.Without(was.Maskers, traces[i].Maskers)[0]
 	case len(traces[i].Actions) < len(was.Actions):
 		return "is made shorter"
 	case was.Real && !traces[i].Real:

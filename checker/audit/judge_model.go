@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -34,7 +35,12 @@ func loadVersion(s *checker.Suite, setup checker.Setup) (version, error) {
 
 // limits lists the formulas that say which behaviours are searched, by the configuration's keyword.
 func (v version) limits() map[string][]string {
-	given := func(name string) []string { return missing([]string{name}, []string{""}) }
+	given := func(name string) []string {
+		if name == "" {
+			return nil
+		}
+		return []string{name}
+	}
 	c := v.config
 	return map[string][]string{
 		"SPECIFICATION": given(c.Specification), "INIT": given(c.Init), "NEXT": given(c.Next),
@@ -57,8 +63,8 @@ func (v version) runs(name string) bool {
 
 // uses reports whether a formula depends on a constant or an operator of the root module.
 func (v version) uses(formula, name string) bool {
-	definition, err := v.Definition(formula, name)
-	return err == nil && slices.Contains(definition.Hides, name)
+	definition, err := v.Definition(formula)
+	return err == nil && slices.Contains(definition.Uses, name)
 }
 
 // isBoundedBy reports whether a constant has a say in which behaviours are searched.
@@ -117,22 +123,23 @@ func actionNames(m *model.Model) (names []string) {
 }
 
 func (h *hearing) compareDeclarations(setup checker.Setup, was, now version) {
-	for _, name := range missing(was.promises(), now.promises()) {
+	for _, name := range lists.Without(was.promises(), now.promises()) {
 		h.object(checker.Fail, name, "the property %s is removed from %s", name, setup.Config)
 	}
-	for _, name := range missing(was.Invariants(), now.Invariants()) {
+	for _, name := range lists.Without(was.Invariants(), now.Invariants()) {
 		h.object(checker.Fail, name, "%s is no longer an INVARIANT in %s, so only initial states are held to it", name, setup.Config)
 	}
-	for _, name := range missing(actionNames(was.Model), actionNames(now.Model)) {
+	for _, name := range lists.Without(actionNames(was.Model), actionNames(now.Model)) {
 		h.object(checker.Fail, name, "the action %s is removed from %s", name, setup.Spec)
 	}
-	for _, name := range missing(was.Variables(), now.Variables()) {
+	for _, name := range lists.Without(was.Variables(), now.Variables()) {
 		if internal := h.manifest.Internal.Variables; !slices.Contains(internal, name) && !slices.Contains(internal, was.Name()+"!"+name) {
 			h.object(checker.Fail, name, "the variable %s is removed from %s, so it is no longer observed", name, setup.Spec)
 		}
 	}
-	for _, keyword := range slices.Sorted(maps.Keys(now.limits())) {
-		for _, name := range missing(now.limits()[keyword], was.limits()[keyword]) {
+	oldLimits, newLimits := was.limits(), now.limits()
+	for _, keyword := range slices.Sorted(maps.Keys(newLimits)) {
+		for _, name := range lists.Without(newLimits[keyword], oldLimits[keyword]) {
 			h.object(checker.Fail, setup.Name()+"."+keyword, "%s now has %s %s, which may hide behaviours", setup.Config, keyword, name)
 		}
 	}
@@ -201,8 +208,8 @@ func protocol(was, now version) []string {
 	})
 	before, errBefore := was.Definition("vars")
 	after, errAfter := now.Definition("vars")
-	removed := missing(was.Variables(), now.Variables())
-	if errBefore == nil && errAfter == nil && len(missing(before.Reads, append(removed, after.Lists...))) == 0 {
+	removed := lists.Without(was.Variables(), now.Variables())
+	if errBefore == nil && errAfter == nil && len(lists.Without(before.Reads, append(removed, after.TupleOf...))) == 0 {
 		names = append(names, "vars")
 	}
 	return names

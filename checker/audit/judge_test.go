@@ -165,7 +165,7 @@ func TestAWorkloadThatAsksLessIsNamed(t *testing.T) {
 		"is now a control":                  {Name: "sum", Runs: 600, RealRuns: 5, Control: true},
 		"histories/sum is removed":          {Name: "other", Runs: 600, RealRuns: 5},
 	} {
-		h := &hearing{trial: &trial{Verdict: &Verdict{}}, workloads: []checker.WorkloadSize{now}}
+		h := &hearing{trial: &trial{Verdict: &Verdict{}}, workloadsAfter: []checker.WorkloadSize{now}}
 		h.scope = &scope{listed: listed{HasReal: true, Workloads: []checker.WorkloadSize{was}}}
 		h.compareWorkloads()
 		if (want == "") != (len(h.Breaks) == 0) {

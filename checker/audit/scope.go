@@ -12,6 +12,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/internal/lists"
 )
 
 // scope sorts a module's files for one system, as the base's manifest has it. The
@@ -114,7 +115,7 @@ func (s *scope) onlyAddsModules() bool {
 		return strings.Split(strings.ReplaceAll(string(text), " // indirect", ""), "\n")
 	}
 	before, after := lines(s.before), lines(s.after)
-	return len(missing(before, after)) == 0 && !strings.Contains(strings.Join(missing(after, before), ""), "=>")
+	return len(lists.Without(before, after)) == 0 && !strings.Contains(strings.Join(lists.Without(after, before), ""), "=>")
 }
 
 // owns is true of the files that are known to be this system's.

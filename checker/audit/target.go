@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/internal/lists"
 	"github.com/lockstep/lockstep/checker/patch"
 	"github.com/lockstep/lockstep/internal/suggest"
 )
@@ -155,13 +156,8 @@ func pick(systems []listed, names []string) ([]listed, error) {
 	for _, system := range systems {
 		known = append(known, system.Name)
 	}
-	if unknown := missing(names, known); len(unknown) > 0 {
+	if unknown := lists.Without(names, known); len(unknown) > 0 {
 		return nil, fmt.Errorf("there is no system %s%s", unknown[0], suggest.Hint(unknown[0], known))
 	}
 	return slices.DeleteFunc(slices.Clone(systems), func(s listed) bool { return len(names) > 0 && !slices.Contains(names, s.Name) }), nil
-}
-
-// missing returns those of all that are not among these.
-func missing[T comparable](all, these []T) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return slices.Contains(these, item) })
 }

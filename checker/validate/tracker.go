@@ -166,9 +166,11 @@ func (t *tracker) withUnlogged(set []*node, line int) ([]*node, error) {
 				for _, step := range steps {
 					n := &node{state: step.To, action: t.action(step.Label), before: from}
 					if depth == t.options.MaxUnlogged {
-						if isNew, err := t.isNew(n, line); err != nil {
+						allowed, err := t.judge(n, line)
+						if err != nil {
 							return nil, err
-						} else if isNew {
+						}
+						if allowed && !t.index[n.future()] {
 							t.cutAt = line
 						}
 						continue
@@ -196,7 +198,8 @@ func (t *tracker) newSet() {
 
 // add puts n in a set, unless the spec forbids it or the set has a behaviour with its future.
 func (t *tracker) add(set []*node, n *node, line int) (_ []*node, added bool, err error) {
-	if isNew, err := t.isNew(n, line); !isNew {
+	allowed, err := t.judge(n, line)
+	if !allowed || t.index[n.future()] {
 		return set, false, err
 	}
 	if len(set) >= t.options.MaxStates {
@@ -204,11 +207,6 @@ func (t *tracker) add(set []*node, n *node, line int) (_ []*node, added bool, er
 	}
 	t.index[n.future()] = true
 	return append(set, n), true, nil
-}
-
-func (t *tracker) isNew(n *node, line int) (bool, error) {
-	allowed, err := t.judge(n, line)
-	return allowed && !t.index[n.future()], err
 }
 
 // judge reports whether the spec allows n's behaviour, and records the first property that it breaks.

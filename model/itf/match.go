@@ -26,7 +26,7 @@ func (j *JSON) matches(v *tla.Value) bool {
 	case tla.KindBool:
 		return j.form == formBool && (j.number == 1) == v.Bool()
 	case tla.KindInt:
-		return j.form == formInt && int(j.number) == v.Int() || j.form == formString && scalarKey(j.text).Equal(*v)
+		return j.form == formInt && int(j.number) == v.Int() || j.form == formString && speltScalar(j.text).Equal(*v)
 	case tla.KindString:
 		return j.form == formString && j.text == v.Text()
 	case tla.KindModelValue:
@@ -98,21 +98,21 @@ func findKey(domain []tla.Value, name string) int {
 			return k
 		}
 	}
-	if k, found := slices.BinarySearchFunc(domain, scalarKey(name), tla.Compare); found {
+	if k, found := slices.BinarySearchFunc(domain, speltScalar(name), tla.Compare); found {
 		return k
 	}
 	return -1
 }
 
-// scalarKey reads an object's key as an integer or a Boolean, if it spells one.
-func scalarKey(name string) tla.Value {
-	if name == "true" || name == "false" {
-		return tla.Bool(name == "true")
+// speltScalar returns the integer or Boolean that a string or an object's key spells, or else the zero Value.
+func speltScalar(text string) tla.Value {
+	if text == "true" || text == "false" {
+		return tla.Bool(text == "true")
 	}
-	if name == "" || name[0] > '9' { // most text is no number, and Atoi's errors are costly
+	if text == "" || text[0] > '9' { // most text is no number, and Atoi's errors are costly
 		return tla.Value{}
 	}
-	if n, err := strconv.Atoi(name); err == nil && strconv.Itoa(n) == name {
+	if n, err := strconv.Atoi(text); err == nil && strconv.Itoa(n) == text {
 		return tla.Int(n)
 	}
 	return tla.Value{}
@@ -190,7 +190,7 @@ func shapeOfScalar(text string, number int) uint64 {
 	for strings.HasPrefix(text, modelValuePrefix) {
 		text = text[len(modelValuePrefix):]
 	}
-	if spelt := scalarKey(text); spelt.Kind() == tla.KindInt {
+	if spelt := speltScalar(text); spelt.Kind() == tla.KindInt {
 		text, number = "", spelt.Int()
 	}
 	return maphash.String(shapeSeed, text) + uint64(number)

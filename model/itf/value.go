@@ -20,8 +20,8 @@ func (j JSON) Value(like ...tla.Value) tla.Value {
 		return slices.ContainsFunc(like, func(v tla.Value) bool { return v.Kind() == kind })
 	}
 	switch {
-	case j.form == formString && has(tla.KindInt) && !has(tla.KindString) && scalarKey(j.text).Kind() == tla.KindInt:
-		return scalarKey(j.text)
+	case j.form == formString && has(tla.KindInt) && !has(tla.KindString) && speltScalar(j.text).Kind() == tla.KindInt:
+		return speltScalar(j.text)
 	case j.form == formString && has(tla.KindModelValue) && !has(tla.KindString):
 		return tla.ModelValue(j.text)
 	case j.form == formNull && len(like) > 0 && !has(tla.KindSet) && !has(tla.KindFunction):
@@ -55,7 +55,7 @@ func (j JSON) function(like []tla.Value) tla.Value {
 	for i := range pairs {
 		name := j.key(i)
 		key := name.Value(domain...)
-		if scalar := scalarKey(name.text); j.form == formObject && len(domain) > 0 && scalar.Kind() == domain[0].Kind() {
+		if scalar := speltScalar(name.text); j.form == formObject && len(domain) > 0 && scalar.Kind() == domain[0].Kind() {
 			key = scalar
 		}
 		guides := gather(like, func(f tla.Value) []tla.Value { return []tla.Value{f.At(key)} })

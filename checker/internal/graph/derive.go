@@ -128,7 +128,7 @@ func (g *Graph) Derive(ctx context.Context, patterns []string, judge Judge, acce
 			}
 			continue
 		}
-		if at.path.Via != nil && !at.path.Via.InBounds {
+		if at.path.Via != nil && !at.path.Via.InBounds() {
 			continue
 		}
 		for _, e := range g.Edges(at.path.Node) {

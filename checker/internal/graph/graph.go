@@ -56,10 +56,12 @@ type Node struct {
 type Edge struct {
 	From, To *Node
 	*Label
-	InBounds bool
-	Bound    string // the constraint that it does not meet, if it is out of bounds
-	id       int
+	Bound string // the constraint that it does not meet, if it is out of bounds
+	id    int
 }
+
+// InBounds reports whether the transition meets the model's constraints.
+func (e *Edge) InBounds() bool { return e.Bound == "" }
 
 // Label is an action with its arguments. Labels of two graphs are compared by Text.
 type Label struct {
@@ -131,7 +133,7 @@ func (g *Graph) tryEdges(from *Node) ([]*Edge, error) {
 		if err != nil {
 			return nil, err
 		}
-		block[i] = Edge{from, g.node(step.To), g.label(step.Label), bound == "", bound, g.edges}
+		block[i] = Edge{from, g.node(step.To), g.label(step.Label), bound, g.edges}
 		edges[i] = &block[i]
 		g.edges++
 	}
@@ -149,7 +151,7 @@ func (g *Graph) Seen() (states, transitions int) {
 		}
 		states++
 		for _, e := range *n.edges.Load() {
-			if e.InBounds {
+			if e.InBounds() {
 				transitions++
 			}
 		}
@@ -217,15 +219,18 @@ func (g *Graph) isStuck(property string, n *Node) bool {
 // EndsInBounds reports whether a search would go on from a behaviour's last state.
 func (g *Graph) EndsInBounds(nodes []*Node) bool {
 	last := len(nodes) - 1
-	return last == 0 || slices.ContainsFunc(g.Edges(nodes[last-1]), func(e *Edge) bool { return e.To == nodes[last] && e.InBounds })
+	return last == 0 || slices.ContainsFunc(g.Edges(nodes[last-1]), func(e *Edge) bool { return e.To == nodes[last] && e.InBounds() })
 }
 
 // Restricted reports whether the spec may forbid some paths, by a conjunct that is not fairness.
-func (g *Graph) Restricted() bool {
+func (g *Graph) Restricted() (bool, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	watch, err := g.machine.WatchSpec()
-	return err != nil || watch.Remembers()
+	if err != nil {
+		return false, err
+	}
+	return watch.Remembers(), nil
 }
 
 // Why names the conjunct that keeps an action from leading to want, or returns "".

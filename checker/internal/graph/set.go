@@ -1,11 +1,6 @@
 package graph
 
-import (
-	"slices"
-
-	"github.com/lockstep/lockstep/model"
-	"github.com/lockstep/lockstep/model/tla"
-)
+import "slices"
 
 // maxMembers bounds the states that may fit one run's observations.
 const maxMembers = 200_000
@@ -17,105 +12,26 @@ const (
 	farBeyond  = 20_000
 )
 
-// Path is a way from an initial state to Node.
-type Path struct {
-	Node   *Node
-	Via    *Edge  // nil at the start
-	Prev   *Path  // nil at the start
-	Broken string // the first property that the Judge found broken on the way
-
-	pending model.Pending
-}
-
-// A Judge looks at a path's last step, and notes in the path what that breaks.
-type Judge func(*Path)
-
-// Extend returns the path with one more step. judge may be nil.
-func (p *Path) Extend(e *Edge, judge Judge) *Path {
-	return (&Path{Node: e.To, Via: e, Prev: p, Broken: p.Broken}).judged(judge)
-}
-
-func (p *Path) judged(judge Judge) *Path {
-	if p.Broken == "" && judge != nil {
-		judge(p)
-	}
-	return p
-}
-
-// Nodes lists the path's states, first to last.
-func (p *Path) Nodes() []*Node {
-	var nodes []*Node
-	for ; p != nil; p = p.Prev {
-		nodes = append(nodes, p.Node)
-	}
-	slices.Reverse(nodes)
-	return nodes
-}
-
-// Edges lists the path's steps, first to last.
-func (p *Path) Edges() []*Edge {
-	var edges []*Edge
-	for ; p.Prev != nil; p = p.Prev {
-		edges = append(edges, p.Via)
-	}
-	slices.Reverse(edges)
-	return edges
-}
-
-// Trace writes a path out.
-func (g *Graph) Trace(p *Path) *tla.Trace {
-	t := &tla.Trace{Variables: g.Variables, Steps: []tla.Step{{State: g.State(p.Nodes()[0])}}}
-	for _, e := range p.Edges() {
-		t.Steps = append(t.Steps, tla.Step{Action: e.Action, State: g.State(e.To)})
-	}
-	return t
-}
-
-// JudgeOne judges by one property. What it says of infinite behaviours is never broken by a path.
-func (g *Graph) JudgeOne(property string) Judge {
-	if property != Deadlock && property != Assertion {
-		return g.judgeBy(property)
-	}
-	return func(p *Path) {
-		if g.isStuck(property, p.Node) {
-			p.Broken = property
-		}
-	}
-}
-
-// JudgeAll judges by every invariant and safety property.
-func (g *Graph) JudgeAll() Judge { return g.judgeBy() }
-
-func (g *Graph) judgeBy(properties ...string) Judge {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	watch, err := g.machine.Watch(properties...)
-	if err != nil {
-		g.fail(err)
-		return nil
-	}
-	return func(p *Path) {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		var err error
-		if p.Prev == nil {
-			p.pending, p.Broken, err = watch.Start(p.Node.id)
-		} else {
-			p.pending, p.Broken, err = watch.Step(p.Prev.pending, p.Prev.Node.id, p.Node.id)
-		}
-		g.fail(err)
-	}
-}
-
 // Set is the model states that a run may be in, each with one way to it. It is immutable.
+//
+// A set that stopped following internal actions beyond a constraint is cut: it lacks states. Widened can
+// find them while the set still has the states that they follow from. Once it has taken a step or dropped
+// states, the cut is lasting, and only an observation of the whole state ends it.
 type Set struct {
 	*Graph
 	Paths []*Path
-	// Cut names a constraint beyond which internal actions lead to states that the set lacks.
+	// Cut names the constraint at which the set is cut, if it is.
 	// That no state of such a set fits the code is no proof of a divergence.
-	Cut   string
-	lost  bool // some of those no longer follow from the set's own states
-	judge Judge
+	Cut      string
+	cutLasts bool
+	judge    Judge
+}
+
+// with returns the set with other paths in place of its own.
+func (s Set) with(paths []*Path) Set {
+	s.Paths = paths
+	s.cutLasts = s.Cut != ""
+	return s
 }
 
 // Start returns the states that internal actions reach from one. judge may be nil.
@@ -130,7 +46,7 @@ func (s Set) Empty() bool { return len(s.Paths) == 0 }
 
 // After returns the states after a step, and any internal actions that follow it.
 func (s Set) After(label string) Set {
-	b := builder{Set: Set{Graph: s.Graph, Cut: s.Cut, lost: s.Cut != "", judge: s.judge}}
+	b := builder{Set: s.with(nil)}
 	for _, p := range s.Paths {
 		for _, e := range s.Edges(p.Node) {
 			if e.Text == label {
@@ -152,7 +68,7 @@ func (s Set) Fitting(o Observation) Set {
 		fitting = s.Widened().Where(fits)
 	}
 	if !fitting.Empty() && o.isWhole(s.Variables) {
-		fitting.Cut, fitting.lost = "", false // the code is in none of the missing states
+		fitting.Cut, fitting.cutLasts = "", false // the code is in none of the missing states
 	}
 	return fitting
 }
@@ -164,7 +80,7 @@ func (s Set) Widened() Set {
 	}
 	b := builder{Set: s}
 	b.Paths = nil
-	if !s.lost {
+	if !s.cutLasts {
 		b.Cut = ""
 	}
 	for _, p := range s.Paths {
@@ -188,8 +104,7 @@ func (s Set) Where(keep func(*Path) bool) Set {
 			kept = append(kept, p)
 		}
 	}
-	s.Paths, s.lost = kept, s.Cut != ""
-	return s
+	return s.with(kept)
 }
 
 // Has reports whether a state is in the set.
@@ -214,7 +129,7 @@ func (s Set) SurelyPassed(n *Node) bool {
 
 // Beyond names a constraint that the run has passed, whichever path it took, or gives "".
 func (s Set) Beyond() string {
-	if s.Empty() || slices.ContainsFunc(s.Paths, func(p *Path) bool { return p.Via == nil || p.Via.InBounds }) {
+	if s.Empty() || slices.ContainsFunc(s.Paths, func(p *Path) bool { return p.Via == nil || p.Via.InBounds() }) {
 		return ""
 	}
 	return s.Paths[0].Via.Bound
@@ -225,7 +140,7 @@ func (s Set) Steps() []*Label {
 	var labels []*Label
 	for _, p := range s.Paths {
 		for _, e := range s.Edges(p.Node) {
-			if e.InBounds && !e.Internal && !slices.Contains(labels, e.Label) {
+			if e.InBounds() && !e.Internal && !slices.Contains(labels, e.Label) {
 				labels = append(labels, e.Label)
 			}
 		}
@@ -241,22 +156,25 @@ func (s Set) Allows(label string) bool {
 // builder collects distinct paths. Most sets have one, so it makes its index late.
 type builder struct {
 	Set
-	index map[pathKey]bool
+	index map[*Node][]*Path
 }
 
-type pathKey struct {
-	node    *Node
-	broken  bool
-	pending model.Pending
+// pathsTo returns the paths that end in a state. They differ in what the judge found on the way.
+func (b *builder) pathsTo(n *Node) []*Path {
+	if len(b.Paths) == 1 && b.Paths[0].Node == n {
+		return b.Paths
+	}
+	return b.index[n]
 }
-
-func (p *Path) key() pathKey { return pathKey{p.Node, p.Broken != "", p.pending} }
 
 func (b *builder) has(p *Path) bool {
-	if b.index == nil {
-		return len(b.Paths) == 1 && b.Paths[0].key() == p.key()
-	}
-	return b.index[p.key()]
+	return slices.ContainsFunc(b.pathsTo(p.Node), func(other *Path) bool { return other.key() == p.key() })
+}
+
+// hasStep reports whether a step from p leads to nothing new. It judges no
+// state that the set lacks, since the properties may make no sense there.
+func (b *builder) hasStep(p *Path, e *Edge) bool {
+	return len(b.pathsTo(e.To)) > 0 && b.has(p.Extend(e, b.judge))
 }
 
 func (b *builder) add(p *Path) {
@@ -264,10 +182,11 @@ func (b *builder) add(p *Path) {
 		return
 	}
 	if len(b.Paths) == 1 {
-		b.index = map[pathKey]bool{b.Paths[0].key(): true}
+		first := b.Paths[0]
+		b.index = map[*Node][]*Path{first.Node: {first}}
 	}
 	if b.index != nil {
-		b.index[p.key()] = true
+		b.index[p.Node] = append(b.index[p.Node], p)
 	}
 	b.Paths = append(b.Paths, p)
 }
@@ -284,16 +203,16 @@ func (b *builder) closed(mostBeyond int) Set {
 		if p.Broken == Assertion {
 			continue // the spec does not say what follows
 		}
-		within := p.Via == nil || p.Via.InBounds
+		within := p.Via == nil || p.Via.InBounds()
 		if !within {
 			beyond++
 		}
 		for _, e := range b.Edges(p.Node) {
 			switch {
 			case !e.Internal:
-			case e.InBounds || (within || beyond <= mostBeyond) && b.evaluable(e.To):
+			case e.InBounds() || (within || beyond <= mostBeyond) && b.evaluable(e.To):
 				b.add(p.Extend(e, b.judge))
-			case !b.has(p.Extend(e, nil)):
+			case !b.hasStep(p, e):
 				b.Cut = e.Bound
 			}
 		}

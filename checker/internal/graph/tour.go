@@ -40,7 +40,7 @@ func (g *Graph) Explore(ctx context.Context, limit int, skip func(*Edge) bool) T
 	}
 	for ; len(queue) > 0 && len(t.Edges) <= limit && ctx.Err() == nil; queue = queue[1:] {
 		for _, e := range g.Edges(queue[0]) {
-			if !e.InBounds || skip != nil && skip(e) {
+			if !e.InBounds() || skip != nil && skip(e) {
 				continue
 			}
 			t.Edges = append(t.Edges, e)

@@ -238,6 +238,19 @@ func (r *resolver) readConfig() *config.Config {
 	return must(config.Parse(file, configOffset(file)))
 }
 
+// omit takes formulas out of a configuration.
+func omit(cfg *config.Config, names []string) {
+	omitted := func(name syntax.Name) bool { return slices.Contains(names, name.Text) }
+	for _, list := range []*[]syntax.Name{&cfg.Invariants, &cfg.Properties, &cfg.Constraints, &cfg.ActionConstraints, &cfg.Postconditions} {
+		*list = slices.DeleteFunc(*list, omitted)
+	}
+	for _, single := range []*syntax.Name{&cfg.View, &cfg.Symmetry} {
+		if omitted(*single) {
+			*single = syntax.Name{}
+		}
+	}
+}
+
 // configOffset finds the configuration in a .tla file, where it follows a line such as ---- CONFIG Name ----.
 func configOffset(file *source.File) int {
 	if !isTLA(file.Path) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/lockstep/lockstep/model/internal/config"
 	"github.com/lockstep/lockstep/model/internal/ir"
-	"github.com/lockstep/lockstep/model/internal/syntax"
 )
 
 // definitions lists the root module's operators, less those of the built-in modules.
@@ -60,17 +59,4 @@ func listText(values []*ir.Expr) string {
 		texts[i] = valueText(value)
 	}
 	return strings.Join(texts, ", ")
-}
-
-// omit takes formulas out of a configuration.
-func omit(cfg *config.Config, names []string) {
-	omitted := func(name syntax.Name) bool { return slices.Contains(names, name.Text) }
-	for _, list := range []*[]syntax.Name{&cfg.Invariants, &cfg.Properties, &cfg.Constraints, &cfg.ActionConstraints, &cfg.Postconditions} {
-		*list = slices.DeleteFunc(*list, omitted)
-	}
-	for _, single := range []*syntax.Name{&cfg.View, &cfg.Symmetry} {
-		if omitted(*single) {
-			*single = syntax.Name{}
-		}
-	}
 }
