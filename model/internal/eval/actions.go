@@ -62,7 +62,7 @@ func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, 
 	case t.op == opMapped:
 		return e.branches(list, t.args[0], at, n, then)
 	case t.op == opActive:
-		return append(list, branch{rest: e.activating(t, alternatives(e.branches(nil, t.args[0], at, n, then)))})
+		return append(list, branch{rest: e.activating(t, alternatives(e.branches(nil, t.args[0], at, n, e.leaving(then))))})
 	case t.op == ir.Or, t.op == ir.BoxAction:
 		for i, arg := range t.args {
 			list = e.branches(list, arg, t.argSpan(i), n, then)
@@ -217,7 +217,7 @@ func (e *Evaluator) forallStep(t *term, then code) code {
 		if len(members) == 0 {
 			return then.get()
 		}
-		oldMember, oldRemaining, oldDepth := *slot, remaining, e.depth
+		oldRemaining, oldDepth := remaining, e.depth
 		if len(members) > e.tuning.NestedForall {
 			if e.firstUnassigned(next) < 0 {
 				if slices.ContainsFunc(members, func(member value.ID) bool { return holds(member) == value.False }) {
@@ -228,17 +228,19 @@ func (e *Evaluator) forallStep(t *term, then code) code {
 			e.descend(t.span())
 		}
 		defer func() { remaining = oldRemaining }()
-		*slot, remaining = members[0], members[1:]
+		length := e.setCell(slot, members[0])
+		remaining = members[1:]
 		result := body.get()
-		*slot, e.depth = oldMember, oldDepth
+		e.unwind(length)
+		e.depth = oldDepth
 		return result
 	}
 	body = e.fitting(t, alternatives(e.branches(nil, t.args[1], t.expr.Args[0].Span, nil, closure(func() value.ID { return advance(remaining) }))))
-	return e.reentrant(t, closure(func() value.ID {
+	return closure(func() value.ID {
 		id := set.get()
 		e.at = site
 		return advance(e.Members(id))
-	}))
+	})
 }
 
 // changes compiles the negation of an UNCHANGED. At the end of an ENABLED, a variable that

@@ -82,8 +82,8 @@ func (e *Evaluator) buildArgs(p place) []*term {
 
 func (e *Evaluator) build(p place) *term {
 	t := e.buildForm(p)
-	for _, def := range p.expr.Lets {
-		t = e.activated(p, t, def)
+	for _, def := range slices.Backward(p.expr.Lets) {
+		t = e.activated(p, t, keeper{def: def})
 	}
 	return t
 }

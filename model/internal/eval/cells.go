@@ -111,10 +111,12 @@ type saved struct {
 	id   value.ID
 }
 
-// setCell changes a cell until the trail is unwound.
-func (e *Evaluator) setCell(cell *value.ID, id value.ID) {
+// setCell changes a cell until the trail is unwound to the length that it returns.
+func (e *Evaluator) setCell(cell *value.ID, id value.ID) (length int) {
+	length = len(e.trail)
 	e.trail = append(e.trail, saved{cell, *cell})
 	*cell = id
+	return length
 }
 
 // unwind undoes each setCell since the trail had a length.
@@ -129,8 +131,7 @@ func (e *Evaluator) unwind(length int) {
 func (e *Evaluator) with(cell int32, body code) func(value.ID) value.ID {
 	slot := e.cells[cell]
 	return func(x value.ID) value.ID {
-		length := len(e.trail)
-		e.setCell(slot, x)
+		length := e.setCell(slot, x)
 		result := body.get()
 		e.unwind(length)
 		return result
@@ -163,15 +164,6 @@ func snapshot(cells []*value.ID) []value.ID {
 		ids[i] = *cell
 	}
 	return ids
-}
-
-// reentrant puts a binder's slot on the trail, if recursion may enter the binder while it is under way.
-func (e *Evaluator) reentrant(t *term, binder code) code {
-	if t.traits&recurses == 0 {
-		return binder
-	}
-	slot, run := e.cells[t.cell], e.with(t.cell, binder)
-	return closure(func() value.ID { return run(*slot) })
 }
 
 // mergeCells returns the union of two sorted lists, which it may share.

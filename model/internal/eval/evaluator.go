@@ -96,14 +96,14 @@ type Evaluator struct {
 	builder
 	compiler
 
-	sites       []source.Span
-	at          int32 // the site of the operation under way, for its faults
-	depth       int   // of recursion
-	stance      stance
-	activations map[*ir.Def]activation
-	label       *label
-	random      *rand.Rand
-	pcg         *rand.PCG
+	sites  []source.Span
+	at     int32 // the site of the operation under way, for its faults
+	depth  int   // of recursion
+	stance stance
+	active *activation
+	label  *label
+	random *rand.Rand
+	pcg    *rand.PCG
 
 	history        func() [][]value.ID
 	ledBy          *tla.Action
@@ -119,7 +119,7 @@ func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 		tuning = *r.Tuning
 	}
 	e := &Evaluator{
-		run: r, tuning: tuning, activations: map[*ir.Def]activation{},
+		run: r, tuning: tuning,
 		Current: states[:n:n], Next: states[n : 2*n : 2*n], epoch: &states[2*n],
 		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0),
 	}

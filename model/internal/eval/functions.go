@@ -20,9 +20,9 @@ func (e *Evaluator) compileFunction(t *term, f form) code {
 	case ir.Apply:
 		return e.compileApply(t, f)
 	case ir.Except:
-		return e.reentrant(t, e.compileExcept(t))
+		return e.compileExcept(t)
 	}
-	return e.reentrant(t, e.compileConstructor(t))
+	return e.compileConstructor(t)
 }
 
 func (e *Evaluator) compileConstructor(t *term) code {
@@ -40,12 +40,12 @@ func (e *Evaluator) compileConstructor(t *term) code {
 			e.RequireThrift(domain)
 			domain = e.Listed(domain)
 		}
-		mark, old := e.Mark(), *slot
+		mark, length := e.Mark(), e.setCell(slot, value.None)
 		for _, key := range e.Items(domain) {
 			*slot = key
 			e.Push(result.get())
 		}
-		*slot = old
+		e.unwind(length)
 		return e.PopFunction(mark, domain)
 	})
 }
@@ -182,6 +182,7 @@ func (e *Evaluator) compileExcept(t *term) code {
 	function, result, key := e.value(t.args[0]), e.value(t.args[1]), e.value(t.args[2])
 	slot, site := e.cells[t.cell], e.site(t)
 	notStored := e.exceptNotStored(t, result, site)
+	var comparableKeys value.ID // the last domain whose keys were all apart
 	return closure(func() value.ID {
 		f, x := function.get(), key.get()
 		if !f.IsFunction() {
@@ -191,10 +192,17 @@ func (e *Evaluator) compileExcept(t *term) code {
 		if i < 0 {
 			return notStored(f, x)
 		}
-		old := *slot
-		*slot = e.Items(f)[i]
+		domain, results := e.Shape(f)
+		if domain != value.None && domain != comparableKeys {
+			e.at = site
+			e.RequireApart(domain, x)
+			if e.IsTidy(domain) {
+				comparableKeys = domain
+			}
+		}
+		length := e.setCell(slot, results[i])
 		changed := result.get()
-		*slot = old
+		e.unwind(length)
 		return e.Replace(f, i, changed)
 	})
 }

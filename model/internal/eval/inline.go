@@ -63,7 +63,7 @@ func (e *Evaluator) buildCall(p place) *term {
 	activates := false
 	for i, arg := range c.args {
 		at := p.in(mode{}).arg(i)
-		c.args[i] = e.needed(at, arg, c.def)
+		c.args[i] = e.needed(at, arg, keeper{call: c})
 		if c.args[i] != arg {
 			activates = true
 		} else if arg.traits&isRandom != 0 && arg.op != ir.Operator {
@@ -71,7 +71,7 @@ func (e *Evaluator) buildCall(p place) *term {
 		}
 	}
 	if activates {
-		return e.activated(p, e.call(p, c), c.def)
+		return e.activated(p, e.call(p, c), keeper{call: c})
 	}
 	return e.call(p, c)
 }
@@ -193,7 +193,7 @@ func (e *Evaluator) named(p place, c *call, body *term) *term {
 	case isConstant && body.isClosed() && !body.isConstant() && body.def == nil:
 		body.def = c.def
 	case c.def.Nested && len(c.args) == 0 && body.traits&isSerial != 0:
-		return e.needed(p, body, c.def)
+		return e.needed(p, body, keeper{def: c.def})
 	case c.def.Nested && len(c.args) == 0 && body.traits&isRandom != 0:
 		return e.scoped(p, body, nil)
 	}

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -13,7 +14,7 @@ import (
 func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 	set := t.args[0].bare()
 	if set.isNative(nameRange) && !set.isClosed() {
-		return e.reentrant(t, e.rangeLoop(e.cells[t.cell], set, stop, e.fitting(t, body)))
+		return e.rangeLoop(e.cells[t.cell], set, stop, e.fitting(t, body))
 	}
 	return e.loopOver(t, e.compile(set, symbolic), stop, body)
 }
@@ -22,7 +23,7 @@ func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 func (e *Evaluator) loopOver(t *term, members code, stop value.ID, body code) code {
 	slot, site := e.cells[t.cell], e.site(t)
 	body = e.fitting(t, body)
-	return e.reentrant(t, closure(func() value.ID {
+	return closure(func() value.ID {
 		id := members.get()
 		if !id.IsListed() {
 			id = e.TryToList(id, e.tuning.ListedEagerly)
@@ -32,16 +33,16 @@ func (e *Evaluator) loopOver(t *term, members code, stop value.ID, body code) co
 			}
 		}
 		e.Poll()
-		old := *slot
+		length := e.setCell(slot, value.None)
 		for _, member := range e.Items(id) {
 			if *slot = member; body.get() == stop {
-				*slot = old
+				e.unwind(length)
 				return stop
 			}
 		}
-		*slot = old
+		e.unwind(length)
 		return negate(stop)
-	}))
+	})
 }
 
 // fitting makes a binder's body fail where its variable does not fit a bound such as <<x, y>> \in S.
@@ -76,14 +77,15 @@ func (e *Evaluator) mustFit(t *term, bound ir.Bound, member value.ID) {
 }
 
 func (e *Evaluator) streamLoop(slot *value.ID, set, stop value.ID, body code, site int32) value.ID {
-	old := *slot
+	length := e.setCell(slot, value.None)
 	finished := e.Each(set, func(member value.ID) bool {
 		*slot = member
 		result := body.get()
 		e.at = site
 		return result != stop
 	})
-	if *slot = old; finished {
+	e.unwind(length)
+	if finished {
 		return negate(stop)
 	}
 	return stop
@@ -98,14 +100,14 @@ func (e *Evaluator) rangeLoop(slot *value.ID, set *term, stop value.ID, body cod
 			return e.streamLoop(slot, e.Range(low, high), stop, body, site)
 		}
 		e.Poll()
-		old := *slot
+		length := e.setCell(slot, value.None)
 		for member := low; member <= high; member++ {
 			if *slot = member; body.get() == stop {
-				*slot = old
+				e.unwind(length)
 				return stop
 			}
 		}
-		*slot = old
+		e.unwind(length)
 		return negate(stop)
 	})
 }
@@ -124,19 +126,28 @@ func (e *Evaluator) compileQuantifier(t *term) code {
 	return e.loop(t, stop, e.body(t))
 }
 
+// compileChoose takes the first member that fits. Members that cannot be listed have
+// no order that depends on their value alone, so one of those must be the only one.
 func (e *Evaluator) compileChoose(t *term) code {
-	var chosen value.ID
 	slot, fits := e.cells[t.cell], e.body(t)
 	search := e.loop(t, value.True, closure(func() value.ID {
-		result := fits.get()
-		chosen = *slot
-		return result
+		if fits.get() == value.False {
+			return value.False
+		}
+		e.Push(*slot)
+		return value.Bool(!e.IsOpaque(*slot))
 	}))
 	return closure(func() value.ID {
-		if search.get() == value.False {
+		mark := e.Mark()
+		search.get()
+		fitting := e.Pop(mark)
+		if len(fitting) == 0 {
 			failAt(t.span(), "CHOOSE found no member of its set that satisfies its condition")
 		}
-		return chosen
+		if len(fitting) > 1 {
+			panic(refusal(t.span(), errors.New("CHOOSE cannot choose between members that cannot be listed")))
+		}
+		return fitting[0]
 	})
 }
 

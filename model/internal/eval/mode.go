@@ -96,7 +96,7 @@ func (e *Evaluator) rebuild(t *term, m mode) *term {
 	case t.op == opCell:
 		return &term{op: opCell, cell: t.cell, reads: t.reads, mode: m}
 	case t.op == opNeeded:
-		return e.needed(p, e.inMode(t.args[0], m), t.call.def)
+		return e.needed(p, e.inMode(t.args[0], m), t.keeper)
 	case t.bound > 0:
 		return e.buildBinder(p, t.bound)
 	}

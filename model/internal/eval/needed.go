@@ -8,49 +8,71 @@ import (
 // An argument or a LET definition that uses registers may have another value each time it is
 // evaluated. As in TLC, it is evaluated at its first use, and keeps that value to the end of the call or the LET.
 
-// activation holds those values for one run of a definition's call, or of its LET. It is nil between runs.
-type activation map[*term]value.ID
-
-// needed makes t keep its first value while owner is active.
-func (e *Evaluator) needed(p place, t *term, owner *ir.Def) *term {
-	if t.traits&isSerial == 0 || t.traits&isTemporal != 0 || t.op == ir.Operator || t.op == opNeeded || e.readsNext(t) {
-		return t
-	}
-	wrapper := e.node(opNeeded, p, t)
-	wrapper.call = &call{def: owner}
-	return wrapper
+// keeper is what keeps such values: one call in the spec, or else one LET's definition.
+type keeper struct {
+	call *call
+	def  *ir.Def
 }
 
-// activated makes owner active while t is evaluated.
-func (e *Evaluator) activated(p place, t *term, owner *ir.Def) *term {
+// activation is one run of a keeper, inside those that were under way when it began.
+type activation struct {
+	keeper keeper
+	values map[*term]value.ID
+	outer  *activation
+}
+
+// needed makes t keep its first value while k is active.
+func (e *Evaluator) needed(p place, t *term, k keeper) *term {
+	if t.op == ir.Operator || e.readsNext(t) {
+		return t
+	}
+	return e.kept(opNeeded, p, t, k)
+}
+
+// activated makes k active while t is evaluated.
+func (e *Evaluator) activated(p place, t *term, k keeper) *term { return e.kept(opActive, p, t, k) }
+
+func (e *Evaluator) kept(op ir.Op, p place, t *term, k keeper) *term {
 	if t.traits&isSerial == 0 || t.traits&isTemporal != 0 {
 		return t
 	}
-	wrapper := e.node(opActive, p, t)
-	wrapper.call = &call{def: owner}
+	wrapper := e.node(op, p, t)
+	wrapper.keeper = k
 	return wrapper
+}
+
+// runIn runs code with another activation as the innermost.
+func (e *Evaluator) runIn(a *activation, run code) value.ID {
+	defer func(present *activation) { e.active = present }(e.active)
+	e.active = a
+	return run.get()
 }
 
 func (e *Evaluator) compileNeeded(t *term) code {
 	inner := e.value(t.args[0])
 	return closure(func() value.ID {
-		values := e.activations[t.call.def]
-		if values == nil {
+		a := e.active
+		for a != nil && a.keeper != t.keeper {
+			a = a.outer
+		}
+		if a == nil { // as in a temporal formula, which has no runs
 			return inner.get()
 		}
-		if values[t] == value.None {
-			values[t] = inner.get()
+		if a.values[t] == value.None {
+			a.values[t] = e.runIn(a.outer, inner)
 		}
-		return values[t]
+		return a.values[t]
 	})
 }
 
 // activating wraps the code of an opActive's operand.
 func (e *Evaluator) activating(t *term, inner code) code {
 	return closure(func() value.ID {
-		outer := e.activations[t.call.def]
-		defer func() { e.activations[t.call.def] = outer }()
-		e.activations[t.call.def] = activation{}
-		return inner.get()
+		return e.runIn(&activation{keeper: t.keeper, values: map[*term]value.ID{}, outer: e.active}, inner)
 	})
+}
+
+// leaving wraps what follows an opActive in an action, which is no longer part of it.
+func (e *Evaluator) leaving(then code) code {
+	return closure(func() value.ID { return e.runIn(e.active.outer, then) })
 }

@@ -143,17 +143,13 @@ func (e *Evaluator) selectedFromExcept(f *term, s selection) code {
 	}
 	key := e.newSlot() // it is needed more than once
 	wanted, changedKey := e.value(s.keys[0]), e.value(f.args[2])
-	has := e.laterTest(func() test { return e.domainMembership(base, s.site) })
 	unchanged := e.selectedLater(base, s.rest().after(key))
-	changed := e.whenReached(func() code { return e.selectedFromClause(f, key, has, s) })
+	changed := e.whenReached(func() code { return e.selectedFromClause(f, key, s) })
 	choose := e.with(key.cell, closure(func() value.ID {
 		x, y := *e.cells[key.cell], changedKey.get()
-		if x == y {
+		e.at = s.site
+		if e.Equal(x, y) {
 			return changed.get()
-		}
-		if e.MembershipAmong([]value.ID{y}, x) == value.Maybe && has(y) != value.Yes {
-			e.at = s.site
-			e.FailToCompare(x, y)
 		}
 		return unchanged.get()
 	}))
@@ -161,7 +157,7 @@ func (e *Evaluator) selectedFromExcept(f *term, s selection) code {
 }
 
 // selectedFromClause is for the key that an EXCEPT changes.
-func (e *Evaluator) selectedFromClause(f, key *term, has test, s selection) code {
+func (e *Evaluator) selectedFromClause(f, key *term, s selection) code {
 	base, clause := f.args[0], f.args[1]
 	if continuesPath(clause, f.cell) {
 		clause = e.changing(clause, e.node(ir.Apply, place{f.expr, f.env, f.mode}, base, key))
@@ -172,7 +168,8 @@ func (e *Evaluator) selectedFromClause(f, key *term, has test, s selection) code
 		changed := e.with(f.cell, e.selected(clause, s.rest()))
 		return closure(func() value.ID { return changed(old.get()) })
 	}
-	x, changed := e.value(key), e.selected(clause, s.rest())
+	has, x := e.domainMembership(base, s.site), e.value(key)
+	changed := e.selected(clause, s.rest())
 	return closure(func() value.ID {
 		if has(x.get()) != value.Yes {
 			e.failOutside(x.get(), s.site)

@@ -45,10 +45,11 @@ func (e *Evaluator) speculation(t *term) *speculation {
 	return s
 }
 
-// forRecursion lets the speculation compute large values. A recursion that
+// forRecursion lets the speculation compute far larger values. A recursion that
 // worked each one out anew at each use could take exponential time.
 func (s *speculation) forRecursion() *speculation {
-	s.thrift.Computed = 0
+	const times = 64
+	s.thrift.Computed = times * s.thrift.Described
 	return s
 }
 

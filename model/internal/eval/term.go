@@ -17,8 +17,8 @@ const (
 	opOnce                                // args[0], which has effects, evaluated once for all workers
 	opScoped                              // args[0], which is random, drawn once for each value of reads
 	opMapped                              // a variable of an instance: its mapping args[0], and call
-	opNeeded                              // args[0], evaluated once while call.def is active
-	opActive                              // args[0], during which call.def is active
+	opNeeded                              // args[0], evaluated once while keeper is active
+	opActive                              // args[0], during which keeper is active
 	opLambda                              // an operator for a native: body args[0], parameters slots
 )
 
@@ -40,6 +40,7 @@ type term struct {
 	def      *ir.Def // the constant definition that this term is, if any
 
 	clause *ir.Expr // the key of an EXCEPT, as written
+	keeper keeper   // of an opNeeded or an opActive
 
 	// The term can be built again from these: in another mode, or for one member of its set.
 	expr  *ir.Expr

@@ -112,7 +112,7 @@ type Expr struct {
 	Fields  []string
 	Updates []Update
 	Within  *Instance // where the text stands; nil in the root module
-	Lets    []*Def    // the definitions without parameters of the LETs whose body this is
+	Lets    []*Def    // the definitions without parameters of the LETs whose body this is, in order
 }
 
 // Operands yields the expressions that x is made of: its sets, its clauses and its Args.

@@ -65,6 +65,23 @@ func (r *resolver) checkLevels() {
 	}
 }
 
+// constantUse is what stands for a constant in an instance of a module that has variables.
+type constantUse struct {
+	name         string
+	substitution source.Span
+	expr         *ir.Expr
+}
+
+// checkConstantUses refuses a substitution that would make such a constant vary. Its arguments may.
+func (r *resolver) checkConstantUses() {
+	for _, use := range r.constantUses {
+		varies := use.expr.Op == ir.Variable || use.expr.Op == ir.Call && r.levelOfDef(use.expr.Def).tier > constantLevel
+		if varies {
+			panic(source.Errorf(use.substitution, "%s is a constant of a module that has variables, so what is substituted for it must be constant too", use.name))
+		}
+	}
+}
+
 func (r *resolver) requireLevel(e *ir.Expr, at source.Span, what string, highest tier) {
 	if got := r.levelOf(e).tier; got > highest {
 		advice := ""

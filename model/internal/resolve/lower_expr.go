@@ -55,11 +55,13 @@ func (c *context) expr(e *syntax.Expr) *ir.Expr {
 // letBody lowers what follows IN, and notes on it the definitions without parameters that it uses.
 func (c *context) letBody(e *syntax.Expr) *ir.Expr {
 	body := *c.expr(e.Args[0])
+	var used []*ir.Def
 	for _, s := range c.lets[e] {
 		if def := c.nested[s]; def != nil && len(def.Params) == 0 {
-			body.Lets = append(slices.Clip(body.Lets), def)
+			used = append(used, def)
 		}
 	}
+	body.Lets = slices.Concat(used, body.Lets)
 	return &body
 }
 

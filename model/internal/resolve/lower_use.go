@@ -99,7 +99,11 @@ func (c *context) parameter(s *symbol, at source.Span, args []*ir.Expr) *ir.Expr
 	for name := s; name != nil; name = c.twins[name] {
 		if f.instance != nil {
 			if value := f.instance.substitutions[name]; value != nil {
-				return c.substitute(name, value, at, args)
+				use := c.substitute(name, value, at, args)
+				if name.kind == constant && f.instance.module.hasVariables() {
+					c.constantUses = append(c.constantUses, constantUse{name.Text, value.Span, use})
+				}
+				return use
 			}
 		} else if o := c.overrides[name]; o != nil {
 			return c.overridden(o, site{frame: f}, at, args)

@@ -56,10 +56,11 @@ type resolver struct {
 	variables map[*symbol]int
 	overrides map[*symbol]*override
 	// prefixed holds the overrides of names such as I!Op.
-	prefixed map[[2]*symbol]*override
-	levels   map[*ir.Def]level
-	frames   int
-	depth    int
+	prefixed     map[[2]*symbol]*override
+	levels       map[*ir.Def]level
+	constantUses []constantUse
+	frames       int
+	depth        int
 }
 
 // Load reads, checks and resolves a model. A fault in it is a *source.Error.
@@ -137,6 +138,7 @@ func (r *resolver) program(cfg *config.Config) *ir.Program {
 	for _, name := range cfg.Possible {
 		r.possible(p, name)
 	}
+	r.checkConstantUses()
 	return p
 }
 

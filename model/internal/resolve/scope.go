@@ -72,6 +72,10 @@ type module struct {
 	searched bool
 }
 
+func (m *module) hasVariables() bool {
+	return slices.ContainsFunc(m.parameters, func(s *symbol) bool { return s.kind == variable })
+}
+
 // member returns a definition that an instance of the module offers.
 func (m *module) member(name syntax.Name) *symbol {
 	s := m.scope.names[name.Text]

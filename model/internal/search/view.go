@@ -88,14 +88,11 @@ func (w *worker) disagreement(merged, kept []value.ID, level int) string {
 	other, _ := w.lookAhead(kept, level)
 	atom := differingAtom(w.plan.StateAtoms, own.atoms, other.atoms)
 	for _, view := range slices.SortedFunc(maps.Keys(own.steps), w.Compare) {
-		mine := own.steps[view]
-		theirs, leadsThere := other.steps[view]
-		if atom == nil && !leadsThere && mine != nil {
+		mine, theirs := own.steps[view], other.steps[view]
+		if theirs == nil {
 			return "the views that their steps lead to"
 		}
-		if mine != nil && theirs != nil {
-			atom = cmp.Or(atom, w.unmatchedAtom(mine, theirs), w.unmatchedAtom(theirs, mine))
-		}
+		atom = cmp.Or(atom, w.unmatchedAtom(mine, theirs), w.unmatchedAtom(theirs, mine))
 	}
 	if atom == nil {
 		return ""
@@ -104,7 +101,6 @@ func (w *worker) disagreement(merged, kept []value.ID, level int) string {
 }
 
 // outlook holds the temporal atoms of a state, and those of its steps by the view that they lead to.
-// A view that is reached only past the constraints has no steps.
 type outlook struct {
 	atoms []uint64
 	steps map[value.ID][][]uint64
@@ -128,16 +124,11 @@ func (w *worker) lookAhead(state []value.ID, level int) (o outlook, broken *eval
 		if brokenStep != nil {
 			return o, brokenStep
 		}
-		if g == nil {
-			continue
-		}
-		view := w.plan.View.Value()
-		steps := o.steps[view]
-		if inBounds {
+		if g != nil && inBounds {
+			view := w.plan.View.Value()
 			w.between(state, w.successor(i), level)
-			steps = append(steps, appendBits(nil, w.plan.StepAtoms, possible))
+			o.steps[view] = append(o.steps[view], appendBits(nil, w.plan.StepAtoms, possible))
 		}
-		o.steps[view] = steps
 	}
 	return o, nil
 }

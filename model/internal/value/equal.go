@@ -16,7 +16,7 @@ func (h *Heap) Equal(a, b ID) bool {
 		return true
 	}
 	if !h.apart(a, b) {
-		h.FailToCompare(a, b)
+		h.failToCompare(a, b)
 	}
 	return false
 }
@@ -34,8 +34,7 @@ func (h *Heap) EqualItems(a, b []ID) bool {
 	return !h.apartAnywhere(a, b) && slices.EqualFunc(a, b, h.Equal)
 }
 
-// FailToCompare reports two values that are neither equal nor apart.
-func (h *Heap) FailToCompare(a, b ID) {
+func (h *Heap) failToCompare(a, b ID) {
 	switch {
 	case h.Kind(a) != h.Kind(b), h.Kind(a) == KindDecimal:
 		Failf("cannot compare %s with %s", h.Show(a), h.Show(b))
@@ -73,7 +72,7 @@ func (h *Heap) apartAtOnce(a, b ID) bool {
 		switch {
 		case x.length == 0, y.length == 0:
 			return true
-		case a.IsListed() && (!h.isTidy(a) || !h.isTidy(b)):
+		case a.IsListed() && (!h.IsTidy(a) || !h.IsTidy(b)):
 			return false
 		case x.about != y.about:
 			a, b = h.Domain(a), h.Domain(b)
@@ -86,8 +85,8 @@ func (h *Heap) apartAtOnce(a, b ID) bool {
 	return a.IsScalar() && Alike(a, b) || a.IsModelValue() || b.IsModelValue() || h.Kind(a) == KindInt && h.Kind(b) == KindInt
 }
 
-// isTidy reports whether each member of a listed set is apart at once from the next, and so from all others.
-func (h *Heap) isTidy(set ID) bool {
+// IsTidy reports whether each member of a listed set is apart at once from the next, and so from all others.
+func (h *Heap) IsTidy(set ID) bool {
 	members := h.Items(set)
 	if len(members) < 2 || members[0].IsScalar() && Alike(members[0], members[len(members)-1]) {
 		return true
@@ -143,7 +142,7 @@ func (h *Heap) isCountable(set ID) bool {
 	if !set.IsListed() {
 		return !slices.ContainsFunc(h.operands(set), func(part ID) bool { return !h.isCountable(part) })
 	}
-	if h.isTidy(set) || h.pairs.get(pairCountable, set) == True {
+	if h.IsTidy(set) || h.pairs.get(pairCountable, set) == True {
 		return true
 	}
 	members := h.Items(set)
@@ -176,6 +175,13 @@ func (h *Heap) apartFromOthers(members []ID, x ID) bool {
 	return true
 }
 
+// RequireApart fails unless x is apart from each member of a listed set that is not x itself.
+func (h *Heap) RequireApart(set, x ID) {
+	if !h.apartFromRest(set, x) {
+		h.failInDoubt()
+	}
+}
+
 // apartFromRest is apartFromOthers for a listed set, whose order spares most of the comparisons.
 func (h *Heap) apartFromRest(set, x ID) bool {
 	members := h.Items(set)
@@ -186,7 +192,7 @@ func (h *Heap) apartFromRest(set, x ID) bool {
 		return true
 	case h.isComparableWithMembers(set, x):
 		return true
-	case len(members) > h.Scanned && h.isTidy(set):
+	case len(members) > h.Scanned && h.IsTidy(set):
 		i, found := h.search(members, x)
 		if found || (i == 0 || h.apartAtOnce(members[i-1], x)) && (i == len(members) || h.apartAtOnce(x, members[i])) {
 			return true

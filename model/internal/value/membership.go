@@ -40,7 +40,7 @@ func (h *Heap) failInDoubt() {
 	if h.doubt.set != None {
 		Failf("cannot tell whether %s is in %s", h.Show(h.doubt.value), h.Show(h.doubt.set))
 	}
-	h.FailToCompare(h.doubt.value, h.doubt.other)
+	h.failToCompare(h.doubt.value, h.doubt.other)
 }
 
 // Contains is TLA+'s \in.

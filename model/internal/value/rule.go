@@ -53,7 +53,7 @@ func (h *Heap) applyRule(rule, key ID) ID {
 		h.failOutside(rule, key)
 	}
 	for ; h.form(rule) == formChangedRule; rule = h.Items(rule)[0] {
-		if change := h.Items(rule); change[1] == key {
+		if change := h.Items(rule); h.Equal(change[1], key) {
 			return change[2]
 		}
 	}

@@ -48,9 +48,7 @@ func (h *Heap) Remove(set, x ID) ID {
 		return h.Difference(set, h.Set(x))
 	}
 	members := h.Items(set)
-	if !h.apartFromRest(set, x) {
-		h.failInDoubt()
-	}
+	h.RequireApart(set, x)
 	i := h.Position(members, x)
 	if i < 0 {
 		return set
