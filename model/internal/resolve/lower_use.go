@@ -100,7 +100,7 @@ func (c *context) parameter(s *symbol, at source.Span, args []*ir.Expr) *ir.Expr
 		if f.instance != nil {
 			if value := f.instance.substitutions[name]; value != nil {
 				use := c.substitute(name, value, at, args)
-				if name.kind == constant && f.instance.module.hasVariables() {
+				if name.kind == constant && f.instance.module.hasVariables() && !c.mayBeOverridden(value) {
 					c.constantUses = append(c.constantUses, constantUse{name.Text, value.Span, use})
 				}
 				return use
@@ -115,6 +115,13 @@ func (c *context) parameter(s *symbol, at source.Span, args []*ir.Expr) *ir.Expr
 		return c.in(f.parent).parameter(s, at, args)
 	}
 	return &ir.Expr{Op: ir.Invalid, Span: at, Text: "the constant " + s.Text + " has no value"}
+}
+
+// mayBeOverridden reports whether a substitution is a name whose meaning the configuration gives.
+// TLC lets that be an action, and published specs rely on it.
+func (r *resolver) mayBeOverridden(value *syntax.Expr) bool {
+	target := r.references[value].target
+	return target != nil && (target.kind == constant || r.overrides[target] != nil)
 }
 
 func primitiveCall(s *symbol, at source.Span, args []*ir.Expr) *ir.Expr {
