@@ -57,6 +57,17 @@ func TestADesignIsSplitIntoWhatHoldsAndWhatIsBroken(t *testing.T) {
 	must(os.Stat(filepath.Join(m.out, "audit/toy/Finishes.itf.json")))
 }
 
+func TestASpecThatRulesADesignOutIsNamedOnceAndDoesNotPass(t *testing.T) {
+	m := newModule(t, edit{spec, "VARIABLES", "ASSUME CompareAndSet\n\nVARIABLES"})
+	findings := must(Design(t.Context(), m.target(), DesignOptions{}))
+	var text strings.Builder
+	findings.Write(&text, func(f Finding) string { return f.Trace })
+	wantWords(t, text.String(), "not judged: NoLostUpdate, Finishes", "incomplete: 0 hold, 0 broken, 2 incomplete")
+	if strings.Count(text.String(), "Counter.tla does not describe this design") != 1 {
+		t.Error(text.String())
+	}
+}
+
 func TestPlantedBugsAreCounted(t *testing.T) {
 	const harmless = library + " New: drop rest()"
 	m := newModule(t, edit{library, "func New() *Counter { return", "func rest() {}\n\nfunc New() *Counter { rest(); return"})

@@ -41,6 +41,7 @@ type Finding struct {
 
 	HoldsIn    []string `json:"holds_in,omitempty"`   // configurations that were searched to the end
 	Unfinished []string `json:"unfinished,omitempty"` // those that were too large, or ended in the error given
+	Unmodelled string   `json:"unmodelled,omitempty"` // a spec that has the property, but whose assumptions rule the design out
 	BrokenIn   string   `json:"broken_in,omitempty"`
 	Steps      int      `json:"steps,omitempty"`
 	// Trace is the counterexample's file, and Replay its run on the code without the same safeguards.
@@ -93,7 +94,7 @@ func auditDesign(ctx context.Context, s *checker.Suite, o DesignOptions) (err er
 		switch {
 		case f.BrokenIn != "":
 			f.Result = checker.Fail
-		case len(f.Unfinished) > 0:
+		case len(f.Unfinished) > 0 || f.Unmodelled != "":
 			f.Result = checker.Incomplete
 		}
 		tell(event{Finding: f})
@@ -171,6 +172,8 @@ func (d *designer) search(ctx context.Context, setup checker.Setup) error {
 			switch f := d.finding(property); {
 			case result.Verdict == model.OK:
 				f.HoldsIn = append(f.HoldsIn, setup.Name())
+			case ruledOut(result):
+				f.Unmodelled = filepath.Base(setup.Spec)
 			case cut:
 				f.Unfinished = append(f.Unfinished, setup.Name())
 			default:
@@ -180,6 +183,11 @@ func (d *designer) search(ctx context.Context, setup checker.Setup) error {
 		break
 	}
 	return nil
+}
+
+// ruledOut reports whether an ASSUME is false. A false POSTCONDITION has the same verdict, but comes after a search.
+func ruledOut(result model.Result) bool {
+	return result.Verdict == model.Assumption && result.Distinct == 0
 }
 
 func promises(m *model.Model) []string { return slices.Concat(m.Invariants(), m.Properties()) }

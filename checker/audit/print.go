@@ -135,6 +135,9 @@ func (f Finding) summary() string {
 	if f.BrokenIn != "" {
 		return fmt.Sprintf("in %s, in %s: %s on the code", f.BrokenIn, english.Plural(f.Steps, "step", ""), f.Replay.Result)
 	}
+	if f.Unmodelled != "" {
+		return f.Unmodelled + " does not describe this design: one of its assumptions is false"
+	}
 	holds := "in " + strings.Join(f.HoldsIn, ", ")
 	if len(f.Unfinished) == 0 {
 		return holds
@@ -147,9 +150,14 @@ func (f *Findings) Write(w io.Writer, repeat func(Finding) string) {
 	words := map[checker.Result]string{checker.Pass: "holds", checker.Fail: "broken", checker.Incomplete: "incomplete"}
 	totals, system := map[checker.Result]int{}, ""
 	for _, finding := range f.Properties {
-		if totals[finding.Result]++; finding.System != system {
+		totals[finding.Result]++
+		if finding.System != system {
 			system = finding.System
 			fmt.Fprintf(w, "%s\n  has:   %s\n  lacks: %s\n", system, cmp.Or(strings.Join(finding.Has, ", "), "nothing"), cmp.Or(strings.Join(finding.Lacks, ", "), "nothing"))
+		}
+		if finding.Result == checker.Incomplete && finding.Unmodelled != "" {
+			f.writeUnmodelled(w, finding)
+			continue
 		}
 		fmt.Fprintf(w, "%-10s %-17s %s\n", words[finding.Result], finding.Property, finding.summary())
 		if finding.Replay != nil && finding.Replay.Result != checker.Reproduced {
@@ -160,6 +168,19 @@ func (f *Findings) Write(w io.Writer, repeat func(Finding) string) {
 		}
 	}
 	fmt.Fprintf(w, "\n%s: %d hold, %d broken, %d incomplete\n", f.Result, totals[checker.Pass], totals[checker.Fail], totals[checker.Incomplete])
+}
+
+// writeUnmodelled names all the properties of a spec that rules the design out, when it comes to the first.
+func (f *Findings) writeUnmodelled(w io.Writer, finding Finding) {
+	var unjudged []string
+	for _, other := range f.Properties {
+		if other.System == finding.System && other.Unmodelled == finding.Unmodelled && other.Result == checker.Incomplete {
+			unjudged = append(unjudged, other.Property)
+		}
+	}
+	if unjudged[0] == finding.Property {
+		fmt.Fprintf(w, "%-10s %s\n%-10s not judged: %s\n", "incomplete", finding.summary(), "", strings.Join(unjudged, ", "))
+	}
 }
 
 // Write writes the bug's row of the table.
