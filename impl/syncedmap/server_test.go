@@ -208,6 +208,30 @@ func TestMapsSurviveARestoreAndAFailover(t *testing.T) {
 	}
 }
 
+// The address is pointed at another server while the old one stays up, so only the pool's connections move.
+func TestTheListenerFollowsThePoolToAnotherServer(t *testing.T) {
+	t.Parallel()
+	former, w := onServer(t, sharedServer(t)), onServer(t, backend.StartFor(t, false))
+	var address atomic.Pointer[pgxpool.Pool]
+	address.Store(former.schema.Pool)
+	pool := w.pool(func(config *pgxpool.Config) {
+		config.BeforeConnect = func(_ context.Context, connection *pgx.ConnConfig) error {
+			*connection = *address.Load().Config().ConnConfig
+			return nil
+		}
+	})
+	reader := w.replica(pool, nil)
+	w.setAndSee(reader, "left behind", "v")
+	writer := w.replica(w.pool(nil), nil)
+
+	address.Store(w.schema.Pool)
+	pool.Reset()
+	w.setAndSee(writer, "new", "v")
+	w.converge("f", reader)
+	w.setAndSee(writer, "newer", "v")
+	w.converge("f", reader)
+}
+
 // A snapshot taken while the restore is under way would see its new tables as empty.
 func TestAHydrateWaitsForARestore(t *testing.T) {
 	w := onServer(t, sharedServer(t))

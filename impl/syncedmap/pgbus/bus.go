@@ -2,8 +2,9 @@
 // and NOTIFY.
 //
 // All subjects share one channel. Each subject's messages arrive in commit
-// order, and no subject waits for another. A message too large for a notification travels through a spill row. Messages
-// sent while the listener is down are lost, and subscribers are told so.
+// order, and no subject waits for another. A message too large for a
+// notification travels through a spill row. Messages sent while the listener is
+// down are lost, and subscribers are told so.
 package pgbus
 
 import (
@@ -14,6 +15,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/internal/names"
@@ -48,8 +50,9 @@ type Config struct {
 	// Dial opens the listener's connection, with the same search path as the
 	// pool. The default connects as the pool does, hooks included.
 	Dial func(context.Context) (Listener, error)
-	// Heartbeat is how often the listener checks that its session lives, and
-	// that the bus's tables were not replaced. The default is one second.
+	// Heartbeat is how often the listener checks that its session lives, that
+	// the bus's tables were not replaced, and that the pool still reaches the same
+	// server. The default is one second.
 	Heartbeat time.Duration
 	// Timeout bounds that check, a connection attempt and each query, and how
 	// long the server waits for a listener that does not read. The default is 10 seconds.
@@ -74,6 +77,8 @@ type Bus struct {
 	life    context.Context // ends at Close
 	end     context.CancelFunc
 	workers sync.WaitGroup
+
+	poolServer atomic.Int64 // see notePoolServer; zero if unknown
 
 	mu      sync.Mutex
 	lanes   map[string]*lane // by subject
@@ -102,6 +107,7 @@ func Open(ctx context.Context, db pgdb.DB, config Config) (*Bus, error) {
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.workers.Go(func() { b.listen(listener) })
+	b.workers.Go(func() { retry.Every(b.life, config.Heartbeat, b.notePoolServer) })
 	b.workers.Go(func() { retry.Every(b.life, spillPurgePeriod, b.purgeSpill) })
 	return b, nil
 }

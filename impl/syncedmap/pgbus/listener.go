@@ -31,6 +31,9 @@ END $$`
 	IF current_setting('pgbus.tables') IS DISTINCT FROM ` + tablesSQL + ` THEN
 		RAISE 'the tables of the bus were restored or created again';
 	END IF;
+	IF %d NOT IN (0, ` + serverIDSQL + `) THEN
+		RAISE 'the pool has moved to another server';
+	END IF;
 END $$`
 )
 
@@ -94,6 +97,7 @@ func (b *Bus) connect(ctx context.Context) (Listener, error) {
 		b.hangUp(listener)
 		return nil, err
 	}
+	b.poolServer.Store(0) // the probe has just shown that both reach one server
 	return listener, nil
 }
 
@@ -170,7 +174,7 @@ func (b *Bus) listenForOneBeat(listener Listener) error {
 	}
 	check, cancel := context.WithTimeout(b.life, b.config.Timeout)
 	defer cancel()
-	if _, err := listener.Exec(check, heartbeatSQL); err != nil {
+	if _, err := listener.Exec(check, fmt.Sprintf(heartbeatSQL, b.poolServer.Load())); err != nil {
 		return fmt.Errorf("pgbus: heartbeat: %w", err)
 	}
 	return nil

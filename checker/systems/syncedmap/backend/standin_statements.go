@@ -25,6 +25,8 @@ func (tx *transaction) run(sql string, args []any) []row {
 	switch name := Name(sql); name {
 	case "identify":
 		return []row{{tx.Version, tx.Encoding}}
+	case "server":
+		return []row{{int64(1)}}
 	case "begin":
 		tx.open, tx.snapshot = true, strings.Contains(sql, "REPEATABLE READ")
 	case "commit":
