@@ -74,6 +74,7 @@ func (v *View) tick(late time.Duration) {
 	if time.Since(v.rounds.beatAt) >= v.config.Heartbeat {
 		v.rounds.beatAt = time.Now()
 		v.beat()
+		v.retrySeeds()
 	}
 	// The suspicion itself comes back over most bridges, which saves asking those.
 	if v.rounds.doubting && v.clock.now-v.rounds.doubtedAt >= v.config.Heartbeat/2 {

@@ -65,6 +65,17 @@ func (v *View) addSeeds(given []string) {
 	v.machine.SetSeeds(v.seeds.addrs())
 }
 
+// retrySeeds gives a node that is alone the seeds back that led to itself. Beyond loopback, one
+// may be a load balancer, and lead elsewhere next time.
+func (v *View) retrySeeds() {
+	remote := func(s *seed) bool { return !onLoopback(s.given) }
+	if v.alone() && slices.ContainsFunc(v.seeds, remote) {
+		v.machine.SetSeeds(v.seeds.addrs())
+	}
+}
+
+func (v *View) alone() bool { return len(v.machine.Bridges()) == 0 }
+
 // follow keeps a name's addresses up to date until the view is closed.
 func (v *View) follow(s *seed) {
 	for {
@@ -82,7 +93,7 @@ func (v *View) follow(s *seed) {
 				s.addrs = addrs
 				v.machine.SetSeeds(v.seeds.addrs())
 			}
-			if len(v.machine.Bridges()) == 0 {
+			if v.alone() {
 				pause = min(pause, v.config.Retry)
 			}
 		})

@@ -89,27 +89,33 @@ func TestClientTriesEveryAddressOfAName(t *testing.T) {
 	})
 }
 
-// roundRobin is a Network without a Resolver, on which a name leads to one address after another.
+// roundRobin is a Network without a Resolver, on which one seed leads to one host after another.
 type roundRobin struct {
 	topology.Network
+	seed  string
 	dials atomic.Int64
 }
 
 func (r *roundRobin) Dial(ctx context.Context, addr string) (net.Conn, error) {
-	if strings.HasPrefix(addr, service) {
+	if addr == r.seed {
 		addr = ip(int(r.dials.Add(1))) + ":7000"
 	}
 	return r.Network.Dial(ctx, addr)
 }
 
-func TestNameThatLedToOneselfIsDialledAgain(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		memory := network.New(network.Options{})
-		first, second := pod(memory, 1), pod(memory, 2)
-		first.Network = &roundRobin{Network: first.Network}
-		second.Seeds = nil
-		awaitCluster(t, start(t, second), start(t, first))
-	})
+func TestSeedThatLedToOneselfIsDialledAgain(t *testing.T) {
+	for kind, seed := range map[string]string{"a name": service + ":7000", "a load balancer": outside} {
+		t.Run(kind, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				memory := network.New(network.Options{})
+				first, second := pod(memory, 1), pod(memory, 2)
+				first.Seeds = []string{seed}
+				first.Network = &roundRobin{Network: first.Network, seed: seed}
+				second.Seeds = nil
+				awaitCluster(t, start(t, second), start(t, first))
+			})
+		})
+	}
 }
 
 func TestJoin(t *testing.T) {
