@@ -209,6 +209,9 @@ func (c *conn) write() {
 			c.view.mu.Unlock()
 		}
 		if err != nil {
+			// The peer's last words, such as its farewell, may wait unread. The reader ends the
+			// connection once it has had them.
+			sleep(c.ctx, c.view.clock.tick)
 			c.close()
 			return
 		}

@@ -165,6 +165,19 @@ func TestShortOutages(t *testing.T) {
 	}
 }
 
+// The node hears that the far member is up while it still suspects it, and drops it before the hub
+// has called back to be told of that.
+func TestReturnAtTheEndOfGrace(t *testing.T) {
+	runTrial(t, 3, true, starShape, func(c *trial) {
+		c.net.Split(1)
+		await(c.t, "a suspicion", func() bool { return c.nodes[1].Members()[2].Suspect })
+		c.net.Heal()
+		c.net.Block(0, 1, network.Refuse)
+		time.Sleep(grace + time.Second)
+		c.healAndExpectWhole()
+	})
+}
+
 func TestNodeReachesOnePeer(t *testing.T) {
 	atBothSizes(t, func(c *trial) {
 		c.strand(5, 9)

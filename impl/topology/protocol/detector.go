@@ -25,9 +25,19 @@ func (c *Core) Elapse(passed, grace time.Duration) {
 		c.convict(r)
 
 		// The fault is probably this node's own. On its return it must not accuse the rest.
-		r.hushed = c.lostMost(r)
+		r.hushed = c.lostMost(r) && r.disputedBy == ""
 
 		c.rearm(func(string) bool { return true })
+	}
+}
+
+// noteDispute remembers a peer that lists a suspect, until it shows that it has heard the tombstone.
+// That peer will not repeat its news, so only the tombstone, once told, can bring the member back.
+func (r *record) noteDispute(e Entry, via string) {
+	if e.Up && via != "" {
+		r.disputedBy = via
+	} else if via == r.disputedBy {
+		r.disputedBy = ""
 	}
 }
 

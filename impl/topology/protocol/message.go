@@ -43,6 +43,11 @@ func (e Entry) supersedes(old Entry) bool {
 	return old.Up && !e.Up || e.Left && !old.Left
 }
 
+// namesakeLeft reports whether e is the farewell of a second node with the ID of one that is up.
+func (e Entry) namesakeLeft(known Entry) bool {
+	return e.Left && known.Up && e.Addr != known.Addr && e.Incarnation <= known.Incarnation
+}
+
 func tombstone(p Peer) Entry {
 	p.Meta = ""
 	return Entry{Peer: p, Life: TombstoneLife}

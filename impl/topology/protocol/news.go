@@ -53,6 +53,12 @@ func (c *Core) learn(e Entry, via string) *record {
 	if r != nil && r.hushed {
 		r = nil
 	}
+	if r != nil && e.namesakeLeft(r.Entry) {
+		return nil
+	}
+	if r != nil && r.suspect {
+		r.noteDispute(e, via)
+	}
 	if r == nil && !e.Up && e.Life == 0 {
 		return nil
 	}

@@ -16,6 +16,8 @@ type record struct {
 	waited time.Duration
 	// hushed marks a tombstone that is told to nobody, and that any news replaces.
 	hushed bool
+	// disputedBy is an outbound connection that said that this suspect is up, and has not taken it back.
+	disputedBy string
 	// source is the outbound connection that the entry came over, if any.
 	source string
 	// via is the outbound connection that this member depends on, if no bridge watches it.
