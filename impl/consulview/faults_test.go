@@ -3,6 +3,7 @@ package consulview_test
 import (
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -161,7 +162,7 @@ func TestReadsAreFew(t *testing.T) {
 		pass(time.Minute)
 		expectReads("in a quiet minute", 6, 8)
 		for i := range 1000 {
-			must(c.operator.KV().Put(&api.KVPair{Key: key, Value: fmt.Append(nil, i)}, nil))
+			must(c.operator.KV().Put(&api.KVPair{Key: key, Value: []byte("a"), Flags: uint64(i % 2)}, nil))
 			pass(time.Millisecond)
 		}
 		expectReads("in a second of constant change", 40, 44)
@@ -264,4 +265,32 @@ func TestViewBearsWithSevenFailedTriesAtTheKey(t *testing.T) {
 		}
 		c.expectMembers("a")
 	})
+}
+
+// Each renewal reaches Consul and keeps the session alive, but it or its confirmation is answered too late.
+func TestLeaderThatIsTooSlowToKeepALeaseMakesWay(t *testing.T) {
+	for _, latency := range []time.Duration{callTimeout * 6 / 10, 2 * callTimeout} {
+		simulate(t, func(c cluster) {
+			var delay atomic.Int64
+			a := c.view("a")
+			a.Next = wire.Transport(func(request *http.Request) (*http.Response, error) {
+				response, err := c.consul.RoundTrip(request)
+				select {
+				case <-time.After(time.Duration(delay.Load())):
+					return response, err
+				case <-request.Context().Done():
+					return nil, request.Context().Err()
+				}
+			})
+			a.start()
+			b := c.started("b")
+			delay.Store(int64(latency))
+			for try := 0; try < 20 && !b.IsLeader(); try++ { // by chance, a can take the key again
+				c.watchOverlap(recovery, a, b)
+			}
+			if !b.IsLeader() {
+				c.Errorf("nobody leads while a's replies take %v", latency)
+			}
+		})
+	}
 }

@@ -80,9 +80,20 @@ func (e *election) raise(ctx context.Context, floor uint64) error {
 
 // shareFloor writes the view's floor to a key that has fallen below it, unless that has changed again.
 func (e *election) shareFloor(ctx context.Context, seen keyState) error {
+	return e.mend(ctx, seen, e.memory.floor())
+}
+
+// restoreID writes the leader's ID to a key that lost it, as when an operator set its flags.
+func (e *election) restoreID(ctx context.Context, seen keyState) error {
+	seen.value = []byte(e.config.ID)
+	return e.mend(ctx, seen, seen.floor)
+}
+
+// mend does nothing if the key has changed, since the watch will read it again.
+func (e *election) mend(ctx context.Context, seen keyState, floor uint64) error {
 	ctx, cancel := e.call(ctx)
 	defer cancel()
-	err := e.setFloor(ctx, seen, e.memory.floor())
+	err := e.setFloor(ctx, seen, floor)
 	if errors.Is(err, errChanged) {
 		return nil
 	}

@@ -3,6 +3,7 @@ package consulview_test
 import (
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -153,4 +154,32 @@ func TestMarkOfAnotherLockIsNoFloor(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The command consul kv put -flags also empties the value, which holds the leader's ID.
+func TestLeaderKeepsItsNameWhenAnOperatorSetsAFloorThatItIsAbove(t *testing.T) {
+	simulate(t, func(c cluster) {
+		c.raiseFloor(1000)
+		a := c.started("a")
+		term := a.expectLeads()
+		var told []string
+		go func() {
+			for leader := range c.view("looker").Leaders(c.Context()) {
+				told = append(told, leader.ID)
+			}
+		}()
+		for _, flags := range []uint64{term.Token(), 5} {
+			pass(time.Second)
+			must(c.operator.KV().Put(&api.KVPair{Key: key, Flags: flags}, nil))
+			pass(time.Second)
+			pair, _, err := c.operator.KV().Get(key, nil)
+			if string(must(pair, err).Value) != "a" || pair.Flags != term.Token() {
+				c.Errorf("after a floor of %d, the key is %+v", flags, pair)
+			}
+		}
+		c.expectEnded(term, nil)
+		if !slices.Equal(told, []string{"a"}) {
+			c.Errorf("Leaders yielded %q", told)
+		}
+	})
 }

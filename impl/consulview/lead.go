@@ -21,20 +21,15 @@ type Work func(ctx context.Context, token uint64) error
 //
 // Stop does not wait for the work. It makes Lead return ErrStopped.
 func (v *View) Lead(ctx context.Context, work Work) error {
-	if !v.working.CompareAndSwap(false, true) {
-		return errors.New("consulview: Lead is already running on this view")
-	}
-	defer v.working.Store(false)
-	defer v.Stop()
-
-	r, joined := v.keepStarting(ctx)
-	if !joined {
-		return nil
-	}
 	taking, stopTaking := context.WithCancel(ctx)
 	defer stopTaking()
-	defer context.AfterFunc(r.ctx, stopTaking)()
+	if !v.beginLead(stopTaking) {
+		return errors.New("consulview: Lead is already running on this view")
+	}
+	defer v.endLead()
+	defer v.Stop()
 
+	v.keepStarting(taking)
 	for event := range v.Events(taking) {
 		if !event.Leading {
 			continue
@@ -50,20 +45,45 @@ func (v *View) Lead(ctx context.Context, work Work) error {
 	return nil
 }
 
-// keepStarting reports false if ctx ends before a Start has succeeded.
-func (v *View) keepStarting(ctx context.Context) (r run, joined bool) {
+// beginLead reports false if Lead is running already.
+func (v *View) beginLead(stop context.CancelFunc) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.stopLead != nil {
+		return false
+	}
+	v.stopLead = stop
+	return true
+}
+
+func (v *View) endLead() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.stopLead = nil
+}
+
+// interruptLead makes Lead take no further term, even if it has yet to join.
+func (v *View) interruptLead() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.stopLead != nil {
+		v.stopLead()
+	}
+}
+
+// keepStarting returns when a Start has succeeded or ctx has ended.
+func (v *View) keepStarting(ctx context.Context) {
 	retry := newBackoff(v.config)
 	for ctx.Err() == nil {
-		r, err := v.start(ctx)
+		err := v.Start(ctx)
 		if err == nil {
-			return r, true
+			return
 		}
 		if ctx.Err() == nil {
 			v.log.Warn("could not join the election", "error", err)
 		}
 		sleep(ctx, retry.next())
 	}
-	return run{}, false
 }
 
 // serve does one term's work, and reports whether Lead is to return.
@@ -77,7 +97,8 @@ func (v *View) serve(ctx context.Context, term *Term, work Work) (finished bool,
 	if endedBy(working, err) || endedBy(ctx, err) {
 		err = nil
 	}
-	if ctx.Err() != nil || term.ctx.Err() == nil {
+	current, _ := v.Term() // which reads the clock, as the lease may have ended ahead of its timer
+	if ctx.Err() != nil || current == term {
 		return true, err
 	}
 	if err != nil {

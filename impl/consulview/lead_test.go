@@ -151,3 +151,37 @@ func TestStopEndsLeadAndASecondLeadIsRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestStopEndsALeadThatHasNotJoinedYet(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a := c.view("a")
+		heal := a.fail(wire.Refuse)
+		finish := a.lead((&workshop{t: c.T}).job(0))
+		pass(time.Second)
+		a.Stop()
+		heal()
+		pass(time.Minute)
+		led := a.IsLeader()
+		if err := finish(); led || !errors.Is(err, consulview.ErrStopped) {
+			c.Errorf("Lead returned %v, and the view led after Stop: %t", err, led)
+		}
+	})
+}
+
+// After a process has been paused, its work can fail before the timer has ended the term.
+func TestLeadGoesOnIfItsWorkFailsJustAsTheLeaseEnds(t *testing.T) {
+	for range 50 { // as either may run first
+		simulate(t, func(c cluster) {
+			a := c.view("a")
+			finish := a.lead(func(context.Context, uint64) error {
+				a.fail(wire.Refuse)
+				time.Sleep(lease)
+				return errors.New("the resource refused the token")
+			})
+			pass(lease + time.Second)
+			if err := finish(); err != nil {
+				c.Fatalf("Lead gave up with %v", err)
+			}
+		})
+	}
+}

@@ -62,6 +62,9 @@ func (v *View) Leaders(ctx context.Context) iter.Seq2[Member, error] {
 				continue
 			}
 			holder := found.holder()
+			if told != nil && holder == (Member{Session: told.Session}) {
+				holder = *told // an operator's write emptied the ID, which the leader will write back
+			}
 			if (told == nil || *told != holder) && !yield(holder, nil) {
 				return
 			}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -18,7 +17,6 @@ type View struct {
 	// lifecycle is the lock that Start and Stop hold while they call Consul.
 	// It is a channel so that Start can give up waiting for it.
 	lifecycle chan struct{}
-	working   atomic.Bool // Lead is running
 
 	mu       sync.Mutex // never held during a call to Consul or to the user's code
 	run      *run       // nil while stopped
@@ -29,6 +27,8 @@ type View struct {
 	nextTerm chan struct{} // closed and replaced when a term begins
 	keyErr   error         // why the watch's last round failed, if it did
 	stats    Stats
+
+	stopLead context.CancelFunc // nil unless Lead is running
 }
 
 // A run is the time from one Start to the next Stop.
@@ -63,30 +63,25 @@ func New(config Config) (*View, error) {
 // Cancelling ctx abandons Start, but has no effect afterwards. Its values reach every
 // call to Consul and every term's context.
 func (v *View) Start(ctx context.Context) error {
-	_, err := v.start(ctx)
-	return err
-}
-
-func (v *View) start(ctx context.Context) (run, error) {
 	select {
 	case v.lifecycle <- struct{}{}:
 		defer func() { <-v.lifecycle }()
 	case <-ctx.Done():
-		return run{}, fmt.Errorf("consulview: start: %w", context.Cause(ctx))
+		return fmt.Errorf("consulview: start: %w", context.Cause(ctx))
 	}
 	r, fresh := v.beginRun(ctx)
 	if !fresh {
-		return r, nil
+		return nil
 	}
 	v.consul.open()
 	if err := v.join(ctx, r); err != nil {
 		v.countFailure(err)
 		v.leave()
-		return run{}, fmt.Errorf("consulview: start: %w", err)
+		return fmt.Errorf("consulview: start: %w", err)
 	}
 	go v.keepSession(r)
 	go v.watch(r)
-	return r, nil
+	return nil
 }
 
 func (v *View) beginRun(ctx context.Context) (r run, fresh bool) {
@@ -119,6 +114,7 @@ func (v *View) join(ctx context.Context, r run) error {
 func (v *View) Stop() {
 	v.lifecycle <- struct{}{}
 	defer func() { <-v.lifecycle }()
+	v.interruptLead()
 	v.leave()
 }
 

@@ -2,6 +2,7 @@ package consulview
 
 import (
 	"context"
+	"time"
 
 	"golang.org/x/time/rate"
 )
@@ -53,6 +54,8 @@ func (v *View) watch(r run) {
 			w.endRound("could not read the key", err)
 		case s.settled && found.token() < floor:
 			w.endRound("could not share the floor", v.consul.shareFloor(w.run.ctx, found.keyState))
+		case s.term != nil && found.holder().ID != v.config.ID:
+			w.endRound("could not write the ID back", v.consul.restoreID(w.run.ctx, found.keyState))
 		case s.settled:
 			w.endRound("", nil)
 			index = nextIndex(index, found.latest)
@@ -61,6 +64,9 @@ func (v *View) watch(r run) {
 		case s.session != "":
 			won, err = v.campaign(w.run.ctx, w.run, s.session)
 			w.endRound("could not try the lock", err)
+		}
+		if session := w.overdue(); session != "" && w.run.ctx.Err() == nil {
+			w.giveUp(session)
 		}
 		index = 0
 		// The end of a lock-delay wakes no watch, so a refusal is retried on a timer too.
@@ -144,6 +150,17 @@ func (w *watcher) noteRound(err error) (session string, stranded bool) {
 	}
 	w.keyErr = err
 	return w.session, err != nil && w.leased() && w.liveTerm() == nil
+}
+
+// overdue returns the session if it has gone without a lease for longer than Consul keeps one that is
+// not renewed. Renewals can reach Consul and be answered too late to count, and then it never expires.
+func (w *watcher) overdue() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if time.Since(w.leaseEnd) < 2*w.config.SessionTTL {
+		return ""
+	}
+	return w.session
 }
 
 func (w *watcher) giveUp(session string) {

@@ -68,7 +68,7 @@ func (e *election) meddle(op operation, c *candidate) {
 
 func (e *election) churn(write *api.WriteOptions) error {
 	for flags := range uint64(12) {
-		if _, err := e.operator.KV().Put(&api.KVPair{Key: e.key, Value: []byte(overwritten), Flags: flags}, write); err != nil {
+		if _, err := e.operator.KV().Put(&api.KVPair{Key: e.key, Value: []byte("overwritten"), Flags: flags}, write); err != nil {
 			return err
 		}
 		time.Sleep(e.record.Timing.MinBackoff / 8)

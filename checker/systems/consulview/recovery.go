@@ -12,12 +12,8 @@ import (
 	"github.com/lockstep/lockstep/impl/consulview"
 )
 
-const (
-	// overwritten is what an operator puts in place of the leader's ID.
-	overwritten = "overwritten"
-	// realPatience is how long a real election may take to recover, on a busy machine.
-	realPatience = time.Minute
-)
+// realPatience is how long a real election may take to recover, on a busy machine.
+const realPatience = time.Minute
 
 // rest lets everything under way finish, and then demands a sound election in time.
 func (e *election) rest() {
@@ -95,8 +91,7 @@ func (e *election) checkSound() error {
 	if err != nil {
 		return err
 	}
-	if len(leaders) != min(len(started), 1) || held != (len(leaders) == 1) ||
-		held && (holder.Session != leaders[0].Session || holder.ID != leaders[0].ID && holder.ID != overwritten) {
+	if len(leaders) != min(len(started), 1) || held != (len(leaders) == 1) || held && holder != leaders[0] {
 		return fmt.Errorf("of the started views %v, those that lead are %v, and Consul names %v", started, leaders, holder)
 	}
 	if announced := e.announced.Load(); announced == nil || *announced != holder {
