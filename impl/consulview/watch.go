@@ -69,6 +69,7 @@ func (v *View) watch(r run) {
 			w.giveUp(session)
 		}
 		index = 0
+		s.term = nil // it may have ended since, and must not cut short a read that does not wait
 		// The end of a lock-delay wakes no watch, so a refusal is retried on a timer too.
 		if !won {
 			sleep(w.run.ctx, retry.next())
