@@ -124,6 +124,40 @@ func TestOwnWritesShowAfterARewindWhileNoHydrateSucceeds(t *testing.T) {
 	}
 }
 
+// The old primary's snapshot has the later stamp, and arrives after the map has written to the new one.
+func TestAnOldPrimarysAnswerDoesNotHideAWriteUnderASlowClock(t *testing.T) {
+	onBoth(t, func(w *world) {
+		l := backend.NewLink(w.db)
+		m := startMap(w, textConfig{Store: w.store(l, "f")})
+		w.setClock(0)
+		w.exec(backend.BackupSQL)
+		w.fill(startMap(w, textConfig{Store: w.store(backend.NewLink(w.db), "f")}), "lost", 2)
+		answered, answer := w.latch()
+		var snapshots list[error]
+		l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
+			if snapshots.len() > 0 {
+				return backend.ErrInjected
+			}
+			snapshots.add(run())
+			<-answered
+			return nil
+		}, "scan-entries")
+		m.Refresh()
+		becomes(w, "snapshots taken", snapshots.all, []error{nil})
+
+		w.exec(backend.RestoreSQL)
+		w.exec(backend.ChangeServerSQL)
+		w.setClock(-time.Hour)
+		w.setAndSee(m, "lost0", "new")
+		answer()
+		w.until("the old snapshot is in", func() bool { return m.Stats().Hydrates == 2 })
+		w.equal("the map's own write", m.Snapshot()["lost0"], "new")
+		w.fails(m.Health(), syncstate.ErrStale)
+		l.Heal()
+		w.converge("f", m)
+	})
+}
+
 func TestRefreshFindsAnEditThoughDeltasOvertakeItsSnapshot(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})

@@ -33,7 +33,7 @@ type realWorld struct {
 func onServer(t *testing.T, server *backend.Server) realWorld {
 	schema := server.OpenFor(t)
 	w := realWorld{newWorld(t, schema), schema}
-	w.sql(`DROP FUNCTION now(), clock_timestamp()`)
+	w.sql(`DROP FUNCTION now(), clock_timestamp(), pg_postmaster_start_time()`)
 	return w
 }
 

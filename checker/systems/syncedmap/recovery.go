@@ -127,7 +127,7 @@ func (d *recoveryDriver) step(action tla.Action) error {
 		for _, r := range d.replicas {
 			_ = r.disconnect() // it may be down already
 		}
-		return d.exec(backend.RestoreSQL)
+		return errors.Join(d.exec(backend.RestoreSQL), d.exec(backend.ChangeServerSQL))
 	}
 	return checker.ErrUnknownAction
 }

@@ -40,9 +40,9 @@ func (d *recoveryDriver) values(byKey map[string]int) tla.Value {
 	return over(d.keys, func(key string) tla.Value { return tla.Int(byKey[key]) })
 }
 
-// position leaves out the stamp, since only the order of stamps is the model's.
+// position leaves out the stamp and the server, since only how they compare is the model's.
 func position(revision int64) tla.Value {
-	return tla.Record(map[string]tla.Value{"revision": tla.Int(revision), "stamp": unknown})
+	return tla.Record(map[string]tla.Value{"revision": tla.Int(revision), "stamp": unknown, "server": unknown})
 }
 
 func (d *recoveryDriver) observeMap(r *replica) tla.Value {

@@ -31,7 +31,7 @@ END $$`
 	IF current_setting('pgbus.tables') IS DISTINCT FROM ` + tablesSQL + ` THEN
 		RAISE 'the tables of the bus were restored or created again';
 	END IF;
-	IF %d NOT IN (0, ` + serverIDSQL + `) THEN
+	IF %d NOT IN (0, lockstep_server()) THEN
 		RAISE 'the pool has moved to another server';
 	END IF;
 END $$`

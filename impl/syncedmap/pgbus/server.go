@@ -6,12 +6,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 )
 
-const (
-	// A standby or a restored copy shares all that is stored, so the microsecond
-	// at which a server started is what tells it from another.
-	serverIDSQL   = `(date_part('epoch', pg_postmaster_start_time()) * 1e6)::bigint`
-	poolServerSQL = `/* lockstep:server */ SELECT ` + serverIDSQL
-)
+const poolServerSQL = `/* lockstep:server */ SELECT lockstep_server()`
 
 // notePoolServer tells the heartbeat which server the pool reaches. When an address
 // is pointed at another server and the old one stays up, the pool moves as it renews

@@ -97,7 +97,7 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 // openWithoutTestClock leaves out the clock that tests can stop, which costs a query at each reading.
 func openWithoutTestClock(b *testing.B, server *backend.Server) *backend.Schema {
 	schema := server.OpenFor(b)
-	must(schema.Pool.Exec(b.Context(), `DROP FUNCTION now(), clock_timestamp()`))(b)
+	must(schema.Pool.Exec(b.Context(), `DROP FUNCTION now(), clock_timestamp(), pg_postmaster_start_time()`))(b)
 	return schema
 }
 

@@ -182,7 +182,7 @@ func (s *Store) commit(group []*write) (last syncstate.Position, conflicts []str
 		deleted, column(upserted, (*write).key), column(upserted, (*write).value), checked, digests,
 		extra.retention, extra.owners, extra.replicas, extra.ttls,
 	}
-	err = pgdb.QueryRow(ctx, s.db, commitSQL, arguments, &last.Revision, &last.Stamp, &conflicts)
+	err = pgdb.QueryRow(ctx, s.db, commitSQL, arguments, &last.Revision, &last.Stamp, &conflicts, &last.Server)
 	return last, conflicts, err
 }
 

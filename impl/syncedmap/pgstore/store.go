@@ -28,7 +28,7 @@ const (
 	// waits for a restore without taking the snapshot, as a SELECT would.
 	awaitRestoreSQL = `/* lockstep:await-restore */ LOCK syncstate_revisions IN ACCESS SHARE MODE`
 	positionSQL     = `/* lockstep:position */
-SELECT coalesce(max(revision), 0), coalesce(max(stamp), 0) FROM syncstate_revisions WHERE family = $1`
+SELECT coalesce(max(revision), 0), coalesce(max(stamp), 0), lockstep_server() FROM syncstate_revisions WHERE family = $1`
 )
 
 // Config tunes a store. Every field is optional.
@@ -115,7 +115,7 @@ func (s *Store) Load(ctx context.Context, prefix string, visit func(key string, 
 	var at syncstate.Position
 	err := pgdb.View(ctx, s.db, func(batch *pgx.Batch) {
 		batch.Queue(awaitRestoreSQL)
-		pgdb.ScanRow(batch.Queue(positionSQL, s.family), &at.Revision, &at.Stamp)
+		pgdb.ScanRow(batch.Queue(positionSQL, s.family), &at.Revision, &at.Stamp, &at.Server)
 		s.table.scan(batch, prefix).Query(func(rows pgx.Rows) error {
 			var key string
 			var value pgtype.DriverBytes

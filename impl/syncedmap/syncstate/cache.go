@@ -15,7 +15,7 @@ const maxHeldBytes = 64 << 20
 var (
 	errGap       = errors.New("a delta does not follow from the cache")
 	errLostWrite = errors.New("the store lost a write of this map's")
-	errOldWrite  = errors.New("the store gave a write a revision that the cache has passed")
+	errOldWrite  = errors.New("a write does not follow from the cache, so the store went back or changed servers")
 )
 
 // An edit is a decoded change.
@@ -105,7 +105,7 @@ func (c *cache[V]) basis(key string) basis {
 // overlay shows a committed write of this replica before its delta arrives.
 func (c *cache[V]) overlay(e edit[V], before basis) {
 	// Whatever the database's clock says, a write is newer than its basis.
-	supersedes := func(now, then Position) bool { return now.olderThan(e.at) || now == then }
+	supersedes := func(now, then Position) bool { return now.before(e.at, before.cache) || now.is(then) }
 	now := c.basis(e.key)
 	if !supersedes(now.cache, before.cache) || !supersedes(now.own, before.own) {
 		return
@@ -135,7 +135,7 @@ func (c *cache[V]) receive(u update[V]) {
 	}
 	for _, e := range u.edits {
 		own, _ := c.ahead.get(e.key)
-		if !e.at.olderThan(own.at) {
+		if !e.at.before(own.at, c.at) {
 			c.ahead.delete(e.key)
 			c.put(e.key, e.entry)
 		}
@@ -159,7 +159,7 @@ func (c *cache[V]) includes(u update[V]) bool { return c.at.covers(u.at) }
 
 // forks reports whether a delta belongs to another history than the cache.
 func (c *cache[V]) forks(u update[V]) bool {
-	return u.previous.Revision <= c.at.Revision && u.previous != c.at && !c.includes(u)
+	return u.previous.Revision <= c.at.Revision && !u.previous.is(c.at) && !c.includes(u)
 }
 
 func (c *cache[V]) hold(u update[V]) {
@@ -213,7 +213,7 @@ func (c *cache[V]) install(rows map[string]entry[V], at Position) (done installa
 		done = c.replace(rows, at)
 		done.rewind = fmt.Errorf("the store went back from revision %d to %d", began.Revision, at.Revision)
 		c.suspect(done.rewind) // its new deltas may have looked stale
-	case at.olderThan(c.at):
+	case at.before(c.at, c.at):
 		done = c.mergeOlder(rows, at, way)
 	default:
 		done = c.replace(rows, at)
@@ -230,7 +230,7 @@ func (c *cache[V]) install(rows map[string]entry[V], at Position) (done installa
 // map every snapshot is overtaken.
 func (c *cache[V]) mergeOlder(rows map[string]entry[V], at Position, way *trail) installation[V] {
 	c.checkEarlierWrites()
-	if !slices.Contains(way.positions, at) {
+	if !slices.ContainsFunc(way.positions, at.is) {
 		return installation[V]{} // it is from a history that the store has left
 	}
 	done := installation[V]{replaced: c.entries, kept: way.keys}
@@ -256,7 +256,7 @@ func (c *cache[V]) checkEarlierWrites() {
 func (c *cache[V]) replace(rows map[string]entry[V], at Position) installation[V] {
 	done := installation[V]{replaced: c.entries, kept: map[string]bool{}}
 	for key, own := range c.ahead.all() {
-		if own.hydrates == c.hydrates && at.olderThan(own.at) {
+		if own.hydrates == c.hydrates && at.before(own.at, c.at) {
 			store(rows, key, c.entries[key])
 			done.kept[key] = true
 		} else {

@@ -11,15 +11,25 @@ func newCache() *cache[int64] {
 	return &cache[int64]{entries: map[string]entry[int64]{}, recording: true}
 }
 
-func positionOf(revision int64) Position { return Position{revision, 10 * revision} }
+func positionOf(revision int64) Position { return Position{Revision: revision, Stamp: 10 * revision} }
 
 // However deltas, replies and snapshots are lost, repeated and reordered, the
-// cache equals the table at its revision, plus the own writes beyond that.
+// cache equals the table at its revision, plus the own writes beyond that. That
+// holds too when a second server takes over, and loses nothing.
 func TestCacheIsTheTableAtItsRevisionPlusOwnWrites(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		log := make([]edit[int64], rapid.IntRange(1, 10).Draw(t, "writes"))
+		handover := rapid.Int64Range(0, 20).Draw(t, "the first server's last revision")
+		toldAt := func(revision, server int64) Position {
+			at := positionOf(revision)
+			at.Server = server
+			if revision > handover {
+				at.Server = 2
+			}
+			return at
+		}
 		for i := range log {
-			log[i] = edit[int64]{key: rapid.SampledFrom([]string{"x", "y"}).Draw(t, "key"), at: positionOf(int64(i + 1))}
+			log[i] = edit[int64]{key: rapid.SampledFrom([]string{"x", "y"}).Draw(t, "key"), at: toldAt(int64(i+1), 1)}
 			if rapid.Bool().Draw(t, "set") {
 				log[i].entry = entry[int64]{value: int64(i + 1), sum: uint64(i + 1)}
 			}
@@ -35,19 +45,20 @@ func TestCacheIsTheTableAtItsRevisionPlusOwnWrites(t *testing.T) {
 			return rows
 		}
 		c, mirror, revision := newCache(), map[string]entry[int64]{}, int64(0)
+		c.at.Server = 1
 		var known, floor int64 // a snapshot has all that was known when it was asked for
 		anyEdit := rapid.SampledFrom(log)
 		t.Repeat(map[string]func(*rapid.T){
 			"delta": func(t *rapid.T) {
 				e := anyEdit.Draw(t, "edit")
 				known = max(known, e.at.Revision)
-				c.receive(update[int64]{previous: positionOf(e.at.Revision - 1), at: e.at, edits: []edit[int64]{e}})
+				c.receive(update[int64]{previous: toldAt(e.at.Revision-1, e.at.Server), at: e.at, edits: []edit[int64]{e}})
 			},
 			"reply": func(t *rapid.T) {
 				e := anyEdit.Draw(t, "edit")
 				known = max(known, e.at.Revision)
 				own[e.at.Revision] = true
-				c.overlay(e, basis{Position{Revision: -1}, Position{Revision: -1}}) // the write began long ago
+				c.overlay(e, basis{Position{Revision: -1, Server: 1}, Position{Revision: -1}}) // the write began long ago
 			},
 			"begin a hydrate": func(*rapid.T) {
 				c.beginHydrate()
@@ -59,7 +70,7 @@ func TestCacheIsTheTableAtItsRevisionPlusOwnWrites(t *testing.T) {
 				}
 				at := rapid.Int64Range(floor, int64(len(log))).Draw(t, "revision")
 				known = max(known, at)
-				done := c.install(tableAt(at, nil), positionOf(at))
+				done := c.install(tableAt(at, nil), toldAt(at, c.at.Server))
 				for _, key := range []string{"x", "y"} {
 					if done.replaced != nil && !done.kept[key] {
 						store(mirror, key, tableAt(at, nil)[key])
@@ -73,7 +84,7 @@ func TestCacheIsTheTableAtItsRevisionPlusOwnWrites(t *testing.T) {
 				if want := tableAt(c.at.Revision, own); c.at.Revision < revision || !maps.Equal(c.entries, want) || !maps.Equal(mirror, want) {
 					t.Fatalf("revision %d after %d: the cache is %v and its events give %v, want %v", c.at.Revision, revision, c.entries, mirror, want)
 				}
-				if c.doubt != nil {
+				if c.doubt != nil && known <= handover {
 					t.Fatalf("the store never went back, yet: %v", c.doubt)
 				}
 				c.changes, revision = nil, c.at.Revision

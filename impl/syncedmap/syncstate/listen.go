@@ -57,16 +57,16 @@ func (m *Map[V]) receive(delta Delta) {
 		return
 	}
 	if _, ignored := m.store.(unstamped); ignored {
-		delta.Stamp, delta.Previous = 0, 0
+		delta = Delta{Revision: delta.Revision, Changes: delta.Changes}
 	}
 	u := update[V]{
-		previous: Position{delta.Revision - int64(len(delta.Changes)), delta.Previous},
-		at:       Position{delta.Revision, delta.Stamp},
+		previous: Position{delta.Revision - int64(len(delta.Changes)), delta.Previous, delta.Server},
+		at:       Position{delta.Revision, delta.Stamp, delta.Server},
 		bytes:    updateOverhead,
 	}
 	for i, change := range delta.Changes {
 		if key, ours := strings.CutPrefix(change.Key, m.prefix); ours {
-			at := Position{u.previous.Revision + int64(i) + 1, delta.Stamp}
+			at := Position{u.previous.Revision + int64(i) + 1, delta.Stamp, delta.Server}
 			u.edits = append(u.edits, edit[V]{key, m.decodeOrDrop(key, change.Value), at})
 			u.bytes += len(change.Key) + len(change.Value)
 		}

@@ -8,6 +8,18 @@ package syncstate
 type Position struct {
 	Revision int64
 	Stamp    int64 // shared by the changes of one commit
+	// Server names the running server that told of this position, whichever made
+	// the commit. It is zero if unknown.
+	Server int64
+}
+
+// sameServer reports whether nothing says that p and q come from two servers.
+func (p Position) sameServer(q Position) bool {
+	return p.Server == q.Server || p.Server == 0 || q.Server == 0
+}
+
+func (p Position) is(q Position) bool {
+	return p.Revision == q.Revision && p.Stamp == q.Stamp && p.sameServer(q)
 }
 
 // Along one history, revisions and stamps rise together. Two positions whose
@@ -20,10 +32,20 @@ func (p Position) covers(q Position) bool {
 
 // precedes reports whether q could be in p's future.
 func (p Position) precedes(q Position) bool {
-	return p.Revision < q.Revision && p.Stamp <= q.Stamp
+	return p.Revision < q.Revision && p.Stamp <= q.Stamp && p.sameServer(q)
 }
 
-// olderThan orders any two positions, even across a rewind.
+// before orders any two positions. The clocks of two servers may be far apart, so
+// it goes by known, which was heard before either: its server is the earlier one.
+// Only if neither is from that server must it trust their clocks.
+func (p Position) before(q, known Position) bool {
+	if p.sameServer(q) || known.Server != p.Server && known.Server != q.Server {
+		return p.olderThan(q)
+	}
+	return p.Server == known.Server
+}
+
+// olderThan orders two positions by one clock, even across a rewind.
 func (p Position) olderThan(q Position) bool {
 	if p.Stamp != q.Stamp {
 		return p.Stamp < q.Stamp

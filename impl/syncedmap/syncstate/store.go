@@ -63,6 +63,7 @@ type Delta struct {
 	Revision int64    `json:"revision"`
 	Stamp    int64    `json:"stamp,omitempty"`    // see [Position]
 	Previous int64    `json:"previous,omitempty"` // the stamp of the commit before
+	Server   int64    `json:"server,omitempty"`   // see [Position]
 	Changes  []Change `json:"changes"`
 }
 

@@ -7,7 +7,8 @@
 (*                                                                         *)
 (* A store that goes back gives out revisions again, so a commit is known  *)
 (* by its position: a revision and a stamp.  The stamp is the database's   *)
-(* clock, raised if need be above that of the commit before.               *)
+(* clock, raised if need be above that of the commit before.  A position   *)
+(* also names the server that told of it, which a failover changes.        *)
 (*                                                                         *)
 (* A commit is one step because the server takes the family's lock, reads  *)
 (* and writes with a fresh snapshot, and commits, all for one message of   *)
@@ -35,6 +36,7 @@ CONSTANTS
     ServerCommits,   \* from lock to commit, the server never waits for the client
     CommitChain,     \* a delta applies only on top of the commit that it names
     StampOrder,      \* of two commits, the one with the later stamp is the newer
+    ServerOrder,     \* what a new server says is newer than what the old one said, whatever their clocks
     FollowRewind,    \* a snapshot that lacks what the cache had before it began is taken
     LostWriteCheck,  \* hydrate when the deltas pass an own write without bringing it
     OrderedLoss,     \* the news of a loss stays behind the deltas that came before it
@@ -77,7 +79,7 @@ vars     == <<database, link, map, call, hook, told, healthy, spent, history>>
 (* The nth write stores the value n. *)
 Missing == 0
 Nothing == [k \in Keys |-> Missing]
-Origin  == [revision |-> 0, stamp |-> 0]
+Origin  == [revision |-> 0, stamp |-> 0, server |-> 0]
 Empty   == [rows |-> Nothing, at |-> Origin]
 NoCall  == [state |-> "none"]
 NoOwn   == [at |-> Origin, recent |-> FALSE]
@@ -97,8 +99,13 @@ EmptyMap ==
 
 (* Along one history, revisions and stamps rise together. *)
 Covers(p, q)   == q.revision <= p.revision /\ q.stamp <= p.stamp
-Precedes(p, q) == p.revision < q.revision /\ p.stamp < q.stamp
+Precedes(p, q) == p.revision < q.revision /\ p.stamp < q.stamp /\ p.server = q.server
 Older(p, q)    == IF StampOrder THEN p.stamp < q.stamp ELSE p.revision < q.revision
+
+(* known was heard before p and q, so its server is the earlier of two. *)
+Before(p, q, known) ==
+    IF p.server = q.server \/ known.server \notin {p.server, q.server} THEN Older(p, q)
+    ELSE p.server = known.server
 
 (* What a replica does in memory, as functions from one map[r] to the next. *)
 Resume(m) ==
@@ -119,7 +126,8 @@ Receive(m, delta) ==
         follows == IF CommitChain THEN delta.previous = m.at ELSE delta.previous.revision = m.at.revision
     IN  IF stale THEN m
         ELSE IF ~follows THEN [m EXCEPT !.held = Append(@, delta)]
-        ELSE IF Older(delta.at, m.ahead[delta.key].at) THEN CheckOwn([m EXCEPT !.at = delta.at])
+        ELSE IF m.ahead[delta.key] # NoOwn /\ Before(delta.at, m.ahead[delta.key].at, m.at)
+             THEN CheckOwn([m EXCEPT !.at = delta.at])
         ELSE CheckOwn([m EXCEPT !.at = delta.at, !.cache[delta.key] = delta.value, !.ahead[delta.key] = NoOwn])
 
 RECURSIVE ReceiveAll(_, _)
@@ -128,7 +136,7 @@ ReceiveAll(m, deltas) ==
 
 (* A write that returned before the hydrate began is in the snapshot, or lost. *)
 Replace(m, snapshot) ==
-    LET own == {k \in Keys : m.ahead[k].recent /\ Older(snapshot.at, m.ahead[k].at)}
+    LET own == {k \in Keys : m.ahead[k].recent /\ Before(snapshot.at, m.ahead[k].at, m.at)}
     IN  CheckOwn([m EXCEPT !.cache = [k \in Keys |-> IF k \in own THEN m.cache[k] ELSE snapshot.rows[k]],
                            !.ahead = [k \in Keys |-> IF k \in own THEN m.ahead[k] ELSE NoOwn],
                            !.at    = snapshot.at])
@@ -140,7 +148,7 @@ Discard(m) ==
 (* After a rewind new deltas may have looked stale, so the map loads again. *)
 Load(m) ==
     LET loaded == IF FollowRewind /\ ~Covers(m.snapshot.at, m.began) THEN Doubt(Replace(m, m.snapshot))
-                  ELSE IF Older(m.snapshot.at, m.at) THEN Discard(m)
+                  ELSE IF Before(m.snapshot.at, m.at, m.at) THEN Discard(m)
                   ELSE Replace(m, m.snapshot)
     IN  ReceiveAll([loaded EXCEPT !.held = <<>>, !.hydrate = "idle", !.repairing = FALSE,
                                   !.began = Origin, !.snapshot = Empty], m.held)
@@ -148,7 +156,7 @@ Load(m) ==
 (* Whatever the clock says, a write is newer than what the cache had before it. *)
 Overlay(m, w) ==
     LET shown == [m EXCEPT !.cache[w.key] = w.value, !.ahead[w.key] = [at |-> w.at, recent |-> TRUE]]
-    IN  IF ~Older(m.at, w.at) /\ ~(StampOrder /\ m.at = w.known) THEN m
+    IN  IF ~Before(m.at, w.at, w.known) /\ ~(StampOrder /\ m.at = w.known) THEN m
         ELSE IF Precedes(m.at, w.at) THEN shown
         ELSE Doubt(shown)
 
@@ -185,7 +193,8 @@ Idle(r)      == r \in Writers /\ call[r] = NoCall /\ ~waiting[r]
 (* A right clock has moved far between two writes.  A slow one counts for nothing. *)
 NextPosition ==
     [revision |-> store.at.revision + 1,
-     stamp    |-> IF slowClock THEN store.at.stamp + 1 ELSE 100 * (spent.writes + 1)]
+     stamp    |-> IF slowClock THEN store.at.stamp + 1 ELSE 100 * (spent.writes + 1),
+     server   |-> store.at.server]
 
 Commit(k) ==
     LET delta == [kind |-> "delta", previous |-> store.at, at |-> NextPosition, key |-> k, value |-> spent.writes + 1]
@@ -209,7 +218,7 @@ Replying(r) == call[r].state = "committed"
 Rewind(event) ==
     /\ event \in Events /\ spent.rewinds < MaxRewinds /\ ~slowClock /\ ~locked
     /\ backup # store
-    /\ store' = backup
+    /\ store' = [backup EXCEPT !.at.server = store.at.server + (IF ServerOrder /\ event # "restore" THEN 1 ELSE 0)]
     /\ mine' = [r \in Replicas |-> Nothing]
     /\ spent' = [spent EXCEPT !.rewinds = @ + 1]
     /\ UNCHANGED <<locked, backup, queue, map, hook, overwritten>>
@@ -396,8 +405,9 @@ AtRest(r) == listening[r] /\ queue[r] = <<>> /\ map[r].hydrate = "idle" /\ ~Repl
 Recovered == owed => \A r \in Replicas : AtRest(r) => map[r].cache = store.rows
 
 (* After a rewind too, a replica reads its own write or a later one as soon  *)
-(* as the call returns.  Under a slow clock that can take until its hydrate. *)
-OwnWritesShow == ~slowClock => \A r \in Replicas, k \in Keys : map[r].cache[k] >= mine[r][k]
+(* as the call returns.  The exception is a slow clock after a second     *)
+(* change of server, since the replica may have heard from neither before.   *)
+OwnWritesShow == ~(slowClock /\ store.at.server > 1) => \A r \in Replicas, k \in Keys : map[r].cache[k] >= mine[r][k]
 
 (* No dead client keeps the others from writing. *)
 NeverLockedOut == ~locked

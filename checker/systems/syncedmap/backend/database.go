@@ -31,6 +31,8 @@ type Database interface {
 const (
 	// SetClockSQL stops the database's clock at $1.
 	SetClockSQL = `/* lockstep:set-clock */ UPDATE clock SET stopped_at = $1`
+	// ChangeServerSQL makes the database pass for another server from now on.
+	ChangeServerSQL = `/* lockstep:change-server */ UPDATE clock SET started_later = started_later + interval '1 second'`
 	// RevisionSQL reads the counter of family $1.
 	RevisionSQL = `/* lockstep:revision */ SELECT coalesce(max(revision), 0) FROM syncstate_revisions WHERE family = $1`
 	// BeginSQL starts a transaction.

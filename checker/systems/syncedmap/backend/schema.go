@@ -26,7 +26,9 @@ const adminTimeout = 30 * time.Second
 // those that the library's statements call.
 const createSchemaSQL = `
 CREATE SCHEMA %[1]s;
-CREATE TABLE %[1]s.clock AS SELECT NULL::timestamptz AS stopped_at;
+CREATE TABLE %[1]s.clock AS SELECT NULL::timestamptz AS stopped_at, interval '0' AS started_later;
+CREATE FUNCTION %[1]s.pg_postmaster_start_time() RETURNS timestamptz LANGUAGE sql STABLE
+AS 'SELECT pg_catalog.pg_postmaster_start_time() + started_later FROM %[1]s.clock';
 CREATE FUNCTION %[1]s.now() RETURNS timestamptz LANGUAGE sql STABLE
 AS 'SELECT coalesce(stopped_at, pg_catalog.now()) FROM %[1]s.clock';
 CREATE FUNCTION %[1]s.clock_timestamp() RETURNS timestamptz LANGUAGE sql

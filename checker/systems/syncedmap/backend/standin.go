@@ -26,6 +26,7 @@ type Standin struct {
 	schema    string    // the migrations that have run
 	stopped   time.Time // zero while the clock runs
 	lastStamp int64     // the clock's last reading for a stamp
+	server    int64     // as lockstep_server gives it
 	counters  map[string]syncstate.Position
 	entries   map[entryKey][]byte
 	responses map[string]Response
@@ -48,7 +49,7 @@ type spillRow struct {
 // NewStandin returns an empty database.
 func NewStandin() *Standin {
 	return &Standin{
-		Version: "PostgreSQL 15 (stand-in)", Encoding: "UTF8",
+		Version: "PostgreSQL 15 (stand-in)", Encoding: "UTF8", server: 1,
 		counters: map[string]syncstate.Position{}, entries: map[entryKey][]byte{},
 		responses: map[string]Response{}, spill: map[int64]spillRow{},
 	}

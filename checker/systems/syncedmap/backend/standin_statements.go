@@ -26,7 +26,7 @@ func (tx *transaction) run(sql string, args []any) []row {
 	case "identify":
 		return []row{{tx.Version, tx.Encoding}}
 	case "server":
-		return []row{{int64(1)}}
+		return []row{{tx.server}}
 	case "begin":
 		tx.open, tx.snapshot = true, strings.Contains(sql, "REPEATABLE READ")
 	case "commit":
@@ -35,6 +35,8 @@ func (tx *transaction) run(sql string, args []any) []row {
 		tx.rollback()
 	case "migrate":
 		tx.migrate(sql)
+	case "change-server":
+		tx.server++
 	case "set-clock":
 		tx.stopped = args[0].(time.Time)
 
@@ -59,7 +61,7 @@ func (tx *transaction) run(sql string, args []any) []row {
 	case "revision":
 		return []row{{tx.counters[text(0)].Revision}}
 	case "position":
-		return []row{{tx.counters[text(0)].Revision, tx.counters[text(0)].Stamp}}
+		return []row{{tx.counters[text(0)].Revision, tx.counters[text(0)].Stamp, tx.server}}
 	case "lock":
 		tx.lock(text(0))
 	case "locked":
@@ -67,7 +69,7 @@ func (tx *transaction) run(sql string, args []any) []row {
 	case "write":
 		at, conflicts := tx.write(readWrite(args))
 		tx.endCall(sql)
-		return []row{{at.Revision, at.Stamp, conflicts}}
+		return []row{{at.Revision, at.Stamp, conflicts, at.Server}}
 
 	case "rewind":
 		put(tx, tx.counters, text(0), &syncstate.Position{Revision: args[1].(int64), Stamp: tx.counters[text(0)].Stamp})

@@ -10,6 +10,11 @@ ALTER TABLE syncstate_revisions
 CREATE OR REPLACE FUNCTION syncstate_stamp(previous bigint) RETURNS bigint LANGUAGE sql
 AS $$ SELECT greatest((date_part('epoch', clock_timestamp()) * 1e6)::bigint * 1000, previous + 1) + (random() * 999)::bigint $$;
 
+-- A standby or a restored copy shares all that is stored, so the microsecond at
+-- which a server started is what tells it from another.
+CREATE OR REPLACE FUNCTION lockstep_server() RETURNS bigint LANGUAGE sql STABLE
+AS $$ SELECT (date_part('epoch', pg_postmaster_start_time()) * 1e6)::bigint $$;
+
 -- Takes the family's lock. Later statements see what was committed while it waited.
 CREATE OR REPLACE FUNCTION syncstate_lock(family_name text) RETURNS void LANGUAGE plpgsql
 AS $$ BEGIN
@@ -32,7 +37,8 @@ BEGIN
     RETURNING revision, stamp, previous_stamp INTO last_revision, new_stamp, previous;
 
     PERFORM pgbus_publish(subject, convert_to(format(
-        '{"version":1,"revision":%s,"stamp":%s,"previous":%s,"changes":[', last_revision, new_stamp, previous
+        '{"version":1,"revision":%s,"stamp":%s,"previous":%s,"server":%s,"changes":[',
+        last_revision, new_stamp, previous, lockstep_server()
     ), 'UTF8') || changes || ']}');
 END $$;
 
@@ -58,7 +64,8 @@ CREATE OR REPLACE PROCEDURE syncstate_commit(
     family_name text, subject text, changes bytea, revisions bigint,
     deleted text[], keys text[], payloads bytea[], checked text[], digests bytea[],
     retention interval, owners text[], replicas text[], ttls interval[],
-    INOUT last_revision bigint DEFAULT 0, INOUT new_stamp bigint DEFAULT 0, INOUT conflicts text[] DEFAULT NULL
+    INOUT last_revision bigint DEFAULT 0, INOUT new_stamp bigint DEFAULT 0, INOUT conflicts text[] DEFAULT NULL,
+    INOUT server_id bigint DEFAULT 0
 ) LANGUAGE plpgsql
 AS $$
 DECLARE
@@ -88,6 +95,7 @@ BEGIN
     announced := syncstate_announce(family_name, subject, changes, revisions);
     last_revision := announced.last_revision;
     new_stamp := announced.new_stamp;
+    server_id := lockstep_server();
 
     IF retention IS NULL THEN
         IF deleted IS NOT NULL THEN
