@@ -111,7 +111,7 @@ func (c *cache[V]) overlay(e edit[V], before basis) {
 		return
 	}
 	c.ahead.delete(e.key) // so that it goes to the end
-	c.ahead.set(e.key, ownWrite{e.at, c.hydrates})
+	c.ahead.set(e.key, ownWrite{e.at.carried(before.cache, c.at), c.hydrates})
 	c.put(e.key, e.entry)
 	if !c.at.precedes(e.at) {
 		c.suspect(errOldWrite)
@@ -259,6 +259,7 @@ func (c *cache[V]) replace(rows map[string]entry[V], at Position) installation[V
 		if own.hydrates == c.hydrates && at.before(own.at, c.at) {
 			store(rows, key, c.entries[key])
 			done.kept[key] = true
+			c.ahead.set(key, ownWrite{own.at.carried(c.at, at), own.hydrates})
 		} else {
 			c.ahead.delete(key)
 		}

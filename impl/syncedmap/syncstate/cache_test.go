@@ -102,3 +102,31 @@ func TestHeldDeltasAreBoundedAndStillShowTheGap(t *testing.T) {
 		}
 	}
 }
+
+// The cache goes from the first server to the third, while the second makes a write and loses it.
+func TestALostWriteOfAServerInBetweenHidesNoLaterOne(t *testing.T) {
+	write := func(value, server int64) edit[int64] {
+		return edit[int64]{"x", entry[int64]{value: value, sum: uint64(value)}, Position{1, 10 * value, server}}
+	}
+	for _, replyFirst := range []bool{false, true} {
+		c := newCache()
+		c.at.Server = 1
+		before := c.basis("x")
+		c.beginHydrate()
+		if replyFirst {
+			c.overlay(write(1, 2), before)
+		}
+		c.install(map[string]entry[int64]{}, Position{Server: 3})
+		if !replyFirst {
+			c.overlay(write(1, 2), before)
+		}
+
+		later := write(2, 3)
+		before = c.basis("x")
+		c.receive(update[int64]{previous: c.at, at: later.at, edits: []edit[int64]{later}})
+		c.overlay(later, before)
+		if got := c.entries["x"].value; got != 2 {
+			t.Errorf("with the reply first (%v), the cache has %d, want 2", replyFirst, got)
+		}
+	}
+}

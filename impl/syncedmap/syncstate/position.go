@@ -45,6 +45,16 @@ func (p Position) before(q, known Position) bool {
 	return p.Server == known.Server
 }
 
+// carried returns an own write's position for a cache that has moved meanwhile. A
+// server other than the cache's counts as the later, but if the cache has changed
+// servers, a third may be earlier or later, and so becomes unknown.
+func (p Position) carried(from, to Position) Position {
+	if !from.sameServer(to) && !p.sameServer(to) {
+		p.Server = 0
+	}
+	return p
+}
+
 // olderThan orders two positions by one clock, even across a rewind.
 func (p Position) olderThan(q Position) bool {
 	if p.Stamp != q.Stamp {

@@ -97,15 +97,21 @@ EmptyMap ==
      began     |-> Origin,                 \* where the cache was when that began
      snapshot  |-> Empty]                  \* the answer on its way
 
+Unknown == MaxRewinds + 1  \* no server has this number
+SameServer(p, q) == p.server = q.server \/ Unknown \in {p.server, q.server}
+
 (* Along one history, revisions and stamps rise together. *)
 Covers(p, q)   == q.revision <= p.revision /\ q.stamp <= p.stamp
-Precedes(p, q) == p.revision < q.revision /\ p.stamp < q.stamp /\ p.server = q.server
+Precedes(p, q) == p.revision < q.revision /\ p.stamp < q.stamp /\ SameServer(p, q)
 Older(p, q)    == IF StampOrder THEN p.stamp < q.stamp ELSE p.revision < q.revision
 
 (* known was heard before p and q, so its server is the earlier of two. *)
 Before(p, q, known) ==
-    IF p.server = q.server \/ known.server \notin {p.server, q.server} THEN Older(p, q)
+    IF SameServer(p, q) \/ known.server \notin {p.server, q.server} THEN Older(p, q)
     ELSE p.server = known.server
+
+(* When the cache changes servers, an own write from a third may be earlier or later. *)
+Carried(p, from, to) == IF SameServer(from, to) \/ SameServer(p, to) THEN p ELSE [p EXCEPT !.server = Unknown]
 
 (* What a replica does in memory, as functions from one map[r] to the next. *)
 Resume(m) ==
@@ -138,7 +144,8 @@ ReceiveAll(m, deltas) ==
 Replace(m, snapshot) ==
     LET own == {k \in Keys : m.ahead[k].recent /\ Before(snapshot.at, m.ahead[k].at, m.at)}
     IN  CheckOwn([m EXCEPT !.cache = [k \in Keys |-> IF k \in own THEN m.cache[k] ELSE snapshot.rows[k]],
-                           !.ahead = [k \in Keys |-> IF k \in own THEN m.ahead[k] ELSE NoOwn],
+                           !.ahead = [k \in Keys |-> IF k \in own THEN [m.ahead[k] EXCEPT !.at = Carried(@, m.at, snapshot.at)]
+                                                     ELSE NoOwn],
                            !.at    = snapshot.at])
 
 (* So if the cache has passed the snapshot without meeting such a write, it is lost. *)
@@ -155,7 +162,8 @@ Load(m) ==
 
 (* Whatever the clock says, a write is newer than what the cache had before it. *)
 Overlay(m, w) ==
-    LET shown == [m EXCEPT !.cache[w.key] = w.value, !.ahead[w.key] = [at |-> w.at, recent |-> TRUE]]
+    LET shown == [m EXCEPT !.cache[w.key] = w.value,
+                           !.ahead[w.key] = [at |-> Carried(w.at, w.known, m.at), recent |-> TRUE]]
     IN  IF ~Before(m.at, w.at, w.known) /\ ~(StampOrder /\ m.at = w.known) THEN m
         ELSE IF Precedes(m.at, w.at) THEN shown
         ELSE Doubt(shown)
