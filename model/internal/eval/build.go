@@ -158,6 +158,11 @@ func (e *Evaluator) fold(t *term) *term {
 	if !e.tuning.Fold || !t.isClosed() || slices.ContainsFunc(t.args, func(arg *term) bool { return !arg.isConstant() }) {
 		return t
 	}
+	return e.evaluated(t)
+}
+
+// evaluated returns the constant that a closed term is, or else the term.
+func (e *Evaluator) evaluated(t *term) *term {
 	var id value.ID
 	if e.attempt(func() { id = e.compile(t, symbolic).get() }) != nil || e.IsSymbolic(id) {
 		return t
@@ -165,8 +170,25 @@ func (e *Evaluator) fold(t *term) *term {
 	return e.constant(id)
 }
 
+// isFoldable leaves out binders, actions, temporal formulas and the forms that only terms have.
+func isFoldable(t *term) bool { return !t.binds() && t.op < ir.Prime }
+
+// decidedCondition folds the condition of an IF, even where folding or inlining is
+// off. An arm that is chosen so can give its name to an action, which must not depend on those.
+func (e *Evaluator) decidedCondition(t *term) *term {
+	for t.isClosed() && e.isOutOfLine(t) {
+		t = e.inlined(t)
+	}
+	staysOpen := func(arg *term) bool { return !e.decidedCondition(arg).isConstant() }
+	if t.isConstant() || !t.isClosed() || !isFoldable(t) || slices.ContainsFunc(t.args, staysOpen) {
+		return t
+	}
+	return e.evaluated(t)
+}
+
 func (e *Evaluator) buildIf(p place) *term {
-	switch condition := e.build(p.arg(0)); {
+	condition := e.decidedCondition(e.build(p.arg(0)))
+	switch {
 	case condition.isConstant() && condition.id == value.True:
 		return e.build(p.arg(1))
 	case condition.isConstant() && condition.id == value.False:
@@ -276,6 +298,9 @@ func (e *Evaluator) buildUpdate(p place, f *term, update ir.Update, depth int) *
 		return e.build(place{update.Value, p.env.with(update.At, f), p.mode})
 	}
 	key, old := e.build(p.at(update.Path[depth])), e.newSlot()
+	if !p.primed && (e.feelsPrime(f) || e.feelsPrime(key)) {
+		e.cellInfo[old.cell].role = oldRole
+	}
 	return e.except(p, old, f, e.buildUpdate(p, old, update, depth+1), key, update.Path[depth])
 }
 

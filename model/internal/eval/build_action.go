@@ -11,6 +11,7 @@ func (e *Evaluator) buildAction(p place) *term {
 	case p.primed:
 		return e.invalid(p, "an action is used where only a state is at hand: under a prime, or in the initial predicate")
 	case op == ir.Prime:
+		e.at = e.siteAt(p.expr.Span)
 		return e.build(p.in(p.withPrime()).arg(0))
 	case op == ir.Unchanged:
 		return e.unchanged(p, p.expr.Args[0])

@@ -184,7 +184,7 @@ func (e *Evaluator) underlying(t *term) *term {
 func (e *Evaluator) named(p place, c *call, body *term) *term {
 	f := e.factsOf(c.def)
 	onlyDraws := len(body.reads) == 0 || slices.Equal(body.reads, []int32{e.epochCell})
-	isConstant := len(c.args) == 0 && len(f.free) == 0 && onlyDraws && body.traits&isTemporal == 0
+	isConstant := len(c.args) == 0 && len(f.free) == 0 && len(body.maps) == 0 && onlyDraws && body.traits&isTemporal == 0
 	switch {
 	case isConstant && !c.def.Nested && body.traits&(isRandom|isPrinting) != 0 && body.traits&(isStateful|isSerial) == 0:
 		t := e.node(opOnce, p, body)

@@ -126,25 +126,32 @@ func (e *Evaluator) compileQuantifier(t *term) code {
 	return e.loop(t, stop, e.body(t))
 }
 
-// compileChoose takes the first member that fits. Members that cannot be listed have
-// no order that depends on their value alone, so one of those must be the only one.
+// compileChoose takes the first member that fits. Members that cannot be listed have no place
+// in the order that depends on their value alone, so if one of those fits, it must be the only one.
 func (e *Evaluator) compileChoose(t *term) code {
-	slot, fits := e.cells[t.cell], e.body(t)
-	search := e.loop(t, value.True, closure(func() value.ID {
-		if fits.get() == value.False {
+	var members value.ID
+	var tryAll bool
+	set, slot, fits := e.compile(t.args[0], symbolic), e.cells[t.cell], e.body(t)
+	search := e.loopOver(t, code{cell: &members}, value.True, closure(func() value.ID {
+		goesOn := tryAll // the condition may enter this CHOOSE again
+		result := fits.get()
+		tryAll = goesOn
+		if result == value.False {
 			return value.False
 		}
 		e.Push(*slot)
-		return value.Bool(!e.IsOpaque(*slot))
+		return value.Bool(!goesOn && !e.IsOpaque(*slot))
 	}))
 	return closure(func() value.ID {
+		members = set.get()
+		tryAll = members.IsListed() && e.IsOpaque(members)
 		mark := e.Mark()
 		search.get()
 		fitting := e.Pop(mark)
 		if len(fitting) == 0 {
 			failAt(t.span(), "CHOOSE found no member of its set that satisfies its condition")
 		}
-		if len(fitting) > 1 {
+		if len(fitting) > 1 && slices.ContainsFunc(fitting, e.IsOpaque) {
 			panic(refusal(t.span(), errors.New("CHOOSE cannot choose between members that cannot be listed")))
 		}
 		return fitting[0]

@@ -183,6 +183,8 @@ func (e *Evaluator) listMembership(members []code, site int32) test {
 			e.Push(member.get())
 		}
 		e.at = site
-		return e.MembershipAmong(e.Pop(mark), x)
+		answer := e.MembershipAmong(e.Since(mark), x) // which uses the stack too
+		e.Pop(mark)
+		return answer
 	}
 }

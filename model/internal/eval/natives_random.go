@@ -18,7 +18,7 @@ func randomSubset(c *nativeCall, a operands) value.ID {
 		value.Refusef("cannot draw %d members: the limit is %d", size, value.MaxListed)
 	}
 	if c.Size(set) < 4*float64(size) {
-		members := c.Members(set)
+		members := c.Counted(set)
 		for _, i := range c.random.Perm(len(members))[:min(size, len(members))] {
 			c.Push(members[i])
 		}

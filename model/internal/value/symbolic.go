@@ -233,6 +233,15 @@ func (h *Heap) Cardinality(set ID) int64 {
 		return int64(size)
 	}
 	var count int64
-	h.Each(set, func(ID) bool { count++; return true })
+	var previous ID
+	isTidy := h.Each(set, func(member ID) bool {
+		isApart := count == 0 || h.apartAtOnce(previous, member)
+		previous = member
+		count++
+		return isApart
+	})
+	if !isTidy {
+		return int64(len(h.Counted(set)))
+	}
 	return count
 }
