@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 )
@@ -19,13 +20,13 @@ type adopter[V any] struct {
 
 	mu     sync.Mutex
 	config syncstate.Config[V]
-	shared *syncstate.Map[V]
+	shared atomic.Pointer[syncstate.Map[V]] // set under mu, which wiring holds for a whole hydrate
 }
 
 func (a *adopter[V]) wire(ctx context.Context, bus syncstate.Broadcaster, store syncstate.Store) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.shared != nil {
+	if a.shared.Load() != nil {
 		return ErrAlreadyInUse
 	}
 	config := syncstate.Config[V]{Bus: bus, Store: store, Logger: a.Logger}
@@ -33,23 +34,25 @@ func (a *adopter[V]) wire(ctx context.Context, bus syncstate.Broadcaster, store 
 	if err := shared.Start(ctx); err != nil {
 		return err
 	}
-	a.config, a.shared = config, shared
+	a.config = config
+	a.shared.Store(shared)
 	return nil
 }
 
 func (a *adopter[V]) values() *syncstate.Map[V] {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.shared == nil {
-		a.shared = syncstate.New(a.config)
-		_ = a.shared.Start(context.Background()) // a new map in memory always starts
+	if a.shared.Load() == nil {
+		inMemory := syncstate.New(a.config)
+		_ = inMemory.Start(context.Background()) // a new map in memory always starts
+		a.shared.Store(inMemory)
 	}
-	return a.shared
+	return a.shared.Load()
 }
 
 // Health returns nil while the service's map is current.
 func (a *adopter[V]) Health() error {
-	if shared := a.inUse(); shared != nil {
+	if shared := a.shared.Load(); shared != nil {
 		return shared.Health()
 	}
 	return nil
@@ -57,17 +60,10 @@ func (a *adopter[V]) Health() error {
 
 // Stats returns the figures of the service's map.
 func (a *adopter[V]) Stats() syncstate.Stats {
-	if shared := a.inUse(); shared != nil {
+	if shared := a.shared.Load(); shared != nil {
 		return shared.Stats()
 	}
 	return syncstate.Stats{}
-}
-
-// inUse returns the map, or nil. Unlike values, it leaves the service free to be wired.
-func (a *adopter[V]) inUse() *syncstate.Map[V] {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.shared
 }
 
 // Close stops the service's map.

@@ -105,9 +105,16 @@ func compareWithTLC(s spec, x expectation, ours search.Outcome, theirs tlc.Resul
 			return "TLC refuses " + refusal.kind
 		}
 	}
-	composesUnderFairness := regexp.MustCompile(`(Fair|Strong)‹\(Then‹`).MatchString(s.modules["Root"] + s.modules["Abstract"])
-	if verdict == search.Error && composesUnderFairness && x.config == "PROPERTY CheckLive" {
-		return `TLC fails on \cdot under fairness`
+	if enablesComposition(s, x) {
+		return `TLC fails or errs on \cdot under ENABLED or fairness`
 	}
 	return unexplained
+}
+
+// enablesComposition reports whether a formula that is checked asks if a composition of actions is enabled.
+func enablesComposition(s spec, x expectation) bool {
+	_, name, _ := strings.Cut(x.config, "Check")
+	names := map[string]string{"Safe": "Safe", "Always": "Safe", "Steady": "Steady", "Live": "Live|Fairness"}[name]
+	pattern := regexp.MustCompile(`(?m)^(` + names + `) == .*(‹|ENABLED <<|Later\(1, )\(Then‹`)
+	return pattern.MatchString(s.modules["Root"] + s.modules["Abstract"])
 }

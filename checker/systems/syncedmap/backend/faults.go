@@ -112,7 +112,7 @@ func (in *installation) promoteStandby() error {
 // server is then waiting for a client while it holds a write's locks.
 func (s *Server) cutNextWrite() (func() error, error) {
 	const syncMessageBytes = 5
-	s.cutter.CutNextWrite(func(length int) int {
+	cut := s.cutter.CutNextWrite(func(length int) int {
 		if rand.N(2) == 0 {
 			return length - 1 - rand.N(syncMessageBytes) // the server has the whole statement
 		}
@@ -120,6 +120,12 @@ func (s *Server) cutNextWrite() (func() error, error) {
 	})
 	return func() error {
 		defer s.cutter.Release()
+		select {
+		case <-cut:
+			time.Sleep(100 * time.Millisecond) // the query below sees only a wait that is older
+		default:
+			return nil // nobody wrote, so there is nothing to look for
+		}
 		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
 		defer cancel()
 		return s.exec(ctx, `DO $$ BEGIN ASSERT NOT EXISTS (
