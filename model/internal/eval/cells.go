@@ -17,7 +17,6 @@ const (
 	boundRole role = iota
 	currentRole
 	nextRole
-	oldRole // the value of an @ in the present state, which has no cell for the next
 )
 
 type cellInfo struct {

@@ -169,7 +169,7 @@ func (e *Evaluator) inlined(t *term) *term {
 
 // isOutOfLine reports whether t is a call that only its spec's size kept from being inlined.
 func (e *Evaluator) isOutOfLine(t *term) bool {
-	return t.op == opCall && !e.factsOf(t.call.def).recursive
+	return t.op == opCall && len(t.call.keys) == 0 && !e.factsOf(t.call.def).recursive
 }
 
 // underlying looks through names and such calls, for where the form of a term decides what it means.

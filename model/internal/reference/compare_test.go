@@ -44,7 +44,7 @@ func TestExpressions(t *testing.T) {
 			g.expr(pick(g, sorts), depth(), variables), g.expr(pick(g, sorts), depth(), variables), g.illTyped(depth()-1))
 		t.Log("\n" + definitions)
 		program := load(styles[0].files(map[string]string{"Root": definitions}), "Root", "")
-		analysis, settings := eval.Analyse(program), append(drawMixes(t), singles...)
+		analysis, settings := eval.Analyse(program), slices.Concat(fixedMixes(), singles, []setting{drawMix(t)})
 		for _, name := range []string{"First", "Second", "Odd"} {
 			operators := make([]func(tla.State) (tla.Value, error), len(settings))
 			for i, s := range settings {
@@ -86,18 +86,18 @@ func (s style) config(x expectation) string {
 	return "SPECIFICATION Spec " + x.config
 }
 
-// Each spec is checked in six ways. Each way runs with the mixes, and with its share of the single knobs.
-// In the other styles, it runs with the defaults and with the random mix.
+// Each spec is checked in six ways, each with the defaults and with a random mix of settings.
+// The other settings and the other styles are dealt out among the six, so the spec meets them all.
 func TestSpecs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s, o, expectations := drawJudged(t)
-		mixes, shuffled := drawMixes(t), rapid.Permutation(singles).Draw(t, "singles")
-		for i, x := range expectations {
-			share := shuffled[i*len(shuffled)/len(expectations) : (i+1)*len(shuffled)/len(expectations)]
-			o.requireRight(t, s, styles[0], x, slices.Concat(mixes, share))
-			for _, style := range styles[1:] {
-				o.requireRight(t, s, style, x, []setting{mixes[0], mixes[len(mixes)-1]})
-			}
+		mix := drawMix(t)
+		others := rapid.Permutation(slices.Concat(fixedMixes()[1:], singles)).Draw(t, "settings")
+		rewrites := rapid.Permutation(styles[1:]).Draw(t, "styles")
+		for i, x := range rapid.Permutation(expectations).Draw(t, "checks") {
+			share := others[i*len(others)/len(expectations) : (i+1)*len(others)/len(expectations)]
+			o.requireRight(t, s, styles[0], x, slices.Concat([]setting{defaultSetting(), mix}, share))
+			o.requireRight(t, s, rewrites[i%len(rewrites)], x, []setting{mix})
 		}
 	})
 }

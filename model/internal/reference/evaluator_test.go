@@ -2,7 +2,6 @@ package reference
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -34,14 +33,14 @@ func defined(compute func()) (ok bool) {
 type meaning struct {
 	value  tla.Value
 	expr   *ir.Expr
-	locals map[*ir.Local]meaning
+	locals *binding
 }
 
 // evaluator reads an expression as a formula about two given states. It builds
 // every set in full, and never solves for the next state.
 type evaluator struct {
 	now, next tla.State
-	locals    map[*ir.Local]meaning
+	locals    *binding
 }
 
 func at(now, next tla.State) evaluator { return evaluator{now: now, next: next} }
@@ -89,10 +88,22 @@ func (v evaluator) tryEval(e *ir.Expr) (result tla.Value, isComparable bool) {
 	return v.eval(e), true
 }
 
+// binding gives a local its meaning, in front of the others.
+type binding struct {
+	local   *ir.Local
+	meaning meaning
+	outer   *binding
+}
+
+func (s *binding) lookUp(l *ir.Local) meaning {
+	for s.local != l {
+		s = s.outer
+	}
+	return s.meaning
+}
+
 func (v evaluator) with(l *ir.Local, m meaning) evaluator {
-	locals := map[*ir.Local]meaning{}
-	maps.Copy(locals, v.locals)
-	locals[l], v.locals = m, locals
+	v.locals = &binding{l, m, v.locals}
 	return v
 }
 
@@ -123,7 +134,7 @@ func (v evaluator) byName(args []*ir.Expr) (meanings []meaning) {
 func (v evaluator) call(op *ir.Expr, args ...meaning) tla.Value {
 	switch {
 	case op.Def == nil:
-		passed := v.locals[op.Local]
+		passed := v.locals.lookUp(op.Local)
 		v.locals = passed.locals
 		return v.call(passed.expr, args...)
 	case strings.HasPrefix(op.Def.Name, identityPrefix):
@@ -177,7 +188,7 @@ func (v evaluator) eval(e *ir.Expr) tla.Value {
 	case ir.Variable:
 		return v.now[variableNames[e.Int]]
 	case ir.LocalRef:
-		m := v.locals[e.Local]
+		m := v.locals.lookUp(e.Local)
 		if m.expr == nil {
 			return m.value
 		}

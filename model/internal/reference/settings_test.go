@@ -83,14 +83,13 @@ func fixedMixes() []setting {
 	return settings
 }
 
-// drawMixes adds a random mix to the fixed ones.
-func drawMixes(t *rapid.T) []setting {
+func drawMix(t *rapid.T) setting {
 	mixed := tunedSetting()
 	mixed.workers = rapid.SampledFrom([]int{1, 1, 1, 2}).Draw(t, "workers")
 	for _, k := range mixed.knobs() {
 		mixed.turn(k, rapid.SampledFrom([]int64{0, 1, 2, 7, 60, highest}).Draw(t, k.name))
 	}
-	return append(fixedMixes(), mixed)
+	return mixed
 }
 
 // singles has each knob alone at each extreme.
