@@ -9,8 +9,9 @@
 // Give a leader's work to [View.Lead], or do it under [Term.Context]. Send the term's token
 // with every write to a shared resource, which must refuse one lower than it has seen. Two
 // views never claim leadership at once, but a process can be paused between
-// checking and acting, and an operator can delete the key. Only the token
-// protects a resource then.
+// checking and acting. An operator can also delete or release the key or restore a
+// snapshot, and a server that restarts can forget a lock-delay; each allows an overlap
+// of up to one lease. Only the token protects a resource then.
 //
 // # Why two views never lead at once
 //

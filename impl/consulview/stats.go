@@ -17,7 +17,7 @@ type Stats struct {
 	Terms         uint64 // begun
 	LeasesExpired uint64 // terms that ended with ErrLeaseExpired
 	SessionsLost  uint64 // sessions that Consul dropped while the view used them
-	Failures      uint64 // calls that failed, other than those of Leader, Leaders and Members
+	Failures      uint64 // calls that failed, other than those of Leader, Leaders, Members and RaiseFloor
 
 	LastRenewal time.Time // when the last successful renewal was sent
 	LastFailure time.Time
