@@ -17,6 +17,7 @@ const (
 	boundRole role = iota
 	currentRole
 	nextRole
+	oldRole // the value of an @ in the present state, which has no cell for the next
 )
 
 type cellInfo struct {

@@ -51,7 +51,7 @@ func (e *Evaluator) simplestFor(t *term, m mode) mode {
 
 // feelsPrime reports whether priming t can change its value.
 func (e *Evaluator) feelsPrime(t *term) bool {
-	return e.readsCurrent(t) || len(t.maps) > 0 || t.traits&isStateful != 0
+	return e.readsCurrent(t) || e.readsAny(t, oldRole) || len(t.maps) > 0 || t.traits&isStateful != 0
 }
 
 // inMode takes a term that was built in the zero mode, and returns what it means in another.
@@ -61,7 +61,9 @@ func (e *Evaluator) inMode(t *term, m mode) *term {
 		return t
 	case m.primed && e.readsNext(t):
 		value.Failf("a primed expression is primed again")
-	case !e.feelsPrime(t):
+	case m.primed && e.readsAny(t, oldRole):
+		value.Refusef("@ cannot be primed here: write out what it stands for")
+	case !e.feelsPrime(t), t.op == opCell && e.cellInfo[t.cell].role == oldRole:
 		return t
 	}
 	m.primed = m.primed || t.mode.primed // it stands under a prime of its own

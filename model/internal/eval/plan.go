@@ -49,6 +49,8 @@ type Plan struct {
 	Serial bool
 	// Random is set if the spec draws values, so that a search may leave states out.
 	Random bool
+	// ViewReadsSearch is set if the view has such as TLCGet("level") in it, so that a step may change the view alone.
+	ViewReadsSearch bool
 	// UsesHistory is set if the spec asks for the behaviour that led to a state.
 	UsesHistory bool
 }
@@ -97,8 +99,11 @@ func (p *planner) fill(only []string) {
 		p.property(property)
 	}
 	checked := p.reads
-	p.reads = nil
+	checks := p.traits
+	p.traits, p.reads = 0, nil
 	plan.View = p.expression(program.View, levelState, "a view")
+	plan.ViewReadsSearch = p.traits&isStateful != 0
+	p.traits |= checks
 	if plan.View != nil && !p.run.Simulating {
 		p.noteView(p.variablesIn(checked, p.reads))
 	}

@@ -134,7 +134,7 @@ func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *f
 	for i, action := range w.actions {
 		c.fired[action]++
 		successor := w.successor(i)
-		if slices.Equal(successor, state) {
+		if slices.Equal(successor, state) && !w.plan.ViewReadsSearch {
 			if w.searcher.run.Program.Witnessing {
 				w.checkStep(state, successor, level)
 			}
