@@ -231,9 +231,7 @@ func (c *cache[V]) install(rows map[string]entry[V], at Position) (done installa
 func (c *cache[V]) mergeOlder(rows map[string]entry[V], at Position, way *trail) installation[V] {
 	c.checkEarlierWrites()
 	if !slices.ContainsFunc(way.positions, at.is) {
-		// It is from a history that the store has left, so whoever asked for it is still waiting.
-		c.wanted = true
-		return installation[V]{}
+		return installation[V]{} // it is from a history that the store has left
 	}
 	done := installation[V]{replaced: c.entries, kept: way.keys}
 	for key := range c.ahead.all() {

@@ -124,7 +124,6 @@ func (s *Server) cutNextWrite() (func() error, error) {
 		case <-cut:
 			time.Sleep(100 * time.Millisecond) // the query below sees only a wait that is older
 		default:
-			return nil // nobody wrote, so there is nothing to look for
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
 		defer cancel()
