@@ -17,7 +17,7 @@ func scanJSONStream(text *bufio.Reader, inArray bool, use func(entry) error) err
 	source := &lineCounter{source: text, line: 1}
 	decoder := json.NewDecoder(source)
 	failed := func(err error) error {
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		if endsEarly(err) {
 			err = errors.New("JSON ends too early: it is cut short")
 		}
 		return lineError(source.lineAt(decoder.InputOffset()), err)
@@ -45,6 +45,11 @@ func scanJSONStream(text *bufio.Reader, inArray bool, use func(entry) error) err
 		return failed(cmp.Or(err, errors.New("more follows the array of operations")))
 	}
 	return nil
+}
+
+// endsEarly reports whether a decoder ran out of text. From Go 1.27, only the message says so between an array's items.
+func endsEarly(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || err.Error() == "unexpected end of JSON input"
 }
 
 // lineCounter finds the lines of places in a text that a decoder has read ahead of.
