@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/ir"
 )
 
@@ -137,9 +138,7 @@ func isLiteral(e *ir.Expr) bool {
 
 var temporalOps = []ir.Op{ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.StrongFair}
 
-func isRandom(e *ir.Expr) bool {
-	return e.Op == ir.Native && (e.Text == "TLC!RandomElement" || strings.HasPrefix(e.Text, "Randomization!"))
-}
+func isRandom(e *ir.Expr) bool { return e.Op == ir.Native && eval.IsRandom(e.Text) }
 
 // searchKeys are those for which TLCGet tells of the search. Any other names a register, or the configuration.
 var searchKeys = []string{

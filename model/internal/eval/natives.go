@@ -50,6 +50,9 @@ func IsNative(name string) bool {
 	return is
 }
 
+// IsRandom reports whether the engine's operator "Module!Name" makes a random choice.
+func IsRandom(name string) bool { return natives[name].traits&isRandom != 0 }
+
 func (e *Evaluator) buildNative(p place) *term {
 	args := e.buildArgs(p)
 	for i, arg := range args {

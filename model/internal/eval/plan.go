@@ -243,8 +243,9 @@ func (p *planner) noteUnwatched(subscript *term) {
 // variablesIn names the variables that have a cell among some, and none among others.
 func (p *planner) variablesIn(some, others []int32) string {
 	var names []string
+	excluded := p.primeCells(others)
 	for _, cell := range p.cellsWith(nextRole, p.primeCells(some)) {
-		if !slices.Contains(p.primeCells(others), cell) {
+		if !slices.Contains(excluded, cell) {
 			names = append(names, p.cellInfo[cell].name)
 		}
 	}

@@ -26,9 +26,9 @@ func (h *Heap) Settle(id ID) ID {
 		h.symbolic.Store(true)
 		return id
 	case exact:
-		h.requireWithin(h.Thrift.Described, id)
+		h.requireWithin(h.Thrift.Described, id, size)
 	default:
-		h.RequireThrift(id)
+		h.requireWithin(h.Thrift.Computed, id, size)
 	}
 	return h.mustList(id)
 }
@@ -42,10 +42,13 @@ type Thrift struct {
 }
 
 // RequireThrift refuses to compute something for each member of a set, if that is past the present limit.
-func (h *Heap) RequireThrift(set ID) { h.requireWithin(h.Thrift.Computed, set) }
+func (h *Heap) RequireThrift(set ID) {
+	size, _ := h.bound(set)
+	h.requireWithin(h.Thrift.Computed, set, size)
+}
 
-func (h *Heap) requireWithin(limit float64, set ID) {
-	if size, _ := h.bound(set); limit > 0 && size >= limit {
+func (h *Heap) requireWithin(limit float64, set ID, size float64) {
+	if limit > 0 && size >= limit {
 		Refusef("%s is too large to list in case it is needed", h.Show(set))
 	}
 }

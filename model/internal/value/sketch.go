@@ -39,10 +39,7 @@ const sketchedSet = True
 // isComparableWithMembers reports whether x is sure to be equal to or apart from each member of a listed set.
 func (h *Heap) isComparableWithMembers(set, x ID) bool {
 	members, member := h.sketch(set), h.sketch(x)
-	if known := h.fitting.get(members, member); known != None {
-		return known == True
-	}
-	return h.fitting.put(members, member, Bool(!h.clashesWithAny(h.Items(members), member))) == True
+	return h.fitting.Remember(members, member, func() ID { return Bool(!h.clashesWithAny(h.Items(members), member)) }) == True
 }
 
 func (h *Heap) clashesWithAny(sketches []ID, other ID) bool {
