@@ -60,7 +60,7 @@ func (s *Suite) checkModel(ctx context.Context, c *Check, setup Setup) ([]eviden
 	if err != nil {
 		return nil, err
 	}
-	if off := s.offIn(m); len(lists.Without(off, setup.Without))+len(lists.Without(setup.Without, off)) > 0 {
+	if off := s.offIn(m); !lists.Same(off, setup.Without) {
 		return nil, fmt.Errorf(`%s has the safeguards [%s] off, but the manifest's "without" says [%s]`, setup.Config, names(off), names(setup.Without))
 	}
 	if len(m.Invariants())+len(m.Properties()) == 0 {

@@ -130,8 +130,7 @@ func (d *designer) settled(property string) bool {
 
 // tryStored plays a stored counterexample of exactly this design, which a search might not reach.
 func (d *designer) tryStored(ctx context.Context, stored checker.StoredTrace) error {
-	off := stored.Setup.Without
-	if stored.Property == "" || len(lists.Without(off, d.Without))+len(lists.Without(d.Without, off)) > 0 || d.settled(stored.Property) {
+	if stored.Property == "" || !lists.Same(stored.Setup.Without, d.Without) || d.settled(stored.Property) {
 		return nil
 	}
 	file, err := d.ReadTrace(stored)

@@ -126,7 +126,7 @@ func (h *hearing) showBefore(ctx context.Context) (*checker.Replay, *checker.Sui
 func (h *hearing) showAfter(ctx context.Context, files *checker.Suite) (*checker.Replay, error) {
 	file := h.evidence.file
 	r, err := h.play(ctx, h.judge, files, file)
-	if err != nil || r.Result.Result() == checker.Pass || r.Result == checker.Reproduced || file == nil || files != h.base || !slices.ContainsFunc(h.changed, h.isModel) {
+	if err != nil || r.Result.Result() == checker.Pass || r.Result == checker.Reproduced || file == nil || files != h.base || !h.changesModel() {
 		return r, err
 	}
 	// The code has left the old spec, which may have had the bug too. It must do what the new one makes of the same steps.

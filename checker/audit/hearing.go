@@ -174,7 +174,7 @@ func (h *hearing) confirm(ctx context.Context, before, after checker.Check, judg
 		return h.confirmSchedule(ctx, before, after)
 	case second.Result == checker.Pass:
 		return after, nil
-	case second.Stage == checker.StageHistories || !slices.ContainsFunc(h.changed, h.isModel):
+	case second.Stage == checker.StageHistories || !h.changesModel():
 		return overruled(second, after), nil
 	}
 
@@ -219,3 +219,5 @@ func (h *hearing) confirmSchedule(ctx context.Context, before, after checker.Che
 	}
 	return after, err
 }
+
+func (h *hearing) changesModel() bool { return slices.ContainsFunc(h.changed, h.isModel) }

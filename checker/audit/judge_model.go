@@ -82,7 +82,7 @@ func saysTheSame(was, now version, name string, opaque []string) bool {
 
 // compareModels names whatever a changed spec or configuration promises less of, and holds it to the base's promises.
 func (h *hearing) compareModels(ctx context.Context) error {
-	if !slices.ContainsFunc(h.changed, h.isModel) {
+	if !h.changesModel() {
 		return nil
 	}
 	h.say("%s: comparing the models", h.Name)

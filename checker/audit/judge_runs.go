@@ -45,7 +45,7 @@ func (h *hearing) compareRuns(before, after, judged results) {
 			if second, _ := judged.find(was.ID()); second.Result == checker.Pass {
 				h.compareObservations(second.Replay, now.Replay)
 			}
-		case was.Stage != checker.StageHistories && slices.ContainsFunc(h.changed, h.isModel):
+		case was.Stage != checker.StageHistories && h.changesModel():
 			shrunk := fmt.Sprintf("%s shrinks from %q to %q", name, was.Summary, now.Summary)
 			if sameBehaviour {
 				h.object(checker.Incomplete, name, "%s, although the code still follows the larger model", shrunk)

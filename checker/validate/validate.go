@@ -260,16 +260,18 @@ func (v *validation) violate() {
 
 // conclude does not blame the log for what a behaviour that was not tried might explain.
 func (v *validation) conclude(verdict Verdict, cause string) {
-	blames := verdict == Diverged || verdict == Invariant
-	if why := cmp.Or(v.model.Unforeseeable(), v.readsSearch(v.result.Violated)); blames && why != "" {
-		verdict = Incomplete
-		cause += "\nThat proves nothing, since " + why + "."
-	}
-	if blames && v.cutAt > 0 {
-		verdict = Incomplete
-		cause += fmt.Sprintf("\nThat holds for up to %d unlogged steps in a row, but more were possible before line %d.", v.options.MaxUnlogged, v.cutAt)
-	}
 	v.result.Verdict, v.result.Cause = verdict, cause
+	if verdict != Diverged && verdict != Invariant {
+		return
+	}
+	if why := cmp.Or(v.model.Unforeseeable(), v.readsSearch(v.result.Violated)); why != "" {
+		v.result.Verdict = Incomplete
+		v.result.Cause += "\nThat proves nothing, since " + why + "."
+	}
+	if v.cutAt > 0 {
+		v.result.Verdict = Incomplete
+		v.result.Cause += fmt.Sprintf("\nThat holds for up to %d unlogged steps in a row, but more were possible before line %d.", v.options.MaxUnlogged, v.cutAt)
+	}
 }
 
 func (v *validation) note(format string, args ...any) {

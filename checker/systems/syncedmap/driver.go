@@ -99,7 +99,7 @@ func (d *driver) step(action tla.Action) error {
 	case "Ack":
 		return d.answerWrite(p, nil)
 	case "LoseAck":
-		return d.answerWrite(p, errInjected)
+		return d.answerWrite(p, backend.ErrInjected)
 	case "Deliver", "Lose":
 		return p.currentListener().release(action.Name == "Deliver")
 	case "Query":
@@ -107,7 +107,7 @@ func (d *driver) step(action tla.Action) error {
 	case "Install":
 		return d.answerScan(p, checker.Is(scanReply), nil)
 	case "FailHydrate":
-		return d.answerScan(p, func(at point) bool { return at == scanRequest || at == scanReply }, errInjected)
+		return d.answerScan(p, func(at point) bool { return at == scanRequest || at == scanReply }, backend.ErrInjected)
 	case "Disconnect":
 		return p.disconnect()
 	case "Reconnect":
@@ -161,7 +161,7 @@ func (d *driver) write(p *process, action tla.Action) error {
 		p.locked(func() { p.writing, p.lastError = false, err })
 	})
 	if refused {
-		return d.checkReturn(p, "Set", errInjected)
+		return d.checkReturn(p, "Set", backend.ErrInjected)
 	}
 	return nil
 }

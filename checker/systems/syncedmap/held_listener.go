@@ -67,7 +67,7 @@ func (l *heldListener) Exec(_ context.Context, sql string, args ...any) (pgconn.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.conn == nil {
-		return pgconn.CommandTag{}, errInjected
+		return pgconn.CommandTag{}, backend.ErrInjected
 	}
 	return l.conn.Exec(context.Background(), sql, args...)
 }
@@ -77,7 +77,7 @@ func (l *heldListener) WaitForNotification(ctx context.Context) (*pgconn.Notific
 	case payload := <-l.released:
 		return &pgconn.Notification{Payload: payload}, nil
 	case <-l.cut:
-		return nil, errInjected
+		return nil, backend.ErrInjected
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

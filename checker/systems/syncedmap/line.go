@@ -15,8 +15,6 @@ import (
 // never is a timeout that no run reaches, so that a call may be held for any number of steps.
 const never = 1000 * time.Hour
 
-var errInjected = backend.ErrInjected
-
 // A point is a place where a driver holds the code.
 type point int
 

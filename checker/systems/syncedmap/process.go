@@ -85,7 +85,7 @@ func (p *process) mirrors(snapshot map[string]pgstore.ResponseMetadata) bool {
 
 // exit ends the process. Nothing that it had in flight reaches the database.
 func (p *process) exit() {
-	p.gate.Open(func(point) error { return errInjected })
+	p.gate.Open(func(point) error { return backend.ErrInjected })
 	p.cache.Close()
 	p.store.Close()
 	p.bus.Close()
@@ -106,7 +106,7 @@ func (p *process) send(ctx context.Context, batch *pgx.Batch) error {
 	case backend.Find(batch, "write") != nil:
 		var refuse bool
 		if p.locked(func() { refuse, p.refuse = p.refuse, false }); refuse {
-			return errInjected
+			return backend.ErrInjected
 		}
 		return errors.Join(run(), p.wait(ctx, writeReply))
 	case backend.Find(batch, "publish") != nil:

@@ -166,7 +166,7 @@ func (d *recoveryDriver) beginWrite(r *replica, action, key string) error {
 	case "Cut":
 		d.writes.Add(1)
 		r.cutNext.Store(true)
-		r.call(func() error { return except(r.cache.Set(ctx, key, value), errInjected) })
+		r.call(func() error { return except(r.cache.Set(ctx, key, value), backend.ErrInjected) })
 	}
 	return nil
 }

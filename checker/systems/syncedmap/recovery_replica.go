@@ -106,7 +106,7 @@ func (r *replica) send(ctx context.Context, batch *pgx.Batch) error {
 		if err := r.db.Abandon(batch); err != nil {
 			return err
 		}
-		return errInjected
+		return backend.ErrInjected
 	case commit != nil:
 		if err := run(); err != nil || commit.Revision == 0 {
 			return err
@@ -122,7 +122,7 @@ func (r *replica) send(ctx context.Context, batch *pgx.Batch) error {
 }
 
 func (r *replica) close() {
-	r.gate.Open(func(point) error { return errInjected })
+	r.gate.Open(func(point) error { return backend.ErrInjected })
 	r.cache.Close()
 	r.bus.Close()
 	r.calls.Wait()

@@ -107,7 +107,10 @@ func (b *Bus) dispatch(l *lane) {
 }
 
 func (b *Bus) deliver(next item, subscribers []*subscriber) error {
-	if next.loss != nil || len(subscribers) == 0 {
+	if len(subscribers) == 0 {
+		return nil // nobody needs the spill row
+	}
+	if next.loss != nil {
 		for _, s := range subscribers {
 			s.missed(next.loss)
 		}
