@@ -1,12 +1,9 @@
 package syncedmap_test
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
@@ -18,8 +15,7 @@ func TestASpillRowThatDoesNotComeDelaysOnlyItsFamily(t *testing.T) {
 		a, b := w.host(pgbus.Config{}), w.host(pgbus.Config{})
 		largeWriter, smallWriter := w.join(a, "large"), w.join(a, "small")
 		large, small := w.join(b, "large"), w.join(b, "small")
-		exhausted, release := w.latch()
-		b.On(func(_ context.Context, _ *pgx.Batch, run func() error) error { <-exhausted; return run() })
+		release := w.holdBatches(b.Link)
 		for _, key := range []string{"one", "two"} {
 			w.ok(largeWriter.Set(w.ctx, key, strings.Repeat("x", 8000)))
 		}

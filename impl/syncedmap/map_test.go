@@ -90,8 +90,7 @@ func TestAMapRunsFromStartToClose(t *testing.T) {
 		w.ok(second(store.Write(w.ctx, syncstate.Change{Key: "k", Value: json.RawMessage(`"v"`)})))
 		becomes(w, "the events", events.len, 1)
 
-		held, release := w.latch()
-		h.On(func(_ context.Context, _ *pgx.Batch, run func() error) error { <-held; return run() }, "write")
+		release := w.holdBatches(h.Link, "write")
 		late := async(func() error { return m.Set(w.ctx, "k", "late") })
 		becomes(w, "writes sent", func() int { return h.Count("write") }, 2)
 		m.Close()
@@ -171,19 +170,10 @@ func TestAGapIsFilledByOneHydrate(t *testing.T) {
 	onBoth(t, func(w *world) {
 		a, b := w.host(pgbus.Config{}), w.host(pgbus.Config{})
 		writer, reader := w.join(a, "f"), w.join(b, "f")
-		a.On(func(_ context.Context, batch *pgx.Batch, run func() error) error {
-			backend.Find(batch, "write").Arguments[1] = "elsewhere"
-			return run()
-		}, "write")
+		a.On(misdirect, "write")
 		w.ok(writer.Set(w.ctx, "unheard", "1"))
 		a.Heal()
-		answered, answer := w.latch()
-		var snapshots list[error]
-		b.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
-			snapshots.add(run())
-			<-answered
-			return nil
-		}, "scan-entries")
+		snapshots, answer := w.holdSnapshots(b.Link)
 		w.ok(writer.Set(w.ctx, "heard", "2"))
 		becomes(w, "snapshots taken", snapshots.all, []error{nil})
 		w.ok(writer.Set(w.ctx, "held", "3"))

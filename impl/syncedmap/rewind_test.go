@@ -90,10 +90,7 @@ func TestADeltaFromAnotherHistoryIsNotApplied(t *testing.T) {
 		w.fill(writer, "lost", 2)
 		w.converge("f", reader)
 		w.exec(backend.RestoreSQL)
-		a.On(func(_ context.Context, batch *pgx.Batch, run func() error) error {
-			backend.Find(batch, "write").Arguments[1] = "elsewhere"
-			return run()
-		}, "write")
+		a.On(misdirect, "write")
 		w.fill(writer, "unheard", 2)
 		a.Heal()
 		w.setAndSee(writer, "heard", "v")
@@ -163,13 +160,7 @@ func TestRefreshFindsAnEditThoughDeltasOvertakeItsSnapshot(t *testing.T) {
 		h := w.host(pgbus.Config{})
 		m := w.join(h, "f")
 		w.exec(backend.PlantSQL, "f", "edited", []byte(`"by hand"`))
-		answered, answer := w.latch()
-		var snapshots list[error]
-		h.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
-			snapshots.add(run())
-			<-answered
-			return nil
-		}, "scan-entries")
+		snapshots, answer := w.holdSnapshots(h.Link)
 		m.Refresh()
 		becomes(w, "snapshots taken", snapshots.all, []error{nil})
 		w.fill(m, "busy", 1)

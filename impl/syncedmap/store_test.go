@@ -121,8 +121,7 @@ func TestABadResponseIsRefusedByName(t *testing.T) {
 
 // queueBehindCommit holds one commit, queues the changes in order, and then lets all go on.
 func (w *world) queueBehindCommit(l *backend.Link, store syncstate.Store, changes []syncstate.Change, meanwhile func()) (revisions []int64, errs []error) {
-	held, release := w.latch()
-	l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error { <-held; return run() })
+	release := w.holdBatches(l)
 	changes = append([]syncstate.Change{{Key: "first"}}, changes...)
 	revisions, errs = make([]int64, len(changes)), make([]error, len(changes))
 	var writers errgroup.Group

@@ -152,8 +152,7 @@ func TestAConflictDoesNotFailItsGroup(t *testing.T) {
 		l := backend.NewLink(w.db)
 		m := startMap(w, textConfig{Store: w.store(l, "f")})
 		w.exec(backend.PlantSQL, "f", "taken", []byte(json.RawMessage(`"old"`)))
-		held, release := w.latch()
-		l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error { <-held; return run() })
+		release := w.holdBatches(l)
 		var calls []func() error
 		for _, call := range []func() error{
 			func() error { return m.Set(w.ctx, "first", "1") },

@@ -16,6 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
@@ -205,6 +206,34 @@ func (w *world) latch() (<-chan struct{}, func()) {
 	open := sync.OnceFunc(func() { close(c) })
 	w.cleanup(open)
 	return c, open
+}
+
+// holdBatches keeps the statements, or all if none is named, from the database until release.
+func (w *world) holdBatches(l *backend.Link, statements ...string) (release func()) {
+	held, release := w.latch()
+	l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
+		<-held
+		return run()
+	}, statements...)
+	return release
+}
+
+// holdSnapshots lets hydrates read, and keeps what they read from them until answer.
+func (w *world) holdSnapshots(l *backend.Link) (snapshots *list[error], answer func()) {
+	answered, answer := w.latch()
+	snapshots = &list[error]{}
+	l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
+		snapshots.add(run())
+		<-answered
+		return nil
+	}, "scan-entries")
+	return snapshots, answer
+}
+
+// misdirect sends a write's delta to a subject that nobody hears.
+func misdirect(_ context.Context, batch *pgx.Batch, run func() error) error {
+	backend.Find(batch, "write").Arguments[1] = "elsewhere"
+	return run()
 }
 
 // async starts a call, and returns a function that waits for its error.

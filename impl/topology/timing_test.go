@@ -193,17 +193,11 @@ func firstPause(b *bench) {
 }
 
 func forgetting(b *bench) {
-	patient := func(host int, seeds ...int) *network.Process {
-		config := b.config(host, seeds...)
-		config.Heartbeat = time.Hour
-		config.Grace = grace
-		return b.start(config)
-	}
-	p, gone := patient(1), patient(2, 1)
+	p, gone := b.start(b.unhurried(1)), b.start(b.unhurried(2, 1))
 	b.awaitMembers(p, name(1), name(2))
 	b.must(gone.Close())
 	time.Sleep(5 * time.Minute)
-	heir := patient(3, 1)
+	heir := b.start(b.unhurried(3, 1))
 	time.Sleep(5*time.Minute - time.Second)
 	b.expect(len(p.Departed()) == 1 && len(heir.Departed()) == 1, "a departure was forgotten within 10m")
 	time.Sleep(2 * time.Second)
