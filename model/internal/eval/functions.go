@@ -13,8 +13,7 @@ func (e *Evaluator) compileFunction(t *term, f form) code {
 	case ir.Tuple:
 		return e.collect(t, e.values(t.args), (*value.Heap).PopTuple)
 	case ir.Record:
-		fields, parts := e.sortFields(t)
-		return e.collect(t, e.values(parts), func(h *value.Heap, mark int) value.ID { return h.PopFunction(mark, fields) })
+		return e.compileRecord(t)
 	case ir.Domain:
 		return e.compileDomain(t.args[0], f, e.site(t))
 	case ir.Apply:
@@ -23,6 +22,19 @@ func (e *Evaluator) compileFunction(t *term, f form) code {
 		return e.compileExcept(t)
 	}
 	return e.compileConstructor(t)
+}
+
+func (e *Evaluator) compileRecord(t *term) code {
+	if t.traits&isSerial == 0 {
+		fields, parts := e.sortFields(t)
+		return e.collect(t, e.values(parts), func(h *value.Heap, mark int) value.ID { return h.PopFunction(mark, fields) })
+	}
+	// Fields that use registers are evaluated in the order of the text.
+	var pairs []*term
+	for i, field := range t.expr.Fields {
+		pairs = append(pairs, e.constant(e.String(field)), t.args[i])
+	}
+	return e.collect(t, e.values(pairs), (*value.Heap).PopPairs)
 }
 
 func (e *Evaluator) compileConstructor(t *term) code {

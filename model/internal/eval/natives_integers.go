@@ -53,9 +53,12 @@ func sum(sign int64) native {
 // comparison gives ifLess where the operand at first is less than the other, and its negation elsewhere.
 func comparison(first int, ifLess value.ID) native {
 	return native{cost: 1, boolean: true, compile: func(e *Evaluator, t *term, _ form) code {
-		a, b, site := e.value(t.args[first]), e.value(t.args[1-first]), e.site(t)
+		a, b, site := e.value(t.args[0]), e.value(t.args[1]), e.site(t)
 		return closure(func() value.ID {
-			x, y := a.get(), b.get()
+			x, y := a.get(), b.get() // in the order of the text, as they may have effects
+			if first == 1 {
+				x, y = y, x
+			}
 			less := x < y
 			if !x.IsSmallInt() || !y.IsSmallInt() {
 				e.at = site

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"unicode/utf16"
 
 	"github.com/lockstep/lockstep/model/internal/value"
@@ -36,6 +37,15 @@ func cardinality(h *value.Heap, set value.ID) value.ID {
 
 // characters splits a string as TLC does, into UTF-16 units.
 func characters(h *value.Heap, s value.ID) []uint16 { return utf16.Encode([]rune(h.AsString(s))) }
+
+// fromCharacters is the inverse of characters. A string cannot hold half of a character that takes two units.
+func fromCharacters(h *value.Heap, units []uint16) value.ID {
+	text := utf16.Decode(units)
+	if !slices.Equal(utf16.Encode(text), units) {
+		value.Refusef("this would cut a character in two")
+	}
+	return h.String(string(text))
+}
 
 func sequenceLength(h *value.Heap, s value.ID) int {
 	if s.IsString() {
@@ -86,7 +96,7 @@ func subSeq(h *value.Heap, s value.ID, from, to int64) value.ID {
 		value.Failf("SubSeq from %d to %d reaches outside %s", from, to, h.Show(s))
 	}
 	if s.IsString() {
-		return h.String(string(utf16.Decode(characters(h, s)[from-1 : to])))
+		return fromCharacters(h, characters(h, s)[from-1:to])
 	}
 	return h.Tuple(h.Items(s)[from-1 : to]...)
 }

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"slices"
-	"unicode/utf16"
 
 	"github.com/lockstep/lockstep/model/internal/value"
 )
@@ -80,7 +79,7 @@ func (c *nativeCall) fromUnits(units []value.ID, like value.ID) value.ID {
 	for i, unit := range units {
 		text[i] = uint16(unit.SmallInt())
 	}
-	return c.String(string(utf16.Decode(text)))
+	return fromCharacters(c.Heap, text)
 }
 
 func longestCommonPrefix(c *nativeCall, a operands) value.ID {

@@ -51,6 +51,8 @@ type Plan struct {
 	Random bool
 	// ViewReadsSearch is set if the view has such as TLCGet("level") in it, so that a step may change the view alone.
 	ViewReadsSearch bool
+	// SeesStuttering is set if checking a step that changes nothing can have an effect, or can fail.
+	SeesStuttering bool
 	// UsesHistory is set if the spec asks for the behaviour that led to a state.
 	UsesHistory bool
 }
@@ -82,6 +84,7 @@ func (e *Evaluator) Plan(only []string) (*Plan, error) {
 		return nil, err
 	}
 	p.plan.Serial, p.plan.UsesHistory = p.traits&isSerial != 0, p.traits&isStateful != 0
+	p.plan.SeesStuttering = p.plan.Serial || p.plan.UsesHistory || len(p.plan.ActionConstraints) > 0
 	return p.plan, nil
 }
 
@@ -102,7 +105,7 @@ func (p *planner) fill(only []string) {
 	checks := p.traits
 	p.traits, p.reads = 0, nil
 	plan.View = p.expression(program.View, levelState, "a view")
-	plan.ViewReadsSearch = p.traits&isStateful != 0
+	plan.ViewReadsSearch = p.traits&(isStateful|isSerial) != 0
 	p.traits |= checks
 	if plan.View != nil && !p.run.Simulating {
 		p.noteView(p.variablesIn(checked, p.reads))

@@ -27,9 +27,7 @@ type Program struct {
 	Symmetry          *Named
 	View              *Named
 	Alias             *Named
-	// Witnessing is set if some constraints only note witnesses for _POSSIBLE, and so must see stuttering steps too.
-	Witnessing    bool
-	CheckDeadlock bool
+	CheckDeadlock     bool
 
 	// Lookup returns an operator that is visible in the root module. Its error
 	// suggests the nearest name. It is safe for concurrent use.

@@ -155,7 +155,6 @@ func (r *resolver) possible(p *ir.Program, name syntax.Name) {
 	} else {
 		p.Constraints = append(p.Constraints, note)
 	}
-	p.Witnessing = true
 	p.Postconditions = append(p.Postconditions, native("_POSSIBLE!Witnessed"))
 }
 

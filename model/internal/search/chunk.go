@@ -134,10 +134,8 @@ func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *f
 	for i, action := range w.actions {
 		c.fired[action]++
 		successor := w.successor(i)
-		if slices.Equal(successor, state) && !w.plan.ViewReadsSearch {
-			if w.searcher.run.Program.Witnessing {
-				w.checkStep(state, successor, level)
-			}
+		stutters := slices.Equal(successor, state) && !w.plan.ViewReadsSearch
+		if stutters && !w.plan.SeesStuttering {
 			continue
 		}
 		place.beyond = successor
@@ -152,7 +150,9 @@ func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *f
 			}
 			continue
 		}
-		w.offer(c, place.last)
+		if !stutters {
+			w.offer(c, place.last)
+		}
 	}
 	return nil
 }

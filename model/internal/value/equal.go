@@ -36,12 +36,13 @@ func (h *Heap) EqualItems(a, b []ID) bool {
 
 func (h *Heap) failToCompare(a, b ID) {
 	switch {
+	case h.IsRule(a), h.IsRule(b): // the other may be a function too
 	case h.Kind(a) != h.Kind(b), h.Kind(a) == KindDecimal:
 		Failf("cannot compare %s with %s", h.Show(a), h.Show(b))
 	case h.IsPlain(a) && h.IsPlain(b):
 		Failf("cannot compare %s with %s: they differ only in parts that are of different kinds", h.Show(a), h.Show(b))
 	}
-	Failf("cannot tell whether %s equals %s, as they cannot be listed", h.Show(a), h.Show(b))
+	Refusef("cannot tell whether %s equals %s, as they cannot be listed", h.Show(a), h.Show(b))
 }
 
 func (h *Heap) apart(a, b ID) bool {

@@ -37,6 +37,9 @@ func (h *Heap) Decide(answer Answer) bool {
 }
 
 func (h *Heap) failInDoubt() {
+	if h.doubt.set != None && h.IsOpaque(h.doubt.value) {
+		Refusef("cannot tell whether %s is in %s, as it cannot be listed", h.Show(h.doubt.value), h.Show(h.doubt.set))
+	}
 	if h.doubt.set != None {
 		Failf("cannot tell whether %s is in %s", h.Show(h.doubt.value), h.Show(h.doubt.set))
 	}

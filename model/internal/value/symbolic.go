@@ -218,7 +218,7 @@ func (h *Heap) CanEnumerate(set ID) bool {
 func (h *Heap) IsFinite(set ID) bool {
 	size, exact := h.bound(set)
 	if size == infinite && !exact {
-		Failf("cannot tell whether %s is finite", h.Show(set))
+		Refusef("cannot tell whether %s is finite", h.Show(set))
 	}
 	return size < infinite
 }
