@@ -105,16 +105,20 @@ func compareWithTLC(s spec, x expectation, ours search.Outcome, theirs tlc.Resul
 			return "TLC refuses " + refusal.kind
 		}
 	}
-	if enablesComposition(s, x) {
-		return `TLC fails or errs on \cdot under ENABLED or fairness`
+	if composesBeyondTLC(s, x) {
+		return `TLC fails or errs on \cdot under ENABLED, fairness or a mapping`
 	}
 	return unexplained
 }
 
-// enablesComposition reports whether a formula that is checked asks if a composition of actions is enabled.
-func enablesComposition(s spec, x expectation) bool {
+// composesBeyondTLC reports whether a formula that is checked has \cdot under ENABLED, fairness or a mapping.
+func composesBeyondTLC(s spec, x expectation) bool {
 	_, name, _ := strings.Cut(x.config, "Check")
 	names := map[string]string{"Safe": "Safe", "Always": "Safe", "Steady": "Steady", "Live": "Live|Fairness"}[name]
-	pattern := regexp.MustCompile(`(?m)^(` + names + `) == .*(‹|ENABLED <<|Later\(1, )\(Then‹`)
+	before := `(‹|ENABLED <<|Later\(1, )`
+	if s.refines {
+		before = ""
+	}
+	pattern := regexp.MustCompile(`(?m)^(` + names + `) == .*` + before + `\(Then‹`)
 	return pattern.MatchString(s.modules["Root"] + s.modules["Abstract"])
 }
