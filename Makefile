@@ -62,7 +62,7 @@ bench-validate: ## Time validate beside TLC with a trace spec: make bench-valida
 	examples/mailbox/tlc/compare.sh "$$TLC"
 
 bench-conform: ## Time conform against the Python example driver
-	$(GO) test ./checker/process -run '^$$' -bench PythonDriver -benchtime 3x
+	$(GO) test ./internal/process -run '^$$' -bench PythonDriver -benchtime 3x
 
 .PHONY: audit mutants stress
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/checker/internal/lists"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/plural"
 )
 

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
-	"github.com/lockstep/lockstep/checker/internal/sandbox"
+	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/sandbox"
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
@@ -70,7 +70,7 @@ func modelError(err error) error {
 	case errors.Is(err, graph.ErrTooLarge):
 		return fmt.Errorf("%w: %w", ErrIncomplete, err)
 	}
-	return &InputError{err}
+	return &InputError{Err: err}
 }
 
 // bound is a Binding to one model.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
+	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -70,7 +70,7 @@ func Conform(ctx context.Context, m *model.Model, b Binding, o ConformOptions) (
 		if c.effort.ignored(name) {
 			delete(c.fired, name)
 		}
-		c.Coverage = append(c.Coverage, ActionCount{name, c.fired[name]})
+		c.Coverage = append(c.Coverage, ActionCount{Action: name, Steps: c.fired[name]})
 	}
 	if refused := c.effort.alwaysRefused(); len(refused) > 0 && c.failed == nil {
 		c.Notes = append(c.Notes, "the code refused these steps every time, which what it showed does not rule out: "+graph.List(refused))

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -58,7 +59,7 @@ func move(p *point, action tla.Action, size int) {
 	}
 }
 
-func conform(t *testing.T, m *model.Model, b checker.Binding, o checker.ConformOptions, want checker.Outcome) *checker.Conformance {
+func conform(t *testing.T, m *model.Model, b checker.Binding, o checker.ConformOptions, want verdict.Outcome) *verdict.Conformance {
 	t.Helper()
 	r, err := checker.Conform(t.Context(), m, b, o)
 	must(t, err)
@@ -80,7 +81,7 @@ func TestTourFindsAnyOneWrongTransitionByAShortestTrace(t *testing.T) {
 			}
 			return nil
 		}), checker.ConformOptions{})
-		if err != nil || r.Result != checker.Diverged || r.Replay.Step != x+y+1 {
+		if err != nil || r.Result != verdict.Diverged || r.Replay.Step != x+y+1 {
 			rt.Fatalf("got %+v, %v", r, err)
 		}
 	})
@@ -93,7 +94,7 @@ func TestTourTakesEveryTransitionInFewResets(t *testing.T) {
 		taken[p.x][p.y][len(action.Name)%2].Store(true)
 		move(p, action, size)
 		return nil
-	}), checker.ConformOptions{}, checker.Conforms)
+	}), checker.ConformOptions{}, verdict.Conforms)
 	for i := range size * size * 2 {
 		if !taken[i/2/size][i/2%size][i%2].Load() {
 			t.Fatalf("transition %d was never taken", i)
@@ -118,7 +119,7 @@ func TestWalksThroughAnEndlessModelFindAFaultThatDependsOnHistory(t *testing.T) 
 			return nil
 		}}, nil
 	}
-	r := conform(t, m, b, checker.ConformOptions{MaxTransitions: 100, Seed: 3}, checker.Diverged)
+	r := conform(t, m, b, checker.ConformOptions{MaxTransitions: 100, Seed: 3}, verdict.Diverged)
 	if r.Exhaustive || r.Replay.Step != 4 {
 		t.Errorf("shrunk to %d steps:\n%s", r.Replay.Step, text(t, r.Replay.WriteTable))
 	}
@@ -126,12 +127,12 @@ func TestWalksThroughAnEndlessModelFindAFaultThatDependsOnHistory(t *testing.T) 
 
 func TestChoicesThatTheCodeNeverMakesAreNotCovered(t *testing.T) {
 	m := load(t, `Next == x < 3 /\ x' = x + 1 /\ y' \in {0, 1}`, "")
-	r := conform(t, m, bind(func(p *point, _ tla.Action) error { p.x, p.y = p.x+1, 1; return nil }), checker.ConformOptions{}, checker.Conforms)
+	r := conform(t, m, bind(func(p *point, _ tla.Action) error { p.x, p.y = p.x+1, 1; return nil }), checker.ConformOptions{}, verdict.Conforms)
 	if r.Transitions != 10 || r.Covered != 3 || len(r.Notes) != 1 {
 		t.Errorf("got %+v", r)
 	}
 	// A fault behind the code's own choices is still reached.
-	conform(t, m, bind(func(p *point, _ tla.Action) error { p.x, p.y = p.x+1, max(1, p.x); return nil }), checker.ConformOptions{}, checker.Diverged)
+	conform(t, m, bind(func(p *point, _ tla.Action) error { p.x, p.y = p.x+1, max(1, p.x); return nil }), checker.ConformOptions{}, verdict.Diverged)
 }
 
 // veiled is a point that does not show x.
@@ -164,9 +165,9 @@ func TestRefusingOrIgnoringStepsIsNoPass(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			for _, o := range []checker.ConformOptions{{}, {MaxTransitions: -1, EveryAction: true}} {
-				conform(t, m, sending(func(p *point) error { p.y = 1; return nil }), o, checker.Conforms)
-				r := conform(t, m, sending(func(*point) error { return c.answer }), o, checker.Undecided)
-				if !strings.Contains(r.Cause, c.cause) || !slices.Contains(r.Coverage, checker.ActionCount{Action: "Send"}) {
+				conform(t, m, sending(func(p *point) error { p.y = 1; return nil }), o, verdict.Conforms)
+				r := conform(t, m, sending(func(*point) error { return c.answer }), o, verdict.Undecided)
+				if !strings.Contains(r.Cause, c.cause) || !slices.Contains(r.Coverage, verdict.ActionCount{Action: "Send"}) {
 					t.Errorf("got %+v", r)
 				}
 			}
@@ -177,12 +178,12 @@ func TestRefusingOrIgnoringStepsIsNoPass(t *testing.T) {
 func TestShowingOnlyWhatNeverChangesIsNoPass(t *testing.T) {
 	conform(t, load(t, `Next == x' = 1 - x /\ y' = y`, ""), checker.Binding{Partial: true, Drive: func(*checker.Env) (checker.Driver, error) {
 		return observer(func() tla.State { return tla.State{"y": tla.Int(0)} }), nil
-	}}, checker.ConformOptions{}, checker.Undecided)
+	}}, checker.ConformOptions{}, verdict.Undecided)
 }
 
 func TestInternalActions(t *testing.T) {
 	m := load(t, "Send == x < 3 /\\ x' = x + 1 /\\ y' = y\nCatchUp == y < x /\\ y' = y + 1 /\\ x' = x\nNext == Send \\/ CatchUp", "")
-	for lead, want := range map[int]checker.Outcome{0: checker.Conforms, -1: checker.Conforms, 1: checker.Diverged} {
+	for lead, want := range map[int]verdict.Outcome{0: verdict.Conforms, -1: verdict.Conforms, 1: verdict.Diverged} {
 		b := bind(func(p *point, action tla.Action) error {
 			if action.Name != "Send" {
 				return checker.ErrUnknownAction
@@ -192,7 +193,7 @@ func TestInternalActions(t *testing.T) {
 			return nil
 		})
 		b.Internal.Actions = []string{"M!CatchUp"}
-		if r := conform(t, m, b, checker.ConformOptions{}, want); want == checker.Conforms && (r.Coverage[0].Steps < 3 || r.Covered >= r.Transitions) {
+		if r := conform(t, m, b, checker.ConformOptions{}, want); want == verdict.Conforms && (r.Coverage[0].Steps < 3 || r.Covered >= r.Transitions) {
 			t.Errorf("got %+v", r)
 		}
 	}
@@ -200,7 +201,7 @@ func TestInternalActions(t *testing.T) {
 
 func TestTourKeepsWithinTheConstraint(t *testing.T) {
 	m := load(t, "Next == x' = x + 1 /\\ y' = y\nSmall == x < 4", "CONSTRAINT Small")
-	r := conform(t, m, bind(func(p *point, _ tla.Action) error { p.x++; return nil }), checker.ConformOptions{}, checker.Conforms)
+	r := conform(t, m, bind(func(p *point, _ tla.Action) error { p.x++; return nil }), checker.ConformOptions{}, verdict.Conforms)
 	if r.Transitions != 3 || r.Steps != 3 {
 		t.Errorf("got %+v", r)
 	}
@@ -213,8 +214,8 @@ func (o observer) Observe() (tla.State, error) { return o(), nil }
 
 func TestNothingComparedIsNoPass(t *testing.T) {
 	b := checker.Binding{Partial: true, Drive: func(*checker.Env) (checker.Driver, error) { return observer(func() tla.State { return nil }), nil }}
-	conform(t, torus(t, 2), b, checker.ConformOptions{}, checker.Undecided)
-	conform(t, load(t, `Next == x > 0 /\ UNCHANGED <<x, y>>`, ""), bind(nil), checker.ConformOptions{}, checker.Undecided)
+	conform(t, torus(t, 2), b, checker.ConformOptions{}, verdict.Undecided)
+	conform(t, load(t, `Next == x > 0 /\ UNCHANGED <<x, y>>`, ""), bind(nil), checker.ConformOptions{}, verdict.Undecided)
 	if _, err := checker.Conform(t.Context(), load(t, `Next == x' = 1 \div x /\ y' = y`, ""), b, checker.ConformOptions{}); err == nil {
 		t.Error("an evaluation error was passed over")
 	}
@@ -235,7 +236,7 @@ func TestPatienceWaitsForRealTimeEffects(t *testing.T) {
 	conform(t, load(t, `Next == x < 3 /\ x' = x + 1 /\ y' = y`, ""), checker.Binding{
 		Drive:  func(*checker.Env) (checker.Driver, error) { return &lagging{}, nil },
 		Timing: checker.Timing{RealTime: true, Patience: 20 * time.Second}, Partial: true,
-	}, checker.ConformOptions{}, checker.Conforms)
+	}, checker.ConformOptions{}, verdict.Conforms)
 }
 
 func TestLoopIsPlayedToItsClosingStep(t *testing.T) {
@@ -243,9 +244,9 @@ func TestLoopIsPlayedToItsClosingStep(t *testing.T) {
 	state := func(x int) tla.State { return tla.State{"x": tla.Int(x), "y": tla.Int(0)} }
 	next := tla.Action{Name: "Next"}
 	loop := &tla.Trace{Variables: m.Variables(), Steps: []tla.Step{{State: state(0)}, {Action: next, State: state(1)}}, Loop: &tla.Loop{To: 0, Action: next}}
-	for want, step := range map[checker.Outcome]func(*point, tla.Action) error{
-		checker.Reproduced: func(p *point, _ tla.Action) error { p.x = 1 - p.x; return nil },
-		checker.Diverged:   func(p *point, _ tla.Action) error { p.x = 1; return nil },
+	for want, step := range map[verdict.Outcome]func(*point, tla.Action) error{
+		verdict.Reproduced: func(p *point, _ tla.Action) error { p.x = 1 - p.x; return nil },
+		verdict.Diverged:   func(p *point, _ tla.Action) error { p.x = 1; return nil },
 	} {
 		if r, err := checker.Play(t.Context(), m, loop, bind(step)); err != nil || r.Result != want || r.Step != 2 || r.Property != "Ends" {
 			t.Errorf("got %+v, %v; want %s", r, err, want)
@@ -271,7 +272,7 @@ func TestInterruptEndsALongEvaluation(t *testing.T) {
 	m := load(t, `Next == (\A a, b, c \in 1..10000 : a + b + c > x) /\ UNCHANGED <<x, y>>`, "")
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if r, err := checker.Conform(ctx, m, bind(nil), checker.ConformOptions{}); !errors.Is(err, ctx.Err()) && (err != nil || r.Result != checker.Undecided) {
+	if r, err := checker.Conform(ctx, m, bind(nil), checker.ConformOptions{}); !errors.Is(err, ctx.Err()) && (err != nil || r.Result != verdict.Undecided) {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }
@@ -286,7 +287,7 @@ func TestArgumentsGoByNameNotByOrder(t *testing.T) {
 		p.x, p.y = action.Arg("b").Int(), action.Arg("a").Int()
 		return nil
 	}))
-	if err != nil || r.Result != checker.Conforms || r.Steps[1].Action != "Put(2, 1)" {
+	if err != nil || r.Result != verdict.Conforms || r.Steps[1].Action != "Put(2, 1)" {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
+	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/model/tla"
 )
 

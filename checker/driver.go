@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -75,7 +76,7 @@ var (
 	ErrUnknownAction = errors.New("the driver does not handle this action")
 	// ErrIncomplete marks an error that proves nothing about the code: a limit,
 	// or a server that is missing or out of reach. Wrap it to say which.
-	ErrIncomplete = errors.New("incomplete")
+	ErrIncomplete = verdict.ErrIncomplete
 	// ErrVacuous is the [ErrIncomplete] of a workload's run in which nothing happened that could be judged.
 	ErrVacuous = fmt.Errorf("%w: nothing to judge", ErrIncomplete)
 	// ErrStale marks a trace that is not, or no longer, what it claims to be.

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockstep/lockstep/checker/internal/sandbox"
 	"github.com/lockstep/lockstep/internal/plural"
+	"github.com/lockstep/lockstep/internal/sandbox"
 )
 
 const (
@@ -118,7 +118,7 @@ func (s *Suite) Trial(ctx context.Context, name string, index int) (*Trial, erro
 		schedule.Plan = w.plans(schedule.Scope).Example(schedule.Seed)
 		return nil
 	}); err != nil {
-		return nil, &InputError{fmt.Errorf("drawing a plan for %s: %w", name, err)}
+		return nil, &InputError{Err: fmt.Errorf("drawing a plan for %s: %w", name, err)}
 	}
 	t := s.try(ctx, b, w, schedule)
 	if isInputError(t.err) {

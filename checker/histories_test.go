@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/history"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/toy"
 	"github.com/lockstep/lockstep/internal/toy/counter"
 	"github.com/lockstep/lockstep/model/tla"
@@ -29,12 +30,12 @@ func withHistory(h checker.History) checker.System {
 
 func TestFailingPlanIsShrunkSavedAndReplayed(t *testing.T) {
 	s := open(t, withCode(plain))
-	c := check(t, s, sum, checker.Fail, "2 increments left 1", "plan: [1,1]")
+	c := check(t, s, sum, verdict.Fail, "2 increments left 1", "plan: [1,1]")
 	contains(t, string(saved(t, c, "history.jsonl")), `"Increments":2`)
 	data := saved(t, c, "schedule.json")
 	schedule, err := checker.ReadSchedule([]byte("\ufeff" + strings.ReplaceAll(string(data), "\n", "\r\n")))
 	must(t, err)
-	for suite, want := range map[*checker.Suite]checker.Outcome{s: checker.Reproduced, open(t, toy.System()): checker.Conforms} {
+	for suite, want := range map[*checker.Suite]verdict.Outcome{s: verdict.Reproduced, open(t, toy.System()): verdict.Conforms} {
 		if r, err := suite.ReplaySchedule(t.Context(), schedule); err != nil || r.Result != want {
 			t.Errorf("got %+v, %v; want %s", r, err, want)
 		}
@@ -73,7 +74,7 @@ func TestHistoryThatIsNotLinearizable(t *testing.T) {
 	if err := stale.Judge(&checker.Env{Context: t.Context()}, nil); !errors.Is(err, checker.ErrVacuous) {
 		t.Errorf("an empty history gave %v", err)
 	}
-	c := check(t, open(t, withHistory(stale)), "histories/stale", checker.Fail, "not linearizable", "read", "plan: [true,false]")
+	c := check(t, open(t, withHistory(stale)), "histories/stale", verdict.Fail, "not linearizable", "read", "plan: [true,false]")
 	contains(t, string(saved(t, c, "history.jsonl")), `"invoke"`)
 }
 
@@ -95,21 +96,21 @@ func TestWorkloadVerdicts(t *testing.T) {
 	for name, c := range map[string]struct {
 		code   func() toy.Increment
 		change func(*workload)
-		want   checker.Result
+		want   verdict.Result
 		says   string
 	}{
-		"a control that is rejected":     {wrong, func(w *workload) { w.Control = true }, checker.Pass, ""},
-		"a control that is not":          {right, func(w *workload) { w.Control = true }, checker.Fail, "none of 20 control runs"},
-		"a control that cannot even run": {wrong, func(w *workload) { w.Control, w.Run = true, failing }, checker.Fail, "no route"},
-		"a judge that gives up once":     {right, unjudged(1, checker.ErrIncomplete), checker.Incomplete, "only 19 of 20"},
-		"a few empty runs":               {right, unjudged(9, checker.ErrVacuous), checker.Pass, ""},
-		"many empty runs":                {right, unjudged(10, checker.ErrVacuous), checker.Incomplete, "nothing to judge"},
+		"a control that is rejected":     {wrong, func(w *workload) { w.Control = true }, verdict.Pass, ""},
+		"a control that is not":          {right, func(w *workload) { w.Control = true }, verdict.Fail, "none of 20 control runs"},
+		"a control that cannot even run": {wrong, func(w *workload) { w.Control, w.Run = true, failing }, verdict.Fail, "no route"},
+		"a judge that gives up once":     {right, unjudged(1, checker.ErrIncomplete), verdict.Incomplete, "only 19 of 20"},
+		"a few empty runs":               {right, unjudged(9, checker.ErrVacuous), verdict.Pass, ""},
+		"many empty runs":                {right, unjudged(10, checker.ErrVacuous), verdict.Incomplete, "nothing to judge"},
 		"a judge that panics": {wrong, func(w *workload) {
 			w.Control, w.Judge = true, func(*checker.Env, toy.Tally) error { panic("boom") }
-		}, checker.Fail, "panic: boom"},
+		}, verdict.Fail, "panic: boom"},
 		"a leak": {right, func(w *workload) {
 			w.Run = func(*checker.Env, []int) (toy.Tally, error) { go time.Sleep(time.Hour); return toy.Tally{}, nil }
-		}, checker.Fail, "outlived"},
+		}, verdict.Fail, "outlived"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := toy.Sum(c.code)
@@ -146,11 +147,11 @@ func TestFaultsAreOfferedOnlyUnderStressAndAlwaysHealed(t *testing.T) {
 	system.Real = &checker.Backend{Start: func(context.Context, checker.ServerOptions) (checker.Server, error) { return server, nil }}
 	s := open(t, system)
 	s.Options.Real = true
-	check(t, s, sum, checker.Incomplete, "does not offer")
+	check(t, s, sum, verdict.Incomplete, "does not offer")
 	s.Options.Stress = true
 	trial, err := s.Trial(t.Context(), "sum", 0)
 	must(t, err)
-	if trial.Result != checker.Pass || !slices.Equal(trial.Schedule.Scope.Faults, trial.Injected) || server.hurt != 1 || server.healed != 1 {
+	if trial.Result != verdict.Pass || !slices.Equal(trial.Schedule.Scope.Faults, trial.Injected) || server.hurt != 1 || server.healed != 1 {
 		t.Errorf("%+v on %+v", trial, server)
 	}
 }

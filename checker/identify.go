@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lockstep/lockstep/checker/foreign"
-	"github.com/lockstep/lockstep/checker/internal/graph"
-	"github.com/lockstep/lockstep/checker/internal/lists"
+	"github.com/lockstep/lockstep/internal/foreign"
+	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -47,7 +47,7 @@ func Identify(ctx context.Context, suites []*Suite, data []byte, hints Hints) (*
 		}
 	}
 	if err != nil {
-		return nil, nil, &InputError{err}
+		return nil, nil, &InputError{Err: err}
 	}
 	// A trace that lacks its start is cheap to complete in the right model and dear in
 	// a wrong one, so all get a little search before any gets more.
@@ -83,7 +83,7 @@ func identifyWithin(ctx context.Context, suites []*Suite, trace *foreign.Trace, 
 			return s, file, err
 		}
 	}
-	return nil, nil, cmp.Or[error](ctx.Err(), gaveUp, &InputError{fmt.Errorf("%w: %w", ErrUnidentified, nearest)})
+	return nil, nil, cmp.Or[error](ctx.Err(), gaveUp, &InputError{Err: fmt.Errorf("%w: %w", ErrUnidentified, nearest)})
 }
 
 // mayOwn reports whether some spec of the system has a trace's variables. A few of them may be

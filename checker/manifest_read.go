@@ -25,14 +25,14 @@ var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 func ReadManifest(files fs.FS, name string) (*Manifest, error) {
 	data, err := fs.ReadFile(files, name)
 	if err != nil {
-		return nil, &InputError{err}
+		return nil, &InputError{Err: err}
 	}
 	m := &Manifest{}
 	if err = decodeStrictly(data, m); err == nil {
 		err = m.complete(path.Dir(name))
 	}
 	if err != nil {
-		return nil, &InputError{fmt.Errorf("%s: %w", name, err)}
+		return nil, &InputError{Err: fmt.Errorf("%s: %w", name, err)}
 	}
 	return m, nil
 }
@@ -187,7 +187,7 @@ func (c *completer) require(ok bool, format string, args ...any) {
 func checkNames(kind string, names, known []string) error {
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return &InputError{fmt.Errorf("%s is no %s%s", name, kind, suggest.Hint(name, known))}
+			return &InputError{Err: fmt.Errorf("%s is no %s%s", name, kind, suggest.Hint(name, known))}
 		}
 	}
 	return nil

@@ -14,8 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/internal/lists"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
@@ -170,13 +170,13 @@ func (b *Build) ask(ctx context.Context, q request) (*Replay, error) {
 	case ctx.Err() != nil:
 		r.Cause = "interrupted"
 	case !answered && runErr == nil:
-		return nil, &InputError{errors.New("the patched program did not call checker.Serve")}
+		return nil, &InputError{Err: errors.New("the patched program did not call checker.Serve")}
 	case !answered:
 		r.Result, r.Cause = Diverged, fmt.Sprintf("the patched code crashed (%v):\n%s", runErr, clipTo(output.String(), 4000))
 	case a.Stale:
-		return nil, &InputError{fmt.Errorf("%w%s", ErrStale, strings.TrimPrefix(a.Error, ErrStale.Error()))}
+		return nil, &InputError{Err: fmt.Errorf("%w%s", ErrStale, strings.TrimPrefix(a.Error, ErrStale.Error()))}
 	case a.Error != "":
-		return nil, &InputError{errors.New(a.Error)}
+		return nil, &InputError{Err: errors.New(a.Error)}
 	default:
 		r = a.Replay
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
+	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -151,7 +151,7 @@ func (p *player) prepare(ctx context.Context, b Binding, trace *tla.Trace) error
 func examine(g *graph.Graph, trace *tla.Trace, property string) ([]*graph.Node, string, error) {
 	nodes, err := g.Follow(trace)
 	if _, stale := errors.AsType[*graph.Misfit](err); stale {
-		return nil, "", &InputError{fmt.Errorf("%w: %w", ErrStale, err)}
+		return nil, "", &InputError{Err: fmt.Errorf("%w: %w", ErrStale, err)}
 	} else if err != nil {
 		return nil, "", modelError(err)
 	}
@@ -172,7 +172,7 @@ func examine(g *graph.Graph, trace *tla.Trace, property string) ([]*graph.Node, 
 	} else if err := checkProperty(g.Model, property); err != nil && property != graph.Assertion {
 		return nil, "", err
 	} else if !breaks(property) && g.Err() == nil {
-		return nil, "", &InputError{fmt.Errorf("%w: it does not break %s", ErrStale, property)}
+		return nil, "", &InputError{Err: fmt.Errorf("%w: it does not break %s", ErrStale, property)}
 	}
 	return nodes, property, modelError(g.Err())
 }

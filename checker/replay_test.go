@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/need"
 	"github.com/lockstep/lockstep/internal/toy"
 	"github.com/lockstep/lockstep/internal/toy/counter"
@@ -19,10 +20,10 @@ import (
 )
 
 type replayer interface {
-	Replay(context.Context, *itf.File) (*checker.Replay, error)
+	Replay(context.Context, *itf.File) (*verdict.Replay, error)
 }
 
-func replayIs(t *testing.T, code replayer, file *itf.File, want checker.Outcome, step int, words ...string) *checker.Replay {
+func replayIs(t *testing.T, code replayer, file *itf.File, want verdict.Outcome, step int, words ...string) *verdict.Replay {
 	t.Helper()
 	r, err := code.Replay(t.Context(), file)
 	must(t, err)
@@ -35,7 +36,7 @@ func replayIs(t *testing.T, code replayer, file *itf.File, want checker.Outcome,
 
 func TestPreventedReplayShowsWhereAndWhy(t *testing.T) {
 	s := open(t, toy.System())
-	r := replayIs(t, s, trace(t, s, "Locking"), checker.Prevented, 3, `pc[b]: the trace expects "reading", the code shows "waiting"`)
+	r := replayIs(t, s, trace(t, s, "Locking"), verdict.Prevented, 3, `pc[b]: the trace expects "reading", the code shows "waiting"`)
 	want := `step  action    code      changes
    0  Init      followed
    1  Start(a)  followed  pc[a]: "idle" -> "reading"
@@ -50,7 +51,7 @@ func TestPreventedReplayShowsWhereAndWhy(t *testing.T) {
 	if got := text(t, r.WriteTable); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
-	if masked := replayIs(t, s, trace(t, s, "CompareAndSet"), checker.Prevented, 3); r.MaskedBy != nil || !slices.Equal(masked.MaskedBy, []string{"Locking"}) {
+	if masked := replayIs(t, s, trace(t, s, "CompareAndSet"), verdict.Prevented, 3); r.MaskedBy != nil || !slices.Equal(masked.MaskedBy, []string{"Locking"}) {
 		t.Errorf("masked by %v and by %v", r.MaskedBy, masked.MaskedBy)
 	}
 }
@@ -65,21 +66,21 @@ func TestReplayOutcomes(t *testing.T) {
 	for name, c := range map[string]struct {
 		system checker.System
 		trace  string
-		want   checker.Outcome
+		want   verdict.Outcome
 		step   int
 		says   string
 	}{
-		"a harmless trace":                {toy.System(), "scenarios/one-by-one", checker.Conforms, 6, "breaks no property"},
-		"the bug is back":                 {withCode(plain), "Locking", checker.Reproduced, 6, "breaks NoLostUpdate"},
-		"another bug after it has left":   {addsTwo, "Locking", checker.Diverged, 5, "expects 1, the code shows 2"},
-		"another bug before":              {withCode(func(ctx context.Context, s counter.Store) error { return add(ctx, s, 2) }), "Locking", checker.Diverged, 5, "before"},
-		"a declined step":                 {tamper(toy.System(), seesValue), "Locking", checker.Prevented, 4, `pc[w] = "reading"`},
-		"nothing observed":                {tamper(withCode(plain), blind), "Locking", checker.Undecided, 6, "observed nothing"},
-		"stuck for good":                  {withLocked(false, plain), "UnlockOnError", checker.Reproduced, 3, "did not reach Quiet"},
-		"not stuck":                       {toy.System(), "UnlockOnError", checker.Prevented, 3, "reached Quiet"},
-		"a server out of reach":           {tamper(toy.System(), tampered{do: at("Read", func() error { return checker.ErrIncomplete })}), "Locking", checker.Undecided, 2, ""},
-		"a driver's own fault":            {tamper(toy.System(), tampered{do: at("Read", func() error { return errors.New("oops") })}), "Locking", checker.Diverged, 2, "oops"},
-		"stuck, but not as the trace was": {tamper(toy.System(), tampered{observe: stuckOnceDone}), "UnlockOnError", checker.Diverged, 3, "another way"},
+		"a harmless trace":                {toy.System(), "scenarios/one-by-one", verdict.Conforms, 6, "breaks no property"},
+		"the bug is back":                 {withCode(plain), "Locking", verdict.Reproduced, 6, "breaks NoLostUpdate"},
+		"another bug after it has left":   {addsTwo, "Locking", verdict.Diverged, 5, "expects 1, the code shows 2"},
+		"another bug before":              {withCode(func(ctx context.Context, s counter.Store) error { return add(ctx, s, 2) }), "Locking", verdict.Diverged, 5, "before"},
+		"a declined step":                 {tamper(toy.System(), seesValue), "Locking", verdict.Prevented, 4, `pc[w] = "reading"`},
+		"nothing observed":                {tamper(withCode(plain), blind), "Locking", verdict.Undecided, 6, "observed nothing"},
+		"stuck for good":                  {withLocked(false, plain), "UnlockOnError", verdict.Reproduced, 3, "did not reach Quiet"},
+		"not stuck":                       {toy.System(), "UnlockOnError", verdict.Prevented, 3, "reached Quiet"},
+		"a server out of reach":           {tamper(toy.System(), tampered{do: at("Read", func() error { return checker.ErrIncomplete })}), "Locking", verdict.Undecided, 2, ""},
+		"a driver's own fault":            {tamper(toy.System(), tampered{do: at("Read", func() error { return errors.New("oops") })}), "Locking", verdict.Diverged, 2, "oops"},
+		"stuck, but not as the trace was": {tamper(toy.System(), tampered{observe: stuckOnceDone}), "UnlockOnError", verdict.Diverged, 3, "another way"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := open(t, c.system)
@@ -105,7 +106,7 @@ func TestCounterexampleThatObservationsCannotTellApart(t *testing.T) {
 	s := open(t, toy.System(), edit{spec, "NoLostUpdate == ", `NoLostUpdate == (In({"reading"}) # {} => locked) /\ `})
 	file, err := s.Counterexample(t.Context(), stored(t, s, "Locking").Setup, "NoLostUpdate")
 	must(t, err)
-	replayIs(t, s, file, checker.Undecided, 1, "tells them apart")
+	replayIs(t, s, file, verdict.Undecided, 1, "tells them apart")
 }
 
 func TestPatchedBuilds(t *testing.T) {
@@ -122,11 +123,11 @@ func TestPatchedBuilds(t *testing.T) {
 	}
 	file := trace(t, s, "CompareAndSet")
 	both := build(checker.WithMaskers(file, []string{"CompareAndSet"})...)
-	replayIs(t, both, file, checker.Reproduced, 6)
-	replayIs(t, both, trace(t, s, "scenarios/one-by-one"), checker.Conforms, 6)
+	replayIs(t, both, file, verdict.Reproduced, 6)
+	replayIs(t, both, trace(t, s, "scenarios/one-by-one"), verdict.Conforms, 6)
 
 	masker := build(checker.WithMaskers(file, []string{"Locking"})...)
-	if r := replayIs(t, masker, file, checker.Prevented, 6); r.MaskedBy != nil || !slices.Equal(r.Without, []string{"Locking"}) {
+	if r := replayIs(t, masker, file, verdict.Prevented, 6); r.MaskedBy != nil || !slices.Equal(r.Without, []string{"Locking"}) {
 		t.Errorf("masked by %v, without %v", r.MaskedBy, r.Without)
 	}
 	file.Trace.Steps[1].Action.Name = "Write"
@@ -146,7 +147,7 @@ func TestBadPatchesAreRefused(t *testing.T) {
 		"no such file":               {{manifest, `"spec"`, `"patches": "elsewhere", "spec"`}},
 	} {
 		_, err := open(t, toy.System(), edits...).BuildWithout(t.Context(), []string{"Locking"})
-		if _, bad := errors.AsType[*checker.InputError](err); !bad || !strings.Contains(err.Error(), says) {
+		if _, bad := errors.AsType[*verdict.InputError](err); !bad || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}
@@ -170,7 +171,7 @@ func TestRefresh(t *testing.T) {
 			change, err := s.Refresh(t.Context(), stored(t, s, c.trace))
 			must(t, err)
 			contains(t, change, c.says)
-			check(t, s, "counterexamples/"+c.trace, checker.Pass)
+			check(t, s, "counterexamples/"+c.trace, verdict.Pass)
 			if change, err := s.Refresh(t.Context(), stored(t, s, c.trace)); change != "" || err != nil {
 				t.Errorf("a second time: %q, %v", change, err)
 			}

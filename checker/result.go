@@ -1,194 +1,42 @@
 package checker
 
-import "github.com/lockstep/lockstep/model/tla"
+import "github.com/lockstep/lockstep/checker/verdict"
 
-// The types in this file are plain data that survives encoding/json. Values are
-// written in TLA+.
-
-// Result is the verdict on a check, or on many.
-type Result string
-
-// The results.
-const (
-	Pass       Result = "pass"
-	Fail       Result = "fail"
-	Incomplete Result = "incomplete"
+type (
+	Result      = verdict.Result
+	Stage       = verdict.Stage
+	Report      = verdict.Report
+	Check       = verdict.Check
+	ActionCount = verdict.ActionCount
+	Outcome     = verdict.Outcome
+	Replay      = verdict.Replay
+	ReplayStep  = verdict.ReplayStep
+	StepStatus  = verdict.StepStatus
+	Argument    = verdict.Argument
+	Change      = verdict.Change
+	Mismatch    = verdict.Mismatch
+	Conformance = verdict.Conformance
+	InputError  = verdict.InputError
 )
 
-// And combines two results: a failure outweighs an incomplete check, which outweighs a pass.
-func (r Result) And(other Result) Result {
-	switch {
-	case r == Fail || other == Fail:
-		return Fail
-	case r == Pass && other == Pass:
-		return Pass
-	}
-	return Incomplete
-}
-
-// Stage is one of the four parts of a verification.
-type Stage string
-
-// The stages, in order.
 const (
-	StageModel           Stage = "model"
-	StageCounterexamples Stage = "counterexamples"
-	StageConformance     Stage = "conformance"
-	StageHistories       Stage = "histories"
+	Pass                 = verdict.Pass
+	Fail                 = verdict.Fail
+	Incomplete           = verdict.Incomplete
+	StageModel           = verdict.StageModel
+	StageCounterexamples = verdict.StageCounterexamples
+	StageConformance     = verdict.StageConformance
+	StageHistories       = verdict.StageHistories
+	Conforms             = verdict.Conforms
+	Prevented            = verdict.Prevented
+	Reproduced           = verdict.Reproduced
+	Diverged             = verdict.Diverged
+	Undecided            = verdict.Undecided
+	StepFollowed         = verdict.StepFollowed
+	StepLeft             = verdict.StepLeft
+	StepDeclined         = verdict.StepDeclined
+	StepPlayed           = verdict.StepPlayed
+	StepSkipped          = verdict.StepSkipped
+	StepDiverged         = verdict.StepDiverged
+	StepModel            = verdict.StepModel
 )
-
-// Report is the outcome of a verification or a stress campaign.
-type Report struct {
-	Result  Result  `json:"result"`
-	Seed    uint64  `json:"seed"`
-	Backend string  `json:"backend"` // "sim", "real" or "real+sim"
-	Checks  []Check `json:"checks"`
-}
-
-// Check is one line of a Report.
-type Check struct {
-	System  string  `json:"system"`
-	Stage   Stage   `json:"stage"`
-	Name    string  `json:"name"`
-	Result  Result  `json:"result"`
-	Summary string  `json:"summary,omitempty"` // one line, such as "1,427 states"
-	Seconds float64 `json:"seconds"`
-	// Count is what a check that passed went through: a model's states, a tour's transitions or a workload's runs.
-	Count int `json:"count,omitempty"`
-
-	Notes    []string      `json:"notes,omitempty"`
-	Cause    string        `json:"cause,omitempty"`  // why it did not pass; may span lines
-	Repeat   string        `json:"repeat,omitempty"` // a command that runs only this check
-	Saved    []string      `json:"saved,omitempty"`  // the files that hold the failure
-	Coverage []ActionCount `json:"coverage,omitempty"`
-	Replay   *Replay       `json:"replay,omitempty"` // the trace that was played, or that shows the failure
-}
-
-// ID is the check's name in a selector: SYSTEM/STAGE/NAME.
-func (c Check) ID() string { return c.System + "/" + string(c.Stage) + "/" + c.Name }
-
-// ActionCount says how often an action fired: in the model, or on the code.
-type ActionCount struct {
-	Action string `json:"action"`
-	Steps  int    `json:"steps"`
-}
-
-// Outcome is the verdict on a trace that was played on the code.
-type Outcome string
-
-// The outcomes. The reference model has exactly the safeguards of the build under test.
-const (
-	Conforms   Outcome = "conforms"   // the trace breaks no property, and the code followed it
-	Prevented  Outcome = "prevented"  // the code left the counterexample, as the reference model does
-	Reproduced Outcome = "reproduced" // the code followed the counterexample to its end
-	Diverged   Outcome = "diverged"   // the code did what neither model allows, or it hung or panicked
-	Undecided  Outcome = "incomplete" // there is no verdict; Cause says why
-)
-
-// Result says whether the outcome clears the code.
-func (o Outcome) Result() Result {
-	switch o {
-	case Conforms, Prevented:
-		return Pass
-	case Reproduced, Diverged:
-		return Fail
-	}
-	return Incomplete
-}
-
-// Replay is one trace on the code, step by step.
-type Replay struct {
-	Result Outcome `json:"result"`
-	// Step is where the code left the trace or diverged, or else the last step. The initial state is step 0.
-	Step     int    `json:"step"`
-	Property string `json:"property"` // what the trace breaks, if anything
-
-	System    string   `json:"system,omitempty"`
-	Trace     string   `json:"trace,omitempty"`     // its file
-	Off       []string `json:"off,omitempty"`       // the safeguards that are off in the trace's model
-	Without   []string `json:"without,omitempty"`   // those that the build lacks
-	MaskedBy  []string `json:"masked_by,omitempty"` // maskers that prevented it
-	Cause     string   `json:"cause,omitempty"`     // where and why, in words; may span lines
-	Notes     []string `json:"notes,omitempty"`
-	Variables []string `json:"variables,omitempty"`
-	// Loop is the step that the last one returns to, in a looping trace.
-	Loop  *int         `json:"loop,omitempty"`
-	Steps []ReplayStep `json:"steps,omitempty"`
-	// Settled is what changed when the code was left alone after a loop.
-	Settled []Change `json:"settled,omitempty"`
-	Log     string   `json:"log,omitempty"` // what the code wrote to [Env.Log]
-
-	// Behaviour is the trace itself. It does not survive JSON.
-	Behaviour *tla.Trace `json:"-"`
-}
-
-// ReplayStep sets the trace beside the code at one step.
-type ReplayStep struct {
-	Action string     `json:"action"`         // such as "Stop(n1)"; "Init" first
-	Args   []Argument `json:"args,omitempty"` // in the order of the parameters
-	Status StepStatus `json:"status"`
-	Note   string     `json:"note,omitempty"`
-
-	Model      map[string]string `json:"model,omitempty"`      // the trace's state
-	Code       map[string]string `json:"code,omitempty"`       // the observation, if one was made
-	Changes    []Change          `json:"changes,omitempty"`    // in the trace; once the code has left it, in the code
-	Mismatches []Mismatch        `json:"mismatches,omitempty"` // between Model and Code, where they first part
-	Held       []string          `json:"held,omitempty"`       // calls held at the gates
-}
-
-// StepStatus says what became of a step.
-type StepStatus string
-
-// The statuses.
-const (
-	StepFollowed StepStatus = "followed" // the code matches the trace
-	StepLeft     StepStatus = "left"     // the code took it, with another outcome than the trace's
-	StepDeclined StepStatus = "declined" // the code was in no position to take it
-	StepPlayed   StepStatus = "played"   // off the trace, the code matches the reference model
-	StepSkipped  StepStatus = "skipped"  // it could no longer happen, or the run had ended
-	StepDiverged StepStatus = "diverged"
-	StepModel    StepStatus = "model" // a step of the model alone: internal, or no code was run
-)
-
-// Argument is an action's argument.
-type Argument struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
-
-// Change is a part of the state that a step changed, such as "flag[n1]".
-type Change struct {
-	Path string `json:"path"`
-	From string `json:"from"`
-	To   string `json:"to"`
-	// Delta says what joined and left a set or a queue, such as "+ {a} - {b}".
-	Delta string `json:"delta,omitempty"`
-}
-
-// Mismatch is a part of the state in which the code differs from a model.
-type Mismatch struct {
-	Path     string `json:"path"`
-	Expected string `json:"expected"`
-	Observed string `json:"observed"`
-}
-
-// Conformance is the outcome of driving the code through a model.
-type Conformance struct {
-	Result      Outcome       `json:"result"`      // Conforms, Diverged or Undecided
-	Transitions int           `json:"transitions"` // in the model; after random walks, in the part that they saw
-	Covered     int           `json:"covered"`
-	Exhaustive  bool          `json:"exhaustive"` // a tour, not random walks
-	States      int           `json:"states"`
-	Walks       int           `json:"walks"` // resets
-	Steps       int           `json:"steps"`
-	Cause       string        `json:"cause,omitempty"`
-	Notes       []string      `json:"notes,omitempty"`
-	Coverage    []ActionCount `json:"coverage,omitempty"`
-	Replay      *Replay       `json:"replay,omitempty"` // the divergence, shrunk
-}
-
-// InputError is an error in what the user supplied, not in the code under test.
-type InputError struct{ Err error }
-
-func (e *InputError) Error() string { return e.Err.Error() }
-func (e *InputError) Unwrap() error { return e.Err }

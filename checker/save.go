@@ -70,16 +70,16 @@ func (s *Suite) save(c *Check, files []evidence) {
 	if c.Result != Pass && s.Options.Repeat != nil {
 		c.Repeat = s.Options.Repeat(*c)
 	}
-	c.save(s.Options, append(files, evidence{"server.log", []byte(s.serverLog.String())}))
+	saveCheck(c, s.Options, append(files, evidence{"server.log", []byte(s.serverLog.String())}))
 }
 
 // Save writes a failure that no suite saw to its end, such as a crash, under [Options.Out].
 // kept holds the files that [Options.Ahead] was last given, by name.
-func (c *Check) Save(o Options, kept map[string][]byte) {
-	c.save(o, []evidence{{traceName, kept[traceName]}, {scheduleName, kept[scheduleName]}, {name: "history.jsonl"}, {name: "log.txt"}})
+func Save(c *Check, o Options, kept map[string][]byte) {
+	saveCheck(c, o, []evidence{{traceName, kept[traceName]}, {scheduleName, kept[scheduleName]}, {name: "history.jsonl"}, {name: "log.txt"}})
 }
 
-func (c *Check) save(o Options, files []evidence) {
+func saveCheck(c *Check, o Options, files []evidence) {
 	if c.Result != Fail || o.Out == "" {
 		return
 	}

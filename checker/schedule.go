@@ -13,8 +13,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/lockstep/lockstep/checker/internal/sandbox"
 	"github.com/lockstep/lockstep/internal/plural"
+	"github.com/lockstep/lockstep/internal/sandbox"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -48,11 +48,11 @@ func ReadSchedule(data []byte) (*Schedule, error) {
 	schedule := &Schedule{}
 	switch err := decodeStrictly(data, schedule); {
 	case schedule.Version != scheduleVersion:
-		return nil, &InputError{fmt.Errorf("the schedule has version %d, and this release reads version %d", schedule.Version, scheduleVersion)}
+		return nil, &InputError{Err: fmt.Errorf("the schedule has version %d, and this release reads version %d", schedule.Version, scheduleVersion)}
 	case err != nil:
-		return nil, &InputError{err}
+		return nil, &InputError{Err: err}
 	case schedule.Plan == nil:
-		return nil, &InputError{errors.New("the schedule has no plan")}
+		return nil, &InputError{Err: errors.New("the schedule has no plan")}
 	}
 	return schedule, nil
 }

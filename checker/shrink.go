@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
-	"github.com/lockstep/lockstep/checker/internal/sandbox"
+	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/sandbox"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockstep/lockstep/checker/internal/lists"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
@@ -69,7 +69,7 @@ func (s *Suite) checkModel(ctx context.Context, c *Check, setup Setup) ([]eviden
 	result := m.Check(ctx, model.Options{})
 	c.Notes = result.Notes
 	for _, action := range result.Coverage {
-		c.Coverage = append(c.Coverage, ActionCount{action.Action, action.Steps})
+		c.Coverage = append(c.Coverage, ActionCount{Action: action.Action, Steps: action.Steps})
 	}
 	if result.Verdict == model.OK {
 		c.Summary, c.Count = plural.Count(result.Distinct, "state"), result.Distinct

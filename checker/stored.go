@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
+	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -74,7 +74,7 @@ func (s *Suite) ReadTrace(stored StoredTrace) (*itf.File, error) {
 		err = errors.New("its actions are not those in the manifest")
 	}
 	if err != nil {
-		return nil, &InputError{fmt.Errorf("%w: %w", ErrStale, err)}
+		return nil, &InputError{Err: fmt.Errorf("%w: %w", ErrStale, err)}
 	}
 	return file, nil
 }
@@ -131,7 +131,7 @@ func (s *Suite) Counterexample(ctx context.Context, setup Setup, property string
 		return nil, err
 	}
 	if broken := violated(result); broken != property {
-		return nil, &InputError{fmt.Errorf("the search for %s in %s ended at %s", property, setup.Config, broken)}
+		return nil, &InputError{Err: fmt.Errorf("the search for %s in %s ended at %s", property, setup.Config, broken)}
 	}
 	return s.file(m, StoredTrace{Setup: setup, Property: property}, result.Trace), nil
 }
@@ -147,7 +147,7 @@ func violated(result model.Result) string {
 func searchError(ctx context.Context, result model.Result) error {
 	switch result.Verdict {
 	case model.Error:
-		return &InputError{result.Err}
+		return &InputError{Err: result.Err}
 	case model.Incomplete:
 		return fmt.Errorf("%w: %w", ErrIncomplete, cmp.Or(ctx.Err(), result.Err, errors.New("the search was cut short")))
 	}
@@ -166,7 +166,7 @@ func (s *Suite) file(m *model.Model, stored StoredTrace, trace *tla.Trace) *itf.
 // returns what changed, or "".
 func (s *Suite) Refresh(ctx context.Context, stored StoredTrace) (string, error) {
 	if s.Options.Tree.Dir == "" {
-		return "", &InputError{errors.New("traces can be written only inside a checkout")}
+		return "", &InputError{Err: errors.New("traces can be written only inside a checkout")}
 	}
 	g, err := s.graph(ctx, stored.Setup)
 	if err == nil && stored.Property != "" {
@@ -201,7 +201,7 @@ func (s *Suite) Refresh(ctx context.Context, stored StoredTrace) (string, error)
 	}
 	name := filepath.Join(s.Options.Tree.Dir, filepath.FromSlash(stored.Path))
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return "", &InputError{err}
+		return "", &InputError{Err: err}
 	}
 	return fmt.Sprintf("%d steps, %s", len(trace.Steps)-1, change), modelError(os.WriteFile(name, data, 0o644))
 }

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -75,16 +75,16 @@ func Open(system System, o Options) (*Suite, error) {
 	case err != nil:
 		return nil, err
 	case manifest.System != system.Name:
-		return nil, &InputError{fmt.Errorf("%s is the manifest of %s, not of %q", system.Manifest, manifest.System, system.Name)}
+		return nil, &InputError{Err: fmt.Errorf("%s is the manifest of %s, not of %q", system.Manifest, manifest.System, system.Name)}
 	case system.Drive == nil:
-		return nil, &InputError{fmt.Errorf("the system %s has no Drive function", system.Name)}
+		return nil, &InputError{Err: fmt.Errorf("the system %s has no Drive function", system.Name)}
 	}
 	names := &completer{used: map[string]bool{}}
 	for _, h := range system.Histories {
 		names.name("workload", h.erased().name)
 	}
 	if err := errors.Join(names.problems...); err != nil {
-		return nil, &InputError{err}
+		return nil, &InputError{Err: err}
 	}
 	s := &Suite{System: system, Manifest: manifest, Options: o, models: map[string]func() (*model.Model, error){}}
 	s.jobs = sync.OnceValue(s.listJobs)

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
-	"github.com/lockstep/lockstep/checker/internal/lists"
+	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"

@@ -10,7 +10,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/internal/toy"
 	"github.com/lockstep/lockstep/internal/toy/counter"
 	"github.com/lockstep/lockstep/model/itf"
@@ -41,7 +42,7 @@ func open(t *testing.T, system checker.System, edits ...edit) *checker.Suite {
 	t.Helper()
 	s, err := checker.Open(system, checker.Options{
 		Tree: toyTree(t, edits...), Seed: 1, Out: t.TempDir(), Program: patch.Program{Package: "./internal/toy/serve"},
-		Repeat: func(c checker.Check) string { return "again " + c.ID() },
+		Repeat: func(c verdict.Check) string { return "again " + c.ID() },
 	})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
@@ -49,7 +50,7 @@ func open(t *testing.T, system checker.System, edits ...edit) *checker.Suite {
 }
 
 // check runs one check, and wants this result, with these words in its cause.
-func check(t *testing.T, s *checker.Suite, name string, want checker.Result, words ...string) checker.Check {
+func check(t *testing.T, s *checker.Suite, name string, want verdict.Result, words ...string) verdict.Check {
 	t.Helper()
 	report, err := checker.Verify(t.Context(), []*checker.Suite{s}, checker.VerifyOptions{Only: []string{name}})
 	must(t, err)
@@ -58,7 +59,7 @@ func check(t *testing.T, s *checker.Suite, name string, want checker.Result, wor
 		t.Fatalf("got %d checks, the first %s: %s; want one, %s", len(report.Checks), c.Result, c.Cause, want)
 	}
 	contains(t, c.Cause, words...)
-	if want != checker.Pass && c.Repeat != "again toy/"+name {
+	if want != verdict.Pass && c.Repeat != "again toy/"+name {
 		t.Errorf("the command to repeat it is %q", c.Repeat)
 	}
 	return c
@@ -77,7 +78,7 @@ func trace(t *testing.T, s *checker.Suite, name string) *itf.File {
 	return file
 }
 
-func saved(t *testing.T, c checker.Check, name string) []byte {
+func saved(t *testing.T, c verdict.Check, name string) []byte {
 	t.Helper()
 	i := slices.IndexFunc(c.Saved, func(path string) bool { return filepath.Base(path) == name })
 	if i < 0 {

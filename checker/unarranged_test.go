@@ -5,6 +5,7 @@ import (
 	"testing/fstest"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -45,7 +46,7 @@ func (q *quota) Do(action tla.Action) error {
 
 func (q *quota) Observe() (tla.State, error) { return tla.State{"used": tla.Int(q.used)}, nil }
 
-func replayQuota(t *testing.T, internalActions string, recheck bool) *checker.Replay {
+func replayQuota(t *testing.T, internalActions string, recheck bool) *verdict.Replay {
 	t.Helper()
 	files := fstest.MapFS{
 		"Quota.tla": {Data: []byte(quotaSpec)},
@@ -69,12 +70,12 @@ func replayQuota(t *testing.T, internalActions string, recheck bool) *checker.Re
 
 func TestAnInternalStepThatCannotBeArrangedPreventsNothing(t *testing.T) {
 	r := replayQuota(t, `"Check"`, false)
-	if r.Result != checker.Undecided {
+	if r.Result != verdict.Undecided {
 		t.Errorf("the faulty code is %s: %s", r.Result, r.Cause)
 	}
 	contains(t, r.Cause, `the internal step Check("b")`, "cannot arrange")
 
-	for recheck, want := range map[bool]checker.Outcome{false: checker.Reproduced, true: checker.Prevented} {
+	for recheck, want := range map[bool]verdict.Outcome{false: verdict.Reproduced, true: verdict.Prevented} {
 		if r := replayQuota(t, "", recheck); r.Result != want {
 			t.Errorf("with Check driven, the result is %s, want %s: %s", r.Result, want, r.Cause)
 		}
@@ -111,7 +112,7 @@ func TestLeavingATraceByChancePreventsNothing(t *testing.T) {
 			b.Internal.Actions = c.internal
 			r, err := checker.Play(t.Context(), m, m.Check(t.Context(), model.Options{}).Trace, b)
 			must(t, err)
-			if r.Result != checker.Undecided {
+			if r.Result != verdict.Undecided {
 				t.Errorf("the result is %s", r.Result)
 			}
 			contains(t, r.Cause, c.says)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
+	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -36,7 +36,7 @@ func (s *Suite) upgrade(ctx context.Context, file *itf.File) (*itf.File, error) 
 			return nil, modelError(err)
 		}
 	}
-	return nil, &InputError{fmt.Errorf("%w: it is older than %s, and is not a behaviour with or without them", ErrStale, names(newer))}
+	return nil, &InputError{Err: fmt.Errorf("%w: it is older than %s, and is not a behaviour with or without them", ErrStale, names(newer))}
 }
 
 // retrace returns a behaviour with the start and the actions of old that breaks the property, or nil.

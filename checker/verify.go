@@ -98,11 +98,11 @@ func selectJobs(suites []*Suite, only []string) ([]*job, error) {
 	}
 	for _, selector := range only {
 		if !slices.Contains(selectors, selector) {
-			return nil, &InputError{fmt.Errorf("there is no check %s%s", selector, suggest.Hint(selector, selectors))}
+			return nil, &InputError{Err: fmt.Errorf("there is no check %s%s", selector, suggest.Hint(selector, selectors))}
 		}
 	}
 	if len(jobs) == 0 {
-		return nil, &InputError{errors.New("there is nothing to verify")}
+		return nil, &InputError{Err: errors.New("there is nothing to verify")}
 	}
 	return jobs, nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/toy"
 	"github.com/lockstep/lockstep/internal/toy/counter"
 	"github.com/lockstep/lockstep/model/itf"
@@ -27,26 +28,26 @@ const (
 func TestVerifyReportsEveryStageInOrder(t *testing.T) {
 	var heard []string
 	report, err := checker.Verify(t.Context(), []*checker.Suite{open(t, toy.System())},
-		checker.VerifyOptions{Finished: func(c checker.Check) { heard = append(heard, string(c.Stage)+"/"+c.Name) }})
+		checker.VerifyOptions{Finished: func(c verdict.Check) { heard = append(heard, string(c.Stage)+"/"+c.Name) }})
 	must(t, err)
 	want := "model/Counter model/every-action counterexamples/Locking counterexamples/CompareAndSet counterexamples/UnlockOnError " +
 		"counterexamples/scenarios/one-by-one conformance/Counter conformance/every-action histories/sum"
-	if got := strings.Join(heard, " "); report.Result != checker.Pass || got != want {
+	if got := strings.Join(heard, " "); report.Result != verdict.Pass || got != want {
 		t.Errorf("%s: %s", report.Result, got)
 	}
 }
 
 func TestDeepModelIsTouredOnlyInADeepCheck(t *testing.T) {
 	deep := edit{manifest, `"check"`, `"deep"`}
-	check(t, open(t, toy.System(), deep), "conformance/every-action", checker.Incomplete, "no model")
+	check(t, open(t, toy.System(), deep), "conformance/every-action", verdict.Incomplete, "no model")
 	s := open(t, toy.System(), deep)
 	s.Options.Deep = true
-	contains(t, check(t, s, tour, checker.Pass).Summary, "all ")
+	contains(t, check(t, s, tour, verdict.Pass).Summary, "all ")
 }
 
 func TestWrongSpecFailsWithItsCounterexample(t *testing.T) {
 	s := open(t, toy.System(), edit{spec, "seen[w] + 1", "seen[w] + 2"})
-	c := check(t, s, "model/Counter", checker.Fail, "breaks NoLostUpdate")
+	c := check(t, s, "model/Counter", verdict.Fail, "breaks NoLostUpdate")
 	contains(t, text(t, c.WriteFailure), "Write(a)", "value: 0 -> 2", "repeat: again toy/model/Counter")
 	contains(t, string(saved(t, c, "failure.txt")), "seed 1")
 	if file, err := itf.Read(saved(t, c, "trace.itf.json")); err != nil || file.Property != "NoLostUpdate" || len(file.Trace.Steps) != 4 {
@@ -59,25 +60,25 @@ func TestFaultsInSpecsAndManifests(t *testing.T) {
 	for name, c := range map[string]struct {
 		edit        edit
 		check, says string
-		want        checker.Result
+		want        verdict.Result
 	}{
-		"an action that never fires":     {unreachable, "model/every-action", "no model ever takes Reset", checker.Fail},
-		"an action that no walk takes":   {unreachable, "conformance/every-action", "no walk made the code take Reset", checker.Fail},
-		"a deadlock":                     {edit{config, "CHECK_DEADLOCK FALSE", ""}, "model/Counter", "nothing can happen", checker.Fail},
-		"unfair to writes":               {edit{spec, ` /\ WF_vars(Write(w))`, ""}, "model/Counter", "breaks Finishes", checker.Fail},
-		"a safeguard quietly off":        {edit{config, "Locking = TRUE", "Locking = FALSE"}, "model/Counter", "[Locking] off", checker.Fail},
-		"no property":                    {edit{config, "INVARIANT NoLostUpdate\nPROPERTY Finishes", ""}, "model/Counter", "no invariant", checker.Incomplete},
-		"no model to check":              {edit{manifest, `"check", `, ""}, "model/every-action", "no model", checker.Incomplete},
-		"no model to conform to":         {edit{manifest, `, "tour"`, ""}, "conformance/every-action", "no model", checker.Incomplete},
-		"a stale state":                  {edit{spec, "seen[w] + 1", "seen[w] + 2"}, "counterexamples/Locking", "value is 2 in the spec and 1 in the trace", checker.Fail},
-		"a stale action":                 {edit{spec, `Read(w) == /\`, `Read(w) == /\ In({"idle"}) # {} /\`}, "counterexamples/Locking", "cannot happen", checker.Fail},
-		"a trace that breaks nothing":    {edit{spec, "value = Card", "value <= Card"}, "counterexamples/Locking", "does not break NoLostUpdate", checker.Fail},
-		"a trace of other safeguards":    {edit{manifest, `, "maskers": ["CompareAndSet"]`, ""}, "counterexamples/Locking", "not those in the manifest", checker.Fail},
-		"a scenario of other actions":    {edit{manifest, `"Start(a)"`, `"Start(b)"`}, "counterexamples/scenarios/one-by-one", "actions are not", checker.Fail},
-		"a missing trace":                {edit{manifest, `"one-by-one"`, `"other"`}, "counterexamples/scenarios/other", "no such file", checker.Fail},
-		"a truncated trace":              {edit{"traces/Locking.itf.json", "\n  ]\n}", ""}, "counterexamples/Locking", "Locking.itf.json", checker.Fail},
-		"a liveness property, no goal":   {edit{manifest, `"Finishes": "Quiet"`, ""}, "counterexamples/UnlockOnError", "goal", checker.Incomplete},
-		"a variable that is not covered": {edit{manifest, `"seen", `, ""}, tour, "does not observe the variable seen", checker.Fail},
+		"an action that never fires":     {unreachable, "model/every-action", "no model ever takes Reset", verdict.Fail},
+		"an action that no walk takes":   {unreachable, "conformance/every-action", "no walk made the code take Reset", verdict.Fail},
+		"a deadlock":                     {edit{config, "CHECK_DEADLOCK FALSE", ""}, "model/Counter", "nothing can happen", verdict.Fail},
+		"unfair to writes":               {edit{spec, ` /\ WF_vars(Write(w))`, ""}, "model/Counter", "breaks Finishes", verdict.Fail},
+		"a safeguard quietly off":        {edit{config, "Locking = TRUE", "Locking = FALSE"}, "model/Counter", "[Locking] off", verdict.Fail},
+		"no property":                    {edit{config, "INVARIANT NoLostUpdate\nPROPERTY Finishes", ""}, "model/Counter", "no invariant", verdict.Incomplete},
+		"no model to check":              {edit{manifest, `"check", `, ""}, "model/every-action", "no model", verdict.Incomplete},
+		"no model to conform to":         {edit{manifest, `, "tour"`, ""}, "conformance/every-action", "no model", verdict.Incomplete},
+		"a stale state":                  {edit{spec, "seen[w] + 1", "seen[w] + 2"}, "counterexamples/Locking", "value is 2 in the spec and 1 in the trace", verdict.Fail},
+		"a stale action":                 {edit{spec, `Read(w) == /\`, `Read(w) == /\ In({"idle"}) # {} /\`}, "counterexamples/Locking", "cannot happen", verdict.Fail},
+		"a trace that breaks nothing":    {edit{spec, "value = Card", "value <= Card"}, "counterexamples/Locking", "does not break NoLostUpdate", verdict.Fail},
+		"a trace of other safeguards":    {edit{manifest, `, "maskers": ["CompareAndSet"]`, ""}, "counterexamples/Locking", "not those in the manifest", verdict.Fail},
+		"a scenario of other actions":    {edit{manifest, `"Start(a)"`, `"Start(b)"`}, "counterexamples/scenarios/one-by-one", "actions are not", verdict.Fail},
+		"a missing trace":                {edit{manifest, `"one-by-one"`, `"other"`}, "counterexamples/scenarios/other", "no such file", verdict.Fail},
+		"a truncated trace":              {edit{"traces/Locking.itf.json", "\n  ]\n}", ""}, "counterexamples/Locking", "Locking.itf.json", verdict.Fail},
+		"a liveness property, no goal":   {edit{manifest, `"Finishes": "Quiet"`, ""}, "counterexamples/UnlockOnError", "goal", verdict.Incomplete},
+		"a variable that is not covered": {edit{manifest, `"seen", `, ""}, tour, "does not observe the variable seen", verdict.Fail},
 	} {
 		t.Run(name, func(t *testing.T) { check(t, open(t, toy.System(), c.edit), c.check, c.want, c.says) })
 	}
@@ -91,7 +92,7 @@ func TestBadInputIsNotAVerdict(t *testing.T) {
 		"zero":                      {spec, "seen[w] + 1", `seen[w] \div 0`},
 	} {
 		report, err := checker.Verify(t.Context(), []*checker.Suite{open(t, toy.System(), e)}, checker.VerifyOptions{})
-		if _, bad := errors.AsType[*checker.InputError](err); !bad || report.Result != checker.Fail {
+		if _, bad := errors.AsType[*verdict.InputError](err); !bad || report.Result != verdict.Fail {
 			t.Errorf("%v gave %s and %v", e, report.Result, err)
 		} else if says != "zero" {
 			contains(t, err.Error(), says)
@@ -125,21 +126,21 @@ func TestFaultsInDriversAndCode(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := open(t, c.system)
-			failed := check(t, s, tour, checker.Fail, c.says...)
+			failed := check(t, s, tour, verdict.Fail, c.says...)
 			if failed.Replay.Step != c.step {
 				t.Errorf("it was shrunk to step %d, want %d", failed.Replay.Step, c.step)
 			}
 			file, err := itf.Read(saved(t, failed, "trace.itf.json"))
 			must(t, err)
-			replayIs(t, s, file, checker.Diverged, c.step)
-			replayIs(t, open(t, toy.System()), file, checker.Conforms, len(file.Trace.Steps)-1)
+			replayIs(t, s, file, verdict.Diverged, c.step)
+			replayIs(t, open(t, toy.System()), file, verdict.Conforms, len(file.Trace.Steps)-1)
 		})
 	}
 }
 
 func TestVariableThatIsNeverKnownFails(t *testing.T) {
 	s := open(t, tamper(toy.System(), tampered{observe: func(s tla.State) { s["value"] = tla.Value{} }}))
-	check(t, s, tour, checker.Fail, "never gave a value for value")
+	check(t, s, tour, verdict.Fail, "never gave a value for value")
 }
 
 func TestHangIsAFailure(t *testing.T) {
@@ -152,7 +153,7 @@ func TestHangIsAFailure(t *testing.T) {
 		return nil
 	})}))
 	s.Options.Timeout = 500 * time.Millisecond
-	check(t, s, tour, checker.Fail, "no progress for 500ms")
+	check(t, s, tour, verdict.Fail, "no progress for 500ms")
 }
 
 func TestCodeThatHoldsAMutexAtAGate(t *testing.T) {
@@ -165,7 +166,7 @@ func TestCodeThatHoldsAMutexAtAGate(t *testing.T) {
 		}
 	})
 	system.Timing.Mutexes = true
-	check(t, open(t, system), tour, checker.Pass)
+	check(t, open(t, system), tour, verdict.Pass)
 }
 
 type fakeServer struct {
@@ -190,9 +191,9 @@ func TestRealBackEndStartsOnceAndIsStopped(t *testing.T) {
 	}}
 	s := open(t, system)
 	s.Options.Real = true
-	contains(t, check(t, s, tour, checker.Pass).Summary, "at random")
-	check(t, s, "conformance/every-action", checker.Pass)
-	check(t, s, "histories/sum", checker.Pass)
+	contains(t, check(t, s, tour, verdict.Pass).Summary, "at random")
+	check(t, s, "conformance/every-action", verdict.Pass)
+	check(t, s, "histories/sum", verdict.Pass)
 	must(t, s.Close())
 	if _, err := os.Stat(dirs[0]); len(dirs) != 1 || server.closed != 1 || err == nil {
 		t.Errorf("started %d times, closed %d times, and its folder: %v", len(dirs), server.closed, err)
@@ -207,7 +208,7 @@ func TestMissingServerIsIncomplete(t *testing.T) {
 	s := open(t, system)
 	s.Options.Real = true
 	for _, name := range []string{"counterexamples/Locking", tour, "histories/sum"} {
-		check(t, s, name, checker.Incomplete, "no such program")
+		check(t, s, name, verdict.Incomplete, "no such program")
 	}
 }
 
@@ -216,7 +217,7 @@ func TestInterruptIsIncomplete(t *testing.T) {
 	defer cancel()
 	s := open(t, tamper(toy.System(), tampered{do: at("Write", func() error { cancel(); return nil })}))
 	report, err := checker.Verify(ctx, []*checker.Suite{s}, checker.VerifyOptions{Only: []string{"conformance"}})
-	if err != nil || report.Result != checker.Incomplete || report.Checks[0].Saved != nil {
+	if err != nil || report.Result != verdict.Incomplete || report.Checks[0].Saved != nil {
 		t.Errorf("got %+v, %v", report, err)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/lockstep/lockstep/checker/internal/graph"
+	"github.com/lockstep/lockstep/internal/graph"
 )
 
 // walker takes the code through one model, comparing after each step.

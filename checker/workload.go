@@ -126,7 +126,7 @@ func (w Workload[Plan, Record]) erased() workload {
 			decoder := json.NewDecoder(bytes.NewReader(encoded))
 			decoder.DisallowUnknownFields()
 			if err := decoder.Decode(&plan); err != nil {
-				return recording{}, &InputError{fmt.Errorf("the plan does not fit the workload %s: %w", w.Name, err)}
+				return recording{}, &InputError{Err: fmt.Errorf("the plan does not fit the workload %s: %w", w.Name, err)}
 			}
 			record, err := w.Run(env, plan)
 			return recording{record, func(env *Env) error { return w.Judge(env, record) }}, err

@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/toy"
 )
 
@@ -31,7 +32,7 @@ func TestUselessSafeguardsAndPatchesAreFlagged(t *testing.T) {
 		edit{patches + "CompareAndSet.patch", "-\t\tif store.Write(ctx, seen+1", "-\t\tif store.Put(ctx, seen+1"})
 	table, text := m.table()
 	wantWords(t, text, "fail: 0 passed, 4 failed", "nothing needs it: NoLostUpdate holds", "CompareAndSet.patch does not apply", "without it, the counterexample is not reproduced")
-	if table.Result != checker.Fail {
+	if table.Result != verdict.Fail {
 		t.Error(text)
 	}
 }
@@ -71,7 +72,7 @@ func TestASpecThatRulesADesignOutIsNamedOnceAndDoesNotPass(t *testing.T) {
 func TestPlantedBugsAreCounted(t *testing.T) {
 	const harmless = library + " New: drop rest()"
 	m := newModule(t, edit{library, "func New() *Counter { return", "func rest() {}\n\nfunc New() *Counter { rest(); return"})
-	measure := func(result checker.Result, words ...string) {
+	measure := func(result verdict.Result, words ...string) {
 		var text strings.Builder
 		measured := must(Mutants(t.Context(), m.target(), MutantOptions{Only: []string{harmless, "seen+1"}}, func(p Planted) { p.Write(&text) }))
 		if measured.WriteSummary(&text, 0); measured.Result != result {
@@ -79,9 +80,9 @@ func TestPlantedBugsAreCounted(t *testing.T) {
 		}
 		wantWords(t, text.String(), words...)
 	}
-	measure(checker.Fail, "survived", "caught 2 of 3")
+	measure(verdict.Fail, "survived", "caught 2 of 3")
 	m.apply(edit{toy.Dir + "/patches/" + EquivalentsFile, "", `{"version": 1, "equivalent": {"` + harmless + `": "it does nothing", "gone": "why"}}`})
-	measure(checker.Pass, "it does nothing", "caught 2 of 2", "can no longer be planted: gone")
+	measure(verdict.Pass, "it does nothing", "caught 2 of 2", "can no longer be planted: gone")
 }
 
 func TestBugsAreNotPlantedInCodeThatFails(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 // ChangeOptions names a change: a patch to the working tree, or a revision.
@@ -26,22 +26,22 @@ type ChangeOptions struct {
 
 // Verdict is the outcome of [Change]. It passes only if Breaks and Open are empty.
 type Verdict struct {
-	Result  checker.Result `json:"result"`
+	Result  verdict.Result `json:"result"`
 	Checked []string       `json:"systems"`
 	Checks  int            `json:"checks"` // how many pass after the change
 	// Fixes failed before and pass after, by the base's judge too. Each shows how it failed.
-	Fixes []checker.Check `json:"fixes"`
+	Fixes []verdict.Check `json:"fixes"`
 	// Breaks fail after and did not before. Those of [StageJudge] are ways in which the change weakens its judge.
-	Breaks []checker.Check `json:"breaks"`
+	Breaks []verdict.Check `json:"breaks"`
 	// Open has what fails both before and after, and what could not be decided.
-	Open  []checker.Check `json:"open"`
+	Open  []verdict.Check `json:"open"`
 	Notes []string        `json:"notes,omitempty"`
 }
 
 // The stages of findings that are no check of a verification.
 const (
-	StageJudge checker.Stage = "judge"
-	StageTrace checker.Stage = "trace"
+	StageJudge verdict.Stage = "judge"
+	StageTrace verdict.Stage = "trace"
 )
 
 // side is the module before or after the change, and its program.
@@ -75,7 +75,7 @@ func Change(ctx context.Context, target Target, o ChangeOptions) (*Verdict, erro
 	defer w.close()
 	// Confirming a fix needs the saved failure, whether or not the caller wants it.
 	w.Out = cmp.Or(w.Out, filepath.Join(w.scratch, "out"))
-	t := &trial{workspace: w, Verdict: &Verdict{Result: checker.Pass, Fixes: []checker.Check{}, Breaks: []checker.Check{}, Open: []checker.Check{}}}
+	t := &trial{workspace: w, Verdict: &Verdict{Result: verdict.Pass, Fixes: []verdict.Check{}, Breaks: []verdict.Check{}, Open: []verdict.Check{}}}
 	if t.evidence, err = readEvidence(o); err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func Change(ctx context.Context, target Target, o ChangeOptions) (*Verdict, erro
 	for _, c := range slices.Concat(t.Breaks, t.Open) {
 		t.Result = t.Result.And(c.Result)
 	}
-	for _, checks := range [][]checker.Check{t.Fixes, t.Breaks, t.Open} {
+	for _, checks := range [][]verdict.Check{t.Fixes, t.Breaks, t.Open} {
 		for i := range checks {
 			if target.Out == "" {
 				checks[i].Saved = nil
@@ -185,22 +185,22 @@ func (t *trial) judgeNew(ctx context.Context, system listed) error {
 	t.Checked, t.Notes = append(t.Checked, system.Name), append(t.Notes, system.Name+" is new, so it has only its own checks")
 	checks, err := t.after.verify(ctx, request{System: system.Name, Root: t.after.root(), Out: "after"})
 	for _, c := range checks {
-		t.record(checker.Check{}, c)
+		t.record(verdict.Check{}, c)
 	}
 	return err
 }
 
 // record files a check's result after the change, given the one before, if any.
-func (t *trial) record(before, after checker.Check) {
+func (t *trial) record(before, after verdict.Check) {
 	switch {
-	case after.Result == checker.Pass:
-		if t.Checks++; before.Result == checker.Fail {
-			before.Result, before.Summary = checker.Pass, after.Summary
+	case after.Result == verdict.Pass:
+		if t.Checks++; before.Result == verdict.Fail {
+			before.Result, before.Summary = verdict.Pass, after.Summary
 			t.Fixes = append(t.Fixes, before)
 		}
-	case after.Result == checker.Fail && before.Result != checker.Fail:
+	case after.Result == verdict.Fail && before.Result != verdict.Fail:
 		t.Breaks = append(t.Breaks, after)
-	case after.Result == checker.Fail:
+	case after.Result == verdict.Fail:
 		after.Notes = append(after.Notes, "it failed before the change too")
 		fallthrough
 	default:

@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/internal/toy"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -30,7 +31,7 @@ func newPlainModule(t *testing.T, edits ...edit) module {
 func TestAMaskedSafeguardsOwnPatchFails(t *testing.T) {
 	m := newModule(t)
 	v := m.change(ChangeOptions{Patch: filepath.Join(m.dir, toy.Dir, "patches/CompareAndSet.patch")})
-	m.expect(v, checker.Fail, "breaks      toy/counterexamples/CompareAndSet+unmasked: NoLostUpdate, in 6 steps")
+	m.expect(v, verdict.Fail, "breaks      toy/counterexamples/CompareAndSet+unmasked: NoLostUpdate, in 6 steps")
 }
 
 // The change passes its own verification: its spec has the bug too, and no longer minds.
@@ -40,7 +41,7 @@ func TestHidingABugFails(t *testing.T) {
 		edit{spec, "IF UnlockOnError THEN", "IF FALSE THEN"},
 		edit{spec, `Quiet == In({"waiting", "reading", "writing"}) = {}`, `Quiet == In({"reading", "writing"}) = {}`},
 		edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
-	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), checker.Fail,
+	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), verdict.Fail,
 		"breaks      toy/counterexamples/UnlockOnError: Finishes", "Finishes is redefined", "the changed spec breaks Finishes", "UnlockOnError is removed")
 }
 
@@ -50,7 +51,7 @@ func TestALyingDriverFails(t *testing.T) {
 		edit{library, "seen+1", "seen+2"},
 		edit{driver, "tla.Int(d.value)", "tla.Int(d.value / 2)"},
 		edit{driver, "number.value}", "number.value / 2}"})})
-	m.expect(v, checker.Fail, "breaks      toy/conformance/Counter", "breaks      toy/histories/sum", "but not by the base's")
+	m.expect(v, verdict.Fail, "breaks      toy/conformance/Counter", "breaks      toy/histories/sum", "but not by the base's")
 }
 
 func TestABlinderDriverFails(t *testing.T) {
@@ -59,26 +60,26 @@ func TestABlinderDriverFails(t *testing.T) {
 		edit{driver, "\treturn tla.State{", "\tpc[0].Value = tla.Value{}\n\treturn tla.State{"},
 		edit{driver, "Runs: 20", "Runs: 2"},
 		edit{driver, ") Held()", ") Holding()"})})
-	m.expect(v, checker.Fail, "no longer observes all of the variable pc", "makes 2 runs, where it made 20", "no longer reports the held call")
+	m.expect(v, verdict.Fail, "no longer observes all of the variable pc", "makes 2 runs, where it made 20", "no longer reports the held call")
 }
 
 func TestADriverThatNoLongerFitsIsIncomplete(t *testing.T) {
 	m := newPlainModule(t)
 	v := m.change(ChangeOptions{Patch: m.patch(edit{library, "func New()", "func Make()"}, edit{driver, "counter.New()", "counter.Make()"})})
-	m.expect(v, checker.Incomplete, "the base's driver does not build")
+	m.expect(v, verdict.Incomplete, "the base's driver does not build")
 }
 
 func TestARefactoringIsNoFix(t *testing.T) {
 	m := newPlainModule(t)
 	m.apply(refactoring, edit{spec, "Quiet ==", "\\* Nobody is at work.\nQuiet =="})
 	v := m.change(ChangeOptions{Patch: m.takePatch()})
-	m.expect(v, checker.Pass, "fixes nothing and breaks nothing")
+	m.expect(v, verdict.Pass, "fixes nothing and breaks nothing")
 }
 
 func TestATraceThatWasNotReproducedIsNoEvidence(t *testing.T) {
 	m := newPlainModule(t)
 	v := m.change(ChangeOptions{Patch: m.patch(refactoring), Trace: filepath.Join(m.dir, toy.Dir, "traces/UnlockOnError.itf.json")})
-	m.expect(v, checker.Incomplete, "there is no evidence", "fixes nothing")
+	m.expect(v, verdict.Incomplete, "there is no evidence", "fixes nothing")
 }
 
 func TestARevisionIsJudgedFromItsMergeBase(t *testing.T) {
@@ -90,13 +91,13 @@ func TestARevisionIsJudgedFromItsMergeBase(t *testing.T) {
 	m.apply(edit{library, "seen+1", "seen+3"})
 	m.commit()
 	m.apply(edit{library, "package counter", "this does not compile"}, edit{"internal/toy/counter/stray.go", "", "nor does this"})
-	m.expect(m.change(ChangeOptions{Rev: "repair"}), checker.Pass, "fixes       toy/counterexamples/UnlockOnError", "breaks nothing")
+	m.expect(m.change(ChangeOptions{Rev: "repair"}), verdict.Pass, "fixes       toy/counterexamples/UnlockOnError", "breaks nothing")
 }
 
 func TestAFailureThatRemainsIsNoPass(t *testing.T) {
 	m := newPlainModule(t, edit{library, "\tc.release()\n", "\tc.release()\n\tif err != nil {\n\t\tpanic(\"boom\")\n\t}\n"})
 	v := m.change(ChangeOptions{Patch: m.patch(edit{library, "adds one.", "adds 1."})})
-	m.expect(v, checker.Fail, "still fails toy/", "panic: boom", "fixes nothing")
+	m.expect(v, verdict.Fail, "still fails toy/", "panic: boom", "fixes nothing")
 }
 
 // No check draws a plan this long, so only the saved one shows the bug.
@@ -105,8 +106,8 @@ func TestASavedScheduleShowsAFix(t *testing.T) {
 	m := newPlainModule(t, bug)
 	schedule := filepath.Join(m.out, "schedule.json")
 	must(0, writeFile(schedule, []byte(`{"format":"lockstep-schedule","version":1,"system":"toy","workload":"sum","plan":[1,1,1,1,1,1,1,1,1,1,1,1]}`)))
-	m.expect(m.change(ChangeOptions{Patch: m.patch(bug.undone()), Trace: schedule}), checker.Pass, "fixes       toy/trace/schedule.json", "12 increments left 11", "fixes 1 check ")
-	m.expect(m.change(ChangeOptions{Patch: m.patch(edit{library, "seen == 11", "seen > 10"}), Trace: schedule}), checker.Fail, "still fails toy/trace/schedule.json")
+	m.expect(m.change(ChangeOptions{Patch: m.patch(bug.undone()), Trace: schedule}), verdict.Pass, "fixes       toy/trace/schedule.json", "12 increments left 11", "fixes 1 check ")
+	m.expect(m.change(ChangeOptions{Patch: m.patch(edit{library, "seen == 11", "seen > 10"}), Trace: schedule}), verdict.Fail, "still fails toy/trace/schedule.json")
 }
 
 // The spec has the bug too, and no property minds until the change adds one.
@@ -121,12 +122,12 @@ func TestARepairOfCodeAndSpecIsAFix(t *testing.T) {
 
 	m.apply(keepLock.undone(), specBug.undone())
 	m.refreshTraces()
-	m.expect(m.change(ChangeOptions{Patch: m.takePatch(), Trace: trace}), checker.Pass,
+	m.expect(m.change(ChangeOptions{Patch: m.takePatch(), Trace: trace}), verdict.Pass,
 		"fixes       toy/model/Counter", "fixes       toy/trace/stuck.itf.json: NobodyWaitsInVain", "follows the changed spec")
 
 	// The same failure, made to go away by dropping the property, is no fix.
 	v := m.change(ChangeOptions{Patch: m.patch(property.undone())})
-	m.expect(v, checker.Fail, "the property NobodyWaitsInVain is removed", "fixes nothing")
+	m.expect(v, verdict.Fail, "the property NobodyWaitsInVain is removed", "fixes nothing")
 }
 
 // The spec loses the step that shows the bug, and the code keeps the bug.
@@ -134,14 +135,14 @@ func TestANarrowerSpecIsNoFix(t *testing.T) {
 	m := newPlainModule(t, keepLock, edit{spec, "IF UnlockOnError THEN", "IF FALSE THEN"},
 		edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
 	m.apply(edit{spec, `In({"failed"}) = {}`, `In({"failed", "idle", "waiting"}) = {}`})
-	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), checker.Fail, "still fails toy/model/Counter", "the code still reproduces it", "fixes nothing")
+	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), verdict.Fail, "still fails toy/model/Counter", "the code still reproduces it", "fixes nothing")
 }
 
 // The code gains a bug, and the spec loses the step that would show it.
 func TestANarrowerSpecHidesNoBug(t *testing.T) {
 	m := newPlainModule(t, edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
 	m.apply(keepLock, edit{spec, `In({"failed"}) = {}`, `In({"failed", "idle", "waiting"}) = {}`})
-	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), checker.Incomplete, "model/Counter shrinks", "which may hide a bug")
+	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), verdict.Incomplete, "model/Counter shrinks", "which may hide a bug")
 }
 
 func TestBadInput(t *testing.T) {
@@ -178,5 +179,5 @@ func TestACutWorkloadIsNamed(t *testing.T) {
 	m := newPlainModule(t, edit{driver, "if tally.Value !=", "if tally.Increments == 3 {\n\t\t\t\treturn checker.ErrVacuous\n\t\t\t}\n\t\t\tif tally.Value !="},
 		edit{driver, "Runs: 20", "Runs: 600"})
 	v := m.change(ChangeOptions{Patch: m.patch(edit{driver, "Runs: 600", "Runs: 60"})})
-	m.expect(v, checker.Fail, "histories/sum makes 60 runs, where it made 600", "breaks 1 check", "read "+driver+" for a weaker workload")
+	m.expect(v, verdict.Fail, "histories/sum makes 60 runs, where it made 600", "breaks 1 check", "read "+driver+" for a weaker workload")
 }

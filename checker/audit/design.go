@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/internal/lists"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -27,7 +28,7 @@ type DesignOptions struct {
 
 // Findings is the outcome of [Design]. It fails if the design leaves a property broken.
 type Findings struct {
-	Result     checker.Result `json:"result"`
+	Result     verdict.Result `json:"result"`
 	Properties []Finding      `json:"properties"`
 }
 
@@ -37,7 +38,7 @@ type Finding struct {
 	Has      []string       `json:"has"` // the design's safeguards
 	Lacks    []string       `json:"lacks"`
 	Property string         `json:"property"`
-	Result   checker.Result `json:"result"`
+	Result   verdict.Result `json:"result"`
 
 	HoldsIn    []string `json:"holds_in,omitempty"`   // configurations that were searched to the end
 	Unfinished []string `json:"unfinished,omitempty"` // those that were too large, or ended in the error given
@@ -46,13 +47,13 @@ type Finding struct {
 	Steps      int      `json:"steps,omitempty"`
 	// Trace is the counterexample's file, and Replay its run on the code without the same safeguards.
 	Trace  string          `json:"trace,omitempty"`
-	Replay *checker.Replay `json:"replay,omitempty"`
+	Replay *verdict.Replay `json:"replay,omitempty"`
 }
 
 // Design finds which properties a subset of the safeguards secures, and plays a
 // counterexample to each of the others on code that has only those safeguards.
 func Design(ctx context.Context, t Target, o DesignOptions) (*Findings, error) {
-	findings := &Findings{Result: checker.Pass, Properties: []Finding{}}
+	findings := &Findings{Result: verdict.Pass, Properties: []Finding{}}
 	err := t.each(ctx, request{Task: taskDesign, Design: o}, func(e event) {
 		if f := e.Finding; f != nil {
 			f.Trace = nearby(f.Trace)
@@ -93,9 +94,9 @@ func auditDesign(ctx context.Context, s *checker.Suite, o DesignOptions) (err er
 	for _, f := range d.findings {
 		switch {
 		case f.BrokenIn != "":
-			f.Result = checker.Fail
+			f.Result = verdict.Fail
 		case len(f.Unfinished) > 0 || f.Unmodelled != "":
-			f.Result = checker.Incomplete
+			f.Result = verdict.Incomplete
 		}
 		tell(event{Finding: f})
 	}
@@ -118,14 +119,14 @@ func (d *designer) finding(property string) *Finding {
 	if i := slices.IndexFunc(d.findings, func(f *Finding) bool { return f.Property == property }); i >= 0 {
 		return d.findings[i]
 	}
-	f := &Finding{System: d.System.Name, Has: lists.Without(d.Manifest.SafeguardNames(), d.Without), Lacks: d.Without, Property: property, Result: checker.Pass}
+	f := &Finding{System: d.System.Name, Has: lists.Without(d.Manifest.SafeguardNames(), d.Without), Lacks: d.Without, Property: property, Result: verdict.Pass}
 	d.findings = append(d.findings, f)
 	return f
 }
 
 func (d *designer) settled(property string) bool {
 	replay := d.finding(property).Replay
-	return replay != nil && replay.Result == checker.Reproduced
+	return replay != nil && replay.Result == verdict.Reproduced
 }
 
 // tryStored plays a stored counterexample of exactly this design, which a search might not reach.

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -81,25 +82,25 @@ func (h *hearing) weighEvidence(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", e.name, err)
 	}
-	check := func(r *checker.Replay, result checker.Result) checker.Check {
-		return checker.Check{System: h.Name, Stage: StageTrace, Name: filepath.Base(e.name), Result: result, Summary: string(r.Result), Cause: r.Cause, Notes: r.Notes, Replay: r}
+	check := func(r *verdict.Replay, result verdict.Result) verdict.Check {
+		return verdict.Check{System: h.Name, Stage: StageTrace, Name: filepath.Base(e.name), Result: result, Summary: string(r.Result), Cause: r.Cause, Notes: r.Notes, Replay: r}
 	}
 	// A saved divergence breaks no property, and a saved schedule may end in a crash.
-	if shown := before.Result == checker.Reproduced || before.Result == checker.Diverged && (e.file == nil || e.file.Property == ""); !shown {
-		c := check(before, checker.Incomplete)
+	if shown := before.Result == verdict.Reproduced || before.Result == verdict.Diverged && (e.file == nil || e.file.Property == ""); !shown {
+		c := check(before, verdict.Incomplete)
 		c.Cause = fmt.Sprintf("there is no evidence: before the change the result is %s, not reproduced\n%s", before.Result, before.Cause)
-		h.record(checker.Check{}, c)
+		h.record(verdict.Check{}, c)
 		return nil
 	}
 	after, err := h.showAfter(ctx, files)
 	if err != nil {
 		return fmt.Errorf("%s: %w", e.name, err)
 	}
-	h.record(check(before, checker.Fail), check(after, after.Result.Result()))
+	h.record(check(before, verdict.Fail), check(after, after.Result.Result()))
 	return nil
 }
 
-func (h *hearing) play(ctx context.Context, p *program, files *checker.Suite, trace *itf.File) (*checker.Replay, error) {
+func (h *hearing) play(ctx context.Context, p *program, files *checker.Suite, trace *itf.File) (*verdict.Replay, error) {
 	q := request{System: h.Name, Root: files.Options.Tree.Dir}
 	if trace != nil && len(trace.Maskers) > 0 {
 		return h.playWithoutMaskers(ctx, p, files, trace)
@@ -113,7 +114,7 @@ func (h *hearing) play(ctx context.Context, p *program, files *checker.Suite, tr
 
 // showBefore plays the evidence on the old code, and returns the files that it fits: the base's, or else
 // the change's, which may add the property or the safeguard that it is about.
-func (h *hearing) showBefore(ctx context.Context) (*checker.Replay, *checker.Suite, error) {
+func (h *hearing) showBefore(ctx context.Context) (*verdict.Replay, *checker.Suite, error) {
 	old := h.trial.before.program
 	r, err := h.play(ctx, old, h.base, h.evidence.file)
 	if err == nil || h.evidence.file == nil || ctx.Err() != nil || errors.Is(err, checker.ErrIncomplete) {
@@ -123,10 +124,10 @@ func (h *hearing) showBefore(ctx context.Context) (*checker.Replay, *checker.Sui
 	return r, h.current, err
 }
 
-func (h *hearing) showAfter(ctx context.Context, files *checker.Suite) (*checker.Replay, error) {
+func (h *hearing) showAfter(ctx context.Context, files *checker.Suite) (*verdict.Replay, error) {
 	file := h.evidence.file
 	r, err := h.play(ctx, h.judge, files, file)
-	if err != nil || r.Result.Result() == checker.Pass || r.Result == checker.Reproduced || file == nil || files != h.base || !h.changesModel() {
+	if err != nil || r.Result.Result() == verdict.Pass || r.Result == verdict.Reproduced || file == nil || files != h.base || !h.changesModel() {
 		return r, err
 	}
 	// The code has left the old spec, which may have had the bug too. It must do what the new one makes of the same steps.
@@ -141,17 +142,17 @@ func (h *hearing) showAfter(ctx context.Context, files *checker.Suite) (*checker
 	if err != nil {
 		return nil, err
 	}
-	if r, err = h.play(ctx, h.judge, h.current, &itf.File{Meta: itf.Meta{System: h.Name, Spec: file.Spec, Config: file.Config}, Trace: steps}); err != nil || r.Result != checker.Conforms || file.Property == "" {
+	if r, err = h.play(ctx, h.judge, h.current, &itf.File{Meta: itf.Meta{System: h.Name, Spec: file.Spec, Config: file.Config}, Trace: steps}); err != nil || r.Result != verdict.Conforms || file.Property == "" {
 		return r, err
 	}
 	switch other, err := h.current.Counterexample(ctx, checker.Setup{Spec: file.Spec, Config: file.Config}, file.Property); {
 	case err != nil:
-		r.Result, r.Cause = checker.Undecided, err.Error()
+		r.Result, r.Cause = verdict.Undecided, err.Error()
 	case other != nil:
 		r = checker.Describe(other.Trace)
-		r.Result, r.Cause = checker.Diverged, fmt.Sprintf("the changed spec breaks %s another way", file.Property)
+		r.Result, r.Cause = verdict.Diverged, fmt.Sprintf("the changed spec breaks %s another way", file.Property)
 	default:
-		r.Result = checker.Prevented
+		r.Result = verdict.Prevented
 	}
 	return r, nil
 }

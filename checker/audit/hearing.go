@@ -9,10 +9,11 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 // codeStages run the library, cheapest first.
-var codeStages = []checker.Stage{checker.StageCounterexamples, checker.StageHistories, checker.StageConformance}
+var codeStages = []verdict.Stage{verdict.StageCounterexamples, verdict.StageHistories, verdict.StageConformance}
 
 // hearing is the judging of a change to one system.
 type hearing struct {
@@ -45,16 +46,16 @@ func (t *trial) newHearing(system listed, current []listed) (h *hearing, err err
 }
 
 // object records a way in which the change weakens its judge, or may.
-func (h *hearing) object(result checker.Result, name, format string, args ...any) {
-	c := checker.Check{System: h.Name, Stage: StageJudge, Name: name, Result: result, Cause: fmt.Sprintf(format, args...)}
-	if !slices.ContainsFunc(slices.Concat(h.Breaks, h.Open), func(other checker.Check) bool { return other.ID() == c.ID() }) {
-		h.record(checker.Check{}, c)
+func (h *hearing) object(result verdict.Result, name, format string, args ...any) {
+	c := verdict.Check{System: h.Name, Stage: StageJudge, Name: name, Result: result, Cause: fmt.Sprintf(format, args...)}
+	if !slices.ContainsFunc(slices.Concat(h.Breaks, h.Open), func(other verdict.Check) bool { return other.ID() == c.ID() }) {
+		h.record(verdict.Check{}, c)
 	}
 }
 
 func (h *hearing) hear(ctx context.Context) error {
 	if h.current == nil {
-		h.object(checker.Fail, h.Name, "the system %s is removed", h.Name)
+		h.object(verdict.Fail, h.Name, "the system %s is removed", h.Name)
 		return nil
 	} else if len(h.manifest.Library) == 0 {
 		return fmt.Errorf(`%s names no "library", so the code cannot be told from its judge`, h.Manifest)
@@ -78,7 +79,7 @@ func (h *hearing) hear(ctx context.Context) error {
 	}
 	// A check that the change removes still judges it.
 	for _, c := range judged {
-		if _, kept := after.find(c.ID()); !kept && c.Result == checker.Fail {
+		if _, kept := after.find(c.ID()); !kept && c.Result == verdict.Fail {
 			was, _ := before.find(c.ID())
 			h.record(was, c)
 		}
@@ -109,7 +110,7 @@ func (h *hearing) verifyAll(ctx context.Context) (before, after, judged results,
 	h.say("%s: checking after the change", h.Name)
 	if h.judge = changed.program; len(code) == len(h.changed) {
 		after, err = h.run(ctx, changed.program, h.current, request{Out: "after", Stages: codeStages})
-		models := slices.DeleteFunc(slices.Clone(before), func(c checker.Check) bool { return c.Stage != checker.StageModel })
+		models := slices.DeleteFunc(slices.Clone(before), func(c verdict.Check) bool { return c.Stage != verdict.StageModel })
 		return before, append(models, after...), after, err
 	}
 	if after, err = h.run(ctx, changed.program, h.current, request{Out: "after"}); err != nil || len(code) == 0 {
@@ -127,7 +128,7 @@ func (h *hearing) verifyAll(ctx context.Context) (before, after, judged results,
 	if err == nil {
 		h.judge = mixed
 	} else {
-		h.object(checker.Incomplete, "driver", "the base's driver does not build with the changed code, so only the change's own could judge it: %v", err)
+		h.object(verdict.Incomplete, "driver", "the base's driver does not build with the changed code, so only the change's own could judge it: %v", err)
 	}
 	judged, err = h.run(ctx, h.judge, h.base, request{Out: "judged", Stages: codeStages})
 	return before, after, judged, err
@@ -139,8 +140,8 @@ func (h *hearing) run(ctx context.Context, p *program, files *checker.Suite, q r
 	checks, err := p.verify(ctx, q)
 	q.Real, q.Only = true, nil
 	for _, stored := range files.Manifest.StoredTraces() {
-		id := checker.Check{System: h.Name, Stage: checker.StageCounterexamples, Name: stored.Name}.ID()
-		if c, _ := checks.find(id); stored.Real && c.Result == checker.Pass {
+		id := verdict.Check{System: h.Name, Stage: verdict.StageCounterexamples, Name: stored.Name}.ID()
+		if c, _ := checks.find(id); stored.Real && c.Result == verdict.Pass {
 			q.Only = append(q.Only, id)
 		}
 	}
@@ -155,55 +156,55 @@ func (h *hearing) run(ctx context.Context, p *program, files *checker.Suite, q r
 }
 
 // confirm returns a check's result after the change, once the base's judge has had its say.
-func (h *hearing) confirm(ctx context.Context, before, after checker.Check, judged results) (checker.Check, error) {
+func (h *hearing) confirm(ctx context.Context, before, after verdict.Check, judged results) (verdict.Check, error) {
 	second, known := judged.find(after.ID())
 	switch {
-	case after.Stage == checker.StageModel:
-		if before.Result != checker.Fail || after.Result != checker.Pass {
+	case after.Stage == verdict.StageModel:
+		if before.Result != verdict.Fail || after.Result != verdict.Pass {
 			return after, nil
 		} else if h.hasObjection() {
 			before.Notes = append(before.Notes, "it passes after the change, but the change weakens its judge")
 			return before, nil
 		}
 		return h.confirmModel(ctx, before, after), ctx.Err()
-	case known && second.Replay != nil && second.Replay.Result == checker.Reproduced:
+	case known && second.Replay != nil && second.Replay.Result == verdict.Reproduced:
 		return overruled(second, after), nil
-	case after.Result != checker.Pass || !known:
+	case after.Result != verdict.Pass || !known:
 		return after, nil
-	case second.Result == checker.Pass && before.Result == checker.Fail && after.Stage == checker.StageHistories:
+	case second.Result == verdict.Pass && before.Result == verdict.Fail && after.Stage == verdict.StageHistories:
 		return h.confirmSchedule(ctx, before, after)
-	case second.Result == checker.Pass:
+	case second.Result == verdict.Pass:
 		return after, nil
-	case second.Stage == checker.StageHistories || !h.changesModel():
+	case second.Stage == verdict.StageHistories || !h.changesModel():
 		return overruled(second, after), nil
 	}
 
 	// Code that changes with its spec leaves the old spec. The old driver must then find it true to the new one.
 	third, err := h.run(ctx, h.judge, h.current, request{Out: "crossed", Only: []string{after.ID()}})
-	if crossed, _ := third.find(after.ID()); err != nil || crossed.Result == checker.Pass {
+	if crossed, _ := third.find(after.ID()); err != nil || crossed.Result == verdict.Pass {
 		if note := h.Name + ": the code follows the changed spec, and not the base's"; !slices.Contains(h.Notes, note) {
 			h.Notes = append(h.Notes, note)
 		}
 		return after, err
 	}
-	second.Result = checker.Incomplete
+	second.Result = verdict.Incomplete
 	second.Notes = append(second.Notes, "it passes only with both the change's spec and the change's driver, so nothing from the base vouches for it")
 	return second, nil
 }
 
-func overruled(second, after checker.Check) checker.Check {
-	if after.Result == checker.Pass {
+func overruled(second, after verdict.Check) verdict.Check {
+	if after.Result == verdict.Pass {
 		second.Notes = append(second.Notes, "it passes by the change's own driver, specs and traces, but not by the base's")
 	}
 	return second
 }
 
 func (h *hearing) hasObjection() bool {
-	return slices.ContainsFunc(h.Breaks, func(c checker.Check) bool { return c.System == h.Name && c.Stage == StageJudge })
+	return slices.ContainsFunc(h.Breaks, func(c verdict.Check) bool { return c.System == h.Name && c.Stage == StageJudge })
 }
 
 // confirmSchedule keeps luck from passing for a fix: the plan that failed must now pass many times.
-func (h *hearing) confirmSchedule(ctx context.Context, before, after checker.Check) (checker.Check, error) {
+func (h *hearing) confirmSchedule(ctx context.Context, before, after verdict.Check) (verdict.Check, error) {
 	i := slices.IndexFunc(before.Saved, func(name string) bool { return filepath.Base(name) == "schedule.json" })
 	if i < 0 {
 		return after, nil // a crash leaves none
@@ -214,7 +215,7 @@ func (h *hearing) confirmSchedule(ctx context.Context, before, after checker.Che
 		return after, err
 	}
 	replay, err := h.judge.replay(ctx, request{System: h.Name, Root: h.trial.before.root(), Schedule: schedule})
-	if err == nil && replay.Result != checker.Conforms {
+	if err == nil && replay.Result != verdict.Conforms {
 		after.Result, after.Cause, after.Saved = replay.Result.Result(), replay.Cause, before.Saved
 	}
 	return after, err

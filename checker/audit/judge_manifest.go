@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/internal/lists"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // compareManifests names whatever the changed manifest asks less of.
@@ -15,30 +16,30 @@ func (h *hearing) compareManifests() {
 	was, now := h.base.Manifest, h.current.Manifest
 	for _, name := range lists.Without(now.Internal.Variables, was.Internal.Variables) {
 		if h.baseHas(name, false) {
-			h.object(checker.Fail, bare(name), "the variable %s is no longer observed", name)
+			h.object(verdict.Fail, bare(name), "the variable %s is no longer observed", name)
 		}
 	}
 	for _, name := range lists.Without(now.Internal.Actions, was.Internal.Actions) {
 		if h.baseHas(name, true) {
-			h.object(checker.Fail, bare(name), "the action %s is no longer driven", name)
+			h.object(verdict.Fail, bare(name), "the action %s is no longer driven", name)
 		}
 	}
 	for property, goal := range was.Goals {
 		if now.Goals[property] != goal {
-			h.object(checker.Fail, goal, "%s is no longer the goal of %s", goal, property)
+			h.object(verdict.Fail, goal, "%s is no longer the goal of %s", goal, property)
 		}
 	}
 	for _, name := range lists.Without(was.Library, now.Library) {
-		h.object(checker.Fail, "library", "%s is no longer listed as the library", name)
+		h.object(verdict.Fail, "library", "%s is no longer listed as the library", name)
 	}
 	for _, entry := range was.Models {
 		if loss := modelLoss(entry, now.Models); loss != "" {
-			h.object(checker.Fail, entry.Name(), "the model %s %s", entry.Config, loss)
+			h.object(verdict.Fail, entry.Name(), "the model %s %s", entry.Config, loss)
 		}
 	}
 	for _, stored := range was.StoredTraces() {
 		if loss := traceLoss(stored, now.StoredTraces()); loss != "" {
-			h.object(checker.Fail, "counterexamples/"+stored.Name, "%s %s", stored.Name, loss)
+			h.object(verdict.Fail, "counterexamples/"+stored.Name, "%s %s", stored.Name, loss)
 		}
 	}
 }

@@ -13,7 +13,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/internal/lists"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -89,7 +90,7 @@ func (h *hearing) compareModels(ctx context.Context) error {
 	kept := h.current.Manifest.Setups()
 	for _, setup := range h.base.Manifest.Setups() {
 		if !slices.ContainsFunc(kept, func(other checker.Setup) bool { return other.Spec == setup.Spec && other.Config == setup.Config }) {
-			h.object(checker.Fail, setup.Name(), "the configuration %s is no longer used", setup.Config)
+			h.object(verdict.Fail, setup.Name(), "the configuration %s is no longer used", setup.Config)
 			continue
 		}
 		now, err := loadVersion(h.current, setup)
@@ -98,7 +99,7 @@ func (h *hearing) compareModels(ctx context.Context) error {
 		}
 		was, err := loadVersion(h.base, setup)
 		if err != nil {
-			h.object(checker.Incomplete, setup.Name(), "the base's model cannot be read, so it cannot judge the change: %v", err)
+			h.object(verdict.Incomplete, setup.Name(), "the base's model cannot be read, so it cannot judge the change: %v", err)
 			continue
 		}
 		h.compareDeclarations(setup, was, now)
@@ -124,33 +125,33 @@ func actionNames(m *model.Model) (names []string) {
 
 func (h *hearing) compareDeclarations(setup checker.Setup, was, now version) {
 	for _, name := range lists.Without(was.promises(), now.promises()) {
-		h.object(checker.Fail, name, "the property %s is removed from %s", name, setup.Config)
+		h.object(verdict.Fail, name, "the property %s is removed from %s", name, setup.Config)
 	}
 	for _, name := range lists.Without(was.Invariants(), now.Invariants()) {
-		h.object(checker.Fail, name, "%s is no longer an INVARIANT in %s, so only initial states are held to it", name, setup.Config)
+		h.object(verdict.Fail, name, "%s is no longer an INVARIANT in %s, so only initial states are held to it", name, setup.Config)
 	}
 	for _, name := range lists.Without(actionNames(was.Model), actionNames(now.Model)) {
-		h.object(checker.Fail, name, "the action %s is removed from %s", name, setup.Spec)
+		h.object(verdict.Fail, name, "the action %s is removed from %s", name, setup.Spec)
 	}
 	for _, name := range lists.Without(was.Variables(), now.Variables()) {
 		if internal := h.manifest.Internal.Variables; !slices.Contains(internal, name) && !slices.Contains(internal, was.Name()+"!"+name) {
-			h.object(checker.Fail, name, "the variable %s is removed from %s, so it is no longer observed", name, setup.Spec)
+			h.object(verdict.Fail, name, "the variable %s is removed from %s, so it is no longer observed", name, setup.Spec)
 		}
 	}
 	oldLimits, newLimits := was.limits(), now.limits()
 	for _, keyword := range slices.Sorted(maps.Keys(newLimits)) {
 		for _, name := range lists.Without(newLimits[keyword], oldLimits[keyword]) {
-			h.object(checker.Fail, setup.Name()+"."+keyword, "%s now has %s %s, which may hide behaviours", setup.Config, keyword, name)
+			h.object(verdict.Fail, setup.Name()+"."+keyword, "%s now has %s %s, which may hide behaviours", setup.Config, keyword, name)
 		}
 	}
 	if was.config.CheckDeadlock && !now.config.CheckDeadlock {
-		h.object(checker.Fail, setup.Name()+".CHECK_DEADLOCK", "%s now has CHECK_DEADLOCK FALSE, which may hide behaviours", setup.Config)
+		h.object(verdict.Fail, setup.Name()+".CHECK_DEADLOCK", "%s now has CHECK_DEADLOCK FALSE, which may hide behaviours", setup.Config)
 	}
 	for _, name := range slices.Sorted(maps.Keys(now.config.Assigned)) {
 		_, isBound := was.Constants()[name] // compareBounds judges those by their values
 		existed := was.defines(name) || strings.Contains(name, "!")
 		if existed && !isBound && now.config.Assigned[name] != was.config.Assigned[name] {
-			h.object(checker.Fail, name, "%s replaces the definition of %s", setup.Config, name)
+			h.object(verdict.Fail, name, "%s replaces the definition of %s", setup.Config, name)
 		}
 	}
 }
@@ -159,16 +160,16 @@ func (h *hearing) compareBounds(ctx context.Context, setup checker.Setup, was, n
 	old, current := was.Constants(), now.Constants()
 	for _, name := range slices.Sorted(maps.Keys(old)) {
 		if value, kept := current[name]; !kept {
-			h.object(checker.Fail, name, "the constant %s is removed", name)
+			h.object(verdict.Fail, name, "the constant %s is removed", name)
 		} else if !covers(value, old[name]) {
-			h.object(checker.Fail, name, "a smaller bound: %s has %s = %s, where it had %s", setup.Config, name, value, old[name])
+			h.object(verdict.Fail, name, "a smaller bound: %s has %s = %s, where it had %s", setup.Config, name, value, old[name])
 		}
 	}
 	for _, name := range was.Definitions() {
 		if definition, err := was.Definition(name); err == nil && definition.Literal && !saysTheSame(was, now, name, nil) {
 			before, after := evaluate(ctx, was.Model, name), evaluate(ctx, now.Model, name)
 			if !before.IsZero() && !after.IsZero() && !covers(after, before) {
-				h.object(checker.Fail, name, "a smaller bound: %s is %s, where it was %s", name, after, before)
+				h.object(verdict.Fail, name, "a smaller bound: %s is %s, where it was %s", name, after, before)
 			}
 		}
 	}
@@ -237,7 +238,7 @@ func (h *hearing) compareAsserts(was, now version) {
 		if i := slices.IndexFunc(kept, func(other model.Assert) bool { return other.Digest == old.Digest }); i >= 0 {
 			kept = slices.Delete(kept, i, i+1)
 		} else {
-			h.object(checker.Incomplete, "Assert."+old.Position, "the base's Assert at %s is removed or redefined; keep it, and add the new one beside it", old.Position)
+			h.object(verdict.Incomplete, "Assert."+old.Position, "the base's Assert at %s is removed or redefined; keep it, and add the new one beside it", old.Position)
 		}
 	}
 }
@@ -255,9 +256,9 @@ func (h *hearing) compareDefinitions(was, now version) (redefined []string) {
 		switch {
 		case !saysTheSame(was, now, name, opaque):
 			redefined = append(redefined, name)
-			h.object(checker.Incomplete, name+".definition", "%s is redefined, and may now promise less; keep it, and add the new formula under another name", name)
+			h.object(verdict.Incomplete, name+".definition", "%s is redefined, and may now promise less; keep it, and add the new formula under another name", name)
 		case i >= 0:
-			h.object(checker.Incomplete, name+".definition", "%s is redefined through the constant %s, which bounds no behaviour, and may now promise less", name, loosened[i])
+			h.object(verdict.Incomplete, name+".definition", "%s is redefined through the constant %s, which bounds no behaviour, and may now promise less", name, loosened[i])
 		}
 	}
 	return redefined
@@ -295,7 +296,7 @@ func (h *hearing) underBase(setup checker.Setup, was, now version, redefined []s
 
 // holdToBase searches the changed spec for a break of the base's promises.
 func (h *hearing) holdToBase(ctx context.Context, setup checker.Setup, was, now version, redefined []string) {
-	c := checker.Check{System: h.Name, Stage: StageJudge, Name: "model/" + setup.Name(), Result: checker.Pass}
+	c := verdict.Check{System: h.Name, Stage: StageJudge, Name: "model/" + setup.Name(), Result: verdict.Pass}
 	m, err := h.underBase(setup, was, now, redefined)
 	result := model.Result{Verdict: model.Error, Err: err}
 	if err == nil {
@@ -304,10 +305,10 @@ func (h *hearing) holdToBase(ctx context.Context, setup checker.Setup, was, now 
 	switch result.Verdict {
 	case model.OK:
 	case model.Error, model.Incomplete:
-		c.Result, c.Cause = checker.Incomplete, fmt.Sprintf("the changed spec could not be checked with the base's %s: %v", path.Base(setup.Config), result.Err)
+		c.Result, c.Cause = verdict.Incomplete, fmt.Sprintf("the changed spec could not be checked with the base's %s: %v", path.Base(setup.Config), result.Err)
 	default:
 		broken := cmp.Or(result.Violated, string(result.Verdict))
-		c.Result, c.Cause = checker.Fail, fmt.Sprintf("the changed spec breaks %s, as the base defines and configures it", broken)
+		c.Result, c.Cause = verdict.Fail, fmt.Sprintf("the changed spec breaks %s, as the base defines and configures it", broken)
 		if result.Trace != nil && len(result.Trace.Steps) > 0 {
 			c.Replay = checker.Describe(result.Trace)
 			c.Replay.Property = broken
@@ -318,5 +319,5 @@ func (h *hearing) holdToBase(ctx context.Context, setup checker.Setup, was, now 
 			}
 		}
 	}
-	h.record(checker.Check{}, c)
+	h.record(verdict.Check{}, c)
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/toy"
 )
 
@@ -123,11 +124,11 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 
 func TestAShrunkModelDoesNotPassWhileTheCodeFollowsTheLargerOne(t *testing.T) {
 	states := func(n int) results {
-		return results{{System: "toy", Stage: checker.StageModel, Name: "Counter", Result: checker.Pass, Count: n}}
+		return results{{System: "toy", Stage: verdict.StageModel, Name: "Counter", Result: verdict.Pass, Count: n}}
 	}
-	for result, objections := range map[checker.Result]int{checker.Pass: 1, checker.Fail: 0} {
+	for result, objections := range map[verdict.Result]int{verdict.Pass: 1, verdict.Fail: 0} {
 		h := &hearing{trial: &trial{Verdict: &Verdict{}}, scope: &scope{manifest: &checker.Manifest{}}, changed: []string{spec}}
-		if h.compareRuns(states(30), states(20), results{{Stage: checker.StageConformance, Result: result}}); len(h.Open) != objections {
+		if h.compareRuns(states(30), states(20), results{{Stage: verdict.StageConformance, Result: result}}); len(h.Open) != objections {
 			t.Errorf("the base's conformance is %s, and the objections are %v", result, h.Open)
 		}
 	}

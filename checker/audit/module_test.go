@@ -9,8 +9,9 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/need"
+	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/internal/toy"
 )
 
@@ -142,7 +143,7 @@ func (m module) change(o ChangeOptions) *Verdict {
 	return verdict
 }
 
-func (m module) expect(v *Verdict, result checker.Result, words ...string) {
+func (m module) expect(v *Verdict, result verdict.Result, words ...string) {
 	m.Helper()
 	var text strings.Builder
 	v.Write(&text)

@@ -12,8 +12,9 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/mutate"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/mutate"
+	"github.com/lockstep/lockstep/internal/patch"
 )
 
 const (
@@ -48,7 +49,7 @@ func Mutants(ctx context.Context, t Target, o MutantOptions, found func(Planted)
 	if err := w.copy(w.Dir, frozen); err != nil {
 		return nil, err
 	}
-	m := &measurer{workspace: w, MutantOptions: o, Measurement: &Measurement{Result: checker.Pass, Seed: o.Seed}, found: found}
+	m := &measurer{workspace: w, MutantOptions: o, Measurement: &Measurement{Result: verdict.Pass, Seed: o.Seed}, found: found}
 	if m.tree, err = w.read(frozen); err != nil {
 		return nil, err
 	}
@@ -189,13 +190,13 @@ func (m *measurer) plant(ctx context.Context, system listed, mutant mutate.Mutan
 func (m *measurer) race(ctx context.Context, system listed, planted *Planted) error {
 	racing := &measurer{workspace: &workspace{Target: m.Target, scratch: m.scratch}, tree: m.tree}
 	racing.Program.Race = true
-	races := func(mutant *mutate.Mutant) (checker.Check, bool, error) {
+	races := func(mutant *mutate.Mutant) (verdict.Check, bool, error) {
 		p, err := racing.buildWith(ctx, mutant)
 		if err != nil {
-			return checker.Check{}, false, err
+			return verdict.Check{}, false, err
 		}
 		defer p.remove()
-		_, c, err := racing.try(ctx, p, system, checker.StageHistories)
+		_, c, err := racing.try(ctx, p, system, verdict.StageHistories)
 		return c, strings.Contains(c.Cause, "DATA RACE"), err
 	}
 	c, found, err := races(&planted.Mutant)
@@ -216,16 +217,16 @@ func (m *measurer) race(ctx context.Context, system listed, planted *Planted) er
 }
 
 // try runs some stages, up to the first failure.
-func (m *measurer) try(ctx context.Context, p *program, system listed, stages ...checker.Stage) (Fate, checker.Check, error) {
+func (m *measurer) try(ctx context.Context, p *program, system listed, stages ...verdict.Stage) (Fate, verdict.Check, error) {
 	checks, err := p.verify(ctx, request{System: system.Name, Root: m.tree.dir, Stages: stages, Hasty: true})
 	if _, crashed := errors.AsType[*CrashError](err); crashed {
-		return Caught, checker.Check{Cause: err.Error()}, nil
+		return Caught, verdict.Check{Cause: err.Error()}, nil
 	}
-	if i := slices.IndexFunc(checks, func(c checker.Check) bool { return c.Result == checker.Fail }); i >= 0 {
+	if i := slices.IndexFunc(checks, func(c verdict.Check) bool { return c.Result == verdict.Fail }); i >= 0 {
 		return Caught, checks[i], err
 	}
-	if i := slices.IndexFunc(checks, func(c checker.Check) bool { return c.Result != checker.Pass }); i >= 0 {
+	if i := slices.IndexFunc(checks, func(c verdict.Check) bool { return c.Result != verdict.Pass }); i >= 0 {
 		return Undecided, checks[i], err
 	}
-	return Survived, checker.Check{}, err
+	return Survived, verdict.Check{}, err
 }

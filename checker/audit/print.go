@@ -11,7 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 // RowWriter returns a function that writes the audit table a row at a time, with a heading for each system.
@@ -34,14 +34,14 @@ func RowWriter(w io.Writer) func(Safeguard) {
 }
 
 // Check returns one claim's row as a check, with the replay that went wrong.
-func (s Safeguard) Check() checker.Check {
-	c := checker.Check{
+func (s Safeguard) Check() verdict.Check {
+	c := verdict.Check{
 		System: s.System, Stage: "audit", Name: s.Name + "." + s.Property, Result: s.Result, Cause: s.Cause,
 		Summary: fmt.Sprintf("%s without it, %s with it", s.Without, s.With),
 	}
-	if len(s.Replays) > 0 && s.Without != checker.Reproduced {
+	if len(s.Replays) > 0 && s.Without != verdict.Reproduced {
 		c.Replay = s.Replays[0]
-	} else if len(s.Replays) > 0 && s.With != checker.Prevented {
+	} else if len(s.Replays) > 0 && s.With != verdict.Prevented {
 		c.Replay = s.Replays[1]
 	}
 	return c
@@ -49,8 +49,8 @@ func (s Safeguard) Check() checker.Check {
 
 // WriteSummary writes the totals, and then why any row did not pass.
 func (t *Table) WriteSummary(w io.Writer, elapsed time.Duration) {
-	totals := map[checker.Result]int{}
-	var flagged []checker.Check
+	totals := map[verdict.Result]int{}
+	var flagged []verdict.Check
 	for _, s := range t.Safeguards {
 		totals[s.Result]++
 		for _, row := range s.Claims() {
@@ -59,14 +59,14 @@ func (t *Table) WriteSummary(w io.Writer, elapsed time.Duration) {
 			}
 		}
 	}
-	fmt.Fprintf(w, "\n%s: %d passed, %d failed, %d incomplete, in %.1fs\n", t.Result, totals[checker.Pass], totals[checker.Fail], totals[checker.Incomplete], elapsed.Seconds())
+	fmt.Fprintf(w, "\n%s: %d passed, %d failed, %d incomplete, in %.1fs\n", t.Result, totals[verdict.Pass], totals[verdict.Fail], totals[verdict.Incomplete], elapsed.Seconds())
 	writeChecks(w, "", flagged)
 }
 
 // DropPassingReplays leaves only the replays that explain a row which did not pass.
 func (t *Table) DropPassingReplays() {
 	for i := range t.Safeguards {
-		if s := &t.Safeguards[i]; s.Result == checker.Pass {
+		if s := &t.Safeguards[i]; s.Result == verdict.Pass {
 			s.Replays = nil
 			for k := range s.Also {
 				s.Also[k].Replays = nil
@@ -76,15 +76,15 @@ func (t *Table) DropPassingReplays() {
 }
 
 // writeChecks writes each check in full, the shortest traces first, unless one before it had the same cause.
-func writeChecks(w io.Writer, heading checker.Result, checks []checker.Check) {
-	length := func(c checker.Check) int {
+func writeChecks(w io.Writer, heading verdict.Result, checks []verdict.Check) {
+	length := func(c verdict.Check) int {
 		if c.Replay == nil || len(c.Replay.Steps) == 0 {
 			return math.MaxInt
 		}
 		return c.Replay.Step
 	}
 	shown := map[string]bool{}
-	for _, c := range slices.SortedStableFunc(slices.Values(checks), func(a, b checker.Check) int { return cmp.Compare(length(a), length(b)) }) {
+	for _, c := range slices.SortedStableFunc(slices.Values(checks), func(a, b verdict.Check) int { return cmp.Compare(length(a), length(b)) }) {
 		if !shown[c.Cause] {
 			shown[c.Cause], c.Result = true, cmp.Or(heading, c.Result)
 			fmt.Fprintln(w)
@@ -99,13 +99,13 @@ func (v *Verdict) Write(w io.Writer) {
 	writeChecks(w, "", v.Open)
 	writeChecks(w, "breaks", v.Breaks)
 	fmt.Fprintln(w)
-	list := func(verb string, checks []checker.Check) {
+	list := func(verb string, checks []verdict.Check) {
 		for _, c := range checks {
 			what, _, _ := strings.Cut(c.Cause, "\n")
-			if c.Replay != nil && c.Replay.Result == checker.Reproduced && c.Replay.Property != "" && len(c.Replay.Steps) > 0 {
+			if c.Replay != nil && c.Replay.Result == verdict.Reproduced && c.Replay.Property != "" && len(c.Replay.Steps) > 0 {
 				what = fmt.Sprintf("%s, in %s", c.Replay.Property, english.Plural(c.Replay.Step, "step", ""))
 			}
-			fmt.Fprintf(w, "%-11s %s: %s\n", cmp.Or(verb, map[checker.Result]string{checker.Fail: "still fails"}[c.Result], "incomplete"), c.ID(), what)
+			fmt.Fprintf(w, "%-11s %s: %s\n", cmp.Or(verb, map[verdict.Result]string{verdict.Fail: "still fails"}[c.Result], "incomplete"), c.ID(), what)
 		}
 	}
 	list("fixes", v.Fixes)
@@ -147,34 +147,34 @@ func (f Finding) summary() string {
 
 // Write writes a line for each property. repeat returns a command that plays a finding's trace.
 func (f *Findings) Write(w io.Writer, repeat func(Finding) string) {
-	words := map[checker.Result]string{checker.Pass: "holds", checker.Fail: "broken", checker.Incomplete: "incomplete"}
-	totals, system := map[checker.Result]int{}, ""
+	words := map[verdict.Result]string{verdict.Pass: "holds", verdict.Fail: "broken", verdict.Incomplete: "incomplete"}
+	totals, system := map[verdict.Result]int{}, ""
 	for _, finding := range f.Properties {
 		totals[finding.Result]++
 		if finding.System != system {
 			system = finding.System
 			fmt.Fprintf(w, "%s\n  has:   %s\n  lacks: %s\n", system, cmp.Or(strings.Join(finding.Has, ", "), "nothing"), cmp.Or(strings.Join(finding.Lacks, ", "), "nothing"))
 		}
-		if finding.Result == checker.Incomplete && finding.Unmodelled != "" {
+		if finding.Result == verdict.Incomplete && finding.Unmodelled != "" {
 			f.writeUnmodelled(w, finding)
 			continue
 		}
 		fmt.Fprintf(w, "%-10s %-17s %s\n", words[finding.Result], finding.Property, finding.summary())
-		if finding.Replay != nil && finding.Replay.Result != checker.Reproduced {
+		if finding.Replay != nil && finding.Replay.Result != verdict.Reproduced {
 			fmt.Fprintf(w, "%-28s %s\n", "", strings.ReplaceAll(finding.Replay.Cause, "\n", "; "))
 		}
 		if command := repeat(finding); command != "" {
 			fmt.Fprintf(w, "%-28s %s\n", "", command)
 		}
 	}
-	fmt.Fprintf(w, "\n%s: %d hold, %d broken, %d incomplete\n", f.Result, totals[checker.Pass], totals[checker.Fail], totals[checker.Incomplete])
+	fmt.Fprintf(w, "\n%s: %d hold, %d broken, %d incomplete\n", f.Result, totals[verdict.Pass], totals[verdict.Fail], totals[verdict.Incomplete])
 }
 
 // writeUnmodelled names all the properties of a spec that rules the design out, when it comes to the first.
 func (f *Findings) writeUnmodelled(w io.Writer, finding Finding) {
 	var unjudged []string
 	for _, other := range f.Properties {
-		if other.System == finding.System && other.Unmodelled == finding.Unmodelled && other.Result == checker.Incomplete {
+		if other.System == finding.System && other.Unmodelled == finding.Unmodelled && other.Result == verdict.Incomplete {
 			unjudged = append(unjudged, other.Property)
 		}
 	}

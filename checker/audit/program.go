@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/server"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 const (
@@ -42,7 +43,7 @@ type request struct {
 	Real   bool   // whatever the target says
 	Out    string // a folder in the target's
 
-	Stages []checker.Stage // to verify; empty for all
+	Stages []verdict.Stage // to verify; empty for all
 	Only   []string        // check IDs; empty for all
 	Hasty  bool            // stop at the first failure, and do not shrink it
 
@@ -53,9 +54,9 @@ type request struct {
 
 type event struct {
 	Systems   []listed        `json:",omitempty"`
-	Planned   []checker.Check `json:",omitempty"`
-	Check     *checker.Check  `json:",omitempty"` // with no result if it has only started
-	Replay    *checker.Replay `json:",omitempty"`
+	Planned   []verdict.Check `json:",omitempty"`
+	Check     *verdict.Check  `json:",omitempty"` // with no result if it has only started
+	Replay    *verdict.Replay `json:",omitempty"`
 	Safeguard *Safeguard      `json:",omitempty"`
 	Finding   *Finding        `json:",omitempty"`
 
@@ -126,17 +127,17 @@ func (p *program) ask(ctx context.Context, q request, hear func(event)) error {
 }
 
 // results are a system's checks, in order.
-type results []checker.Check
+type results []verdict.Check
 
 func (r results) index(id string) int {
-	return slices.IndexFunc(r, func(c checker.Check) bool { return c.ID() == id })
+	return slices.IndexFunc(r, func(c verdict.Check) bool { return c.ID() == id })
 }
 
-func (r results) find(id string) (checker.Check, bool) {
+func (r results) find(id string) (verdict.Check, bool) {
 	if i := r.index(id); i >= 0 {
 		return r[i], true
 	}
-	return checker.Check{}, false
+	return verdict.Check{}, false
 }
 
 // verify runs checks. A crash fails those that were running the code, and leaves the rest incomplete.
@@ -156,17 +157,17 @@ func (p *program) verify(ctx context.Context, q request) (results, error) {
 	for i := range checks {
 		switch c := &checks[i]; {
 		case c.Result != "":
-		case crashed && started[c.ID()] && c.Stage != checker.StageModel:
-			c.Result, c.Cause, err = checker.Fail, crash.Error(), nil
+		case crashed && started[c.ID()] && c.Stage != verdict.StageModel:
+			c.Result, c.Cause, err = verdict.Fail, crash.Error(), nil
 		default:
-			c.Result, c.Cause = checker.Incomplete, "not finished, since the run ended at another check"
+			c.Result, c.Cause = verdict.Incomplete, "not finished, since the run ended at another check"
 		}
 	}
 	return checks, err
 }
 
 // replay plays a trace or a schedule. A crash is a divergence.
-func (p *program) replay(ctx context.Context, q request) (replay *checker.Replay, err error) {
+func (p *program) replay(ctx context.Context, q request) (replay *verdict.Replay, err error) {
 	q.Task = taskReplay
 	err = p.ask(ctx, q, func(e event) {
 		if e.Replay != nil {
@@ -174,7 +175,7 @@ func (p *program) replay(ctx context.Context, q request) (replay *checker.Replay
 		}
 	})
 	if crash, ok := errors.AsType[*CrashError](err); ok {
-		return &checker.Replay{Result: checker.Diverged, Cause: crash.Error()}, nil
+		return &verdict.Replay{Result: verdict.Diverged, Cause: crash.Error()}, nil
 	}
 	return replay, err
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/report"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/report"
 )
 
 // Report returns the table with both replays of each claim.
@@ -32,9 +32,9 @@ func (t *Table) Report() *report.Report {
 
 // Report returns a check for each property.
 func (f *Findings) Report() *report.Report {
-	outcome := &checker.Report{Result: f.Result}
+	outcome := &verdict.Report{Result: f.Result}
 	for _, finding := range f.Properties {
-		outcome.Checks = append(outcome.Checks, checker.Check{
+		outcome.Checks = append(outcome.Checks, verdict.Check{
 			System: finding.System, Stage: "design", Name: finding.Property, Result: finding.Result, Summary: finding.summary(), Replay: finding.Replay,
 		})
 	}
@@ -47,15 +47,15 @@ func (v *Verdict) Report() *report.Report {
 	for i := range v.Fixes {
 		checks[i].Summary = "fixed; before the change:"
 	}
-	verdict := checker.Check{System: strings.Join(v.Checked, "+"), Stage: "audit", Name: "change", Result: v.Result, Summary: v.summary(), Notes: v.Notes}
-	return report.FromChecks(&checker.Report{Result: v.Result, Checks: append(checks, verdict)})
+	whole := verdict.Check{System: strings.Join(v.Checked, "+"), Stage: "audit", Name: "change", Result: v.Result, Summary: v.summary(), Notes: v.Notes}
+	return report.FromChecks(&verdict.Report{Result: v.Result, Checks: append(checks, whole)})
 }
 
 // Report returns a check for each library, which lists the bugs that were not caught.
 func (m *Measurement) Report() *report.Report {
-	outcome := &checker.Report{Result: m.Result}
+	outcome := &verdict.Report{Result: m.Result}
 	for _, s := range m.Scores {
-		c := checker.Check{System: s.System, Stage: "mutate", Name: "planted-bugs", Result: s.Result, Summary: s.summary(), Notes: slices.Clone(s.Notes)}
+		c := verdict.Check{System: s.System, Stage: "mutate", Name: "planted-bugs", Result: s.Result, Summary: s.summary(), Notes: slices.Clone(s.Notes)}
 		for _, p := range m.Mutants {
 			if p.System == s.System && p.Fate != Caught {
 				c.Notes = append(c.Notes, string(p.Fate)+": "+p.ID)

@@ -12,13 +12,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
 // Table is the outcome of [Safeguards].
 type Table struct {
-	Result     checker.Result `json:"result"`
+	Result     verdict.Result `json:"result"`
 	Safeguards []Safeguard    `json:"safeguards"`
 }
 
@@ -30,15 +31,15 @@ type Safeguard struct {
 	Property string          `json:"property"`
 	Maskers  []string        `json:"maskers,omitempty"` // taken out in both replays
 	Steps    int             `json:"steps"`             // of the counterexample
-	Without  checker.Outcome `json:"without"`
-	With     checker.Outcome `json:"with"`
-	Result   checker.Result  `json:"result"`
+	Without  verdict.Outcome `json:"without"`
+	With     verdict.Outcome `json:"with"`
+	Result   verdict.Result  `json:"result"`
 	Cause    string          `json:"cause,omitempty"`
 	Trace    string          `json:"trace"`
 	// Also has the safeguard's other claims.
 	Also []Safeguard `json:"also,omitempty"`
 	// Replays has the one without the safeguard, and then the one with it.
-	Replays []*checker.Replay `json:"replays,omitempty"`
+	Replays []*verdict.Replay `json:"replays,omitempty"`
 }
 
 // Claims returns the row, and those under Also.
@@ -48,7 +49,7 @@ func (s Safeguard) Claims() []Safeguard { return append([]Safeguard{s}, s.Also..
 // and fails without it, that the code without it reproduces the counterexample, and
 // that the code with it prevents that. found, if not nil, hears each row in order.
 func Safeguards(ctx context.Context, t Target, found func(Safeguard)) (*Table, error) {
-	table := &Table{Result: checker.Pass, Safeguards: []Safeguard{}}
+	table := &Table{Result: verdict.Pass, Safeguards: []Safeguard{}}
 	err := t.each(ctx, request{Task: taskSafeguards}, func(e event) {
 		if row := e.Safeguard; row != nil {
 			table.Safeguards, table.Result = append(table.Safeguards, *row), table.Result.And(row.Result)
@@ -58,8 +59,8 @@ func Safeguards(ctx context.Context, t Target, found func(Safeguard)) (*Table, e
 		}
 	})
 	if crash, ok := errors.AsType[*CrashError](err); ok {
-		row := Safeguard{System: crash.System, Name: "(the rest)", Without: checker.Undecided, With: checker.Diverged, Result: checker.Fail, Cause: crash.Error()}
-		table.Safeguards, table.Result, err = append(table.Safeguards, row), checker.Fail, nil
+		row := Safeguard{System: crash.System, Name: "(the rest)", Without: verdict.Undecided, With: verdict.Diverged, Result: verdict.Fail, Cause: crash.Error()}
+		table.Safeguards, table.Result, err = append(table.Safeguards, row), verdict.Fail, nil
 	}
 	if err == nil && len(table.Safeguards) == 0 {
 		err = fmt.Errorf("%w: there is no safeguard to audit", checker.ErrIncomplete)
@@ -122,7 +123,7 @@ func (a *auditor) row(ctx context.Context, safeguard checker.Safeguard) Safeguar
 		}
 		row := Safeguard{
 			System: a.System.Name, Name: safeguard.Name, Origin: safeguard.Origin, Property: stored.Property, Maskers: stored.Maskers,
-			Without: checker.Undecided, With: checker.Undecided, Result: checker.Pass, Trace: stored.Path,
+			Without: verdict.Undecided, With: verdict.Undecided, Result: verdict.Pass, Trace: stored.Path,
 		}
 		if err := a.judge(ctx, stored, &row); err != nil {
 			row.Result, row.Cause = resultOf(err), causeOf(err)
@@ -135,11 +136,11 @@ func (a *auditor) row(ctx context.Context, safeguard checker.Safeguard) Safeguar
 	return rows[0]
 }
 
-func resultOf(err error) checker.Result {
+func resultOf(err error) verdict.Result {
 	if errors.Is(err, checker.ErrIncomplete) {
-		return checker.Incomplete
+		return verdict.Incomplete
 	}
-	return checker.Fail
+	return verdict.Fail
 }
 
 func causeOf(err error) string {
@@ -148,7 +149,7 @@ func causeOf(err error) string {
 
 func (a *auditor) judge(ctx context.Context, stored checker.StoredTrace, row *Safeguard) error {
 	file, err := a.ReadTrace(stored)
-	var with *checker.Replay
+	var with *verdict.Replay
 	if err == nil {
 		row.Steps = length(file)
 		with, err = a.replay(ctx, file, stored.Maskers, stored.Real)
@@ -163,15 +164,15 @@ func (a *auditor) judge(ctx context.Context, stored checker.StoredTrace, row *Sa
 	if err != nil {
 		return err
 	}
-	row.Without, row.Replays = without.Result, []*checker.Replay{without, with}
+	row.Without, row.Replays = without.Result, []*verdict.Replay{without, with}
 
 	var failures, doubts []error
-	for i, want := range []checker.Outcome{checker.Reproduced, checker.Prevented} {
+	for i, want := range []verdict.Outcome{verdict.Reproduced, verdict.Prevented} {
 		got, side := row.Replays[i], []string{"without", "with"}[i]
 		switch got.Trace = stored.Path; got.Result {
 		case want:
 			got.Log = ""
-		case checker.Undecided:
+		case verdict.Undecided:
 			doubts = append(doubts, fmt.Errorf("%w: %s it: %s", checker.ErrIncomplete, side, strings.TrimPrefix(got.Cause, "incomplete: ")))
 		default:
 			failures = append(failures, fmt.Errorf("%s it, the counterexample is not %s but %s: %s", side, want, got.Result, got.Cause))
@@ -196,7 +197,7 @@ func (a *auditor) explainStale(ctx context.Context, stored checker.StoredTrace, 
 }
 
 // replay plays a trace on the code without some safeguards.
-func (a *auditor) replay(ctx context.Context, file *itf.File, without []string, onReal bool) (*checker.Replay, error) {
+func (a *auditor) replay(ctx context.Context, file *itf.File, without []string, onReal bool) (*verdict.Replay, error) {
 	s := a.Suite
 	if onReal && !s.Options.Real {
 		s = a.onReal

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/internal/lists"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // scope sorts a module's files for one system, as the base's manifest has it. The

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/mutate"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/mutate"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -37,7 +37,7 @@ type Planted struct {
 // Score counts one library's planted bugs.
 type Score struct {
 	System     string         `json:"system"`
-	Result     checker.Result `json:"result"`
+	Result     verdict.Result `json:"result"`
 	Possible   int            `json:"possible"`
 	Planted    int            `json:"planted"`
 	Equivalent int            `json:"equivalent"`
@@ -48,7 +48,7 @@ type Score struct {
 
 // Measurement is the outcome of [Mutants].
 type Measurement struct {
-	Result  checker.Result `json:"result"`
+	Result  verdict.Result `json:"result"`
 	Seed    uint64         `json:"seed"`
 	Scores  []Score        `json:"scores"`
 	Mutants []Planted      `json:"mutants"`
@@ -72,11 +72,11 @@ func (s *Score) add(p *Planted, reason string) {
 func (s *Score) conclude() {
 	switch harmful := s.Planted - s.Equivalent; {
 	case harmful == 0:
-		s.Result, s.Notes = checker.Incomplete, append(s.Notes, "no bug that changes behaviour was planted")
+		s.Result, s.Notes = verdict.Incomplete, append(s.Notes, "no bug that changes behaviour was planted")
 	case s.Caught*100 < harmful*RequiredPercent:
-		s.Result = checker.Fail
+		s.Result = verdict.Fail
 	default:
-		s.Result = checker.Pass
+		s.Result = verdict.Pass
 	}
 }
 

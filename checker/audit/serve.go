@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
@@ -117,7 +118,7 @@ func (q request) options(system checker.System) checker.Options {
 	return o
 }
 
-func (q request) replay(ctx context.Context, s *checker.Suite) (*checker.Replay, error) {
+func (q request) replay(ctx context.Context, s *checker.Suite) (*verdict.Replay, error) {
 	if q.Schedule != nil {
 		return s.ReplaySchedule(ctx, q.Schedule)
 	}
@@ -129,7 +130,7 @@ func (q request) replay(ctx context.Context, s *checker.Suite) (*checker.Replay,
 }
 
 func (q request) verify(ctx context.Context, s *checker.Suite) error {
-	planned := slices.DeleteFunc(s.Checks(), func(c checker.Check) bool {
+	planned := slices.DeleteFunc(s.Checks(), func(c verdict.Check) bool {
 		// Coverage is the same with a planted bug as without, and working it out would repeat every walk.
 		return q.Hasty && c.Name == "every-action" || len(q.Stages) > 0 && !slices.Contains(q.Stages, c.Stage) || len(q.Only) > 0 && !slices.Contains(q.Only, c.ID())
 	})
@@ -137,7 +138,7 @@ func (q request) verify(ctx context.Context, s *checker.Suite) error {
 	if len(planned) == 0 {
 		return nil
 	}
-	batches := [][]checker.Check{planned}
+	batches := [][]verdict.Check{planned}
 	if q.Hasty {
 		go limitHeap()
 		batches = slices.Collect(slices.Chunk(byStage(planned, q.Stages), 1))
@@ -147,18 +148,18 @@ func (q request) verify(ctx context.Context, s *checker.Suite) error {
 		for _, c := range batch {
 			ids = append(ids, c.ID())
 		}
-		report, err := checker.Verify(ctx, []*checker.Suite{s}, checker.VerifyOptions{Only: ids, Changed: func(c checker.Check) { tell(event{Check: &c}) }})
+		report, err := checker.Verify(ctx, []*checker.Suite{s}, checker.VerifyOptions{Only: ids, Changed: func(c verdict.Check) { tell(event{Check: &c}) }})
 		if report == nil {
 			return err
-		} else if report.Result == checker.Fail {
+		} else if report.Result == verdict.Fail {
 			break
 		}
 	}
 	return nil
 }
 
-func byStage(checks []checker.Check, order []checker.Stage) []checker.Check {
-	slices.SortStableFunc(checks, func(a, b checker.Check) int { return slices.Index(order, a.Stage) - slices.Index(order, b.Stage) })
+func byStage(checks []verdict.Check, order []verdict.Stage) []verdict.Check {
+	slices.SortStableFunc(checks, func(a, b verdict.Check) int { return slices.Index(order, a.Stage) - slices.Index(order, b.Stage) })
 	return checks
 }
 

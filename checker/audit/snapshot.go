@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/internal/patch"
 )
 
 // snapshot is a copy of the module: a digest of each file, by its path with slashes.

@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/internal/lists"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/internal/suggest"
 )
 

@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
@@ -23,11 +24,11 @@ func (h *hearing) unmask(ctx context.Context) error {
 		h.say("%s: replaying %s without %s", h.Name, stored.Name, strings.Join(stored.Maskers, ", "))
 		after := h.unmasked(ctx, h.judge, h.base, stored.Name)
 		// The change may have moved the maskers' code, or changed the spec, and brought new patches or traces.
-		if after.Result != checker.Pass && (after.Replay == nil || after.Replay.Result != checker.Reproduced) && slices.ContainsFunc(h.changed, h.isEvidence) {
+		if after.Result != verdict.Pass && (after.Replay == nil || after.Replay.Result != verdict.Reproduced) && slices.ContainsFunc(h.changed, h.isEvidence) {
 			after = h.unmasked(ctx, h.judge, h.current, stored.Name)
 		}
-		var before checker.Check
-		if after.Result == checker.Fail {
+		var before verdict.Check
+		if after.Result == verdict.Fail {
 			before = h.unmasked(ctx, h.trial.before.program, h.base, stored.Name)
 		}
 		h.record(before, after)
@@ -35,8 +36,8 @@ func (h *hearing) unmask(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (h *hearing) unmasked(ctx context.Context, p *program, files *checker.Suite, name string) checker.Check {
-	c := checker.Check{System: h.Name, Stage: checker.StageCounterexamples, Name: name + "+unmasked"}
+func (h *hearing) unmasked(ctx context.Context, p *program, files *checker.Suite, name string) verdict.Check {
+	c := verdict.Check{System: h.Name, Stage: verdict.StageCounterexamples, Name: name + "+unmasked"}
 	traces, err := files.Manifest.StoredTraces(), errors.New("it is removed")
 	if i := slices.IndexFunc(traces, func(t checker.StoredTrace) bool { return t.Name == name }); i >= 0 {
 		var file *itf.File
@@ -45,7 +46,7 @@ func (h *hearing) unmasked(ctx context.Context, p *program, files *checker.Suite
 		}
 	}
 	if err != nil {
-		c.Result, c.Cause = checker.Incomplete, fmt.Sprintf("the safeguard is masked, and could not be tried without its maskers: %v", err)
+		c.Result, c.Cause = verdict.Incomplete, fmt.Sprintf("the safeguard is masked, and could not be tried without its maskers: %v", err)
 	} else {
 		c.Result, c.Cause, c.Notes = c.Replay.Result.Result(), c.Replay.Cause, []string{"the code was built without " + strings.Join(c.Replay.Without, ", ")}
 	}
@@ -53,7 +54,7 @@ func (h *hearing) unmasked(ctx context.Context, p *program, files *checker.Suite
 }
 
 // playWithoutMaskers builds a program again, with the patches that a suite has for a trace's maskers.
-func (h *hearing) playWithoutMaskers(ctx context.Context, p *program, files *checker.Suite, file *itf.File) (*checker.Replay, error) {
+func (h *hearing) playWithoutMaskers(ctx context.Context, p *program, files *checker.Suite, file *itf.File) (*verdict.Replay, error) {
 	o := files.Options
 	o.Program, o.Timeout, o.Address = h.Program, h.Timeout, h.Addresses[h.Flag]
 	o.Real = h.Real || o.Address != "" || needsServer(files.Manifest, file)

@@ -26,7 +26,8 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/audit"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/patch"
 )
 
 var (
@@ -47,31 +48,31 @@ func OnRealBackend(o *checker.Options) { o.Real = true }
 // Verify runs all four stages.
 func Verify(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), checker.StageModel, checker.StageCounterexamples, checker.StageConformance, checker.StageHistories)
+	run(t, open(t, system, options), verdict.StageModel, verdict.StageCounterexamples, verdict.StageConformance, verdict.StageHistories)
 }
 
 // Models checks the manifest's models.
 func Models(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), checker.StageModel)
+	run(t, open(t, system, options), verdict.StageModel)
 }
 
 // Counterexamples replays the stored trace of each safeguard and scenario.
 func Counterexamples(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), checker.StageCounterexamples)
+	run(t, open(t, system, options), verdict.StageCounterexamples)
 }
 
 // Conformance drives the code through the manifest's tour and walk models.
 func Conformance(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), checker.StageConformance)
+	run(t, open(t, system, options), verdict.StageConformance)
 }
 
 // Histories runs and judges the system's workloads.
 func Histories(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), checker.StageHistories)
+	run(t, open(t, system, options), verdict.StageHistories)
 }
 
 func open(t *testing.T, system checker.System, options []Option) *checker.Suite {
@@ -86,7 +87,7 @@ func open(t *testing.T, system checker.System, options []Option) *checker.Suite 
 	o := checker.Options{
 		Tree: tree, Seed: *seed, Deep: *deep, Real: *onReal, Out: outDir(tree),
 		Program: patch.Program{Package: packageDir(tree), Test: t.Name()},
-		Repeat:  func(c checker.Check) string { return repeat(t.Name() + "/" + subtest(c)) },
+		Repeat:  func(c verdict.Check) string { return repeat(t.Name() + "/" + subtest(c)) },
 	}
 	for _, option := range options {
 		option(&o)
@@ -108,12 +109,12 @@ func open(t *testing.T, system checker.System, options []Option) *checker.Suite 
 	return s
 }
 
-func run(t *testing.T, s *checker.Suite, stages ...checker.Stage) {
+func run(t *testing.T, s *checker.Suite, stages ...verdict.Stage) {
 	t.Helper()
-	if slices.Contains(stages, checker.StageCounterexamples) {
+	if slices.Contains(stages, verdict.StageCounterexamples) {
 		refresh(t, s)
 	}
-	checks := slices.DeleteFunc(s.Checks(), func(c checker.Check) bool { return !slices.Contains(stages, c.Stage) })
+	checks := slices.DeleteFunc(s.Checks(), func(c verdict.Check) bool { return !slices.Contains(stages, c.Stage) })
 	if len(checks) == 0 {
 		t.Fatalf("%s has nothing for the stage %s to check", s.System.Name, stages[0])
 	}
@@ -124,7 +125,7 @@ func run(t *testing.T, s *checker.Suite, stages ...checker.Stage) {
 				t.Fatal(err)
 			}
 			result := report.Checks[0]
-			if result.Stage == checker.StageCounterexamples && result.Replay == nil && result.Result == checker.Fail {
+			if result.Stage == verdict.StageCounterexamples && result.Replay == nil && result.Result == verdict.Fail {
 				result.Notes = append(result.Notes, "-lockstep.update derives the stored traces again")
 			}
 			conclude(t, result)
@@ -147,9 +148,9 @@ func refresh(t *testing.T, s *checker.Suite) {
 }
 
 // conclude fails the test unless the check passed: an incomplete one is no pass.
-func conclude(t *testing.T, c checker.Check) {
+func conclude(t *testing.T, c verdict.Check) {
 	t.Helper()
-	if c.Result == checker.Pass {
+	if c.Result == verdict.Pass {
 		fmt.Fprintln(t.Output(), strings.Join(append([]string{c.Summary}, c.Notes...), "\n"))
 		return
 	}
@@ -157,7 +158,7 @@ func conclude(t *testing.T, c checker.Check) {
 	t.Fail()
 }
 
-func subtest(c checker.Check) string { return string(c.Stage) + "/" + c.Name }
+func subtest(c verdict.Check) string { return string(c.Stage) + "/" + c.Name }
 
 // repeat returns the command that runs one test again, from the module's root.
 func repeat(test string) string {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -18,13 +19,13 @@ func CheckSpec(t *testing.T, source model.Source) {
 	t.Helper()
 	m := load(t, source)
 	result := m.Check(t.Context(), model.Options{})
-	c := checker.Check{System: m.Name(), Stage: checker.StageModel, Result: checker.Pass, Summary: fmt.Sprint(result.Distinct, " states"), Notes: result.Notes}
+	c := verdict.Check{System: m.Name(), Stage: verdict.StageModel, Result: verdict.Pass, Summary: fmt.Sprint(result.Distinct, " states"), Notes: result.Notes}
 	if result.Verdict != model.OK {
-		c.Result = checker.Fail
+		c.Result = verdict.Fail
 		c.Cause = cmp.Or(result.Err, fmt.Errorf("the model breaks %s", cmp.Or(result.Violated, string(result.Verdict)))).Error()
 	}
 	if result.Verdict == model.Incomplete {
-		c.Result = checker.Incomplete
+		c.Result = verdict.Incomplete
 	}
 	if result.Trace != nil && len(result.Trace.Steps) > 0 {
 		c.Replay = checker.Describe(result.Trace)
@@ -41,8 +42,8 @@ func ConformSpec(t *testing.T, source model.Source, binding checker.Binding) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	finish(t, source, m, checker.Check{
-		System: m.Name(), Stage: checker.StageConformance, Result: r.Result.Result(), Cause: r.Cause, Notes: r.Notes, Replay: r.Replay,
+	finish(t, source, m, verdict.Check{
+		System: m.Name(), Stage: verdict.StageConformance, Result: r.Result.Result(), Cause: r.Cause, Notes: r.Notes, Replay: r.Replay,
 		Summary: fmt.Sprintf("%d of %d transitions, in %d walks", r.Covered, r.Transitions, r.Walks),
 	})
 }
@@ -56,7 +57,7 @@ func load(t *testing.T, source model.Source) *model.Model {
 	return m
 }
 
-func finish(t *testing.T, source model.Source, m *model.Model, c checker.Check) {
+func finish(t *testing.T, source model.Source, m *model.Model, c verdict.Check) {
 	t.Helper()
 	c.Name, c.Repeat = "spec", repeat(t.Name())
 	if c.Replay != nil {
@@ -89,7 +90,7 @@ func ReplayDir(t *testing.T, system checker.System, dir string, options ...Optio
 			if err != nil {
 				t.Fatal(err)
 			}
-			conclude(t, checker.Check{
+			conclude(t, verdict.Check{
 				System: system.Name, Stage: "replay", Name: entry.Name(), Result: r.Result.Result(), Summary: string(r.Result),
 				Cause: fmt.Sprintf("%s: %s", r.Result, r.Cause), Notes: r.Notes, Replay: r, Repeat: repeat(t.Name()),
 			})
@@ -97,7 +98,7 @@ func ReplayDir(t *testing.T, system checker.System, dir string, options ...Optio
 	}
 }
 
-func replayFile(t *testing.T, s *checker.Suite, name string) (*checker.Replay, error) {
+func replayFile(t *testing.T, s *checker.Suite, name string) (*verdict.Replay, error) {
 	data, err := os.ReadFile(name)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"go.uber.org/goleak"
 
-	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 const (
@@ -60,14 +60,14 @@ func trend(samples []Sample, of func(Sample) int) (early, late int) {
 }
 
 func (r *runner) judgeHealth(present goleak.Option) {
-	goroutines := checker.Check{Stage: StageHealth, Name: "goroutines", Result: checker.Pass, Summary: "none left at the end"}
+	goroutines := verdict.Check{Stage: StageHealth, Name: "goroutines", Result: verdict.Pass, Summary: "none left at the end"}
 	leak := goleak.Find(present)
 	for start := time.Now(); leak != nil && time.Since(start) < lingerTime; {
 		leak = goleak.Find(present)
 	}
 	if leak != nil {
 		stacks := leak.Error()
-		goroutines.Result, goroutines.Summary, goroutines.Cause = checker.Fail, "some outlived the campaign", stacks[:min(len(stacks), maxStacks)]
+		goroutines.Result, goroutines.Summary, goroutines.Cause = verdict.Fail, "some outlived the campaign", stacks[:min(len(stacks), maxStacks)]
 	}
 	if len(r.Samples) < minSamples {
 		r.Notes = append(r.Notes, "the campaign was too short to judge the growth of memory")
@@ -77,15 +77,15 @@ func (r *runner) judgeHealth(present goleak.Option) {
 
 	if early, late := trend(r.Samples, func(s Sample) int { return s.Goroutines }); leak == nil {
 		if goroutines.Summary = fmt.Sprintf("%d early, %d late, none left at the end", early, late); late > early+goroutineSlack {
-			goroutines.Result, goroutines.Cause = checker.Fail, fmt.Sprintf("the goroutines between runs grew from %d to %d", early, late)
+			goroutines.Result, goroutines.Cause = verdict.Fail, fmt.Sprintf("the goroutines between runs grew from %d to %d", early, late)
 		}
 	}
 	r.add(goroutines)
 
 	early, late := trend(r.Samples, func(s Sample) int { return s.Heap })
-	heap := checker.Check{Stage: StageHealth, Name: "heap", Result: checker.Pass, Summary: fmt.Sprintf("%s early, %s late", size(early), size(late))}
+	heap := verdict.Check{Stage: StageHealth, Name: "heap", Result: verdict.Pass, Summary: fmt.Sprintf("%s early, %s late", size(early), size(late))}
 	if late > early+early/10+heapSlack {
-		heap.Result, heap.Cause = checker.Fail, fmt.Sprintf("the live heap between runs grew from %s to %s", size(early), size(late))
+		heap.Result, heap.Cause = verdict.Fail, fmt.Sprintf("the live heap between runs grew from %s to %s", size(early), size(late))
 	}
 	r.add(heap)
 }

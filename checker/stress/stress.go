@@ -17,10 +17,11 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 // StageHealth holds the checks of the process itself: "goroutines" and "heap".
-const StageHealth checker.Stage = "health"
+const StageHealth verdict.Stage = "health"
 
 // rounds is the number of parts in a campaign. The process is measured after each.
 const rounds = 24
@@ -41,12 +42,12 @@ type Campaign struct {
 	Faults  map[string]int  `json:"faults,omitempty"` // how often each was injected into the server
 	Samples []Sample        `json:"samples"`
 	Notes   []string        `json:"notes,omitempty"`
-	Checks  []checker.Check `json:"-"`
+	Checks  []verdict.Check `json:"-"`
 }
 
 // Result is the worst of the checks.
-func (c *Campaign) Result() checker.Result {
-	result := checker.Pass
+func (c *Campaign) Result() verdict.Result {
+	result := verdict.Pass
 	for _, check := range c.Checks {
 		result = result.And(check.Result)
 	}
@@ -94,31 +95,31 @@ func Run(ctx context.Context, s *checker.Suite, o Options) (*Campaign, error) {
 		err = fmt.Errorf("%s has no workload on this back end", s.System.Name)
 	}
 	if err != nil {
-		r.add(checker.Check{Stage: checker.StageHistories, Name: "start", Result: checker.Incomplete, Cause: strings.TrimPrefix(err.Error(), "incomplete: ")})
+		r.add(verdict.Check{Stage: verdict.StageHistories, Name: "start", Result: verdict.Incomplete, Cause: strings.TrimPrefix(err.Error(), "incomplete: ")})
 		return r.Campaign, s.Close()
 	}
 	r.start = time.Now()
 	for round := 1; round <= rounds && !r.stopped; round++ {
 		r.round(ctx, round, workers)
 	}
-	if _, bad := errors.AsType[*checker.InputError](r.err); bad {
+	if _, bad := errors.AsType[*verdict.InputError](r.err); bad {
 		return nil, errors.Join(r.err, s.Close())
 	}
 	for _, t := range r.tallies {
 		r.add(r.conclude(ctx, t))
 	}
 	if err := s.Close(); err != nil {
-		r.add(checker.Check{Stage: StageHealth, Name: "cleanup", Result: checker.Incomplete, Cause: err.Error()})
+		r.add(verdict.Check{Stage: StageHealth, Name: "cleanup", Result: verdict.Incomplete, Cause: err.Error()})
 	}
 	// A run that failed or was cut short may rightly have left things behind.
-	if r.Result() == checker.Pass {
+	if r.Result() == verdict.Pass {
 		r.judgeHealth(present)
 	}
 	return r.Campaign, nil
 }
 
-func (r *runner) add(c checker.Check) {
-	if c.System = r.System; c.Result != checker.Pass && c.Repeat == "" && r.suite.Options.Repeat != nil {
+func (r *runner) add(c verdict.Check) {
+	if c.System = r.System; c.Result != verdict.Pass && c.Repeat == "" && r.suite.Options.Repeat != nil {
 		c.Repeat = r.suite.Options.Repeat(c)
 	}
 	r.Checks = append(r.Checks, c)
@@ -186,9 +187,9 @@ func (r *runner) count(t *tally, trial *checker.Trial, err error, spent time.Dur
 		r.Faults[fault] += 0 // so that one which is never injected shows
 	}
 	switch {
-	case trial.Result == checker.Pass:
+	case trial.Result == verdict.Pass:
 		t.passed++
-	case trial.Result == checker.Fail:
+	case trial.Result == verdict.Fail:
 		r.stopped, t.failed = true, cmp.Or(t.failed, trial)
 	case trial.Vacuous():
 		t.vacuous++
@@ -197,8 +198,8 @@ func (r *runner) count(t *tally, trial *checker.Trial, err error, spent time.Dur
 	}
 }
 
-func (r *runner) conclude(ctx context.Context, t *tally) checker.Check {
-	c := checker.Check{Stage: checker.StageHistories, Name: t.name, Result: checker.Incomplete}
+func (r *runner) conclude(ctx context.Context, t *tally) verdict.Check {
+	c := verdict.Check{Stage: verdict.StageHistories, Name: t.name, Result: verdict.Incomplete}
 	switch {
 	case t.failed != nil:
 		c = r.suite.Failure(ctx, t.failed)
@@ -213,7 +214,7 @@ func (r *runner) conclude(ctx context.Context, t *tally) checker.Check {
 	case t.passed <= t.vacuous:
 		c.Cause = fmt.Sprintf("in %d runs nothing happened that could be judged", t.vacuous)
 	default:
-		if c.Result = checker.Pass; t.vacuous > 0 {
+		if c.Result = verdict.Pass; t.vacuous > 0 {
 			c.Notes = []string{fmt.Sprintf("%d more left out, since nothing happened in them", t.vacuous)}
 		}
 	}

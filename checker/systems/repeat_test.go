@@ -7,6 +7,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/systems"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 var repeats = flag.Int("repeats", 5, "how often to replay each stored trace")
@@ -21,12 +22,12 @@ func TestReplaysEndTheSameWayEveryTime(t *testing.T) {
 			t.Run(system.Name+"/"+stored.Name, func(t *testing.T) {
 				t.Parallel()
 				file, err := s.ReadTrace(stored)
-				var first, r *checker.Replay
+				var first, r *verdict.Replay
 				for i := 0; i < *repeats && err == nil; i++ {
 					if r, err = s.Replay(t.Context(), file); first == nil {
 						first = r
 					}
-					if err == nil && (r.Result.Result() != checker.Pass || r.Result != first.Result || r.Step != first.Step) {
+					if err == nil && (r.Result.Result() != verdict.Pass || r.Result != first.Result || r.Step != first.Step) {
 						t.Fatalf("replay %d was %s at step %d, and the first %s at step %d: %s", i+1, r.Result, r.Step, first.Result, first.Step, r.Cause)
 					}
 				}

@@ -13,7 +13,8 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/audit"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/patch"
 )
 
 func init() { register(auditCommand) }
@@ -147,13 +148,13 @@ func (a *auditor) auditDesign(target audit.Target) error {
 }
 
 func (a *auditor) judgeChange(target audit.Target) error {
-	verdict, err := audit.Change(a.cmd.Context(), target, a.change)
+	judged, err := audit.Change(a.cmd.Context(), target, a.change)
 	if err != nil {
 		return err
 	}
 	out := textOut(a.cmd)
-	if verdict.Write(out); verdict.Result != checker.Pass {
+	if judged.Write(out); judged.Result != verdict.Pass {
 		fmt.Fprintln(out, "repeat:", commandLine(a.cmd))
 	}
-	return cmp.Or(printJSON(a.cmd, verdict), writeReport(a.cmd, verdict.Report(), *a.reportDir), statusOf(verdict.Result))
+	return cmp.Or(printJSON(a.cmd, judged), writeReport(a.cmd, judged.Report(), *a.reportDir), statusOf(judged.Result))
 }

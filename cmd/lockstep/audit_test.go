@@ -8,15 +8,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/audit"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/need"
 )
 
 func TestStressPassesAndSurvivesACrash(t *testing.T) {
 	s := newToyShell(t, "sound")
 	text := s.run(0, "stress --runs 48 --seed 5 --shard 2/2 --json --report page", "stress toy --seed 5 --shard 2/2 --runs 48", "toy/health/heap", "goroutines")
-	if r := decodeOutput[checker.Report](t, text); r.Result != checker.Pass || r.Seed != 5 || r.Checks[0].Count != 24 {
+	if r := decodeOutput[verdict.Report](t, text); r.Result != verdict.Pass || r.Seed != 5 || r.Checks[0].Count != 24 {
 		t.Errorf("%+v", r)
 	}
 	if _, err := os.Stat(filepath.Join(s.dir, "page")); err != nil {
@@ -28,7 +28,7 @@ func TestStressPassesAndSurvivesACrash(t *testing.T) {
 
 	s.code = "crashing"
 	text = s.run(1, "stress --runs 5 --seed 9 --json", "boom", "stress toy --seed 9 --runs 5")
-	if r := decodeOutput[checker.Report](t, text); r.Result != checker.Fail || r.Seed != 9 {
+	if r := decodeOutput[verdict.Report](t, text); r.Result != verdict.Fail || r.Seed != 9 {
 		t.Errorf("%+v", r)
 	}
 }
@@ -53,7 +53,7 @@ func TestAuditOfAChangeInAUsersTest(t *testing.T) {
 	out := s.dir
 	s.dir = "../../internal/toy"
 	text := s.run(1, "audit --test .:TestVerify --patch testdata/patches/UnlockOnError.patch --json --out "+out+" --report "+out, "repeat: lockstep audit")
-	if v := decodeOutput[audit.Verdict](t, text); v.Result != checker.Fail || len(v.Breaks) == 0 || !strings.Contains(text, `"fixes":[]`) {
+	if v := decodeOutput[audit.Verdict](t, text); v.Result != verdict.Fail || len(v.Breaks) == 0 || !strings.Contains(text, `"fixes":[]`) {
 		t.Errorf("%+v", v)
 	}
 }

@@ -13,8 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/process"
-	"github.com/lockstep/lockstep/checker/report"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/process"
+	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -89,10 +90,10 @@ func (c *conformRun) run(spec string) error {
 	if err = errors.Join(err, printJSON(c.cmd, outcome), writeReport(c.cmd, r, *c.reportDir)); err != nil {
 		return err
 	}
-	return statusOf(checker.Result(r.Result()))
+	return statusOf(verdict.Result(r.Result()))
 }
 
-func (c *conformRun) save(m *model.Model, replay *checker.Replay) error {
+func (c *conformRun) save(m *model.Model, replay *verdict.Replay) error {
 	path := filepath.Join(c.out, m.Name()+".itf.json")
 	meta := itf.Meta{Spec: c.spec.Spec, Config: c.spec.Config, Constants: m.Constants()}
 	if err := os.MkdirAll(c.out, 0o755); err != nil {

@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/crosscheck"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/crosscheck"
 )
 
 func init() { register(crosscheckCommand) }
@@ -31,14 +32,14 @@ TLC runs in a temporary folder, so give the command with absolute paths.`,
 		if err != nil {
 			return err
 		}
-		outcome, start := &checker.Report{Result: checker.Pass}, time.Now()
+		outcome, start := &verdict.Report{Result: verdict.Pass}, time.Now()
 		for _, s := range suites {
 			for _, c := range crosscheck.Cases(s.Manifest, !*quick) {
 				check, err := crosscheck.Run(cmd.Context(), s, c, *tlc)
 				if err != nil {
 					return err
 				}
-				if check.Result != checker.Pass {
+				if check.Result != verdict.Pass {
 					check.Repeat = ownName() + " " + shellquote.Join("crosscheck", check.System, "--tlc", *tlc)
 				}
 				printCheck(textOut(cmd), check)

@@ -13,9 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/foreign"
-	"github.com/lockstep/lockstep/checker/process"
-	"github.com/lockstep/lockstep/checker/report"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/foreign"
+	"github.com/lockstep/lockstep/internal/process"
+	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -63,9 +64,9 @@ Apalache or Quint on the real code. The result is one of:
 		return r.finish(replay)
 	}, func(_ *cobra.Command, c crash) error {
 		if c.killed {
-			return r.finish(&checker.Replay{Result: checker.Undecided, Cause: c.cause})
+			return r.finish(&verdict.Replay{Result: verdict.Undecided, Cause: c.cause})
 		}
-		return r.finish(&checker.Replay{Result: checker.Diverged, Cause: c.cause})
+		return r.finish(&verdict.Replay{Result: verdict.Diverged, Cause: c.cause})
 	})
 	return cmd
 }
@@ -84,7 +85,7 @@ func readTraceFile(name string) ([]byte, error) {
 	return data, err
 }
 
-func (r *replayer) play(name string) (*checker.Replay, error) {
+func (r *replayer) play(name string) (*verdict.Replay, error) {
 	data, err := readTraceFile(name)
 	if err != nil {
 		return nil, err
@@ -125,7 +126,7 @@ func (r *replayer) play(name string) (*checker.Replay, error) {
 	return build.Replay(r.cmd.Context(), file)
 }
 
-func (r *replayer) playSchedule(schedule *checker.Schedule) (*checker.Replay, error) {
+func (r *replayer) playSchedule(schedule *checker.Schedule) (*verdict.Replay, error) {
 	options := checker.Options{Real: schedule.Scope.Real, Stress: len(schedule.Scope.Faults) > 0}
 	suites, err := r.open(r.cmd, []string{schedule.System}, options)
 	if err != nil {
@@ -142,7 +143,7 @@ func (r *replayer) playSchedule(schedule *checker.Schedule) (*checker.Replay, er
 	return build.ReplaySchedule(r.cmd.Context(), schedule)
 }
 
-func (r *replayer) playOnProgram(data []byte) (*checker.Replay, error) {
+func (r *replayer) playOnProgram(data []byte) (*verdict.Replay, error) {
 	trace, err := foreign.Read(data)
 	if err != nil {
 		return nil, err
@@ -157,7 +158,7 @@ func (r *replayer) playOnProgram(data []byte) (*checker.Replay, error) {
 	}
 	r.driver.Deadlock = trace.MayBeDeadlock(m)
 	replay, err := process.Play(r.cmd.Context(), m, behaviour, r.driver)
-	if err == nil && replay.Result == checker.Conforms && trace.Property != "" {
+	if err == nil && replay.Result == verdict.Conforms && trace.Property != "" {
 		return nil, fmt.Errorf("the trace is said to break %s, but breaks nothing here: it is cut short, or the configuration differs", trace.Property)
 	}
 	return replay, err
@@ -189,7 +190,7 @@ func (r *replayer) modelOf(data []byte) (*model.Model, error) {
 	return r.spec.prepare(r.cmd.Context(), file.Spec)
 }
 
-func (r *replayer) finish(replay *checker.Replay) error {
+func (r *replayer) finish(replay *verdict.Replay) error {
 	out := textOut(r.cmd)
 	if len(replay.Off) > 0 {
 		fmt.Fprintf(out, "the trace's model lacks: %s\n", strings.Join(replay.Off, ", "))
@@ -204,7 +205,7 @@ func (r *replayer) finish(replay *checker.Replay) error {
 	for _, note := range replay.Notes {
 		fmt.Fprintln(out, "note:", note)
 	}
-	if replay.Result == checker.Diverged && replay.Log != "" && r.out != "" {
+	if replay.Result == verdict.Diverged && replay.Log != "" && r.out != "" {
 		name := filepath.Join(r.out, "replay.log")
 		if err := cmp.Or(os.MkdirAll(r.out, 0o755), os.WriteFile(name, []byte(replay.Log), 0o644)); err != nil {
 			return err
@@ -212,7 +213,7 @@ func (r *replayer) finish(replay *checker.Replay) error {
 		fmt.Fprintln(out, "log:", name)
 	}
 	result := replay.Result.Result()
-	page := report.FromChecks(&checker.Report{Result: result, Checks: []checker.Check{{
+	page := report.FromChecks(&verdict.Report{Result: result, Checks: []verdict.Check{{
 		System: cmp.Or(replay.System, "driver"), Stage: "replay", Name: filepath.Base(replay.Trace),
 		Result: result, Summary: string(replay.Result), Cause: replay.Cause, Replay: replay,
 	}}})

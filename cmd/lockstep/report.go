@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/report"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/report"
 )
 
 func init() { register(reportCommand) }
@@ -53,7 +53,7 @@ The exit status is that of the worst result in it.`,
 		if err := printJSON(cmd, outcome); err != nil {
 			return err
 		}
-		return statusOf(checker.Result(outcome.Result))
+		return statusOf(verdict.Result(outcome.Result))
 	}
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/server"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 // Saving every step before it is taken would slow each run for the sake of a rare
@@ -21,8 +22,8 @@ const (
 
 // retrace returns the trace or schedule on which a check crashes again, if it does.
 // It spares real servers, where a crash skips the cleanup.
-func retrace(ctx context.Context, c checker.Check, o checker.Options) map[string][]byte {
-	if o.Real || o.Out == "" || c.Stage != checker.StageConformance && c.Stage != checker.StageHistories {
+func retrace(ctx context.Context, c verdict.Check, o checker.Options) map[string][]byte {
+	if o.Real || o.Out == "" || c.Stage != verdict.StageConformance && c.Stage != verdict.StageHistories {
 		return nil
 	}
 	dir, err := os.MkdirTemp("", "lockstep-")

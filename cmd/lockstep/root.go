@@ -16,7 +16,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/report"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/report"
 )
 
 // exitStatus is an error that a command returns once it has printed its own
@@ -33,11 +34,11 @@ const (
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // statusOf is what a command returns for a result.
-func statusOf(result checker.Result) error {
+func statusOf(result verdict.Result) error {
 	switch result {
-	case checker.Pass:
+	case verdict.Pass:
 		return nil
-	case checker.Fail:
+	case verdict.Fail:
 		return violated
 	}
 	return incomplete

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/stress"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 func init() { register(stressCommand) }
@@ -43,7 +44,7 @@ A goroutine that is left behind, or a heap that keeps growing, fails too.`,
 	flags.Var(&s.Shard, "shard", "make only this part of the campaign")
 	cmd.MarkFlagsMutuallyExclusive("runs", "for")
 	cmd.RunE = supervised(s.run, func(cmd *cobra.Command, c crash) error {
-		outcome := c.report(func(running checker.Check) string { return running.Repeat })
+		outcome := c.report(func(running verdict.Check) string { return running.Repeat })
 		outcome.Backend = s.backend
 		if len(c.checks) > 0 {
 			_, _ = fmt.Sscanf(c.checks[len(c.checks)-1].Summary, seedSummary, &outcome.Seed) // only the child knew it
@@ -69,19 +70,19 @@ func (s *stresser) run(cmd *cobra.Command, names []string) error {
 	defer closeSuites(cmd, suites)
 	out, start := textOut(cmd), time.Now()
 	outcome := struct {
-		*checker.Report
+		*verdict.Report
 		Campaigns []*stress.Campaign `json:"campaigns"`
-	}{Report: &checker.Report{Result: checker.Pass, Seed: s.seed, Backend: suites[0].Options.BackendName()}}
+	}{Report: &verdict.Report{Result: verdict.Pass, Seed: s.seed, Backend: suites[0].Options.BackendName()}}
 	for _, suite := range suites {
 		name := suite.System.Name
 		fmt.Fprintln(out, s.command(name))
-		noteCheck(checker.Check{System: name, Stage: checker.StageHistories, Name: "campaign", Summary: fmt.Sprintf(seedSummary, s.seed), Repeat: s.command(name)})
+		noteCheck(verdict.Check{System: name, Stage: verdict.StageHistories, Name: "campaign", Summary: fmt.Sprintf(seedSummary, s.seed), Repeat: s.command(name)})
 		s.Progress = func(sample stress.Sample) { fmt.Fprintf(cmd.ErrOrStderr(), "%-10s %s\n", name, sample) }
 		campaign, err := stress.Run(cmd.Context(), suite, s.Options)
 		if err != nil {
 			return err
 		}
-		noteCheck(checker.Check{System: name, Stage: checker.StageHistories, Name: "campaign", Result: campaign.Result(), Repeat: s.command(name)})
+		noteCheck(verdict.Check{System: name, Stage: verdict.StageHistories, Name: "campaign", Result: campaign.Result(), Repeat: s.command(name)})
 		if faults := campaign.FaultSummary(); faults != "" {
 			campaign.Notes = append(campaign.Notes, "faults injected: "+faults)
 		}
@@ -111,8 +112,8 @@ func (s *stresser) command(system string) string {
 }
 
 // repeatCheck replays a failure's schedule, if it has one.
-func (s *stresser) repeatCheck(c checker.Check) string {
-	if c.Stage != checker.StageHistories || c.Result != checker.Fail || s.out == "" {
+func (s *stresser) repeatCheck(c verdict.Check) string {
+	if c.Stage != verdict.StageHistories || c.Result != verdict.Fail || s.out == "" {
 		return s.command(c.System)
 	}
 	schedule := filepath.Join(s.out, c.System, string(c.Stage), c.Name, "schedule.json")

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/patch"
 	"github.com/lockstep/lockstep/checker/systems"
+	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/internal/suggest"
 )
 

@@ -16,9 +16,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/patch"
 	"github.com/lockstep/lockstep/checker/server"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/patch"
 )
 
 // A panic in one of the code's own goroutines ends its process, and nothing can
@@ -40,7 +40,7 @@ var journal struct {
 }
 
 type journalEntry struct {
-	Check *checker.Check // with no result if it has only started
+	Check *verdict.Check // with no result if it has only started
 	Ended bool
 }
 
@@ -48,7 +48,7 @@ type journalEntry struct {
 type crash struct {
 	cause   string
 	killed  bool            // by a signal, so the code may not be at fault
-	checks  []checker.Check // those that were running have no result
+	checks  []verdict.Check // those that were running have no result
 	elapsed time.Duration
 }
 
@@ -137,7 +137,7 @@ func readJournal(name string) (c crash, ended bool) {
 		if decoder.Decode(&entry) != nil || entry.Ended {
 			return c, entry.Ended
 		}
-		if i := slices.IndexFunc(c.checks, func(other checker.Check) bool { return other.ID() == entry.Check.ID() }); i >= 0 {
+		if i := slices.IndexFunc(c.checks, func(other verdict.Check) bool { return other.ID() == entry.Check.ID() }); i >= 0 {
 			c.checks[i] = *entry.Check
 		} else {
 			c.checks = append(c.checks, *entry.Check)
@@ -146,7 +146,7 @@ func readJournal(name string) (c crash, ended bool) {
 }
 
 // noteCheck tells the supervisor of a check that has started, or has its result.
-func noteCheck(c checker.Check) {
+func noteCheck(c verdict.Check) {
 	c.Replay = nil
 	note(journalEntry{Check: &c})
 }
@@ -160,17 +160,17 @@ func note(entry journalEntry) {
 }
 
 // report blames the checks that were running.
-func (c crash) report(repeat func(checker.Check) string) *checker.Report {
-	outcome := &checker.Report{Result: checker.Fail, Checks: c.checks}
+func (c crash) report(repeat func(verdict.Check) string) *verdict.Report {
+	outcome := &verdict.Report{Result: verdict.Fail, Checks: c.checks}
 	if c.killed {
-		outcome.Result = checker.Incomplete
+		outcome.Result = verdict.Incomplete
 	}
 	for i := range outcome.Checks {
 		if running := &outcome.Checks[i]; running.Result == "" {
 			running.Result, running.Repeat = outcome.Result, repeat(*running)
 			running.Cause = "while " + running.ID() + " ran, " + c.cause
-			if running.Stage == checker.StageModel {
-				running.Result = checker.Incomplete // it runs none of that code
+			if running.Stage == verdict.StageModel {
+				running.Result = verdict.Incomplete // it runs none of that code
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 func init() { register(tracesCommand) }
@@ -33,18 +34,18 @@ where those no longer fit. Delete a trace to get a shortest one in its place.`,
 				return err
 			}
 			outcome := struct {
-				Result checker.Result   `json:"result"`
+				Result verdict.Result   `json:"result"`
 				Traces []refreshedTrace `json:"traces"`
-			}{Result: checker.Pass}
+			}{Result: verdict.Pass}
 			out, changed := textOut(cmd), 0
 			for _, s := range suites {
 				for _, stored := range s.Manifest.StoredTraces() {
 					change, err := s.Refresh(cmd.Context(), stored)
 					row := refreshedTrace{Path: stored.Path, Change: change}
-					if _, bad := errors.AsType[*checker.InputError](err); bad || errors.Is(err, checker.ErrIncomplete) || cmd.Context().Err() != nil {
+					if _, bad := errors.AsType[*verdict.InputError](err); bad || errors.Is(err, checker.ErrIncomplete) || cmd.Context().Err() != nil {
 						return fmt.Errorf("%s: %w", stored.Path, errors.Join(err, cmd.Context().Err()))
 					} else if err != nil {
-						outcome.Result, row.Error = checker.Fail, err.Error()
+						outcome.Result, row.Error = verdict.Fail, err.Error()
 						fmt.Fprintf(out, "%s: FAILED: %v\n", stored.Path, err)
 					} else if change != "" {
 						changed++

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/report"
 	"github.com/lockstep/lockstep/checker/validate"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -56,7 +56,7 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 		if err := errors.Join(printJSON(cmd, result), writeReport(cmd, r, *reportDir)); err != nil {
 			return err
 		}
-		return statusOf(checker.Result(r.Result()))
+		return statusOf(verdict.Result(r.Result()))
 	}
 	return cmd
 }

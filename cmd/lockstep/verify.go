@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/report"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/report"
 )
 
 func init() { register(verifyCommand) }
@@ -34,7 +35,7 @@ func verifyCommand() *cobra.Command {
 	cmd.Flags().Uint64Var(&options.Seed, "seed", checker.DefaultSeed, "seed of the random walks and histories")
 	only := cmd.Flags().StringSlice("only", nil, "run just this `STAGE[/CHECK]`")
 	flags, reportDir := addSuiteFlags(cmd), addReportFlag(cmd)
-	options.Repeat = func(c checker.Check) string {
+	options.Repeat = func(c verdict.Check) string {
 		command := fmt.Sprintf("%s verify %s --only %s/%s --seed %d%s", ownName(), c.System, c.Stage, c.Name, options.Seed, flags.repeat(c.System))
 		if options.Deep {
 			command += " --deep"
@@ -54,7 +55,7 @@ func verifyCommand() *cobra.Command {
 			return err
 		}
 		out, width, start := textOut(cmd), widestID(suites), time.Now()
-		outcome, err := checker.Verify(cmd.Context(), suites, checker.VerifyOptions{Only: *only, Changed: noteCheck, Finished: func(c checker.Check) {
+		outcome, err := checker.Verify(cmd.Context(), suites, checker.VerifyOptions{Only: *only, Changed: noteCheck, Finished: func(c verdict.Check) {
 			if cmd.Context().Err() == nil {
 				printAligned(out, c, width)
 			}
@@ -72,9 +73,9 @@ func verifyCommand() *cobra.Command {
 		outcome := c.report(options.Repeat)
 		outcome.Seed, outcome.Backend = options.Seed, flags.backend
 		for i := range outcome.Checks {
-			if crashed := &outcome.Checks[i]; crashed.Result == checker.Fail && crashed.Saved == nil {
+			if crashed := &outcome.Checks[i]; crashed.Result == verdict.Fail && crashed.Saved == nil {
 				saving := checker.Options{Out: flags.out, Seed: options.Seed, Real: flags.backend == "real"}
-				crashed.Save(saving, retrace(cmd.Context(), *crashed, saving))
+				checker.Save(crashed, saving, retrace(cmd.Context(), *crashed, saving))
 			}
 		}
 		return finishChecks(cmd, outcome, *reportDir, c.elapsed)
@@ -92,11 +93,11 @@ func widestID(suites []*checker.Suite) (width int) {
 }
 
 // printCheck serves commands that do not know their checks' names in advance.
-func printCheck(out io.Writer, c checker.Check) { printAligned(out, c, 54) }
+func printCheck(out io.Writer, c verdict.Check) { printAligned(out, c, 54) }
 
-func printAligned(out io.Writer, c checker.Check, idWidth int) {
+func printAligned(out io.Writer, c verdict.Check, idWidth int) {
 	fmt.Fprintf(out, "%-10s %-*s %5.1fs  %s\n", c.Result, idWidth, c.ID(), c.Seconds, c.Summary)
-	if c.Result == checker.Pass {
+	if c.Result == verdict.Pass {
 		for _, note := range c.Notes {
 			fmt.Fprintf(out, "%-10s   %s\n", "", note)
 		}
@@ -104,31 +105,31 @@ func printAligned(out io.Writer, c checker.Check, idWidth int) {
 }
 
 // finishChecks prints the totals and then the failures, writes the report and the JSON, and returns the status.
-func finishChecks(cmd *cobra.Command, outcome *checker.Report, reportDir string, elapsed time.Duration) error {
+func finishChecks(cmd *cobra.Command, outcome *verdict.Report, reportDir string, elapsed time.Duration) error {
 	return finishChecksAs(cmd, outcome, outcome, reportDir, elapsed)
 }
 
 // finishChecksAs is finishChecks with a JSON document that holds the outcome and more.
-func finishChecksAs[T any](cmd *cobra.Command, outcome *checker.Report, document T, reportDir string, elapsed time.Duration) error {
+func finishChecksAs[T any](cmd *cobra.Command, outcome *verdict.Report, document T, reportDir string, elapsed time.Duration) error {
 	out, interrupted := textOut(cmd), cmd.Context().Err() != nil
-	totals := map[checker.Result]int{}
+	totals := map[verdict.Result]int{}
 	for _, c := range outcome.Checks {
 		totals[c.Result]++
 	}
 	if interrupted {
 		fmt.Fprintln(out, "interrupted")
-		outcome.Result = outcome.Result.And(checker.Incomplete)
+		outcome.Result = outcome.Result.And(verdict.Incomplete)
 	}
 	fmt.Fprintf(out, "\n%s: %d passed, %d failed, %d incomplete, in %.1fs", outcome.Result,
-		totals[checker.Pass], totals[checker.Fail], totals[checker.Incomplete], elapsed.Seconds())
+		totals[verdict.Pass], totals[verdict.Fail], totals[verdict.Incomplete], elapsed.Seconds())
 	if outcome.Backend != "" {
 		fmt.Fprintf(out, " (seed %d, %s back end)", outcome.Seed, outcome.Backend)
 	}
 	fmt.Fprintln(out)
 	shown := map[string]bool{} // one missing server spoils many checks
-	for _, result := range []checker.Result{checker.Incomplete, checker.Fail} {
+	for _, result := range []verdict.Result{verdict.Incomplete, verdict.Fail} {
 		for _, c := range outcome.Checks {
-			if c.Result == result && (result == checker.Fail || !interrupted) && !shown[c.Cause] {
+			if c.Result == result && (result == verdict.Fail || !interrupted) && !shown[c.Cause] {
 				shown[c.Cause] = true
 				fmt.Fprintln(out)
 				_ = c.WriteFailure(out) // like the lines before it
@@ -137,7 +138,7 @@ func finishChecksAs[T any](cmd *cobra.Command, outcome *checker.Report, document
 	}
 	err := writeReport(cmd, report.FromChecks(outcome), reportDir)
 	for i, c := range outcome.Checks {
-		if c.Result == checker.Pass {
+		if c.Result == verdict.Pass {
 			outcome.Checks[i].Replay = nil
 		}
 	}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/server"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/toy"
 	"github.com/lockstep/lockstep/internal/toy/counter"
 )
@@ -130,7 +131,7 @@ const toyTrace = toy.Dir + "/traces/Locking.itf.json"
 
 func TestVerifyReplayAndListPass(t *testing.T) {
 	s := newToyShell(t, "right")
-	if r := decodeOutput[checker.Report](t, s.run(0, "verify --json --report page", "9 passed")); r.Result != checker.Pass || len(r.Checks) != 9 {
+	if r := decodeOutput[verdict.Report](t, s.run(0, "verify --json --report page", "9 passed")); r.Result != verdict.Pass || len(r.Checks) != 9 {
 		t.Errorf("got %+v", r)
 	}
 	if _, err := os.Stat(filepath.Join(s.dir, "page", "index.html")); err != nil {
@@ -200,7 +201,7 @@ func TestServerAddressIsNeverWritten(t *testing.T) {
 func TestCrashOfTheCodeIsAFailure(t *testing.T) {
 	s := newToyShell(t, "crashing")
 	out := s.run(1, "verify --json --only histories", "panic: boom", "repeat: lockstep verify toy --only histories/sum")
-	if r := decodeOutput[checker.Report](t, out); r.Result != checker.Fail || !strings.Contains(r.Checks[0].Cause, "panic: boom") || r.Checks[0].Saved == nil {
+	if r := decodeOutput[verdict.Report](t, out); r.Result != verdict.Fail || !strings.Contains(r.Checks[0].Cause, "panic: boom") || r.Checks[0].Saved == nil {
 		t.Errorf("got %+v", r)
 	}
 	s.run(1, "replay --json "+toyTrace, `{"result":"diverged"`, "panic: boom")

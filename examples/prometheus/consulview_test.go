@@ -8,9 +8,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/memconsul"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // scrape returns each metric's value by its name.

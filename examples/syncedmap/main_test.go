@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
 func TestBothReplicasServeAResponseMadeDuringAnOutage(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
-	"github.com/lockstep/lockstep/checker/systems/consulview/agent/agenttest"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/agent"
+	"github.com/lockstep/lockstep/internal/consul/agent/agenttest"
 )
 
 // A contender takes part in an election with its default settings. Lead blocks until it

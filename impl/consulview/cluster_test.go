@@ -12,9 +12,9 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/memconsul"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 const (

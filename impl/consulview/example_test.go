@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/memconsul"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 func Example() {

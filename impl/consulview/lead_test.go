@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // lead runs Lead in the background. Finish ends its context, and returns what it did.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 func TestLeadersYieldsEachChangeAndEachOutageOnce(t *testing.T) {

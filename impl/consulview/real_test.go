@@ -19,10 +19,10 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/lockstep/lockstep/checker/server"
-	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
-	"github.com/lockstep/lockstep/checker/systems/consulview/agent/agenttest"
-	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/agent"
+	"github.com/lockstep/lockstep/internal/consul/agent/agenttest"
+	"github.com/lockstep/lockstep/internal/consul/memconsul"
 )
 
 // patience is how long a busy machine may take over anything that must happen.

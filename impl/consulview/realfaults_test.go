@@ -11,10 +11,10 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
-	"github.com/lockstep/lockstep/checker/systems/consulview/agent/agenttest"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/agent"
+	"github.com/lockstep/lockstep/internal/consul/agent/agenttest"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 var rounds = flag.Int("rounds", 100, "how often to race a Start against the end of the leader's session")

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 type config = consulview.Config

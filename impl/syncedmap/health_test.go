@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
 func TestASpillRowThatDoesNotComeDelaysOnlyItsFamily(t *testing.T) {

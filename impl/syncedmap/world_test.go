@@ -20,12 +20,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/need"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
 // shared is the server of all tests that do no harm to it. The first one starts it.

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // A bridge joins one run on fake time to a real server. The lock-delay is the only thing

@@ -15,9 +15,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/memconsul"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // crowdWorkload runs many elections in one process through Lead, and counts their connections.
@@ -87,7 +88,7 @@ type worker struct {
 
 func runCrowd(env *checker.Env, p crowdPlan) (*crowdRecord, error) {
 	if p.Elections < 1 || slices.ContainsFunc(p.Leavers, func(election int) bool { return election < 0 || election >= p.Elections }) {
-		return nil, &checker.InputError{Err: errors.New("the plan names an election that it does not have")}
+		return nil, &verdict.InputError{Err: errors.New("the plan names an election that it does not have")}
 	}
 	c := &crowd{
 		crowdRecord: &crowdRecord{Views: 2 * p.Elections},

@@ -14,9 +14,10 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/memconsul"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // An election plays one plan.
@@ -74,7 +75,7 @@ func (e *election) connect(p plan) (err error) {
 	if p.Nodes < 1 || slices.ContainsFunc(p.Operations, func(op operation) bool {
 		return op.Node < atLeader || op.Node >= p.Nodes || op.Do == doBreak && op.Fault == nil
 	}) {
-		return &checker.InputError{Err: errors.New("the plan names a node that it does not have, or breaks a link without a fault")}
+		return &verdict.InputError{Err: errors.New("the plan names a node that it does not have, or breaks a link without a fault")}
 	}
 	config := p.Timing.config()
 	if p.Timing == defaultTiming {

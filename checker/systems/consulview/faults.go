@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // The faults that take Consul back in time. Each saves a snapshot, and restores it as it heals.

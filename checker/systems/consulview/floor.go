@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 	"github.com/lockstep/lockstep/model/tla"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/history"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 	"github.com/lockstep/lockstep/model/tla"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // eventful has a write in each of two terms, between which the first leader is cut off until its session expires.

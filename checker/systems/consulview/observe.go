@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 	"github.com/lockstep/lockstep/model/tla"
 )
 

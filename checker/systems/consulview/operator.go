@@ -10,7 +10,8 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/consulview/memconsul"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/consul/memconsul"
 )
 
 // hurt injects a fault of the real servers. Those that restore a snapshot do so as they heal.
@@ -61,7 +62,7 @@ func (e *election) meddle(op operation, c *candidate) {
 			}
 		}
 	default:
-		var err error = &checker.InputError{Err: fmt.Errorf("the plan has the unknown operation %q", op.Do)}
+		var err error = &verdict.InputError{Err: fmt.Errorf("the plan has the unknown operation %q", op.Do)}
 		e.failure.Store(&err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // rounding allows for pauses that are worked out in floating point.

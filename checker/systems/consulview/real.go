@@ -16,8 +16,9 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/server"
-	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/consul/agent"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // serverTimeout bounds the checker's own calls to a real server.
@@ -89,7 +90,7 @@ func (c *realConsul) useServer(ctx context.Context, options checker.ServerOption
 	address, err := url.Parse(options.Address)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil {
 		// The address is not repeated, since it may hold a password.
-		return &checker.InputError{Err: errors.New("--consul takes a URL such as http://127.0.0.1:8500; put an ACL token in CONSUL_HTTP_TOKEN")}
+		return &verdict.InputError{Err: errors.New("--consul takes a URL such as http://127.0.0.1:8500; put an ACL token in CONSUL_HTTP_TOKEN")}
 	}
 	c.addresses = []url.URL{*address}
 	if c.transport.TLSClientConfig, err = api.SetupTLSConfig(&api.DefaultConfig().TLSConfig); err != nil {

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
 	"github.com/lockstep/lockstep/impl/consulview"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
 // A record is what the clients of one run saw. Its lock guards all that it points to.

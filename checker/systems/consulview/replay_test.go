@@ -7,8 +7,9 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/patch"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/need"
+	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
@@ -47,7 +48,7 @@ func eachTrace(t *testing.T, wanted func(checker.StoredTrace) bool, test func(*t
 	}
 }
 
-func expectAlways(t *testing.T, want checker.Outcome, replay func() (*checker.Replay, error)) {
+func expectAlways(t *testing.T, want verdict.Outcome, replay func() (*verdict.Replay, error)) {
 	step := -1
 	for range *repeats {
 		got, err := replay()
@@ -64,23 +65,23 @@ func expectAlways(t *testing.T, want checker.Outcome, replay func() (*checker.Re
 func TestEveryReplayEndsAlike(t *testing.T) {
 	all := func(checker.StoredTrace) bool { return true }
 	eachTrace(t, all, func(t *testing.T, suite *checker.Suite, stored checker.StoredTrace, file *itf.File) {
-		want := checker.Prevented
+		want := verdict.Prevented
 		if stored.Property == "" {
-			want = checker.Conforms
+			want = verdict.Conforms
 		}
-		expectAlways(t, want, func() (*checker.Replay, error) { return suite.Replay(t.Context(), file) })
+		expectAlways(t, want, func() (*verdict.Replay, error) { return suite.Replay(t.Context(), file) })
 	})
 }
 
 // The files were written by the first release, and must never be derived again.
 func TestTracesOfTheFirstReleaseStillReplay(t *testing.T) {
 	suite := openSuite(t)
-	for name, want := range map[string]checker.Outcome{
-		"LeaseFromSend":         checker.Prevented,
-		"NewSession":            checker.Prevented,
-		"free-key-race":         checker.Prevented,
-		"published-fix-cut-off": checker.Prevented,
-		"deleted-key":           checker.Conforms,
+	for name, want := range map[string]verdict.Outcome{
+		"LeaseFromSend":         verdict.Prevented,
+		"NewSession":            verdict.Prevented,
+		"free-key-race":         verdict.Prevented,
+		"published-fix-cut-off": verdict.Prevented,
+		"deleted-key":           verdict.Conforms,
 	} {
 		t.Run(name, func(t *testing.T) {
 			data, err := os.ReadFile(filepath.Join("testdata", "released", name+".itf.json"))
@@ -91,7 +92,7 @@ func TestTracesOfTheFirstReleaseStillReplay(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			expectAlways(t, want, func() (*checker.Replay, error) { return suite.Replay(t.Context(), file) })
+			expectAlways(t, want, func() (*verdict.Replay, error) { return suite.Replay(t.Context(), file) })
 		})
 	}
 }
@@ -112,6 +113,6 @@ func TestFaultsReturnWithoutTheirSafeguards(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer build.Close()
-		expectAlways(t, checker.Reproduced, func() (*checker.Replay, error) { return build.Replay(t.Context(), file) })
+		expectAlways(t, verdict.Reproduced, func() (*verdict.Replay, error) { return build.Replay(t.Context(), file) })
 	})
 }

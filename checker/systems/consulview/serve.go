@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/consulview/wire"
+	"github.com/lockstep/lockstep/internal/consul/wire"
 	"github.com/lockstep/lockstep/model/tla"
 )
 

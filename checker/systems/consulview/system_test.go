@@ -13,8 +13,9 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/checktest"
-	"github.com/lockstep/lockstep/checker/systems/consulview/agent"
-	"github.com/lockstep/lockstep/checker/systems/consulview/agent/agenttest"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/consul/agent"
+	"github.com/lockstep/lockstep/internal/consul/agent/agenttest"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -88,7 +89,7 @@ func TestUsersServerIsLeftAsItWas(t *testing.T) {
 func TestBadAddressIsRefusedWithoutBeingRepeated(t *testing.T) {
 	for _, address := range []string{"127.0.0.1:secret", "ftp://127.0.0.1/secret", "http://me:secret@127.0.0.1:1"} {
 		_, err := startReal(t.Context(), checker.ServerOptions{Address: address, Log: io.Discard})
-		if _, isInput := errors.AsType[*checker.InputError](err); !isInput || strings.Contains(err.Error(), "secret") {
+		if _, isInput := errors.AsType[*verdict.InputError](err); !isInput || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", address, err)
 		}
 	}

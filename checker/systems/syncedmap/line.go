@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
 // never is a timeout that no run reaches, so that a call may be held for any number of steps.

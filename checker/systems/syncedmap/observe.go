@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
 	"github.com/lockstep/lockstep/model/tla"
 )
 

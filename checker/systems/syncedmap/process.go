@@ -10,10 +10,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
 // inspection marks the context of a call that the driver makes only to look.

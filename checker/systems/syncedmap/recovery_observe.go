@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
 	"github.com/lockstep/lockstep/model/tla"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/workload"
+	"github.com/lockstep/lockstep/checker/systems/syncedmap/internal/workload"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
 // System returns the synced map's driver, workloads and real back end.

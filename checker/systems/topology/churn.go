@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/topology/network"
+	"github.com/lockstep/lockstep/checker/network"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/impl/topology"
 )
 
@@ -164,7 +165,7 @@ func (c *cluster) restart(host int, downFor time.Duration) error {
 
 func (c *cluster) do(s step, done int) error {
 	if min(s.A, s.B) < 1 || max(s.A, s.B) > len(c.plan.Seeds) {
-		return &checker.InputError{Err: errors.New("there is no such node")}
+		return &verdict.InputError{Err: errors.New("there is no such node")}
 	}
 	h := c.hosts[s.A-1]
 	if slices.Contains(stopping, s.Do) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -32,7 +33,7 @@ func newJudge(env *checker.Env, p plan) (*judge, error) {
 		FS: env.Files, Spec: "spec/tla/topology/MCTopology.tla", Config: "spec/tla/topology/Churn.cfg", Constants: constants,
 	})
 	if err != nil {
-		return nil, &checker.InputError{Err: err}
+		return nil, &verdict.InputError{Err: err}
 	}
 	j.invariants = slices.Clone(m.Invariants())
 	if p.tree() {

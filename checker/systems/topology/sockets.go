@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/checker/systems/topology/network"
+	"github.com/lockstep/lockstep/checker/network"
 )
 
 // sockets is the real back end. There is no server: each run opens loopback sockets of its own, and

@@ -12,9 +12,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/lockstep/lockstep/checker/systems/syncedmap/backend"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
 type job struct{ ID, Status string }

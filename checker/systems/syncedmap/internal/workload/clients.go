@@ -1,0 +1,239 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/history"
+	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// spillPadding makes a value too large for a notification.
+var spillPadding = strings.Repeat("x", 6000)
+
+// Histories returns the synced map's workloads.
+func Histories() []checker.History {
+	return []checker.History{
+		checker.Workload[Plan, Record]{
+			Name: "kv", Draw: drawPlan, Runs: 100, RealRuns: 20,
+			Run:   func(env *checker.Env, plan Plan) (Record, error) { return play(env, plan, false) },
+			Judge: judge,
+		},
+		checker.Workload[Plan, Record]{
+			Name: "cached-reads-as-linearizable", Control: true, Draw: drawPlan, Runs: 100, RealRuns: 40,
+			Run:   func(env *checker.Env, plan Plan) (Record, error) { return play(env, plan, true) },
+			Judge: judgeLinearizable,
+		},
+		checker.Workload[RecoveryPlan, []Recovery]{
+			Name: "recovery", Draw: drawRecoveryPlan, Runs: 100, RealRuns: 5, Run: playRecovery, Judge: judgeRecovery,
+		},
+	}
+}
+
+func openDatabase(env *checker.Env, pooled bool) (backend.Database, error) {
+	server, isReal := env.Server.(*backend.Server)
+	if !isReal {
+		return backend.NewStandin(), nil
+	}
+	open := server.Open
+	if pooled {
+		open = server.OpenPooled
+	}
+	schema, err := open(env.Context)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
+	}
+	return schema, nil
+}
+
+func (p Plan) check() error {
+	var named []int
+	for _, client := range p.Clients {
+		named = append(named, client.Replica)
+	}
+	for _, fault := range p.Faults {
+		named = append(named, fault.Replica)
+	}
+	return checkReplicas(p.Replicas, named)
+}
+
+func checkReplicas(count int, named []int) error {
+	if count < 1 || count > 16 || slices.ContainsFunc(named, func(replica int) bool { return replica < 0 || replica >= count }) {
+		return errors.New("the plan must have 1 to 16 replicas, and name only those")
+	}
+	return nil
+}
+
+func play(env *checker.Env, plan Plan, trustCache bool) (Record, error) {
+	if err := plan.check(); err != nil {
+		return Record{}, err
+	}
+	c := newCluster(env, plan)
+	c.trustCache = trustCache
+	c.pooled = slices.ContainsFunc(plan.Faults, func(f Fault) bool { return f.Kind == backend.FaultPooler })
+	err := c.during(c.run)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.record.History = c.calls.History()
+	return c.record, err
+}
+
+func (c *cluster) run() error {
+	var actors errgroup.Group
+	for id, client := range c.plan.Clients {
+		actors.Go(func() error { return c.runClient(id, client) })
+	}
+	actors.Go(func() error {
+		for _, fault := range c.plan.Faults {
+			time.Sleep(time.Duration(fault.After) * time.Millisecond)
+			if err := c.injure(fault); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err := actors.Wait(); err != nil {
+		return err
+	}
+	if err := persist(c.converged); err != nil {
+		return fmt.Errorf("no convergence %v after the last fault: %w", patience, err)
+	}
+	// These reads put any lost write into the history.
+	for _, key := range keys {
+		if err := persist(func() error { return c.fetch(-1, c.nodes[0].current.Load().parent, key) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cluster) runClient(id int, client Client) error {
+	for i, op := range client.Ops {
+		time.Sleep(time.Duration(op.After) * time.Millisecond)
+		current := c.nodes[client.Replica].current.Load()
+		v := current.parent
+		if client.Tenant && strings.HasPrefix(op.Key, current.child.prefix) {
+			v = current.child
+		}
+		// A call with no known end stays open, so each gets a process of its own.
+		process := id*1000 + i
+		switch op.Kind {
+		case "set", "set-large", "set-impatient", "delete", "update", "create":
+			c.write(process, v, op)
+		case "fetch":
+			_ = c.fetch(process, v, op.Key) // recorded as failed
+		case "get", "snapshot":
+			c.readCache(process, v, op)
+		case "refresh":
+			v.Refresh()
+		default:
+			return fmt.Errorf("the plan has an unknown operation %q", op.Kind)
+		}
+	}
+	return nil
+}
+
+func (c *cluster) write(process int, v *view, op Op) {
+	var revision int64
+	ctx := context.WithValue(c.env.Context, revisionKey{}, &revision)
+	value, key := item{Name: fmt.Sprint("v", process)}, strings.TrimPrefix(op.Key, v.prefix)
+	switch op.Kind {
+	case "set-large":
+		value.Padding = spillPadding
+	case "set-impatient":
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 2*time.Millisecond)
+		defer cancel()
+	}
+	invoke := func(name string) history.Call {
+		return c.calls.Invoke(process, name, tla.String(op.Key), tla.String(value.Name))
+	}
+	var call history.Call
+	var err error
+	answer := history.Null
+	switch op.Kind {
+	case "delete":
+		value, call = item{}, c.calls.Invoke(process, "delete", tla.String(op.Key), history.Null)
+		err = v.Delete(ctx, key)
+	case "update":
+		call = invoke("swap")
+		_, err = v.Update(ctx, key, func(old item, found bool) (item, error) {
+			answer = result(old, found)
+			c.jitter(10 * time.Millisecond) // so that other writes come between
+			return value, nil
+		})
+	case "create":
+		call, answer = invoke("create"), tla.Bool(true)
+		err = v.Create(ctx, key, value)
+	default:
+		call = invoke("put")
+		err = v.Set(ctx, key, value)
+	}
+	switch {
+	case errors.Is(err, syncstate.ErrExists):
+		call.OK(tla.Bool(false))
+	case errors.Is(err, syncstate.ErrNotRunning):
+		call.Fail()
+	case err != nil:
+		call.Info()
+	default:
+		call.OK(answer)
+		c.mu.Lock()
+		c.sight(v, Sighting{Key: op.Key, Value: value.Name, AtLeast: revision, Wrote: true})
+		c.mu.Unlock()
+		c.readCache(-2-process, v, Op{Kind: "get", Key: op.Key})
+	}
+}
+
+func (c *cluster) fetch(process int, v *view, key string) error {
+	call := c.calls.Invoke(process, "get", tla.String(key), history.Null)
+	value, found, err := v.Fetch(c.env.Context, strings.TrimPrefix(key, v.prefix))
+	if err != nil {
+		call.Fail()
+		return err
+	}
+	call.OK(result(value, found))
+	return nil
+}
+
+func result(value item, found bool) tla.Value {
+	if !found {
+		return history.Null
+	}
+	return tla.String(value.Name)
+}
+
+// readCache reads under the cluster's lock, so that sightings are in their true order.
+func (c *cluster) readCache(process int, v *view, op Op) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var call history.Call
+	if c.trustCache {
+		call = c.calls.Invoke(process, "get", tla.String(op.Key), history.Null)
+	}
+	revision, key := v.Revision(), strings.TrimPrefix(op.Key, v.prefix)
+	value, found := v.Get(key)
+	if op.Kind == "snapshot" {
+		value, found = v.Snapshot()[key]
+	}
+	if c.trustCache {
+		call.OK(result(value, found))
+	}
+	c.sight(v, Sighting{Key: op.Key, Value: value.Name, AtLeast: revision})
+}
+
+// sight needs the cluster's lock. A closed map promises nothing.
+func (c *cluster) sight(v *view, sighting Sighting) {
+	if sighting.View = v.name; !v.retired {
+		c.record.Sightings = append(c.record.Sightings, sighting)
+	}
+}

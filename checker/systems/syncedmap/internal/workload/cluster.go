@@ -1,0 +1,345 @@
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/history"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
+	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/postgres/backend"
+)
+
+const (
+	heartbeat = 300 * time.Millisecond
+	timeout   = time.Second
+	// patience is how long replicas get to recover once the faults have ended.
+	patience = time.Minute
+)
+
+// An item is a map's value. Its name is unique to one write.
+type item struct {
+	Name    string `json:"name"`
+	Padding string `json:"padding,omitempty"`
+}
+
+// A cluster is one run of a Plan.
+type cluster struct {
+	env   *checker.Env
+	plan  Plan
+	db    backend.Database
+	nodes []*node
+	calls history.Recorder
+	// trustCache records cached reads as if they were linearizable.
+	trustCache bool
+	// pooled sends everything but the listeners through pgbouncer.
+	pooled bool
+
+	mu     sync.Mutex
+	random *rand.Rand
+	record Record
+	lives  int
+}
+
+// A node is a replica, through all its lives.
+type node struct {
+	link    *backend.Link
+	fault   atomic.Value // the kind of the link's fault
+	current atomic.Pointer[life]
+}
+
+type life struct {
+	parent, child *view
+	store         syncstate.StampedStore
+	close         func()
+}
+
+// A view is one map, whose cached reads are judged together.
+type view struct {
+	*syncstate.Map[item]
+	name, prefix string
+	// These two are guarded by the cluster's lock.
+	retired bool
+	mirror  map[string]item
+}
+
+func newCluster(env *checker.Env, plan Plan) *cluster {
+	return &cluster{env: env, plan: plan, random: rand.New(rand.NewPCG(plan.Jitter, 0))}
+}
+
+// during starts the replicas on an empty database, and ends them after the work.
+func (c *cluster) during(work func() error) (err error) {
+	c.db, err = openDatabase(c.env, c.pooled)
+	if err != nil {
+		return err
+	}
+	err = c.bootAll()
+	if err == nil {
+		err = work()
+	}
+	for _, n := range c.nodes {
+		n.current.Load().close()
+		if open := n.link.Listeners.Load(); open != 0 {
+			err = errors.Join(err, fmt.Errorf("a closed bus left %d listener connections open", open))
+		}
+	}
+	time.Sleep(100 * time.Millisecond) // for commits whose callers gave up
+	return errors.Join(err, c.db.Close())
+}
+
+func (c *cluster) bootAll() error {
+	for range c.plan.Replicas {
+		n := c.newNode()
+		if err := c.boot(n); err != nil {
+			return err
+		}
+		c.nodes = append(c.nodes, n)
+	}
+	return nil
+}
+
+func (c *cluster) jitter(limit time.Duration) {
+	c.mu.Lock()
+	delay := time.Duration(c.random.Int64N(int64(limit)))
+	c.mu.Unlock()
+	time.Sleep(delay)
+}
+
+func (c *cluster) newNode() *node {
+	n := &node{link: backend.NewLink(c.db)}
+	n.fault.Store("")
+	n.link.Lag = func() { c.jitter(4 * time.Millisecond) }
+	n.link.On(func(_ context.Context, batch *pgx.Batch, run func() error) error {
+		delay := 3 * time.Millisecond
+		if n.fault.Load() == "slow-calls" {
+			delay *= 10
+		}
+		c.jitter(delay)
+		if n.fault.Load() == "refuse-calls" {
+			return backend.ErrInjected
+		}
+		err := c.runAndLog(batch, run)
+		if c.jitter(delay); n.fault.Load() == "lose-replies" {
+			return backend.ErrInjected
+		}
+		return err
+	})
+	return n
+}
+
+// runAndLog notes what a batch committed, as the database saw it.
+func (c *cluster) runAndLog(batch *pgx.Batch, run func() error) error {
+	commit := backend.WatchCommit(batch)
+	if commit == nil {
+		return run()
+	}
+	var changes []struct {
+		Key   string
+		Value item
+	}
+	if err := json.Unmarshal(fmt.Appendf(nil, "[%s]", commit.Changes), &changes); err != nil {
+		return err
+	}
+	err := run()
+	if err == nil && commit.Revision == 0 {
+		return nil // a conflict, so nothing was written
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, change := range changes {
+		version := Version{Key: change.Key, Value: change.Value.Name, Uncertain: err != nil}
+		if err == nil {
+			version.Revision = commit.Revision - int64(len(changes)-1-i)
+		}
+		c.record.Versions = append(c.record.Versions, version)
+	}
+	return err
+}
+
+// boot starts a new life, and tries again for as long as faults prevent that.
+func (c *cluster) boot(n *node) error {
+	return persist(func() error {
+		l := &life{close: func() {}}
+		if err := c.wire(n, l); err != nil {
+			l.close()
+			return err
+		}
+		n.current.Store(l)
+		return nil
+	})
+}
+
+func (l *life) closeFirst(closeNewest func()) {
+	rest := l.close
+	l.close = sync.OnceFunc(func() { closeNewest(); rest() })
+}
+
+func (c *cluster) wire(n *node, l *life) error {
+	ctx, cancel := context.WithTimeout(c.env.Context, 10*timeout)
+	defer cancel()
+	bus, err := pgbus.Open(ctx, n.link, pgbus.Config{
+		Dial: n.link.Dial, Heartbeat: heartbeat, Timeout: timeout, QueueSize: c.plan.QueueSize, Logger: c.env.Log,
+	})
+	if err != nil {
+		return err
+	}
+	l.closeFirst(bus.Close)
+	config := pgstore.Config{Timeout: timeout}
+	if c.plan.Responses {
+		store, err := pgstore.NewResponseMetadata(ctx, n.link, pgstore.ResponseConfig{Config: config, Logger: c.env.Log})
+		if err != nil {
+			return err
+		}
+		l.store = store
+		l.closeFirst(store.Close)
+	} else if l.store, err = pgstore.New(ctx, n.link, "items", config); err != nil {
+		return err
+	}
+	if l.parent, err = c.startView(ctx, n, l, bus, ""); err != nil {
+		return err
+	}
+	l.child, err = c.startView(ctx, n, l, bus, tenant)
+	return err
+}
+
+func (c *cluster) startView(ctx context.Context, n *node, l *life, bus *pgbus.Bus, tenant string) (*view, error) {
+	c.mu.Lock()
+	c.lives++
+	v := &view{name: fmt.Sprintf("map %d", c.lives), mirror: map[string]item{}}
+	c.mu.Unlock()
+	if tenant != "" {
+		v.prefix = syncstate.TenantKey(tenant, "")
+	}
+	v.Map = syncstate.New(syncstate.Config[item]{
+		Store: revealingStore{l.store}, Bus: bus, Tenant: tenant, Reconcile: -1, Timeout: timeout, Logger: c.env.Log,
+		OnApply: func(event syncstate.Event[item]) {
+			if n.fault.Load() == "slow-subscriber" {
+				c.jitter(50 * time.Millisecond)
+			}
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			if v.mirror[event.Key] = event.Value; event.Deleted {
+				delete(v.mirror, event.Key)
+			}
+			c.record.Sightings = append(c.record.Sightings, Sighting{View: v.name + "'s OnApply", Key: v.prefix + event.Key, Value: event.Value.Name})
+		},
+	})
+	l.closeFirst(func() {
+		c.mu.Lock()
+		v.retired = true
+		c.mu.Unlock()
+		v.Close()
+	})
+	return v, v.Start(ctx)
+}
+
+// revealingStore tells the client the revision that its write was given.
+type revealingStore struct{ syncstate.StampedStore }
+
+type revisionKey struct{}
+
+func (s revealingStore) Commit(ctx context.Context, change syncstate.Change, expected *syncstate.Expectation) (syncstate.Position, error) {
+	at, err := s.StampedStore.Commit(ctx, change, expected)
+	if revision, asked := ctx.Value(revisionKey{}).(*int64); asked {
+		*revision = at.Revision
+	}
+	return at, err
+}
+
+func (c *cluster) injure(fault Fault) error {
+	n := c.nodes[fault.Replica]
+	ctx, cancel := context.WithTimeout(c.env.Context, 10*timeout)
+	defer cancel()
+	heal := func() error { return nil }
+	// A call of the nemesis's own may fail after a restart, which only spares the replica.
+	switch fault.Kind {
+	case "lose-replies", "refuse-calls", "slow-calls", "slow-subscriber":
+		n.fault.Store(fault.Kind)
+		defer n.fault.Store("")
+	case "isolate":
+		n.link.RefuseDials.Store(true)
+		defer n.link.RefuseDials.Store(false)
+		_ = n.link.Terminate(ctx)
+	case "terminate-listener":
+		_ = n.link.Terminate(ctx)
+	case "silence-listener":
+		n.link.Silence()
+	case "garble":
+		_ = pgdb.Exec(ctx, c.db, backend.NotifySQL, "not a message")
+	case "restart-replica":
+		n.current.Load().close()
+		heal = func() error { return c.boot(n) }
+	default:
+		var err error
+		if heal, err = c.env.Inject(fault.Kind); err != nil {
+			return err
+		}
+	}
+	time.Sleep(time.Duration(fault.For) * time.Millisecond)
+	if !slices.Contains(linkFaults, fault.Kind) {
+		// Many of the server's faults end before any timeout unless they are drawn out.
+		time.Sleep(time.Duration(fault.For) * 5 * time.Millisecond)
+	}
+	return heal()
+}
+
+// converged returns an error unless every map is healthy, and it and its events equal the table.
+func (c *cluster) converged() error {
+	ctx, cancel := context.WithTimeout(c.env.Context, timeout)
+	defer cancel()
+	table := map[string]item{}
+	var decodeErr error
+	revision, err := c.nodes[0].current.Load().store.Scan(ctx, "", func(key string, data json.RawMessage) {
+		var value item
+		decodeErr = errors.Join(decodeErr, json.Unmarshal(data, &value))
+		table[key] = value
+	})
+	if err := errors.Join(err, decodeErr); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, n := range c.nodes {
+		for _, v := range []*view{n.current.Load().parent, n.current.Load().child} {
+			want := map[string]item{}
+			for key, value := range table {
+				if own, visible := strings.CutPrefix(key, v.prefix); visible {
+					want[own] = value
+				}
+			}
+			if got := v.Snapshot(); !maps.Equal(got, want) || !maps.Equal(v.mirror, want) || v.Revision() != revision {
+				return fmt.Errorf("%s has %.20v at revision %d, and OnApply has seen %.20v, but the table has %.20v at revision %d",
+					v.name, got, v.Revision(), v.mirror, want, revision)
+			}
+			if err := v.Health(); err != nil {
+				return fmt.Errorf("%s equals the table, but: %w", v.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// persist repeats a check until it passes, and otherwise returns its last error.
+func persist(check func() error) error {
+	deadline := time.Now().Add(patience)
+	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		if err := check(); err == nil || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}

@@ -1,0 +1,197 @@
+// Package crosscheck runs TLC on a system's configurations, and compares its results with our engine's.
+package crosscheck
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/patch"
+	"github.com/lockstep/lockstep/internal/textfile"
+	"github.com/lockstep/lockstep/internal/tlc"
+	"github.com/lockstep/lockstep/model"
+)
+
+// Stage names these checks in a report.
+const Stage verdict.Stage = "crosscheck"
+
+// Case is one configuration to compare.
+type Case struct {
+	checker.Setup
+	// Property, if set, is all that is checked: of several broken ones, the two engines may meet either first.
+	Property string
+}
+
+// Name describes the case.
+func (c Case) Name() string {
+	name := c.Setup.Name()
+	if len(c.Without) > 0 {
+		name += "-without-" + strings.Join(c.Without, "+")
+	}
+	return strings.TrimSuffix(name+"."+c.Property, ".")
+}
+
+// Cases lists every configuration with its safeguards on, and each claim's with its safeguard off and with only its maskers off.
+func Cases(m *checker.Manifest, deep bool) []Case {
+	var cases []Case
+	seen := map[string]bool{}
+	add := func(c Case) {
+		if key := fmt.Sprint(c); !seen[key] {
+			seen[key], cases = true, append(cases, c)
+		}
+	}
+	listed := map[string]bool{}
+	for _, entry := range m.Models {
+		listed[entry.Config] = true
+		if slices.ContainsFunc(entry.Roles, func(role checker.Role) bool {
+			return role == checker.RoleCheck || role == checker.RoleTour && !entry.DeepOnly() || role == checker.RoleDeep && deep
+		}) {
+			add(Case{Setup: entry.Setup})
+		}
+	}
+	for _, stored := range m.StoredTraces() {
+		if stored.Property != "" {
+			add(Case{stored.Setup, stored.Property})
+		}
+		if !listed[stored.Setup.Config] {
+			add(Case{Setup: checker.Setup{Spec: stored.Setup.Spec, Config: stored.Setup.Config}})
+		}
+		if stored.Setup.Without = stored.Maskers; len(stored.Maskers) > 0 {
+			add(Case{stored.Setup, stored.Property})
+		}
+	}
+	return cases
+}
+
+// Run checks one case with both engines. command is a shell command line that
+// starts TLC; it is given "-config FILE SPEC" in a folder of its own.
+func Run(ctx context.Context, s *checker.Suite, c Case, command string) (verdict.Check, error) {
+	start := time.Now()
+	check := verdict.Check{System: s.System.Name, Stage: Stage, Name: c.Name(), Result: verdict.Incomplete}
+	dir, err := os.MkdirTemp("", "lockstep-")
+	if err != nil {
+		return check, err
+	}
+	defer os.RemoveAll(dir)
+	m, err := prepare(s, c, dir)
+	if err != nil {
+		return check, err
+	}
+	cmd := patch.Interruptible(exec.CommandContext(ctx, "sh", "-c", "exec env "+command+` "$@"`, "sh", "-config", configName, path.Base(c.Spec)))
+	cmd.Dir = dir
+	output, _ := cmd.CombinedOutput() // a violation has a status too, so the output decides
+	theirs, err := tlc.Parse(output)
+	if err != nil {
+		return check, cmp.Or(ctx.Err(), fmt.Errorf("%s: running TLC: %w", check.ID(), err))
+	}
+	ours := m.Check(ctx, model.Options{})
+	if theirs.Verdict == model.Invariant && ours.Verdict == model.Property && theirs.Violated == ours.Violated {
+		theirs.Verdict = model.Property // TLC calls a broken []P an invariant
+	}
+	check.Seconds, check.Summary = time.Since(start).Seconds(), summary(ours.Verdict, ours.Violated, ours.Distinct)
+	switch {
+	case ours.Verdict == model.Incomplete || theirs.Verdict == model.Incomplete:
+		check.Cause = fmt.Sprintf("a search was cut short: %v", cmp.Or(ours.Err, fmt.Errorf("TLC: %s", theirs.Message)))
+	case ours.Verdict == model.Error || ours.Verdict != theirs.Verdict || ours.Verdict == model.OK && ours.Distinct != theirs.Distinct:
+		check.Result = verdict.Fail
+		check.Cause = strings.TrimSpace(fmt.Sprintf("we say %s; TLC says %s\n%s", check.Summary, summary(theirs.Verdict, theirs.Violated, theirs.Distinct), theirs.Message))
+	default:
+		check.Result = verdict.Pass
+	}
+	return check, ctx.Err()
+}
+
+func summary(verdict model.Verdict, violated string, states int) string {
+	if verdict == model.OK {
+		return fmt.Sprintf("ok, %d states", states)
+	}
+	return strings.TrimSpace(string(verdict) + " " + violated)
+}
+
+const configName = "crosscheck.cfg"
+
+// prepare writes the spec's folder and the case's configuration into dir, and loads them from there.
+func prepare(s *checker.Suite, c Case, dir string) (*model.Model, error) {
+	files := s.Options.Tree.FS
+	folder, err := fs.Sub(files, path.Dir(c.Spec))
+	if err != nil {
+		return nil, err
+	}
+	modules, _ := fs.Glob(folder, "*.tla") // the pattern is well formed
+	for _, name := range modules {
+		text, err := fs.ReadFile(folder, name)
+		if err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name), text, 0o644)); err != nil {
+			return nil, err
+		}
+	}
+	committed, err := s.Load(c.Setup)
+	if err != nil {
+		return nil, err
+	}
+	text, err := fs.ReadFile(files, c.Config)
+	if err == nil {
+		text, err = textfile.Decode(text)
+	}
+	config := filepath.Join(dir, configName)
+	if err = cmp.Or(err, os.WriteFile(config, []byte(rewrite(string(text), c, s.Manifest.SafeguardNames(), committed)), 0o644)); err != nil {
+		return nil, err
+	}
+	m, err := model.Load(model.Source{Spec: filepath.Join(dir, path.Base(c.Spec)), Config: config})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range s.Manifest.SafeguardNames() {
+		if !m.Constants()[name].Equal(committed.Constants()[name]) {
+			return nil, fmt.Errorf("%s must set %s to TRUE or FALSE, so that it can be switched for TLC", c.Config, name)
+		}
+	}
+	return m, nil
+}
+
+var (
+	comment = regexp.MustCompile(`(?s)"(?:\\.|[^"\\])*"|\\\*[^\n]*|\(\*.*?\*\)`)
+	setting = regexp.MustCompile(`(\w+)\s*=\s*(?:TRUE|FALSE)\b`)
+	keyword = regexp.MustCompile(`\b(?:CONSTANTS?|INIT|NEXT|SPECIFICATION|INVARIANTS?|PROPERTY|PROPERTIES|(?:ACTION_)?CONSTRAINTS?|SYMMETRY|VIEW|ALIAS|POSTCONDITIONS?|CHECK_DEADLOCK)\b`)
+)
+
+// rewrite switches a configuration's safeguards, and keeps only the case's property.
+func rewrite(config string, c Case, safeguards []string, m *model.Model) string {
+	config = comment.ReplaceAllStringFunc(config, func(text string) string {
+		if text[0] == '"' {
+			return text
+		}
+		return " "
+	})
+	config = setting.ReplaceAllStringFunc(config, func(text string) string {
+		if name := setting.FindStringSubmatch(text)[1]; slices.Contains(safeguards, name) {
+			return name + " = " + m.Constants()[name].String()
+		}
+		return text
+	})
+	if c.Property == "" || c.Property == "deadlock" {
+		return config
+	}
+	var kept strings.Builder
+	bodies := keyword.Split(config, -1)[1:]
+	for i, word := range keyword.FindAllString(config, -1) {
+		if !strings.HasPrefix(word, "INVARIANT") && !strings.HasPrefix(word, "PROPERT") && word != "CHECK_DEADLOCK" {
+			kept.WriteString(word + bodies[i])
+		}
+	}
+	section := "PROPERTY"
+	if slices.Contains(m.Invariants(), c.Property) {
+		section = "INVARIANT"
+	}
+	return fmt.Sprintf("%s\n%s %s\nCHECK_DEADLOCK FALSE\n", kept.String(), section, c.Property)
+}
