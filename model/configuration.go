@@ -1,7 +1,6 @@
 package model
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -29,11 +28,15 @@ func (c Configuration) Behaviour() []string {
 // Configuration returns what the configuration says.
 func (m *Model) Configuration() Configuration {
 	p := m.program
+	assigned := map[string]string{}
+	for name, assignment := range p.Assigned {
+		assigned[name] = assignment.Text
+	}
 	return Configuration{
 		Specification: nameOf(p.Spec), Init: nameOf(p.Init), Next: nameOf(p.Next),
 		View: nameOf(p.View), Symmetry: nameOf(p.Symmetry),
 		Constraints: names(p.Constraints), ActionConstraints: names(p.ActionConstraints), Postconditions: names(p.Postconditions),
-		CheckDeadlock: p.CheckDeadlock, Assigned: maps.Clone(p.Assigned),
+		CheckDeadlock: p.CheckDeadlock, Assigned: assigned,
 	}
 }
 

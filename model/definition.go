@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash"
 	"slices"
-	"strings"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -101,14 +100,23 @@ func (m *Model) Asserts() []Assert {
 // Unforeseeable says why a Machine may lack some of the spec's behaviours, or gives "".
 // That a run is none of the machine's then proves nothing.
 func (m *Model) Unforeseeable() string {
-	for _, name := range m.Configuration().Behaviour() {
-		definition, err := m.Definition(name)
-		switch {
-		case err != nil:
-		case definition.ReadsSearch:
-			return name + ` depends on how far a search has come, as TLCGet("level") does`
-		case definition.Random:
+	behaviour := m.Configuration().Behaviour()
+	if why := m.ReadsSearch(behaviour...); why != "" {
+		return why
+	}
+	for _, name := range behaviour {
+		if definition, err := m.Definition(name); err == nil && definition.Random {
 			return name + ` makes a random choice, of which only one outcome was tried: write it with \E`
+		}
+	}
+	return ""
+}
+
+// ReadsSearch says which of some formulas a Machine evaluates as if no search had begun, or gives "".
+func (m *Model) ReadsSearch(formulas ...string) string {
+	for _, name := range formulas {
+		if definition, err := m.Definition(name); err == nil && definition.ReadsSearch {
+			return name + ` depends on how far a search has come, as TLCGet("level") does`
 		}
 	}
 	return ""
@@ -140,12 +148,6 @@ var temporalOps = []ir.Op{ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.
 
 func isRandom(e *ir.Expr) bool { return e.Op == ir.Native && eval.IsRandom(e.Text) }
 
-// searchKeys are those for which TLCGet tells of the search. Any other names a register, or the configuration.
-var searchKeys = []string{
-	"level", "action", "spec", "all", "all:named",
-	"stats", "initial", "distinct", "generated", "queue", "diameter", "duration", "worker", "traces",
-}
-
 func readsSearch(e *ir.Expr) bool {
 	if e.Op == ir.Native && e.Text == "TLC!TLCGet" {
 		return mayBeSearchKey(e.Args[0])
@@ -159,7 +161,7 @@ func mayBeSearchKey(key *ir.Expr) bool {
 		key = key.Def.Body
 	}
 	if key.Op == ir.String {
-		return slices.Contains(searchKeys, key.Text)
+		return eval.IsSearchKey(key.Text)
 	}
 	return key.Op != ir.Int
 }
@@ -187,7 +189,7 @@ func (m *Model) newDigester(opaque ...string) *digester {
 		used: map[*ir.Def]bool{},
 	}
 	for _, constant := range m.program.Constants {
-		if strings.HasPrefix(m.program.Assigned[constant.Name], "=") {
+		if m.program.Assigned[constant.Name].IsValue {
 			d.opaque[constant] = constant.Name
 		}
 	}

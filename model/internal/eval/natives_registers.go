@@ -33,27 +33,55 @@ func tlcSet(c *nativeCall, a operands) value.ID {
 	return value.True
 }
 
-func tlcGet(c *nativeCall, a operands) value.ID {
-	name := ""
-	if a[0].IsString() {
-		name = c.AsString(a[0])
-	}
-	switch name {
-	case "level":
+// statistics are the fields of TLCGet("stats"). Each is a key of TLCGet, too.
+var statistics = map[string]func(*Run) int{
+	"initial":   func(r *Run) int { return r.Stats.Initial },
+	"distinct":  func(r *Run) int { return r.Stats.Distinct },
+	"generated": func(r *Run) int { return r.Stats.Generated },
+	"queue":     func(r *Run) int { return r.Stats.Queued },
+	"diameter":  func(r *Run) int { return r.Stats.Diameter },
+	"traces":    func(r *Run) int { return r.Stats.Traces },
+	"duration":  func(r *Run) int { return int(time.Since(r.started).Seconds()) },
+	"worker":    func(*Run) int { return 0 },
+}
+
+// hasStatistic reports whether a name is among the statistics of this run. Only a simulation has traces.
+func (r *Run) hasStatistic(name string) bool {
+	return statistics[name] != nil && (name != "traces" || r.Simulating)
+}
+
+// searchFacts are the other keys for which TLCGet tells of the search.
+var searchFacts = map[string]func(*nativeCall) value.ID{
+	"level": func(c *nativeCall) value.ID {
 		return value.Index(c.Level + index(c.primed && c.Level > 0)) // the initial predicate is built primed
-	case "all", "all:named":
-		return c.allRegisters(name != "all")
-	case "spec":
+	},
+	"all":       func(c *nativeCall) value.ID { return c.allRegisters(false) },
+	"all:named": func(c *nativeCall) value.ID { return c.allRegisters(true) },
+	"stats":     func(c *nativeCall) value.ID { return c.Import(c.run.statsRecord()) },
+	"spec": func(*nativeCall) value.ID {
 		value.Refusef(`TLCGet("spec") is not supported`)
-	case "action":
+		return value.None
+	},
+	"action": func(c *nativeCall) value.ID {
 		if c.ledBy == nil || c.primed {
 			value.Refusef(`TLCGet("action") is supported only in an ALIAS, without a prime`)
 		}
 		return c.Import(aboutAction(*c.ledBy))
-	case "":
-	default:
-		if known := c.statistic(name); !known.IsZero() {
-			return c.Import(known)
+	},
+}
+
+// IsSearchKey reports whether TLCGet tells of the search for a key. Any other names a register, or the configuration.
+func IsSearchKey(name string) bool { return statistics[name] != nil || searchFacts[name] != nil }
+
+func tlcGet(c *nativeCall, a operands) value.ID {
+	if a[0].IsString() {
+		switch name := c.AsString(a[0]); {
+		case searchFacts[name] != nil:
+			return searchFacts[name](c)
+		case c.run.hasStatistic(name):
+			return c.Int(int64(statistics[name](c.run)))
+		case name == "config":
+			return c.Import(c.run.configRecord())
 		}
 	}
 	id, found := c.run.registers[a[0]]
@@ -63,26 +91,26 @@ func tlcGet(c *nativeCall, a operands) value.ID {
 	return id
 }
 
-func (e *Evaluator) statistic(name string) tla.Value {
-	r := e.run
-	stats := map[string]tla.Value{
-		"initial": tla.Int(r.Stats.Initial), "distinct": tla.Int(r.Stats.Distinct), "generated": tla.Int(r.Stats.Generated), "queue": tla.Int(r.Stats.Queued),
-		"diameter": tla.Int(r.Stats.Diameter), "duration": tla.Int(int(time.Since(r.started).Seconds())), "worker": tla.Int(0),
+func (r *Run) statsRecord() tla.Value {
+	stats := map[string]tla.Value{}
+	for name, count := range statistics {
+		if r.hasStatistic(name) {
+			stats[name] = tla.Int(count(r))
+		}
 	}
+	return tla.Record(stats)
+}
+
+func (r *Run) configRecord() tla.Value {
 	config := map[string]tla.Value{
 		"mode": tla.String("bfs"), "deadlock": tla.Bool(r.Deadlock), "worker": tla.Int(1), "seed": tla.String(tla.Int(r.Seed).String()),
 	}
 	if r.Simulating {
-		stats["traces"] = tla.Int(r.Stats.Traces)
-		config["mode"], config["depth"], config["traces"] = tla.String("simulate"), tla.Int(r.Depth), tla.Int(r.Traces)
+		config["mode"] = tla.String("simulate")
+		config["depth"] = tla.Int(r.Depth)
+		config["traces"] = tla.Int(r.Traces)
 	}
-	switch name {
-	case "stats":
-		return tla.Record(stats)
-	case "config":
-		return tla.Record(config)
-	}
-	return stats[name]
+	return tla.Record(config)
 }
 
 // allRegisters maps each numbered or named register to a sequence of its values,

@@ -34,8 +34,14 @@ type Program struct {
 	Lookup func(name string) (*Def, error)
 	// Definitions names the operators that the root module sees, other than those of built-in modules.
 	Definitions []string
-	// Assigned is what the configuration puts in the place of each name, as "= value" or "<- Name".
-	Assigned map[string]string
+	// Assigned is what the configuration puts in the place of each name.
+	Assigned map[string]Assignment
+}
+
+// Assignment is what a configuration says of one name.
+type Assignment struct {
+	Text    string // such as "= 3" or "<- Other"
+	IsValue bool   // and neither another definition nor a table
 }
 
 // Named is a formula that the configuration names, or an assumption.

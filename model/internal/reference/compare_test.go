@@ -102,7 +102,8 @@ func TestSpecs(t *testing.T) {
 	})
 }
 
-func (o *oracle) requireRight(t *rapid.T, s spec, written style, x expectation, settings []setting) {
+// requireRight checks a spec with each setting, and returns the outcome of the first.
+func (o *oracle) requireRight(t *rapid.T, s spec, written style, x expectation, settings []setting) search.Outcome {
 	analysis := eval.Analyse(load(written.files(s.modules), "Root", written.config(x)))
 	var first search.Outcome
 	for i, setting := range settings {
@@ -114,6 +115,7 @@ func (o *oracle) requireRight(t *rapid.T, s spec, written style, x expectation, 
 			t.Fatalf("%s, %s, with %s: %s\ngot %+v\nwith trace %v", x.config, written.name, setting.name, fault, got, got.Trace)
 		}
 	}
+	return first
 }
 
 // faultOf compares an outcome with the right answer, and with that of the first setting.

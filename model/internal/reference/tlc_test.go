@@ -17,7 +17,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/tlc"
 	"github.com/lockstep/lockstep/model"
-	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/search"
 )
 
@@ -38,9 +37,8 @@ func TestBesideTLC(test *testing.T) {
 		s, o, expectations := drawJudged(t)
 		x := expectations[rapid.Uint32().Draw(t, "check")%uint32(len(expectations))]
 		written := style{name: "for TLC", strict: true}
-		o.requireRight(t, s, written, x, []setting{defaultSetting()})
+		ours := o.requireRight(t, s, written, x, []setting{defaultSetting()})
 		files := written.files(s.modules)
-		ours := defaultSetting().check(t.Context(), eval.Analyse(load(files, "Root", written.config(x))), x.deadlock)
 		files["Root.cfg"] = &fstest.MapFile{Data: fmt.Appendf(nil, "%s%s CHECK_DEADLOCK %s", constants, written.config(x), strings.ToUpper(fmt.Sprint(x.deadlock)))}
 		theirs := runTLC(t, filepath.Join(folder, "run"), files)
 		kind := compareWithTLC(s, x, ours, theirs)

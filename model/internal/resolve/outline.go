@@ -20,8 +20,8 @@ func (r *resolver) definitions() []string {
 
 // assigned writes out a configuration's assignments, whatever their layout. One that
 // is made inside a module, as in Op <- [M] Other, has the name M!Op.
-func assigned(cfg *config.Config) map[string]string {
-	texts := map[string]string{}
+func assigned(cfg *config.Config) map[string]ir.Assignment {
+	all := map[string]ir.Assignment{}
 	for _, a := range cfg.Assignments {
 		name := a.Name.Text
 		if a.Module.Text != "" {
@@ -29,14 +29,14 @@ func assigned(cfg *config.Config) map[string]string {
 		}
 		switch {
 		case a.Value == nil:
-			texts[name] = "<- " + a.Replacement.Text
+			all[name] = ir.Assignment{Text: "<- " + a.Replacement.Text}
 		case a.Args == nil:
-			texts[name] = "= " + valueText(a.Value)
+			all[name] = ir.Assignment{Text: "= " + valueText(a.Value), IsValue: true}
 		default: // a line of a table
-			texts[name] += "(" + listText(a.Args) + ") = " + valueText(a.Value) + " "
+			all[name] = ir.Assignment{Text: all[name].Text + "(" + listText(a.Args) + ") = " + valueText(a.Value) + " "}
 		}
 	}
-	return texts
+	return all
 }
 
 func valueText(value *ir.Expr) string {
