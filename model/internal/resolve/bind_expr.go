@@ -138,6 +138,19 @@ func (b *binder) use(in *scope, e *syntax.Expr, arity int) {
 	if ref.mayBindPrimes() && ref.target != b.defining {
 		b.noteBindsPrimes()
 	}
+	if b.defining != nil && ref.mayReadState() {
+		b.defining.readsState = true
+	}
+}
+
+// mayReadState reports whether a reference may come to a variable, its arguments apart.
+func (ref reference) mayReadState() bool {
+	s := ref.target
+	if s.kind != definition || s.module == nil {
+		return s.kind == variable // a LET counts for the definition that holds it
+	}
+	isUnseen := len(ref.path) > 0 || s.target != nil || s.definition == nil // in an instance, or RECURSIVE
+	return s.readsState || isUnseen && !s.isClosed()
 }
 
 // mayBindPrimes reports whether a reference may come to ENABLED, fairness or \cdot.

@@ -232,7 +232,7 @@ func (r *resolver) onlyRenames(f *frame, s *symbol) bool {
 	}
 	outside := named(f.instance.substitutions[s])
 	isSubmodule := f.instance.module.scope.outer != nil
-	if outside == nil || outside.kind != variable || f.private || isSubmodule {
+	if outside == nil || outside.kind != variable || f.private || isSubmodule || r.replacementReadsState {
 		return false
 	}
 	for other, value := range f.instance.substitutions {

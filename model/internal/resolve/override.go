@@ -80,6 +80,9 @@ func (r *resolver) assign(a config.Assignment) {
 		panic(source.Errorf(a.Replacement.Span, "%s takes %s, but %s takes %d",
 			a.Name.Text, plural.Count(len(s.params), "argument"), a.Replacement.Text, len(o.replacement.target.params)))
 	}
+	if a.Value == nil && o.replacement.mayReadState() {
+		r.replacementReadsState = true
+	}
 	switch len(ref.path) {
 	case 0:
 		r.overrides[s] = o

@@ -56,11 +56,13 @@ type resolver struct {
 	variables map[*symbol]int
 	overrides map[*symbol]*override
 	// prefixed holds the overrides of names such as I!Op.
-	prefixed     map[[2]*symbol]*override
-	levels       map[*ir.Def]level
-	constantUses []constantUse
-	frames       int
-	depth        int
+	prefixed map[[2]*symbol]*override
+	// replacementReadsState is set if the configuration may carry an outer variable into an instance.
+	replacementReadsState bool
+	levels                map[*ir.Def]level
+	constantUses          []constantUse
+	frames                int
+	depth                 int
 }
 
 // Load reads, checks and resolves a model. A fault in it is a *source.Error.

@@ -37,6 +37,7 @@ type symbol struct {
 	definition  *syntax.Definition // nil between RECURSIVE and the definition
 	unfinished  bool               // while its body is being bound
 	bindsPrimes bool               // it may come to ENABLED, fairness or \cdot
+	readsState  bool               // it may come to a variable
 	native      string
 	instance    *instance // of an instanceName
 
