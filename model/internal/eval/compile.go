@@ -2,6 +2,7 @@ package eval
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
@@ -187,5 +188,6 @@ func (e *Evaluator) unassigned(at source.Span, cell int32) {
 	if at.File == nil {
 		at = e.sites[e.at]
 	}
-	failAt(at, "%s is used before it is given a value", e.nextName(cell))
+	// The formula has a meaning. It is only that values are found from left to right.
+	panic(refusal(at, fmt.Errorf("%s is used before it is given a value", e.nextName(cell))))
 }

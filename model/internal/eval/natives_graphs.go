@@ -38,21 +38,31 @@ type graph struct {
 
 // graph reads [node |-> set, edge |-> set]. As in the modules, an edge counts only if it joins nodes.
 func (c *nativeCall) graph(record value.ID, directed bool) graph {
-	g := graph{c.Members(c.field(record, "node")), map[value.ID][]value.ID{}}
+	nodes := c.field(record, "node")
+	g := graph{c.Counted(nodes), map[value.ID][]value.ID{}}
 	for _, edge := range c.Members(c.field(record, "edge")) {
-		var ends []value.ID
-		if directed {
-			ends = c.Sequence(edge)
-		} else {
-			ends = c.Members(edge)
+		ends := c.ends(edge, directed)
+		if len(ends) != 2 || !c.Decide(min(c.Membership(nodes, ends[0]), c.Membership(nodes, ends[1]))) {
+			continue
 		}
-		if len(ends) == 2 && c.Position(g.nodes, ends[0]) >= 0 && c.Position(g.nodes, ends[1]) >= 0 {
-			if g.successors[ends[0]] = append(g.successors[ends[0]], ends[1]); !directed {
-				g.successors[ends[1]] = append(g.successors[ends[1]], ends[0])
-			}
+		g.successors[ends[0]] = append(g.successors[ends[0]], ends[1])
+		if !directed {
+			g.successors[ends[1]] = append(g.successors[ends[1]], ends[0])
 		}
 	}
 	return g
+}
+
+// ends returns what an edge joins. An undirected edge with one member joins it to itself.
+func (c *nativeCall) ends(edge value.ID, directed bool) []value.ID {
+	if directed {
+		return c.Sequence(edge)
+	}
+	members := c.Counted(edge)
+	if len(members) == 1 {
+		return []value.ID{members[0], members[0]}
+	}
+	return members
 }
 
 func (g graph) reach(start value.ID) []value.ID {

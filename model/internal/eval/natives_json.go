@@ -64,6 +64,8 @@ func (c *nativeCall) appendJSON(out []byte, id value.ID) []byte {
 		return strconv.AppendInt(out, c.AsInt(id), 10)
 	case kind == value.KindFunction && !c.IsSequence(id):
 		return c.appendObject(out, c.Members(c.Domain(id)), c.Items(id))
+	case kind == value.KindRule:
+		c.Expect(id, value.KindFunction)
 	case kind == value.KindSet:
 		id = c.Listed(id)
 	case kind != value.KindFunction:

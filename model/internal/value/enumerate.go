@@ -110,7 +110,7 @@ func (h *Heap) Listed(set ID) ID {
 
 func (h *Heap) refuse(set ID, size float64) {
 	if size == infinite {
-		Failf("cannot enumerate the infinite set %s", h.Show(set))
+		Refusef("cannot enumerate the infinite set %s", h.Show(set))
 	}
 	Refusef("cannot enumerate %s: it has %.3g members, and the limit is %d", h.Show(set), size, MaxEnumerated)
 }

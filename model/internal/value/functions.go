@@ -90,6 +90,7 @@ func (h *Heap) Locate(f, key ID) int {
 // MustLocate is Locate for a key that has to be there.
 func (h *Heap) MustLocate(f, key ID) int {
 	if !f.IsFunction() {
+		h.refuseRule(f)
 		Failf("cannot apply %s to %s: it is not a function", h.Show(f), h.Show(key))
 	}
 	i := h.Locate(f, key)
@@ -153,6 +154,7 @@ func (h *Heap) IsSequence(id ID) bool { return id.IsFunction() && h.node(id).abo
 // Sequence returns a sequence's items. Do not modify them.
 func (h *Heap) Sequence(id ID) []ID {
 	if !h.IsSequence(id) {
+		h.refuseRule(id)
 		Failf("expected a sequence, but found %s", h.Show(id))
 	}
 	return h.Items(id)

@@ -144,8 +144,8 @@ func (h *Heap) Expect(id ID, kind Kind) {
 	if h.Kind(id) == kind {
 		return
 	}
-	if kind == KindFunction && h.IsRule(id) {
-		Refusef("cannot list the function %s: its domain is too large", h.Show(id))
+	if kind == KindFunction {
+		h.refuseRule(id)
 	}
 	Failf("expected %s, but found %s", kindNames[kind], h.Show(id))
 }
