@@ -102,6 +102,31 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+func TestSimulationAppliesConstraintsAsASearchDoes(t *testing.T) {
+	const spec = `VARIABLE x
+Init == x = 0
+Next == x' \in {x, (x + 1) % 3}
+Low == x < 2
+StaysLow == x' < 2
+BecomesTwo == x' = 2
+Stays == x' = x
+Asserts == Assert(x < 2, "two")
+StepDivides == 2 \div (2 - x') > 0
+Moves == [][Assert(x' # x, "self-loop")]_x`
+	for checks, verdict := range map[string]model.Verdict{
+		"CONSTRAINT Low _POSSIBLE BecomesTwo":           model.Assumption,
+		"CONSTRAINT Asserts ACTION_CONSTRAINT StaysLow": model.Assertion,
+		"CONSTRAINT Low ACTION_CONSTRAINT StepDivides":  model.Incomplete,
+		"_POSSIBLE Stays": model.Incomplete,
+		"PROPERTY Moves":  model.Assertion,
+	} {
+		options := model.Options{Seed: 1, Simulate: &model.Simulation{Runs: 20, Depth: 10}}
+		if r := load(t, spec, behaviour+checks).Check(t.Context(), options); r.Verdict != verdict {
+			t.Errorf("%s: got %s: %v", checks, r.Verdict, r.Err)
+		}
+	}
+}
+
 func TestAliasAndGraph(t *testing.T) {
 	var graph strings.Builder
 	m := load(t, counter+`I == x # 2

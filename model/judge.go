@@ -18,17 +18,15 @@ func (x *Machine) InBounds(from, to State) (bool, error) {
 	return bound == "" && err == nil, err
 }
 
-// BoundPassed names the first constraint or action constraint that a step does not meet, or gives "".
+// BoundPassed names the first constraint, or else action constraint, that a step does not meet, or gives "".
 func (x *Machine) BoundPassed(from, to State) (name string, err error) {
 	err = x.eval.Try(func() {
 		var passed *eval.Formula
-		if from != to {
-			x.between(from, to)
-			passed = search.FirstBroken(x.plan.ActionConstraints)
-		}
-		if passed == nil {
-			x.at(to)
+		x.at(to)
+		if from == to {
 			passed = search.FirstBroken(x.plan.Constraints)
+		} else {
+			passed = search.BoundPassed(x.eval, x.plan, x.ids(from), x.ids(to), x.eval.Level)
 		}
 		if passed != nil {
 			name = passed.Name

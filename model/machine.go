@@ -86,8 +86,7 @@ func (x *Machine) ids(s State) []value.ID { return x.eval.Items(x.states.tuples[
 func (x *Machine) stateOf(ids []value.ID) State { return State(x.states.of(x.eval.Tuple(ids...))) }
 
 func (x *Machine) at(s State) {
-	copy(x.eval.Current, x.ids(s))
-	x.eval.Level = 1
+	x.eval.At(x.ids(s), 1)
 	x.eval.Reseed(uint64(s))
 }
 

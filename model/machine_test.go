@@ -47,6 +47,22 @@ func TestMachineSteps(t *testing.T) {
 	}
 }
 
+func TestMachineAppliesConstraintsBeforeActionConstraints(t *testing.T) {
+	m := load(t, counter+`Low == x < 2
+Odd == 2 \div (2 - x') = 2`, behaviour+"CONSTRAINT Low ACTION_CONSTRAINT Odd")
+	x := must(m.NewMachine())
+	start := must(x.Init())[0]
+	steps := must(x.Next(start))
+	for i, want := range []string{"", "Low"} {
+		if got, err := x.BoundPassed(start, steps[i].To); got != want || err != nil {
+			t.Errorf("%s: got %q: %v", x.Action(steps[i].Label), got, err)
+		}
+	}
+	if got := must(x.BoundPassed(steps[0].To, start)); got != "Odd" {
+		t.Errorf("the step back: got %q", got)
+	}
+}
+
 func TestMachineJudgesBehaviours(t *testing.T) {
 	x, at := counterMachine(t)
 	watch := must(x.Watch())

@@ -21,6 +21,7 @@ const (
 	isTemporal
 	recurses
 	namesAction // has an opNamed in it
+	asserts     // may reach an Assert
 
 	impure = isRandom | isPrinting | isStateful | isSerial
 )

@@ -130,6 +130,18 @@ func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 	return e
 }
 
+// At puts the evaluator in a state, which ends a behaviour of level states.
+func (e *Evaluator) At(state []value.ID, level int) {
+	copy(e.Current, state)
+	e.Level = level
+}
+
+// Between puts the evaluator on a step. level is that of from.
+func (e *Evaluator) Between(from, to []value.ID, level int) {
+	e.At(from, level)
+	copy(e.Next, to)
+}
+
 // Reseed makes the random choices that follow depend only on the run's seed and on key.
 func (e *Evaluator) Reseed(key uint64) {
 	e.pcg.Seed(e.run.Seed, key)

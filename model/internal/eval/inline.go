@@ -188,7 +188,7 @@ func (e *Evaluator) named(p place, c *call, body *term) *term {
 	switch {
 	case isConstant && !c.def.Nested && body.traits&(isRandom|isPrinting) != 0 && body.traits&(isStateful|isSerial) == 0:
 		t := e.node(opOnce, p, body)
-		t.traits, t.def, t.reads = body.traits&recurses, c.def, nil
+		t.traits, t.def, t.reads = body.traits&(recurses|asserts), c.def, nil
 		return t
 	case isConstant && body.isClosed() && !body.isConstant() && body.def == nil:
 		body.def = c.def

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"errors"
+
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/value"
@@ -66,7 +68,7 @@ func (e *Evaluator) compileLogic(t *term) code {
 	case ir.Equal:
 		return e.compileEqual(t, value.True)
 	case ir.BoxAction:
-		return junction(value.True, e.value(t.args[1]), e.operand(t, 0))
+		return e.compileBoxAction(t)
 	case ir.AngleAction:
 		return junction(value.False, not(e.value(t.args[1])), e.operand(t, 0))
 	}
@@ -75,6 +77,24 @@ func (e *Evaluator) compileLogic(t *term) code {
 		parts[i] = e.operand(t, i)
 	}
 	return junction(value.Bool(t.op == ir.Or), parts...)
+}
+
+// compileBoxAction compiles [A]_v as a condition. If v is unchanged, A's value is not needed, and it may have
+// none. But TLC evaluates A first, so a spec may count on its assertions and on what it does to registers.
+func (e *Evaluator) compileBoxAction(t *term) code {
+	unchanged, action := e.value(t.args[1]), e.operand(t, 0)
+	if t.args[0].traits&(asserts|isSerial) == 0 {
+		return junction(value.True, unchanged, action)
+	}
+	return closure(func() value.ID {
+		if unchanged.get() == value.False {
+			return action.get()
+		}
+		if failed, is := errors.AsType[*AssertionError](e.faultOf(action)); is {
+			panic(failed)
+		}
+		return value.True
+	})
 }
 
 func (e *Evaluator) compileSame(t *term) code {

@@ -19,7 +19,7 @@ func tlcNatives() map[string]native {
 			c.print(c.text(a[0]))
 			return value.True
 		}},
-		"TLC!Assert": {cost: 1, boolean: true, compile: compileAssert},
+		"TLC!Assert": {traits: asserts, cost: 1, boolean: true, compile: compileAssert},
 		"TLC!JavaTime": {traits: isStateful, run: func(c *nativeCall, _ operands) value.ID {
 			return c.Int(time.Now().Unix())
 		}},

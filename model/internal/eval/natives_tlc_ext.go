@@ -44,11 +44,7 @@ func tlcExtNatives() map[string]native {
 func compileAssertError(e *Evaluator, t *term, _ form) code {
 	expression := e.value(t.args[1])
 	return closure(func() value.ID {
-		// A speculation around this must not leave its own faults to be caught here.
-		outer := e.stance
-		e.stance = undecided
-		err := e.attempt(func() { expression.get() })
-		e.stance = outer
+		err := e.faultOf(expression)
 		if refused, is := errors.AsType[*refusalError](err); is {
 			panic(refused)
 		}

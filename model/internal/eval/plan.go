@@ -35,7 +35,7 @@ type Plan struct {
 	Assumptions, Postconditions    []*Formula
 	InitChecks                     []*Formula // hold in initial states
 	StateChecks                    []*Formula // hold in all states
-	StepChecks                     []*Formula // hold on all steps that change the state
+	StepChecks                     []*Formula // hold on all steps
 	Constraints, ActionConstraints []*Formula
 	Symmetry, View, Alias          *Formula
 
@@ -71,6 +71,8 @@ type planner struct {
 	// What the formulas so far do and read:
 	traits traits
 	reads  []int32
+
+	stepsAssert bool // one of the StepChecks may reach an Assert
 }
 
 func (e *Evaluator) newPlanner() *planner {
@@ -84,7 +86,7 @@ func (e *Evaluator) Plan(only []string) (*Plan, error) {
 		return nil, err
 	}
 	p.plan.Serial, p.plan.UsesHistory = p.traits&isSerial != 0, p.traits&isStateful != 0
-	p.plan.SeesStuttering = p.plan.Serial || p.plan.UsesHistory || len(p.plan.ActionConstraints) > 0
+	p.plan.SeesStuttering = p.stepsAssert || p.plan.Serial || p.plan.UsesHistory || len(p.plan.ActionConstraints) > 0
 	return p.plan, nil
 }
 
@@ -271,6 +273,7 @@ func (p *planner) property(n ir.Named) {
 			list, t = &plan.StateChecks, t.args[0]
 		case t.op == ir.Always && t.args[0].bare().op == ir.BoxAction:
 			list, t = &plan.StepChecks, t.args[0]
+			p.stepsAssert = p.stepsAssert || t.traits&asserts != 0
 		default:
 			plan.Liveness = append(plan.Liveness, Liveness{n.Name, p.temporal(t)})
 			continue

@@ -85,6 +85,15 @@ func (e *Evaluator) lazily(recurses bool, work func()) {
 	e.stance = outer
 }
 
+// faultOf evaluates an expression for its fault alone. A speculation around this must not leave its own faults to be caught here.
+func (e *Evaluator) faultOf(expression code) error {
+	outer := e.stance
+	e.stance = undecided
+	err := e.attempt(func() { expression.get() })
+	e.stance = outer
+	return err
+}
+
 // wholeOr compiles a use of f that may need only part of it. use compiles it for f's whole value, and part for all other cases.
 func (e *Evaluator) wholeOr(f *term, use func(whole code) code, part func() code) code {
 	var whole value.ID

@@ -91,7 +91,7 @@ func (w *worker) admit(c *chunk, initial *initialStates) {
 		for i := c.from; i < c.to; i++ {
 			place.last, place.beyond = noParent, initial.at(i)
 			c.generated++
-			w.at(place.beyond, 1)
+			w.At(place.beyond, 1)
 			w.Reseed(uint64(i))
 			if FirstBroken(w.plan.Constraints) == nil {
 				w.offer(c, noParent)
@@ -178,7 +178,7 @@ func (w *worker) checkFresh(c *chunk) {
 	w.guard(c, func(place *failure) *eval.Formula {
 		for number := c.firstNumber; number < c.firstNumber+int(c.fresh.Load()); number++ {
 			place.last = value.ID(number)
-			w.at(s.layout.state(s.states.At(uint32(number))), s.run.Stats.Diameter+1)
+			w.At(s.layout.state(s.states.At(uint32(number))), s.run.Stats.Diameter+1)
 			w.Reseed(uint64(number))
 			if check := FirstBroken(w.plan.StateChecks); check != nil {
 				return check

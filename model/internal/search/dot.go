@@ -32,11 +32,11 @@ func (s *searcher) writeDOT(to io.Writer) error {
 			}
 			line(`  %d [label="%s", peripheries=%d];`, number, dotText.Replace(text), border)
 			w.eachStep(state, levels[number], uint64(number), func(action tla.Action, successor []value.ID) bool {
-				w.between(state, successor, levels[number])
+				w.Between(state, successor, levels[number])
 				if FirstBroken(w.plan.ActionConstraints) != nil {
 					return true
 				}
-				w.at(successor, levels[number]+1)
+				w.At(successor, levels[number]+1)
 				if target, stored := s.seen.numberOf(w); stored {
 					line(`  %d -> %d [label="%s"];`, number, target, dotText.Replace(action.String()))
 				}

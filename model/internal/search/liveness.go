@@ -70,7 +70,7 @@ func (w *worker) evaluateAtoms(c *chunk) {
 		for number := c.from; number < c.to; number++ {
 			state := s.layout.state(s.states.At(uint32(number)))
 			place.last, place.beyond = value.ID(number), nil
-			w.at(state, level)
+			w.At(state, level)
 			clear(w.Next)
 			start := len(edges.stateBits)
 			edges.stateBits = appendBits(edges.stateBits, w.plan.StateAtoms, g.stateAtoms)

@@ -213,7 +213,7 @@ func (w *walker) begin() *failure {
 	first := w.random.IntN(w.initial.count)
 	for i := range w.initial.count {
 		w.push(w.initial.at((first + i) % w.initial.count))
-		w.at(w.walk.states[0], 1)
+		w.At(w.walk.states[0], 1)
 		if check := FirstBroken(slices.Concat(w.plan.StateChecks, w.plan.InitChecks)); check != nil {
 			return broken(check)
 		}
@@ -225,14 +225,15 @@ func (w *walker) begin() *failure {
 	return failed(source.Errorf(w.plan.Constraints[0].Span, noStateInBounds))
 }
 
-// step tries successors at random until one is within the constraints. It
-// draws an action first, so that one with many successors does not crowd out the rest.
+// step tries successors at random until one changes the state and is within the
+// constraints. It draws an action first, so that one with many successors does not crowd out the rest.
 func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Formula) {
 	w.stats.Generated += len(w.actions)
 	var left []int
 	counts := make([]int, len(w.fired))
 	for i, action := range w.actions {
-		if w.fired[action]++; !slices.Equal(w.successor(i), state) {
+		w.fired[action]++
+		if w.plan.SeesStuttering || !slices.Equal(w.successor(i), state) {
 			left = append(left, i)
 			counts[action]++
 		}
@@ -250,7 +251,7 @@ func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Form
 		if check = FirstBroken(w.plan.StateChecks); check == nil {
 			check = brokenStep
 		}
-		if inBounds || check != nil {
+		if check != nil || inBounds && !slices.Equal(w.successor(i), state) {
 			return true, check
 		}
 		w.pop()

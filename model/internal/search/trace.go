@@ -111,7 +111,7 @@ func (w *worker) sameView(a, b []value.ID) bool {
 func (w *worker) eachStep(state []value.ID, level int, seed uint64, yield func(tla.Action, []value.ID) bool) {
 	var actions []tla.Action
 	var successors [][]value.ID
-	w.at(state, level)
+	w.At(state, level)
 	w.Reseed(seed)
 	_ = w.Try(func() {
 		w.plan.Next.Each(func() bool {
@@ -163,7 +163,7 @@ func (w *worker) alias(b behaviour, i int, action tla.Action) (record tla.Value,
 	if i == 0 {
 		action.Name = "Init"
 	}
-	w.between(b.states[i], b.states[following], i+1)
+	w.Between(b.states[i], b.states[following], i+1)
 	w.SetHistory(func() [][]value.ID { return b.states[:i+1] })
 	w.SetAction(&action)
 	defer w.SetAction(nil)

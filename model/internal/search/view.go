@@ -46,7 +46,7 @@ func (w *worker) checkMerged(c *chunk) {
 			}
 			w.Poll()
 			place.last, place.beyond = s.layout.parent(row), merged
-			w.at(merged, level)
+			w.At(merged, level)
 			if check := FirstBroken(w.plan.StateChecks); check != nil {
 				return check
 			}
@@ -111,11 +111,11 @@ func (w *worker) lookAhead(state []value.ID, level int) (o outlook, broken *eval
 	g := w.searcher.graph
 	var possible []int
 	if g != nil {
-		w.at(state, level)
+		w.At(state, level)
 		view := w.plan.View.Value()
 		o.atoms = appendBits(nil, w.plan.StateAtoms, g.stateAtoms)
 		possible = g.appendPossible(nil, o.atoms)
-		w.between(state, state, level)
+		w.Between(state, state, level)
 		o.steps = map[value.ID][][]uint64{view: {appendBits(nil, w.plan.StepAtoms, g.plainSteps)}}
 	}
 	w.generate(state, level, 0)
@@ -126,7 +126,7 @@ func (w *worker) lookAhead(state []value.ID, level int) (o outlook, broken *eval
 		}
 		if g != nil && inBounds {
 			view := w.plan.View.Value()
-			w.between(state, w.successor(i), level)
+			w.Between(state, w.successor(i), level)
 			o.steps[view] = append(o.steps[view], appendBits(nil, w.plan.StepAtoms, possible))
 		}
 	}

@@ -107,24 +107,28 @@ func (w *worker) successor(i int) []value.ID {
 	return w.successors[i*n : (i+1)*n]
 }
 
-// checkStep applies the action properties and the constraints to a step, and leaves its target in Current.
-func (w *worker) checkStep(from, to []value.ID, level int) (inBounds bool, broken *eval.Formula) {
-	plan := w.plan
-	inBounds = true
-	if len(plan.StepChecks)+len(plan.ActionConstraints) > 0 {
-		w.between(from, to, level)
-		inBounds, broken = FirstBroken(plan.ActionConstraints) == nil, FirstBroken(plan.StepChecks)
+// BoundPassed returns the first constraint that the target of a step does not meet, or else the first
+// action constraint that the step does not meet, or nil. The order is TLC's, and decides which errors,
+// effects and witnesses a step has. level is that of from. It leaves the target in Current.
+func BoundPassed(e *eval.Evaluator, plan *eval.Plan, from, to []value.ID, level int) *eval.Formula {
+	e.At(to, level+1)
+	passed := FirstBroken(plan.Constraints)
+	if passed != nil || len(plan.ActionConstraints) == 0 {
+		return passed
 	}
-	w.at(to, level+1)
-	return inBounds && FirstBroken(plan.Constraints) == nil, broken
+	e.Between(from, to, level)
+	passed = FirstBroken(plan.ActionConstraints)
+	e.At(to, level+1)
+	return passed
 }
 
-func (w *worker) at(state []value.ID, level int) {
-	copy(w.Current, state)
-	w.Level = level
-}
-
-func (w *worker) between(from, to []value.ID, level int) {
-	w.at(from, level)
-	copy(w.Next, to)
+// checkStep applies the constraints and the action properties to a step, and leaves its target in Current.
+func (w *worker) checkStep(from, to []value.ID, level int) (inBounds bool, broken *eval.Formula) {
+	inBounds = BoundPassed(w.Evaluator, w.plan, from, to, level) == nil
+	if len(w.plan.StepChecks) > 0 {
+		w.Between(from, to, level)
+		broken = FirstBroken(w.plan.StepChecks)
+		w.At(to, level+1)
+	}
+	return inBounds, broken
 }
