@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/internal/plural"
 )
@@ -22,6 +23,17 @@ const (
 	Incomplete   Verdict = "incomplete"
 )
 
+// Result says whether the verdict is a pass.
+func (v Verdict) Result() verdict.Result {
+	switch v {
+	case Linearizable:
+		return verdict.Pass
+	case Violation:
+		return verdict.Fail
+	}
+	return verdict.Incomplete
+}
+
 // Options limits a check. The time limit is the context's.
 type Options struct {
 	// MaxMemory bounds the whole process's heap, in bytes. If 0, it follows the machine or container.
@@ -29,8 +41,6 @@ type Options struct {
 	// Independent says that each value is [key value], as jepsen.independent writes it.
 	// Each key is then checked on its own, whatever the spec says.
 	Independent bool
-
-	window int // for tests
 }
 
 // Result is a verdict with its reason.
@@ -59,7 +69,7 @@ func (o Options) limits(ctx context.Context) limits {
 func (s *Spec) CheckFile(ctx context.Context, path string, o Options) (Result, error) {
 	h, err := readFile(path, new(o.limits(ctx)))
 	if err != nil {
-		return resultOf(err)
+		return resultOf(ctx, err)
 	}
 	oneLine := len(h) > 1 && h[0].Line == h[len(h)-1].Line
 	if oneLine {
@@ -105,7 +115,7 @@ func (o Options) operations(h History) ([]operation, error) {
 	return h.operations()
 }
 
-func (s *Spec) check(ctx context.Context, operations []operation, o Options) (_ Result, err error) {
+func (s *Spec) check(ctx context.Context, operations []operation, o Options) (Result, error) {
 	searches, certain := partition(operations, s.perKey || o.Independent)
 	if certain == 0 {
 		return Result{Verdict: Incomplete, Empty: true, Explanation: "no operation completed, so there is nothing to check"}, nil
@@ -126,25 +136,21 @@ func (s *Spec) check(ctx context.Context, operations []operation, o Options) (_ 
 		}
 	}()
 	for i := range workers {
-		if workers[i].stepper, err = s.acquire(ctx); err != nil {
-			return resultOf(cmp.Or(stopped(ctx), err))
+		stepper, err := s.acquire(ctx)
+		if err != nil {
+			return resultOf(ctx, err)
 		}
-		workers[i].limits = o.limits(ctx)
+		workers[i] = worker{stepper: stepper, limits: o.limits(ctx)}
 	}
 	if err := workers[0].stepper.findActions(operations); err != nil {
-		return resultOf(cmp.Or(stopped(ctx), err))
+		return resultOf(ctx, err)
 	}
-	tasks := make([]*task, len(searches))
-	for i, search := range searches {
-		search.window = cmp.Or(o.window, defaultWindow)
-		tasks[i] = workers[i%len(workers)].add(search)
-	}
-	failed = runInTurns(workers, tasks)
+	failed = runInTurns(workers, searches)
 	switch {
 	case failed == nil:
 		return Result{Verdict: Linearizable, Explanation: plural.Count(certain, "completed operation") + " on " + plural.Count(len(searches), "object")}, nil
 	case failed.err != nil:
-		result, err := resultOf(cmp.Or(stopped(ctx), failed.err))
+		result, err := resultOf(ctx, failed.err)
 		if err == nil && failed.furthest != nil && failed.furthest.due < len(failed.certain) {
 			stuck := failed.blamed()
 			result.Explanation += fmt.Sprintf("\nno order had been found that gets past line %d, %s", stuck.lastLine(), stuck)
@@ -154,7 +160,9 @@ func (s *Spec) check(ctx context.Context, operations []operation, o Options) (_ 
 	return Result{Verdict: Violation, Explanation: failed.explain(), Line: failed.blamed().lastLine(), failed: failed}, nil
 }
 
-func resultOf(err error) (Result, error) {
+// resultOf turns a limit into a verdict. Once ctx has ended, any error may be its doing.
+func resultOf(ctx context.Context, err error) (Result, error) {
+	err = cmp.Or(stopped(ctx), err)
 	if limit, reached := errors.AsType[*limitError](err); reached {
 		return Result{Verdict: Incomplete, Explanation: limit.reason}, nil
 	}
@@ -165,13 +173,14 @@ func resultOf(err error) (Result, error) {
 func partition(operations []operation, perKey bool) (searches []*search, certain int) {
 	byKey := map[identity]*search{}
 	for i := range operations {
-		op, key := &operations[i], Null
+		op := &operations[i]
 		if op.failed {
 			continue
 		}
 		if op.certain {
 			certain++
 		}
+		key := Null
 		if perKey {
 			key = orNull(op.call.Key)
 		}
@@ -179,7 +188,8 @@ func partition(operations []operation, perKey bool) (searches []*search, certain
 		part := byKey[id]
 		if part == nil {
 			part = &search{key: key}
-			searches, byKey[id] = append(searches, part), part
+			searches = append(searches, part)
+			byKey[id] = part
 		}
 		part.operations = append(part.operations, op)
 	}

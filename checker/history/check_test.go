@@ -170,7 +170,7 @@ func TestAgreesWithPlainPorcupine(t *testing.T) {
 			lies:       rapid.SampledFrom([]float64{0.3, 0}).Draw(t, "lies"),
 		}
 		h := w.record(rapid.Uint64().Draw(t, "seed"))
-		got := check(t, specs[w.spec], h, Options{window: rapid.IntRange(0, 5).Draw(t, "window")})
+		got := check(t, specs[w.spec], h, Options{})
 		want := peerCheck(h)
 		if got.Verdict == Incomplete || want == Incomplete {
 			t.Skip("nothing completed, or the peer gave up")

@@ -90,9 +90,11 @@ func (f *forms) peekForm() (byte, error) {
 			f.skip()
 		case c == "\ufeff"[0] && f.accept("\ufeff"): // where files were joined
 		case c == '#' && f.accept("#_"):
-			if _, err := f.form(false); errors.Is(err, io.EOF) {
+			_, err := f.form(false)
+			if errors.Is(err, io.EOF) {
 				return 0, errors.New("the form after #_ is never closed")
-			} else if err != nil {
+			}
+			if err != nil {
 				return 0, err
 			}
 		default:
@@ -153,7 +155,8 @@ func (f *forms) form(keep bool) (tla.Value, error) {
 func (f *forms) items(closer byte, keep bool) ([]tla.Value, error) {
 	var items []tla.Value
 	for {
-		if closed, err := f.acceptForm(closer); closed || err != nil {
+		closed, err := f.acceptForm(closer)
+		if closed || err != nil {
 			return items, err
 		}
 		item, err := f.form(keep)
@@ -170,9 +173,11 @@ func (f *forms) items(closer byte, keep bool) ([]tla.Value, error) {
 func (f *forms) mapOf(namespace string, keep bool) (tla.Value, error) {
 	var pairs []tla.Pair
 	for {
-		if closed, err := f.acceptForm('}'); err != nil {
+		closed, err := f.acceptForm('}')
+		if err != nil {
 			return tla.Value{}, err
-		} else if closed {
+		}
+		if closed {
 			break
 		}
 		first, _ := f.peek() // acceptForm has seen it
@@ -180,7 +185,8 @@ func (f *forms) mapOf(namespace string, keep bool) (tla.Value, error) {
 		if err != nil {
 			return tla.Value{}, err
 		}
-		if closed, err := f.acceptForm('}'); closed || err != nil {
+		closed, err = f.acceptForm('}')
+		if closed || err != nil {
 			f.refuse(keep, errors.New("a map has a key with no value"))
 			return tla.Value{}, err
 		}
@@ -243,7 +249,8 @@ func (f *forms) dispatch(keep bool) (tla.Value, error) {
 	case tag[0] == '#': // ##Inf, ##-Inf and ##NaN
 		return tla.ModelValue(tag[1:]), nil
 	case tag[0] == ':':
-		if opened, err := f.acceptForm('{'); !opened {
+		opened, err := f.acceptForm('{')
+		if !opened {
 			return tla.Value{}, cmp.Or(err, fmt.Errorf("expected a map after #%s", brief(tag)))
 		}
 		return f.mapOf(strings.TrimLeft(tag, ":"), keep)

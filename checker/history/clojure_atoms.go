@@ -24,7 +24,8 @@ func (f *forms) word() (string, error) {
 		c, err := f.peek()
 		if errors.Is(err, io.EOF) || err == nil && endsWord(c) {
 			return string(f.buffer), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 		f.buffer = append(f.buffer, c)

@@ -89,9 +89,11 @@ func (s *ednScanner) entry() error {
 	if err := s.openMap(); err != nil {
 		return err
 	}
-	s.names, s.values = s.names[:0], s.values[:0]
+	s.names = s.names[:0]
+	s.values = s.values[:0]
 	for {
-		if closed, err := s.acceptForm('}'); closed || err != nil {
+		closed, err := s.acceptForm('}')
+		if closed || err != nil {
 			return err
 		}
 		key, err := s.form(true)

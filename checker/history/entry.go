@@ -47,12 +47,15 @@ func (e entry) event() (event Event, err error) {
 	if err != nil {
 		return event, err
 	}
-	event.Type, event.F = Type(kind.Text()), f.Text()
-	if event.Key, err = e.optional("key"); err != nil {
+	event.Type = Type(kind.Text())
+	event.F = f.Text()
+	event.Key, err = e.optional("key")
+	if err != nil {
 		return event, err
 	}
 	if event.Type == Invoke || event.Type == OK { // the others may hold anything, such as an exception
-		if event.Value, err = e.optional("value"); err != nil {
+		event.Value, err = e.optional("value")
+		if err != nil {
 			return event, err
 		}
 	}

@@ -1,25 +1,14 @@
 package history
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"html"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/anishathalye/porcupine"
 )
 
-const (
-	listed = 8   // operations in each list of an explanation
-	viewed = 100 // operations before a violation in the HTML view
-
-	viewTime = 10 * time.Second
-)
+// listed is how many operations each list of an explanation shows.
+const listed = 8
 
 // blamed is the operation whose completion no order gets past.
 func (s *search) blamed() *operation { return s.certain[s.furthest.due] }
@@ -41,7 +30,8 @@ func (s *search) explain() string {
 			fmt.Fprintf(&out, "  and %d more\n", len(ops)-listed)
 		}
 	}
-	blamed, scope := s.blamed(), ""
+	blamed := s.blamed()
+	scope := ""
 	if !s.key.Equal(Null) {
 		scope = " on the key " + brief(s.key.String())
 	}
@@ -65,7 +55,8 @@ func (s *search) explain() string {
 
 func (o *operation) String() string {
 	text := fmt.Sprintf("process %s: %s", brief(o.call.Process.String()), brief(o.call.F))
-	key, value := orNull(o.call.Key), orNull(o.call.Value)
+	key := orNull(o.call.Key)
+	value := orNull(o.call.Value)
 	if !key.Equal(Null) {
 		text += " [" + brief(key.String()) + "]"
 	}
@@ -93,55 +84,4 @@ func brief(text string) string {
 		}
 		return '\uFFFD'
 	}, text)
-}
-
-// WriteHTML writes porcupine's interactive view of the operations around a
-// violation, as one page. Do not call it concurrently on one result.
-func (r Result) WriteHTML(w io.Writer) error {
-	if r.failed == nil {
-		return errors.New("only a violation has an HTML view")
-	}
-	s := *r.failed
-	start := s.furthest
-	for start.previous != nil && start.due > s.furthest.due-viewed {
-		start = start.previous
-	}
-	operations := s.remaining(start, min(s.furthest.due+listed, len(s.certain)))
-	assignLanes(operations)
-
-	// This repeats a small part of a search that has ended. If time runs out, the page shows the orders found so far.
-	s.tried, s.pause = map[string][]bitset{}, func() {}
-	s.limits = new(Options{}.limits(context.Background()))
-	_, orders := porcupine.CheckOperationsVerbose(porcupineModel(start, s.extend), operations, viewTime)
-	if s.err != nil {
-		return s.err
-	}
-
-	replay := porcupineModel(start, func(from *order, op *operation) *order {
-		return new(from.then(op, s.stepper.steps[stepKey(from.states, op.transition)]))
-	})
-	replay.DescribeOperation = func(input, _ any) string {
-		op := input.(*operation)
-		return fmt.Sprintf("line %d, %s", op.firstLine(), op)
-	}
-	// The page shows an operation as text, but a state as markup.
-	replay.DescribeState = func(state any) string { return html.EscapeString(s.stepper.describe(state.(*order).states)) }
-	return porcupine.Visualize(replay, orders, w)
-}
-
-// assignLanes gives each process a row, and a fresh one after an operation that never ends.
-func assignLanes(operations []porcupine.Operation) {
-	slices.SortFunc(operations, func(a, b porcupine.Operation) int { return int(a.Call - b.Call) })
-	lanes, used := map[identity]int{}, 0
-	for i := range operations {
-		op := operations[i].Input.(*operation)
-		process := identify(op.call.Process)
-		if _, known := lanes[process]; !known {
-			lanes[process] = used
-			used++
-		}
-		if operations[i].ClientId = lanes[process]; !op.certain {
-			delete(lanes, process)
-		}
-	}
 }

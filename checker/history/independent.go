@@ -25,7 +25,8 @@ func (h History) splitKeys() error {
 		if given := orNull(event.Key); !given.Equal(Null) && !given.Equal(key) {
 			return lineError(lineOf(event, i), fmt.Errorf("the field key is %s, but the key in the value is %s", brief(given.String()), brief(key.String())))
 		}
-		event.Key, event.Value = key, value.Items()[1]
+		event.Key = key
+		event.Value = value.Items()[1]
 	}
 	return nil
 }

@@ -33,11 +33,13 @@ func stopped(ctx context.Context) error {
 	return &limitError{"stopped early: " + context.Cause(ctx).Error()}
 }
 
+// poll returns a *limitError once a limit is reached. Reading the heap's size is slow, so it does that only now and then.
 func (l *limits) poll() error {
 	if err := stopped(l.ctx); err != nil {
 		return err
 	}
-	if l.polls++; l.polls%256 != 0 || heapBytes()+l.reserved < l.maxMemory {
+	l.polls++
+	if l.polls%256 != 0 || heapBytes()+l.reserved < l.maxMemory {
 		return nil
 	}
 	// Some of that is garbage. Without room to spare, though, collecting would become the only work.

@@ -18,6 +18,9 @@ type operation struct {
 	twin       *operation // the latest earlier uncertain operation with the same transition
 	transition transitionID
 	hasResult  bool // its action takes the result
+
+	furthest                     *order     // of the orders that end with it
+	previousWaiting, nextWaiting *operation // see waitList
 }
 
 // lineOf falls back on the line that WriteJSON gives the event.
@@ -47,7 +50,8 @@ type identity struct {
 }
 
 func identify(v tla.Value) identity {
-	if v = orNull(v); v.Kind() >= tla.KindSet {
+	v = orNull(v)
+	if v.Kind() >= tla.KindSet {
 		return identity{kind: v.Kind(), text: v.String()}
 	}
 	return identity{v.Kind(), v.Int(), v.Text()}
@@ -83,11 +87,16 @@ func (h History) operations() ([]operation, error) {
 }
 
 func (o *operation) complete(event *Event, index int) error {
-	o.completion, o.end, o.certain, o.failed = event, index, event.Type == OK, event.Type == Fail
+	o.completion = event
+	o.end = index
+	o.certain = event.Type == OK
+	o.failed = event.Type == Fail
 	if event.F != o.call.F {
 		return fmt.Errorf("process %s completes %q, but called %q at line %d", event.Process, event.F, o.call.F, o.firstLine())
 	}
-	if key, called := orNull(event.Key), orNull(o.call.Key); !key.Equal(Null) && !key.Equal(called) {
+	key := orNull(event.Key)
+	called := orNull(o.call.Key)
+	if !key.Equal(Null) && !key.Equal(called) {
 		return fmt.Errorf("process %s completes on the key %s, but called on %s at line %d", event.Process, key, called, o.firstLine())
 	}
 	return nil

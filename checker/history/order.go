@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// order is a sequence of operations that the spec allows, and porcupine's state. It is immutable.
+// order is a sequence of operations that the spec allows. It is immutable.
 type order struct {
 	previous *order
 	last     *operation
@@ -23,13 +23,16 @@ func (o *order) holds(op *operation) bool {
 	return o.used.has(op.rank)
 }
 
+// then returns o followed by op, which leads to states.
 func (o *order) then(op *operation, states setID) order {
 	next := order{previous: o, last: op, states: states, due: o.due, ahead: o.ahead, used: o.used}
 	switch {
 	case !op.certain:
 		next.used = o.used.with(op.rank)
 	case op.rank == o.due:
-		for next.due++; len(next.ahead) > 0 && int(next.ahead[0]) == next.due; next.due++ {
+		next.due++
+		for len(next.ahead) > 0 && int(next.ahead[0]) == next.due {
+			next.due++
 			next.ahead = next.ahead[1:]
 		}
 	default:
@@ -39,23 +42,17 @@ func (o *order) then(op *operation, states setID) order {
 	return next
 }
 
-// statesWithoutLast returns the states before the last operation, if that one may be left out.
-func (o *order) statesWithoutLast() setID {
-	if o.last == nil || o.last.certain {
-		return noStates
-	}
-	return o.previous.states
-}
-
 // appendKey appends what decides how the order can go on, apart from the uncertain operations that it has used.
 func (o *order) appendKey(key []byte) []byte {
-	key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(o.states)), uint64(o.due))
+	key = binary.AppendUvarint(key, uint64(o.states))
+	key = binary.AppendUvarint(key, uint64(o.due))
 	for _, rank := range o.ahead {
 		key = binary.AppendUvarint(key, uint64(int(rank)-o.due))
 	}
 	return key
 }
 
+// bitset is an immutable set of small numbers.
 type bitset []uint64
 
 func (b bitset) has(i int) bool { return i/64 < len(b) && b[i/64]>>(i%64)&1 != 0 }

@@ -60,8 +60,9 @@ func read(r io.Reader, limits *limits) (History, error) {
 			last = append(last, event)
 		}
 		if len(last) == chunkSize {
-			chunks, last = append(chunks, last), make(History, 0, chunkSize)
-			limits.reserved += chunkSize * uint64(unsafe.Sizeof(event))
+			chunks = append(chunks, last)
+			last = make(History, 0, chunkSize)
+			limits.reserved += chunkSize * uint64(unsafe.Sizeof(event)) // for joining the chunks
 		}
 		return limits.poll()
 	})

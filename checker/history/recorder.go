@@ -52,6 +52,7 @@ func (c Call) Info() { c.end(Info, c.start.Value) }
 
 func (c Call) end(outcome Type, value tla.Value) {
 	event := c.start
-	event.Type, event.Value = outcome, orNull(value)
+	event.Type = outcome
+	event.Value = orNull(value)
 	c.recorder.add(event)
 }

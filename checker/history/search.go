@@ -2,53 +2,70 @@ package history
 
 import (
 	"errors"
-	"math"
 	"slices"
-
-	"github.com/anishathalye/porcupine"
 
 	"github.com/lockstep/lockstep/model/tla"
 )
 
+// stepsPerTurn is how long a search runs before the one on the next key gets its turn.
+const stepsPerTurn = 1 << 16
+
 // search looks for an order of the operations on one key, or of all operations.
 //
-// Porcupine does the searching. Left alone it tries every subset of the uncertain
-// operations, so the model that it gets refuses the steps that a shortest order
-// never needs. Once the order holds every certain operation, the rest are taken
-// not to have happened.
+// It is the depth-first search of Wing and Gong: place any waiting operation that was
+// called before the next completion, and go back when none fits. An uncertain operation
+// never completes, so that alone would try every subset of them. extend therefore refuses
+// the steps that a shortest order never needs. Once the order holds every certain
+// operation, the rest are taken not to have happened.
 type search struct {
 	key        tla.Value
 	operations []*operation // by start
 	certain    []*operation // by end
-	uncertain  []*operation // by start
-	earliest   []int        // for each rank, the first of operations that is certain and of that rank or more
 
 	stepper *stepper
 	limits  *limits
-	window  int
-	pause   func() // called every stepsPerTurn steps
-	steps   int
 
-	tried    map[string][]bitset // by order key, the least sets of uncertain operations that have led there
-	scratch  []byte
-	furthest *order
-	err      error
+	current   *order     // nil before the first turn
+	waiting   waitList   // the operations that current lacks
+	candidate *operation // the next of them to try; nil after the last
+	furthest  *order     // the first to hold the most certain operations in a row
+
+	tried   map[string][]bitset // by order key, the least sets of uncertain operations that have led there
+	scratch []byte
+
+	done bool
+	err  error
 }
 
-const (
-	stepsPerTurn = 1 << 16
-	// Porcupine's time and memory grow with the square of a history's length, so it gets this many operations at a time.
-	defaultWindow = 512
-)
+// hasFailed reports whether the search has ended with no order. That proves a violation only if err is nil.
+func (s *search) hasFailed() bool {
+	return s.done && (s.err != nil || s.furthest.due < len(s.certain))
+}
 
-// complete is the state after an order has been found. It allows any step.
-var complete = &order{due: math.MaxInt}
+// takeTurn goes on with the search for a while.
+func (s *search) takeTurn() {
+	if s.current == nil {
+		s.err = s.prepare()
+	}
+	for i := 0; i < stepsPerTurn && !s.done && s.err == nil; i++ {
+		s.move()
+		if i%16 == 0 && !s.done && s.err == nil {
+			s.err = s.limits.poll()
+		}
+	}
+	if s.done || s.err != nil {
+		s.done = true
+		s.tried = nil
+	}
+}
 
 func (s *search) prepare() error {
 	latest := map[transitionID]*operation{}
+	uncertain := 0
 	for _, op := range s.operations {
 		var err error
-		if op.transition, err = s.stepper.transition(op); err != nil {
+		op.transition, err = s.stepper.transition(op)
+		if err != nil {
 			return lineError(op.firstLine(), err)
 		}
 		if err := s.limits.poll(); err != nil {
@@ -58,131 +75,94 @@ func (s *search) prepare() error {
 			s.certain = append(s.certain, op)
 			continue
 		}
-		op.rank, op.twin = len(s.uncertain), latest[op.transition]
-		s.uncertain, latest[op.transition] = append(s.uncertain, op), op
+		op.rank = uncertain
+		uncertain++
+		op.twin = latest[op.transition]
+		latest[op.transition] = op
 	}
 	slices.SortFunc(s.certain, func(a, b *operation) int { return a.end - b.end })
 	for rank, op := range s.certain {
 		op.rank = rank
 	}
-	for i, op := range s.operations {
-		for op.certain && len(s.earliest) <= op.rank {
-			s.earliest = append(s.earliest, i)
-		}
-	}
+	s.waiting.fill(s.operations)
+	s.candidate = s.waiting.first()
+	s.current = &order{states: s.stepper.initial}
+	s.furthest = s.current
+	s.tried = map[string][]bitset{}
 	return nil
 }
 
-// run reports whether there is an order. False means nothing if it sets s.err.
-func (s *search) run() bool {
-	if s.err = s.prepare(); s.err != nil {
-		return false
-	}
-	s.tried, s.furthest = map[string][]bitset{}, &order{states: s.stepper.initial}
-	defer func() { s.tried = nil }()
-	return s.continues(s.furthest)
-}
-
-// continues reports whether the remaining operations can follow start.
-func (s *search) continues(start *order) bool {
-	if start.due == len(s.certain) {
-		return true
-	}
-	goal := min(start.due+s.window, len(s.certain))
-	return porcupine.CheckOperations(porcupineModel(start, func(from *order, op *operation) *order {
-		next := s.extend(from, op)
-		switch {
-		case next == nil || next.due < goal:
-			return next
-		case s.continues(next):
-			return complete
-		}
-		return nil
-	}), s.remaining(start, goal))
-}
-
-// remaining lists the operations that may follow start before it holds all ranks below goal.
-func (s *search) remaining(start *order, goal int) []porcupine.Operation {
-	horizon := s.certain[goal-1].end
-	list := make([]porcupine.Operation, 0, goal-start.due)
-	add := func(ops []*operation, certain bool) {
-		for _, op := range ops {
-			if op.start > horizon {
-				return
-			}
-			if op.certain == certain && !start.holds(op) {
-				end := horizon + 1
-				if certain {
-					end = op.end
-				}
-				list = append(list, porcupine.Operation{Input: op, Call: int64(op.start), Return: int64(end)})
-			}
-		}
-	}
-	add(s.uncertain, false)
-	add(s.operations[s.earliest[start.due]:], true)
-	return list
-}
-
-func porcupineModel(start *order, extend func(*order, *operation) *order) porcupine.Model {
-	return porcupine.Model{
-		Init: func() any { return start },
-		Step: func(state, input, _ any) (bool, any) {
-			next := state.(*order)
-			if next != complete {
-				next = extend(next, input.(*operation))
-			}
-			return next != nil, next
-		},
-		Equal: func(a, b any) bool { return a.(*order).fingerprint() == b.(*order).fingerprint() },
-		Hash:  func(state any) uint64 { return state.(*order).fingerprint() },
+// move tries one candidate, or takes back the last operation if none is left.
+func (s *search) move() {
+	switch {
+	case s.current.due == len(s.certain):
+		s.done = true
+	case s.candidate != nil && s.candidate.start < s.certain[s.current.due].end:
+		s.try(s.candidate)
+	case s.current.previous == nil:
+		s.done = true
+	default:
+		last := s.current.last
+		s.waiting.putBack(last)
+		s.current = s.current.previous
+		s.candidate = last.nextWaiting
 	}
 }
 
-// fingerprint tells apart, exactly, orders that hold the same operations and can go on differently.
-func (o *order) fingerprint() uint64 { return uint64(o.statesWithoutLast())<<32 | uint64(o.states) }
-
-// extend returns from followed by op, or nil if the spec forbids that or it is not worth trying.
-func (s *search) extend(from *order, op *operation) *order {
-	if s.steps++; s.steps%stepsPerTurn == 0 && s.err == nil {
-		s.pause()
+func (s *search) try(op *operation) {
+	next := s.extend(s.current, op)
+	if next == nil {
+		s.candidate = op.nextWaiting
+		return
 	}
-	if s.steps%16 == 0 && s.err == nil {
-		s.err = s.limits.poll()
-	}
-	if op.twin != nil && !from.holds(op.twin) { // the earlier twin can stand wherever this one can
-		return nil
-	}
-	states := s.step(from.states, op)
-	if states == noStates || !op.certain && states == from.states {
-		return nil
-	}
-	if without := from.statesWithoutLast(); without != noStates && s.step(without, op) == states {
-		return nil // the uncertain operation before this one made no difference
-	}
-	candidate := from.then(op, states)
-	if op.certain && !s.isNew(&candidate) {
-		return nil
-	}
-	next := new(candidate)
+	s.waiting.remove(op)
+	s.current = next
+	s.candidate = s.waiting.first()
 	if next.due > s.furthest.due {
 		s.furthest = next
 	}
-	return next
+	if op.furthest == nil || next.due > op.furthest.due {
+		op.furthest = next
+	}
 }
 
-func (s *search) step(from setID, op *operation) setID {
-	if s.err != nil {
-		return noStates
+// extend returns from followed by op, or nil if the spec forbids that or it is not worth trying.
+func (s *search) extend(from *order, op *operation) *order {
+	if op.twin != nil && !from.holds(op.twin) {
+		return nil // the earlier twin can stand wherever this one can
 	}
-	to, err := s.stepper.step(from, op.transition, s.limits.poll)
-	if s.err = err; err != nil && !errors.As(err, new(*limitError)) {
+	states := s.step(from.states, op)
+	if states == noStates {
+		return nil
+	}
+	if !op.certain && states == from.states {
+		return nil // it makes no difference, and need not have happened
+	}
+	if from.last != nil && !from.last.certain && s.step(from.previous.states, op) == states {
+		return nil // the same goes for the uncertain operation before this one
+	}
+	next := from.then(op, states)
+	if !s.isNew(&next) {
+		return nil
+	}
+	return new(next)
+}
+
+// step returns the states that op leads to. After an error there are none.
+func (s *search) step(from setID, op *operation) setID {
+	to, err := s.stepper.step(from, op.transition, s.limits)
+	if err == nil {
+		return to
+	}
+	s.err = err
+	if !errors.As(err, new(*limitError)) {
 		s.err = lineError(op.firstLine(), err)
 	}
-	return to
+	return noStates
 }
 
-// isNew reports whether no order tried before got as far with only some of o's uncertain operations.
+// isNew reports whether no order tried before got as far with only some of o's uncertain
+// operations. Such an order still has the others to spare, so it can do all that o can.
 func (s *search) isNew(o *order) bool {
 	s.scratch = o.appendKey(s.scratch[:0])
 	tried := s.tried[string(s.scratch)]
@@ -191,4 +171,33 @@ func (s *search) isNew(o *order) bool {
 	}
 	s.tried[string(s.scratch)] = append(slices.DeleteFunc(tried, o.used.within), o.used)
 	return true
+}
+
+// waitList links operations in the order of their calls. One that is removed keeps
+// its own links, so operations can be put back in the reverse order of their removal.
+type waitList struct{ head operation }
+
+func (l *waitList) fill(operations []*operation) {
+	last := &l.head
+	for _, op := range operations {
+		last.nextWaiting = op
+		op.previousWaiting = last
+		last = op
+	}
+}
+
+func (l *waitList) first() *operation { return l.head.nextWaiting }
+
+func (l *waitList) remove(op *operation) {
+	op.previousWaiting.nextWaiting = op.nextWaiting
+	if op.nextWaiting != nil {
+		op.nextWaiting.previousWaiting = op.previousWaiting
+	}
+}
+
+func (l *waitList) putBack(op *operation) {
+	op.previousWaiting.nextWaiting = op
+	if op.nextWaiting != nil {
+		op.nextWaiting.previousWaiting = op
+	}
 }

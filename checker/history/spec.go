@@ -112,7 +112,8 @@ func (s *Spec) adapt(v tla.Value) tla.Value {
 }
 
 func (s *Spec) acquire(ctx context.Context) (*stepper, error) {
-	if idle, ok := s.idle.Get().(*stepper); ok {
+	idle, ok := s.idle.Get().(*stepper)
+	if ok {
 		idle.detach = idle.machine.StopWith(ctx)
 		return idle, nil
 	}

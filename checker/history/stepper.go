@@ -52,12 +52,18 @@ func newStepper(ctx context.Context, s *Spec) (*stepper, error) {
 		return nil, err
 	}
 	x := &stepper{
-		spec: s, machine: machine, detach: machine.StopWith(ctx),
-		actions: map[actionKey]*model.Operator{}, transitionIDs: map[transition]transitionID{},
-		sets: [][]model.State{noStates: nil}, setIDs: map[string]setID{"": noStates}, steps: map[uint64]setID{},
+		spec:          s,
+		machine:       machine,
+		detach:        machine.StopWith(ctx),
+		actions:       map[actionKey]*model.Operator{},
+		transitionIDs: map[transition]transitionID{},
+		sets:          [][]model.State{noStates: nil},
+		setIDs:        map[string]setID{"": noStates},
+		steps:         map[uint64]setID{},
 	}
 	states, err := machine.Init()
-	if x.initial = x.intern(states); err == nil && x.initial == noStates {
+	x.initial = x.intern(states)
+	if err == nil && x.initial == noStates {
 		err = fmt.Errorf("%s has no initial state", s.model.Name())
 	}
 	if err != nil {
@@ -67,6 +73,7 @@ func newStepper(ctx context.Context, s *Spec) (*stepper, error) {
 	return x, nil
 }
 
+// bytes estimates the memory that the stepper holds.
 func (x *stepper) bytes() int {
 	return x.machine.Bytes() + 64*(len(x.transitions)+len(x.sets)) + 32*len(x.steps)
 }
@@ -111,7 +118,8 @@ func (x *stepper) action(f string, certain bool) (*model.Operator, error) {
 	}
 	allowed := parameters[:]
 	if !certain && slices.Contains(action.Params, "result") {
-		if action, err = x.machine.Operator(name + "Unknown"); err != nil {
+		action, err = x.machine.Operator(name + "Unknown")
+		if err != nil {
 			return nil, fmt.Errorf("the result of this %s is unknown, so %s needs an action %sUnknown without that parameter", f, x.spec.model.Name(), name)
 		}
 		allowed = allowed[:len(allowed)-1]
@@ -145,30 +153,30 @@ func (x *stepper) transition(o *operation) (transitionID, error) {
 	o.hasResult = slices.Contains(action.Params, "result")
 	t := transition{action: action}
 	for i, parameter := range action.Params {
-		if t.args[i], err = x.machine.Intern(x.spec.adapt(o.argument(parameter))); err != nil {
+		t.args[i], err = x.machine.Intern(x.spec.adapt(o.argument(parameter)))
+		if err != nil {
 			return 0, err
 		}
 	}
 	id, known := x.transitionIDs[t]
 	if !known {
 		id = transitionID(len(x.transitions))
-		x.transitions, x.transitionIDs[t] = append(x.transitions, t), id
+		x.transitions = append(x.transitions, t)
+		x.transitionIDs[t] = id
 	}
 	return id, nil
 }
 
-func stepKey(from setID, id transitionID) uint64 { return uint64(from)<<32 | uint64(id) }
-
 // step returns the states that a transition leads to. It polls before each evaluation, which may be slow.
-func (x *stepper) step(from setID, id transitionID, poll func() error) (setID, error) {
-	key := stepKey(from, id)
+func (x *stepper) step(from setID, id transitionID, limits *limits) (setID, error) {
+	key := uint64(from)<<32 | uint64(id)
 	if to, known := x.steps[key]; known {
 		return to, nil
 	}
 	t := &x.transitions[id]
 	var states []model.State
 	for _, state := range x.sets[from] {
-		if err := poll(); err != nil {
+		if err := limits.poll(); err != nil {
 			return noStates, err
 		}
 		next, err := t.action.Next(state, t.args[:len(t.action.Params)]...)
@@ -192,7 +200,8 @@ func (x *stepper) intern(states []model.State) setID {
 	id, known := x.setIDs[string(key)]
 	if !known {
 		id = setID(len(x.sets))
-		x.sets, x.setIDs[string(key)] = append(x.sets, states), id
+		x.sets = append(x.sets, states)
+		x.setIDs[string(key)] = id
 	}
 	return id
 }

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +47,8 @@ func (s *Spec) usageOf(ctx context.Context, operations []operation) (usage, erro
 
 func (u *usage) add(op *operation, parameters []string) {
 	takes := func(name string) bool { return slices.Contains(parameters, name) }
-	value, answer := orNull(op.call.Value), Null
+	value := orNull(op.call.Value)
+	answer := Null
 	if op.certain {
 		answer = orNull(op.completion.Value)
 	}
@@ -81,7 +81,7 @@ func (s *Spec) checkSaved(ctx context.Context, h History, o Options) (Result, er
 	}
 	u, err := s.usageOf(ctx, operations)
 	if err != nil {
-		return resultOf(cmp.Or(stopped(ctx), err))
+		return resultOf(ctx, err)
 	}
 	keyed := !o.Independent && mayHoldKeys(operations)
 	switch {
