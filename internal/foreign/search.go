@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -91,27 +92,5 @@ func distance(goal itf.JSON, v tla.Value) int {
 	if goal.IsZero() || goal.Matches(v) {
 		return 0
 	}
-	return max(1, differingParts(goal.Value(v), v))
-}
-
-func differingParts(a, b tla.Value) (parts int) {
-	if a.Equal(b) {
-		return 0
-	}
-	if a.Kind() == tla.KindInt && b.Kind() == tla.KindInt {
-		return min(max(a.Int()-b.Int(), b.Int()-a.Int(), 1), 100)
-	}
-	for _, member := range a.Members() {
-		if !b.Has(member) {
-			parts++
-		} else {
-			parts += differingParts(a.At(member), b.At(member))
-		}
-	}
-	for _, member := range b.Members() {
-		if !a.Has(member) {
-			parts++
-		}
-	}
-	return max(parts, 1)
+	return max(1, diff.Distance(goal.Value(v), v))
 }

@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -14,11 +15,8 @@ type Observation struct {
 	Matches func(variable string, model tla.Value) bool
 }
 
-// Difference is a part of a state, such as flag[n1], with its two values.
-type Difference struct {
-	Path     string
-	Old, New tla.Value
-}
+// Difference is a part of a state with its two values.
+type Difference = diff.Difference
 
 func (g *Graph) fits(n *Node, o Observation) bool {
 	return g.Agrees(n, o) && len(g.Unexpected(n, o)) == 0
@@ -41,17 +39,15 @@ func (g *Graph) Agrees(n *Node, o Observation) bool {
 
 // isWhole reports whether an observation leaves nothing of a state unknown.
 func (o Observation) isWhole(variables []string) bool {
-	return !slices.ContainsFunc(variables, func(name string) bool { return hasGap(o.State[name]) })
+	return !slices.ContainsFunc(variables, func(name string) bool { return diff.HasGap(o.State[name]) })
 }
-
-func hasGap(v tla.Value) bool { return v.IsZero() || slices.ContainsFunc(v.Items(), hasGap) }
 
 func (o Observation) agrees(variable string, model tla.Value) bool {
 	observed, named := o.State[variable]
 	if named && o.Matches != nil {
 		return o.Matches(variable, model)
 	}
-	return covers(observed, model)
+	return diff.Covers(observed, model)
 }
 
 // Mismatches lists where an observation (New) differs from a state (Old).
@@ -59,7 +55,8 @@ func (g *Graph) Mismatches(n *Node, o Observation) []Difference {
 	var found []Difference
 	for i, value := range g.valuesOf(n) {
 		if name := g.Variables[i]; !o.agrees(name, *value) {
-			found = appendDifferences(found, name, *value, o.State[name])
+			whole := diff.Difference{Path: name, Old: *value, New: o.State[name]}
+			found = append(found, whole.Narrow()...)
 		}
 	}
 	return found
@@ -76,79 +73,18 @@ func (g *Graph) Unexpected(n *Node, o Observation) []tla.Action {
 	return found
 }
 
-// Changes lists the parts that differ between two states, of which either may be partial.
-func Changes(variables []string, before, after tla.State) []Difference {
-	var found []Difference
-	for _, name := range variables {
-		if !before[name].IsZero() && !covers(after[name], before[name]) {
-			found = appendDifferences(found, name, before[name], after[name])
-		}
-	}
-	return found
-}
+// Changes is diff.Changes.
+var Changes = diff.Changes
 
-// Overlay returns base, with whatever an observation knows in place of its own.
-func Overlay(base, observed tla.State) tla.State {
-	merged := tla.State{}
-	for name, value := range base {
-		merged[name] = overlay(value, observed[name])
-	}
-	return merged
-}
+// Overlay is diff.Overlay.
+var Overlay = diff.Overlay
 
-// Known reports whether a value says anything.
-func Known(v tla.Value) bool {
-	return !v.IsZero() && (len(v.Items()) == 0 || slices.ContainsFunc(v.Items(), Known))
-}
-
-func overlay(base, observed tla.Value) tla.Value {
-	switch {
-	case observed.IsZero():
-		return base
-	case observed.Kind() != tla.KindFunction:
-		return observed
-	}
-	var pairs []tla.Pair
-	for key, item := range observed.Pairs() {
-		pairs = append(pairs, tla.Pair{Key: key, Value: overlay(base.At(key), item)})
-	}
-	return tla.Function(pairs...)
-}
-
-func covers(observed, model tla.Value) bool {
-	if observed.Kind() != tla.KindFunction {
-		return observed.IsZero() || observed.Equal(model)
-	}
-	return sameDomain(observed, model) && slices.EqualFunc(observed.Items(), model.Items(), covers)
-}
-
-func sameDomain(a, b tla.Value) bool {
-	return a.Kind() == tla.KindFunction && b.Kind() == tla.KindFunction && slices.EqualFunc(a.Members(), b.Members(), tla.Value.Equal)
-}
-
-func appendDifferences(found []Difference, path string, before, after tla.Value) []Difference {
-	had := len(found)
-	if sameDomain(before, after) {
-		for key, item := range before.Pairs() {
-			if covers(after.At(key), item) {
-				continue
-			}
-			selector := "[" + key.String() + "]"
-			if before.IsRecord() {
-				selector = "." + key.Text()
-			}
-			found = appendDifferences(found, path+selector, item, after.At(key))
-		}
-	}
-	if len(found) == had {
-		found = append(found, Difference{path, before, after})
-	}
-	return found
-}
+// Known is diff.Known.
+var Known = diff.Known
 
 // completes reports whether an action has a partial one's name and arguments.
 func completes(action, partial tla.Action) bool {
 	return action.Name == partial.Name && !slices.ContainsFunc(partial.Args, func(arg tla.Arg) bool {
-		return !covers(arg.Value, action.Arg(arg.Name))
+		return !diff.Covers(arg.Value, action.Arg(arg.Name))
 	})
 }

@@ -1,0 +1,155 @@
+// Package diff compares TLA+ values part by part: what changed between two states,
+// and where an observation of the code differs from a state of the model.
+//
+// An observation may be partial. A zero Value in it, at any depth of functions, is unknown, and matches anything.
+package diff
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// Covers reports whether an observation agrees with a value wherever it is known.
+func Covers(observed, value tla.Value) bool {
+	if observed.Kind() != tla.KindFunction {
+		return observed.IsZero() || observed.Equal(value)
+	}
+	return SameDomain(observed, value) && slices.EqualFunc(observed.Items(), value.Items(), Covers)
+}
+
+// SameDomain reports whether two values are functions on one set.
+func SameDomain(a, b tla.Value) bool {
+	return a.Kind() == tla.KindFunction && b.Kind() == tla.KindFunction && slices.EqualFunc(a.Members(), b.Members(), tla.Value.Equal)
+}
+
+// Known reports whether an observation says anything.
+func Known(observed tla.Value) bool {
+	return !observed.IsZero() && (len(observed.Items()) == 0 || slices.ContainsFunc(observed.Items(), Known))
+}
+
+// HasGap reports whether an observation leaves anything unknown.
+func HasGap(observed tla.Value) bool {
+	return observed.IsZero() || slices.ContainsFunc(observed.Items(), HasGap)
+}
+
+// Overlay returns base, with whatever an observation knows in place of its own.
+func Overlay(base, observed tla.State) tla.State {
+	merged := tla.State{}
+	for name, value := range base {
+		merged[name] = overlay(value, observed[name])
+	}
+	return merged
+}
+
+func overlay(base, observed tla.Value) tla.Value {
+	switch {
+	case observed.IsZero():
+		return base
+	case observed.Kind() != tla.KindFunction:
+		return observed
+	}
+	var pairs []tla.Pair
+	for key, item := range observed.Pairs() {
+		pairs = append(pairs, tla.Pair{Key: key, Value: overlay(base.At(key), item)})
+	}
+	return tla.Function(pairs...)
+}
+
+// Difference is a part of a state, such as flag[n1], with its two values. New may be partial.
+type Difference struct {
+	Path     string
+	Old, New tla.Value
+}
+
+// Changes lists the smallest parts that differ between two states, of which either may be partial.
+func Changes(variables []string, before, after tla.State) []Difference {
+	var found []Difference
+	for _, name := range variables {
+		d := Difference{name, before[name], after[name]}
+		if !d.Old.IsZero() && d.Differs() {
+			found = append(found, d.Narrow()...)
+		}
+	}
+	return found
+}
+
+// Differs reports whether New is known to differ from Old.
+func (d Difference) Differs() bool { return !Covers(d.New, d.Old) }
+
+// Narrow returns the smallest parts that differ, or d itself if none of its points does.
+func (d Difference) Narrow() []Difference {
+	var found []Difference
+	for _, point := range d.Points() {
+		if point.Differs() {
+			found = append(found, point.Narrow()...)
+		}
+	}
+	if found == nil {
+		return []Difference{d}
+	}
+	return found
+}
+
+var fieldName = regexp.MustCompile(`^\w*[A-Za-z]\w*$`)
+
+// Points splits a function into all its points, changed or not. It returns nil
+// unless Old is a function, and New is one on the same set or is unknown.
+func (d Difference) Points() []Difference {
+	if !d.New.IsZero() && !SameDomain(d.Old, d.New) {
+		return nil
+	}
+	var points []Difference
+	for key, item := range d.Old.Pairs() {
+		selector := "[" + key.String() + "]"
+		if key.Kind() == tla.KindString && fieldName.MatchString(key.Text()) {
+			selector = "." + key.Text()
+		}
+		points = append(points, Difference{d.Path + selector, item, d.New.At(key)})
+	}
+	return points
+}
+
+// GainedAndLost returns what joined and left a set, or a sequence that is used as a queue. For other values, both are empty.
+func (d Difference) GainedAndLost() (gained, lost tla.Value) {
+	if d.Old.Kind() == tla.KindSet && d.New.Kind() == tla.KindSet {
+		return tla.Set(membersOnlyOf(d.New, d.Old)...), tla.Set(membersOnlyOf(d.Old, d.New)...)
+	}
+	if !d.Old.IsSeq() || !d.New.IsSeq() {
+		return tla.Value{}, tla.Value{}
+	}
+	// Find the longest end of the old queue that starts the new one.
+	before := d.Old.Items()
+	after := d.New.Items()
+	for kept := min(len(before), len(after)); kept > 0; kept-- {
+		left := len(before) - kept
+		if slices.EqualFunc(before[left:], after[:kept], tla.Value.Equal) {
+			return tla.Seq(after[kept:]...), tla.Seq(before[:left]...)
+		}
+	}
+	return tla.Value{}, tla.Value{}
+}
+
+// membersOnlyOf returns the members of a set, or the keys of a function, that other lacks.
+func membersOnlyOf(v, other tla.Value) []tla.Value {
+	return slices.DeleteFunc(slices.Clone(v.Members()), other.Has)
+}
+
+// Distance estimates how many steps lie between two whole values. It is 0 just if they are equal.
+func Distance(a, b tla.Value) int {
+	const farthestInteger = 100 // so that one large number does not outweigh all else
+	if a.Equal(b) {
+		return 0
+	}
+	if a.Kind() == tla.KindInt && b.Kind() == tla.KindInt {
+		return min(max(a.Int()-b.Int(), b.Int()-a.Int(), 1), farthestInteger)
+	}
+	parts := len(membersOnlyOf(a, b)) + len(membersOnlyOf(b, a))
+	for _, key := range a.Members() {
+		if b.Has(key) {
+			parts += Distance(a.At(key), b.At(key))
+		}
+	}
+	return max(parts, 1)
+}
