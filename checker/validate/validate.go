@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -42,6 +43,17 @@ const (
 	Invariant  Verdict = "invariant"  // all that fit break an invariant or another safety property
 	Incomplete Verdict = "incomplete" // the log says nothing, or a limit was reached
 )
+
+// Result says whether the verdict is a pass.
+func (v Verdict) Result() verdict.Result {
+	switch v {
+	case Conforms:
+		return verdict.Pass
+	case Diverged, Invariant:
+		return verdict.Fail
+	}
+	return verdict.Incomplete
+}
 
 // Result is a verdict and its grounds.
 type Result struct {

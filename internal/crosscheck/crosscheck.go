@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -139,12 +138,12 @@ func prepare(s *checker.Suite, c Case, dir string) (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := fs.ReadFile(files, c.Config)
-	if err == nil {
-		text, err = textfile.Decode(text)
+	text, err := configFor(c, s, committed)
+	if err != nil {
+		return nil, err
 	}
 	config := filepath.Join(dir, configName)
-	if err = cmp.Or(err, os.WriteFile(config, []byte(rewrite(string(text), c, s.Manifest.SafeguardNames(), committed)), 0o644)); err != nil {
+	if err := os.WriteFile(config, []byte(text), 0o644); err != nil {
 		return nil, err
 	}
 	m, err := model.Load(model.Source{Spec: filepath.Join(dir, path.Base(c.Spec)), Config: config})
@@ -159,39 +158,27 @@ func prepare(s *checker.Suite, c Case, dir string) (*model.Model, error) {
 	return m, nil
 }
 
-var (
-	comment = regexp.MustCompile(`(?s)"(?:\\.|[^"\\])*"|\\\*[^\n]*|\(\*.*?\*\)`)
-	setting = regexp.MustCompile(`(\w+)\s*=\s*(?:TRUE|FALSE)\b`)
-	keyword = regexp.MustCompile(`\b(?:CONSTANTS?|INIT|NEXT|SPECIFICATION|INVARIANTS?|PROPERTY|PROPERTIES|(?:ACTION_)?CONSTRAINTS?|SYMMETRY|VIEW|ALIAS|POSTCONDITIONS?|CHECK_DEADLOCK)\b`)
-)
-
-// rewrite switches a configuration's safeguards, and keeps only the case's property.
-func rewrite(config string, c Case, safeguards []string, m *model.Model) string {
-	config = comment.ReplaceAllStringFunc(config, func(text string) string {
-		if text[0] == '"' {
-			return text
-		}
-		return " "
-	})
-	config = setting.ReplaceAllStringFunc(config, func(text string) string {
-		if name := setting.FindStringSubmatch(text)[1]; slices.Contains(safeguards, name) {
-			return name + " = " + m.Constants()[name].String()
-		}
-		return text
-	})
-	if c.Property == "" || c.Property == "deadlock" {
-		return config
+// configFor returns the case's configuration with the safeguards as m has them, and with only the case's property.
+func configFor(c Case, s *checker.Suite, m *model.Model) (string, error) {
+	text, err := fs.ReadFile(s.Options.Tree.FS, c.Config)
+	if err != nil {
+		return "", err
 	}
-	var kept strings.Builder
-	bodies := keyword.Split(config, -1)[1:]
-	for i, word := range keyword.FindAllString(config, -1) {
-		if !strings.HasPrefix(word, "INVARIANT") && !strings.HasPrefix(word, "PROPERT") && word != "CHECK_DEADLOCK" {
-			kept.WriteString(word + bodies[i])
-		}
+	text, err = textfile.Decode(text)
+	if err != nil {
+		return "", err
+	}
+	switches := map[string]string{}
+	for _, name := range s.Manifest.SafeguardNames() {
+		switches[name] = m.Constants()[name].String()
+	}
+	if c.Property == "" || c.Property == "deadlock" {
+		return model.EditConfig(string(text), switches)
 	}
 	section := "PROPERTY"
 	if slices.Contains(m.Invariants(), c.Property) {
 		section = "INVARIANT"
 	}
-	return fmt.Sprintf("%s\n%s %s\nCHECK_DEADLOCK FALSE\n", kept.String(), section, c.Property)
+	rest, err := model.EditConfig(string(text), switches, "INVARIANT", "INVARIANTS", "PROPERTY", "PROPERTIES", "CHECK_DEADLOCK")
+	return fmt.Sprintf("%s%s %s\nCHECK_DEADLOCK FALSE\n", rest, section, c.Property), err
 }

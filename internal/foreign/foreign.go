@@ -32,7 +32,8 @@ type Trace struct {
 	steps []step
 	loop  *loop
 
-	mayLackStart bool
+	fromTLC      bool // which counts states from 1
+	mayLackStart bool // it may be only the end of a behaviour
 	hidesFault   bool // it is a counterexample, in a format that does not say of what
 }
 

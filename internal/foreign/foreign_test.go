@@ -112,7 +112,7 @@ func TestBadTraces(t *testing.T) {
 		`{"states":[{}]}`:                                       "none of the variables",
 		`{"states":[{"holdr":"n1"}]}`:                           "the nearest is holder",
 		`{"states":[{"holder":"n3"}]}`:                          "holder is n3, where the nearest state has n1",
-		"State 1:\nx = " + strings.Repeat("{", 200):             "nested at most",
+		"State 1:\nx = " + strings.Repeat("{", 2000):            "nested more than",
 		strings.Replace(good, "State 3", "State 5", 1):          "expected state 3",
 		strings.Replace(good, "n1 :> 1", "n1 :> 2", 1):          "state 2 is not one that Relay can reach",
 		`{"loop":0,"states":[{"holder":"n1"},{"holder":"n2"}]}`: "back to state 1",

@@ -24,7 +24,8 @@ func readITF(document itf.JSON) (*Trace, error) {
 	} else if inLoop > 0 {
 		// Apalache flags the states after the loop's first, and ends by repeating that one.
 		last := len(t.steps) - 1
-		t.steps, t.loop = t.steps[:last], &loop{to: inLoop - 1, hint: t.steps[last].hint}
+		t.loop = &loop{to: inLoop - 1, hint: t.steps[last].hint}
+		t.steps = t.steps[:last]
 	}
 	return t, nil
 }

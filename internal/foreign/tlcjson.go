@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lockstep/lockstep/internal/tlatext"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -18,7 +18,7 @@ func readTLCJSON(graph itf.JSON) (*Trace, error) {
 	if err := graph.Check(); err != nil {
 		return nil, err
 	}
-	t := &Trace{steps: make([]step, len(states)), hidesFault: true}
+	t := &Trace{steps: make([]step, len(states)), fromTLC: true, hidesFault: true}
 	for i, numbered := range states {
 		index, state := t.numbered(numbered)
 		if index < 0 || t.steps[index].state != nil {
@@ -26,10 +26,11 @@ func readTLCJSON(graph itf.JSON) (*Trace, error) {
 		}
 		t.steps[index].state = map[string]itf.JSON{}
 		for name, value := range state.Fields() {
-			var err error
-			if t.steps[index].state[name], err = loosen(parseKeys(value.Value())); err != nil {
+			loose, err := loosen(parseKeys(value.Value()))
+			if err != nil {
 				return nil, err
 			}
+			t.steps[index].state[name] = loose
 		}
 	}
 	edges, _ := graph.Field("action").Items()
@@ -41,6 +42,7 @@ func readTLCJSON(graph itf.JSON) (*Trace, error) {
 	return t, nil
 }
 
+// numbered reads [number, state]. The index is -1 if the pair is no such thing.
 func (t *Trace) numbered(pair itf.JSON) (index int, state itf.JSON) {
 	if parts, _ := pair.Items(); len(parts) == 2 && parts[1].IsObject() {
 		if n, _ := parts[0].Int(); n >= 1 && n <= len(t.steps) {
@@ -50,6 +52,7 @@ func (t *Trace) numbered(pair itf.JSON) (index int, state itf.JSON) {
 	return -1, itf.JSON{}
 }
 
+// addEdge notes an edge's action as a hint, and reports whether the edge is well formed.
 func (t *Trace) addEdge(edge itf.JSON) bool {
 	parts, _ := edge.Items()
 	if len(parts) != 3 {
@@ -82,7 +85,8 @@ func parseKeys(v tla.Value) tla.Value {
 	}
 	var pairs []tla.Pair
 	for key, image := range v.Pairs() {
-		if parsed, err := tlatext.Parse(key.Text()); err == nil && (parsed.Kind() == tla.KindSet || parsed.Kind() == tla.KindFunction) {
+		parsed, rest, err := model.CutValue(key.Text())
+		if err == nil && rest == "" && (parsed.Kind() == tla.KindSet || parsed.Kind() == tla.KindFunction) {
 			key = parsed
 		}
 		pairs = append(pairs, tla.Pair{Key: key, Value: parseKeys(image)})

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/tlatext"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -16,20 +16,27 @@ func FromChecks(outcome *verdict.Report) *Report {
 	r := &Report{}
 	for _, c := range outcome.Checks {
 		r.Checks = append(r.Checks, Check{
-			System: c.System, Stage: string(c.Stage), Name: c.Name, Result: Result(c.Result), Repeat: c.Repeat,
-			Detail: lines(c.Summary, c.Cause, lines(c.Notes...)), Duration: time.Duration(c.Seconds * float64(time.Second)),
+			System:   c.System,
+			Stage:    string(c.Stage),
+			Name:     c.Name,
+			Result:   c.Result,
+			Detail:   lines(c.Summary, c.Cause, lines(c.Notes...)),
+			Repeat:   c.Repeat,
+			Duration: time.Duration(c.Seconds * float64(time.Second)),
 		})
 		for _, action := range c.Coverage {
 			r.Coverage = append(r.Coverage, Coverage{System: c.System, Source: string(c.Stage), Action: action.Action, Steps: action.Steps})
 		}
 		if c.Replay != nil && len(c.Replay.Steps) > 0 {
 			trace := FromReplay(c.Replay)
-			trace.System, trace.Name = c.System, c.Name
+			trace.System = c.System
+			trace.Name = c.Name
 			r.Traces = append(r.Traces, trace)
 		}
 	}
-	if outcome.Result != verdict.Pass && r.Result() == Pass {
-		r.Checks = append(r.Checks, Check{System: "lockstep", Stage: "run", Name: "as a whole", Result: Result(outcome.Result)})
+	// A run that ended early may hold only checks that passed.
+	if outcome.Result != verdict.Pass && r.Result() == verdict.Pass {
+		r.Checks = append(r.Checks, Check{System: "lockstep", Stage: "run", Name: "as a whole", Result: outcome.Result})
 	}
 	return r
 }
@@ -57,15 +64,21 @@ func FromReplay(replay *verdict.Replay) Trace {
 		behaviour.Loop = &tla.Loop{To: *replay.Loop}
 	}
 	t := NewTrace(behaviour, observed)
-	t.System, t.Name = replay.System, strings.TrimSuffix(filepath.Base(cmp.Or(replay.Trace, "trace")), ".itf.json")
-	t.Result, t.Property, t.Detail = string(replay.Result), replay.Property, lines(replay.Cause, lines(replay.Notes...))
+	t.System = replay.System
+	t.Name = strings.TrimSuffix(filepath.Base(cmp.Or(replay.Trace, "trace")), ".itf.json")
+	t.Result = string(replay.Result)
+	t.Property = replay.Property
+	t.Detail = lines(replay.Cause, lines(replay.Notes...))
 	if len(replay.Without) > 0 {
 		t.Name += " without " + strings.Join(replay.Without, ", ")
 	}
 	for i := range t.Steps {
-		step, played := &t.Steps[i], replay.Steps[t.Steps[i].Number]
-		step.Action, step.Note = played.Action, lines(statusNotes[played.Status], played.Note)
+		step := &t.Steps[i]
+		played := replay.Steps[step.Number]
+		step.Action = played.Action
+		step.Note = lines(statusNotes[played.Status], played.Note)
 		step.Skipped = played.Status == verdict.StepSkipped || played.Status == verdict.StepDeclined
+		// A driver may write a value in another way than the model, as "n1" for n1. The replay knows whether they match.
 		for k := range step.Rows {
 			step.Rows[k].Differs = step.Rows[k].Differs && played.Status != verdict.StepFollowed
 		}
@@ -83,12 +96,14 @@ func parseState(texts map[string]string) tla.State {
 
 // parse keeps as text what it cannot take apart, such as Seq(Nat).
 func parse(text string) tla.Value {
-	if value, err := tlatext.Parse(text); err == nil {
-		return value
+	value, rest, err := model.CutValue(text)
+	if err != nil || rest != "" {
+		return tla.Symbolic(text)
 	}
-	return tla.Symbolic(text)
+	return value
 }
 
+// lines puts each text that is not empty on a line of its own.
 func lines(texts ...string) (joined string) {
 	for _, text := range texts {
 		joined = strings.TrimSpace(joined + "\n" + text)

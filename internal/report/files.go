@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -56,7 +57,8 @@ func Read(dirs ...string) (*Report, error) {
 		file, err := os.Open(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("%s has no %s: give the folders that --report wrote", dir, DataFile)
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		shard := stored{Report: &Report{}}
@@ -70,7 +72,7 @@ func Read(dirs ...string) (*Report, error) {
 			return nil, fmt.Errorf("%s is not a report of lockstep's: it has no version", path)
 		}
 		if len(shard.allChecks()) == 0 {
-			shard.Checks = []Check{{System: dir, Stage: "report", Name: "shard", Result: Incomplete, Detail: "This shard checked nothing."}}
+			shard.Checks = []Check{{System: dir, Stage: "report", Name: "shard", Result: verdict.Incomplete, Detail: "This shard checked nothing."}}
 		}
 		merged.Add(shard.Report)
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 type junitCounts struct {
@@ -28,15 +30,15 @@ type junitCase struct {
 }
 
 type junitProblem struct {
-	Message string `xml:"message,attr"`
-	Type    Result `xml:"type,attr"`
-	Text    string `xml:",chardata"`
+	Message string         `xml:"message,attr"`
+	Type    verdict.Result `xml:"type,attr"`
+	Text    string         `xml:",chardata"`
 }
 
 func (r *Report) junit() ([]byte, error) {
 	checks := r.allChecks()
 	if len(checks) == 0 {
-		checks = []Check{{System: "lockstep", Stage: "report", Name: "nothing was checked", Result: Incomplete}}
+		checks = []Check{{System: "lockstep", Stage: "report", Name: "nothing was checked", Result: verdict.Incomplete}}
 	}
 	document := struct {
 		XMLName xml.Name `xml:"testsuites"`
@@ -65,8 +67,8 @@ func newJUnitCase(check Check) junitCase {
 	firstLine, _, _ := strings.Cut(check.Detail, "\n")
 	problem := &junitProblem{Message: firstLine, Type: check.Result, Text: strings.TrimSpace(check.Detail + "\n" + check.Repeat)}
 	switch check.Result {
-	case Pass:
-	case Incomplete:
+	case verdict.Pass:
+	case verdict.Incomplete:
 		c.Error = problem // not "skipped", which CI systems show as green
 	default:
 		c.Failure = problem

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -21,8 +22,10 @@ func findNodes(t *tla.Trace) []tla.Value {
 				score++
 			}
 		}
+		// The order of values breaks a tie, so that the choice does not depend on that of a map.
 		if cmp.Or(cmp.Compare(score, bestScore), tla.Compare(domain, best)) > 0 && score > 0 {
-			best, bestScore = domain, score
+			best = domain
+			bestScore = score
 		}
 	}
 	if bestScore > 0 {
@@ -43,7 +46,7 @@ func fixedDomains(t *tla.Trace) (domains []tla.Value) {
 	}
 	for name, value := range t.Steps[0].State {
 		differs := func(step tla.Step) bool {
-			return !step.State[name].IsZero() && !sameDomain(step.State[name], value)
+			return !step.State[name].IsZero() && !diff.SameDomain(step.State[name], value)
 		}
 		if value.Kind() == tla.KindFunction && value.Len() <= maxLanes && !slices.ContainsFunc(t.Steps, differs) {
 			domains = append(domains, tla.Set(value.Members()...))
@@ -74,7 +77,7 @@ func nodesInvolved(nodes []tla.Value, before tla.State, step tla.Step) (involved
 		}
 	}
 	if named == 0 && len(involved) > 1 {
-		return nil
+		return nil // no one node acts, so it is the environment's step
 	}
 	return involved
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 func (r *Report) markdown() ([]byte, error) {
@@ -12,7 +14,7 @@ func (r *Report) markdown() ([]byte, error) {
 	total := count(checks)
 	out := fmt.Appendf(nil, "## Lockstep: %s\n\n%d passed, %d failed, %d incomplete.\n", r.Result(), total.Passed, total.Failed, total.Incomplete)
 	for _, c := range checks {
-		if c.Result != Pass {
+		if c.Result != verdict.Pass {
 			out = fmt.Appendf(out, "\n### %s: %s\n", code(string(c.Result)), code(c.System+" "+c.Stage+" "+c.Name))
 			if text := strings.TrimSpace(c.Detail + "\n\n" + c.Repeat); text != "" {
 				out = fmt.Appendf(out, "\n%s\n%s\n%[1]s\n", fence(text, 3), text)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 var (
@@ -40,10 +42,13 @@ func (r *Report) page() ([]byte, error) {
 		Script     template.JS
 		ScriptHash string
 	}{
-		r, count(r.allChecks()),
-		slices.DeleteFunc(r.allChecks(), func(c Check) bool { return c.Result == Pass }),
-		coverageTables(r.Coverage),
-		template.CSS(pageCSS), template.JS(script), base64.StdEncoding.EncodeToString(hash[:]),
+		Report:     r,
+		Counts:     count(r.allChecks()),
+		Problems:   slices.DeleteFunc(r.allChecks(), func(c Check) bool { return c.Result == verdict.Pass }),
+		Tables:     coverageTables(r.Coverage),
+		Style:      template.CSS(pageCSS),
+		Script:     template.JS(script),
+		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	})
 	return out.Bytes(), err
 }
@@ -77,7 +82,8 @@ func coverageTables(all []Coverage) (tables []coverageTable) {
 		for _, c := range own {
 			column := slices.Index(table.Sources, sourceOf(c))
 			cell := &table.Rows[slices.Index(actions, c.Action)].Cells[column]
-			cell.Counted, cell.Steps = true, cell.Steps+c.Steps
+			cell.Counted = true
+			cell.Steps += c.Steps
 			most[column] = max(most[column], cell.Steps)
 		}
 		for _, row := range table.Rows {

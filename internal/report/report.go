@@ -6,17 +6,15 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
-// Result is the outcome of a check. Anything but Pass and Incomplete counts as a failure.
-type Result string
+// Result is verdict.Result.
+type Result = verdict.Result
 
-// The results.
-const (
-	Pass       Result = "pass"
-	Fail       Result = "fail"
-	Incomplete Result = "incomplete"
-)
+// Incomplete is verdict.Incomplete.
+const Incomplete = verdict.Incomplete
 
 // Report is the results of one or more commands. Fill in whichever parts apply.
 type Report struct {
@@ -29,26 +27,26 @@ type Report struct {
 
 // Check is one thing that passed or did not.
 type Check struct {
-	System   string        `json:"system"`
-	Stage    string        `json:"stage"`
-	Name     string        `json:"name"`
-	Result   Result        `json:"result"`
-	Detail   string        `json:"detail,omitempty"` // what was covered, or the cause of a failure
-	Repeat   string        `json:"repeat,omitempty"` // a command that repeats only this check
-	Duration time.Duration `json:"nanoseconds,omitempty"`
+	System   string         `json:"system"`
+	Stage    string         `json:"stage"`
+	Name     string         `json:"name"`
+	Result   verdict.Result `json:"result"`
+	Detail   string         `json:"detail,omitempty"` // what was covered, or the cause of a failure
+	Repeat   string         `json:"repeat,omitempty"` // a command that repeats only this check
+	Duration time.Duration  `json:"nanoseconds,omitempty"`
 }
 
 // Safeguard is a row of the audit table. It counts as a check, so it needs no Check beside it.
 type Safeguard struct {
-	System   string   `json:"system"`
-	Name     string   `json:"name"`
-	Origin   string   `json:"origin,omitempty"`
-	Property string   `json:"property"`
-	Maskers  []string `json:"maskers,omitempty"`
-	Without  string   `json:"without"` // the replay's result with the safeguard taken out
-	With     string   `json:"with"`
-	Result   Result   `json:"result"`
-	Detail   string   `json:"detail,omitempty"`
+	System   string         `json:"system"`
+	Name     string         `json:"name"`
+	Origin   string         `json:"origin,omitempty"`
+	Property string         `json:"property"`
+	Maskers  []string       `json:"maskers,omitempty"`
+	Without  string         `json:"without"` // the replay's result with the safeguard taken out
+	With     string         `json:"with"`
+	Result   verdict.Result `json:"result"`
+	Detail   string         `json:"detail,omitempty"`
 }
 
 // Coverage says how often an action was taken. Rows with the same names add up.
@@ -73,14 +71,15 @@ func (r *Report) Add(other *Report) {
 }
 
 // Result is the worst result in r. A report that checked nothing is Incomplete.
-func (r *Report) Result() Result {
-	switch counts := count(r.allChecks()); {
+func (r *Report) Result() verdict.Result {
+	counts := count(r.allChecks())
+	switch {
 	case counts.Failed > 0:
-		return Fail
+		return verdict.Fail
 	case counts.Incomplete > 0 || counts.Passed == 0:
-		return Incomplete
+		return verdict.Incomplete
 	default:
-		return Pass
+		return verdict.Pass
 	}
 }
 
@@ -99,12 +98,13 @@ func (r *Report) allChecks() []Check {
 
 type counts struct{ Passed, Failed, Incomplete int }
 
+// count takes a result that it does not know, as a stored report may have, for a failure.
 func count(checks []Check) (c counts) {
 	for _, check := range checks {
 		switch check.Result {
-		case Pass:
+		case verdict.Pass:
 			c.Passed++
-		case Incomplete:
+		case verdict.Incomplete:
 			c.Incomplete++
 		default:
 			c.Failed++

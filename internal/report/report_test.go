@@ -32,7 +32,7 @@ func sample() *report.Report {
 					Code: map[string]string{"pc": `(n1 :> "held" @@ n2 :> ?)`}},
 			}}},
 	}})
-	r.Safeguards = []report.Safeguard{{System: "lock", Name: markup, Property: "Mutex", Without: "reproduced", With: "prevented", Result: report.Pass}}
+	r.Safeguards = []report.Safeguard{{System: "lock", Name: markup, Property: "Mutex", Without: "reproduced", With: "prevented", Result: verdict.Pass}}
 	return r
 }
 
@@ -112,11 +112,11 @@ func TestMarkdownKeepsTextInCode(t *testing.T) {
 }
 
 func TestMerge(t *testing.T) {
-	passing := write(t, &report.Report{Checks: []report.Check{{Name: "a", Result: report.Pass}}})
-	for want, dirs := range map[report.Result][]string{
-		report.Pass:       {passing, passing},
-		report.Fail:       {passing, write(t, sample())},
-		report.Incomplete: {passing, write(t, &report.Report{})},
+	passing := write(t, &report.Report{Checks: []report.Check{{Name: "a", Result: verdict.Pass}}})
+	for want, dirs := range map[verdict.Result][]string{
+		verdict.Pass:       {passing, passing},
+		verdict.Fail:       {passing, write(t, sample())},
+		verdict.Incomplete: {passing, write(t, &report.Report{})},
 	} {
 		if merged, err := report.Read(dirs...); err != nil || merged.Result() != want {
 			t.Errorf("want %s, got %+v, %v", want, merged, err)

@@ -16,7 +16,7 @@ import (
 // FromConformance returns a report with one check: that of a driver against a spec.
 func FromConformance(spec string, c *verdict.Conformance) *Report {
 	check := verdict.Check{
-		System: spec, Stage: verdict.StageConformance, Name: "every transition", Result: verdict.Incomplete,
+		System: spec, Stage: verdict.StageConformance, Name: "every transition", Result: c.Result.Result(),
 		Cause: c.Cause, Notes: slices.Clone(c.Notes), Coverage: c.Coverage, Replay: c.Replay,
 	}
 	covered := fmt.Sprintf("%d of %d transitions, in %d steps and %d resets", c.Covered, c.Transitions, c.Steps, c.Walks)
@@ -24,9 +24,8 @@ func FromConformance(spec string, c *verdict.Conformance) *Report {
 		check.Name = "random walks"
 		covered = fmt.Sprintf("%d random walks of %d steps in all, through %d transitions; that is not the whole model", c.Walks, c.Steps, c.Covered)
 	}
-	switch c.Result {
-	case verdict.Conforms:
-		check.Result, check.Summary = verdict.Pass, covered
+	if check.Result == verdict.Pass {
+		check.Summary = covered
 		var missed []string
 		for _, action := range c.Coverage {
 			if action.Steps == 0 {
@@ -36,22 +35,15 @@ func FromConformance(spec string, c *verdict.Conformance) *Report {
 		if len(missed) > 0 {
 			check.Notes = append(check.Notes, "Never taken: "+strings.Join(missed, ", ")+".")
 		}
-	case verdict.Diverged:
-		check.Result = verdict.Fail
 	}
 	return FromChecks(&verdict.Report{Result: check.Result, Checks: []verdict.Check{check}})
 }
 
 // FromValidation returns a report with one check: that of a log against a spec.
 func FromValidation(spec, log string, v *validate.Result) *Report {
-	check := Check{System: spec, Stage: "validate", Name: log, Result: Fail}
-	switch v.Verdict {
-	case validate.Conforms:
-		check.Result = Pass
-	case validate.Incomplete:
-		check.Result = Incomplete
-	}
-	check.Detail = lines(cmp.Or(v.Cause, fmt.Sprintf("a behaviour of %s, in %s", spec, english.Plural(v.Steps, "step", ""))), lines(v.Notes...))
+	check := Check{System: spec, Stage: "validate", Name: log, Result: v.Verdict.Result()}
+	passed := fmt.Sprintf("a behaviour of %s, in %s", spec, english.Plural(v.Steps, "step", ""))
+	check.Detail = lines(cmp.Or(v.Cause, passed), lines(v.Notes...))
 	r := &Report{Checks: []Check{check}}
 	for _, action := range slices.Sorted(maps.Keys(v.Coverage)) {
 		r.Coverage = append(r.Coverage, Coverage{System: spec, Source: "log", Action: action, Steps: v.Coverage[action]})
@@ -60,12 +52,16 @@ func FromValidation(spec, log string, v *validate.Result) *Report {
 		return r
 	}
 	t := NewTrace(v.Trace, v.Observed)
-	t.System, t.Name, t.Result, t.Property = spec, log, string(v.Verdict), v.Violated
+	t.System = spec
+	t.Name = log
+	t.Result = string(v.Verdict)
+	t.Property = v.Violated
 	for i := range t.Steps {
 		if v.Lines[i] > 0 {
 			t.Steps[i].Action = strings.TrimSpace(fmt.Sprintf("line %d: %s", v.Lines[i], v.Trace.Steps[i].Action))
 		} else if v.Trace.Steps[i].Action.Name != "" {
-			t.Steps[i].Action, t.Steps[i].Skipped = "unlogged: "+t.Steps[i].Action, true
+			t.Steps[i].Action = "unlogged: " + t.Steps[i].Action
+			t.Steps[i].Skipped = true
 		}
 	}
 	t.Note(len(t.Steps)-1, v.Cause)

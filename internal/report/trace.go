@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -69,7 +70,8 @@ func NewTrace(t *tla.Trace, observed []tla.State) Trace {
 		if i == 0 {
 			step.Action = cmp.Or(step.Action, "Init")
 		} else if involved := nodesInvolved(nodes, t.Steps[i-1].State, t.Steps[i]); len(involved) > 0 {
-			step.Lane, step.Affects = trace.Lanes[involved[0]], involved[1:]
+			step.Lane = trace.Lanes[involved[0]]
+			step.Affects = involved[1:]
 		}
 		trace.Steps = append(trace.Steps, step)
 	}
@@ -83,44 +85,31 @@ func (t *Trace) Note(step int, text string) {
 	}
 }
 
+// rows has a row for each variable, or for each point of one that is a small function.
 func rows(variables []string, nodes []tla.Value, model, code tla.State) []Row {
 	if len(variables) == 0 {
 		variables = slices.Sorted(maps.Keys(model))
 	}
 	all := []Row{}
-	var add func(name string, want, got tla.Value, top bool)
-	add = func(name string, want, got tla.Value, top bool) {
+	var add func(d diff.Difference, isVariable bool)
+	add = func(d diff.Difference, isVariable bool) {
 		// A function on nodes numbered from 1 is a sequence too, but is better read point by point.
-		byNode := slices.EqualFunc(want.Members(), nodes, tla.Value.Equal)
-		splits := want.Kind() == tla.KindFunction && want.Len() > 0 && (byNode || top && want.Len() <= maxLanes && !want.IsSeq())
-		if !splits || !got.IsZero() && !sameDomain(want, got) {
-			all = append(all, newRow(name, want, got))
-			return
+		byNode := slices.EqualFunc(d.Old.Members(), nodes, tla.Value.Equal)
+		var points []diff.Difference
+		if byNode || isVariable && d.Old.Len() <= maxLanes && !d.Old.IsSeq() {
+			points = d.Points()
 		}
-		for key, image := range want.Pairs() {
-			add(name+"["+key.String()+"]", image, got.At(key), false)
+		if points == nil {
+			all = append(all, Row{Name: d.Path, Model: show(d.Old), Code: show(d.New), Differs: !d.Old.IsZero() && d.Differs()})
+		}
+		for _, point := range points {
+			add(point, false)
 		}
 	}
 	for _, name := range variables {
-		add(name, model[name], code[name], true)
+		add(diff.Difference{Path: name, Old: model[name], New: code[name]}, true)
 	}
 	return all
-}
-
-func newRow(name string, model, code tla.Value) Row {
-	return Row{Name: name, Model: show(model), Code: show(code), Differs: !model.IsZero() && !fits(model, code)}
-}
-
-// fits reports whether the code agrees with the model wherever it could tell.
-func fits(model, code tla.Value) bool {
-	if code.Kind() != tla.KindFunction || model.Kind() != tla.KindFunction {
-		return code.IsZero() || code.Equal(model)
-	}
-	return sameDomain(model, code) && slices.EqualFunc(model.Items(), code.Items(), fits)
-}
-
-func sameDomain(f, g tla.Value) bool {
-	return f.Kind() == g.Kind() && slices.EqualFunc(f.Members(), g.Members(), tla.Value.Equal)
 }
 
 func show(v tla.Value) string {
