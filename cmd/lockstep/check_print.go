@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -99,6 +99,7 @@ func explain(r model.Result) string {
 	return r.Violated + " is violated"
 }
 
+// printTrace counts steps as traces, replays and reports do: the initial state is step 0.
 func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 	var before tla.State
 	for i, step := range trace.Steps {
@@ -106,9 +107,9 @@ func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 		if i == 0 {
 			title = "initial state"
 		}
-		fmt.Fprintf(out, "State %d: %s\n", i+1, title)
+		fmt.Fprintf(out, "Step %d: %s\n", i, title)
 		for _, name := range trace.Variables {
-			printChange(out, name, before[name], step.State[name])
+			fmt.Fprint(out, changeLines(diff.Difference{Path: name, Old: before[name], New: step.State[name]}))
 		}
 		if !full {
 			before = step.State
@@ -117,44 +118,36 @@ func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 	switch loop := trace.Loop; {
 	case loop == nil:
 	case loop.Action.Name == "" && loop.To == len(trace.Steps)-1:
-		fmt.Fprintf(out, "Stays in state %d for ever\n", loop.To+1)
+		fmt.Fprintf(out, "Stays at step %d for ever\n", loop.To)
 	default:
-		fmt.Fprintf(out, "Back to state %d: %s\n", loop.To+1, loop.Action)
+		fmt.Fprintf(out, "Back to step %d: %s\n", loop.To, loop.Action)
 	}
 	fmt.Fprintln(out)
 }
 
-// printChange narrows a change to the points of a function, or the members of a set, where that is shorter.
-func printChange(out io.Writer, place string, old, now tla.Value) {
-	if now.IsZero() || old.Equal(now) {
-		return
+// changeLines narrows a change to the points of a function, or the members of a set, where that is shorter.
+func changeLines(d diff.Difference) string {
+	if !d.Differs() {
+		return ""
 	}
-	whole := fmt.Sprintf("    %s = %s\n", place, now)
 	var parts strings.Builder
-	switch {
-	case old.Kind() != now.Kind():
-	case now.Kind() == tla.KindFunction && slices.EqualFunc(old.Members(), now.Members(), tla.Value.Equal):
-		for key, image := range now.Pairs() {
-			index := "[" + key.String() + "]"
-			if now.IsRecord() && !strings.ContainsAny(key.Text(), " .-\"\\") && key.Text() != "" {
-				index = "." + key.Text()
-			}
-			printChange(&parts, place+index, old.At(key), image)
+	for _, point := range d.Points() {
+		parts.WriteString(changeLines(point))
+	}
+	if d.New.Kind() == tla.KindSet {
+		gained, lost := d.GainedAndLost()
+		if gained.Len() > 0 {
+			fmt.Fprintf(&parts, "    %s gains %s\n", d.Path, gained)
 		}
-	case now.Kind() == tla.KindSet:
-		printExtra(&parts, place+" gains", now, old)
-		printExtra(&parts, place+" loses", old, now)
+		if lost.Len() > 0 {
+			fmt.Fprintf(&parts, "    %s loses %s\n", d.Path, lost)
+		}
 	}
+	whole := fmt.Sprintf("    %s = %s\n", d.Path, d.New)
 	if parts.Len() > 0 && parts.Len() < len(whole) {
-		whole = parts.String()
+		return parts.String()
 	}
-	fmt.Fprint(out, whole)
-}
-
-func printExtra(out io.Writer, label string, set, other tla.Value) {
-	if extra := slices.DeleteFunc(slices.Clone(set.Members()), other.Has); len(extra) > 0 {
-		fmt.Fprintf(out, "    %s %s\n", label, tla.Set(extra...))
-	}
+	return whole
 }
 
 // progressLine shows how a search is going: on a terminal in one line that
@@ -181,10 +174,13 @@ func (p *progressLine) show(now model.Progress) {
 	if !p.terminal && elapsed < logInterval {
 		return
 	}
-	line := fmt.Sprintf("depth %d: %s distinct, %s queued, %s generated (%s/s)", now.Depth, commas(now.Distinct),
-		commas(now.Queued), commas(now.Generated), commas(int(float64(now.Generated-p.generated)/elapsed.Seconds())))
-	p.last, p.generated = time.Now(), now.Generated
-	if p.clear(); p.terminal {
+	rate := int(float64(now.Generated-p.generated) / elapsed.Seconds())
+	line := fmt.Sprintf("depth %d: %s distinct, %s queued, %s generated (%s/s)",
+		now.Depth, commas(now.Distinct), commas(now.Queued), commas(now.Generated), commas(rate))
+	p.last = time.Now()
+	p.generated = now.Generated
+	p.clear()
+	if p.terminal {
 		fmt.Fprint(p.status, line)
 		p.drawn = true
 	} else {

@@ -143,7 +143,7 @@ func (w *worker) applyAlias(b behaviour, outcome *Outcome) {
 			}
 		} else if !noted {
 			noted = true
-			outcome.Notes = append(outcome.Notes, fmt.Sprintf("the ALIAS failed in state %d, which is shown as it is: %s", i+1, firstLine(err)))
+			outcome.Notes = append(outcome.Notes, fmt.Sprintf("the ALIAS failed at step %d, which is shown as it is: %s", i, firstLine(err)))
 		}
 		for _, name := range names {
 			if !slices.Contains(display.Variables, name) {
