@@ -5,7 +5,30 @@ import "github.com/lockstep/lockstep/model/internal/value"
 // unassigning runs a search for values of some next cells, whatever they held before.
 func (e *Evaluator) unassigning(next []int32, search code) code {
 	cells, none := e.addresses(next), make([]value.ID, len(next))
-	return closure(func() value.ID { return e.runWith(cells, none, search) })
+	return closure(func() value.ID {
+		for _, cell := range cells {
+			if *cell != value.None {
+				return e.runWith(cells, none, search)
+			}
+		}
+		return e.runUnassigned(cells, search)
+	})
+}
+
+// runUnassigned runs a search on cells that have no values, as is usual for ENABLED. It is
+// quicker than runWith, as a search that ends leaves them so. Only a fault leaves anything to undo.
+func (e *Evaluator) runUnassigned(cells []*value.ID, search code) (result value.ID) {
+	length := len(e.trail)
+	defer func() {
+		if result != value.None {
+			return
+		}
+		e.unwind(length)
+		for _, cell := range cells {
+			*cell = value.None
+		}
+	}()
+	return search.get()
 }
 
 // advancing runs inner with the next values of some variables as their present ones.

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
@@ -46,11 +48,8 @@ func (r *Relation) resume(yield func() bool) {
 func (r *Relation) compile() code {
 	e := r.owner
 	found := closure(func() value.ID {
-		for _, id := range e.Next {
-			if id == value.None || e.IsOpaque(id) {
-				r.checkState()
-				break
-			}
+		if slices.Contains(e.Next, value.None) || e.AnyOpaque(e.Next) {
+			r.checkState()
 		}
 		return value.Bool(!r.yield())
 	})

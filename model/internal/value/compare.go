@@ -51,6 +51,11 @@ func firstDifference(x, y []ID) (ID, ID) {
 // IsOpaque is the opposite of IsPlain for a settled value, and is quick in a run that has no opaque values.
 func (h *Heap) IsOpaque(id ID) bool { return !id.IsScalar() && h.symbolic.Load() && !h.IsPlain(id) }
 
+// AnyOpaque reports whether any of some settled values is opaque.
+func (h *Heap) AnyOpaque(ids []ID) bool {
+	return h.symbolic.Load() && slices.ContainsFunc(ids, h.IsOpaque)
+}
+
 // IsPlain reports whether no part of id is a set or a function that cannot be listed.
 func (h *Heap) IsPlain(id ID) bool {
 	switch {
