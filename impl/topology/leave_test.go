@@ -3,6 +3,7 @@ package topology_test
 import (
 	"context"
 	"net"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -21,6 +22,46 @@ func TestNamesakeThatLeavesTakesNobodyDown(t *testing.T) {
 		time.Sleep(2 * failAfter)
 		c.expectWhole()
 		c.expectNoDownsAmong(c.hostsBut()...)
+	})
+}
+
+// The hub restarts, and meets the new run of a node before it meets one that remembers the old run's farewell.
+func TestOldFarewellTakesNoNewRunDown(t *testing.T) {
+	inMemory(t, func(t *testing.T, memory *network.Network, hub, leaver, witness *topology.Node) {
+		must(t, leaver.Leave(t.Context()))
+		awaitCluster(t, hub, witness)
+		memory.Split(3)
+		must(t, hub.Close())
+		hub = start(t, on(memory, 1, "a"))
+		leaver = start(t, on(memory, 2, "b", 1))
+		client, err := topology.Follow(on(memory, 4, "", 1))
+		must(t, err)
+		defer client.Close()
+		awaitCluster(t, hub, leaver)
+		watchers := []*topology.Watcher{hub.Watch(), client.Watch()}
+
+		memory.Heal()
+		time.Sleep(2 * failAfter)
+		awaitCluster(t, hub, leaver, witness)
+		for _, w := range watchers {
+			if events, _ := drain(w); slices.Contains(events, "DOWN b") {
+				t.Errorf("the events are %v", events)
+			}
+		}
+	})
+}
+
+// It learns of the leave from a reply, and so only after a grace period.
+func TestMissedFarewellStillCountsAsLeft(t *testing.T) {
+	runTrial(t, 3, true, chainShape, func(c *trial) {
+		c.net.Block(0, 1, network.Refuse)
+		must(c.t, c.nodes[2].Leave(c.t.Context()))
+		time.Sleep(100 * time.Millisecond)
+		c.net.Heal()
+		time.Sleep(failAfter)
+		if gone := c.nodes[0].Departed(); len(gone) != 1 || !gone[0].Left {
+			c.t.Fatalf("the departed are %+v", gone)
+		}
 	})
 }
 

@@ -75,3 +75,49 @@ func metaAfterRestart(b *bench) {
 	b.start(config)
 	b.awaitMeta(hub, name(2), "new")
 }
+
+func TestNamesakeCannotTakeOverWithMeta(t *testing.T) {
+	// The namesake's hello reaches its seed after 2 ms, and the reply is back after 4 ms.
+	for wait := time.Duration(0); wait < 10*time.Millisecond; wait += time.Millisecond {
+		runTrial(t, 4, false, starShape, func(c *trial) {
+			holder := c.nodes[2]
+			expectListed := func(addr, meta string) {
+				if m := c.nodes[0].Members()[2]; m.Addr != addr || m.Meta != meta {
+					c.t.Fatalf("with a wait of %v, the member is %+v, want %q at %s", wait, m, meta, addr)
+				}
+			}
+			namesake := start(c.t, on(c.net, 8, holder.ID(), 1))
+			time.Sleep(wait)
+			must(c.t, namesake.SetMeta("second"))
+			time.Sleep(failAfter)
+			expectListed(holder.Addr(), "")
+
+			must(c.t, holder.SetMeta("first"))
+			time.Sleep(time.Second)
+			must(c.t, namesake.SetMeta("second, again"))
+			must(c.t, namesake.SetMeta("second, at last"))
+			time.Sleep(failAfter)
+			expectListed(holder.Addr(), "first")
+			c.expectNoDownsAmong(c.hostsBut()...)
+
+			must(c.t, holder.Close())
+			time.Sleep(failAfter)
+			expectListed(namesake.Addr(), "second, at last")
+		})
+	}
+}
+
+// Metadata waits for the first reply, but not for ever.
+func TestMetaSpreadsWhenNoReplyComes(t *testing.T) {
+	onFakeTime(t, func(b *bench) {
+		called := b.impersonate()
+		node := b.start(b.config(1, stranger))
+		client := b.follow(b.config(2, 1))
+		b.awaitMembers(client, name(1))
+		unanswered := called()
+		b.must(node.Node.SetMeta("new"))
+		b.must(unanswered.Close())
+		time.Sleep(2 * failAfter)
+		b.awaitMeta(client, name(1), "new")
+	})
+}

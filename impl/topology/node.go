@@ -75,7 +75,7 @@ func (n *Node) ID() string { return n.id }
 func (n *Node) Addr() string { return n.addr }
 
 // SetMeta replaces the node's metadata, which spreads like any news. It may have up to
-// [protocol.MaxMeta] bytes.
+// [protocol.MaxMeta] bytes. While the cluster lists another node under this one's ID, it waits.
 func (n *Node) SetMeta(meta string) error {
 	if err := checkMeta(meta); err != nil {
 		return err

@@ -31,7 +31,8 @@ type Member struct {
 	// Suspect says that some node cannot reach the member, which has yet to deny being down. It is
 	// still a member, and no event marks this.
 	Suspect bool
-	// Left says that a departed member called [Node.Leave]. Otherwise it failed.
+	// Left says that a departed member called [Node.Leave]. Otherwise it failed. A suspect has it if
+	// a peer remembers such a call, which may be an earlier run's.
 	Left bool
 }
 

@@ -160,6 +160,7 @@ func (j *judge) stateOf(s snapshot, h harm) (model.State, error) {
 	}
 	state["excused"] = tla.Seq(repeat(tla.Set(), j.nodes)...)
 	state["hushed"] = state["excused"]
+	state["disputes"] = table(tla.Set(), j.nodes)
 	state["via"] = table(tla.Int(0), j.nodes)
 	state["newest"] = state["via"]
 	state["faults"] = tla.Int(0)

@@ -19,6 +19,9 @@ type Core struct {
 	direct bool
 	// introduced is set once the node has told anyone of itself.
 	introduced bool
+	// metaUntold says that the metadata has changed within an incarnation that others may know.
+	metaUntold bool
+	standing   standing
 	seeds      map[string]bool
 	links      map[string]*link
 	// excused holds the IDs of the members that a failed dial has already made this node suspect.
@@ -29,7 +32,7 @@ type Core struct {
 // its seeds and to nodes that connect to it.
 func NewCore(id, addr string, seeds []string, direct bool) *Core {
 	c := &Core{direct: direct, links: map[string]*link{}, excused: map[string]bool{}}
-	c.self = c.put(Entry{Peer: Peer{ID: id, Addr: addr, Incarnation: 1}, Up: true})
+	c.self = c.put(Entry{Peer: Peer{ID: id, Addr: addr, Incarnation: 1}, Up: true}, origin{})
 	c.SetSeeds(seeds)
 	return c
 }
@@ -43,19 +46,6 @@ func (c *Core) SetSeeds(seeds []string) {
 			c.dial(seed)
 		}
 	}
-}
-
-// SetMeta replaces the node's metadata. Once others may know the old, that takes a new incarnation.
-func (c *Core) SetMeta(meta string) {
-	if meta == c.self.Meta {
-		return
-	}
-	before := c.self.member()
-	c.self.Meta = meta
-	if c.introduced {
-		c.outbid(c.self.Incarnation)
-	}
-	c.report(before, c.self.member())
 }
 
 // Greeted answers an incoming connection (rule 2). The caller becomes a listener after this input's
@@ -75,7 +65,7 @@ func (c *Core) Greeted(h Hello) Reply {
 
 // Announced records the caller of a cluster connection, at distance 1 (rules 3 and 4).
 func (c *Core) Announced(p Peer) {
-	if r := c.learn(Entry{Peer: p, Up: true, Distance: 1}, ""); r != nil {
+	if r := c.learn(Entry{Peer: p, Up: true, Distance: 1}, origin{}); r != nil {
 		c.bridge(r)
 	}
 }
@@ -127,5 +117,5 @@ func (c *Core) Leave() {
 func (c *Core) CallerLeft(p Peer) {
 	left := tombstone(p)
 	left.Left = true
-	c.learn(left, "")
+	c.learn(left, origin{})
 }

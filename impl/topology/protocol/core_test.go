@@ -90,3 +90,27 @@ func TestLastMomentOfATombstone(t *testing.T) {
 		t.Fatalf("it announced incarnation %d, want 2", got)
 	}
 }
+
+func TestFarewellInAReplyIsOnlyASuspicion(t *testing.T) {
+	leaver := at("leaver", 1, 2)
+	farewell := tombstone(leaver.Peer)
+	farewell.Left = true
+	isFarewell := func(e Entry) bool { return e.Left }
+
+	c := bridgedTo(leaver, farewell)
+	c.Notified("s:1", []Entry{leaver})
+	if !c.find("leaver").suspect || slices.ContainsFunc(c.Drain().Notify, isFarewell) {
+		t.Fatal("a remembered farewell was believed, or passed on as news")
+	}
+	c.Notified("s:1", []Entry{farewell})
+	if c.find("leaver").listed() || !slices.ContainsFunc(c.Drain().Notify, isFarewell) {
+		t.Fatal("the farewell itself was not believed, or not passed on")
+	}
+
+	f := NewFollower([]string{"s:1"})
+	f.Replied("s:1", Reply{Entries: []Entry{leaver}})
+	f.Replied("s:1", Reply{Entries: []Entry{farewell}})
+	if members := f.Members(); len(members) != 1 || !members[0].Suspect {
+		t.Fatalf("the client has %+v", members)
+	}
+}

@@ -14,6 +14,8 @@ const ringWatches = 2
 
 // Elapse lets time pass, and drops the members that have been suspects for the grace period.
 func (c *Core) Elapse(passed, grace time.Duration) {
+	c.tellMeta()
+	lostMost := c.lostMost()
 	for _, r := range c.overdue(passed, grace) {
 		if c.reaches(r.member().Peer) {
 			// It answers this node, whatever others say and however late its refutation is. Should the
@@ -25,7 +27,7 @@ func (c *Core) Elapse(passed, grace time.Duration) {
 		c.convict(r)
 
 		// The fault is probably this node's own. On its return it must not accuse the rest.
-		r.hushed = c.lostMost(r) && r.disputedBy == ""
+		r.hushed = lostMost && len(r.disputes) == 0
 
 		c.rearm(func(string) bool { return true })
 	}
@@ -34,20 +36,19 @@ func (c *Core) Elapse(passed, grace time.Duration) {
 // noteDispute remembers a peer that lists a suspect, until it shows that it has heard the tombstone.
 // That peer will not repeat its news, so only the tombstone, once told, can bring the member back.
 func (r *record) noteDispute(e Entry, via string) {
+	r.disputes = slices.DeleteFunc(r.disputes, func(addr string) bool { return addr == via })
 	if e.Up && via != "" {
-		r.disputedBy = via
-	} else if via == r.disputedBy {
-		r.disputedBy = ""
+		r.disputes = append(r.disputes, via)
 	}
 }
 
-// lostMost reports whether, with the one just dropped, more members are in doubt than are up.
-func (c *Core) lostMost(dropped *record) bool {
+// lostMost reports whether more members are in doubt than are up.
+func (c *Core) lostMost() bool {
 	lost, up := 0, 0
 	for _, r := range c.records {
 		if r.Up {
 			up++
-		} else if r.suspect || r.hushed || r == dropped {
+		} else if r.suspect || r.hushed {
 			lost++
 		}
 	}
@@ -63,7 +64,7 @@ func (c *Core) unreachable(addr string) {
 		}
 
 		if r.Up {
-			c.learn(tombstone(r.Peer), "")
+			c.learn(tombstone(r.Peer), origin{})
 		}
 
 		// Whoever began the suspicion, its refutation answers this node too.

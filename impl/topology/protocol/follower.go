@@ -50,7 +50,7 @@ func (*Follower) Connected(string) Hello { return Hello{} }
 // Replied replaces the members by those of the new contact. Merging would be wrong, because no
 // node would ever hear, and so refute, what only a client believes. Those that the contact does not
 // list become suspects, as it may be about to learn of them.
-func (f *Follower) Replied(addr string, reply Reply) {
+func (f *Follower) Replied(_ string, reply Reply) {
 	f.contact = reply.From
 	listed := make(map[string]bool, len(reply.Entries))
 	for _, e := range reply.Entries {
@@ -58,16 +58,18 @@ func (f *Follower) Replied(addr string, reply Reply) {
 	}
 	for _, r := range f.records {
 		if r.Up && !listed[r.ID] {
-			f.put(Entry{Peer: r.Peer})
+			f.put(Entry{Peer: r.Peer}, origin{})
 		}
 	}
-	f.Notified(addr, reply.Entries)
+	f.mirror(reply.Entries, origin{inReply: true})
 }
 
 // Notified copies the contact's changes.
-func (f *Follower) Notified(_ string, entries []Entry) {
+func (f *Follower) Notified(_ string, entries []Entry) { f.mirror(entries, origin{}) }
+
+func (f *Follower) mirror(entries []Entry, from origin) {
 	for _, e := range entries {
-		f.put(e)
+		f.put(e, from)
 	}
 	f.forgetDeparted()
 }

@@ -9,6 +9,8 @@ import (
 type link struct {
 	// peer is who answered, with the incarnation that it had then.
 	peer Peer
+	// greeted is set once the hello is sent.
+	greeted bool
 	// open is set once the reply has been taken in. The link is then a bridge.
 	open bool
 	// probe marks a link that only asks who is at the address.
@@ -33,7 +35,19 @@ func (c *Core) Bridges() []Peer {
 // Connected returns the first message for a dial that succeeded.
 func (c *Core) Connected(addr string) Hello {
 	c.introduced = true
-	return Hello{From: c.self.Peer, Join: !c.links[addr].probe}
+	l := c.links[addr]
+	l.greeted = true
+	return Hello{From: c.self.Peer, Join: !l.probe}
+}
+
+// awaitsReply reports whether some hello has yet to be answered.
+func (c *Core) awaitsReply() bool {
+	for _, l := range c.links {
+		if l.greeted && !l.open {
+			return true
+		}
+	}
+	return false
 }
 
 // Replied takes in the answer to the hello sent to addr.
@@ -47,10 +61,10 @@ func (c *Core) Replied(addr string, reply Reply) {
 	} else if !l.probe {
 		l.peer = reply.From
 		delete(c.excused, l.peer.ID)
-		c.Notified(addr, reply.Entries)
+		c.learnAll(reply.Entries, origin{via: addr, inReply: true})
 	}
 	for _, r := range c.absent(addr, reply.From.ID) {
-		c.learn(tombstone(r.Peer), "")
+		c.learn(tombstone(r.Peer), origin{})
 	}
 	l.open = l.peer.ID != ""
 	if !l.open {
@@ -108,7 +122,7 @@ func (c *Core) Discovered(p Peer) {
 func (c *Core) withdraw(addr string) {
 	for _, r := range slices.Clone(c.records) {
 		if r.via == addr {
-			c.learn(tombstone(r.Peer), "")
+			c.learn(tombstone(r.Peer), origin{})
 		}
 	}
 }

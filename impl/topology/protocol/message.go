@@ -26,7 +26,8 @@ type Peer struct {
 type Entry struct {
 	Peer
 	Up bool
-	// Left marks a tombstone that the node wrote itself. Any other is only a suspicion.
+	// Left marks a tombstone that the node wrote itself. In [News] it is believed at once. Any other,
+	// and any in a [Reply], is only a suspicion.
 	Left bool
 	// Distance counts the connections that the news crossed. It is 0 in a tombstone.
 	Distance int
@@ -41,6 +42,28 @@ func (e Entry) supersedes(old Entry) bool {
 		return e.Incarnation > old.Incarnation
 	}
 	return old.Up && !e.Up || e.Left && !old.Left
+}
+
+// retold returns a remembered entry as news. A farewell does not say which run of a node wrote it,
+// so it counts as one only while it is on its way from the leaver.
+func (e Entry) retold() Entry {
+	e.Left = false
+	return e
+}
+
+// An origin says how an entry came. It is zero for what a node finds out itself or from a caller.
+type origin struct {
+	// via is the address of an outbound connection.
+	via     string
+	inReply bool
+}
+
+// heard returns what an entry from this origin counts as.
+func (o origin) heard(e Entry) Entry {
+	if o.inReply {
+		return e.retold()
+	}
+	return e
 }
 
 // namesakeLeft reports whether e is the farewell of a second node with the ID of one that is up.
@@ -61,7 +84,7 @@ type Member struct {
 	Listed bool
 	// Suspect marks a listed member that has yet to refute a tombstone.
 	Suspect bool
-	// Left marks a departed node that said goodbye.
+	// Left marks a departed node that said goodbye, or a suspect that is remembered to have.
 	Left bool
 }
 

@@ -4,12 +4,14 @@ import "slices"
 
 // Notified takes in news from the outbound connection to addr. The node passes on what is new, and
 // bridges to the nodes that are up (rule 5).
-func (c *Core) Notified(addr string, entries []Entry) {
+func (c *Core) Notified(addr string, entries []Entry) { c.learnAll(entries, origin{via: addr}) }
+
+func (c *Core) learnAll(entries []Entry, from origin) {
 	for _, e := range entries {
 		if !c.withinBound(&e, entries) {
 			continue
 		}
-		if r := c.learn(e, addr); r != nil {
+		if r := c.learn(e, from); r != nil {
 			c.bridge(r)
 		}
 	}
@@ -43,7 +45,7 @@ func (c *Core) sizeWith(entries ...Entry) int {
 func showsFault(e Entry) bool { return !e.Up || e.Incarnation > 1 }
 
 // learn merges one entry into the topology. It returns the record to consider for a bridge, if any.
-func (c *Core) learn(e Entry, via string) *record {
+func (c *Core) learn(e Entry, from origin) *record {
 	if e.ID == c.self.ID {
 		c.heardOfSelf(e)
 		return nil
@@ -57,37 +59,43 @@ func (c *Core) learn(e Entry, via string) *record {
 		return nil
 	}
 	if r != nil && r.suspect {
-		r.noteDispute(e, via)
+		r.noteDispute(e, from.via)
 	}
 	if r == nil && !e.Up && e.Life == 0 {
 		return nil
 	}
 
 	if r == nil || e.supersedes(r.Entry) {
-		return c.accept(e, via)
+		return c.accept(e, from)
+	}
+
+	if r.suspect && from.heard(e).Left && e.Incarnation == r.Incarnation {
+		// The farewell itself has come after a reply that named it.
+		return c.accept(e, from)
 	}
 
 	if e.Up && !r.Up {
 		// The others may have forgotten this tombstone, and then its node could never refute it.
-		c.pass(r.Entry)
+		c.pass(r.retold())
 	}
 	if !e.Up || !r.Up || e.Peer != r.Peer {
 		return nil
 	}
 
 	// A duplicate is not passed on, which is what ends the echoes.
-	return c.heardAgain(r, e.Distance, via)
+	return c.heardAgain(r, e.Distance, from.via)
 }
 
-func (c *Core) accept(e Entry, via string) *record {
-	r := c.put(e)
+func (c *Core) accept(e Entry, from origin) *record {
+	r := c.put(e, from)
 	if r == nil {
 		return nil
 	}
+	e = from.heard(e)
 	if e.Left {
 		c.rearm(func(string) bool { return true })
 	}
-	c.route(r, e.Distance, via)
+	c.route(r, e.Distance, from.via)
 	c.pass(e)
 	return r
 }
@@ -115,36 +123,4 @@ func (c *Core) pass(e Entry) {
 		e.Distance++
 	}
 	c.out.Notify = append(c.out.Notify, e)
-}
-
-// heardOfSelf drops news about this node (rule 6), but first overrules it if others would believe it.
-func (c *Core) heardOfSelf(e Entry) {
-	switch {
-	case e.Up && e.Addr != c.self.Addr:
-		// Either an earlier run, soon reported down, or a namesake, who would overrule us back.
-		c.probe(e.Addr)
-	case e.supersedes(c.self.Entry):
-		c.outbid(e.Incarnation)
-	case e.Up && e.Incarnation == c.self.Incarnation && e.Meta != c.self.Meta:
-		// An earlier run reached the same incarnation, with other metadata.
-		c.outbid(e.Incarnation)
-	}
-}
-
-// outbid takes an incarnation above the given one, and tells everybody.
-func (c *Core) outbid(incarnation uint64) {
-	if incarnation >= MaxIncarnation {
-		return
-	}
-	c.self.Incarnation = incarnation + 1
-	c.pass(c.self.Entry)
-	// Those who believe this node down may have no connection to it left to listen on.
-	c.out.Announce = Announce{Incarnation: c.self.Incarnation, Meta: c.self.Meta}
-}
-
-// metNamesake reports a node that answers to this node's ID, unless it is this node.
-func (c *Core) metNamesake(p Peer) {
-	if p.Addr != c.self.Addr {
-		c.out.Duplicates = append(c.out.Duplicates, p)
-	}
 }

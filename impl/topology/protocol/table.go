@@ -16,8 +16,8 @@ type record struct {
 	waited time.Duration
 	// hushed marks a tombstone that is told to nobody, and that any news replaces.
 	hushed bool
-	// disputedBy is an outbound connection that said that this suspect is up, and has not taken it back.
-	disputedBy string
+	// disputes are the outbound connections whose last word was that this suspect is up.
+	disputes []string
 	// source is the outbound connection that the entry came over, if any.
 	source string
 	// via is the outbound connection that this member depends on, if no bridge watches it.
@@ -86,7 +86,7 @@ func (t *table) find(id string) *record {
 }
 
 // put stores e and reports how the membership changed. It returns nil if there is no room.
-func (t *table) put(e Entry) *record {
+func (t *table) put(e Entry, from origin) *record {
 	r := t.find(e.ID)
 	if r == nil {
 		if !t.makeRoom() {
@@ -104,7 +104,7 @@ func (t *table) put(e Entry) *record {
 	}
 
 	// Only the member's own word, that it has left, is believed at once.
-	next.suspect = before.Listed && !e.Up && !e.Left
+	next.suspect = before.Listed && !e.Up && !from.heard(e).Left
 
 	if r.suspect && r.Incarnation == e.Incarnation {
 		next.waited = r.waited

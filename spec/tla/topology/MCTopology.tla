@@ -56,6 +56,7 @@ Echo(a, b) ==
                     old == view[a][e.node]
                 IN  /\ e.up => old.up
                     /\ e.node \notin hushed[a]
+                    /\ e.left => e.node \notin suspects[a]
                     /\ Rank(e) < Rank(old) \/ (Rank(e) = Rank(old) /\ e.dist >= old.dist)
 
 EchoesFirst(a, b) ==
@@ -69,6 +70,9 @@ InOrder(a, b) == \A x \in Callers, y \in Nodes : a = 0 \/ x < a \/ (x = a /\ y <
 
 (* As a constraint, this ends a run once all nodes know and call each other.*)
 Forming == \E a, b \in Nodes : a # b /\ (~view[a][b].up \/ conn[a][b] = "none")
+
+(* As a constraint, this leaves only faults between node 2 and the rest.   *)
+OnlySpokeHurt == apart \subseteq {2} /\ blocked \subseteq {<<1, 2>>}
 
 (* The first fault waits until the cluster has formed.                     *)
 OnceFormed == faults > 0 \/ Still
@@ -93,6 +97,9 @@ FewRefutations == \A n \in Nodes : view[n][n].inc <= 1 + 2 * faults
 (* In a tree: there is no shorter route than a distance says.              *)
 ShortestDistance ==
     Quiet => \A n \in Live : \A m \in (Group(n) \cap Trusted(n)) \ {n} : m \notin Within(n, view[n][m].dist - 1)
+
+(* If news is read at once: no farewell takes a later run of its node down.*)
+NoFalseFarewell == [][\A n, m \in Nodes : ReportsDown(n, m) => m \notin Healthy(n)]_vars
 
 (* With leaves: nobody waits for a grace period.                           *)
 LeavesAtOnce == Still => \A n \in Live : Listed(n) \subseteq running

@@ -23,6 +23,7 @@
 (*  - The copy of a farewell that goes to the nodes that the leaver calls. *)
 (*    Here it is always lost, and in the histories it is not.              *)
 (*  - Metadata, which travels in the entries. The histories change it.     *)
+(*  - Two running nodes with one ID. The library's tests try that.         *)
 (*  - The hello in flight. Its only effect is at the target, so Connect is *)
 (*    the moment at which the target reads it.                             *)
 (*  - The delay before the target of a broken connection notices it. It    *)
@@ -52,6 +53,7 @@ VARIABLES
     suspects,   \* suspects[a]: the nodes that a still lists, although its entry is down.
     excused,    \* excused[n]: the nodes that n's failed dials have accused already.
     hushed,     \* hushed[n]: the nodes whose tombstones n keeps to itself.
+    disputes,   \* disputes[n][m]: the peers whose last word to n was that the suspect m is up.
     view,       \* view[a][m]: a's entry for m. view[n][n] holds n's own incarnation.
     via,        \* via[n][m]: the connection that n's entry for m depends on, or 0.
     conn,       \* conn[a][b]: "none", "dialing", "open", or "broken" before a has noticed.
@@ -63,7 +65,7 @@ VARIABLES
     faults      \* How many faults there have been.
 
 world == <<shape, running, apart, paused, blocked>>
-doubts == <<suspects, excused, hushed>>
+doubts == <<suspects, excused, hushed, disputes>>
 vars == <<world, doubts, view, via, conn, bridge, inbox, outbox, newest, ignored, faults>>
 
 Entries == [node : Nodes, inc : Nat, up : BOOLEAN, left : BOOLEAN, dist : Nat]
@@ -105,6 +107,7 @@ Init ==
     /\ suspects = [a \in Callers |-> {}]
     /\ excused = Each({})
     /\ hushed = Each({})
+    /\ disputes = Each(Each({}))
     /\ view = [a \in Callers |-> FirstView(a)]
     /\ via = Each(Each(0))
     /\ conn = [a \in Callers |-> FirstDials(a)]
@@ -122,7 +125,8 @@ MayFail == TRUE
 MayHeal == TRUE
 
 Local(n) == [view |-> view[n], via |-> via[n], newest |-> newest[n], conn |-> conn[n],
-             suspects |-> suspects[n], excused |-> excused[n], hushed |-> hushed[n], out |-> <<>>]
+             suspects |-> suspects[n], excused |-> excused[n], hushed |-> hushed[n],
+             disputes |-> disputes[n], out |-> <<>>, inReply |-> FALSE]
 
 (* Node n takes on the local state s, and sends what that calls for. The   *)
 (* rest of the step has left the other arguments for conn, inbox and outbox.*)
@@ -133,6 +137,7 @@ Become(n, s, conns, inboxes, outboxes) ==
     /\ suspects' = [suspects EXCEPT ![n] = s.suspects]
     /\ excused' = [excused EXCEPT ![n] = s.excused]
     /\ hushed' = [hushed EXCEPT ![n] = s.hushed]
+    /\ disputes' = [disputes EXCEPT ![n] = s.disputes]
     /\ conn' = [conns EXCEPT ![n] = s.conn]
     /\ inbox' = IF s.out = <<>> THEN inboxes
                 ELSE [a \in Callers |-> IF conn[a][n] = "open"
@@ -153,17 +158,18 @@ Connect(a, b) ==
     /\ UNCHANGED <<world, bridge, ignored, faults>>
 
 (* A client copies its contact. It keeps no tombstones, only suspects.     *)
-RECURSIVE Mirror(_, _)
-Mirror(s, entries) ==
+RECURSIVE Mirror(_, _, _)
+Mirror(s, entries, inReply) ==
     IF entries = <<>> THEN s
-    ELSE LET e == Head(entries)
+    ELSE LET e == Heard(Head(entries), inReply)
          IN  Mirror([view |-> [s.view EXCEPT ![e.node] = IF e.up THEN e ELSE Unknown(e.node)],
-                     suspects |-> SuspectsAfter(s.suspects, s.view[e.node], e)], Tail(entries))
+                     suspects |-> SuspectsAfter(s.suspects, s.view[e.node], e)], Tail(entries), inReply)
 
 (* A reply replaces all that a client knew.                                *)
 Copied(c, message) ==
     Mirror([view |-> view[c], suspects |-> suspects[c]],
-           IF message.reply > 0 THEN [m \in 1..N |-> Unknown(m)] \o message.entries ELSE message.entries)
+           IF message.reply > 0 THEN [m \in 1..N |-> Unknown(m)] \o message.entries ELSE message.entries,
+           message.reply > 0)
 
 (* a reads the next message from b.                                        *)
 Deliver(a, b) ==
@@ -173,11 +179,12 @@ Deliver(a, b) ==
            rest == [inbox EXCEPT ![a][b] = Tail(@)]
        IN  /\ bridge' = IF message.reply > 0 THEN [bridge EXCEPT ![a][b] = message.reply] ELSE bridge
            /\ IF a \in Nodes
-              THEN Become(a, Notified(a, [Local(a) EXCEPT !.excused = @ \ {b}], b, message.entries, 1), conn, rest, outbox)
+              THEN LET s == [Local(a) EXCEPT !.excused = @ \ {b}, !.inReply = message.reply > 0]
+                   IN  Become(a, Notified(a, s, b, message.entries, 1), conn, rest, outbox)
               ELSE /\ view' = [view EXCEPT ![a] = Copied(a, message).view]
                    /\ suspects' = [suspects EXCEPT ![a] = Copied(a, message).suspects]
                    /\ inbox' = rest
-                   /\ UNCHANGED <<excused, hushed, via, conn, outbox, newest>>
+                   /\ UNCHANGED <<excused, hushed, disputes, via, conn, outbox, newest>>
     /\ UNCHANGED <<world, ignored, faults>>
 
 (* b reads a's announcement of a new incarnation.                          *)
@@ -251,6 +258,9 @@ Timely == Settled
 
 LostMost(n) == Cardinality(suspects[n] \cup hushed[n]) > Cardinality(Trusted(n))
 
+(* Only its tombstone can bring back a member whose news it has overruled.  *)
+Undisputed(n) == {m \in Doomed(n) : disputes[n][m] = {}}
+
 (* The grace period ends. No node tells another, so their order is of no   *)
 (* account, and all take one step.                                         *)
 Convict ==
@@ -258,7 +268,8 @@ Convict ==
     /\ Timely /\ Turn(0, 0)
     /\ suspects' = [a \in Callers |-> suspects[a] \ Doomed(a)]
     /\ excused' = [n \in Nodes |-> IF Rearm /\ Doomed(n) # {} THEN {} ELSE excused[n]]
-    /\ hushed' = [n \in Nodes |-> IF Hush /\ LostMost(n) THEN hushed[n] \cup Doomed(n) ELSE hushed[n]]
+    /\ hushed' = [n \in Nodes |-> IF Hush /\ LostMost(n) THEN hushed[n] \cup Undisputed(n) ELSE hushed[n]]
+    /\ disputes' = [n \in Nodes |-> [m \in Nodes |-> IF m \in Doomed(n) THEN {} ELSE disputes[n][m]]]
     /\ newest' = [n \in Nodes |-> [m \in Nodes |-> IF m \in hushed'[n] THEN 0 ELSE newest[n][m]]]
     /\ UNCHANGED <<world, view, via, conn, bridge, inbox, outbox, ignored, faults>>
 
@@ -275,7 +286,7 @@ Break(Hit(_, _)) ==
         /\ inbox' = [a \in Callers |-> [b \in Nodes |-> IF Broken(a, b) THEN <<>> ELSE inbox[a][b]]]
         /\ outbox' = [a \in Callers |-> [b \in Nodes |-> IF Broken(a, b) THEN <<>> ELSE outbox[a][b]]]
         /\ excused' = [n \in Nodes |-> StillExcused(n, Hit)]
-        /\ UNCHANGED <<shape, running, suspects, hushed, view, via, bridge, newest, ignored>>
+        /\ UNCHANGED <<shape, running, suspects, hushed, disputes, view, via, bridge, newest, ignored>>
 
 Cut(a, b) ==
     /\ conn[a][b] = "open"
@@ -333,6 +344,7 @@ Stop(n, Last(_)) ==
     /\ suspects' = [suspects EXCEPT ![n] = {}]
     /\ excused' = [m \in Nodes |-> IF m = n THEN {} ELSE StillExcused(m, LAMBDA a, b : a = n)]
     /\ hushed' = [hushed EXCEPT ![n] = {}]
+    /\ disputes' = [disputes EXCEPT ![n] = Each({})]
     /\ bridge' = [bridge EXCEPT ![n] = Each(0)]
     /\ conn' = [a \in Callers |-> IF a = n THEN Each("none")
                                   ELSE [conn[a] EXCEPT ![n] = IF @ = "open" THEN "broken" ELSE @]]
@@ -367,14 +379,13 @@ Expire(who) ==
         /\ view' = [a \in Callers |-> [m \in Nodes |-> IF Spent(a, m) THEN Unknown(m) ELSE view[a][m]]]
         /\ newest' = [n \in Nodes |-> [m \in Nodes |-> IF Spent(n, m) THEN 0 ELSE newest[n][m]]]
         /\ hushed' = [n \in Nodes |-> IF n \in who THEN {} ELSE hushed[n]]
-        /\ UNCHANGED <<world, suspects, excused, via, conn, bridge, inbox, outbox, ignored, faults>>
+        /\ UNCHANGED <<world, suspects, excused, disputes, via, conn, bridge, inbox, outbox, ignored, faults>>
 
 -----------------------------------------------------------------------------
-Work(a, b) ==
-    \/ Connect(a, b) \/ Deliver(a, b) \/ DeliverAnnounce(a, b)
-    \/ DialFails(a, b) \/ Notice(a, b) \/ Discover(a, b)
-
-System(callers) == \E a \in callers, b \in Nodes : Work(a, b)
+System(callers) ==
+    \E a \in callers, b \in Nodes :
+        \/ Connect(a, b) \/ Deliver(a, b) \/ DeliverAnnounce(a, b)
+        \/ DialFails(a, b) \/ Notice(a, b) \/ Discover(a, b)
 
 Next ==
     \/ \E a \in Callers, b \in Nodes :
@@ -460,7 +471,9 @@ Within(n, d) ==
     ELSE LET near == Within(n, d - 1) IN near \cup {b \in Live : \E a \in near : Connected(a, b)}
 
 (* A distance is that of some route, and a bridge is the shortest. In a    *)
-(* symmetric cluster, a route through other nodes may have gone since.     *)
+(* symmetric cluster only a failed link leaves a distance above 1. Nothing *)
+(* is withdrawn there, so if a link of the relay fails too, the distance   *)
+(* stays at 2 although the shortest route now has three connections.       *)
 TrueDistance ==
     Quiet => \A n \in Live : \A m \in Group(n) \cap Trusted(n) :
         /\ Direct \/ view[n][m].dist <= 1 => m \in Within(n, view[n][m].dist)
@@ -483,8 +496,11 @@ ClientsFollow ==
 
 Terminates == <>[]Quiet
 
-(* Node n reports m down, and not because m said that it has left.         *)
-Drops(n, m) == m \in Listed(n) /\ m \notin Listed(n)' /\ n \in running' /\ ~view'[n][m].left
+ReportsDown(n, m) == m \in Listed(n) /\ m \notin Listed(n)' /\ n \in running'
+
+(* Node n does so, and not on reading that m has left. A farewell can be   *)
+(* on its way while m restarts.                                            *)
+Drops(n, m) == ReportsDown(n, m) /\ ~(view'[n][m].left /\ inbox'[n] # inbox[n])
 
 (* No healthy node is ever reported down.                                  *)
 NoFalseDown == [][\A n, m \in Nodes : Drops(n, m) => m \notin Healthy(n)]_vars

@@ -51,12 +51,14 @@ CONSTANTS               \* The added safeguards.
 CONSTANTS               \* The added safeguards that make up the failure detector.
     Suspicion,          \* A member stays listed for a while after news that it is down.
     Farewell,           \* A member's own word that it has left is believed at once.
+    StaleFarewell,      \* But not from memory: that word may be an earlier run's.
     SecondTry,          \* A bridge that ends accuses nobody, unless the next dial fails.
     Recheck,            \* A suspect is dialled until it is dropped.
     FirstHand,          \* A suspect to which a bridge is open is not dropped.
     Excuse,             \* Failed dials accuse a member only once.
     Rearm,              \* They do so again when the route of its refutation may have gone.
-    Hush                \* A node that has lost most members keeps their tombstones to itself.
+    Hush,               \* A node that has lost most members keeps their tombstones to itself.
+    Dispute             \* But not one that has overruled a peer's news, unknown to that peer.
 
 (* The note can be read in two ways: rule 8 "discards" news, and later it  *)
 (* is only "not propagated". A model takes the second by overriding this.  *)
@@ -76,6 +78,12 @@ Unknown(n)       == Down(n, 0)
 (* down beats up.                                                          *)
 Rank(e) == 3 * e.inc + (IF e.up THEN 0 ELSE IF e.left THEN 2 ELSE 1)
 Farther(e) == IF e.up THEN [e EXCEPT !.dist = @ + 1] ELSE e
+
+(* A farewell does not say which run of a node wrote it. So only the one   *)
+(* that is on its way from the leaver travels as news. One that a node     *)
+(* remembers is named in its replies, and is otherwise a plain tombstone.  *)
+Retold(e) == IF StaleFarewell THEN [e EXCEPT !.left = FALSE] ELSE e
+
 ShowsFault(e) == e.inc > 1 \/ (e.inc = 1 /\ ~e.up)
 
 (***************************************************************************)
@@ -100,8 +108,9 @@ Answer(s) ==
 -----------------------------------------------------------------------------
 (***************************************************************************)
 (* The rest maps the local state s of node n to the next one. It has n's   *)
-(* rows of the variables view, via, newest, conn, suspects, excused and    *)
-(* hushed, and in `out' the entries that n's listeners are about to be told.*)
+(* rows of the variables view, via, newest, conn, suspects, excused, hushed *)
+(* and disputes. It has in `out' the entries that n's listeners are about  *)
+(* to be told, and `inReply' says that n is reading a reply.               *)
 (***************************************************************************)
 Dial(s, m) == IF s.conn[m] = "none" THEN [s EXCEPT !.conn[m] = "dialing"] ELSE s
 
@@ -121,28 +130,42 @@ SuspectsAfter(before, old, e) ==
     IF Suspicion /\ (old.up \/ e.node \in before) /\ ~e.up /\ ~e.left
     THEN before \cup {e.node} ELSE before \ {e.node}
 
+(* What an entry counts as, in a reply or else in news.                    *)
+Heard(e, inReply) == IF inReply THEN Retold(e) ELSE e
+
 Store(s, e, from) ==
-    Pass([s EXCEPT !.view[e.node] = IF e.up \/ Tombstone THEN e ELSE Unknown(e.node),
-                   !.via[e.node] = Via(e, from),
-                   !.suspects = SuspectsAfter(@, s.view[e.node], e),
-                   !.excused = IF Rearm /\ e.left THEN {} ELSE @,
-                   !.hushed = @ \ {e.node},
-                   !.newest[e.node] = IF Rank(e) > @ THEN Rank(e) ELSE @], e)
+    LET heard == Heard(e, s.inReply)
+    IN  Pass([s EXCEPT !.view[e.node] = IF e.up \/ Tombstone THEN e ELSE Unknown(e.node),
+                       !.via[e.node] = Via(e, from),
+                       !.suspects = SuspectsAfter(@, s.view[e.node], heard),
+                       !.excused = IF Rearm /\ heard.left THEN {} ELSE @,
+                       !.hushed = @ \ {e.node},
+                       !.disputes[e.node] = {},
+                       !.newest[e.node] = IF Rank(e) > @ THEN Rank(e) ELSE @], heard)
+
+(* A peer that says that a suspect is up will not say it again. Until it   *)
+(* shows that it has heard the tombstone, it disputes it.                  *)
+Noted(s, e, from) ==
+    IF Dispute /\ e.node \in s.suspects /\ from > 0
+    THEN [s EXCEPT !.disputes[e.node] = IF e.up THEN @ \cup {from} ELSE @ \ {from}]
+    ELSE s
 
 (* Node n learns e, from its connection to `from' or (0) by itself. If     *)
 (* `bridging', it also considers a bridge.                                 *)
 Learn(n, s, e, from, bridging) ==
     LET m == e.node
         old == IF m \in s.hushed THEN Unknown(m) ELSE s.view[m]
+        \* The farewell itself can come after a reply that names it.
+        confirmed == Heard(e, s.inReply).left /\ e = old /\ m \in s.suspects
         Then(t) == IF bridging THEN Bridge(t, m) ELSE t
     IN  IF m = n /\ SelfDrop
         THEN \* Rule 6, and its one exception.
              IF Refute /\ Rank(e) > Rank(old) THEN Store(s, Up(n, e.inc + 1, 0), 0) ELSE s
-        ELSE IF Rank(e) > Rank(old) \/ (~Incarnation /\ Rank(e) < Rank(old))
+        ELSE IF Rank(e) > Rank(old) \/ confirmed \/ (~Incarnation /\ Rank(e) < Rank(old))
         THEN Then(Store(s, e, from))
         ELSE IF e.up /\ ~old.up
         THEN \* The others may have forgotten this tombstone, and then m could never refute it.
-             IF Remind THEN Pass(s, old) ELSE s
+             IF Remind THEN Pass(s, Retold(old)) ELSE s
         ELSE IF e.up /\ Rank(e) = Rank(old)
         THEN LET echoed == IF Dedup THEN s ELSE Pass(s, e)
              IN  IF ~BridgeOnDuplicate THEN echoed
@@ -166,9 +189,10 @@ Notified(n, s, from, entries, i) ==
              SizeWith(J) == Cardinality({m \in Nodes : s.view[m].inc > 0} \cup {entries[j].node : j \in J})
              faulted == \/ \E j \in DOMAIN entries : ShowsFault(entries[j])
                         \/ \E m \in Nodes : ShowsFault(s.view[m])
-             next == IF ~DistanceBound \/ e.dist <= SizeWith({i}) THEN Learn(n, s, e, from, TRUE)
-                     ELSE IF faulted THEN Learn(n, s, [e EXCEPT !.dist = Min(@, SizeWith(DOMAIN entries))], from, TRUE)
-                     ELSE IF RecordsFarNews THEN [Learn(n, s, e, from, TRUE) EXCEPT !.out = s.out]
+             Take(news) == Learn(n, Noted(s, news, from), news, from, TRUE)
+             next == IF ~DistanceBound \/ e.dist <= SizeWith({i}) THEN Take(e)
+                     ELSE IF faulted THEN Take([e EXCEPT !.dist = Min(@, SizeWith(DOMAIN entries))])
+                     ELSE IF RecordsFarNews THEN [Take(e) EXCEPT !.out = s.out]
                      ELSE s
          IN  Notified(n, next, from, entries, i + 1)
 
