@@ -55,7 +55,7 @@ func (v *View) hearBeacons() (net.PacketConn, error) {
 			} else {
 				v.step(func() {
 					v.machine.Discovered(beacon.From)
-					v.applyEffects(true)
+					v.applyEffects(hearsay)
 				})
 			}
 		}

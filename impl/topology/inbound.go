@@ -67,7 +67,7 @@ func (c *conn) greeted(hello protocol.Hello) bool {
 	return c.stepIf(expected, func() {
 		reply := v.core.Greeted(hello)
 		// The reply has this step's news already, so that goes out before the caller listens.
-		v.applyEffects(false)
+		v.applyEffects(fromCaller)
 		c.send(reply, 1+len(reply.Entries))
 		c.caller = &hello
 		c.silence.due = 0

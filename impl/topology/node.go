@@ -96,7 +96,7 @@ func (n *Node) Leave(ctx context.Context) error {
 	var leaving []*conn
 	err := n.tryStep(func() {
 		n.core.Leave()
-		n.applyEffects(false)
+		n.applyEffects(firstHand)
 		n.stop()
 		for c := range n.conns {
 			if !c.answering() && !c.calling.Load() {

@@ -65,17 +65,23 @@ type call struct {
 
 func (v *View) sharing() bool { return v.core != nil && v.machine.Size() > shareAbove }
 
-// dial starts a call. One that hearsay led to is in no hurry, since every member is making the same.
-func (v *View) dial(addr string, hearsay bool) {
+// canWait reports whether a dial is in no hurry. Every member makes the one that hearsay leads to,
+// and in a symmetric cluster a call back is only one more of those.
+func (v *View) canWait(from source) bool {
+	return v.core != nil && (from == hearsay || from == fromCaller && !v.config.DirectOnly)
+}
+
+// dial starts a call.
+func (v *View) dial(addr string, from source) {
 	pacer, pause := v.pace(addr)
 	out := &call{addr: addr, pacer: pacer}
 	v.outbound[addr] = out
-	if hearsay && v.core != nil {
+	if v.canWait(from) {
 		// The news gets round first, and the dials do not all arrive at once.
 		linger := v.linger()
 		pause = max(pause, linger/2+rand.N(linger/2))
 	}
-	if hearsay && v.sharing() && addr < v.addr && v.spare[addr] == nil {
+	if from == hearsay && v.sharing() && addr < v.addr && v.spare[addr] == nil {
 		// If both ends dialled, they would have a socket each.
 		out.turnAt = v.clock.after(v.config.FailAfter / 2)
 	}
@@ -166,7 +172,7 @@ func (c *conn) replied(reply protocol.Reply) bool {
 		c.silence.due = 0
 		if c.current() {
 			c.view.machine.Replied(c.call.addr, reply)
-			c.view.applyEffects(true)
+			c.view.applyEffects(hearsay)
 		}
 	})
 }
@@ -175,7 +181,7 @@ func (c *conn) notified(news protocol.News) bool {
 	return c.stepIf(c.listening, func() {
 		if c.current() {
 			c.view.machine.Notified(c.call.addr, news.Entries)
-			c.view.applyEffects(true)
+			c.view.applyEffects(hearsay)
 		}
 	})
 }

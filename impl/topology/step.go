@@ -23,7 +23,7 @@ func (v *View) tryStep(input func()) error {
 		return ErrClosed
 	}
 	input()
-	v.applyEffects(false)
+	v.applyEffects(firstHand)
 	troubles := v.troubles
 	v.troubles = nil
 	v.mu.Unlock()
@@ -35,20 +35,31 @@ func (v *View) tryStep(input func()) error {
 	return nil
 }
 
-// applyEffects does what the inputs so far have called for. With hearsay set, they were another
-// node's news.
-func (v *View) applyEffects(hearsay bool) {
+// A source is where inputs came from. It decides how soon their effects are due.
+type source int
+
+const (
+	// firstHand is what this node found out or did. Its news and its dials are urgent.
+	firstHand source = iota
+	// fromCaller is a hello. Its news is urgent, and calling back is not.
+	fromCaller
+	// hearsay is another node's news, which most of the listeners have had too.
+	hearsay
+)
+
+// applyEffects does what the inputs so far have called for.
+func (v *View) applyEffects(from source) {
 	effects := v.machine.Drain()
 	for _, addr := range effects.Hangup {
 		v.hangUp(addr)
 	}
 	for _, addr := range effects.Dial {
-		v.dial(addr, hearsay)
+		v.dial(addr, from)
 	}
 	refuting := effects.Announce != protocol.Announce{}
 	if len(effects.Notify) > 0 && len(v.listeners) > 0 {
 		// In a symmetric cluster the listeners have nearly always had hearsay from its source.
-		v.notify(effects.Notify, hearsay && !refuting && !v.config.DirectOnly)
+		v.notify(effects.Notify, from == hearsay && !refuting && !v.config.DirectOnly)
 	}
 	if refuting {
 		v.announce(effects.Announce)
