@@ -63,6 +63,8 @@ type cluster struct {
 	plan plan
 	net  *network.Network
 	tls  *tls.Config
+	// judge is nil on fake time, where a cluster that looks quiet is quiet.
+	judge *judge
 	// hosts is indexed by host less 1.
 	hosts  []*freeHost
 	record record
@@ -81,6 +83,11 @@ func runChurn(env *checker.Env, p plan) (_ *record, err error) {
 	c.record.Plan = p
 	if s, ok := env.Server.(*sockets); ok {
 		s.current.Store(c.net)
+	}
+	if env.Server != nil {
+		if c.judge, err = newJudge(env, p); err != nil {
+			return nil, err
+		}
 	}
 	if p.TLS {
 		if c.tls, err = network.NewTLS(); err != nil {

@@ -37,25 +37,17 @@ func (c *cluster) settle(done int, forgotten bool) error {
 			continue
 		}
 		// On real time a busy machine can pass for a quiet cluster, so a bad state must last.
-		if c.env.Server != nil && c.judge(s) != nil {
+		if c.judge != nil && c.judge.checkQuiet(s) != nil {
 			continue
 		}
 		c.keep(s)
 		return nil
 	}
 	err := fmt.Errorf("the cluster is not quiet and right after %v, against Terminates", patience)
-	if c.env.Server != nil {
-		err = errors.Join(err, c.judge(c.snapshot(done, forgotten)))
+	if c.judge != nil {
+		err = errors.Join(err, c.judge.checkQuiet(c.snapshot(done, forgotten)))
 	}
 	return err
-}
-
-func (c *cluster) judge(s snapshot) error {
-	j, err := newJudge(c.env, c.plan)
-	if err != nil {
-		return err
-	}
-	return j.checkQuiet(s)
 }
 
 // keep records a snapshot with all that has happened since the last.

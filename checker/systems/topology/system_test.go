@@ -18,14 +18,21 @@ func TestVerify(t *testing.T) {
 		checktest.Histories(t, System())
 		return
 	}
-	checktest.Verify(t, System())
+	verifyCode(t)
 }
 
 func TestVerifyOnSockets(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it repeats `lockstep verify topology --backend real`")
 	}
-	checktest.Verify(t, System(), checktest.OnRealBackend)
+	verifyCode(t, checktest.OnRealBackend)
+}
+
+// verifyCode runs the stages that involve the library. `make verify` also searches the models.
+func verifyCode(t *testing.T, options ...checktest.Option) {
+	checktest.Counterexamples(t, System(), options...)
+	checktest.Conformance(t, System(), options...)
+	checktest.Histories(t, System(), options...)
 }
 
 // The first release stored these, before the spec had a failure detector.
