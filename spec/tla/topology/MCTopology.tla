@@ -74,11 +74,28 @@ Forming == \E a, b \in Nodes : a # b /\ (~view[a][b].up \/ conn[a][b] = "none")
 (* As a constraint, this leaves only faults between node 2 and the rest.   *)
 OnlySpokeHurt == apart \subseteq {2} /\ blocked \subseteq {<<1, 2>>}
 
+(***************************************************************************)
+(* A suspect stays listed and dialled, so when a partition heals or a node *)
+(* restarts, every accusation meets every refutation, in every order. With *)
+(* EchoesFirst, three models are still growing fast at 2.7 to 4.2 million  *)
+(* states. Each is searched in two parts instead:                          *)
+(*                                                                         *)
+(*  - A partition of three: DeepSplit has every schedule, if it heals      *)
+(*    after its verdicts. TourSymmetric heals it at any time, InOrder.     *)
+(*  - Two faults among three: DeepTwoFaults has every schedule, if a       *)
+(*    restart waits. DeepThreeFaults restarts at any time, InOrder.        *)
+(*  - A chain of four: DeepLongChainOutages has every schedule, without    *)
+(*    partitions. DeepLongChainFaults has those too, InOrder.              *)
+(***************************************************************************)
+
 (* The first fault waits until the cluster has formed.                     *)
 OnceFormed == faults > 0 \/ Still
 
 (* Every fault waits until the one before has been dealt with.             *)
 OneAtATime == Still
+
+(* As an action constraint: a restart waits until the crash has been noticed.*)
+RestartsWhenStill == running' \subseteq running \/ Still
 
 (* A cut or a pause lasts until everybody has drawn their conclusions.     *)
 AfterVerdicts == Quiet
