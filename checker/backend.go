@@ -2,10 +2,7 @@ package checker
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"sync"
 )
 
 // Backend describes a system's real back end. Package server has the parts to build one from.
@@ -27,7 +24,7 @@ type Backend struct {
 	// safeguard that was replayed on the stand-in.
 	Code string
 	// Fence returns environment variables that make the client's default address a socket
-	// in an empty folder. An audit sets them, so that faulty code which falls back on its
+	// in an empty folder. The lockstep command sets them, so that faulty code which falls back on its
 	// defaults cannot reach a server of the user's.
 	Fence func(dir string) map[string]string
 }
@@ -61,45 +58,3 @@ type Faulty interface {
 
 // A Fault hurts a server until heal is called. Heal returns once the server serves again.
 type Fault func() (heal func() error, err error)
-
-// Inject starts one of the faults in [Scope.Faults]. It is safe for concurrent
-// use, and so is heal, which acts once. The checker heals whatever a run leaves.
-func (e *Env) Inject(name string) (heal func() error, err error) {
-	if e.faults == nil || e.faults.offered[name] == nil {
-		return nil, fmt.Errorf("%w: the back end does not offer the fault %q", ErrIncomplete, name)
-	}
-	return e.faults.inject(name)
-}
-
-// injector remembers the faults of one run.
-type injector struct {
-	offered map[string]Fault
-
-	mu       sync.Mutex
-	heals    []func() error
-	injected []string
-}
-
-func (in *injector) inject(name string) (func() error, error) {
-	heal, err := in.offered[name]()
-	if err != nil {
-		return nil, fmt.Errorf("%w: injecting %s: %w", ErrIncomplete, name, err)
-	}
-	heal = sync.OnceValue(heal)
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.heals = append(in.heals, heal)
-	in.injected = append(in.injected, name)
-	return heal, nil
-}
-
-// healAll heals the newest fault first, and returns the names of all.
-func (in *injector) healAll() ([]string, error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	var errs []error
-	for i := len(in.heals) - 1; i >= 0; i-- {
-		errs = append(errs, in.heals[i]())
-	}
-	return in.injected, errors.Join(errs...)
-}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/model/tla"
@@ -79,8 +78,6 @@ var (
 	ErrIncomplete = verdict.ErrIncomplete
 	// ErrVacuous is the [ErrIncomplete] of a workload's run in which nothing happened that could be judged.
 	ErrVacuous = fmt.Errorf("%w: nothing to judge", ErrIncomplete)
-	// ErrStale marks a trace that is not, or no longer, what it claims to be.
-	ErrStale = errors.New("the trace does not fit its spec")
 )
 
 // Env is what one run of a driver or a workload is given.
@@ -102,48 +99,10 @@ type Env struct {
 	// Init is the model's initial state, in which the run must start. Do not modify it.
 	Init tla.State
 
-	wait   func()
-	faults *injector
-}
-
-// Wait returns when every other goroutine of the run is blocked. The checker
-// calls it after each step; a driver needs it only in the middle of one. On real
-// time it returns at once.
-func (e *Env) Wait() {
-	if e.wait != nil {
-		e.wait()
-	}
-}
-
-// System is everything that the checker needs to know about one library.
-type System struct {
-	// Name is the system's name on the command line. It must equal the manifest's.
-	Name string
-	// Manifest is the path of the [Manifest] file from the module's root, with slashes.
-	Manifest string
-	// Drive starts the code in the model's initial state.
-	Drive func(*Env) (Driver, error)
-
-	// The rest is optional.
-
-	// Histories are the workloads of the histories stage.
-	Histories []History
-	// Timing says how runs on the simulated back end keep time.
-	Timing Timing
-	// Real is the real back end, if there is one.
-	Real *Backend
-}
-
-// Timing says how a run keeps time. The zero value is fake time.
-type Timing struct {
-	// RealTime runs outside a synctest bubble. Do should then return only once
-	// the step has had its effects.
-	RealTime bool
-	// Patience is how long, on real time, the checker observes again before it
-	// calls a mismatch a divergence.
-	Patience time.Duration
-	// Mutexes is for code that holds a sync.Mutex while it waits at a gate, which
-	// synctest cannot tell from running. The checker then polls goroutine stacks,
-	// one run at a time, which is about ten times slower.
-	Mutexes bool
+	// Wait returns when every other goroutine of the run is blocked. The checker calls it after
+	// each step; a driver needs it only in the middle of one. On real time it returns at once.
+	Wait func()
+	// Inject starts one of the faults in [Scope.Faults]. It is safe for concurrent
+	// use, and so is heal, which acts once. The checker heals whatever a run leaves.
+	Inject func(fault string) (heal func() error, err error)
 }

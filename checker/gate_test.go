@@ -29,7 +29,9 @@ func TestGate(t *testing.T) {
 			synctest.Wait()
 		}
 		withdraw()
-		must(t, gate.Release(checker.Is("get"), 1))
+		if err := gate.Release(checker.Is("get"), 1); err != nil {
+			t.Fatal(err)
+		}
 		synctest.Wait()
 		if err := gate.Release(checker.Is("poll"), 2); !errors.Is(err, checker.ErrDeclined) || !slices.Equal(gate.Held(), []string{"get", "put"}) {
 			t.Errorf("%v, holding %v", err, gate.Held())

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker/history"
+	"github.com/lockstep/lockstep/checker/verdict"
 )
 
 // A Workload runs the code under random concurrent clients and faults, and
@@ -68,68 +70,55 @@ type Scope struct {
 
 // A History is a [Workload] of any type.
 type History interface {
-	erased() workload
+	Encoded() Workload[json.RawMessage, Recording]
 }
 
-// WorkloadSize is how much a workload asks of the code.
-type WorkloadSize struct {
-	Name           string
-	Runs, RealRuns int // 0 on a back end that leaves it out
-	Control        bool
+// A Recording is what one run of a workload recorded, whatever its type.
+type Recording struct {
+	Judge     func(*Env) error
+	WriteJSON func(io.Writer) error
 }
 
-// WorkloadSizes lists the system's workloads, with the defaults filled in.
-func (s System) WorkloadSizes() []WorkloadSize {
-	var sizes []WorkloadSize
-	for _, h := range s.Histories {
-		sizes = append(sizes, h.erased().size())
-	}
-	return sizes
-}
-
-func (w workload) size() WorkloadSize {
-	return WorkloadSize{
-		Name: w.name, Control: w.control,
-		Runs: max(0, cmp.Or(w.runs, defaultRuns)), RealRuns: max(0, cmp.Or(w.realRuns, defaultRealRuns)),
+// Encoded returns the workload as the checker runs it: with its plans in JSON, and its numbers of runs filled in.
+func (w Workload[Plan, Record]) Encoded() Workload[json.RawMessage, Recording] {
+	return Workload[json.RawMessage, Recording]{
+		Name:     w.Name,
+		Draw:     w.drawEncoded,
+		Run:      w.runEncoded,
+		Judge:    func(env *Env, r Recording) error { return r.Judge(env) },
+		Runs:     cmp.Or(w.Runs, defaultRuns),
+		RealRuns: cmp.Or(w.RealRuns, defaultRealRuns),
+		Control:  w.Control,
 	}
 }
 
-// workload is a Workload whose plans are JSON.
-type workload struct {
-	name           string
-	runs, realRuns int
-	control        bool
-	plans          func(Scope) *rapid.Generator[json.RawMessage]
-	run            func(*Env, json.RawMessage) (recording, error)
-}
+const (
+	defaultRuns     = 100
+	defaultRealRuns = 5
+)
 
-// recording is a Record with its judge.
-type recording struct {
-	record any
-	judge  func(*Env) error
-}
-
-func (w Workload[Plan, Record]) erased() workload {
-	return workload{
-		name: w.Name, runs: w.Runs, realRuns: w.RealRuns, control: w.Control,
-		plans: func(scope Scope) *rapid.Generator[json.RawMessage] {
-			return rapid.Custom(func(t *rapid.T) json.RawMessage {
-				encoded, err := json.Marshal(w.Draw(t, scope))
-				if err != nil {
-					panic(fmt.Errorf("a plan cannot be saved: %w", err))
-				}
-				return encoded
-			})
-		},
-		run: func(env *Env, encoded json.RawMessage) (recording, error) {
-			var plan Plan
-			decoder := json.NewDecoder(bytes.NewReader(encoded))
-			decoder.DisallowUnknownFields()
-			if err := decoder.Decode(&plan); err != nil {
-				return recording{}, &InputError{Err: fmt.Errorf("the plan does not fit the workload %s: %w", w.Name, err)}
-			}
-			record, err := w.Run(env, plan)
-			return recording{record, func(env *Env) error { return w.Judge(env, record) }}, err
-		},
+func (w Workload[Plan, Record]) drawEncoded(t *rapid.T, scope Scope) json.RawMessage {
+	encoded, err := json.Marshal(w.Draw(t, scope))
+	if err != nil {
+		panic(fmt.Errorf("a plan cannot be saved: %w", err))
 	}
+	return encoded
+}
+
+func (w Workload[Plan, Record]) runEncoded(env *Env, encoded json.RawMessage) (Recording, error) {
+	var plan Plan
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&plan); err != nil {
+		return Recording{}, verdict.InputErrorf("the plan does not fit the workload %s: %w", w.Name, err)
+	}
+	record, err := w.Run(env, plan)
+	recording := Recording{
+		Judge:     func(env *Env) error { return w.Judge(env, record) },
+		WriteJSON: func(out io.Writer) error { return json.NewEncoder(out).Encode(record) },
+	}
+	if own, ok := any(record).(interface{ WriteJSON(io.Writer) error }); ok {
+		recording.WriteJSON = own.WriteJSON
+	}
+	return recording, err
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/patch"
+	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/internal/toy"
+	"github.com/lockstep/lockstep/internal/toy/toytest"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
@@ -18,13 +20,18 @@ var (
 	refactoring = edit{library, "\terr := increment(ctx, store)\n\tc.release()\n\treturn err\n", "\tdefer c.release()\n\treturn increment(ctx, store)\n"}
 )
 
-func (e edit) undone() edit { return edit{e.file, e.new, e.old} }
+func undone(e edit) edit { return edit{e[0], e[2], e[1]} }
+
+// libraryTest gives the library a test of its own.
+func libraryTest(body string) edit {
+	return edit{"internal/toy/counter/own_test.go", "", "package counter\n\nimport \"testing\"\n\nfunc TestOwn(t *testing.T) {\n\t" + body + "\n}\n"}
+}
 
 // newPlainModule lists no masked safeguard, since each costs a build.
-func newPlainModule(t *testing.T, edits ...edit) module {
+func newPlainModule(t *testing.T, edits ...edit) userModule {
 	return newModule(t, append(edits,
-		edit{manifest, `{"name": "Locking", "origin": "original", "property": "NoLostUpdate", "maskers": ["CompareAndSet"]},`, ""},
-		edit{manifest, `{"name": "CompareAndSet", "origin": "added", "property": "NoLostUpdate", "maskers": ["Locking"]},`, ""})...)
+		edit{manifestFile, `{"name": "Locking", "origin": "original", "property": "NoLostUpdate", "maskers": ["CompareAndSet"]},`, ""},
+		edit{manifestFile, `{"name": "CompareAndSet", "origin": "added", "property": "NoLostUpdate", "maskers": ["Locking"]},`, ""})...)
 }
 
 // The lock hides the loss of the comparison from every check of a verification.
@@ -40,7 +47,7 @@ func TestHidingABugFails(t *testing.T) {
 	m.apply(keepLock,
 		edit{spec, "IF UnlockOnError THEN", "IF FALSE THEN"},
 		edit{spec, `Quiet == In({"waiting", "reading", "writing"}) = {}`, `Quiet == In({"reading", "writing"}) = {}`},
-		edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+		edit{manifestFile, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
 	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), verdict.Fail,
 		"breaks      toy/counterexamples/UnlockOnError: Finishes", "Finishes is redefined", "the changed spec breaks Finishes", "UnlockOnError is removed")
 }
@@ -85,7 +92,7 @@ func TestATraceThatWasNotReproducedIsNoEvidence(t *testing.T) {
 func TestARevisionIsJudgedFromItsMergeBase(t *testing.T) {
 	m := newPlainModule(t, keepLock)
 	m.git("checkout", "-q", "-b", "repair")
-	m.apply(keepLock.undone())
+	m.apply(undone(keepLock))
 	m.commit()
 	m.git("checkout", "-q", "main")
 	m.apply(edit{library, "seen+1", "seen+3"})
@@ -105,8 +112,8 @@ func TestASavedScheduleShowsAFix(t *testing.T) {
 	bug := edit{library, "\t\tif store.Write(", "\t\tif seen == 11 {\n\t\t\treturn nil\n\t\t}\n\t\tif store.Write("}
 	m := newPlainModule(t, bug)
 	schedule := filepath.Join(m.out, "schedule.json")
-	must(0, writeFile(schedule, []byte(`{"format":"lockstep-schedule","version":1,"system":"toy","workload":"sum","plan":[1,1,1,1,1,1,1,1,1,1,1,1]}`)))
-	m.expect(m.change(ChangeOptions{Patch: m.patch(bug.undone()), Trace: schedule}), verdict.Pass, "fixes       toy/trace/schedule.json", "12 increments left 11", "fixes 1 check ")
+	must(0, save.File(schedule, []byte(`{"format":"lockstep-schedule","version":1,"system":"toy","workload":"sum","plan":[1,1,1,1,1,1,1,1,1,1,1,1]}`)))
+	m.expect(m.change(ChangeOptions{Patch: m.patch(undone(bug)), Trace: schedule}), verdict.Pass, "fixes       toy/trace/schedule.json", "12 increments left 11", "fixes 1 check ")
 	m.expect(m.change(ChangeOptions{Patch: m.patch(edit{library, "seen == 11", "seen > 10"}), Trace: schedule}), verdict.Fail, "still fails toy/trace/schedule.json")
 }
 
@@ -116,41 +123,41 @@ func TestARepairOfCodeAndSpecIsAFix(t *testing.T) {
 	property := edit{config, "INVARIANT NoLostUpdate\n", "INVARIANT NoLostUpdate\nINVARIANT NobodyWaitsInVain\n"}
 	m := newPlainModule(t, keepLock, specBug, property, edit{config, "PROPERTY Finishes\n", ""},
 		edit{spec, "Quiet ==", "NobodyWaitsInVain == In({\"waiting\"}) # {} => In({\"reading\", \"writing\"}) # {}\nQuiet =="},
-		edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+		edit{manifestFile, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
 	trace := filepath.Join(m.out, "stuck.itf.json")
-	must(0, writeFile(trace, itf.Marshal(must(m.suite().Counterexample(t.Context(), checker.Setup{Spec: spec, Config: config}, "NobodyWaitsInVain")))))
+	must(0, save.File(trace, itf.Marshal(must(m.catalog().Counterexample(t.Context(), manifest.Setup{Spec: spec, Config: config}, "NobodyWaitsInVain")))))
 
-	m.apply(keepLock.undone(), specBug.undone())
+	m.apply(undone(keepLock), undone(specBug))
 	m.refreshTraces()
 	m.expect(m.change(ChangeOptions{Patch: m.takePatch(), Trace: trace}), verdict.Pass,
 		"fixes       toy/model/Counter", "fixes       toy/trace/stuck.itf.json: NobodyWaitsInVain", "follows the changed spec")
 
 	// The same failure, made to go away by dropping the property, is no fix.
-	v := m.change(ChangeOptions{Patch: m.patch(property.undone())})
+	v := m.change(ChangeOptions{Patch: m.patch(undone(property))})
 	m.expect(v, verdict.Fail, "the property NobodyWaitsInVain is removed", "fixes nothing")
 }
 
 // The spec loses the step that shows the bug, and the code keeps the bug.
 func TestANarrowerSpecIsNoFix(t *testing.T) {
 	m := newPlainModule(t, keepLock, edit{spec, "IF UnlockOnError THEN", "IF FALSE THEN"},
-		edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+		edit{manifestFile, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
 	m.apply(edit{spec, `In({"failed"}) = {}`, `In({"failed", "idle", "waiting"}) = {}`})
 	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), verdict.Fail, "still fails toy/model/Counter", "the code still reproduces it", "fixes nothing")
 }
 
 // The code gains a bug, and the spec loses the step that would show it.
 func TestANarrowerSpecHidesNoBug(t *testing.T) {
-	m := newPlainModule(t, edit{manifest, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
+	m := newPlainModule(t, edit{manifestFile, `{"name": "UnlockOnError", "origin": "added", "property": "Finishes"}`, ""})
 	m.apply(keepLock, edit{spec, `In({"failed"}) = {}`, `In({"failed", "idle", "waiting"}) = {}`})
 	m.expect(m.change(ChangeOptions{Patch: m.takePatch()}), verdict.Incomplete, "model/Counter shrinks", "which may hide a bug")
 }
 
 func TestBadInput(t *testing.T) {
 	m := newPlainModule(t)
-	refused := func(target Target, o ChangeOptions, words ...string) {
+	refused := func(target checker.Target, o ChangeOptions, words ...string) {
 		t.Helper()
 		_, err := Change(t.Context(), target, o)
-		wantWords(t, fmt.Sprint(err), words...)
+		toytest.Contains(t, fmt.Sprint(err), words...)
 	}
 	refused(m.target(), ChangeOptions{Rev: "no-such-branch"}, `unknown revision "no-such-branch"`)
 	refused(m.target(), ChangeOptions{Rev: "--output=x"}, "unknown revision")
@@ -161,17 +168,17 @@ func TestBadInput(t *testing.T) {
 
 	name := m.patch(refactoring)
 	other := m.target()
-	other.Program = patch.Program{Package: "./internal/toy", Test: "TestNothing"}
+	other.Test = "TestNothing"
 	refused(other, ChangeOptions{Patch: name}, "TestNothing did not answer")
 	must(0, os.Remove(filepath.Join(m.dir, library)))
 	refused(m.target(), ChangeOptions{Patch: name}, "does not apply")
 }
 
 func TestAMissingToolchainIsNamed(t *testing.T) {
-	m := newFiles(t)
+	m := userModule{T: t, dir: toytest.Copy(t)}
 	t.Setenv("PATH", t.TempDir())
 	_, err := Safeguards(t.Context(), m.target(), nil)
-	wantWords(t, fmt.Sprint(err), "needs go")
+	toytest.Contains(t, fmt.Sprint(err), "needs go")
 }
 
 // Some runs are left out as vacuous, so the count of those that pass says little.
@@ -180,4 +187,22 @@ func TestACutWorkloadIsNamed(t *testing.T) {
 		edit{driver, "Runs: 20", "Runs: 600"})
 	v := m.change(ChangeOptions{Patch: m.patch(edit{driver, "Runs: 600", "Runs: 60"})})
 	m.expect(v, verdict.Fail, "histories/sum makes 60 runs, where it made 600", "breaks 1 check", "read "+driver+" for a weaker workload")
+}
+
+// No check of a verification reads the limit.
+func TestTheLibrarysOwnTestsJudgeAChange(t *testing.T) {
+	const name = "toy/tests/internal/toy/counter"
+	limit := edit{library, "// Increment adds one.", "const limit = 1\n\n// Increment adds one."}
+	wants := func(n int) edit {
+		return libraryTest(fmt.Sprintf("if limit != %d {\n\t\tt.Error(\"another limit\")\n\t}", n))
+	}
+	raised := edit{library, "limit = 1", "limit = 2"}
+	m := newPlainModule(t, limit, wants(1))
+	m.expect(m.change(ChangeOptions{Patch: m.patch(raised)}), verdict.Fail, "breaks      "+name, "another limit")
+	m.expect(m.change(ChangeOptions{Patch: m.patch(raised, wants(2))}), verdict.Fail, "breaks      "+name, "but not by the base's")
+	m.expect(m.change(ChangeOptions{Patch: m.patch(libraryTest("t.Skip()"))}), verdict.Fail, "tests/internal/toy/counter is removed")
+	m.apply(wants(2))
+	m.commit()
+	m.expect(m.change(ChangeOptions{Patch: m.patch(raised)}), verdict.Pass, "fixes       "+name)
+	m.expect(m.change(ChangeOptions{Patch: m.patch(wants(1))}), verdict.Fail, "still fails "+name, "fixes nothing")
 }

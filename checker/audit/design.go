@@ -4,14 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/behaviour"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/plural"
+	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -29,7 +35,7 @@ type DesignOptions struct {
 // Findings is the outcome of [Design]. It fails if the design leaves a property broken.
 type Findings struct {
 	Result     verdict.Result `json:"result"`
-	Properties []Finding      `json:"properties"`
+	Properties []*Finding     `json:"properties"`
 }
 
 // Finding says whether a design secures a property.
@@ -50,170 +56,190 @@ type Finding struct {
 	Replay *verdict.Replay `json:"replay,omitempty"`
 }
 
+// Check returns the finding as a check.
+func (f *Finding) Check() verdict.Check {
+	c := verdict.Check{System: f.System, Stage: "design", Name: f.Property, Result: f.Result, Replay: f.Replay}
+	switch {
+	case f.BrokenIn != "":
+		c.Summary = fmt.Sprintf("in %s, in %s: %s on the code", f.BrokenIn, plural.Count(f.Steps, "step"), f.Replay.Result)
+	case f.Unmodelled != "":
+		c.Summary = f.Unmodelled + " does not describe this design: one of its assumptions is false"
+	case len(f.Unfinished) == 0:
+		c.Summary = "in " + lists.Join(f.HoldsIn)
+	case len(f.HoldsIn) == 0:
+		c.Summary = "searched in part: " + lists.Join(f.Unfinished)
+	default:
+		c.Summary = "searched in part: " + lists.Join(f.Unfinished) + "; holds in " + lists.Join(f.HoldsIn)
+	}
+	return c
+}
+
 // Design finds which properties a subset of the safeguards secures, and plays a
 // counterexample to each of the others on code that has only those safeguards.
-func Design(ctx context.Context, t Target, o DesignOptions) (*Findings, error) {
-	findings := &Findings{Result: verdict.Pass, Properties: []Finding{}}
-	err := t.each(ctx, request{Task: taskDesign, Design: o}, func(e event) {
-		if f := e.Finding; f != nil {
-			f.Trace = nearby(f.Trace)
-			findings.Properties, findings.Result = append(findings.Properties, *f), findings.Result.And(f.Result)
+func Design(ctx context.Context, target checker.Target, o DesignOptions) (*Findings, error) {
+	findings := &Findings{Result: verdict.Pass}
+	err := eachSystem(ctx, target, func(s *subject) error {
+		m := s.files.Manifest
+		a := &designAudit{subject: s, lacks: o.Without, maxStates: cmp.Or(o.MaxStates, DefaultMaxStates)}
+		if len(a.lacks) == 0 {
+			a.lacks = lists.Without(m.SafeguardNames(), m.Published)
 		}
-	})
-	if err == nil && len(findings.Properties) == 0 {
-		err = fmt.Errorf("%w: no model names a property", checker.ErrIncomplete)
-	}
-	return findings, err
-}
-
-type designer struct {
-	*checker.Suite
-	DesignOptions
-	build    *checker.Build
-	findings []*Finding
-}
-
-func auditDesign(ctx context.Context, s *checker.Suite, o DesignOptions) (err error) {
-	if len(o.Without) == 0 {
-		o.Without = lists.Without(s.Manifest.SafeguardNames(), s.Manifest.Published)
-	}
-	d := &designer{Suite: s, DesignOptions: o}
-	if d.build, err = s.BuildWithout(ctx, o.Without); err != nil {
+		err := a.run(ctx)
+		findings.Properties = append(findings.Properties, a.findings...)
 		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	for _, stored := range s.Manifest.StoredTraces() {
-		if err := d.tryStored(ctx, stored); err != nil {
-			return err
-		}
+	if len(findings.Properties) == 0 {
+		return nil, verdict.Incompletef("no model names a property")
 	}
-	for _, setup := range searched(s.Manifest, s.Options.Deep) {
-		if err := d.search(ctx, checker.Setup{Spec: setup.Spec, Config: setup.Config, Without: o.Without}); err != nil {
-			return err
-		}
-	}
-	for _, f := range d.findings {
+	for _, f := range findings.Properties {
 		switch {
 		case f.BrokenIn != "":
 			f.Result = verdict.Fail
 		case len(f.Unfinished) > 0 || f.Unmodelled != "":
 			f.Result = verdict.Incomplete
 		}
-		tell(event{Finding: f})
+		findings.Result = findings.Result.And(f.Result)
+	}
+	return findings, nil
+}
+
+type designAudit struct {
+	*subject
+	lacks     []string
+	maxStates int
+
+	code     *program.Program
+	findings []*Finding
+}
+
+func (a *designAudit) run(ctx context.Context) (err error) {
+	a.code, err = a.without(ctx, a.lacks)
+	if err != nil {
+		return err
+	}
+	for _, stored := range a.files.Manifest.StoredTraces() {
+		if err := a.tryStored(ctx, stored); err != nil {
+			return err
+		}
+	}
+	for _, setup := range lists.Where(a.files.Manifest.Setups(), a.isSmall) {
+		if err := a.search(ctx, setup.Lacking(a.lacks)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// searched lists the configurations that are small enough to search.
-func searched(m *checker.Manifest, deep bool) []checker.Setup {
-	return slices.DeleteFunc(m.Setups(), func(setup checker.Setup) bool {
-		return !slices.ContainsFunc(m.StoredTraces(), func(t checker.StoredTrace) bool { return t.Safeguard != "" && t.Setup.Config == setup.Config }) &&
-			!slices.ContainsFunc(m.Models, func(entry checker.Model) bool { return entry.Config == setup.Config && checked(entry, deep) })
-	})
+// isSmall reports whether a configuration is one that gets searched: by a verification, or for a safeguard's claim.
+func (a *designAudit) isSmall(setup manifest.Setup) bool {
+	m := a.files.Manifest
+	claimed := func(t manifest.StoredTrace) bool { return t.Safeguard != "" && t.Setup.Config == setup.Config }
+	verified := func(e manifest.Model) bool { return e.Config == setup.Config && e.IsSearched(a.workspace.Target.Deep) }
+	return slices.ContainsFunc(m.StoredTraces(), claimed) || slices.ContainsFunc(m.Models, verified)
 }
 
-func checked(entry checker.Model, deep bool) bool {
-	return slices.Contains(entry.Roles, checker.RoleCheck) || deep && slices.Contains(entry.Roles, checker.RoleDeep)
-}
-
-func (d *designer) finding(property string) *Finding {
-	if i := slices.IndexFunc(d.findings, func(f *Finding) bool { return f.Property == property }); i >= 0 {
-		return d.findings[i]
+func (a *designAudit) finding(property string) *Finding {
+	f, known := lists.Find(a.findings, func(f *Finding) bool { return f.Property == property })
+	if !known {
+		has := lists.Without(a.files.Manifest.SafeguardNames(), a.lacks)
+		f = &Finding{System: a.system.Name, Has: has, Lacks: a.lacks, Property: property, Result: verdict.Pass}
+		a.findings = append(a.findings, f)
 	}
-	f := &Finding{System: d.System.Name, Has: lists.Without(d.Manifest.SafeguardNames(), d.Without), Lacks: d.Without, Property: property, Result: verdict.Pass}
-	d.findings = append(d.findings, f)
 	return f
 }
 
-func (d *designer) settled(property string) bool {
-	replay := d.finding(property).Replay
-	return replay != nil && replay.Result == verdict.Reproduced
+// isOpen reports whether the code has yet to be shown to break a property.
+func (a *designAudit) isOpen(property string) bool {
+	replay := a.finding(property).Replay
+	return replay == nil || replay.Result != verdict.Reproduced
 }
 
 // tryStored plays a stored counterexample of exactly this design, which a search might not reach.
-func (d *designer) tryStored(ctx context.Context, stored checker.StoredTrace) error {
-	if stored.Property == "" || !lists.Same(stored.Setup.Without, d.Without) || d.settled(stored.Property) {
+func (a *designAudit) tryStored(ctx context.Context, stored manifest.StoredTrace) error {
+	if stored.Property == "" || !lists.Same(stored.Setup.Without, a.lacks) || !a.isOpen(stored.Property) {
 		return nil
 	}
-	file, err := d.ReadTrace(stored)
+	file, err := a.files.ReadTrace(stored)
 	if err != nil {
 		return fmt.Errorf("%s: %w", stored.Path, err)
 	}
-	return d.play(ctx, file, stored.Path)
+	return a.play(ctx, file, stored.Path)
 }
 
 // search takes one counterexample after another from a model, until the properties that are left hold.
-func (d *designer) search(ctx context.Context, setup checker.Setup) error {
-	m, err := d.Load(setup)
+func (a *designAudit) search(ctx context.Context, setup manifest.Setup) error {
+	m, err := a.files.Load(setup)
 	if err != nil {
 		return err
 	}
-	for open := slices.DeleteFunc(promises(m), d.settled); len(open) > 0; {
-		limited, stop := context.WithCancel(ctx)
-		limit := cmp.Or(d.MaxStates, DefaultMaxStates)
-		result := m.Check(limited, model.Options{Only: open, Progress: func(p model.Progress) {
-			if p.Distinct > limit {
-				stop()
-			}
-		}})
-		cut := limited.Err() != nil
-		stop()
+	open := lists.Where(behaviour.Properties(m), a.isOpen)
+	for len(open) > 0 {
+		result, tooLarge := a.searchWithin(ctx, m, open)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if slices.Contains(open, result.Violated) && result.Trace != nil && result.Err == nil {
-			open = lists.Without(open, []string{result.Violated})
-			meta := itf.Meta{System: d.System.Name, Spec: setup.Spec, Config: setup.Config, Constants: m.Constants(), Property: result.Violated, Off: setup.Without}
-			if err := d.play(ctx, &itf.File{Meta: meta, Trace: result.Trace}, ""); err != nil {
-				return err
+		if !slices.Contains(open, result.Violated) || result.Trace == nil || result.Err != nil {
+			for _, property := range open {
+				a.finding(property).noteSearch(setup, result, tooLarge)
 			}
-			continue
+			return nil
 		}
-		for _, property := range open {
-			switch f := d.finding(property); {
-			case result.Verdict == model.OK:
-				f.HoldsIn = append(f.HoldsIn, setup.Name())
-			case ruledOut(result):
-				f.Unmodelled = filepath.Base(setup.Spec)
-			case cut:
-				f.Unfinished = append(f.Unfinished, setup.Name())
-			default:
-				f.Unfinished = append(f.Unfinished, fmt.Sprintf("%s (%v)", setup.Name(), result.Err))
-			}
+		file := a.files.File(setup, result.Violated, result.Trace)
+		name, err := a.save(file)
+		if err != nil {
+			return err
 		}
-		break
+		if err := a.play(ctx, file, name); err != nil {
+			return err
+		}
+		open = lists.Without(open, []string{result.Violated})
 	}
 	return nil
 }
 
-// ruledOut reports whether an ASSUME is false. A false POSTCONDITION has the same verdict, but comes after a search.
-func ruledOut(result model.Result) bool {
-	return result.Verdict == model.Assumption && result.Distinct == 0
+func (a *designAudit) searchWithin(ctx context.Context, m *model.Model, properties []string) (result model.Result, tooLarge bool) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	result = m.Check(ctx, model.Options{Only: properties, Progress: func(p model.Progress) {
+		if p.Distinct > a.maxStates {
+			stop()
+		}
+	}})
+	return result, ctx.Err() != nil
 }
 
-func promises(m *model.Model) []string { return slices.Concat(m.Invariants(), m.Properties()) }
-
-// play replays a counterexample, and saves it unless it has a file already.
-func (d *designer) play(ctx context.Context, file *itf.File, name string) (err error) {
-	f := d.finding(file.Property)
-	f.BrokenIn, f.Steps, f.Trace = checker.Setup{Config: file.Config}.Name(), length(file), name
-	if f.Replay, err = d.build.Replay(ctx, file); err != nil || name != "" || d.Options.Out == "" {
-		return err
+// noteSearch takes in a search that found no counterexample to the property.
+func (f *Finding) noteSearch(setup manifest.Setup, result model.Result, tooLarge bool) {
+	switch {
+	case result.Verdict == model.OK:
+		f.HoldsIn = append(f.HoldsIn, setup.Name())
+	case result.Verdict == model.Assumption && result.Distinct == 0: // a false POSTCONDITION has that verdict too, but after a search
+		f.Unmodelled = path.Base(setup.Spec)
+	case tooLarge:
+		f.Unfinished = append(f.Unfinished, setup.Name())
+	default:
+		f.Unfinished = append(f.Unfinished, fmt.Sprintf("%s (%v)", setup.Name(), result.Err))
 	}
-	f.Trace = filepath.Join(d.Options.Out, d.System.Name, strings.ReplaceAll(file.Property, "!", ".")+".itf.json")
-	return writeFile(f.Trace, itf.Marshal(file))
 }
 
-func length(file *itf.File) int { return len(checker.Describe(file.Trace).Steps) - 1 }
-
-// nearby shortens the path of a file below the working directory.
-func nearby(name string) string {
-	here, _ := os.Getwd() // without one, the path stays as it is
-	if relative, err := filepath.Rel(here, name); err == nil && filepath.IsLocal(relative) {
-		return relative
+// save writes a counterexample, and returns its name, or "" if failures are not saved.
+func (a *designAudit) save(file *itf.File) (string, error) {
+	folder := a.workspace.AuditFolder(a.system.Name)
+	if folder == "" {
+		return "", nil
 	}
-	return name
+	name := filepath.Join(folder, strings.ReplaceAll(file.Property, "!", ".")+manifest.TraceSuffix)
+	return save.Nearby(name), save.File(name, itf.Marshal(file))
 }
 
-func writeFile(name string, data []byte) error {
-	return cmp.Or(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, data, 0o644))
+func (a *designAudit) play(ctx context.Context, file *itf.File, name string) (err error) {
+	f := a.finding(file.Property)
+	f.BrokenIn = catalog.SetupOf(file).Name()
+	f.Steps = steps(file)
+	f.Trace = name
+	f.Replay, err = a.code.Replay(ctx, catalog.Recorded{Catalog: a.files, Trace: file})
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,8 +14,14 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/memo"
 	"github.com/lockstep/lockstep/internal/mutate"
-	"github.com/lockstep/lockstep/internal/patch"
+	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/internal/snapshot"
 )
 
 const (
@@ -36,108 +43,119 @@ type MutantOptions struct {
 	Only []string
 }
 
-// Mutants plants bugs in each system's library, one at a time, and counts those
-// that a verification catches. found, if not nil, hears of each.
-func Mutants(ctx context.Context, t Target, o MutantOptions, found func(Planted)) (*Measurement, error) {
-	w, err := t.open(ctx)
+// Mutants plants bugs in each system's library, one at a time, and counts those that a
+// verification or the library's own tests catch. found, if not nil, hears of each.
+func Mutants(ctx context.Context, target checker.Target, o MutantOptions, found func(Planted)) (*Measurement, error) {
+	w, err := program.OpenSource(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	defer w.close()
-	// A run is long, and measures the files as they were when it began.
-	frozen := filepath.Join(w.scratch, "frozen")
-	if err := w.copy(w.Dir, frozen); err != nil {
-		return nil, err
-	}
-	m := &measurer{workspace: w, MutantOptions: o, Measurement: &Measurement{Result: verdict.Pass, Seed: o.Seed}, found: found}
-	if m.tree, err = w.read(frozen); err != nil {
-		return nil, err
-	}
-	clean, err := m.buildWith(ctx, nil)
+	defer w.Close()
+	tree, err := w.Freeze("frozen") // a run is long, and measures the files as they were when it began
 	if err != nil {
 		return nil, err
 	}
-	systems, err := clean.selected(ctx, frozen)
+	clean, err := w.Build(ctx, program.Source{Files: tree.Files()})
+	if err != nil {
+		return nil, err
+	}
+	systems, err := clean.Selected(ctx, tree.Dir)
+	if err != nil {
+		return nil, err
+	}
+	m := &Measurement{Result: verdict.Pass, Seed: o.Seed}
 	for _, system := range systems {
-		if err := m.measure(ctx, clean, system); err != nil {
+		p := &planter{workspace: w, tree: tree, clean: clean, system: system}
+		score, err := p.measure(ctx, o, func(planted Planted) {
+			m.Mutants = append(m.Mutants, planted)
+			if found != nil {
+				found(planted)
+			}
+		})
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", system.Name, err)
 		}
-	}
-	if err == nil && len(m.Scores) == 0 {
-		err = errors.New("there is no such bug to plant")
-	}
-	return m.Measurement, err
-}
-
-type measurer struct {
-	*workspace
-	MutantOptions
-	*Measurement
-	tree        snapshot
-	found       func(Planted)
-	racesAnyway memo[bool] // by system
-}
-
-func (m *measurer) measure(ctx context.Context, clean *program, system listed) error {
-	s, err := system.suite(m.tree.dir)
-	if err != nil {
-		return err
-	}
-	equivalents, err := readEquivalents(s.Options.Tree.FS, path.Join(s.Manifest.Patches, EquivalentsFile))
-	if err != nil {
-		return err
-	}
-	all, err := m.candidates(s.Manifest)
-	if err != nil {
-		return err
-	}
-	score, count := Score{System: system.Name, Possible: len(all)}, cmp.Or(m.Count, DefaultMutants)
-	for id := range equivalents {
-		if !slices.ContainsFunc(all, func(mutant mutate.Mutant) bool { return mutant.ID == id }) {
-			score.Notes = append(score.Notes, fmt.Sprintf("%s lists a bug that can no longer be planted: %s", EquivalentsFile, id))
+		if score != nil {
+			m.Scores = append(m.Scores, *score)
+			m.Result = m.Result.And(score.Result)
 		}
 	}
-	if len(m.Only) > 0 {
-		all = slices.DeleteFunc(all, func(mutant mutate.Mutant) bool {
-			return !slices.ContainsFunc(m.Only, func(part string) bool { return strings.Contains(mutant.ID, part) })
+	if len(m.Scores) == 0 {
+		return nil, errors.New("there is no such bug to plant")
+	}
+	return m, nil
+}
+
+// planter plants bugs in one system's library.
+type planter struct {
+	workspace *program.Workspace
+	tree      snapshot.Snapshot
+	clean     *program.Program
+	system    program.System
+
+	files       *catalog.Catalog
+	equivalents map[string]string // the reasons, by ID
+	cleanRace   memo.Map[verdict.Check]
+}
+
+// measure returns no score if the options select no bug of this library.
+func (p *planter) measure(ctx context.Context, o MutantOptions, found func(Planted)) (*Score, error) {
+	all, err := p.candidates()
+	if err != nil {
+		return nil, err
+	}
+	score := &Score{System: p.system.Name, Possible: len(all)}
+	ids := lists.Map(all, func(mutant mutate.Mutant) string { return mutant.ID })
+	for _, id := range lists.Without(slices.Sorted(maps.Keys(p.equivalents)), ids) {
+		score.Notes = append(score.Notes, fmt.Sprintf("%s lists a bug that can no longer be planted: %s", EquivalentsFile, id))
+	}
+	count := cmp.Or(o.Count, DefaultMutants)
+	if len(o.Only) > 0 {
+		all = lists.Where(all, func(mutant mutate.Mutant) bool {
+			return slices.ContainsFunc(o.Only, func(part string) bool { return strings.Contains(mutant.ID, part) })
 		})
-		if count = len(all); count == 0 {
-			return nil
-		}
+		count = len(all)
 	}
-	m.say("%s: checking the code as it is", system.Name)
-	if fate, c, err := m.try(ctx, clean, system, codeStages...); err != nil || fate != Survived {
-		return cmp.Or(err, fmt.Errorf("%w: %s does not pass even without a planted bug: %s", checker.ErrIncomplete, c.ID(), c.Cause))
+	if count == 0 {
+		return nil, nil
 	}
-	for _, mutant := range mutate.Shuffle(all, m.MutantOptions.Seed) {
+
+	p.workspace.Say("%s: checking the code as it is", p.system.Name)
+	worst, err := p.try(ctx, p.clean)
+	if err != nil {
+		return nil, err
+	}
+	if worst.Result != verdict.Pass {
+		return nil, verdict.Incompletef("%s does not pass even without a planted bug: %s", worst.ID(), worst.Cause)
+	}
+	for _, mutant := range mutate.Shuffle(all, o.Seed) {
 		if score.Planted == count {
 			break
 		}
-		planted, err := m.plant(ctx, system, mutant)
-		if err == nil && planted.Fate == Survived && equivalents[mutant.ID] == "" && strings.Contains(strings.ToLower(mutant.Old), "lock()") {
-			err = m.race(ctx, system, &planted)
-		}
-		if errors.Is(err, patch.ErrCompile) {
+		planted, err := p.plant(ctx, mutant)
+		if errors.Is(err, program.ErrCompile) {
 			continue
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", mutant.ID, err)
 		}
-		score.add(&planted, equivalents[mutant.ID])
-		if m.Mutants = append(m.Mutants, planted); m.found != nil {
-			m.found(planted)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", mutant.ID, err)
 		}
+		score.add(&planted, p.equivalents[mutant.ID])
+		found(planted)
 	}
 	score.conclude()
-	m.Scores, m.Result = append(m.Scores, score), m.Result.And(score.Result)
-	return nil
+	return score, nil
 }
 
-func (m *measurer) candidates(manifest *checker.Manifest) (all []mutate.Mutant, err error) {
-	for name := range m.tree.files {
-		if !isSource(name) || !manifest.InLibrary(name) || !m.isBuilt(name) {
-			continue
-		}
-		source, err := os.ReadFile(m.tree.path(name))
+// candidates reads the system's files, and lists every bug that could be planted.
+func (p *planter) candidates() (all []mutate.Mutant, err error) {
+	if p.files, err = p.system.Catalog(p.tree.Dir); err != nil {
+		return nil, err
+	}
+	if p.equivalents, err = readEquivalents(p.files.Tree.FS, path.Join(p.files.Manifest.Patches, EquivalentsFile)); err != nil {
+		return nil, err
+	}
+	for _, name := range p.tree.Library(p.files.Manifest) {
+		source, err := os.ReadFile(p.tree.Path(name))
 		if err != nil {
 			return nil, err
 		}
@@ -150,83 +168,85 @@ func (m *measurer) candidates(manifest *checker.Manifest) (all []mutate.Mutant, 
 	return all, nil
 }
 
-// isBuilt is false of a file in a testdata folder, or in a module of its own.
-func (m *measurer) isBuilt(name string) bool {
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if _, nested := m.tree.files[dir+"/go.mod"]; nested || path.Base(dir) == "testdata" {
-			return false
+func (p *planter) plant(ctx context.Context, mutant mutate.Mutant) (Planted, error) {
+	planted := Planted{Mutant: mutant, System: p.system.Name}
+	files := p.tree.Files()
+	files[mutant.File] = filepath.Join(p.workspace.Scratch, "mutant.go")
+	if err := save.File(files[mutant.File], mutant.Source()); err != nil {
+		return planted, err
+	}
+	faulty, err := p.workspace.Build(ctx, program.Source{Files: files})
+	if err != nil {
+		return planted, err
+	}
+	defer faulty.Remove()
+	worst, err := p.try(ctx, faulty)
+	switch {
+	case err != nil:
+	case worst.Result == verdict.Fail:
+		planted.end(Caught, worst)
+	case worst.Result != verdict.Pass:
+		planted.end(Undecided, worst)
+	default:
+		planted.Fate = Survived
+		if p.equivalents[mutant.ID] == "" && strings.Contains(strings.ToLower(mutant.Old), "lock()") {
+			err = p.retryWithRaceDetector(ctx, files, &planted)
 		}
-	}
-	return true
-}
-
-func (m *measurer) buildWith(ctx context.Context, mutant *mutate.Mutant) (*program, error) {
-	replace, err := m.overlay(func(string) snapshot { return m.tree }, m.tree)
-	if err == nil && mutant != nil {
-		name := filepath.Join(m.scratch, "mutant.go")
-		replace[filepath.Join(m.Dir, filepath.FromSlash(mutant.File))], err = name, writeFile(name, mutant.Source())
-	}
-	if err != nil {
-		return nil, err
-	}
-	return m.build(ctx, replace)
-}
-
-func (m *measurer) plant(ctx context.Context, system listed, mutant mutate.Mutant) (Planted, error) {
-	p, err := m.buildWith(ctx, &mutant)
-	if err != nil {
-		return Planted{}, err
-	}
-	defer p.remove()
-	fate, c, err := m.try(ctx, p, system, codeStages...)
-	planted := Planted{Mutant: mutant, System: system.Name, Fate: fate, Cause: c.Cause}
-	if c.Name != "" {
-		planted.Check = string(c.Stage) + "/" + c.Name
 	}
 	return planted, err
 }
 
-// race runs the workloads again under the race detector: a step that has slipped out from under its lock shows in no schedule of whole steps.
-func (m *measurer) race(ctx context.Context, system listed, planted *Planted) error {
-	racing := &measurer{workspace: &workspace{Target: m.Target, scratch: m.scratch}, tree: m.tree}
-	racing.Program.Race = true
-	races := func(mutant *mutate.Mutant) (verdict.Check, bool, error) {
-		p, err := racing.buildWith(ctx, mutant)
+// retryWithRaceDetector runs the workloads again, since a step that has slipped out from under its lock shows in no schedule of whole steps.
+func (p *planter) retryWithRaceDetector(ctx context.Context, files map[string]string, planted *Planted) error {
+	run := func(files map[string]string) (verdict.Check, error) {
+		racing, err := p.workspace.Build(ctx, program.Source{Files: files, Race: true})
 		if err != nil {
-			return verdict.Check{}, false, err
+			return verdict.Check{}, err
 		}
-		defer p.remove()
-		_, c, err := racing.try(ctx, p, system, verdict.StageHistories)
-		return c, strings.Contains(c.Cause, "DATA RACE"), err
+		defer racing.Remove()
+		return p.verify(ctx, racing, verdict.StageHistories)
 	}
-	c, found, err := races(&planted.Mutant)
-	if errors.Is(err, patch.ErrCompile) {
+	races := func(c verdict.Check) bool { return strings.Contains(c.Cause, "DATA RACE") }
+	if len(p.system.Workloads) == 0 {
+		return nil
+	}
+	faulty, err := run(files)
+	if errors.Is(err, program.ErrCompile) {
 		planted.Cause = "the race detector cannot be built here"
 		return nil
-	} else if !found {
+	}
+	if !races(faulty) {
 		return err
 	}
-	anyway, err := m.racesAnyway.get(system.Name, func() (bool, error) {
-		_, found, err := races(nil)
-		return found, err
-	})
-	if planted.Cause = "the code has a data race even without the bug"; !anyway {
-		planted.Fate, planted.Check, planted.Cause = Raced, string(c.Stage)+"/"+c.Name, c.Cause
+	clean, err := p.cleanRace.Get("", func() (verdict.Check, error) { return run(p.tree.Files()) })
+	if races(clean) {
+		planted.Cause = "the code has a data race even without the bug"
+	} else {
+		planted.end(Raced, faulty)
 	}
 	return err
 }
 
-// try runs some stages, up to the first failure.
-func (m *measurer) try(ctx context.Context, p *program, system listed, stages ...verdict.Stage) (Fate, verdict.Check, error) {
-	checks, err := p.verify(ctx, request{System: system.Name, Root: m.tree.dir, Stages: stages, Hasty: true})
-	if _, crashed := errors.AsType[*CrashError](err); crashed {
-		return Caught, verdict.Check{Cause: err.Error()}, nil
+// try returns the worst of the checks that run the code and, unless one of those fails, of the library's own tests.
+func (p *planter) try(ctx context.Context, code *program.Program) (verdict.Check, error) {
+	worst, err := p.verify(ctx, code, program.CodeStages...)
+	if err != nil || worst.Result == verdict.Fail {
+		return worst, err
 	}
-	if i := slices.IndexFunc(checks, func(c verdict.Check) bool { return c.Result == verdict.Fail }); i >= 0 {
-		return Caught, checks[i], err
-	}
-	if i := slices.IndexFunc(checks, func(c verdict.Check) bool { return c.Result != verdict.Pass }); i >= 0 {
-		return Undecided, checks[i], err
-	}
-	return Survived, verdict.Check{}, err
+	tests, err := code.Test(ctx, p.system, p.files, p.tree)
+	return worstOf(append(tests, worst)), err
 }
+
+// verify runs some stages up to the first failure, and returns the worst check.
+func (p *planter) verify(ctx context.Context, code *program.Program, stages ...verdict.Stage) (verdict.Check, error) {
+	report, err := code.Verify(ctx, program.Verification{Systems: []string{p.system.Name}, Root: p.tree.Dir, Stages: stages, UntilFailure: true})
+	if _, crashed := errors.AsType[*child.Crash](err); crashed {
+		return verdict.Check{System: p.system.Name, Stage: verdict.StageRun, Name: "start", Result: verdict.Fail, Cause: err.Error()}, nil
+	}
+	if report == nil || ctx.Err() != nil {
+		return verdict.Check{}, err
+	}
+	return worstOf(report.Checks), nil
+}
+
+func worstOf(checks verdict.Checks) verdict.Check { return checks.With(checks.Result())[0] }

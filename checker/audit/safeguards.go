@@ -1,18 +1,21 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
-	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/memo"
+	"github.com/lockstep/lockstep/internal/parallel"
+	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -45,192 +48,179 @@ type Safeguard struct {
 // Claims returns the row, and those under Also.
 func (s Safeguard) Claims() []Safeguard { return append([]Safeguard{s}, s.Also...) }
 
+// Check returns one claim's row as a check, with the replay that went wrong.
+func (s Safeguard) Check() verdict.Check {
+	c := verdict.Check{
+		System: s.System, Stage: "audit", Name: s.Name + "." + s.Property, Result: s.Result, Cause: s.Cause,
+		Summary: fmt.Sprintf("%s without it, %s with it", s.Without, s.With),
+	}
+	switch {
+	case len(s.Replays) == 0:
+	case s.Without != verdict.Reproduced:
+		c.Replay = s.Replays[0]
+	case s.With != verdict.Prevented:
+		c.Replay = s.Replays[1]
+	}
+	return c
+}
+
 // Safeguards shows for each safeguard that its property holds in the model with it
 // and fails without it, that the code without it reproduces the counterexample, and
 // that the code with it prevents that. found, if not nil, hears each row in order.
-func Safeguards(ctx context.Context, t Target, found func(Safeguard)) (*Table, error) {
-	table := &Table{Result: verdict.Pass, Safeguards: []Safeguard{}}
-	err := t.each(ctx, request{Task: taskSafeguards}, func(e event) {
-		if row := e.Safeguard; row != nil {
-			table.Safeguards, table.Result = append(table.Safeguards, *row), table.Result.And(row.Result)
-			if found != nil {
-				found(*row)
+func Safeguards(ctx context.Context, target checker.Target, found func(Safeguard)) (*Table, error) {
+	table := &Table{Result: verdict.Pass}
+	err := eachSystem(ctx, target, func(s *subject) error {
+		a := &safeguardAudit{subject: s}
+		a.verified = sync.OnceValue(func() verdict.Checks { return a.verifyTraces(ctx) })
+		workers := runtime.GOMAXPROCS(0)
+		if s.system.RealTime {
+			workers = 1 // a build beside such a run could make it late
+		}
+		safeguards := s.files.Manifest.Safeguards
+		parallel.InOrder(workers, len(safeguards), func(i int) Safeguard { return a.row(ctx, safeguards[i]) }, func(row Safeguard) {
+			table.Safeguards = append(table.Safeguards, row)
+			table.Result = table.Result.And(row.Result)
+			if found != nil && ctx.Err() == nil {
+				found(row)
 			}
-		}
+		})
+		return nil
 	})
-	if crash, ok := errors.AsType[*CrashError](err); ok {
-		row := Safeguard{System: crash.System, Name: "(the rest)", Without: verdict.Undecided, With: verdict.Diverged, Result: verdict.Fail, Cause: crash.Error()}
-		table.Safeguards, table.Result, err = append(table.Safeguards, row), verdict.Fail, nil
-	}
-	if err == nil && len(table.Safeguards) == 0 {
-		err = fmt.Errorf("%w: there is no safeguard to audit", checker.ErrIncomplete)
-	}
-	return table, err
-}
-
-// auditor makes each build and each search once.
-type auditor struct {
-	*checker.Suite
-	onReal *checker.Suite
-	builds memo[*checker.Build]
-	checks memo[model.Verdict]
-}
-
-type memo[T any] struct{ made sync.Map }
-
-func (m *memo[T]) get(key string, create func() (T, error)) (T, error) {
-	once, _ := m.made.LoadOrStore(key, sync.OnceValues(create))
-	return once.(func() (T, error))()
-}
-
-func auditSafeguards(ctx context.Context, s *checker.Suite) error {
-	options := s.Options
-	options.Real = true
-	onReal, err := checker.Open(s.System, options)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer onReal.Close()
-	a := &auditor{Suite: s, onReal: onReal}
-
-	rows := make([]chan Safeguard, len(s.Manifest.Safeguards))
-	for i := range rows {
-		rows[i] = make(chan Safeguard, 1)
+	if len(table.Safeguards) == 0 {
+		return nil, verdict.Incompletef("there is no safeguard to audit")
 	}
-	go func() {
-		var workers errgroup.Group
-		if workers.SetLimit(runtime.GOMAXPROCS(0)); s.System.Timing != (checker.Timing{}) {
-			workers.SetLimit(1) // such runs must have the process to themselves
-		}
-		for i, safeguard := range s.Manifest.Safeguards {
-			workers.Go(func() error {
-				rows[i] <- a.row(ctx, safeguard)
-				return nil
-			})
-		}
-	}()
-	for _, row := range rows {
-		tell(event{Safeguard: new(<-row)})
-	}
-	return nil
+	return table, nil
 }
 
-func (a *auditor) row(ctx context.Context, safeguard checker.Safeguard) Safeguard {
+type safeguardAudit struct {
+	*subject
+	verified func() verdict.Checks // the stored traces on the whole code
+	searches memo.Map[model.Verdict]
+}
+
+// verifyTraces replays all the stored traces in one process, which spares starting a server for each.
+func (a *safeguardAudit) verifyTraces(ctx context.Context) verdict.Checks {
+	stages := []verdict.Stage{verdict.StageCounterexamples}
+	report, _ := a.whole.Verify(ctx, program.Verification{Systems: []string{a.system.Name}, Root: a.files.Tree.Dir, Stages: stages})
+	if report == nil {
+		return nil // each trace is then played alone, which gives the error again
+	}
+	return report.Checks
+}
+
+func (a *safeguardAudit) row(ctx context.Context, safeguard manifest.Safeguard) Safeguard {
 	var rows []Safeguard
-	for _, stored := range a.Manifest.StoredTraces() {
+	for _, stored := range a.files.Manifest.StoredTraces() {
 		if stored.Safeguard != safeguard.Name {
 			continue
 		}
 		row := Safeguard{
-			System: a.System.Name, Name: safeguard.Name, Origin: safeguard.Origin, Property: stored.Property, Maskers: stored.Maskers,
-			Without: verdict.Undecided, With: verdict.Undecided, Result: verdict.Pass, Trace: stored.Path,
+			System: a.system.Name, Name: safeguard.Name, Origin: safeguard.Origin, Property: stored.Property,
+			Maskers: stored.Maskers, Trace: stored.Path, Without: verdict.Undecided, With: verdict.Undecided,
 		}
-		if err := a.judge(ctx, stored, &row); err != nil {
-			row.Result, row.Cause = resultOf(err), causeOf(err)
+		err := a.checkClaim(ctx, stored, &row)
+		if errors.Is(err, verdict.ErrStale) {
+			err = a.explainStale(ctx, stored, err)
 		}
+		row.Result, row.Cause = verdict.Of(err)
 		rows = append(rows, row)
 	}
-	for _, other := range rows[1:] {
-		rows[0].Also, rows[0].Result = append(rows[0].Also, other), rows[0].Result.And(other.Result)
+	first := rows[0]
+	first.Also = rows[1:]
+	for _, other := range first.Also {
+		first.Result = first.Result.And(other.Result)
 	}
-	return rows[0]
+	return first
 }
 
-func resultOf(err error) verdict.Result {
-	if errors.Is(err, checker.ErrIncomplete) {
-		return verdict.Incomplete
-	}
-	return verdict.Fail
-}
-
-func causeOf(err error) string {
-	return strings.TrimPrefix(err.Error(), checker.ErrIncomplete.Error()+": ")
-}
-
-func (a *auditor) judge(ctx context.Context, stored checker.StoredTrace, row *Safeguard) error {
-	file, err := a.ReadTrace(stored)
-	var with *verdict.Replay
-	if err == nil {
-		row.Steps = length(file)
-		with, err = a.replay(ctx, file, stored.Maskers, stored.Real)
-	}
-	if errors.Is(err, checker.ErrStale) {
-		return a.explainStale(ctx, stored, err)
-	} else if err != nil {
-		return err
-	}
-	row.With = with.Result
-	without, err := a.replay(ctx, file, stored.Setup.Without, stored.Real)
+// checkClaim fills in a row, and returns why it does not pass.
+func (a *safeguardAudit) checkClaim(ctx context.Context, stored manifest.StoredTrace, row *Safeguard) error {
+	file, err := a.files.ReadTrace(stored)
 	if err != nil {
 		return err
 	}
-	row.Without, row.Replays = without.Result, []*verdict.Replay{without, with}
+	row.Steps = steps(file)
+	with, err := a.replay(ctx, stored, file, stored.Maskers)
+	if err != nil {
+		return err
+	}
+	row.With = with.Result
+	without, err := a.replay(ctx, stored, file, stored.Setup.Without)
+	if err != nil {
+		return err
+	}
+	row.Without = without.Result
+	row.Replays = []*verdict.Replay{without, with}
 
-	var failures, doubts []error
-	for i, want := range []verdict.Outcome{verdict.Reproduced, verdict.Prevented} {
-		got, side := row.Replays[i], []string{"without", "with"}[i]
-		switch got.Trace = stored.Path; got.Result {
+	var failures, doubts error
+	expect := func(side string, got *verdict.Replay, want verdict.Outcome) {
+		got.Trace = stored.Path
+		switch got.Result {
 		case want:
 			got.Log = ""
 		case verdict.Undecided:
-			doubts = append(doubts, fmt.Errorf("%w: %s it: %s", checker.ErrIncomplete, side, strings.TrimPrefix(got.Cause, "incomplete: ")))
+			_, cause := verdict.Of(got.Result.Err(got.Cause))
+			doubts = errors.Join(doubts, verdict.Incompletef("%s it: %s", side, cause))
 		default:
-			failures = append(failures, fmt.Errorf("%s it, the counterexample is not %s but %s: %s", side, want, got.Result, got.Cause))
+			failures = errors.Join(failures, fmt.Errorf("%s it, the counterexample is not %s but %s: %s", side, want, got.Result, got.Cause))
 		}
 	}
-	if len(failures) > 0 {
-		return errors.Join(failures...)
-	} else if err := a.secures(ctx, stored); err != nil {
-		return err
+	expect("without", without, verdict.Reproduced)
+	expect("with", with, verdict.Prevented)
+	if failures != nil {
+		return failures
 	}
-	return errors.Join(doubts...)
+	return cmp.Or(a.checkSecures(ctx, stored), doubts)
 }
 
-func (a *auditor) explainStale(ctx context.Context, stored checker.StoredTrace, stale error) error {
-	switch fresh, err := a.Counterexample(ctx, stored.Setup, stored.Property); {
-	case err != nil:
+// replay plays a trace on the code without some safeguards.
+func (a *safeguardAudit) replay(ctx context.Context, stored manifest.StoredTrace, file *itf.File, without []string) (*verdict.Replay, error) {
+	if len(without) == 0 && (!stored.Real || a.workspace.Target.Real) {
+		c, _ := lists.Find(a.verified(), func(c verdict.Check) bool { return c.Name == stored.Name })
+		if c.Replay != nil {
+			return c.Replay, nil
+		}
+	}
+	p, err := a.without(ctx, without)
+	if err != nil {
+		return nil, err
+	}
+	return p.OnRealIf(stored.Real).Replay(ctx, catalog.Recorded{Catalog: a.files, Trace: file})
+}
+
+func (a *safeguardAudit) explainStale(ctx context.Context, stored manifest.StoredTrace, stale error) error {
+	fresh, err := a.files.Counterexample(ctx, stored.Setup, stored.Property)
+	if err != nil {
 		return err
-	case fresh == nil:
+	}
+	if fresh == nil {
 		return fmt.Errorf("nothing needs it: %s holds in %s without it", stored.Property, stored.Setup.Config)
 	}
 	return fmt.Errorf("%s: %w; derive the traces again", stored.Path, stale)
 }
 
-// replay plays a trace on the code without some safeguards.
-func (a *auditor) replay(ctx context.Context, file *itf.File, without []string, onReal bool) (*verdict.Replay, error) {
-	s := a.Suite
-	if onReal && !s.Options.Real {
-		s = a.onReal
-	}
-	if len(without) == 0 {
-		return s.Replay(ctx, file)
-	}
-	build, err := a.builds.get(fmt.Sprint(onReal, slices.Sorted(slices.Values(without))), func() (*checker.Build, error) { return s.BuildWithout(ctx, without) })
-	if err != nil {
-		return nil, err
-	}
-	return build.Replay(ctx, file)
-}
-
-// secures checks the other half of a claim: with only the maskers off, the property holds.
-func (a *auditor) secures(ctx context.Context, stored checker.StoredTrace) error {
-	setup := stored.Setup
-	if setup.Without = stored.Maskers; len(setup.Without) == 0 {
+// checkSecures checks the other half of a claim: with only the maskers off, the property holds.
+func (a *safeguardAudit) checkSecures(ctx context.Context, stored manifest.StoredTrace) error {
+	setup := stored.Setup.Lacking(stored.Maskers)
+	if len(stored.Maskers) == 0 {
 		// One search of the whole configuration settles every claim about it.
-		verdict, _ := a.checks.get(setup.Spec+" "+setup.Config, func() (model.Verdict, error) {
-			m, err := a.Load(setup)
+		whole, err := a.searches.Get(setup.Spec+" "+setup.Config, func() (model.Verdict, error) {
+			m, err := a.files.Load(setup)
 			if err != nil {
 				return model.Error, err
 			}
 			return m.Check(ctx, model.Options{}).Verdict, nil
 		})
-		if verdict == model.OK {
-			return nil
+		if err != nil || whole == model.OK {
+			return err
 		}
 	}
-	found, err := a.Counterexample(ctx, setup, stored.Property)
+	found, err := a.files.Counterexample(ctx, setup, stored.Property)
 	if found != nil {
-		return fmt.Errorf("it does not secure %s: %s breaks that with it too, in %d steps", stored.Property, setup.Config, len(found.Trace.Steps)-1)
+		return fmt.Errorf("it does not secure %s: %s breaks that with it too, in %d steps", stored.Property, setup.Config, steps(found))
 	}
 	return err
 }

@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,6 +32,12 @@ type Planted struct {
 	Cause  string `json:"cause,omitempty"` // what the check said, or why it is equivalent
 }
 
+func (p *Planted) end(fate Fate, by verdict.Check) {
+	p.Fate = fate
+	p.Check = string(by.Stage) + "/" + by.Name
+	p.Cause = by.Cause
+}
+
 // Score counts one library's planted bugs.
 type Score struct {
 	System     string         `json:"system"`
@@ -54,25 +58,41 @@ type Measurement struct {
 	Mutants []Planted      `json:"mutants"`
 }
 
-func (s *Score) add(p *Planted, reason string) {
-	switch s.Planted++; {
-	case p.Fate == Raced:
+// Summary says in a line how many bugs were caught.
+func (s Score) Summary() string {
+	harmful := s.Planted - s.Equivalent
+	summary := fmt.Sprintf("caught %d of %d that change behaviour (%d%%)", s.Caught, harmful, s.Caught*100/max(harmful, 1))
+	if s.Raced > 0 {
+		summary += fmt.Sprintf(", %d of them only under the race detector", s.Raced)
+	}
+	return fmt.Sprintf("%s; planted %d of %d possible", summary, s.Planted, s.Possible)
+}
+
+// add counts a bug. whyEquivalent is its entry in the [EquivalentsFile], if it has one.
+func (s *Score) add(p *Planted, whyEquivalent string) {
+	s.Planted++
+	if p.Fate == Raced {
 		s.Raced++
-		fallthrough
-	case p.Fate == Caught:
-		if s.Caught++; reason != "" {
+	}
+	switch {
+	case p.Fate == Caught || p.Fate == Raced:
+		s.Caught++
+		if whyEquivalent != "" {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s lists a bug that was caught: %s", EquivalentsFile, p.ID))
 		}
-	case p.Fate == Survived && reason != "":
+	case p.Fate == Survived && whyEquivalent != "":
 		s.Equivalent++
-		p.Fate, p.Cause = Equivalent, reason
+		p.Fate = Equivalent
+		p.Cause = whyEquivalent
 	}
 }
 
 func (s *Score) conclude() {
-	switch harmful := s.Planted - s.Equivalent; {
+	harmful := s.Planted - s.Equivalent
+	switch {
 	case harmful == 0:
-		s.Result, s.Notes = verdict.Incomplete, append(s.Notes, "no bug that changes behaviour was planted")
+		s.Result = verdict.Incomplete
+		s.Notes = append(s.Notes, "no bug that changes behaviour was planted")
 	case s.Caught*100 < harmful*RequiredPercent:
 		s.Result = verdict.Fail
 	default:
@@ -84,28 +104,24 @@ func readEquivalents(files fs.FS, name string) (map[string]string, error) {
 	data, err := fs.ReadFile(files, name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err == nil {
-		data, err = textfile.Decode(data)
 	}
-	var record struct {
+	if err != nil {
+		return nil, err
+	}
+	var file struct {
 		Version    int
 		Equivalent map[string]string
 	}
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(&record)
-	}
-	if err == nil && record.Version != 1 {
-		err = fmt.Errorf(`"version" is %d, and this release reads version 1`, record.Version)
-	}
-	for id, reason := range record.Equivalent {
-		if strings.TrimSpace(reason) == "" {
-			err = fmt.Errorf("no reason is given for %q", id)
-		}
-	}
-	if err != nil {
+	if err := textfile.DecodeJSON(data, &file); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return record.Equivalent, nil
+	if file.Version != 1 {
+		return nil, fmt.Errorf(`%s: "version" is %d, and this release reads version 1`, name, file.Version)
+	}
+	for id, reason := range file.Equivalent {
+		if strings.TrimSpace(reason) == "" {
+			return nil, fmt.Errorf("%s: no reason is given for %q", name, id)
+		}
+	}
+	return file.Equivalent, nil
 }

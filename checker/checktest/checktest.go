@@ -13,21 +13,16 @@
 package checktest
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
-
-	"github.com/kballard/go-shellquote"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/audit"
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/patch"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 var (
@@ -39,154 +34,82 @@ var (
 )
 
 // An Option changes how a system is checked.
-type Option func(*checker.Options)
+type Option func(*checker.Target)
 
 // OnRealBackend selects the real back end, as -lockstep.real does. If it cannot
 // start the test is skipped, or fails if the environment sets CI.
-func OnRealBackend(o *checker.Options) { o.Real = true }
+func OnRealBackend(target *checker.Target) { target.Real = true }
 
 // Verify runs all four stages.
 func Verify(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), verdict.StageModel, verdict.StageCounterexamples, verdict.StageConformance, verdict.StageHistories)
+	open(t, system, options).run(t, verdict.StageModel, verdict.StageCounterexamples, verdict.StageConformance, verdict.StageHistories)
 }
 
 // Models checks the manifest's models.
 func Models(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), verdict.StageModel)
+	open(t, system, options).run(t, verdict.StageModel)
 }
 
 // Counterexamples replays the stored trace of each safeguard and scenario.
 func Counterexamples(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), verdict.StageCounterexamples)
+	open(t, system, options).run(t, verdict.StageCounterexamples)
 }
 
 // Conformance drives the code through the manifest's tour and walk models.
 func Conformance(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), verdict.StageConformance)
+	open(t, system, options).run(t, verdict.StageConformance)
 }
 
 // Histories runs and judges the system's workloads.
 func Histories(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	run(t, open(t, system, options), verdict.StageHistories)
+	open(t, system, options).run(t, verdict.StageHistories)
 }
 
-func open(t *testing.T, system checker.System, options []Option) *checker.Suite {
+// Audit shows that each safeguard is needed and does its job: its counterexample is
+// reproduced by the code without it, and prevented by the code with it. It builds
+// this test again for each, so it needs Go and git.
+func Audit(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	if audit.Serve(t.Context(), func() []checker.System { return []checker.System{system} }) {
-		t.Skip("this is a patched build, and it has answered")
-	}
-	tree, err := checker.FindTree()
+	table, err := audit.Safeguards(t.Context(), open(t, system, options).target, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	o := checker.Options{
-		Tree: tree, Seed: *seed, Deep: *deep, Real: *onReal, Out: outDir(tree),
-		Program: patch.Program{Package: packageDir(tree), Test: t.Name()},
-		Repeat:  func(c verdict.Check) string { return repeat(t.Name() + "/" + subtest(c)) },
-	}
-	for _, option := range options {
-		option(&o)
-	}
-	s, err := checker.Open(system, o)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := s.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	if _, err := s.Binding(t.Context()); err != nil && os.Getenv("CI") == "" && !*onReal {
-		t.Skip(err)
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	return s
-}
-
-func run(t *testing.T, s *checker.Suite, stages ...verdict.Stage) {
-	t.Helper()
-	if slices.Contains(stages, verdict.StageCounterexamples) {
-		refresh(t, s)
-	}
-	checks := slices.DeleteFunc(s.Checks(), func(c verdict.Check) bool { return !slices.Contains(stages, c.Stage) })
-	if len(checks) == 0 {
-		t.Fatalf("%s has nothing for the stage %s to check", s.System.Name, stages[0])
-	}
-	for _, c := range checks {
-		t.Run(subtest(c), func(t *testing.T) {
-			report, err := checker.Verify(t.Context(), []*checker.Suite{s}, checker.VerifyOptions{Only: []string{c.ID()}})
-			if report == nil {
-				t.Fatal(err)
+	for _, safeguard := range table.Safeguards {
+		t.Run(safeguard.Name, func(t *testing.T) {
+			for _, claim := range safeguard.Claims() {
+				conclude(t, claim.Check())
 			}
-			result := report.Checks[0]
-			if result.Stage == verdict.StageCounterexamples && result.Replay == nil && result.Result == verdict.Fail {
-				result.Notes = append(result.Notes, "-lockstep.update derives the stored traces again")
-			}
-			conclude(t, result)
 		})
 	}
 }
 
-func refresh(t *testing.T, s *checker.Suite) {
+// ReplayDir replays every file in a folder: saved traces and schedules, and
+// counterexamples from TLC, Apalache or Quint. Each must be prevented, or conform.
+func ReplayDir(t *testing.T, system checker.System, dir string, options ...Option) {
 	t.Helper()
-	if !*update {
-		return
+	s := open(t, system, options)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, stored := range s.Manifest.StoredTraces() {
-		if change, err := s.Refresh(t.Context(), stored); err != nil {
-			t.Errorf("%s: %v", stored.Path, err)
-		} else if change != "" {
-			t.Logf("%s: %s", stored.Path, change)
-		}
+	entries = lists.Where(entries, func(entry os.DirEntry) bool { return !entry.IsDir() && entry.Name()[0] != '.' })
+	if len(entries) == 0 {
+		t.Fatalf("%s holds no trace", dir)
+	}
+	for _, entry := range entries {
+		t.Run(entry.Name(), func(t *testing.T) {
+			r, err := s.replay(t.Context(), filepath.Join(dir, entry.Name()))
+			if err != nil {
+				t.Fatal(err)
+			}
+			c := r.Check(system.Name, entry.Name())
+			c.Cause = fmt.Sprintf("%s: %s", r.Result, r.Cause)
+			conclude(t, c)
+		})
 	}
 }
-
-// conclude fails the test unless the check passed: an incomplete one is no pass.
-func conclude(t *testing.T, c verdict.Check) {
-	t.Helper()
-	if c.Result == verdict.Pass {
-		fmt.Fprintln(t.Output(), strings.Join(append([]string{c.Summary}, c.Notes...), "\n"))
-		return
-	}
-	_ = c.WriteFailure(t.Output()) // the test fails either way
-	t.Fail()
-}
-
-func subtest(c verdict.Check) string { return string(c.Stage) + "/" + c.Name }
-
-// repeat returns the command that runs one test again, from the module's root.
-func repeat(test string) string {
-	tree, _ := checker.FindTree()
-	words := []string{"go", "test", packageDir(tree), "-run", patch.TestPattern(test), fmt.Sprint("-lockstep.seed=", *seed)}
-	if *deep {
-		words = append(words, "-lockstep.deep")
-	}
-	if *onReal {
-		words = append(words, "-lockstep.real")
-	}
-	for i, word := range words {
-		if strings.HasPrefix(word, "^") && !strings.Contains(word, "'") {
-			words[i] = "'" + word + "'" // easier to read than a backslash before every sign
-		} else {
-			words[i] = shellquote.Join(word)
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func packageDir(tree checker.Tree) string {
-	here, _ := os.Getwd()
-	relative, err := filepath.Rel(tree.Dir, here)
-	if err != nil || relative == "." {
-		return "."
-	}
-	return "./" + filepath.ToSlash(relative)
-}
-
-func outDir(tree checker.Tree) string { return cmp.Or(*out, filepath.Join(tree.Dir, "out")) }

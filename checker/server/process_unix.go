@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/lockstep/lockstep/internal/child"
 )
 
 const (
@@ -22,7 +24,7 @@ func attributes(user *User) *syscall.SysProcAttr {
 	if user != nil {
 		attr.Credential = &syscall.Credential{Uid: user.UID, Gid: user.GID}
 	}
-	dieWithParent(attr)
+	child.DieWithParent(attr)
 	return attr
 }
 

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,14 +13,16 @@ import (
 	"os/exec"
 	"runtime"
 	"sync"
-	"syscall"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/clip"
 )
 
 const (
 	startTimeout = 60 * time.Second
 	stopTimeout  = 10 * time.Second
 	readyPoll    = 20 * time.Millisecond
+	lastWords    = 2048 // bytes of output in the error of a server that did not start
 )
 
 // FreePorts returns n different loopback TCP ports that were free a moment ago.
@@ -59,14 +62,14 @@ type Process struct {
 	command Command
 
 	mu      sync.Mutex
-	current *child
+	current *life
 	closed  bool
 }
 
-// child is one life of a Process.
-type child struct {
+// life is a Process from one start to its end.
+type life struct {
 	process *os.Process
-	output  *tail
+	output  *clip.Tail
 	exited  chan struct{}
 }
 
@@ -149,20 +152,13 @@ func (p *Process) signal(sig os.Signal) error {
 	return signalTree(p.current.process, sig)
 }
 
-// RunTied is cmd.Run for a command that, on Linux, is killed if we are.
-func RunTied(cmd *exec.Cmd) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	cmd.SysProcAttr = new(syscall.SysProcAttr)
-	dieWithParent(cmd.SysProcAttr)
-	return cmd.Run()
-}
-
-func spawn(command Command) (*child, error) {
-	c := &child{output: &tail{next: command.Log}, exited: make(chan struct{})}
+func spawn(command Command) (*life, error) {
+	c := &life{output: &clip.Tail{Size: lastWords}, exited: make(chan struct{})}
 	cmd := exec.Command(command.Path, command.Args...)
-	cmd.Dir, cmd.Env = command.Dir, command.Env
-	cmd.Stdout, cmd.Stderr = c.output, c.output
+	cmd.Dir = command.Dir
+	cmd.Env = command.Env
+	cmd.Stdout = io.MultiWriter(c.output, cmp.Or(command.Log, io.Discard))
+	cmd.Stderr = cmd.Stdout
 	cmd.SysProcAttr = attributes(command.User)
 	cmd.WaitDelay = stopTimeout
 	started := make(chan error)
@@ -181,7 +177,7 @@ func spawn(command Command) (*child, error) {
 	return c, <-started
 }
 
-func (c *child) awaitReady(ctx context.Context, ready func(context.Context) error) error {
+func (c *life) awaitReady(ctx context.Context, ready func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for ready != nil {
@@ -200,7 +196,7 @@ func (c *child) awaitReady(ctx context.Context, ready func(context.Context) erro
 	return nil
 }
 
-func (c *child) running() bool {
+func (c *life) running() bool {
 	if c == nil {
 		return false
 	}
@@ -212,35 +208,10 @@ func (c *child) running() bool {
 	}
 }
 
-func (c *child) kill() {
+func (c *life) kill() {
 	if c.running() {
 		_ = signalTree(c.process, sigPause) // so that it starts no more children
 		_ = signalTree(c.process, os.Kill)  // fails only if it has just exited
 		<-c.exited
 	}
-}
-
-// tail passes output on, and keeps its end for error messages.
-type tail struct {
-	next io.Writer
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	const keep = 2048
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.kept = append(t.kept, data...)
-	t.kept = t.kept[max(0, len(t.kept)-keep):]
-	if t.next != nil {
-		return t.next.Write(data)
-	}
-	return len(data), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return string(t.kept)
 }

@@ -5,23 +5,24 @@ import (
 	"io/fs"
 	"testing"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/systems"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/embedded"
+	"github.com/lockstep/lockstep/internal/suite"
 )
 
 var repeats = flag.Int("repeats", 5, "how often to replay each stored trace")
 
 func TestReplaysEndTheSameWayEveryTime(t *testing.T) {
 	for _, system := range systems.All() {
-		s, err := checker.Open(system, checker.Options{Tree: systems.Tree()})
+		s, err := suite.Open(system, suite.Options{Tree: embedded.Tree()})
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, stored := range s.Manifest.StoredTraces() {
+		for _, stored := range s.Catalog.Manifest.StoredTraces() {
 			t.Run(system.Name+"/"+stored.Name, func(t *testing.T) {
 				t.Parallel()
-				file, err := s.ReadTrace(stored)
+				file, err := s.Catalog.ReadTrace(stored)
 				var first, r *verdict.Replay
 				for i := 0; i < *repeats && err == nil; i++ {
 					if r, err = s.Replay(t.Context(), file); first == nil {
@@ -40,23 +41,23 @@ func TestReplaysEndTheSameWayEveryTime(t *testing.T) {
 }
 
 func TestFilesOnDiskCountOnlyInsideACheckout(t *testing.T) {
-	if systems.Tree().Dir == "" {
+	if embedded.Tree().Dir == "" {
 		t.Error("the embedded files were used inside the checkout")
 	}
 	t.Chdir(t.TempDir())
-	embedded := systems.Tree()
+	tree := embedded.Tree()
 	for _, system := range systems.All() {
-		s, err := checker.Open(system, checker.Options{Tree: embedded})
-		if err != nil || embedded.Dir != "" {
-			t.Fatal(err, embedded.Dir)
+		s, err := suite.Open(system, suite.Options{Tree: tree})
+		if err != nil || tree.Dir != "" {
+			t.Fatal(err, tree.Dir)
 		}
-		for _, setup := range s.Manifest.Setups() {
-			if _, err := s.Load(setup); err != nil {
+		for _, setup := range s.Catalog.Manifest.Setups() {
+			if _, err := s.Catalog.Load(setup); err != nil {
 				t.Error(err)
 			}
 		}
-		for _, stored := range s.Manifest.StoredTraces() {
-			if _, err := fs.Stat(embedded.FS, stored.Path); err != nil {
+		for _, stored := range s.Catalog.Manifest.StoredTraces() {
+			if _, err := fs.Stat(tree.FS, stored.Path); err != nil {
 				t.Error(err)
 			}
 		}

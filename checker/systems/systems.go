@@ -1,16 +1,18 @@
 // Package systems lists the systems that the lockstep command checks.
 package systems
 
-import "github.com/lockstep/lockstep/checker"
+import (
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/systems/consulview"
+	"github.com/lockstep/lockstep/checker/systems/syncedmap"
+	"github.com/lockstep/lockstep/checker/systems/topology"
+)
 
-// registered is filled by one small file for each system, in the order of their names.
-var registered []func() checker.System
-
-// All returns the systems.
+// All returns the systems. A new one goes here.
 func All() []checker.System {
-	all := make([]checker.System, len(registered))
-	for i, system := range registered {
-		all[i] = system()
+	return []checker.System{
+		consulview.System(),
+		syncedmap.System(),
+		topology.System(),
 	}
-	return all
 }

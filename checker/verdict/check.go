@@ -1,9 +1,16 @@
 package verdict
 
-// Stage is one of the four parts of a verification.
+import (
+	"fmt"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/lists"
+)
+
+// Stage is the part of a verification that a check belongs to.
 type Stage string
 
-// The stages, in order.
+// The stages of a verification, in order.
 const (
 	StageModel           Stage = "model"
 	StageCounterexamples Stage = "counterexamples"
@@ -11,12 +18,29 @@ const (
 	StageHistories       Stage = "histories"
 )
 
+// The stages of the checks that other commands add.
+const (
+	StageHealth Stage = "health" // the process after a stress campaign
+	StageTests  Stage = "tests"  // the library's own tests, in an audit
+	StageJudge  Stage = "judge"  // a way in which a change weakens the checks that judge it
+	StageTrace  Stage = "trace"  // the evidence that came with a change
+	StageRun    Stage = "run"    // what went wrong outside any one check
+)
+
 // Report is the outcome of a verification or a stress campaign.
 type Report struct {
-	Result  Result  `json:"result"`
-	Seed    uint64  `json:"seed"`
-	Backend string  `json:"backend"` // "sim", "real" or "real+sim"
-	Checks  []Check `json:"checks"`
+	Result  Result `json:"result"`
+	Seed    uint64 `json:"seed"`
+	Backend string `json:"backend"` // "sim", "real" or "real+sim"
+	Checks  Checks `json:"checks"`
+}
+
+// Add appends the checks of another report.
+func (r *Report) Add(other Report) {
+	r.Checks = append(r.Checks, other.Checks...)
+	r.Result = r.Checks.Result()
+	backends := strings.Split(r.Backend+"+"+other.Backend, "+")
+	r.Backend = strings.Join(lists.Without(lists.Distinct(backends), []string{""}), "+")
 }
 
 // Check is one line of a Report.
@@ -33,16 +57,78 @@ type Check struct {
 	Notes    []string      `json:"notes,omitempty"`
 	Cause    string        `json:"cause,omitempty"`  // why it did not pass; may span lines
 	Repeat   string        `json:"repeat,omitempty"` // a command that runs only this check
-	Saved    []string      `json:"saved,omitempty"`  // the files that hold the failure
+	Saved    []string      `json:"saved,omitempty"`  // where Files were written
 	Coverage []ActionCount `json:"coverage,omitempty"`
 	Replay   *Replay       `json:"replay,omitempty"` // the trace that was played, or that shows the failure
-}
 
-// ID is the check's name in a selector: SYSTEM/STAGE/NAME.
-func (c Check) ID() string { return c.System + "/" + string(c.Stage) + "/" + c.Name }
+	// Files hold a failure, by name, such as "trace.itf.json".
+	Files map[string][]byte `json:"-"`
+}
 
 // ActionCount says how often an action fired: in the model, or on the code.
 type ActionCount struct {
 	Action string `json:"action"`
 	Steps  int    `json:"steps"`
+}
+
+// ID is the check's name in a selector: SYSTEM/STAGE/NAME.
+func (c Check) ID() string { return c.System + "/" + string(c.Stage) + "/" + c.Name }
+
+// Failure describes a check that did not pass: its trace, then the cause, the saved files and the command that repeats it.
+func (c Check) Failure() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s %s\n", strings.ToUpper(string(c.Result)), c.ID())
+	if c.Replay != nil {
+		text.WriteString(c.Replay.Table())
+	}
+	field := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(&text, "%-8s%s\n", name, strings.ReplaceAll(value, "\n", "\n        "))
+		}
+	}
+	field("note:", strings.Join(c.Notes, "\n"))
+	field("cause:", c.Cause)
+	field("saved:", strings.Join(c.Saved, "\n"))
+	field("repeat:", c.Repeat)
+	return text.String()
+}
+
+// Checks is a list of checks, in the order in which they are reported.
+type Checks []Check
+
+// Result is the worst of the results.
+func (checks Checks) Result() Result {
+	result := Pass
+	for _, c := range checks {
+		result = result.And(c.Result)
+	}
+	return result
+}
+
+// Find returns the check with an ID. One that is not found has no result.
+func (checks Checks) Find(id string) (c Check, found bool) {
+	return lists.Find(checks, func(c Check) bool { return c.ID() == id })
+}
+
+// With returns the checks that have a result.
+func (checks Checks) With(result Result) Checks {
+	return lists.Where(checks, func(c Check) bool { return c.Result == result })
+}
+
+// Totals says how many checks have each result.
+func (checks Checks) Totals() string {
+	return fmt.Sprintf("%d passed, %d failed, %d incomplete", len(checks.With(Pass)), len(checks.With(Fail)), len(checks.With(Incomplete)))
+}
+
+// Failures describes each check in full, unless one before it had the same cause: one missing server spoils many checks.
+func (checks Checks) Failures() string {
+	var text strings.Builder
+	shown := map[string]bool{}
+	for _, c := range checks {
+		if !shown[c.Cause] {
+			shown[c.Cause] = true
+			text.WriteString("\n" + c.Failure())
+		}
+	}
+	return text.String()
 }

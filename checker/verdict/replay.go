@@ -1,6 +1,13 @@
 package verdict
 
-import "github.com/lockstep/lockstep/model/tla"
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/plural"
+	"github.com/lockstep/lockstep/model/tla"
+)
 
 // Outcome is the verdict on a trace that was played on the code.
 type Outcome string
@@ -23,6 +30,17 @@ func (o Outcome) Result() Result {
 		return Fail
 	}
 	return Incomplete
+}
+
+// Err returns the error of a check that has this outcome, or nil if it passes.
+func (o Outcome) Err(cause string) error {
+	switch o.Result() {
+	case Pass:
+		return nil
+	case Incomplete:
+		return Incompletef("%s", strings.TrimPrefix(cause, ErrIncomplete.Error()+": "))
+	}
+	return errors.New(cause)
 }
 
 // Replay is one trace on the code, step by step.
@@ -49,6 +67,11 @@ type Replay struct {
 
 	// Behaviour is the trace itself. It does not survive JSON.
 	Behaviour *tla.Trace `json:"-"`
+}
+
+// Check returns the replay as a check.
+func (r *Replay) Check(system, name string) Check {
+	return Check{System: system, Stage: "replay", Name: name, Result: r.Result.Result(), Summary: string(r.Result), Cause: r.Cause, Notes: r.Notes, Replay: r}
 }
 
 // ReplayStep sets the trace beside the code at one step.
@@ -114,4 +137,16 @@ type Conformance struct {
 	Notes       []string      `json:"notes,omitempty"`
 	Coverage    []ActionCount `json:"coverage,omitempty"`
 	Replay      *Replay       `json:"replay,omitempty"` // the divergence, shrunk
+}
+
+// Summary says in a line how much was covered.
+func (c *Conformance) Summary() string {
+	walked := plural.Count(c.Walks, "walk") + ", " + plural.Count(c.Steps, "step")
+	switch {
+	case !c.Exhaustive:
+		return fmt.Sprintf("%s at random; %s", plural.Count(c.Covered, "transition"), walked)
+	case c.Covered == c.Transitions:
+		return fmt.Sprintf("all %s; %s", plural.Count(c.Transitions, "transition"), walked)
+	}
+	return fmt.Sprintf("%d of %s; %s", c.Covered, plural.Count(c.Transitions, "transition"), walked)
 }

@@ -30,8 +30,12 @@ func (r Result) And(other Result) Result {
 	return Incomplete
 }
 
-// ErrIncomplete marks an error that proves nothing about the code.
-var ErrIncomplete = errors.New("incomplete")
+var (
+	// ErrIncomplete marks an error that proves nothing about the code.
+	ErrIncomplete = errors.New("incomplete")
+	// ErrStale marks a trace that is not, or no longer, what it claims to be.
+	ErrStale = errors.New("the trace does not fit its spec")
+)
 
 // Incompletef returns an [ErrIncomplete] with its cause.
 func Incompletef(format string, args ...any) error {

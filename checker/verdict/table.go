@@ -2,60 +2,66 @@ package verdict
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
-// WriteTable writes each step, what became of it, and what it changed.
-func (r *Replay) WriteTable(w io.Writer) error {
+// How much of a value a table shows.
+const (
+	valueWidth = 100
+	deltaWidth = 200
+	// shortChange is the length up to which both values are easier to read than their difference.
+	shortChange = 30
+)
+
+// Table shows each step, what became of it, and what it changed.
+func (r *Replay) Table() string {
 	if len(r.Steps) == 0 {
-		return nil
+		return ""
 	}
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	row := func(number, action string, status StepStatus, details []string) {
+	var aligned strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	row := func(number, action string, status StepStatus, details ...string) {
 		fmt.Fprintf(table, "%4s\t%s\t%s\t%s\n", number, action, status, strings.Join(details, "\n\t\t\t"))
 	}
-	row("step", "action", "code", []string{"changes"})
+	row("step", "action", "code", "changes")
 	for i, step := range r.Steps {
-		row(fmt.Sprint(i), step.Action, step.Status, step.details())
+		row(fmt.Sprint(i), step.Action, step.Status, step.details()...)
 	}
-	if r.Loop != nil && *r.Loop == len(r.Steps)-1 {
-		row("", "(stays here for ever)", "", nil)
-	} else if r.Loop != nil {
-		row("", fmt.Sprintf("(back at step %d)", *r.Loop), "", nil)
+	switch {
+	case r.Loop == nil:
+	case *r.Loop == len(r.Steps)-1:
+		row("", "(stays here for ever)", "")
+	default:
+		row("", fmt.Sprintf("(back at step %d)", *r.Loop), "")
 	}
 	if len(r.Settled) > 0 {
-		row("", "(left alone)", StepPlayed, ReplayStep{Changes: r.Settled}.details())
+		row("", "(left alone)", StepPlayed, lists.Map(r.Settled, Change.String)...)
 	}
-	if err := table.Flush(); err != nil {
-		return err
+	_ = table.Flush() // a builder takes everything
+
+	var trimmed strings.Builder
+	for line := range strings.Lines(aligned.String()) {
+		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
-	for line := range strings.Lines(text.String()) {
-		if _, err := fmt.Fprintln(w, strings.TrimRight(line, " \n")); err != nil {
-			return err
-		}
-	}
-	return nil
+	return trimmed.String()
 }
 
 func (s ReplayStep) details() []string {
 	var lines []string
-	if s.Status != StepSkipped && s.Status != StepDeclined {
-		for _, c := range s.Changes {
-			switch {
-			case slices.ContainsFunc(s.Mismatches, func(m Mismatch) bool { return m.Path == c.Path }):
-			case c.Delta != "" && len(c.From)+len(c.To) > 30:
-				lines = append(lines, c.Path+": "+clipTo(c.Delta, 200))
-			default:
-				lines = append(lines, fmt.Sprintf("%s: %s -> %s", c.Path, clip(c.From), clip(c.To)))
-			}
+	taken := s.Status != StepSkipped && s.Status != StepDeclined
+	for _, change := range s.Changes {
+		mismatched := slices.ContainsFunc(s.Mismatches, func(m Mismatch) bool { return m.Path == change.Path })
+		if taken && !mismatched {
+			lines = append(lines, change.String())
 		}
 	}
 	for _, m := range s.Mismatches {
-		lines = append(lines, fmt.Sprintf("! %s: expected %s, observed %s", m.Path, clip(m.Expected), clip(m.Observed)))
+		lines = append(lines, fmt.Sprintf("! %s: expected %s, observed %s", m.Path, clip.To(m.Expected, valueWidth), clip.To(m.Observed, valueWidth)))
 	}
 	if s.Note != "" {
 		lines = append(lines, "! "+s.Note)
@@ -63,31 +69,9 @@ func (s ReplayStep) details() []string {
 	return lines
 }
 
-func clip(value string) string { return clipTo(value, 100) }
-
-func clipTo(value string, width int) string {
-	if runes := []rune(value); len(runes) > width {
-		return string(runes[:width-3]) + "..."
+func (c Change) String() string {
+	if c.Delta != "" && len(c.From)+len(c.To) > shortChange {
+		return c.Path + ": " + clip.To(c.Delta, deltaWidth)
 	}
-	return value
-}
-
-// WriteFailure writes a check that did not pass: its trace, then the cause, the saved files and the command that repeats it.
-func (c Check) WriteFailure(w io.Writer) error {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s %s\n", strings.ToUpper(string(c.Result)), c.ID())
-	if c.Replay != nil {
-		_ = c.Replay.WriteTable(&text) // a builder takes everything
-	}
-	field := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(&text, "%-8s%s\n", name, strings.ReplaceAll(value, "\n", "\n        "))
-		}
-	}
-	field("note:", strings.Join(c.Notes, "\n"))
-	field("cause:", c.Cause)
-	field("saved:", strings.Join(c.Saved, "\n"))
-	field("repeat:", c.Repeat)
-	_, err := io.WriteString(w, text.String())
-	return err
+	return fmt.Sprintf("%s: %s -> %s", c.Path, clip.To(c.From, valueWidth), clip.To(c.To, valueWidth))
 }

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,59 +15,17 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/audit"
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/patch"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/report"
 )
 
-func init() { register(auditCommand) }
-
-// targetFlags are the flags of every command that builds the systems from source.
-type targetFlags struct {
-	*suiteFlags
-	test      string
-	reportDir *string
-}
-
-func addTargetFlags(cmd *cobra.Command) *targetFlags {
-	f := &targetFlags{suiteFlags: addSuiteFlags(cmd), reportDir: addReportFlag(cmd)}
-	cmd.Flags().StringVar(&f.test, "test", "", "take the system from your own test, which calls checktest.Verify: `PACKAGE:TEST`")
-	return f
-}
-
-func (f *targetFlags) target(cmd *cobra.Command, names []string) (audit.Target, error) {
-	t := audit.Target{
-		Dir: systemTree().Dir, Program: program, Systems: names, Seed: checker.DefaultSeed, Progress: cmd.ErrOrStderr(),
-		Real: f.backend == "real", Timeout: f.timeout, Out: f.out, Addresses: map[string]string{},
-	}
-	for flag, address := range f.servers {
-		t.Addresses[flag] = *address
-	}
-	if err := f.check(cmd); err != nil || f.test == "" {
-		return t, err
-	}
-	dir, test, _ := strings.Cut(f.test, ":")
-	if !strings.HasPrefix(test, "Test") {
-		return t, fmt.Errorf("--test is %q, not a package's folder and a test, such as ./counter:TestCounter", f.test)
-	}
-	tree, err := checker.FindTree()
-	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
-	if err == nil {
-		dir, err = filepath.Rel(tree.Dir, dir)
-	}
-	if err == nil && !filepath.IsLocal(dir) {
-		err = fmt.Errorf("--test names a package outside the module at %s", tree.Dir)
-	}
-	t.Dir, t.Program = tree.Dir, patch.Program{Package: "./" + filepath.ToSlash(dir), Test: test}
-	return t, err
-}
-
-type auditor struct {
-	*targetFlags
-	cmd    *cobra.Command
-	change audit.ChangeOptions
-	design audit.DesignOptions
-	start  time.Time
+// auditRun is one run of `lockstep audit`.
+type auditRun struct {
+	cmd       *cobra.Command
+	flags     *targetFlags
+	change    audit.ChangeOptions
+	design    audit.DesignOptions
+	published bool
 }
 
 func auditCommand() *cobra.Command {
@@ -83,78 +42,155 @@ temporary copy. Each needs Go and git.`,
   lockstep audit --test ./counter:TestCounter --rev my-branch`,
 		ValidArgsFunction: completeSystems,
 	}
-	a := &auditor{cmd: cmd, targetFlags: addTargetFlags(cmd)}
+	a := &auditRun{cmd: cmd, flags: addTargetFlags(cmd)}
+	a.flags.addTestFlag()
+	a.flags.addSizeFlags()
 	flags := cmd.Flags()
 	flags.StringVar(&a.change.Patch, "patch", "", "judge this `file` of git diff output, as a change to the working tree")
 	flags.StringVar(&a.change.Rev, "rev", "", "judge this git `revision`, from its merge base")
 	flags.StringVar(&a.change.Base, "base", "", "with --rev: the `revision` that it is to be merged into (default: HEAD, or the main branch if HEAD has it)")
 	flags.StringVar(&a.change.Trace, "trace", "", "a counterexample or a saved schedule, in this `file`, that the change should fix")
 	flags.StringVar(&a.change.Config, "config", "", "with --trace: the configuration that it came from, if it does not name it")
-	published := flags.Bool("published", false, "audit the original design, or the published fix")
+	flags.BoolVar(&a.published, "published", false, "audit the original design, or the published fix")
 	flags.StringSliceVar(&a.design.Without, "without", nil, "audit the design that lacks these `safeguards`")
 	flags.IntVar(&a.design.MaxStates, "max-states", audit.DefaultMaxStates, "give up a search of a design after about this many states")
-	deep := flags.Bool("deep", false, "add the large models, and more random runs")
-	seed := flags.Uint64("seed", checker.DefaultSeed, "seed of the random walks and histories")
 	cmd.MarkFlagsMutuallyExclusive("patch", "rev", "published", "without")
-
-	cmd.RunE = func(_ *cobra.Command, names []string) error {
-		target, err := a.target(cmd, names)
-		target.Deep, target.Seed, a.start = *deep, *seed, time.Now()
-		switch {
-		case err != nil:
-			return err
-		case a.change.Base != "" && a.change.Rev == "":
-			return errors.New("--base goes with --rev")
-		case a.change.Config != "" && a.change.Trace == "":
-			return errors.New("--config goes with --trace")
-		case flags.Changed("patch") || flags.Changed("rev"):
-			return a.judgeChange(target)
-		case a.change.Trace != "":
-			return errors.New("--trace goes with --patch or --rev")
-		case flags.Changed("without") && (len(a.design.Without) == 0 || len(names) != 1 && a.test == ""):
-			return errors.New("--without needs one system, and some of its safeguards")
-		case *published || flags.Changed("without"):
-			return a.auditDesign(target)
-		}
-		return a.auditSafeguards(target)
-	}
+	cmd.RunE = func(_ *cobra.Command, names []string) error { return a.run(names) }
 	return cmd
 }
 
-func (a *auditor) auditSafeguards(target audit.Target) error {
-	out := textOut(a.cmd)
-	table, err := audit.Safeguards(a.cmd.Context(), target, audit.RowWriter(out))
+func (a *auditRun) run(names []string) error {
+	given := a.cmd.Flags().Changed
+	oneSystem := len(names) == 1 || a.flags.test != ""
+	target, err := a.flags.sourceTarget(names)
+	switch {
+	case err != nil:
+		return err
+	case a.change.Base != "" && a.change.Rev == "":
+		return errors.New("--base goes with --rev")
+	case a.change.Config != "" && a.change.Trace == "":
+		return errors.New("--config goes with --trace")
+	case given("patch") || given("rev"):
+		return a.auditChange(target)
+	case a.change.Trace != "":
+		return errors.New("--trace goes with --patch or --rev")
+	case given("without") && (len(a.design.Without) == 0 || !oneSystem):
+		return errors.New("--without needs one system, and some of its safeguards")
+	case a.published || given("without"):
+		return a.auditDesign(target)
+	}
+	return a.auditSafeguards(target)
+}
+
+func (a *auditRun) auditChange(target checker.Target) error {
+	review, err := audit.Change(a.cmd.Context(), target, a.change)
 	if err != nil {
 		return err
 	}
-	table.WriteSummary(out, time.Since(a.start))
-	err = writeReport(a.cmd, table.Report(), *a.reportDir)
-	table.DropPassingReplays()
-	return cmp.Or(printJSON(a.cmd, table), err, statusOf(table.Result))
+	out := textOut(a.cmd)
+	fmt.Fprint(out, review)
+	if review.Result != verdict.Pass {
+		fmt.Fprintln(out, "repeat:", commandLine(a.cmd))
+	}
+	return finish(a.cmd, review, report.FromReview(review), *a.flags.reportDir, review.Result)
 }
 
-func (a *auditor) auditDesign(target audit.Target) error {
+func (a *auditRun) auditSafeguards(target checker.Target) error {
+	out := textOut(a.cmd)
+	start := time.Now()
+	var rows, flagged verdict.Checks
+	table, err := audit.Safeguards(a.cmd.Context(), target, func(s audit.Safeguard) {
+		if len(rows) == 0 {
+			printSafeguardHeading(out, s.System)
+		} else if rows[len(rows)-1].System != s.System {
+			fmt.Fprintln(out)
+			printSafeguardHeading(out, s.System)
+		}
+		rows = append(rows, s.Check())
+		for _, claim := range s.Claims() {
+			printSafeguardRow(out, string(claim.Result), claim.Name, claim.Origin, claim.Property,
+				strconv.Itoa(claim.Steps), string(claim.Without), string(claim.With), lists.Join(claim.Maskers))
+			if claim.Cause != "" {
+				flagged = append(flagged, claim.Check())
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "\n%s: %s, in %.1fs\n%s", table.Result, rows.Totals(), time.Since(start).Seconds(), flagged.Failures())
+	page := report.FromTable(table)
+	dropPassingReplays(table.Safeguards) // only the page shows those
+	return finish(a.cmd, table, page, *a.flags.reportDir, table.Result)
+}
+
+func printSafeguardHeading(out io.Writer, system string) {
+	printSafeguardRow(out, system, "safeguard", "origin", "property", "steps", "without", "with", "out in both")
+}
+
+func printSafeguardRow(out io.Writer, result, name, origin, property, steps, without, with, maskers string) {
+	line := fmt.Sprintf("%-10s %-22s %-8s %-17s %5s  %-10s  %-10s  %s", result, name, origin, property, steps, without, with, maskers)
+	fmt.Fprintln(out, strings.TrimRight(line, " "))
+}
+
+func dropPassingReplays(rows []audit.Safeguard) {
+	for i := range rows {
+		if rows[i].Result == verdict.Pass {
+			rows[i].Replays = nil
+			dropPassingReplays(rows[i].Also)
+		}
+	}
+}
+
+func (a *auditRun) auditDesign(target checker.Target) error {
 	findings, err := audit.Design(a.cmd.Context(), target, a.design)
 	if err != nil {
 		return err
 	}
-	findings.Write(textOut(a.cmd), func(f audit.Finding) string {
-		if a.test != "" || f.Trace == "" {
-			return f.Trace
+	out := textOut(a.cmd)
+	for i, f := range findings.Properties {
+		if i == 0 || findings.Properties[i-1].System != f.System {
+			fmt.Fprintf(out, "%s\n  has:   %s\n  lacks: %s\n", f.System, cmp.Or(lists.Join(f.Has), "nothing"), cmp.Or(lists.Join(f.Lacks), "nothing"))
 		}
-		return strings.TrimSuffix(fmt.Sprintf("%s replay %s --without %s", ownName(), shellquote.Join(f.Trace), strings.Join(f.Lacks, ",")), " --without ")
-	})
-	return cmp.Or(printJSON(a.cmd, findings), writeReport(a.cmd, findings.Report(), *a.reportDir), statusOf(findings.Result))
+		a.printFinding(out, f, findings.Properties)
+	}
+	checks := verdict.Checks(lists.Map(findings.Properties, (*audit.Finding).Check))
+	fmt.Fprintf(out, "\n%s: %d hold, %d broken, %d incomplete\n", findings.Result,
+		len(checks.With(verdict.Pass)), len(checks.With(verdict.Fail)), len(checks.With(verdict.Incomplete)))
+	return finish(a.cmd, findings, report.OfChecks(checks...), *a.flags.reportDir, findings.Result)
 }
 
-func (a *auditor) judgeChange(target audit.Target) error {
-	judged, err := audit.Change(a.cmd.Context(), target, a.change)
-	if err != nil {
-		return err
+func (a *auditRun) printFinding(out io.Writer, f *audit.Finding, all []*audit.Finding) {
+	summary := f.Check().Summary
+	if f.Result == verdict.Incomplete && f.Unmodelled != "" {
+		// One row names all the properties of a spec that rules the design out.
+		unjudged := lists.Where(all, func(other *audit.Finding) bool {
+			return other.System == f.System && other.Unmodelled == f.Unmodelled && other.Result == verdict.Incomplete
+		})
+		if unjudged[0] == f {
+			names := lists.Map(unjudged, func(other *audit.Finding) string { return other.Property })
+			fmt.Fprintf(out, "%-10s %s\n%-10s not judged: %s\n", f.Result, summary, "", lists.Join(names))
+		}
+		return
 	}
-	out := textOut(a.cmd)
-	if judged.Write(out); judged.Result != verdict.Pass {
-		fmt.Fprintln(out, "repeat:", commandLine(a.cmd))
+	words := map[verdict.Result]string{verdict.Pass: "holds", verdict.Fail: "broken", verdict.Incomplete: "incomplete"}
+	fmt.Fprintf(out, "%-10s %-17s %s\n", words[f.Result], f.Property, summary)
+	if f.Replay != nil && f.Replay.Result != verdict.Reproduced {
+		fmt.Fprintf(out, "%-28s %s\n", "", strings.ReplaceAll(f.Replay.Cause, "\n", "; "))
 	}
-	return cmp.Or(printJSON(a.cmd, judged), writeReport(a.cmd, judged.Report(), *a.reportDir), statusOf(judged.Result))
+	if f.Trace != "" {
+		fmt.Fprintf(out, "%-28s %s\n", "", a.replayCommand(f))
+	}
+}
+
+// replayCommand returns the command that plays a finding's trace, or just its file for a system that replay does not know.
+func (a *auditRun) replayCommand(f *audit.Finding) string {
+	if a.flags.test != "" {
+		return f.Trace
+	}
+	command := ownName() + " replay " + shellquote.Join(f.Trace)
+	if len(f.Lacks) > 0 {
+		command += " --without " + strings.Join(f.Lacks, ",")
+	}
+	return command
 }

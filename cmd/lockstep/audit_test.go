@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/checker/audit"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/need"
 )
@@ -22,7 +21,10 @@ func TestStressPassesAndSurvivesACrash(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(s.dir, "page")); err != nil {
 		t.Error(err)
 	}
-	for _, line := range []string{"stress --runs 0", "stress --for -1s", "stress --shard 0/2", "stress --runs 1 --for 1s", "stress nothing"} {
+	for _, shard := range []string{"", "2", "0/2", "3/2", "1/0", "-1/2", "1/2/3", "1/99999999999999999999"} {
+		s.run(2, "stress --shard="+shard, "such as 2/4")
+	}
+	for _, line := range []string{"stress --runs 0", "stress --for -1s", "stress --runs 1 --for 1s", "stress nothing"} {
 		s.run(2, line)
 	}
 
@@ -53,7 +55,7 @@ func TestAuditOfAChangeInAUsersTest(t *testing.T) {
 	out := s.dir
 	s.dir = "../../internal/toy"
 	text := s.run(1, "audit --test .:TestVerify --patch testdata/patches/UnlockOnError.patch --json --out "+out+" --report "+out, "repeat: lockstep audit")
-	if v := decodeOutput[audit.Verdict](t, text); v.Result != verdict.Fail || len(v.Breaks) == 0 || !strings.Contains(text, `"fixes":[]`) {
+	if v := decodeOutput[verdict.Review](t, text); v.Result != verdict.Fail || len(v.Breaks) == 0 || !strings.Contains(text, `"fixes":[]`) {
 		t.Errorf("%+v", v)
 	}
 }

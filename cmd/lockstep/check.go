@@ -22,8 +22,6 @@ import (
 	"github.com/lockstep/lockstep/model/itf"
 )
 
-func init() { register(checkCommand) }
-
 // checkRun is one run of `lockstep check`.
 type checkRun struct {
 	cmd        *cobra.Command

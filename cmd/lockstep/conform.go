@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -12,22 +11,21 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/conform"
 	"github.com/lockstep/lockstep/internal/process"
 	"github.com/lockstep/lockstep/internal/report"
+	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
-
-func init() { register(conformCommand) }
 
 // conformRun is one run of `lockstep conform`.
 type conformRun struct {
 	cmd       *cobra.Command
 	spec      *specFlags
 	driver    process.Options
-	options   checker.ConformOptions
+	options   conform.Options
 	out       string
 	reportDir *string
 }
@@ -47,13 +45,14 @@ The driver reads a request on each line of standard input, and answers on one li
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return c.run(args[0]) },
 	}
-	c.spec, c.reportDir = addSpecFlags(c.cmd), addReportFlag(c.cmd)
+	c.spec = addSpecFlags(c.cmd)
+	c.reportDir = addReportFlag(c.cmd)
 	addDriverFlags(c.cmd, &c.driver)
 	_ = c.cmd.MarkFlagRequired("driver")
 	flags := c.cmd.Flags()
-	flags.IntVar(&c.options.MaxTransitions, "max-transitions", checker.DefaultMaxTransitions, "take random walks through a model with more than `N` transitions")
+	flags.IntVar(&c.options.MaxTransitions, "max-transitions", conform.DefaultMaxTransitions, "take random walks through a model with more than `N` transitions")
 	flags.IntVar(&c.options.Walks, "walks", 1000, "take `N` random walks")
-	flags.IntVar(&c.options.Steps, "steps", checker.DefaultSteps, "end each random walk after `N` steps")
+	flags.IntVar(&c.options.Steps, "steps", conform.DefaultSteps, "end each random walk after `N` steps")
 	flags.Uint64Var(&c.options.Seed, "seed", 1, "seed `N` for the random walks")
 	flags.StringVar(&c.out, "out", "out", "save a divergence in this `folder`")
 	return c.cmd
@@ -63,7 +62,7 @@ func (c *conformRun) run(spec string) error {
 	if c.options.Walks < 1 || c.options.Steps < 1 || c.options.MaxTransitions < 0 {
 		return errors.New("--walks and --steps must be above zero, and --max-transitions not below")
 	}
-	c.options.MaxTransitions, c.options.EveryAction = cmp.Or(c.options.MaxTransitions, -1), true
+	c.options.MaxTransitions = cmp.Or(c.options.MaxTransitions, conform.NoTour)
 	start := time.Now()
 	m, err := c.spec.prepare(c.cmd.Context(), spec)
 	if err != nil {
@@ -77,29 +76,23 @@ func (c *conformRun) run(spec string) error {
 	r.Checks[0].Duration = time.Since(start)
 	out := textOut(c.cmd)
 	if outcome.Replay != nil {
-		err = outcome.Replay.WriteTable(out)
+		fmt.Fprint(out, outcome.Replay.Table())
 	}
 	fmt.Fprintf(out, "%s: %s\n", outcome.Result, r.Checks[0].Detail)
 	if outcome.Replay != nil && outcome.Replay.Behaviour != nil {
-		err = errors.Join(err, c.save(m, outcome.Replay))
+		err = c.save(m, outcome.Replay)
 	}
 	if !outcome.Exhaustive {
 		_ = c.cmd.Flags().Set("seed", fmt.Sprint(c.options.Seed)) // so that the command names it
 		fmt.Fprintln(out, "Repeat with:", strings.Replace(commandLine(c.cmd), "--driver=DRIVER", "--driver="+shellquote.Join(c.driver.Command), 1))
 	}
-	if err = errors.Join(err, printJSON(c.cmd, outcome), writeReport(c.cmd, r, *c.reportDir)); err != nil {
-		return err
-	}
-	return statusOf(verdict.Result(r.Result()))
+	return cmp.Or(err, finish(c.cmd, outcome, r, *c.reportDir, r.Result()))
 }
 
 func (c *conformRun) save(m *model.Model, replay *verdict.Replay) error {
 	path := filepath.Join(c.out, m.Name()+".itf.json")
 	meta := itf.Meta{Spec: c.spec.Spec, Config: c.spec.Config, Constants: m.Constants()}
-	if err := os.MkdirAll(c.out, 0o755); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, itf.Marshal(&itf.File{Meta: meta, Trace: replay.Behaviour}), 0o644); err != nil {
+	if err := save.File(path, itf.Marshal(&itf.File{Meta: meta, Trace: replay.Behaviour})); err != nil {
 		return err
 	}
 	words := []string{c.cmd.Root().Name(), "replay", path, "--driver", c.driver.Command}

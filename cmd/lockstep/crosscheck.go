@@ -6,12 +6,9 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/crosscheck"
 )
-
-func init() { register(crosscheckCommand) }
 
 func crosscheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -28,25 +25,26 @@ TLC runs in a temporary folder, so give the command with absolute paths.`,
 	reportDir := addReportFlag(cmd)
 	_ = cmd.MarkFlagRequired("tlc")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		suites, err := openSuites(names, checker.Options{})
+		catalogs, err := openCatalogs(names)
 		if err != nil {
 			return err
 		}
-		outcome, start := &verdict.Report{Result: verdict.Pass}, time.Now()
-		for _, s := range suites {
-			for _, c := range crosscheck.Cases(s.Manifest, !*quick) {
-				check, err := crosscheck.Run(cmd.Context(), s, c, *tlc)
+		outcome := &verdict.Report{Result: verdict.Pass}
+		start := time.Now()
+		for _, files := range catalogs {
+			for _, c := range crosscheck.Cases(files.Manifest, !*quick) {
+				check, err := crosscheck.Run(cmd.Context(), files, c, *tlc)
 				if err != nil {
 					return err
 				}
 				if check.Result != verdict.Pass {
 					check.Repeat = ownName() + " " + shellquote.Join("crosscheck", check.System, "--tlc", *tlc)
 				}
-				printCheck(textOut(cmd), check)
-				outcome.Checks, outcome.Result = append(outcome.Checks, check), outcome.Result.And(check.Result)
+				printCheck(cmd, check, usualIDWidth)
+				outcome.Add(verdict.Report{Checks: verdict.Checks{check}})
 			}
 		}
-		return finishChecks(cmd, outcome, *reportDir, time.Since(start))
+		return finishChecks(cmd, outcome, outcome, *reportDir, time.Since(start))
 	}
 	return cmd
 }

@@ -19,8 +19,6 @@ import (
 	"github.com/lockstep/lockstep/model"
 )
 
-func init() { register(linearizeCommand) }
-
 type linearizeFlags struct {
 	source      model.Source
 	html        string

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/manifest"
 )
-
-func init() { register(listCommand) }
 
 type listing struct {
 	Systems    []string          `json:"systems"`
@@ -50,15 +47,15 @@ func listCommand() *cobra.Command {
 		Short:             "List the systems with their models, safeguards and traces",
 		ValidArgsFunction: completeSystems,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			suites, err := openSuites(names, checker.Options{})
+			catalogs, err := openCatalogs(names)
 			if err != nil {
 				return err
 			}
 			all := listing{[]string{}, []listedModel{}, []listedModel{}, []listedSafeguard{}, []listedTrace{}}
-			for _, s := range suites {
-				all.add(s.Manifest)
+			for _, files := range catalogs {
+				all.add(files.Manifest)
 				if !wantsJSON(cmd) {
-					describe(cmd.OutOrStdout(), s.Manifest)
+					describe(cmd.OutOrStdout(), files.Manifest)
 				}
 			}
 			return printJSON(cmd, all)
@@ -66,12 +63,13 @@ func listCommand() *cobra.Command {
 	}
 }
 
-func (l *listing) add(m *checker.Manifest) {
+func (l *listing) add(m *manifest.Manifest) {
 	l.Systems = append(l.Systems, m.System)
 	for _, entry := range m.Models {
-		if listed := (listedModel{m.System, entry.Spec, entry.Config}); slices.Contains(entry.Roles, checker.RoleCheck) {
+		listed := listedModel{m.System, entry.Spec, entry.Config}
+		if entry.Has(manifest.RoleCheck) {
 			l.Models = append(l.Models, listed)
-		} else if slices.Contains(entry.Roles, checker.RoleDeep) {
+		} else if entry.Has(manifest.RoleDeep) {
 			l.DeepModels = append(l.DeepModels, listed)
 		}
 	}
@@ -83,7 +81,7 @@ func (l *listing) add(m *checker.Manifest) {
 	}
 }
 
-func describe(out io.Writer, m *checker.Manifest) {
+func describe(out io.Writer, m *manifest.Manifest) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	fmt.Fprintf(table, "%s\n\n  models\n", strings.TrimSuffix(m.System+": "+m.Summary, ": "))

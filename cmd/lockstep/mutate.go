@@ -1,24 +1,23 @@
 package main
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/audit"
+	"github.com/lockstep/lockstep/internal/report"
 )
-
-func init() { register(mutateCommand) }
 
 func mutateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mutate [SYSTEM...]",
-		Short: "Plant bugs in each library, and count those that verify catches",
+		Short: "Plant bugs in each library, and count those that the checks catch",
 		Long: `Plant one bug at a time, chosen by the seed: a dropped call, a flipped condition,
-an off-by-one or two swapped steps. Verify must catch 90% of those that change
-behaviour. The working tree is never touched. It needs Go.`,
+an off-by-one or two swapped steps. Verify and the library's own tests must catch 90% of
+those that change behaviour. The working tree is never touched. It needs Go.`,
 		Example: `  lockstep mutate
   lockstep mutate topology --seed 2 --count 50
   lockstep mutate consulview --only 'watch.go'`,
@@ -26,23 +25,38 @@ behaviour. The working tree is never touched. It needs Go.`,
 	}
 	var o audit.MutantOptions
 	flags := addTargetFlags(cmd)
+	flags.addTestFlag()
 	cmd.Flags().IntVar(&o.Count, "count", audit.DefaultMutants, "plant this many bugs that compile in each library")
 	cmd.Flags().Uint64Var(&o.Seed, "seed", 1, "seed that chooses the bugs")
 	cmd.Flags().StringArrayVar(&o.Only, "only", nil, "plant every bug whose name contains this `text`, and no others")
-	cmd.RunE = func(_ *cobra.Command, names []string) error {
-		target, err := flags.target(cmd, names)
-		if err != nil {
-			return err
-		} else if o.Count < 1 {
-			return errors.New("--count must be at least 1")
-		}
-		out, start := textOut(cmd), time.Now()
-		measurement, err := audit.Mutants(cmd.Context(), target, o, func(p audit.Planted) { p.Write(out) })
-		if err != nil {
-			return err
-		}
-		measurement.WriteSummary(out, time.Since(start))
-		return cmp.Or(printJSON(cmd, measurement), writeReport(cmd, measurement.Report(), *flags.reportDir), statusOf(measurement.Result))
-	}
+	cmd.RunE = func(_ *cobra.Command, names []string) error { return plantBugs(cmd, flags, names, o) }
 	return cmd
+}
+
+func plantBugs(cmd *cobra.Command, flags *targetFlags, names []string, o audit.MutantOptions) error {
+	target, err := flags.sourceTarget(names)
+	if err != nil {
+		return err
+	}
+	if o.Count < 1 {
+		return errors.New("--count must be at least 1")
+	}
+	out := textOut(cmd)
+	start := time.Now()
+	m, err := audit.Mutants(cmd.Context(), target, o, func(p audit.Planted) {
+		fmt.Fprintf(out, "%-10s %-42s %s (line %d)\n", p.Fate, p.Check, p.ID, p.Line)
+		if p.Fate != audit.Caught && p.Fate != audit.Raced && p.Cause != "" {
+			printNotes(out, p.Cause)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out)
+	for _, score := range m.Scores {
+		fmt.Fprintf(out, "%-10s %-12s %s\n", score.Result, score.System, score.Summary())
+		printNotes(out, score.Notes...)
+	}
+	fmt.Fprintf(out, "\n%s: each library needs %d%%, in %.0fs (seed %d)\n", m.Result, audit.RequiredPercent, time.Since(start).Seconds(), m.Seed)
+	return finish(cmd, m, report.FromMeasurement(m), *flags.reportDir, m.Result)
 }

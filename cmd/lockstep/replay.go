@@ -2,34 +2,35 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/foreign"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/process"
+	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/report"
+	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
-func init() { register(replayCommand) }
-
-type replayer struct {
-	*suiteFlags
-	cmd       *cobra.Command
-	without   []string
-	spec      *specFlags
-	driver    process.Options
-	reportDir *string
+// replayRun is one run of `lockstep replay`.
+type replayRun struct {
+	cmd     *cobra.Command
+	flags   *targetFlags
+	without []string
+	spec    *specFlags
+	driver  process.Options
 }
 
 func replayCommand() *cobra.Command {
@@ -48,26 +49,20 @@ Apalache or Quint on the real code. The result is one of:
   lockstep replay tlc.out --spec Counter.tla --driver 'python3 driver.py'`,
 		Args: cobra.ExactArgs(1),
 	}
-	r := &replayer{cmd: cmd, suiteFlags: addSuiteFlags(cmd), reportDir: addReportFlag(cmd)}
+	r := &replayRun{cmd: cmd, flags: addTargetFlags(cmd), spec: addSpecFlags(cmd)}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&r.without, "without", nil, "build the code without these `safeguards` (needs Go and git)")
-	r.spec = addSpecFlags(cmd)
 	flags.StringVar(&r.spec.Spec, "spec", "", "with --driver: the trace's spec `file`, if the trace does not name it")
 	addDriverFlags(cmd, &r.driver)
 	cmd.MarkFlagsMutuallyExclusive("driver", "without")
-	cmd.RunE = supervised(func(_ *cobra.Command, args []string) error {
-		replay, err := r.play(args[0])
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		replay, err := r.play(cmd.Context(), args[0])
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
 		replay.Trace = args[0]
 		return r.finish(replay)
-	}, func(_ *cobra.Command, c crash) error {
-		if c.killed {
-			return r.finish(&verdict.Replay{Result: verdict.Undecided, Cause: c.cause})
-		}
-		return r.finish(&verdict.Replay{Result: verdict.Diverged, Cause: c.cause})
-	})
+	}
 	return cmd
 }
 
@@ -80,150 +75,106 @@ func readTraceFile(name string) ([]byte, error) {
 		}
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+		err = pathErr.Err // the caller names the file
 	}
 	return data, err
 }
 
-func (r *replayer) play(name string) (*verdict.Replay, error) {
+func (r *replayRun) play(ctx context.Context, name string) (*verdict.Replay, error) {
 	data, err := readTraceFile(name)
 	if err != nil {
 		return nil, err
 	}
 	if r.driver.Command != "" {
-		return r.playOnProgram(data)
+		return r.playOnDriver(ctx, data)
 	}
 	if slices.ContainsFunc([]string{"spec", "lib", "const", "internal", "answer-timeout"}, r.cmd.Flags().Changed) {
 		return nil, errors.New("--spec, --lib, --const, --internal and --answer-timeout go with --driver")
 	}
-	if schedule, err := checker.ReadSchedule(data); err != nil {
-		return nil, err
-	} else if schedule != nil {
-		return r.playSchedule(schedule)
-	}
-	suites, err := r.open(r.cmd, nil, checker.Options{})
+	catalogs, err := openCatalogs(nil)
 	if err != nil {
 		return nil, err
 	}
-	defer closeSuites(r.cmd, suites)
-	s, file, err := checker.Identify(r.cmd.Context(), suites, data, checker.Hints{Config: r.spec.Config, Off: r.without})
-	if errors.Is(err, checker.ErrUnidentified) {
+	recorded, err := catalog.Read(ctx, catalogs, data, catalog.Hints{Config: r.spec.Config, Off: r.without})
+	if errors.Is(err, catalog.ErrUnidentified) {
 		return nil, fmt.Errorf("%w\nfor a configuration of your own, give --config; for a spec of your own, --spec and --driver", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	if len(r.without) == 0 {
-		return s.Replay(r.cmd.Context(), file)
+	target, err := r.flags.sourceTarget([]string{recorded.Catalog.System()})
+	if err != nil {
+		return nil, err
 	}
-	without := checker.WithMaskers(file, r.without)
+	without := recorded.WithMaskers(r.without)
 	if maskers := without[len(r.without):]; len(maskers) > 0 {
-		fmt.Fprintf(textOut(r.cmd), "also without %s, which would mask the fault\n", strings.Join(maskers, ", "))
+		fmt.Fprintf(textOut(r.cmd), "also without %s, which would mask the fault\n", lists.Join(maskers))
 	}
-	build, err := s.BuildWithout(r.cmd.Context(), without)
-	if err != nil {
-		return nil, err
-	}
-	return build.Replay(r.cmd.Context(), file)
+	return program.ReplayWithout(ctx, target, recorded, without)
 }
 
-func (r *replayer) playSchedule(schedule *checker.Schedule) (*verdict.Replay, error) {
-	options := checker.Options{Real: schedule.Scope.Real, Stress: len(schedule.Scope.Faults) > 0}
-	suites, err := r.open(r.cmd, []string{schedule.System}, options)
-	if err != nil {
-		return nil, err
-	}
-	defer closeSuites(r.cmd, suites)
-	if len(r.without) == 0 {
-		return suites[0].ReplaySchedule(r.cmd.Context(), schedule)
-	}
-	build, err := suites[0].BuildWithout(r.cmd.Context(), r.without)
-	if err != nil {
-		return nil, err
-	}
-	return build.ReplaySchedule(r.cmd.Context(), schedule)
-}
-
-func (r *replayer) playOnProgram(data []byte) (*verdict.Replay, error) {
+func (r *replayRun) playOnDriver(ctx context.Context, data []byte) (*verdict.Replay, error) {
 	trace, err := foreign.Read(data)
 	if err != nil {
 		return nil, err
 	}
-	m, err := r.modelOf(data)
+	m, err := r.modelOf(ctx, data)
 	if err != nil {
 		return nil, err
 	}
-	behaviour, err := trace.FitWithin(r.cmd.Context(), m, foreign.MaxSearch)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", checker.ErrStale, err)
-	}
-	r.driver.Deadlock = trace.MayBeDeadlock(m)
-	replay, err := process.Play(r.cmd.Context(), m, behaviour, r.driver)
-	if err == nil && replay.Result == verdict.Conforms && trace.Property != "" {
-		return nil, fmt.Errorf("the trace is said to break %s, but breaks nothing here: it is cut short, or the configuration differs", trace.Property)
-	}
-	return replay, err
+	return process.Play(ctx, m, trace, r.driver)
 }
 
 // modelOf loads the model that the flags name, or else the one that the trace does, with the constants that it had.
-func (r *replayer) modelOf(data []byte) (*model.Model, error) {
+func (r *replayRun) modelOf(ctx context.Context, data []byte) (*model.Model, error) {
 	if r.spec.Spec != "" {
-		return r.spec.prepare(r.cmd.Context(), r.spec.Spec)
+		return r.spec.prepare(ctx, r.spec.Spec)
 	}
 	file, err := itf.Read(data)
 	if err != nil || file.Spec == "" {
 		return nil, errors.New("the trace does not name its spec: give --spec")
 	}
-	if r.spec.Config != "" || len(r.spec.settings) > 0 {
-		r.spec.Config = cmp.Or(r.spec.Config, file.Config)
-		return r.spec.prepare(r.cmd.Context(), file.Spec)
-	}
-	r.spec.Config = file.Config
-	m, err := r.spec.prepare(r.cmd.Context(), file.Spec)
-	if err != nil {
-		return nil, err
+	configured := r.spec.Config != "" || len(r.spec.settings) > 0
+	r.spec.Config = cmp.Or(r.spec.Config, file.Config)
+	m, err := r.spec.prepare(ctx, file.Spec)
+	if err != nil || configured {
+		return m, err
 	}
 	for name, value := range m.Constants() {
 		if was, ok := file.Constants[name]; ok && !was.Equal(value) {
 			r.spec.settings = append(r.spec.settings, name+"="+was.String())
 		}
 	}
-	return r.spec.prepare(r.cmd.Context(), file.Spec)
+	return r.spec.prepare(ctx, file.Spec)
 }
 
-func (r *replayer) finish(replay *verdict.Replay) error {
+func (r *replayRun) finish(replay *verdict.Replay) error {
 	out := textOut(r.cmd)
 	if len(replay.Off) > 0 {
-		fmt.Fprintf(out, "the trace's model lacks: %s\n", strings.Join(replay.Off, ", "))
+		fmt.Fprintf(out, "the trace's model lacks: %s\n", lists.Join(replay.Off))
 	}
 	if len(replay.Off)+len(replay.Without) > 0 {
-		fmt.Fprintf(out, "the code lacks: %s\n\n", cmp.Or(strings.Join(replay.Without, ", "), "nothing"))
+		fmt.Fprintf(out, "the code lacks: %s\n\n", cmp.Or(lists.Join(replay.Without), "nothing"))
 	}
-	if err := replay.WriteTable(out); err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "\n%s: %s\n", replay.Result, replay.Cause)
+	fmt.Fprintf(out, "%s\n%s: %s\n", replay.Table(), replay.Result, replay.Cause)
 	for _, note := range replay.Notes {
 		fmt.Fprintln(out, "note:", note)
 	}
-	if replay.Result == verdict.Diverged && replay.Log != "" && r.out != "" {
-		name := filepath.Join(r.out, "replay.log")
-		if err := cmp.Or(os.MkdirAll(r.out, 0o755), os.WriteFile(name, []byte(replay.Log), 0o644)); err != nil {
+	if folder := r.flags.settings.Out; replay.Result == verdict.Diverged && replay.Log != "" && folder != "" {
+		name := filepath.Join(folder, "replay.log")
+		if err := save.File(name, []byte(replay.Log)); err != nil {
 			return err
 		}
 		fmt.Fprintln(out, "log:", name)
 	}
-	result := replay.Result.Result()
-	page := report.FromChecks(&verdict.Report{Result: result, Checks: []verdict.Check{{
-		System: cmp.Or(replay.System, "driver"), Stage: "replay", Name: filepath.Base(replay.Trace),
-		Result: result, Summary: string(replay.Result), Cause: replay.Cause, Replay: replay,
-	}}})
-	return cmp.Or(printJSON(r.cmd, replay), writeReport(r.cmd, page, *r.reportDir), statusOf(result))
+	c := replay.Check(cmp.Or(replay.System, "driver"), filepath.Base(replay.Trace))
+	return finish(r.cmd, replay, report.OfChecks(c), *r.flags.reportDir, c.Result)
 }
 
 func addDriverFlags(cmd *cobra.Command, o *process.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&o.Command, "driver", "", "the shell `command` that starts the driver")
-	_ = flags.SetAnnotation("driver", secret, []string{"true"})
+	markSecret(cmd, "driver")
 	flags.StringSliceVar(&o.Internal, "internal", nil, "`actions` that the code takes by itself, so the driver is not asked")
 	flags.DurationVar(&o.Timeout, "answer-timeout", process.DefaultTimeout, "how long the driver may take over one answer")
 }

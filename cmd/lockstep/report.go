@@ -12,8 +12,6 @@ import (
 	"github.com/lockstep/lockstep/internal/report"
 )
 
-func init() { register(reportCommand) }
-
 func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report DIR...",

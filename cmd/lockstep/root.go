@@ -44,11 +44,6 @@ func statusOf(result verdict.Result) error {
 	return incomplete
 }
 
-var commands []func() *cobra.Command
-
-// register adds a command. Each command's file calls it from init.
-func register(command func() *cobra.Command) { commands = append(commands, command) }
-
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:   "lockstep",
@@ -64,9 +59,7 @@ Exit status: 0 holds, 1 violated or diverged, 2 bad input or usage, 3 incomplete
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())
 	})
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(commands()...)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -98,7 +91,7 @@ func version() string {
 
 // ownName starts a command that is printed to be pasted: bin/lockstep, if that is how we were started.
 func ownName() string {
-	if !ownProcess || filepath.IsAbs(os.Args[0]) {
+	if filepath.IsAbs(os.Args[0]) {
 		return "lockstep"
 	}
 	return shellquote.Join(os.Args[0])
@@ -175,3 +168,7 @@ func commandLine(cmd *cobra.Command) string {
 
 // secret is the annotation of a flag whose value must not be written anywhere.
 const secret = "secret"
+
+func markSecret(cmd *cobra.Command, flag string) {
+	_ = cmd.Flags().SetAnnotation(flag, secret, []string{secret}) // the flag has just been added
+}

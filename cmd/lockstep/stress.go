@@ -4,23 +4,24 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/stress"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/save"
 )
 
-func init() { register(stressCommand) }
-
-type stresser struct {
-	*suiteFlags
-	stress.Options
-	seed      uint64
-	reportDir *string
+// stressRun is one run of `lockstep stress`.
+type stressRun struct {
+	cmd     *cobra.Command
+	flags   *targetFlags
+	options stress.Options
+	shard   string
 }
 
 func stressCommand() *cobra.Command {
@@ -36,86 +37,70 @@ A goroutine that is left behind, or a heap that keeps growing, fails too.`,
   lockstep stress --runs 100000 --seed 7 --shard 2/4`,
 		ValidArgsFunction: completeSystems,
 	}
-	s := &stresser{suiteFlags: addSuiteFlags(cmd), reportDir: addReportFlag(cmd)}
+	s := &stressRun{cmd: cmd, flags: addTargetFlags(cmd)}
 	flags := cmd.Flags()
-	flags.IntVar(&s.Runs, "runs", 0, "make this many runs of each workload, over all shards")
-	flags.DurationVar(&s.For, "for", time.Minute, "go on this long for each system")
-	flags.Uint64Var(&s.seed, "seed", 0, "seed of the plans (default: a new one)")
-	flags.Var(&s.Shard, "shard", "make only this part of the campaign")
+	flags.IntVar(&s.options.Runs, "runs", 0, "make this many runs of each workload, over all shards")
+	flags.DurationVar(&s.options.For, "for", time.Minute, "go on this long for each system")
+	flags.Uint64Var(&s.flags.settings.Seed, "seed", 0, "seed of the plans (default: a new one)")
+	flags.StringVar(&s.shard, "shard", "1/1", "make only part `I/N` of the campaign")
 	cmd.MarkFlagsMutuallyExclusive("runs", "for")
-	cmd.RunE = supervised(s.run, func(cmd *cobra.Command, c crash) error {
-		outcome := c.report(func(running verdict.Check) string { return running.Repeat })
-		outcome.Backend = s.backend
-		if len(c.checks) > 0 {
-			_, _ = fmt.Sscanf(c.checks[len(c.checks)-1].Summary, seedSummary, &outcome.Seed) // only the child knew it
-		}
-		return finishChecks(cmd, outcome, *s.reportDir, c.elapsed)
-	})
+	cmd.RunE = func(_ *cobra.Command, names []string) error { return s.run(names) }
 	return cmd
 }
 
-const seedSummary = "seed %d"
-
-func (s *stresser) run(cmd *cobra.Command, names []string) error {
-	if cmd.Flags().Changed("runs") {
-		s.For = 0
+func (s *stressRun) run(names []string) error {
+	if err := s.readShard(); err != nil {
+		return err
 	}
-	if !cmd.Flags().Changed("seed") {
-		s.seed = rand.Uint64N(1e9)
+	if s.cmd.Flags().Changed("runs") {
+		s.options.For = 0
 	}
-	suites, err := s.open(cmd, names, checker.Options{Stress: true, Seed: s.seed, Repeat: s.repeatCheck})
+	if !s.cmd.Flags().Changed("seed") {
+		s.flags.settings.Seed = rand.Uint64N(1e9)
+	}
+	target, err := s.flags.target(names)
 	if err != nil {
 		return err
 	}
-	defer closeSuites(cmd, suites)
-	out, start := textOut(cmd), time.Now()
-	outcome := struct {
-		*verdict.Report
-		Campaigns []*stress.Campaign `json:"campaigns"`
-	}{Report: &verdict.Report{Result: verdict.Pass, Seed: s.seed, Backend: suites[0].Options.BackendName()}}
-	for _, suite := range suites {
-		name := suite.System.Name
-		fmt.Fprintln(out, s.command(name))
-		noteCheck(verdict.Check{System: name, Stage: verdict.StageHistories, Name: "campaign", Summary: fmt.Sprintf(seedSummary, s.seed), Repeat: s.command(name)})
-		s.Progress = func(sample stress.Sample) { fmt.Fprintf(cmd.ErrOrStderr(), "%-10s %s\n", name, sample) }
-		campaign, err := stress.Run(cmd.Context(), suite, s.Options)
-		if err != nil {
-			return err
-		}
-		noteCheck(verdict.Check{System: name, Stage: verdict.StageHistories, Name: "campaign", Result: campaign.Result(), Repeat: s.command(name)})
-		if faults := campaign.FaultSummary(); faults != "" {
-			campaign.Notes = append(campaign.Notes, "faults injected: "+faults)
-		}
-		last := &campaign.Checks[len(campaign.Checks)-1]
-		last.Notes = append(last.Notes, campaign.Notes...)
-		for _, c := range campaign.Checks {
-			printCheck(out, c)
-		}
-		outcome.Campaigns, outcome.Checks = append(outcome.Campaigns, campaign), append(outcome.Checks, campaign.Checks...)
-		if outcome.Result = outcome.Result.And(campaign.Result()); cmd.Context().Err() != nil {
-			break
-		}
+	s.options.Repeat = s.repeatCheck
+	s.options.Started = func(system string) { fmt.Fprintln(textOut(s.cmd), s.repeatCampaign(system)) }
+	s.options.Finished = func(c verdict.Check) { printCheck(s.cmd, c, usualIDWidth) }
+	start := time.Now()
+	outcome, err := stress.Run(s.cmd.Context(), target, s.options)
+	if err != nil {
+		return err
 	}
-	return finishChecksAs(cmd, outcome.Report, outcome, *s.reportDir, time.Since(start))
+	return finishChecks(s.cmd, &outcome.Report, outcome, *s.flags.reportDir, time.Since(start))
 }
 
-// command repeats one system's campaign.
-func (s *stresser) command(system string) string {
-	command := fmt.Sprintf("%s stress %s --seed %d%s", ownName(), system, s.seed, s.repeat(system))
-	if s.Shard.Count > 1 {
-		command += " --shard " + s.Shard.String()
+var shardForm = regexp.MustCompile(`^([1-9]\d{0,5})/([1-9]\d{0,5})$`)
+
+func (s *stressRun) readShard() error {
+	parts := shardForm.FindStringSubmatch(s.shard)
+	if parts == nil {
+		return fmt.Errorf("--shard is %q, not I/N with I from 1 to N, such as 2/4", s.shard)
 	}
-	if s.Runs > 0 {
-		return fmt.Sprint(command, " --runs ", s.Runs)
+	s.options.Shard, _ = strconv.Atoi(parts[1]) // both are small numbers
+	s.options.Shards, _ = strconv.Atoi(parts[2])
+	return nil
+}
+
+func (s *stressRun) repeatCampaign(system string) string {
+	command := fmt.Sprintf("%s stress %s --seed %d%s", ownName(), system, s.flags.settings.Seed, s.flags.repeat(system))
+	if s.options.Shards > 1 {
+		command += " --shard " + s.shard
 	}
-	return fmt.Sprint(command, " --for ", s.For)
+	if s.options.Runs > 0 {
+		return fmt.Sprint(command, " --runs ", s.options.Runs)
+	}
+	return fmt.Sprint(command, " --for ", s.options.For)
 }
 
 // repeatCheck replays a failure's schedule, if it has one.
-func (s *stresser) repeatCheck(c verdict.Check) string {
-	if c.Stage != verdict.StageHistories || c.Result != verdict.Fail || s.out == "" {
-		return s.command(c.System)
+func (s *stressRun) repeatCheck(c verdict.Check) string {
+	out := s.flags.settings.Out
+	if c.Files[save.Schedule] == nil || out == "" {
+		return s.repeatCampaign(c.System)
 	}
-	schedule := filepath.Join(s.out, c.System, string(c.Stage), c.Name, "schedule.json")
-	return ownName() + " replay " + shellquote.Join(schedule) + s.repeat(c.System)
+	return ownName() + " replay " + shellquote.Join(filepath.Join(save.Folder(out, c), save.Schedule)) + s.flags.repeat(c.System)
 }

@@ -15,8 +15,6 @@ import (
 	"github.com/lockstep/lockstep/model"
 )
 
-func init() { register(validateCommand) }
-
 func validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate SPEC.tla LOG",

@@ -21,6 +21,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/server"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/toy"
 	"github.com/lockstep/lockstep/internal/toy/counter"
 )
@@ -31,7 +32,7 @@ const toyVariable = "LOCKSTEP_TEST_TOY"
 func init() {
 	if code := os.Getenv(toyVariable); code != "" {
 		allSystems = func() []checker.System { return []checker.System{toySystem(code)} }
-		systemTree = func() checker.Tree { return checker.TreeAt(".") }
+		systemTree = func() module.Tree { return module.At(".") }
 	}
 }
 

@@ -7,16 +7,16 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/patch"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/manifest"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/internal/tlc"
 	"github.com/lockstep/lockstep/model"
@@ -27,7 +27,7 @@ const Stage verdict.Stage = "crosscheck"
 
 // Case is one configuration to compare.
 type Case struct {
-	checker.Setup
+	manifest.Setup
 	// Property, if set, is all that is checked: of several broken ones, the two engines may meet either first.
 	Property string
 }
@@ -42,7 +42,7 @@ func (c Case) Name() string {
 }
 
 // Cases lists every configuration with its safeguards on, and each claim's with its safeguard off and with only its maskers off.
-func Cases(m *checker.Manifest, deep bool) []Case {
+func Cases(m *manifest.Manifest, deep bool) []Case {
 	var cases []Case
 	seen := map[string]bool{}
 	add := func(c Case) {
@@ -53,8 +53,8 @@ func Cases(m *checker.Manifest, deep bool) []Case {
 	listed := map[string]bool{}
 	for _, entry := range m.Models {
 		listed[entry.Config] = true
-		if slices.ContainsFunc(entry.Roles, func(role checker.Role) bool {
-			return role == checker.RoleCheck || role == checker.RoleTour && !entry.DeepOnly() || role == checker.RoleDeep && deep
+		if slices.ContainsFunc(entry.Roles, func(role manifest.Role) bool {
+			return role == manifest.RoleCheck || role == manifest.RoleTour && !entry.DeepOnly() || role == manifest.RoleDeep && deep
 		}) {
 			add(Case{Setup: entry.Setup})
 		}
@@ -64,7 +64,7 @@ func Cases(m *checker.Manifest, deep bool) []Case {
 			add(Case{stored.Setup, stored.Property})
 		}
 		if !listed[stored.Setup.Config] {
-			add(Case{Setup: checker.Setup{Spec: stored.Setup.Spec, Config: stored.Setup.Config}})
+			add(Case{Setup: manifest.Setup{Spec: stored.Setup.Spec, Config: stored.Setup.Config}})
 		}
 		if stored.Setup.Without = stored.Maskers; len(stored.Maskers) > 0 {
 			add(Case{stored.Setup, stored.Property})
@@ -75,9 +75,9 @@ func Cases(m *checker.Manifest, deep bool) []Case {
 
 // Run checks one case with both engines. command is a shell command line that
 // starts TLC; it is given "-config FILE SPEC" in a folder of its own.
-func Run(ctx context.Context, s *checker.Suite, c Case, command string) (verdict.Check, error) {
+func Run(ctx context.Context, s *catalog.Catalog, c Case, command string) (verdict.Check, error) {
 	start := time.Now()
-	check := verdict.Check{System: s.System.Name, Stage: Stage, Name: c.Name(), Result: verdict.Incomplete}
+	check := verdict.Check{System: s.System(), Stage: Stage, Name: c.Name(), Result: verdict.Incomplete}
 	dir, err := os.MkdirTemp("", "lockstep-")
 	if err != nil {
 		return check, err
@@ -87,7 +87,7 @@ func Run(ctx context.Context, s *checker.Suite, c Case, command string) (verdict
 	if err != nil {
 		return check, err
 	}
-	cmd := patch.Interruptible(exec.CommandContext(ctx, "sh", "-c", "exec env "+command+` "$@"`, "sh", "-config", configName, path.Base(c.Spec)))
+	cmd := child.Command(ctx, "sh", "-c", "exec env "+command+` "$@"`, "sh", "-config", configName, path.Base(c.Spec))
 	cmd.Dir = dir
 	output, _ := cmd.CombinedOutput() // a violation has a status too, so the output decides
 	theirs, err := tlc.Parse(output)
@@ -121,8 +121,8 @@ func summary(verdict model.Verdict, violated string, states int) string {
 const configName = "crosscheck.cfg"
 
 // prepare writes the spec's folder and the case's configuration into dir, and loads them from there.
-func prepare(s *checker.Suite, c Case, dir string) (*model.Model, error) {
-	files := s.Options.Tree.FS
+func prepare(s *catalog.Catalog, c Case, dir string) (*model.Model, error) {
+	files := s.Tree.FS
 	folder, err := fs.Sub(files, path.Dir(c.Spec))
 	if err != nil {
 		return nil, err
@@ -159,8 +159,8 @@ func prepare(s *checker.Suite, c Case, dir string) (*model.Model, error) {
 }
 
 // configFor returns the case's configuration with the safeguards as m has them, and with only the case's property.
-func configFor(c Case, s *checker.Suite, m *model.Model) (string, error) {
-	text, err := fs.ReadFile(s.Options.Tree.FS, c.Config)
+func configFor(c Case, s *catalog.Catalog, m *model.Model) (string, error) {
+	text, err := fs.ReadFile(s.Tree.FS, c.Config)
 	if err != nil {
 		return "", err
 	}

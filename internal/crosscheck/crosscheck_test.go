@@ -6,13 +6,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/toy"
 )
 
-func openToy(t *testing.T) *checker.Suite {
-	s, err := checker.Open(toy.System(), checker.Options{Tree: checker.TreeAt("../..")})
+func openToy(t *testing.T) *catalog.Catalog {
+	s, err := catalog.Open(module.At("../.."), "toy", toy.System().Manifest)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-// Package patch applies patches and builds Go programs with them, never touching the working tree.
+// Package patch applies patches to copies of a module's files.
 package patch
 
 import (
@@ -6,13 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -24,11 +25,20 @@ type Patch struct {
 
 // Read reads a patch file.
 func Read(name string) (Patch, error) {
-	text, err := readText(name)
+	text, err := ReadText(name)
 	if err == nil && !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(text, '\n')
 	}
 	return Patch{name, text}, err
+}
+
+// ReadText reads a patch, or a file to apply one to, with the line ends that git expects.
+func ReadText(name string) ([]byte, error) {
+	data, err := os.ReadFile(name)
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
+	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), err
 }
 
 // Files lists the files that the patch touches.
@@ -55,66 +65,29 @@ func (p Patch) Apply(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	contents := func() (all []string) {
-		for _, name := range files {
-			text, _ := os.ReadFile(filepath.Join(dir, name)) // it may be created or deleted
-			all = append(all, string(text))
-		}
-		return all
+	content := func(name string) string {
+		text, _ := os.ReadFile(filepath.Join(dir, name)) // it may be created or deleted
+		return string(text)
 	}
-	before := contents()
+	before := lists.Map(files, content)
 	if _, err := p.git(ctx, dir, "--unidiff-zero", "--ignore-whitespace"); err != nil {
 		return err
 	}
-	if slices.Equal(before, contents()) {
+	if slices.Equal(before, lists.Map(files, content)) {
 		return fmt.Errorf("%s changes nothing", p.Name)
 	}
 	return nil
 }
 
 func (p Patch) git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"apply", "--whitespace=nowarn"}, args...)...)
+	cmd := child.Command(ctx, "git", append([]string{"apply", "--whitespace=nowarn"}, args...)...)
 	// Below the root of some repository, git would skip the patch and still succeed.
 	cmd.Env = append(os.Environ(), "GIT_DIR="+os.DevNull)
-	cmd.Dir, cmd.Stdin = dir, bytes.NewReader(p.text)
-	out, err := output(cmd)
+	cmd.Dir = dir
+	cmd.Stdin = bytes.NewReader(p.text)
+	out, err := child.Output(cmd)
 	if err != nil && !errors.Is(err, exec.ErrNotFound) {
 		err = fmt.Errorf("%s does not apply: %w", p.Name, err)
 	}
 	return out, err
-}
-
-// copyInto copies a file, unless the patch is about to create it.
-func copyInto(dir, root, name string) error {
-	text, err := readText(filepath.Join(root, name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	target := filepath.Join(dir, name)
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(target), 0o755)); err != nil {
-		return err
-	}
-	return os.WriteFile(target, text, 0o644)
-}
-
-func readText(name string) ([]byte, error) {
-	data, err := os.ReadFile(name)
-	if err == nil {
-		data, err = textfile.Decode(data)
-	}
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), err
-}
-
-// output runs a tool. Its error is what the tool said.
-func output(cmd *exec.Cmd) (string, error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	switch {
-	case errors.Is(err, exec.ErrNotFound):
-		return "", fmt.Errorf("a patched build needs %s: %w", cmd.Args[0], err)
-	case err != nil && stderr.Len() > 0:
-		return string(out), errors.New(strings.TrimSpace(stderr.String()))
-	}
-	return string(out), err
 }

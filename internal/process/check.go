@@ -5,15 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/internal/behaviour"
+	"github.com/lockstep/lockstep/internal/binding"
+	"github.com/lockstep/lockstep/internal/conform"
+	"github.com/lockstep/lockstep/internal/foreign"
+	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/replay"
 	"github.com/lockstep/lockstep/model"
-	"github.com/lockstep/lockstep/model/tla"
 )
 
 // Options describes a driver.
@@ -21,59 +24,64 @@ type Options struct {
 	Command  string        // a shell command line
 	Internal []string      // the actions that the code takes by itself
 	Timeout  time.Duration // for one answer; 0 is DefaultTimeout
-	Deadlock bool          // the trace for Play may be one of a deadlock
 }
 
 const blind = "the driver showed no variable after any step, so nothing was compared"
 
-// Conform is [checker.Conform] for a program. A fault of the driver's is an error, or
+// Conform is [conform.Run] for a program. A fault of the driver's is an error, or
 // for a hang an undecided result, but never a divergence.
-func Conform(ctx context.Context, m *model.Model, driver Options, o checker.ConformOptions) (*verdict.Conformance, error) {
-	p, binding, err := bind(ctx, m, driver)
+func Conform(ctx context.Context, m *model.Model, driver Options, o conform.Options) (*verdict.Conformance, error) {
+	p, b, err := bind(ctx, m, driver)
 	if err != nil {
 		return nil, err
 	}
 	defer p.Close()
-	c, err := checker.Conform(ctx, m, binding, o)
+	c, err := conform.Run(ctx, m, b, o)
 	if err != nil {
 		return nil, cmp.Or(p.Err(), err)
 	}
 	return c, p.amend(m, &c.Result, &c.Cause, &c.Notes)
 }
 
-// Play is [checker.Play] for a program.
-func Play(ctx context.Context, m *model.Model, trace *tla.Trace, driver Options) (*verdict.Replay, error) {
-	p, binding, err := bind(ctx, m, driver)
+// Play is [replay.Play] for a program, and a trace from any tool.
+func Play(ctx context.Context, m *model.Model, written *foreign.Trace, driver Options) (*verdict.Replay, error) {
+	trace, err := written.FitWithin(ctx, m, foreign.MaxSearch)
+	if err != nil {
+		return nil, behaviour.Stale("%w", err)
+	}
+	p, b, err := bind(ctx, m, driver)
 	if err != nil {
 		return nil, err
 	}
 	defer p.Close()
-	play := checker.Play
-	if driver.Deadlock {
-		play = checker.PlayToDeadlock
-	}
-	r, err := play(ctx, m, trace, binding)
+	terms := replay.Against(m)
+	terms.MayDeadlock = written.MayBeDeadlock(m)
+	r, err := replay.Play(ctx, b, trace, terms)
 	if err != nil {
 		return nil, cmp.Or(p.Err(), err)
 	}
-	return r, p.amend(m, &r.Result, &r.Cause, &r.Notes)
+	if err := p.amend(m, &r.Result, &r.Cause, &r.Notes); err != nil {
+		return nil, err
+	}
+	if r.Result == verdict.Conforms && written.Property != "" {
+		return nil, fmt.Errorf("the trace is said to break %s, but breaks nothing here: it is cut short, or the configuration differs", written.Property)
+	}
+	return r, nil
 }
 
-func bind(ctx context.Context, m *model.Model, o Options) (*Program, checker.Binding, error) {
-	var actions []string
-	for _, action := range m.Actions() {
-		actions = append(actions, action.Name)
+func bind(ctx context.Context, m *model.Model, o Options) (p *Program, b binding.Binding, err error) {
+	if err := manifest.CheckNames("action of "+m.Name()+", so it cannot be internal", o.Internal, behaviour.Actions(m)); err != nil {
+		return nil, b, err
 	}
-	for _, name := range o.Internal {
-		if !slices.Contains(actions, name) {
-			return nil, checker.Binding{}, fmt.Errorf("the internal action %q is no action of %s; the nearest is %s", name, m.Name(), suggest.Nearest(name, actions))
-		}
+	p, err = Start(ctx, o.Command, o.Timeout)
+	b.Binding = checker.Binding{
+		Drive:    p.Drive,
+		Timing:   checker.Timing{RealTime: true},
+		Internal: checker.Internal{Actions: o.Internal},
+		Partial:  true,
+		Timeout:  cmp.Or(o.Timeout, DefaultTimeout) + time.Minute, // so that the program's own limit comes first
 	}
-	p, err := Start(ctx, o.Command, o.Timeout)
-	return p, checker.Binding{
-		Drive: p.Drive, Timing: checker.Timing{RealTime: true}, Internal: checker.Internal{Actions: o.Internal}, Partial: true,
-		Timeout: cmp.Or(o.Timeout, DefaultTimeout) + time.Minute, // so that the program's own limit comes first
-	}, err
+	return p, b, err
 }
 
 // amend adds what only the program knows. A divergence stands even if the program failed while it was being shrunk.

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
@@ -20,13 +19,16 @@ const DefaultTimeout = 30 * time.Second
 // grace is how long a program has to exit once its input ends.
 const grace = 2 * time.Second
 
+// lastWords is how much of a program's standard error an error shows.
+const lastWords = 4 << 10
+
 // child is a running program.
 type child struct {
 	cmd     *exec.Cmd
 	input   *os.File
 	output  *os.File
 	answers *textfile.Lines
-	stderr  tail
+	stderr  clip.Tail
 	exited  chan struct{}
 
 	timeout  time.Duration
@@ -38,7 +40,7 @@ type child struct {
 var errHung = errors.New("hung")
 
 func start(ctx context.Context, command string, timeout time.Duration) (*child, error) {
-	c := &child{timeout: timeout, exited: make(chan struct{}), cmd: shell(command)}
+	c := &child{timeout: timeout, exited: make(chan struct{}), cmd: shell(command), stderr: clip.Tail{Size: lastWords}}
 	theirInput, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -120,26 +122,4 @@ func (c *child) stop() {
 	_ = c.input.Close()
 	c.waitForExit()
 	c.kill()
-}
-
-// tail keeps the end of what a program writes to standard error.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-const tailSize = 4 << 10
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-tailSize):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.ToValidUTF8(strings.TrimSpace(string(t.text)), "")
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/conform"
 	"github.com/lockstep/lockstep/internal/need"
 	"github.com/lockstep/lockstep/internal/process"
 	"github.com/lockstep/lockstep/model"
@@ -24,7 +24,7 @@ func conformCache(t testing.TB, driver string, constants map[string]string) *ver
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, err := process.Conform(t.Context(), m, process.Options{Command: shellquote.Join("python3", driver)}, checker.ConformOptions{})
+	c, err := process.Conform(t.Context(), m, process.Options{Command: shellquote.Join("python3", driver)}, conform.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -108,7 +108,7 @@ func (r *run) explain(fault error) error {
 		}
 		details = "\nThe steps just before: " + strings.Join(before, ", ")
 	}
-	if text := r.child.stderr.String(); text != "" {
+	if text := strings.TrimSpace(r.child.stderr.String()); text != "" {
 		details += "\nIts standard error:\n" + text
 	}
 	err := fmt.Errorf("%s the driver %w%s", place, fault, details)

@@ -39,7 +39,7 @@ type Run struct {
 	Context context.Context
 
 	options   Options
-	beats     atomic.Int64
+	alive     atomic.Bool // Beat has been called since the watchdog last looked
 	abandoned atomic.Bool
 	bubble    atomic.Pointer[string]
 	failure   atomic.Pointer[error]
@@ -47,6 +47,15 @@ type Run struct {
 
 // Do runs body and returns its error. A body that hangs is left behind.
 func Do(ctx context.Context, options Options, body func(*Run) error) error {
+	if !options.RealTime {
+		if err := checkRelease(); err != nil {
+			return err
+		}
+	}
+	return watch(ctx, options, body)
+}
+
+func watch(ctx context.Context, options Options, body func(*Run) error) error {
 	r := &Run{options: options}
 	interrupted := ctx.Done() // a context makes this channel on first use, which must not be in a bubble
 	done := make(chan error, 1)
@@ -60,10 +69,11 @@ func Do(ctx context.Context, options Options, body func(*Run) error) error {
 		}
 	}()
 
-	const samples = 4
-	watchdog := time.NewTicker(options.Timeout / samples)
+	// Counting ticks, rather than reading the clock, keeps a stall of the whole machine from looking like a hang.
+	const ticksToHang = 4
+	watchdog := time.NewTicker(options.Timeout / ticksToHang)
 	defer watchdog.Stop()
-	for beats, silent := int64(0), 0; ; {
+	for silentTicks := 0; silentTicks < ticksToHang; {
 		select {
 		case err := <-done:
 			return err
@@ -75,19 +85,19 @@ func Do(ctx context.Context, options Options, body func(*Run) error) error {
 			}
 			return ctx.Err()
 		case <-watchdog.C:
-			if now := r.beats.Load(); now != beats {
-				beats, silent = now, 0
-			} else if silent++; silent >= samples {
-				r.abandoned.Store(true)
-				return r.blame(ErrHang, fmt.Sprintf("no progress for %v", options.Timeout))
+			silentTicks++
+			if r.alive.Swap(false) {
+				silentTicks = 0
 			}
 		}
 	}
+	r.abandoned.Store(true)
+	return r.blame(ErrHang, fmt.Sprintf("no progress for %v", options.Timeout))
 }
 
 // Beat tells the watchdog that the run is alive. It does not return to a run that was left behind.
 func (r *Run) Beat() {
-	r.beats.Add(1)
+	r.alive.Store(true)
 	if r.abandoned.Load() {
 		panic(ErrHang)
 	}
@@ -121,10 +131,12 @@ func (r *Run) call(ctx context.Context, body func(*Run) error) error {
 }
 
 func (r *Run) callInBubble(body func(*Run) error) (err error) {
+	var returned atomic.Bool
 	defer func() {
-		switch deadlock := recover(); {
-		case deadlock == nil:
-		case strings.Contains(fmt.Sprint(deadlock), "has exited"):
+		// synctest panics when all of a bubble's goroutines are blocked for good.
+		switch {
+		case recover() == nil:
+		case returned.Load():
 			err = r.blame(ErrLeak, "goroutines outlived the run")
 		default:
 			err = r.blame(ErrHang, "every goroutine is blocked for good")
@@ -132,9 +144,9 @@ func (r *Run) callInBubble(body func(*Run) error) (err error) {
 	}()
 	// synctest wants a T only to report through, and nothing here reports through it.
 	synctest.Test(new(testing.T), func(*testing.T) {
-		bubble := currentBubble()
-		r.bubble.Store(&bubble)
+		r.bubble.Store(new(currentBubble()))
 		err = r.call(context.Background(), body)
+		returned.Store(true)
 	})
 	return err
 }

@@ -14,6 +14,17 @@ const (
 // blocked lists how the states begin that a goroutine leaves only through another's act.
 var blocked = []string{"chan ", "select", "sync.", "synctest.", "sleep", "IO wait", "coroutine", "finalizer wait", "cleanup wait"}
 
+func isBlocked(state string) bool {
+	return slices.ContainsFunc(blocked, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
+}
+
+// isHarness reports whether a goroutine is one of synctest's own.
+func isHarness(stack string) bool {
+	waitsForBody := strings.Contains(stack, "testing.testingSynctestTest") && !strings.Contains(stack, "testing.tRunner")
+	return waitsForBody || strings.Contains(stack, "[synctest.Run")
+}
+
+// allStacks returns the stack of each goroutine, the caller's first.
 func allStacks() []string {
 	for size := 64 << 10; ; size *= 4 {
 		buffer := make([]byte, size)
@@ -46,7 +57,7 @@ func quiet() bool {
 	for _, stack := range stacks[1:] {
 		state, bubble := header(stack)
 		elsewhere := bubble != ours && bubble != "" || bubble == "" && strings.HasPrefix(state, "syscall")
-		if !elsewhere && !slices.ContainsFunc(blocked, func(prefix string) bool { return strings.HasPrefix(state, prefix) }) {
+		if !elsewhere && !isBlocked(state) {
 			return false
 		}
 	}
@@ -57,9 +68,7 @@ func quiet() bool {
 func stacksOf(bubble string) string {
 	var shown []string
 	for _, stack := range slices.Backward(allStacks()[1:]) {
-		harness := strings.Contains(stack, "testing.testingSynctestTest") && !strings.Contains(stack, "testing.tRunner") ||
-			strings.Contains(stack, "[synctest.Run")
-		if _, in := header(stack); in == bubble && !harness && len(shown) < maxGoroutines {
+		if _, in := header(stack); in == bubble && !isHarness(stack) && len(shown) < maxGoroutines {
 			shown = append(shown, trim(stack))
 		}
 	}

@@ -8,8 +8,12 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/need"
-	"github.com/lockstep/lockstep/internal/patch"
+	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/suite"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
@@ -18,32 +22,31 @@ var (
 	patchAll = flag.Bool("patch-all", false, "reproduce every trace on a patched build, not just the two leaders")
 )
 
-func openSuite(t *testing.T) *checker.Suite {
-	tree, err := checker.FindTree()
+func openSuite(t *testing.T) *suite.Suite {
+	tree, err := module.Find()
 	if err != nil {
 		t.Fatal(err)
 	}
-	program := patch.Program{Package: "./checker/systems/consulview", Test: "TestVerify"}
-	suite, err := checker.Open(System(), checker.Options{Tree: tree, Program: program})
+	s, err := suite.Open(System(), suite.Options{Tree: tree})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { suite.Close() })
-	return suite
+	t.Cleanup(func() { s.Close() })
+	return s
 }
 
-func eachTrace(t *testing.T, wanted func(checker.StoredTrace) bool, test func(*testing.T, *checker.Suite, checker.StoredTrace, *itf.File)) {
-	suite := openSuite(t)
-	for _, stored := range suite.Manifest.StoredTraces() {
+func eachTrace(t *testing.T, wanted func(manifest.StoredTrace) bool, test func(*testing.T, *suite.Suite, manifest.StoredTrace, *itf.File)) {
+	s := openSuite(t)
+	for _, stored := range s.Catalog.Manifest.StoredTraces() {
 		if !wanted(stored) {
 			continue
 		}
 		t.Run(stored.Name, func(t *testing.T) {
-			file, err := suite.ReadTrace(stored)
+			file, err := s.Catalog.ReadTrace(stored)
 			if err != nil {
 				t.Fatal(err)
 			}
-			test(t, suite, stored, file)
+			test(t, s, stored, file)
 		})
 	}
 }
@@ -63,19 +66,19 @@ func expectAlways(t *testing.T, want verdict.Outcome, replay func() (*verdict.Re
 }
 
 func TestEveryReplayEndsAlike(t *testing.T) {
-	all := func(checker.StoredTrace) bool { return true }
-	eachTrace(t, all, func(t *testing.T, suite *checker.Suite, stored checker.StoredTrace, file *itf.File) {
+	all := func(manifest.StoredTrace) bool { return true }
+	eachTrace(t, all, func(t *testing.T, s *suite.Suite, stored manifest.StoredTrace, file *itf.File) {
 		want := verdict.Prevented
 		if stored.Property == "" {
 			want = verdict.Conforms
 		}
-		expectAlways(t, want, func() (*verdict.Replay, error) { return suite.Replay(t.Context(), file) })
+		expectAlways(t, want, func() (*verdict.Replay, error) { return s.Replay(t.Context(), file) })
 	})
 }
 
 // The files were written by the first release, and must never be derived again.
 func TestTracesOfTheFirstReleaseStillReplay(t *testing.T) {
-	suite := openSuite(t)
+	s := openSuite(t)
 	for name, want := range map[string]verdict.Outcome{
 		"LeaseFromSend":         verdict.Prevented,
 		"NewSession":            verdict.Prevented,
@@ -92,7 +95,7 @@ func TestTracesOfTheFirstReleaseStillReplay(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			expectAlways(t, want, func() (*verdict.Replay, error) { return suite.Replay(t.Context(), file) })
+			expectAlways(t, want, func() (*verdict.Replay, error) { return s.Replay(t.Context(), file) })
 		})
 	}
 }
@@ -104,15 +107,21 @@ func TestFaultsReturnWithoutTheirSafeguards(t *testing.T) {
 		t.Skip("skipped in short mode: it builds a program")
 	}
 	need.Program(t, "git")
-	wanted := func(stored checker.StoredTrace) bool {
+	wanted := func(stored manifest.StoredTrace) bool {
 		return stored.Name == "scenarios/two-leaders-for-good" || *patchAll && stored.Property != ""
 	}
-	eachTrace(t, wanted, func(t *testing.T, suite *checker.Suite, stored checker.StoredTrace, file *itf.File) {
-		build, err := suite.BuildWithout(t.Context(), stored.Setup.Without)
+	eachTrace(t, wanted, func(t *testing.T, s *suite.Suite, stored manifest.StoredTrace, file *itf.File) {
+		w, err := program.Open(checker.Target{Dir: s.Options.Tree.Dir, Package: "./checker/systems/consulview", Test: "TestVerify"})
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer build.Close()
-		expectAlways(t, verdict.Reproduced, func() (*verdict.Replay, error) { return build.Replay(t.Context(), file) })
+		defer w.Close()
+		build, err := w.BuildWithout(t.Context(), program.Source{}, s.Catalog, stored.Setup.Without)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expectAlways(t, verdict.Reproduced, func() (*verdict.Replay, error) {
+			return build.Replay(t.Context(), catalog.Recorded{Catalog: s.Catalog, Trace: file})
+		})
 	})
 }

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/checktest"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -41,11 +43,10 @@ func TestReleasedTracesReplay(t *testing.T) {
 }
 
 func TestDamagedReleasedTraceIsRefused(t *testing.T) {
-	suite, err := checker.Open(System(), checker.Options{Tree: checker.TreeAt("../../..")})
+	files, err := catalog.Open(module.At("../../.."), "topology", System().Manifest)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer suite.Close()
 	data, err := os.ReadFile("testdata/released/Withdraw.itf.json")
 	if err != nil {
 		t.Fatal(err)
@@ -60,8 +61,8 @@ func TestDamagedReleasedTraceIsRefused(t *testing.T) {
 			t.Fatal(err)
 		}
 		damage(file.Trace)
-		_, _, err = checker.Identify(t.Context(), []*checker.Suite{suite}, itf.Marshal(file), checker.Hints{})
-		if !errors.Is(err, checker.ErrStale) {
+		_, err = catalog.Read(t.Context(), []*catalog.Catalog{files}, itf.Marshal(file), catalog.Hints{})
+		if !errors.Is(err, verdict.ErrStale) {
 			t.Errorf("%s: got %v, want ErrStale", name, err)
 		}
 	}

@@ -1,0 +1,173 @@
+package checktest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/module"
+	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/internal/suite"
+)
+
+// session is one system under test.
+type session struct {
+	suite  *suite.Suite
+	target checker.Target
+}
+
+func open(t *testing.T, system checker.System, options []Option) *session {
+	t.Helper()
+	tree, err := module.Find()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The lockstep command, and this package itself, run a test again to reach its system.
+	program.Serve([]checker.System{system}, tree)
+	skipInChild(t)
+
+	target := checker.Target{Dir: tree.Dir, Package: ownPackage(), Test: t.Name(), Real: *onReal, Deep: *deep, Seed: *seed, Out: outFolder()}
+	for _, option := range options {
+		option(&target)
+	}
+	opened, err := suite.Open(system, suite.OptionsFor(target, system, module.At(target.Dir)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := opened.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	_, err = opened.Binding(t.Context())
+	if err != nil && os.Getenv("CI") == "" && !*onReal {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &session{opened, target}
+}
+
+func skipInChild(t *testing.T) {
+	t.Helper()
+	if child.IsChild() {
+		t.Skip("Lockstep started this process, and runs these checks itself")
+	}
+}
+
+func (s *session) run(t *testing.T, stages ...verdict.Stage) {
+	t.Helper()
+	if *update && slices.Contains(stages, verdict.StageCounterexamples) {
+		s.refresh(t)
+	}
+	checks := lists.Where(s.suite.Checks(), func(c verdict.Check) bool { return slices.Contains(stages, c.Stage) })
+	if len(checks) == 0 {
+		t.Fatalf("%s has nothing for the stage %s to check", s.suite.System.Name, stages[0])
+	}
+	for _, planned := range checks {
+		t.Run(string(planned.Stage)+"/"+planned.Name, func(t *testing.T) {
+			c, _ := s.suite.Run(t.Context(), planned.ID()) // bad input has failed the check
+			if c.Files[save.Schedule] != nil {
+				c = s.shrink(t.Context(), c)
+			}
+			if c.Stage == verdict.StageCounterexamples && c.Result == verdict.Fail && c.Replay == nil {
+				c.Notes = append(c.Notes, "-lockstep.update derives the stored traces again")
+			}
+			save.Failures{Out: s.target.Out, Seed: s.target.Seed, Repeat: repeat(t)}.Keep(&c, s.suite.Options.Backend())
+			conclude(t, c)
+		})
+	}
+}
+
+// shrink runs a workload that failed again in a child process, which shrinks its plan.
+// Doing that here would mean setting rapid's global flags under the user's other tests.
+func (s *session) shrink(ctx context.Context, failed verdict.Check) verdict.Check {
+	if w, err := program.Open(s.target); err == nil {
+		defer w.Close()
+		again, _ := w.Self().Verify(ctx, program.Verification{Root: s.target.Dir, Only: []string{failed.ID()}})
+		if again != nil && again.Checks[0].Files[save.Schedule] != nil {
+			return again.Checks[0]
+		}
+	}
+	failed.Notes = append(failed.Notes, "the plan is not shrunk, since it did not fail again in a process of its own")
+	return failed
+}
+
+func (s *session) refresh(t *testing.T) {
+	t.Helper()
+	for _, stored := range s.suite.Catalog.Manifest.StoredTraces() {
+		change, err := s.suite.Catalog.Refresh(t.Context(), stored)
+		if err != nil {
+			t.Errorf("%s: %v", stored.Path, err)
+		} else if change != "" {
+			t.Logf("%s: %s", stored.Path, change)
+		}
+	}
+}
+
+func (s *session) replay(ctx context.Context, name string) (*verdict.Replay, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	recorded, err := catalog.Read(ctx, []*catalog.Catalog{s.suite.Catalog}, data, catalog.Hints{})
+	if err != nil {
+		return nil, err
+	}
+	if recorded.Schedule != nil {
+		return s.suite.ReplaySchedule(ctx, *recorded.Schedule)
+	}
+	return s.suite.Replay(ctx, recorded.Trace)
+}
+
+// conclude fails the test unless the check passed: an incomplete one is no pass.
+func conclude(t *testing.T, c verdict.Check) {
+	t.Helper()
+	if c.Result == verdict.Pass {
+		fmt.Fprintln(t.Output(), strings.Join(append([]string{c.Summary}, c.Notes...), "\n"))
+		return
+	}
+	c.Repeat = repeat(t)(c)
+	fmt.Fprint(t.Output(), c.Failure())
+	t.Fail()
+}
+
+// repeat gives the command that runs one test again, from the module's root.
+func repeat(t *testing.T) func(verdict.Check) string {
+	// Quotes are easier to read than a backslash before every sign.
+	pattern := "'" + strings.ReplaceAll(program.TestPattern(t.Name()), "'", `'\''`) + "'"
+	command := fmt.Sprintf("go test %s -run %s -lockstep.seed=%d", shellquote.Join(ownPackage()), pattern, *seed)
+	if *deep {
+		command += " -lockstep.deep"
+	}
+	if *onReal {
+		command += " -lockstep.real"
+	}
+	return func(verdict.Check) string { return command }
+}
+
+// ownPackage names the package under test from the module's root.
+func ownPackage() string {
+	tree, _ := module.Find()
+	name, _ := tree.Package(".")
+	return cmp.Or(name, ".") // outside a module
+}
+
+func outFolder() string {
+	tree, _ := module.Find() // outside a module, out/ is in the working directory
+	return cmp.Or(*out, filepath.Join(tree.Dir, "out"))
+}

@@ -1,0 +1,93 @@
+package behaviour
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// Describe lays out a behaviour of a model alone, for [verdict.Replay.Table].
+func Describe(trace *tla.Trace) *verdict.Replay {
+	steps := Unrolled(trace)
+	r := &verdict.Replay{Behaviour: trace, Variables: trace.Variables, Step: len(steps) - 1}
+	if trace.Loop != nil {
+		r.Loop = &trace.Loop.To
+	}
+	for i, step := range steps {
+		row := verdict.ReplayStep{Action: step.Action.String(), Status: verdict.StepModel, Model: Texts(step.State)}
+		for _, arg := range step.Action.Args {
+			row.Args = append(row.Args, verdict.Argument{Name: arg.Name, Value: arg.Value.String()})
+		}
+		if i == 0 {
+			row.Action = "Init"
+		} else {
+			row.Changes = Changes(trace.Variables, steps[i-1].State, step.State)
+		}
+		r.Steps = append(r.Steps, row)
+	}
+	return r
+}
+
+// Unrolled returns a trace's steps, and the one that closes its loop.
+func Unrolled(trace *tla.Trace) []tla.Step {
+	loop := trace.Loop
+	if loop == nil || loop.Action.Name == "" || loop.To < 0 || loop.To >= len(trace.Steps) {
+		return trace.Steps
+	}
+	return append(slices.Clip(trace.Steps), tla.Step{Action: loop.Action, State: trace.Steps[loop.To].State})
+}
+
+// Texts writes each variable in TLA+.
+func Texts(state tla.State) map[string]string {
+	written := make(map[string]string, len(state))
+	for name, value := range state {
+		written[name] = value.String()
+	}
+	return written
+}
+
+// Changes lists the parts that differ between two states, of which either may be partial.
+func Changes(variables []string, before, after tla.State) []verdict.Change {
+	var found []verdict.Change
+	for _, d := range graph.Changes(variables, before, after) {
+		found = append(found, verdict.Change{Path: d.Path, From: d.Old.String(), To: d.New.String(), Delta: delta(d.Old, d.New)})
+	}
+	return found
+}
+
+func delta(before, after tla.Value) string {
+	var gained, lost tla.Value
+	switch old, now := before.Items(), after.Items(); {
+	case before.Kind() == tla.KindSet && after.Kind() == tla.KindSet:
+		gained = tla.Set(slices.DeleteFunc(slices.Clone(after.Members()), before.Has)...)
+		lost = tla.Set(slices.DeleteFunc(slices.Clone(before.Members()), after.Has)...)
+	case before.IsSeq() && after.IsSeq():
+		kept := min(len(old), len(now)) // the end of the old queue that starts the new one
+		for !slices.EqualFunc(old[len(old)-kept:], now[:kept], tla.Value.Equal) {
+			kept--
+		}
+		if kept > 0 {
+			gained, lost = tla.Seq(now[kept:]...), tla.Seq(old[:len(old)-kept]...)
+		}
+	}
+	var parts []string
+	if gained.Len() > 0 {
+		parts = append(parts, "+ "+gained.String())
+	}
+	if lost.Len() > 0 {
+		parts = append(parts, "- "+lost.String())
+	}
+	return strings.Join(parts, " ")
+}
+
+// Mismatches writes out where an observation differs from a state.
+func Mismatches(differences []graph.Difference) []verdict.Mismatch {
+	var found []verdict.Mismatch
+	for _, d := range differences {
+		found = append(found, verdict.Mismatch{Path: d.Path, Expected: d.Old.String(), Observed: d.New.String()})
+	}
+	return found
+}

@@ -1,0 +1,102 @@
+package binding
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/behaviour"
+	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/sandbox"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// Why a run that agrees with its model may still prove nothing.
+const (
+	NothingObserved = "the driver observed nothing, so nothing was compared"
+	NothingChanged  = "the driver showed no variable that ever changed, so no step was compared"
+)
+
+// Divergence is a step that no model state explains.
+type Divergence struct {
+	Nearest    *graph.Path // the model's run that comes closest
+	Mismatches []verdict.Mismatch
+
+	text string
+	cut  string // the constraint beyond which a state that was not tracked may explain it after all
+}
+
+func (d *Divergence) Error() string {
+	if d.cut == "" {
+		return d.text
+	}
+	return fmt.Sprintf("%s\nbut internal actions may have taken the code past the constraint %s, further than the model could be followed: "+
+		"bound them in the spec's actions, or observe what they change", d.text, d.cut)
+}
+
+// Is makes a divergence that is not certain a [verdict.ErrIncomplete].
+func (d *Divergence) Is(target error) bool { return d.cut != "" && target == verdict.ErrIncomplete }
+
+// Refusal explains a declined step that every state in before allows.
+func Refusal(before graph.Set, label string, declined error) *Divergence {
+	return &Divergence{
+		Nearest: before.After(label).Paths[0],
+		text:    fmt.Sprintf("the model allows %s, but the code cannot take it (%v)", label, declined),
+		cut:     before.Cut,
+	}
+}
+
+// Misfit explains an observation that no candidate fits. before is empty at the start.
+func Misfit(before graph.Set, action tla.Action, candidates graph.Set, o graph.Observation) *Divergence {
+	candidates = candidates.Widened()
+	d := &Divergence{cut: candidates.Cut}
+	var lines []string
+	if candidates.Empty() {
+		d.Nearest = before.Paths[0]
+		lines = append(lines, fmt.Sprintf("the code took %s, which the model does not allow", action))
+		if why := before.Why(d.Nearest.Node, action, nil); why != "" {
+			lines = append(lines, "this is false: "+why)
+		}
+	} else {
+		distance := func(p *graph.Path) int {
+			return len(candidates.Mismatches(p.Node, o)) + len(candidates.Unexpected(p.Node, o))
+		}
+		d.Nearest = slices.MinFunc(candidates.Paths, func(a, b *graph.Path) int { return distance(a) - distance(b) })
+		d.Mismatches = behaviour.Mismatches(candidates.Mismatches(d.Nearest.Node, o))
+		lines = Departures(candidates.Graph, d.Nearest.Node, o, "the model")
+	}
+	if !before.Empty() {
+		lines = append(lines, "steps that were possible: "+graph.List(before.Steps()))
+	}
+	d.text = strings.Join(lines, "\n")
+	return d
+}
+
+// Departures says how an observation differs from a state, which is whose.
+func Departures(g *graph.Graph, n *graph.Node, o graph.Observation, whose string) []string {
+	var lines []string
+	for _, m := range g.Mismatches(n, o) {
+		lines = append(lines, fmt.Sprintf("%s: %s expects %s, the code shows %s", m.Path, whose, m.Old, m.New))
+	}
+	for _, held := range g.Unexpected(n, o) {
+		lines = append(lines, fmt.Sprintf("the code makes a call for %s, which %s does not allow now", held, whose))
+	}
+	return lines
+}
+
+// SameKind reports whether two runs failed in the same way, so that shrinking does not slip from one fault to another.
+func SameKind(a, b error) bool {
+	_, aDiverged := errors.AsType[*Divergence](a)
+	_, bDiverged := errors.AsType[*Divergence](b)
+	if aDiverged != bDiverged || verdict.IsInputError(a) != verdict.IsInputError(b) {
+		return false
+	}
+	for _, kind := range []error{sandbox.ErrPanic, sandbox.ErrHang, sandbox.ErrLeak} {
+		if errors.Is(a, kind) != errors.Is(b, kind) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,237 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/campaign"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/module"
+	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/model/itf"
+)
+
+// Program is an executable that calls [Serve]. It is safe for concurrent use.
+type Program struct {
+	Source Source
+
+	workspace *Workspace
+	target    checker.Target
+	lacks     []string // the safeguards that were taken out
+	binary    string   // empty for the running executable
+	dir       string   // for its temporary files
+}
+
+// Self returns the running executable: the lockstep command, or the test that the target names.
+func (w *Workspace) Self() *Program { return &Program{workspace: w, target: w.Target, dir: w.Scratch} }
+
+// OnRealIf returns the program, on the real back end if that is wanted, and otherwise on the target's.
+func (p *Program) OnRealIf(wanted bool) *Program {
+	other := *p
+	other.target.Real = p.target.Real || wanted
+	return &other
+}
+
+// Remove deletes a program that was built, before its workspace does.
+func (p *Program) Remove() { _ = os.RemoveAll(p.dir) }
+
+// System is what a program says of one of its systems.
+type System struct {
+	Name, Manifest string
+	HasReal        bool
+	RealTime       bool              // its runs on the simulated back end keep real time
+	Fence          map[string]string // see [checker.Backend.Fence]
+	Workloads      []WorkloadSize
+}
+
+// WorkloadSize is how much a workload asks of the code.
+type WorkloadSize struct {
+	Name           string
+	Runs, RealRuns int // 0 on a back end that leaves it out
+	Control        bool
+}
+
+// Catalog opens the system's files in a module.
+func (s System) Catalog(root string) (*catalog.Catalog, error) {
+	return catalog.Open(module.At(root), s.Name, s.Manifest)
+}
+
+// Systems lists all the program's systems.
+func (p *Program) Systems(ctx context.Context, root string) (systems []System, err error) {
+	err = p.ask(ctx, request{Root: root}, func(e event) { systems = e.Systems })
+	return systems, err
+}
+
+// Selected lists the program's systems that the target names.
+func (p *Program) Selected(ctx context.Context, root string) ([]System, error) {
+	systems, err := p.Systems(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	return Select(systems, func(s System) string { return s.Name }, p.target.Systems)
+}
+
+// Select returns the systems with these names, or all if there is none.
+func Select[S any](systems []S, name func(S) string, names []string) ([]S, error) {
+	known := lists.Map(systems, name)
+	if unknown := lists.Without(names, known); len(unknown) > 0 {
+		return nil, verdict.InputErrorf("there is no system %s%s; there are: %s", unknown[0], suggest.Hint(unknown[0], known), lists.Join(lists.Distinct(known)))
+	}
+	return lists.Where(systems, func(s S) bool { return len(names) == 0 || slices.Contains(names, name(s)) }), nil
+}
+
+// Replay plays a trace against its catalog's specs, or runs a saved plan many times on the back end
+// that it was drawn for. A crash is a divergence. The error is bad input.
+func (p *Program) Replay(ctx context.Context, recorded catalog.Recorded) (*verdict.Replay, error) {
+	files := recorded.Catalog
+	q := request{Systems: []string{files.System()}, Root: files.Tree.Dir, Schedule: recorded.Schedule}
+	unanswered := &verdict.Replay{Result: verdict.Undecided, System: files.System(), Without: p.lacks}
+	if recorded.Trace != nil {
+		q.Trace = itf.Marshal(recorded.Trace)
+		unanswered.Property = recorded.Trace.Property
+	} else {
+		p = p.OnRealIf(recorded.Schedule.Scope.Real)
+	}
+	var answer *verdict.Replay
+	err := p.ask(ctx, q, func(e event) { answer = e.Replay })
+	if err == nil {
+		return answer, nil
+	}
+	if isCrash(err) {
+		unanswered.Result = verdict.Diverged
+	} else if ctx.Err() == nil && !errors.Is(err, verdict.ErrIncomplete) {
+		return nil, err
+	}
+	unanswered.Cause = endOfRun(ctx, "", "", err).Cause
+	return unanswered, nil
+}
+
+// ReplayWithout replays on this executable or, if some safeguards are to be taken out, on a build of the target without them.
+func ReplayWithout(ctx context.Context, target checker.Target, recorded catalog.Recorded, without []string) (*verdict.Replay, error) {
+	w, err := Open(target)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	p := w.Self()
+	if len(without) > 0 {
+		if p, err = w.BuildWithout(ctx, Source{}, recorded.Catalog, without); err != nil {
+			return nil, err
+		}
+	}
+	return p.Replay(ctx, recorded)
+}
+
+// Stress runs one system's campaign, and keeps its failures. The error is bad input.
+func (p *Program) Stress(ctx context.Context, system string, size campaign.Size, failures save.Failures) (verdict.Report, verdict.Campaign, error) {
+	figures := verdict.Campaign{System: system}
+	var checks verdict.Checks
+	var backend string
+	err := p.ask(ctx, request{Systems: []string{system}, Root: p.target.Dir, Stress: &size}, func(e event) {
+		switch {
+		case e.Backends != nil:
+			backend = e.Backends[system]
+		case e.Sample != nil:
+			p.workspace.Say("%-10s %s", system, e.Sample)
+		case e.Finished != nil:
+			checks = append(checks, e.finished())
+		case e.Campaign != nil:
+			figures = *e.Campaign
+		}
+	})
+	if verdict.IsInputError(err) || err != nil && backend == "" {
+		return verdict.Report{}, figures, err
+	}
+	if isCrash(err) || err != nil && checks.Result() == verdict.Pass {
+		checks = append(checks, endOfRun(ctx, system, "campaign", err))
+	}
+	for i := range checks {
+		failures.Keep(&checks[i], backend)
+	}
+	return verdict.Report{Result: checks.Result(), Backend: backend, Checks: checks}, figures, nil
+}
+
+// endOfRun is the check for a process that ended early, where no other can be blamed.
+func endOfRun(ctx context.Context, system, name string, err error) verdict.Check {
+	c := verdict.Check{System: system, Stage: verdict.StageRun, Name: name}
+	c.Result, c.Cause = verdict.Of(err)
+	if ctx.Err() != nil {
+		c.Result = verdict.Incomplete
+		c.Cause = "interrupted"
+	}
+	return c
+}
+
+func isCrash(err error) bool {
+	_, crashed := errors.AsType[*child.Crash](err)
+	return crashed
+}
+
+func (p *Program) ask(ctx context.Context, q request, hear func(event)) error {
+	q.Target = p.target
+	q.Lacks = p.lacks
+	cmd, err := p.command(ctx, q.Root)
+	if err != nil {
+		return err
+	}
+	cmd.Env = p.environment()
+	echo := io.Discard
+	if p.binary == "" && p.target.Progress != nil {
+		echo = p.target.Progress // what a built program prints is mostly that of bugs which were put there on purpose
+	}
+	err = child.Ask(ctx, cmd, q, echo, hear)
+	if errors.Is(err, child.ErrNoAnswer) {
+		name := strings.TrimSuffix(p.target.Package+":"+p.target.Test, ":")
+		return verdict.InputErrorf("%s %w: it must exist, and call checktest.Verify from the same release of Lockstep as this command", name, err)
+	}
+	return err
+}
+
+func (p *Program) command(ctx context.Context, root string) (*exec.Cmd, error) {
+	var args []string
+	if p.target.Test != "" {
+		args = []string{"-test.run=" + TestPattern(p.target.Test)}
+	}
+	if p.binary != "" {
+		cmd := child.Command(ctx, p.binary, args...)
+		cmd.Dir = cmp.Or(root, p.target.Dir)
+		if p.target.Test != "" {
+			cmd.Dir = filepath.Join(cmd.Dir, p.target.Package) // as under go test
+		}
+		return cmd, nil
+	}
+	if p.target.Test != "" {
+		// The test may need its own flags. Those of go test would have the child write over the parent's profiles.
+		args = append(args, lists.Where(os.Args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-test.") })...)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	cmd := child.Command(ctx, self, args...)
+	cmd.Args[0] = os.Args[0]
+	return cmd, nil
+}
+
+// environment puts a child's temporary files where they are removed even after a crash, and makes a data race one.
+func (p *Program) environment() []string {
+	return append(os.Environ(), "TMPDIR="+p.dir, "GORACE="+os.Getenv("GORACE")+" halt_on_error=1")
+}
+
+// TestPattern returns the -run pattern that selects exactly one test.
+func TestPattern(name string) string {
+	return "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
+}

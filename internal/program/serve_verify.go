@@ -1,0 +1,87 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"slices"
+	"time"
+
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/parallel"
+	"github.com/lockstep/lockstep/internal/suite"
+)
+
+// maxHeap is far above what a verification needs. A planted bug that allocates without end stops here.
+const maxHeap = 2 << 30
+
+// verify runs the checks that are not known yet. Its error is the first bad input that spoilt one.
+func (s *server) verify(ctx context.Context, q verifyRequest) error {
+	planned, err := s.plan(q)
+	if err != nil {
+		return err
+	}
+	s.tell(event{Planned: planned, Backends: s.backends()})
+
+	workers := runtime.GOMAXPROCS(0)
+	suites := map[string]*suite.Suite{}
+	for _, opened := range s.suites {
+		suites[opened.System.Name] = opened
+		opened.Remember(q.Known)
+		if q.OneAtATime || !opened.SharesProcess() {
+			workers = 1
+		}
+	}
+	if q.UntilFailure {
+		go limitHeap()
+	}
+	badInput := make([]error, len(planned))
+	parallel.Each(workers, len(planned), func(i int) bool {
+		c := planned[i]
+		_, known := q.Known.Find(c.ID())
+		if !known {
+			s.tell(event{Started: &c})
+		}
+		c, badInput[i] = suites[c.System].Run(ctx, c.ID())
+		if !known {
+			s.finish(c)
+		}
+		return !q.UntilFailure || c.Result != verdict.Fail
+	})
+	return cmp.Or(badInput...)
+}
+
+func (s *server) plan(q verifyRequest) (verdict.Checks, error) {
+	var all verdict.Checks
+	for _, opened := range s.suites {
+		all = append(all, opened.Checks()...)
+	}
+	planned, err := suite.Select(all, q.Only)
+	if q.UntilFailure {
+		// Coverage is the same with a planted bug as without, and working it out would repeat every walk.
+		planned = lists.Where(planned, func(c verdict.Check) bool { return c.Name != suite.EveryAction })
+	}
+	if len(q.Stages) > 0 {
+		planned = lists.Where(planned, func(c verdict.Check) bool { return slices.Contains(q.Stages, c.Stage) })
+		slices.SortStableFunc(planned, func(a, b verdict.Check) int { return slices.Index(q.Stages, a.Stage) - slices.Index(q.Stages, b.Stage) })
+	}
+	if err == nil && len(planned) == 0 {
+		err = verdict.InputErrorf("there is nothing to verify")
+	}
+	return planned, err
+}
+
+func limitHeap() {
+	debug.SetMemoryLimit(maxHeap / 2)
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	for range time.Tick(100 * time.Millisecond) {
+		metrics.Read(heap)
+		if heap[0].Value.Uint64() > maxHeap {
+			panic(errors.New("the code allocates without end"))
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package program
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/patch"
+	"github.com/lockstep/lockstep/internal/save"
+)
+
+// BuildWithout builds a source without exactly these safeguards, by the patches that a catalog has.
+// The program uses the real back end if their loss shows only there. The error is bad input: a patch
+// is missing, leaves the library, does not apply, changes nothing or does not compile.
+func (w *Workspace) BuildWithout(ctx context.Context, source Source, files *catalog.Catalog, without []string) (*Program, error) {
+	if err := files.Manifest.CheckSafeguards(without); err != nil {
+		return nil, err
+	}
+	if err := w.needSource(ctx); err != nil {
+		return nil, err
+	}
+	without = lists.Distinct(without)
+	patched, err := w.takeOut(ctx, source, files, without)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	p, err := w.Build(ctx, patched)
+	if err != nil {
+		return nil, err
+	}
+	p.lacks = without
+	return p.OnRealIf(files.Manifest.NeedsReal(without)), nil
+}
+
+// takeOut returns the source with patched copies in place of some of its files.
+func (w *Workspace) takeOut(ctx context.Context, source Source, files *catalog.Catalog, without []string) (_ Source, err error) {
+	if source.Files == nil {
+		if source.Files, err = w.workingTree(); err != nil {
+			return source, err
+		}
+	}
+	source.Files = maps.Clone(source.Files)
+	copies, err := os.MkdirTemp(w.Scratch, "patched")
+	if err != nil {
+		return source, err
+	}
+	m := files.Manifest
+	folder := filepath.Join(cmp.Or(files.Tree.Dir, w.Target.Dir), m.Patches)
+	for _, name := range patchNames(folder, without) {
+		p, err := patch.Read(filepath.Join(folder, name))
+		if err != nil {
+			return source, err
+		}
+		p.Name = path.Join(m.Patches, name)
+		if err := apply(ctx, p, m, source.Files, copies); err != nil {
+			return source, err
+		}
+	}
+	return source, nil
+}
+
+// patchNames prefers a patch that takes out several safeguards at once, such as A+B.patch, since theirs may overlap.
+func patchNames(folder string, without []string) []string {
+	entries, _ := os.ReadDir(folder) // a missing patch is named when it is read
+	var stems []string
+	for _, entry := range entries {
+		if stem, ok := strings.CutSuffix(entry.Name(), ".patch"); ok && strings.Contains(stem, "+") {
+			stems = append(stems, stem)
+		}
+	}
+	slices.SortStableFunc(stems, func(a, b string) int { return strings.Count(b, "+") - strings.Count(a, "+") })
+
+	var names []string
+	remaining := without
+	for _, stem := range append(stems, without...) {
+		removes := strings.Split(stem, "+")
+		if len(lists.Without(removes, remaining)) == 0 {
+			remaining = lists.Without(remaining, removes)
+			names = append(names, stem+".patch")
+		}
+	}
+	return names
+}
+
+// apply copies the files that a patch touches into a folder, patches them there, and points files at the copies.
+func apply(ctx context.Context, p patch.Patch, m *manifest.Manifest, files map[string]string, copies string) error {
+	touched, err := p.Files(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range touched {
+		if !m.InLibrary(name) {
+			return fmt.Errorf("%s touches %s, but a safeguard's patch may touch only the library (%s)", p.Name, name, lists.Join(m.Library))
+		}
+		if files[name] == "" {
+			continue // the patch creates it
+		}
+		text, err := patch.ReadText(files[name])
+		if err != nil {
+			return err
+		}
+		if err := save.File(filepath.Join(copies, name), text); err != nil {
+			return err
+		}
+	}
+	if err := p.Apply(ctx, copies); err != nil {
+		return err
+	}
+	for _, name := range touched {
+		files[name] = filepath.Join(copies, name)
+		if _, err := os.Stat(files[name]); err != nil {
+			delete(files, name) // the patch deleted it
+		}
+	}
+	return nil
+}

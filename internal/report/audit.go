@@ -1,0 +1,63 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/checker/audit"
+	"github.com/lockstep/lockstep/checker/verdict"
+)
+
+// OfChecks returns the report of some checks.
+func OfChecks(checks ...verdict.Check) *Report {
+	return FromChecks(&verdict.Report{Result: verdict.Checks(checks).Result(), Checks: checks})
+}
+
+// FromTable returns the table of safeguards, with both replays of each claim.
+func FromTable(table *audit.Table) *Report {
+	r := &Report{}
+	for _, s := range table.Safeguards {
+		for i, row := range s.Claims() {
+			if i > 0 {
+				row.Name += "." + row.Property
+			}
+			r.Safeguards = append(r.Safeguards, Safeguard{
+				System: row.System, Name: row.Name, Origin: row.Origin, Property: row.Property, Maskers: row.Maskers,
+				Without: string(row.Without), With: string(row.With), Result: row.Result, Detail: row.Cause,
+			})
+			for _, replay := range row.Replays {
+				if len(replay.Steps) > 0 {
+					r.Traces = append(r.Traces, FromReplay(replay))
+				}
+			}
+		}
+	}
+	return r
+}
+
+// FromReview returns a check for each thing that a change fixes, breaks or leaves open, and one for the whole.
+func FromReview(review *verdict.Review) *Report {
+	checks := slices.Concat(review.Fixes, review.Breaks, review.Open)
+	for i := range review.Fixes {
+		checks[i].Summary = "fixed; before the change:"
+	}
+	return OfChecks(append(checks, verdict.Check{
+		System: strings.Join(review.Systems, "+"), Stage: "audit", Name: "change",
+		Result: review.Result, Summary: review.Summary(), Notes: review.Notes,
+	})...)
+}
+
+// FromMeasurement returns a check for each library, which lists the planted bugs that were not caught.
+func FromMeasurement(m *audit.Measurement) *Report {
+	var checks verdict.Checks
+	for _, s := range m.Scores {
+		c := verdict.Check{System: s.System, Stage: "mutate", Name: "planted-bugs", Result: s.Result, Summary: s.Summary(), Notes: slices.Clone(s.Notes)}
+		for _, p := range m.Mutants {
+			if p.System == s.System && p.Fate != audit.Caught {
+				c.Notes = append(c.Notes, string(p.Fate)+": "+p.ID)
+			}
+		}
+		checks = append(checks, c)
+	}
+	return OfChecks(checks...)
+}

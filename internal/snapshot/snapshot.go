@@ -1,0 +1,140 @@
+// Package snapshot copies a module: as it is, with a patch, or at a git revision. It never writes to the working tree.
+package snapshot
+
+import (
+	"crypto/sha256"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/save"
+)
+
+// Snapshot is a copy of a module. It names files by their paths from its root, with slashes.
+type Snapshot struct {
+	Dir     string
+	digests map[string][sha256.Size]byte
+}
+
+// Read takes stock of a folder.
+func Read(dir string) (Snapshot, error) {
+	s := Snapshot{dir, map[string][sha256.Size]byte{}}
+	names, err := List(dir)
+	for _, name := range names {
+		data, err := os.ReadFile(s.Path(name))
+		if err != nil {
+			return s, err
+		}
+		s.digests[name] = sha256.Sum256(data)
+	}
+	return s, err
+}
+
+// Copy copies a module, less the folders to skip.
+func Copy(from, to string, skip ...string) (Snapshot, error) {
+	names, err := List(from, skip...)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	for _, name := range names {
+		if err := copyFile(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
+			return Snapshot{}, err
+		}
+	}
+	return Read(to)
+}
+
+func copyFile(from, to string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(from)
+	if err != nil {
+		return err
+	}
+	if err := save.File(to, data); err != nil {
+		return err
+	}
+	return os.Chmod(to, info.Mode()|0o200) // a driver may run a script
+}
+
+// List names a module's files, and follows links to files. It leaves out the folders to skip, and what no build or check reads.
+func List(root string, skip ...string) (names []string, err error) {
+	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		path := filepath.Join(root, name)
+		unread := entry.Name() == ".git" || entry.Name() == "node_modules" || slices.Contains(skip, path)
+		if unread && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !unread {
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names, err
+}
+
+// Path returns where a file is on disk.
+func (s Snapshot) Path(name string) string { return filepath.Join(s.Dir, filepath.FromSlash(name)) }
+
+// Names lists the files, in order.
+func (s Snapshot) Names() []string { return slices.Sorted(maps.Keys(s.digests)) }
+
+// Has reports whether there is a file.
+func (s Snapshot) Has(name string) bool {
+	_, has := s.digests[name]
+	return has
+}
+
+// Files gives each file's place on disk, by its name.
+func (s Snapshot) Files() map[string]string {
+	files := map[string]string{}
+	for name := range s.digests {
+		files[name] = s.Path(name)
+	}
+	return files
+}
+
+// ChangedFrom lists the files that differ, or that only one side has.
+func (s Snapshot) ChangedFrom(base Snapshot) []string {
+	both := lists.Distinct(append(s.Names(), base.Names()...))
+	return lists.Where(both, func(name string) bool { return s.digests[name] != base.digests[name] })
+}
+
+// IsSource reports whether a file is Go code, and no test.
+func IsSource(name string) bool {
+	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go")
+}
+
+// Library lists the source files of a manifest's library, less those in a testdata folder or in a module of their own.
+func (s Snapshot) Library(m *manifest.Manifest) []string {
+	return lists.Where(s.Names(), func(name string) bool { return IsSource(name) && m.InLibrary(name) && s.isBuilt(name) })
+}
+
+func (s Snapshot) isBuilt(name string) bool {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if s.Has(dir+"/go.mod") || path.Base(dir) == "testdata" {
+			return false
+		}
+	}
+	return true
+}
+
+// TestedPackages lists the folders of a manifest's library that have tests.
+func (s Snapshot) TestedPackages(m *manifest.Manifest) []string {
+	library := lists.Map(s.Library(m), path.Dir)
+	tests := lists.Where(s.Names(), func(name string) bool {
+		return strings.HasSuffix(name, "_test.go") && slices.Contains(library, path.Dir(name))
+	})
+	return lists.Distinct(lists.Map(tests, path.Dir))
+}

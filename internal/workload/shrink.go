@@ -1,0 +1,118 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/binding"
+	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/sandbox"
+	"github.com/lockstep/lockstep/internal/save"
+)
+
+const (
+	shrinkTime     = 10 * time.Second
+	realShrinkTime = time.Minute
+	// A plan does not fix the order of goroutines, so a fault may need several runs to show.
+	shrinkTries = 3
+
+	shownPlan = 1000 // characters
+)
+
+// Explain shrinks a failed trial, and gives a check its files. It returns the check's error.
+func (r *Runner) Explain(ctx context.Context, c *verdict.Check, failed *Trial) error {
+	if r.Shrink && !errors.Is(failed.err, sandbox.ErrHang) {
+		failed = r.shrink(ctx, failed)
+	}
+	var record bytes.Buffer
+	if failed.rejected != nil {
+		if err := sandbox.Protect(func() error { return failed.rejected.WriteJSON(&record) }); err != nil {
+			c.Notes = append(c.Notes, "the record could not be saved: "+err.Error())
+		}
+	}
+	c.Files = map[string][]byte{save.Schedule: failed.Schedule.Marshal(), save.History: record.Bytes(), save.Log: []byte(failed.log)}
+	return fmt.Errorf("%s\nplan: %s", failed.Cause, clip.To(string(failed.Schedule.Plan), shownPlan))
+}
+
+// shrink has rapid draw a failed plan again from its seed, and make it smaller.
+func (r *Runner) shrink(ctx context.Context, failed *Trial) *Trial {
+	limit := shrinkTime
+	if r.Real {
+		limit = realShrinkTime
+	}
+	smallest := failed
+	// rapid needs a plan to fail every time, so each is judged once. One that passed is nil.
+	tried := map[string]*Trial{string(failed.Schedule.Plan): failed}
+	plans := r.plans(failed.Schedule.Scope)
+	checkWithRapid(failed.Schedule.Seed, limit, func(t *rapid.T) {
+		plan := plans.Draw(t, "plan")
+		trial, known := tried[string(plan)]
+		if !known {
+			trial = r.failAlike(ctx, plan, failed)
+			tried[string(plan)] = trial
+		}
+		if trial != nil {
+			smallest = trial // rapid ends with its smallest
+			t.Fatal("the plan fails")
+		}
+	})
+	return smallest
+}
+
+// failAlike returns a run of a plan that fails as another did, or nil.
+func (r *Runner) failAlike(ctx context.Context, plan json.RawMessage, failed *Trial) *Trial {
+	tries := shrinkTries
+	if r.Real {
+		tries = 1
+	}
+	schedule := failed.Schedule
+	schedule.Plan = plan
+	for try := 0; try < tries && ctx.Err() == nil; try++ {
+		trial, err := r.try(ctx, schedule)
+		if err != nil || trial.Result != verdict.Fail {
+			continue
+		}
+		if (trial.rejected == nil) == (failed.rejected == nil) && binding.SameKind(trial.err, failed.err) {
+			return trial
+		}
+	}
+	return nil
+}
+
+// rapidFlags guards rapid's settings, which are global flags. In a user's own
+// process they would race with that user's tests, hence [Runner.Shrink].
+var rapidFlags sync.Mutex
+
+func checkWithRapid(seed int, limit time.Duration, property func(*rapid.T)) {
+	rapidFlags.Lock()
+	defer rapidFlags.Unlock()
+	testing.Init()                       // rapid reads -test.short
+	_ = flag.CommandLine.Parse([]string{ // all are well formed
+		"-rapid.seed=" + strconv.Itoa(seed),
+		"-rapid.shrinktime=" + limit.String(),
+		"-rapid.checks=5",
+		"-rapid.nofailfile",
+	})
+	rapid.Check(silent{}, property)
+}
+
+// silent is a test that rapid can report to, and that keeps nothing.
+type silent struct{ rapid.TB }
+
+func (silent) Helper()               {}
+func (silent) Name() string          { return "lockstep" }
+func (silent) Log(...any)            {}
+func (silent) Logf(string, ...any)   {}
+func (silent) Errorf(string, ...any) {}
+func (silent) Failed() bool          { return false }
