@@ -73,7 +73,8 @@ func (g *Gate[Call, Reply]) Open(reply func(Call) Reply) {
 	}
 	g.mu.Lock()
 	held := g.held
-	g.held, g.open = nil, reply
+	g.held = nil
+	g.open = reply
 	g.mu.Unlock()
 	for _, h := range held {
 		h.reply <- reply(h.call)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"github.com/lockstep/lockstep/internal/need"
 )
 
@@ -118,4 +120,23 @@ func TestTutorial(t *testing.T) {
 			t.Errorf("%v\n%s", err, output)
 		}
 	})
+}
+
+// A user's module must go on working as it is, down to its go.mod: package checktest may need no module that it did not.
+func TestTheReleasedTutorialPassesUnchanged(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds a program")
+	}
+	clone, _ := filepath.Abs("..")
+	dir := t.TempDir()
+	archive := strings.Replace(read(t, "../testdata/released/tutorial.txtar"), "=> ../..", "=> "+clone, 1)
+	if err := txtar.Write(txtar.Parse([]byte(archive)), dir); err != nil {
+		t.Fatal(err)
+	}
+	test := exec.CommandContext(t.Context(), "go", "test", "-v", "-mod=readonly")
+	test.Dir = dir
+	output, err := test.CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "Unique: prevented at step 4 of 4") {
+		t.Errorf("%v\n%s", err, output)
+	}
 }

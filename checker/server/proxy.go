@@ -61,11 +61,10 @@ func (p *Proxy) Drop() (heal func() error, err error) {
 	return sync.OnceValue(func() error {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.dropping--; p.dropping == 0 {
-			for l := range p.links {
-				if l.damaged {
-					l.cut()
-				}
+		p.dropping--
+		for l := range p.links {
+			if p.dropping == 0 && l.damaged {
+				l.cut()
 			}
 		}
 		return nil

@@ -16,7 +16,6 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/internal/foreign"
 	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
@@ -137,7 +136,8 @@ func (c *checkRun) readFlags() (err error) {
 	case c.simulate && c.dot != "":
 		return errors.New("--dot needs a full search, not --simulate")
 	case c.simulate:
-		if c.options.Simulate = &c.simulation; !flags.Changed("seed") {
+		c.options.Simulate = &c.simulation
+		if !flags.Changed("seed") {
 			c.options.Seed = uint64(rand.Uint32())
 		}
 	}
@@ -192,10 +192,12 @@ func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 	}
 	progress := newProgressLine(c.cmd.ErrOrStderr(), textOut(c.cmd))
 	defer progress.clear()
-	c.options.Progress, c.options.Output = progress.show, progress
+	c.options.Progress = progress.show
+	c.options.Output = progress
 	result = m.Check(ctx, c.options)
 	if result.Verdict == model.Incomplete && ctx.Err() != nil {
-		if result.Err = context.Cause(ctx); c.cmd.Context().Err() != nil {
+		result.Err = context.Cause(ctx)
+		if c.cmd.Context().Err() != nil {
 			result.Err = errors.New("interrupted")
 		}
 	}
@@ -210,12 +212,8 @@ func (c *checkRun) saveTrace(m *model.Model, result model.Result) error {
 		return err
 	}
 	meta := itf.Meta{Spec: c.source.Spec, Config: c.source.Config, Constants: m.Constants(), Property: result.Violated}
-	switch result.Verdict {
-	case model.Deadlock:
-		meta.Property = foreign.Deadlock
-	case model.Assertion:
-		meta.Property = foreign.Assertion
-	default:
+	if result.Verdict == model.Deadlock || result.Verdict == model.Assertion {
+		meta.Property = string(result.Verdict) // these have no formula to name
 	}
 	return os.WriteFile(c.traceOut, itf.Marshal(&itf.File{Meta: meta, Trace: result.Trace}), 0o666)
 }

@@ -11,10 +11,12 @@ import (
 func fromTLC(args []string, flags *pflag.FlagSet) (ours []string) {
 	// take consumes the next argument if it is of the kind wanted.
 	take := func(wanted func(string) bool) (arg string, ok bool) {
-		if ok = len(args) > 0 && wanted(args[0]); ok {
-			arg, args = args[0], args[1:]
+		if len(args) == 0 || !wanted(args[0]) {
+			return "", false
 		}
-		return arg, ok
+		arg = args[0]
+		args = args[1:]
+		return arg, true
 	}
 	for len(args) > 0 {
 		arg := args[0]

@@ -17,7 +17,8 @@ type specFlags struct {
 }
 
 func addSpecFlags(cmd *cobra.Command) *specFlags {
-	s, flags := &specFlags{}, cmd.Flags()
+	s := &specFlags{}
+	flags := cmd.Flags()
 	flags.StringVar(&s.Config, "config", "", "the configuration `file` (default SPEC.cfg)")
 	flags.StringArrayVar(&s.Lib, "lib", nil, "also look for modules in this `folder`; may be repeated")
 	flags.StringArrayVar(&s.settings, "const", nil, "set a constant, as `NAME=VALUE` in the configuration's syntax; may be repeated")
@@ -25,7 +26,8 @@ func addSpecFlags(cmd *cobra.Command) *specFlags {
 }
 
 func (s *specFlags) load(spec string) (*model.Model, error) {
-	s.Spec, s.Constants = spec, map[string]string{}
+	s.Spec = spec
+	s.Constants = map[string]string{}
 	for _, setting := range s.settings {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok {

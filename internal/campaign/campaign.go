@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"go.uber.org/goleak"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/sandbox"
 	"github.com/lockstep/lockstep/internal/suite"
 	"github.com/lockstep/lockstep/internal/workload"
 )
@@ -58,7 +58,7 @@ type runner struct {
 // connection in use, and nothing else should go on in the process meanwhile. The error is bad input.
 func Run(ctx context.Context, s *suite.Suite, size Size, progress func(verdict.Sample)) (verdict.Campaign, verdict.Checks, error) {
 	r := &runner{suite: s, size: size, figures: verdict.Campaign{System: s.System.Name, Faults: map[string]int{}, Samples: []verdict.Sample{}}}
-	present := goleak.IgnoreCurrent()
+	present := sandbox.TakeCensus()
 	if err := r.prepare(ctx); err != nil {
 		r.add(verdict.Check{Stage: verdict.StageHistories, Name: "start"}, err)
 		return r.figures, r.checks, s.Close()

@@ -9,11 +9,10 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"go.uber.org/goleak"
 
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/sandbox"
 )
 
 const (
@@ -23,8 +22,7 @@ const (
 	goroutineSlack = 4
 	heapSlack      = 4 << 20
 
-	lingerTime  = 3 * time.Second // for goroutines to end once the servers have closed
-	shownStacks = 4000            // characters
+	lingerTime = 3 * time.Second // for goroutines to end once the servers have closed
 )
 
 // sample measures the process between two rounds.
@@ -55,7 +53,7 @@ func (r *runner) trend(of func(verdict.Sample) int) (early, late int) {
 }
 
 // checkHealth adds the checks of the process itself. present names the goroutines that were there before the campaign.
-func (r *runner) checkHealth(present goleak.Option) {
+func (r *runner) checkHealth(present sandbox.Census) {
 	goroutines := verdict.Check{Stage: verdict.StageHealth, Name: "goroutines"}
 	err := r.checkGoroutines(&goroutines, present)
 	r.add(goroutines, err)
@@ -68,15 +66,16 @@ func (r *runner) checkHealth(present goleak.Option) {
 	r.add(heap, err)
 }
 
-func (r *runner) checkGoroutines(c *verdict.Check, present goleak.Option) error {
+func (r *runner) checkGoroutines(c *verdict.Check, present sandbox.Census) error {
 	deadline := time.Now().Add(lingerTime)
-	leak := goleak.Find(present)
-	for leak != nil && time.Now().Before(deadline) {
-		leak = goleak.Find(present) // it waits a little itself
+	left := present.Newcomers()
+	for left != "" && time.Now().Before(deadline) {
+		time.Sleep(lingerTime / 100)
+		left = present.Newcomers()
 	}
-	if leak != nil {
+	if left != "" {
 		c.Summary = "some outlived the campaign"
-		return errors.New(clip.To(leak.Error(), shownStacks))
+		return errors.New(left)
 	}
 	c.Summary = "none left at the end"
 	if len(r.figures.Samples) < minSamples {

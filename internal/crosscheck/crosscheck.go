@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -44,18 +45,15 @@ func (c Case) Name() string {
 // Cases lists every configuration with its safeguards on, and each claim's with its safeguard off and with only its maskers off.
 func Cases(m *manifest.Manifest, deep bool) []Case {
 	var cases []Case
-	seen := map[string]bool{}
 	add := func(c Case) {
-		if key := fmt.Sprint(c); !seen[key] {
-			seen[key], cases = true, append(cases, c)
+		if !slices.ContainsFunc(cases, func(other Case) bool { return reflect.DeepEqual(other, c) }) {
+			cases = append(cases, c)
 		}
 	}
 	listed := map[string]bool{}
 	for _, entry := range m.Models {
 		listed[entry.Config] = true
-		if slices.ContainsFunc(entry.Roles, func(role manifest.Role) bool {
-			return role == manifest.RoleCheck || role == manifest.RoleTour && !entry.DeepOnly() || role == manifest.RoleDeep && deep
-		}) {
+		if entry.IsSearched(deep) || entry.Has(manifest.RoleTour) && !entry.DeepOnly() {
 			add(Case{Setup: entry.Setup})
 		}
 	}
@@ -64,10 +62,10 @@ func Cases(m *manifest.Manifest, deep bool) []Case {
 			add(Case{stored.Setup, stored.Property})
 		}
 		if !listed[stored.Setup.Config] {
-			add(Case{Setup: manifest.Setup{Spec: stored.Setup.Spec, Config: stored.Setup.Config}})
+			add(Case{Setup: stored.Setup.Lacking(nil)})
 		}
-		if stored.Setup.Without = stored.Maskers; len(stored.Maskers) > 0 {
-			add(Case{stored.Setup, stored.Property})
+		if len(stored.Maskers) > 0 {
+			add(Case{stored.Setup.Lacking(stored.Maskers), stored.Property})
 		}
 	}
 	return cases
@@ -98,7 +96,8 @@ func Run(ctx context.Context, s *catalog.Catalog, c Case, command string) (verdi
 	if theirs.Verdict == model.Invariant && ours.Verdict == model.Property && theirs.Violated == ours.Violated {
 		theirs.Verdict = model.Property // TLC calls a broken []P an invariant
 	}
-	check.Seconds, check.Summary = time.Since(start).Seconds(), summary(ours.Verdict, ours.Violated, ours.Distinct)
+	check.Seconds = time.Since(start).Seconds()
+	check.Summary = summary(ours.Verdict, ours.Violated, ours.Distinct)
 	switch {
 	case ours.Verdict == model.Incomplete || theirs.Verdict == model.Incomplete:
 		check.Cause = fmt.Sprintf("a search was cut short: %v", cmp.Or(ours.Err, fmt.Errorf("TLC: %s", theirs.Message)))

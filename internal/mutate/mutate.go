@@ -48,15 +48,10 @@ func (m Mutant) Source() []byte {
 
 // Shuffle orders mutants by a seed, with the kinds taking turns. Adding or removing one leaves the others of its kind in order.
 func Shuffle(mutants []Mutant, seed uint64) (shuffled []Mutant) {
-	ranks, queues := map[string][sha256.Size]byte{}, map[Kind][]Mutant{}
-	for _, m := range mutants {
-		ranks[m.ID], queues[m.Kind] = sha256.Sum256(fmt.Append(nil, seed, " ", m.ID)), append(queues[m.Kind], m)
-	}
-	for _, queue := range queues {
-		slices.SortFunc(queue, func(a, b Mutant) int {
-			x, y := ranks[a.ID], ranks[b.ID]
-			return bytes.Compare(x[:], y[:])
-		})
+	rank := func(m Mutant) []byte { return new(sha256.Sum256(fmt.Append(nil, seed, " ", m.ID)))[:] }
+	queues := map[Kind][]Mutant{}
+	for _, m := range slices.SortedFunc(slices.Values(mutants), func(a, b Mutant) int { return bytes.Compare(rank(a), rank(b)) }) {
+		queues[m.Kind] = append(queues[m.Kind], m)
 	}
 	for turn := 0; len(shuffled) < len(mutants); turn++ {
 		for _, kind := range kinds {
@@ -178,7 +173,8 @@ func (p *planter) plant(kind Kind, first, last ast.Node, replacement string) {
 	old := p.text(first, last)
 	code := []rune(strings.Join(strings.Fields(strings.ReplaceAll(old, "\n", "; ")), " "))
 	id := fmt.Sprintf("%s %s: %s %s", p.file.Name(), p.function, kind, string(code[:min(len(code), shown)]))
-	if p.seen[id]++; p.seen[id] > 1 {
+	p.seen[id]++
+	if p.seen[id] > 1 {
 		id += fmt.Sprint(" #", p.seen[id])
 	}
 	p.mutants = append(p.mutants, Mutant{id, p.file.Name(), p.file.Line(first.Pos()), kind, old, replacement, p.source, p.file.Offset(first.Pos())})

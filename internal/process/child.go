@@ -45,14 +45,19 @@ func start(ctx context.Context, command string, timeout time.Duration) (*child, 
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = theirInput.Close() }()
+	defer theirInput.Close()
 	output, theirOutput, err := os.Pipe()
 	if err != nil {
 		return nil, errors.Join(err, input.Close())
 	}
-	defer func() { _ = theirOutput.Close() }()
-	c.input, c.output, c.answers = input, output, textfile.NewLines(output)
-	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr, c.cmd.WaitDelay = theirInput, theirOutput, &c.stderr, grace/4
+	defer theirOutput.Close()
+	c.input = input
+	c.output = output
+	c.answers = textfile.NewLines(output)
+	c.cmd.Stdin = theirInput
+	c.cmd.Stdout = theirOutput
+	c.cmd.Stderr = &c.stderr
+	c.cmd.WaitDelay = grace / 4
 	if err := c.cmd.Start(); err != nil {
 		return nil, errors.Join(err, input.Close(), output.Close())
 	}
@@ -78,7 +83,8 @@ func (c *child) supervise() {
 	<-waited
 	close(c.exited)
 	<-c.ctx.Done()
-	_, _ = c.input.Close(), c.output.Close()
+	c.input.Close()
+	c.output.Close()
 }
 
 // ask sends a line and returns the answer, which the next call overwrites.

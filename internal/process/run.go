@@ -68,7 +68,9 @@ func (r *run) accept(line []byte) error {
 	if err != nil {
 		return fmt.Errorf("printed %.200q: %w; only answers belong on standard output", line, err)
 	}
-	fault, refused, state := answer.Field("error"), answer.Field("refused").Matches(tla.Bool(true)), answer.Field("state")
+	fault := answer.Field("error")
+	refused := answer.Field("refused").Matches(tla.Bool(true))
+	state := answer.Field("state")
 	switch {
 	case !fault.IsNull() && !fault.Matches(tla.String("")):
 		return fmt.Errorf("reported an error: %s", fault)
@@ -97,7 +99,8 @@ func (r *run) accept(line []byte) error {
 // explain adds the step, the way there, and the program's last words.
 func (r *run) explain(fault error) error {
 	const shown = 20
-	place, details := "at reset", ""
+	place := "at reset"
+	var details string
 	if n := len(r.actions); n > 0 {
 		place = fmt.Sprintf("at step %d, %s,", n, r.actions[n-1])
 	}

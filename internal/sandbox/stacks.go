@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 const (
@@ -64,18 +66,37 @@ func quiet() bool {
 	return true
 }
 
-// stacksOf shows the goroutines of a bubble, or the newest ones outside any.
+// stacksOf shows the goroutines of a bubble, or those outside any.
 func stacksOf(bubble string) string {
-	var shown []string
-	for _, stack := range slices.Backward(allStacks()[1:]) {
-		if _, in := header(stack); in == bubble && !isHarness(stack) && len(shown) < maxGoroutines {
-			shown = append(shown, trim(stack))
-		}
-	}
-	return strings.Join(shown, "\n\n")
+	return show(lists.Where(allStacks()[1:], func(stack string) bool {
+		_, in := header(stack)
+		return in == bubble && !isHarness(stack)
+	}))
+}
+
+// show writes the newest of some goroutines for an error.
+func show(stacks []string) string {
+	slices.Reverse(stacks)
+	return strings.Join(lists.Map(stacks[:min(len(stacks), maxGoroutines)], trim), "\n\n")
 }
 
 func trim(stack string) string {
 	lines := strings.Split(strings.TrimSpace(stack), "\n")
 	return strings.Join(lines[:min(len(lines), maxLines)], "\n")
+}
+
+// Census is the goroutines that a process had at some moment.
+type Census struct{ ids []string }
+
+// TakeCensus notes the goroutines that there are now.
+func TakeCensus() Census { return Census{lists.Map(allStacks(), goroutineID)} }
+
+// Newcomers shows the goroutines that have started since, and not ended. It returns "" if there is none.
+func (c Census) Newcomers() string {
+	return show(lists.Where(allStacks(), func(stack string) bool { return !slices.Contains(c.ids, goroutineID(stack)) }))
+}
+
+func goroutineID(stack string) string {
+	id, _, _ := strings.Cut(stack, " [")
+	return id
 }

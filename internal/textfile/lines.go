@@ -56,7 +56,8 @@ func splitLines() bufio.SplitFunc {
 func (l *Lines) Scan() bool {
 	for l.scanner.Scan() {
 		l.number++
-		if l.line = bytes.TrimSpace(bytes.TrimPrefix(l.scanner.Bytes(), mark)); len(l.line) > 0 {
+		l.line = bytes.TrimSpace(bytes.TrimPrefix(l.scanner.Bytes(), mark))
+		if len(l.line) > 0 {
 			return true
 		}
 	}

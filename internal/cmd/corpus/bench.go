@@ -22,10 +22,12 @@ func bench(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
-	if rows = slices.DeleteFunc(rows, func(r row) bool { return r.bench == "" }); len(rows) == 0 {
+	rows = slices.DeleteFunc(rows, func(r row) bool { return r.bench == "" })
+	if len(rows) == 0 {
 		return errors.New("no row has a group, such as big or small, under the heading bench")
 	}
-	groups, wrong := map[string]ratios{}, 0
+	groups := map[string]ratios{}
+	wrong := 0
 	fmt.Fprintf(s.out, "%-28s %-6s %9s %9s %7s %9s %9s\n", "model", "group", "seconds", "TLC", "speed", "MiB", "TLC")
 	for _, r := range rows {
 		name := strings.TrimSuffix(path.Base(r.config), ".cfg")
@@ -38,7 +40,8 @@ func bench(ctx context.Context, s settings) error {
 			fmt.Fprintf(s.out, "%-28s %-6s not counted: %v\n", name, r.bench, err)
 			continue
 		}
-		speed, g := theirs.wall.Seconds()/ours.wall.Seconds(), groups[r.bench]
+		speed := theirs.wall.Seconds() / ours.wall.Seconds()
+		g := groups[r.bench]
 		groups[r.bench] = ratios{append(g.time, speed), append(g.memory, float64(theirs.peak)/float64(ours.peak))}
 		fmt.Fprintf(s.out, "%-28s %-6s %9.3f %9.3f %6.1fx %9d %9d\n", name, r.bench, ours.wall.Seconds(), theirs.wall.Seconds(), speed, ours.peak>>20, theirs.peak>>20)
 	}

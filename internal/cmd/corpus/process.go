@@ -51,7 +51,7 @@ func (s settings) runLockstep(ctx context.Context, r row) outcome {
 }
 
 // runTLC works in a folder of links to the spec's files, because TLC writes beside the spec.
-func (s settings) runTLC(ctx context.Context, r row) (got outcome) {
+func (s settings) runTLC(ctx context.Context, r row) outcome {
 	fail := func(err error) outcome { return outcome{Result: noVerdict, Error: err.Error()} }
 	folder, err := os.MkdirTemp("", "lockstep-tlc-")
 	if err != nil {
@@ -62,7 +62,7 @@ func (s settings) runTLC(ctx context.Context, r row) (got outcome) {
 	if err = errors.Join(err, linkFiles(folder, filepath.Dir(filepath.Join(s.specs, r.spec)))); err != nil {
 		return fail(err)
 	}
-	got, stdout, exit := s.measure(ctx, folder, []string{
+	cost, stdout, exit := s.measure(ctx, folder, []string{
 		"sh", "-c", s.tlc + ` "$@"`, "tlc", "-metadir", filepath.Join(folder, "states"),
 		"-workers", strconv.Itoa(s.workers), "-config", config, filepath.Base(r.spec),
 	})
@@ -70,8 +70,7 @@ func (s settings) runTLC(ctx context.Context, r row) (got outcome) {
 	if err != nil {
 		return fail(errors.Join(exit, err))
 	}
-	got.Result, got.Error, got.Distinct, got.TraceLength = string(result.Verdict), result.Message, result.Distinct, result.TraceLength
-	return got
+	return outcome{Result: string(result.Verdict), Error: result.Message, Distinct: result.Distinct, TraceLength: result.TraceLength, wall: cost.wall, peak: cost.peak}
 }
 
 func linkFiles(into, from string) error {
@@ -94,14 +93,17 @@ func (s settings) measure(ctx context.Context, folder string, args []string) (ou
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = folder, &stdout, &stderr
+	cmd.Dir = folder
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	start := time.Now()
 	err := cmd.Run()
 	cost := outcome{wall: time.Since(start)}
 	if cmd.ProcessState != nil {
-		if cost.peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS != "darwin" {
+		cost.peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+		if runtime.GOOS != "darwin" { // elsewhere it is in KiB
 			cost.peak *= 1024
 		}
 	}

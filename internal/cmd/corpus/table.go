@@ -31,7 +31,8 @@ func readTable(s settings) ([]row, error) {
 	var header []string
 	var rows []row
 	for i, line := range strings.Split(string(data), "\n") {
-		if line = strings.TrimSuffix(line, "\r"); strings.TrimSpace(line) == "" {
+		line = strings.TrimSuffix(line, "\r")
+		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		cells := strings.Split(line, "\t")
