@@ -35,7 +35,7 @@ func (v *View) notify(news []protocol.Entry, canWait bool) {
 	wait := v.linger()
 	if !canWait {
 		// The first goes out at once. In a burst, as when many nodes join, the rest share their writes.
-		wait = wait/32 - time.Since(v.batch.flushedAt)
+		wait = wait/64 - time.Since(v.batch.flushedAt)
 	}
 	if wait <= 0 {
 		v.flushListeners()

@@ -48,7 +48,8 @@ const shareAbove = 8
 
 // A call is an outbound connection, from the decision to dial until it is lost.
 type call struct {
-	addr  string
+	addr string
+	// pacer is nil while the call is postponed.
 	pacer *pacer
 	// pause is nil once the pause before the dial is over.
 	pause *time.Timer
@@ -73,19 +74,42 @@ func (v *View) canWait(from source) bool {
 
 // dial starts a call.
 func (v *View) dial(addr string, from source) {
-	pacer, pause := v.pace(addr)
-	out := &call{addr: addr, pacer: pacer}
+	out := &call{addr: addr}
 	v.outbound[addr] = out
-	if v.canWait(from) {
-		// The news gets round first, and the dials do not all arrive at once.
-		linger := v.linger()
-		pause = max(pause, linger/2+rand.N(linger/2))
-	}
 	if from == hearsay && v.sharing() && addr < v.addr && v.spare[addr] == nil {
 		// If both ends dialled, they would have a socket each.
 		out.turnAt = v.clock.after(v.config.FailAfter / 2)
 	}
-	out.pause = time.AfterFunc(pause, func() {
+	if v.canWait(from) {
+		v.postpone(out)
+	} else {
+		v.schedule(out, 0)
+	}
+}
+
+// postpone lets the news get round first. Until then a call costs next to nothing.
+func (v *View) postpone(out *call) {
+	if len(v.postponed) == 0 {
+		time.AfterFunc(v.linger()/2, func() { v.step(v.schedulePostponed) })
+	}
+	v.postponed = append(v.postponed, out)
+}
+
+// schedulePostponed spreads the calls out, so that they do not all arrive at once.
+func (v *View) schedulePostponed() {
+	for _, out := range v.postponed {
+		if v.outbound[out.addr] == out {
+			v.schedule(out, rand.N(v.linger()/2))
+		}
+	}
+	v.postponed = nil
+}
+
+// schedule places a call after a pause, or later if its address has just been dialled.
+func (v *View) schedule(out *call, pause time.Duration) {
+	pacer, rest := v.pace(out.addr)
+	out.pacer = pacer
+	out.pause = time.AfterFunc(max(pause, rest), func() {
 		v.step(func() {
 			out.pause = nil
 			v.place(out)
@@ -106,7 +130,8 @@ func (v *View) offer(c *conn) {
 // place makes a call whose time has come: on the target's own connection if that is alive, or else
 // on a new one.
 func (v *View) place(out *call) {
-	if v.outbound[out.addr] != out || out.conn != nil || out.pause != nil || out.turnAt > v.clock.now {
+	due := out.pacer != nil && out.pause == nil && out.turnAt <= v.clock.now
+	if !due || v.outbound[out.addr] != out || out.conn != nil {
 		return
 	}
 	spare := v.spare[out.addr]

@@ -85,6 +85,8 @@ type View struct {
 	conns     map[*conn]bool
 	outbound  map[string]*call
 	listeners map[*conn]bool
+	// postponed holds the calls that wait for the news to get round.
+	postponed []*call
 	// spare holds, by the caller's address, the incoming connections that could carry a call back.
 	spare map[string]*conn
 	batch batch
