@@ -48,6 +48,10 @@ func TestStoppedProcessAccusesNobody(t *testing.T) {
 	watcher := a.Watch()
 
 	must(t, sleeper.Process.Signal(syscall.SIGSTOP))
+	// On a busy machine the nodes' clocks run at an eighth of the speed.
+	awaitWithin(t, 16*failAfter, "the verdicts", func() bool {
+		return len(a.Members()) == 3 && len(b.Members()) == 3 && len(c.Members()) == 3
+	})
 	awaitCluster(t, a, b, c)
 	time.Sleep(3 * time.Second)
 	must(t, sleeper.Process.Signal(syscall.SIGCONT))
