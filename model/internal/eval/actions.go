@@ -75,13 +75,14 @@ func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, 
 			}
 			return list
 		}
-		if body := e.branches(nil, t.args[1], t.expr.Args[0].Span, n, then); len(body) > 0 {
-			list = append(list, branch{rest: e.loop(t, value.True, alternatives(body))})
+		if loop := e.existsStep(t, n, then); !loop.isNil() {
+			list = append(list, branch{rest: loop})
 		}
 		return list
 	case t.op == ir.Apply && e.underlying(t.args[0]).op == ir.Function:
 		f := e.underlying(t.args[0])
-		return append(list, branch{rest: e.applying(f, t.args[1], e.site(t), e.action(f.args[1], nil, then))})
+		apply := func(then code) code { return e.applying(f, t.args[1], e.site(t), e.action(f.args[1], nil, then)) }
+		return append(list, branch{rest: e.withOuterBinding(f, then, apply)})
 	case t.op == ir.And, t.op == ir.Unchanged:
 		return e.conjunction(list, e.conjuncts(nil, t, at, n), then)
 	}
@@ -182,7 +183,7 @@ func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
 			return then.get()
 		})
 	case ir.Forall:
-		return e.forallStep(t, then)
+		return e.withOuterBinding(t, then, func(then code) code { return e.forallStep(t, then) })
 	case ir.AngleAction:
 		return e.action(t.args[0], nil, alternatives([]branch{{e.changes(t.args[1], then.cell != nil), then}}))
 	case ir.Compose:
@@ -204,6 +205,21 @@ func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
 		}
 		return condition.get()
 	})
+}
+
+// existsStep tries the body for each member. It returns no code if the body is never enabled.
+func (e *Evaluator) existsStep(t *term, n *naming, then code) code {
+	loop := func(then code) code {
+		body := e.branches(nil, t.args[1], t.expr.Args[0].Span, n, then)
+		if len(body) == 0 {
+			return code{}
+		}
+		return e.loop(t, value.True, alternatives(body))
+	}
+	if n != nil {
+		return loop(then) // no recursion has been entered yet, and the step's label will read the member
+	}
+	return e.withOuterBinding(t, then, loop)
 }
 
 // forallStep takes the body once for each member, as a conjunction. That takes stack

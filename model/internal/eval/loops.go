@@ -10,7 +10,7 @@ import (
 
 // loop binds t's variable to each member of its set in order and runs body,
 // until that gives stop. It gives stop if it was stopped, and the opposite if not.
-// Like all that bind a slot it restores the old value, which makes recursion safe.
+// Like all that bind a slot it restores the old value, which makes recursion safe, but see reentry.go.
 func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 	set := t.args[0].bare()
 	if set.isNative(nameRange) && !set.isClosed() {

@@ -68,9 +68,11 @@ func (e *Evaluator) selected(f *term, s selection) code {
 		if len(s.keys) == 0 {
 			return e.compile(f.args[0], s.form)
 		}
-		return e.applying(f, s.keys[0], s.site, e.selected(f.args[1], s.rest()))
+		return e.withKeysEvaluated(f, s, func(s selection) code {
+			return e.applying(f, s.keys[0], s.site, e.selected(f.args[1], s.rest()))
+		})
 	case ir.Except:
-		return e.selectedFromExcept(f, s)
+		return e.withKeysEvaluated(f, s, func(s selection) code { return e.selectedFromExcept(f, s) })
 	case opCall:
 		return e.selectedFromCall(f, s)
 	}
