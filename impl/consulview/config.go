@@ -17,7 +17,6 @@ const (
 	defaultSessionTTL  = 10 * time.Second // the least that Consul accepts by default
 	defaultLease       = 5 * time.Second
 	defaultCallTimeout = 2 * time.Second
-	defaultWaitTime    = 10 * time.Second
 	defaultMinBackoff  = 25 * time.Millisecond
 	defaultMaxBackoff  = 500 * time.Millisecond
 
@@ -47,7 +46,8 @@ type Config struct {
 	RenewInterval time.Duration
 	// CallTimeout bounds each call to Consul. The default is 2 s.
 	CallTimeout time.Duration
-	// WaitTime is how long Consul may hold a watch on an unchanged key. The default is 10 s.
+	// WaitTime is how long Consul may hold a watch on an unchanged key, and so how long
+	// one that hangs can pass for a quiet one. The default is half of Lease.
 	WaitTime time.Duration
 	// MinBackoff and MaxBackoff bound the jittered pause before a retry, which doubles
 	// each time. The defaults are 25 ms and 500 ms.
@@ -62,7 +62,7 @@ func (c Config) withDefaults() Config {
 	c.Lease = cmp.Or(c.Lease, min(defaultLease, c.SessionTTL/2))
 	c.RenewInterval = cmp.Or(c.RenewInterval, c.Lease/5)
 	c.CallTimeout = cmp.Or(c.CallTimeout, defaultCallTimeout)
-	c.WaitTime = cmp.Or(c.WaitTime, defaultWaitTime)
+	c.WaitTime = cmp.Or(c.WaitTime, c.Lease/2)
 	c.MaxBackoff = cmp.Or(c.MaxBackoff, max(defaultMaxBackoff, c.MinBackoff))
 	c.MinBackoff = cmp.Or(c.MinBackoff, min(defaultMinBackoff, c.MaxBackoff))
 	c.Logger = cmp.Or(c.Logger, slog.Default())

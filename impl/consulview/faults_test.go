@@ -144,7 +144,7 @@ func TestWatchStartsAfreshWhenTheIndexFalls(t *testing.T) {
 		if err := c.operator.Snapshot().Restore(nil, must(snapshot, err)); err != nil {
 			c.Fatal(err)
 		}
-		pass(11 * time.Second) // the next query has too high an index, and sleeps for WaitTime
+		pass(3 * time.Second) // the next query has too high an index, and sleeps for WaitTime
 		if reads := b.made(wire.Read); len(reads) < 3 || reads[0].Index == 0 || reads[1].Index != 0 {
 			c.Fatalf("after a restore its reads are %v", reads)
 		}
@@ -160,7 +160,7 @@ func TestReadsAreFew(t *testing.T) {
 			}
 		}
 		pass(time.Minute)
-		expectReads("in a quiet minute", 6, 8)
+		expectReads("in a quiet minute", 23, 26)
 		for i := range 1000 {
 			must(c.operator.KV().Put(&api.KVPair{Key: key, Value: []byte("a"), Flags: uint64(i % 2)}, nil))
 			pass(time.Millisecond)

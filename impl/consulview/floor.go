@@ -24,14 +24,31 @@ func floorIn(flags uint64) uint64 {
 type keyMemory struct {
 	mu      sync.Mutex
 	latest  keyState
-	highest uint64
+	highest sighting
+}
+
+// A sighting is a token, and the session that held the key when it was first seen.
+type sighting struct {
+	token   uint64
+	session string
+}
+
+// leastFor returns the lowest token with which a session may lead. After a restore, another
+// session can be given the very token that was seen, and a resource could not tell them apart.
+func (s sighting) leastFor(session string) uint64 {
+	if session != s.session {
+		return s.token + 1
+	}
+	return s.token
 }
 
 func (m *keyMemory) note(state keyState) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.latest = state
-	m.highest = max(m.highest, state.token())
+	if state.token() > m.highest.token {
+		m.highest = sighting{state.token(), state.session}
+	}
 }
 
 func (m *keyMemory) last() keyState {
@@ -40,19 +57,21 @@ func (m *keyMemory) last() keyState {
 	return m.latest
 }
 
-// floor is the highest token that the key has stood for.
-func (m *keyMemory) floor() uint64 {
+func (m *keyMemory) peak() sighting {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.highest
 }
+
+// floor is the highest token that the key has stood for.
+func (m *keyMemory) floor() uint64 { return m.peak().token }
 
 // RaiseFloor makes the token of every later term exceed floor, whichever view wins it.
 // A leader whose token is lower ends its term with ErrFloorRaised, and begins another.
 // It never lowers the floor. The view need not be started.
 //
 // Views keep the floor by themselves. Call this if Consul was restored from a snapshot
-// while none of them ran, with the highest token that a resource has seen.
+// while none of them ran, with more than any token that a resource has seen.
 func (v *View) RaiseFloor(ctx context.Context, floor uint64) error {
 	if floor > MaxFloor {
 		return fmt.Errorf("consulview: the floor %d is above the limit of %d", floor, uint64(MaxFloor))
@@ -80,7 +99,7 @@ func (e *election) raise(ctx context.Context, floor uint64) error {
 
 // shareFloor writes the view's floor to a key that has fallen below it, unless that has changed again.
 func (e *election) shareFloor(ctx context.Context, seen keyState) error {
-	return e.mend(ctx, seen, e.memory.floor())
+	return e.mend(ctx, seen, e.memory.peak().leastFor(seen.session))
 }
 
 // restoreID writes the leader's ID to a key that lost it, as when an operator set its flags.

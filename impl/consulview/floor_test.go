@@ -85,6 +85,32 @@ func TestFollowerLiftsANewcomerThatWonAfterARestore(t *testing.T) {
 	})
 }
 
+// The newcomer repeats the steps of the leader that the restore took back, and so gets its token.
+func TestFollowerLiftsANewcomerWhoseTokenEqualsAnEarlierOne(t *testing.T) {
+	simulate(t, func(c cluster) {
+		c.raiseFloor(1000)
+		rebuild := c.snapshot()
+		a := c.started("a")
+		before := a.expectLeads()
+		follower := c.started("follower")
+		a.fail(wire.Refuse)
+		heal := follower.fail(wire.Refuse)
+		rebuild()
+		newcomer := c.started("newcomer")
+		same := newcomer.expectLeads()
+		if same.Token() != before.Token() {
+			c.Fatalf("the test needs equal tokens, and got %d and %d", before.Token(), same.Token())
+		}
+		heal()
+		pass(recovery)
+		c.expectEnded(same, consulview.ErrFloorRaised)
+		c.expectNewer(newcomer.expectLeads(), before)
+		if terms := newcomer.Stats().Terms; terms != 2 {
+			c.Errorf("the newcomer had %d terms", terms)
+		}
+	})
+}
+
 func TestOperatorRaisesTheFloor(t *testing.T) {
 	simulate(t, func(c cluster) {
 		c.raiseFloor(1000) // before the key exists

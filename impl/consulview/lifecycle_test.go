@@ -93,12 +93,12 @@ func TestRepliesToAnEarlierStartAreDropped(t *testing.T) {
 			pass(100 * time.Millisecond)
 			term, session := a.expectLeads(), a.Session()
 			a.made(wire.Read)
-			pass(3 * time.Second)
+			pass(2 * time.Second) // twice the delay, and less than a watch's wait
 			c.expectEnded(term, nil)
 			renewal := wire.Call{Kind: wire.Renew, Session: session}
 			confirmation := wire.Call{Kind: wire.Confirm, Session: session, Consistent: true}
-			if a.mu.Lock(); !slices.Equal(a.calls, slices.Repeat([]wire.Call{renewal, confirmation}, 3)) {
-				c.Errorf("%s: in three seconds it made the calls %v", mode, a.calls)
+			if a.mu.Lock(); !slices.Equal(a.calls, slices.Repeat([]wire.Call{renewal, confirmation}, 2)) {
+				c.Errorf("%s: in two seconds it made the calls %v", mode, a.calls)
 			}
 			a.mu.Unlock()
 		})

@@ -30,7 +30,7 @@ func TestLeadersYieldsEachChangeAndEachOutageOnce(t *testing.T) {
 		pass(time.Second)
 		a := c.started("a")
 		pass(time.Minute)
-		if reads := len(looker.made(wire.Read)); reads > 10 {
+		if reads := len(looker.made(wire.Read)); reads > 30 {
 			c.Errorf("it made %d reads in a quiet minute", reads)
 		}
 		for range 2 {

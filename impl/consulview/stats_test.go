@@ -1,6 +1,7 @@
 package consulview_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -26,7 +27,7 @@ func TestHealthSaysWhetherTheViewIsCurrent(t *testing.T) {
 
 		for kind, want := range map[wire.Kind]error{wire.Renew: consulview.ErrLeaseExpired, wire.Read: wire.ErrInjected} {
 			heal := b.fail(wire.Refuse, kind)
-			pass(12 * time.Second) // a watch's wait
+			pass(lease)
 			b.expectHealth(want)
 			heal()
 			pass(2 * time.Second)
@@ -38,6 +39,17 @@ func TestHealthSaysWhetherTheViewIsCurrent(t *testing.T) {
 		pass(time.Second)
 		a.expectHealth(consulview.ErrStopped)
 		b.expectHealth(wire.ErrInjected)
+	})
+}
+
+// Renewals go on, so only the watch's own deadline shows that the view no longer follows the key.
+func TestHealthFailsWithinALeaseWhenOnlyTheWatchHangs(t *testing.T) {
+	simulate(t, func(c cluster) {
+		c.started("a")
+		b := c.started("b")
+		b.fail(wire.Drop, wire.Read)
+		pass(lease)
+		b.expectHealth(context.DeadlineExceeded)
 	})
 }
 

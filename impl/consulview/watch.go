@@ -41,7 +41,7 @@ func (v *View) watch(r run) {
 	var index uint64 // zero asks for an answer at once
 	var s stance
 	for {
-		floor := v.consul.memory.floor() // which a consistent answer is below only if the key went back
+		peak := v.consul.memory.peak() // which a consistent answer is below only if the key went back
 		found, err := v.query(w.run.ctx, limiter, index, s.term)
 		interrupted := s.term != nil && s.term.ctx.Err() != nil
 		s = v.onAnswer(&w.run, found, err)
@@ -52,7 +52,7 @@ func (v *View) watch(r run) {
 		case err != nil && interrupted:
 		case err != nil:
 			w.endRound("could not read the key", err)
-		case s.settled && found.token() < floor:
+		case s.settled && found.token() < peak.leastFor(found.session):
 			w.endRound("could not share the floor", v.consul.shareFloor(w.run.ctx, found.keyState))
 		case s.term != nil && found.holder().ID != v.config.ID:
 			w.endRound("could not write the ID back", v.consul.restoreID(w.run.ctx, found.keyState))

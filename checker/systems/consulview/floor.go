@@ -138,7 +138,7 @@ func (n *floorNode) observeWatch() (tla.Value, error) {
 	case len(held) > 1:
 		return tla.Value{}, fmt.Errorf("%v's watch is making the calls %v at once", n.name, held)
 	case held[0].Kind == wire.Raise:
-		return waitingAt("share", fields{"index": tla.Int(held[0].Checked)}), nil
+		return waitingAt("share", fields{"index": tla.Int(held[0].Checked), "least": tla.Value{}}), nil
 	case held[0].Kind == wire.Peek:
 		return waitingAt("lock", fields{}), nil
 	}

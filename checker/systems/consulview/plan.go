@@ -64,7 +64,7 @@ const ms = time.Millisecond
 
 var (
 	// defaultTiming is what the library documents for a Config that sets none.
-	defaultTiming = timing{10_000 * ms, 5000 * ms, 1000 * ms, 2000 * ms, 10_000 * ms, 25 * ms, 500 * ms}
+	defaultTiming = timing{10_000 * ms, 5000 * ms, 1000 * ms, 2000 * ms, 2500 * ms, 25 * ms, 500 * ms}
 	fakeTimings   = []timing{
 		defaultTiming,
 		{12_000 * ms, 8000 * ms, 4000 * ms, 1000 * ms, 6000 * ms, 200 * ms, 6000 * ms},

@@ -28,7 +28,8 @@ CONSTANTS
 CONSTANTS
     RememberFloor,  \* A lock's token exceeds all that the view has seen, and not only the key as it is now.
     ShareFloor,     \* A view that finds the key below its floor writes the floor to it.
-    HeedFloor       \* A leader whose token is below the key's floor begins a new term.
+    HeedFloor,      \* A leader whose token is below the key's floor begins a new term.
+    BreakTie        \* A key that another session holds must be above the view's floor, and not just at it.
 
 VARIABLES
     \* Consul
@@ -38,12 +39,13 @@ VARIABLES
     starts,
     watch,     \* the call that its watch is making
     floor,     \* the highest token that the key has stood for, when the view saw it
+    seenWith,  \* the session that held the key when the view first saw that, as a set of at most one
     token,     \* of its term, or 0
     \* bookkeeping
     informed,  \* the views whose watch has read the key since it last changed
     restores, raises, harms
 
-vars == <<index, key, starts, watch, floor, token, informed, restores, raises, harms>>
+vars == <<index, key, starts, watch, floor, seenWith, token, informed, restores, raises, harms>>
 
 Max(a, b) == IF a > b THEN a ELSE b
 
@@ -52,16 +54,17 @@ Missing == [holder |-> {}, index |-> 0, flags |-> 0]
 \* No term that the key has had, since the last restore, has a higher token.
 Bound(k) == Max(k.index, k.flags)
 
-Stopped    == [at |-> "stopped"]
-Reading    == [at |-> "read"]
-Locking    == [at |-> "lock"]
-Sharing(i) == [at |-> "share", index |-> i]
+Stopped == [at |-> "stopped"]
+Reading == [at |-> "read"]
+Locking == [at |-> "lock"]
+Sharing(i, least) == [at |-> "share", index |-> i, least |-> least]
 
 Init ==
     /\ index = 0 /\ key = Missing
     /\ starts = [n \in Nodes |-> 0]
     /\ watch = [n \in Nodes |-> Stopped]
     /\ floor = [n \in Nodes |-> 0]
+    /\ seenWith = [n \in Nodes |-> {}]
     /\ token = [n \in Nodes |-> 0]
     /\ informed = {} /\ restores = 0 /\ raises = {} /\ harms = {}
 
@@ -72,8 +75,17 @@ Put(holder, flags) ==
 
 Known(n) == Max(floor[n], Bound(key))
 
-\* The view sees the key as this step leaves it.
-See(n) == floor' = [floor EXCEPT ![n] = Max(Known(n), Bound(key'))]
+\* A view has one session for each start.
+Holding == {<<n, starts[n]>> : n \in key.holder}
+
+\* The view sees the key as this step finds it, and then as it leaves it.
+See(n) ==
+    /\ floor' = [floor EXCEPT ![n] = Max(Known(n), Bound(key'))]
+    /\ seenWith' = [seenWith EXCEPT ![n] = IF Bound(key') > Known(n) THEN Holding'
+                                           ELSE IF Bound(key) > floor[n] THEN Holding ELSE @]
+
+\* The lowest token with which the key's holder may lead, as far as n knows.
+Least(n) == floor[n] + IF BreakTie /\ seenWith[n] # Holding THEN 1 ELSE 0
 
 TryLock(n) ==
     /\ IF key.holder \subseteq {n}
@@ -90,23 +102,23 @@ Start(n) ==
     /\ starts' = [starts EXCEPT ![n] = @ + 1]
     /\ TryLock(n)
 
-Lock(n) == watch[n] = Locking /\ TryLock(n) /\ UNCHANGED starts
+Lock(n) == watch[n] = Locking /\ UNCHANGED starts /\ TryLock(n)
 
 \* A release overwrites the flags, so it writes the floor back.
 Stop(n) ==
     /\ n \in Stoppers /\ watch[n] # Stopped
+    /\ UNCHANGED <<starts, restores, raises, harms>>
     /\ IF key.holder = {n}
          THEN Put({}, Known(n)) /\ See(n)
-         ELSE informed' = informed \ {n} /\ UNCHANGED <<index, key, floor>>
+         ELSE informed' = informed \ {n} /\ UNCHANGED <<index, key, floor, seenWith>>
     /\ watch' = [watch EXCEPT ![n] = Stopped]
     /\ token' = [token EXCEPT ![n] = 0]
-    /\ UNCHANGED <<starts, restores, raises, harms>>
 
 Read(n) ==
     /\ watch[n] = Reading
     /\ LET leads == key.holder = {n} /\ token[n] > 0 /\ (HeedFloor => token[n] >= key.flags)
            next  == IF key.holder \subseteq {n} /\ ~leads THEN Locking
-                    ELSE IF ShareFloor /\ Bound(key) < floor[n] THEN Sharing(key.index)
+                    ELSE IF ShareFloor /\ Bound(key) < Least(n) THEN Sharing(key.index, Least(n))
                     ELSE Reading
        IN  /\ token' = [token EXCEPT ![n] = IF leads THEN @ ELSE 0]
            /\ watch' = [watch EXCEPT ![n] = next]
@@ -116,23 +128,25 @@ Read(n) ==
 
 Share(n) ==
     /\ watch[n].at = "share"
-    /\ IF key.index = watch[n].index
-         THEN Put(key.holder, floor[n]) /\ floor' = [floor EXCEPT ![n] = Max(@, index')]
-         ELSE UNCHANGED <<index, key, informed, floor>>
-    /\ watch' = [watch EXCEPT ![n] = Reading]
     /\ UNCHANGED <<starts, token, restores, raises, harms>>
+    /\ IF key.index = watch[n].index
+         THEN /\ Put(key.holder, watch[n].least)
+              /\ floor' = [floor EXCEPT ![n] = Max(@, Bound(key'))]
+              /\ seenWith' = [seenWith EXCEPT ![n] = IF Bound(key') > floor[n] THEN Holding ELSE @]
+         ELSE UNCHANGED <<index, key, informed, floor, seenWith>>
+    /\ watch' = [watch EXCEPT ![n] = Reading]
 
 RaiseFloor(to) ==
     /\ to \notin raises
     /\ raises' = raises \cup {to}
     /\ IF key.flags < to THEN Put(key.holder, Max(to, Bound(key))) ELSE UNCHANGED <<index, key, informed>>
-    /\ UNCHANGED <<starts, watch, floor, token, restores, harms>>
+    /\ UNCHANGED <<starts, watch, floor, seenWith, token, restores, harms>>
 
 Restore ==
     /\ key # Missing /\ restores < MaxRestores
     /\ restores' = restores + 1
     /\ index' = 0 /\ key' = Missing /\ informed' = {}
-    /\ UNCHANGED <<starts, watch, floor, token, raises, harms>>
+    /\ UNCHANGED <<starts, watch, floor, seenWith, token, raises, harms>>
 
 Next ==
     \/ \E n \in Nodes : Start(n) \/ Stop(n) \/ Read(n) \/ Lock(n) \/ Share(n)
@@ -150,4 +164,8 @@ FloorIsKept == \A n \in informed : Bound(key) >= floor[n]
 
 \* A leader that has read the key is not below its floor.
 LeaderAboveFloor == \A n \in informed : token[n] > 0 => token[n] >= key.flags
+
+\* Once both have read the key, a leader's token exceeds all that a follower saw of other sessions.
+NoTokenTwice ==
+    \A n, leader \in informed : token[leader] > 0 /\ seenWith[n] # Holding => token[leader] > floor[n]
 =============================================================================
