@@ -165,7 +165,7 @@ func TestUnreadableNotificationsAreReportedAsMissed(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})
 		in := w.subscribe(h, "s")
-		w.ok(h.bus.Publish(w.ctx, "unheard", make([]byte, 9000))) // makes spill row 1
+		w.ok(h.bus.Publish(w.ctx, "unheard", make([]byte, 9000))) // makes a spill row
 		for i, payload := range []string{"", "1:inline:s", "2:inline::s", "1:inline:!:s", "1:other:1:s", "1:spill:x:s", "1:spill:99:s"} {
 			w.exec(backend.NotifySQL, payload)
 			becomes(w, "losses told after "+strconv.Quote(payload), in.missed.len, i+1)

@@ -121,37 +121,76 @@ func TestOwnWritesShowAfterARewindWhileNoHydrateSucceeds(t *testing.T) {
 	}
 }
 
-// The old primary's snapshot has the later stamp, and arrives after the map has written to the new one.
-func TestAnOldPrimarysAnswerDoesNotHideAWriteUnderASlowClock(t *testing.T) {
+// The snapshot from before the rewind has the later stamp, and arrives after the map has written again.
+func TestALateAnswerDoesNotHideAWriteUnderASlowClock(t *testing.T) {
+	for name, change := range map[string]string{"a failover": backend.ChangeServerSQL, "a restore": backend.NewTablesSQL} {
+		t.Run(name, func(t *testing.T) {
+			onBoth(t, func(w *world) {
+				l := backend.NewLink(w.db)
+				m := startMap(w, textConfig{Store: w.store(l, "f")})
+				w.setClock(0)
+				w.exec(backend.BackupSQL)
+				w.fill(startMap(w, textConfig{Store: w.store(backend.NewLink(w.db), "f")}), "lost", 2)
+				answered, answer := w.latch()
+				var snapshots list[error]
+				l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
+					if snapshots.len() > 0 {
+						return backend.ErrInjected
+					}
+					snapshots.add(run())
+					<-answered
+					return nil
+				}, "scan-entries")
+				m.Refresh()
+				becomes(w, "snapshots taken", snapshots.all, []error{nil})
+
+				w.exec(change)
+				w.exec(backend.RestoreSQL)
+				w.setClock(-time.Hour)
+				w.setAndSee(m, "lost0", "new")
+				answer()
+				w.until("the old snapshot is in", func() bool { return m.Stats().Hydrates == 2 })
+				w.equal("the map's own write", m.Snapshot()["lost0"], "new")
+				w.fails(m.Health(), syncstate.ErrStale)
+				l.Heal()
+				w.converge("f", m)
+			})
+		})
+	}
+}
+
+// The new delta has a lower revision and a lower stamp than the reader's, as a stale one would.
+func TestAReaderFollowsARestoreUnderASlowClock(t *testing.T) {
 	onBoth(t, func(w *world) {
-		l := backend.NewLink(w.db)
-		m := startMap(w, textConfig{Store: w.store(l, "f")})
+		writer, reader := w.join(w.host(pgbus.Config{}), "f"), w.join(w.host(pgbus.Config{}), "f")
 		w.setClock(0)
+		w.fill(writer, "lost", 3)
+		w.converge("f", reader)
+		w.exec(backend.NewTablesSQL)
+		w.setClock(-time.Hour)
+		w.setAndSee(writer, "new", "v")
+		w.converge("f", writer, reader)
+	})
+}
+
+// The snapshot has a write that the store then takes back, and the cache goes on without it.
+func TestARefreshIsRepeatedIfItsSnapshotIsFromALeftHistory(t *testing.T) {
+	onBoth(t, func(w *world) {
+		a, b := w.host(pgbus.Config{}), w.host(pgbus.Config{})
+		writer, m := startMap(w, textConfig{Store: w.store(a.Link, "f")}), w.join(b, "f")
+		w.exec(backend.PlantSQL, "f", "edited", []byte(`"by hand"`))
 		w.exec(backend.BackupSQL)
-		w.fill(startMap(w, textConfig{Store: w.store(backend.NewLink(w.db), "f")}), "lost", 2)
-		answered, answer := w.latch()
-		var snapshots list[error]
-		l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
-			if snapshots.len() > 0 {
-				return backend.ErrInjected
-			}
-			snapshots.add(run())
-			<-answered
-			return nil
-		}, "scan-entries")
+		a.On(misdirect, "write")
+		w.fill(writer, "lost", 1)
+		a.Heal()
+		snapshots, answer := w.holdSnapshots(b.Link)
 		m.Refresh()
 		becomes(w, "snapshots taken", snapshots.all, []error{nil})
-
 		w.exec(backend.RestoreSQL)
-		w.exec(backend.ChangeServerSQL)
-		w.setClock(-time.Hour)
-		w.setAndSee(m, "lost0", "new")
+		w.fill(writer, "new", 1)
+		becomes(w, "the revision", m.Revision, 1)
 		answer()
-		w.until("the old snapshot is in", func() bool { return m.Stats().Hydrates == 2 })
-		w.equal("the map's own write", m.Snapshot()["lost0"], "new")
-		w.fails(m.Health(), syncstate.ErrStale)
-		l.Heal()
-		w.converge("f", m)
+		becomes(w, "the cache", m.Snapshot, texts{"edited": "by hand", "new0": "new"})
 	})
 }
 

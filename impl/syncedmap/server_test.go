@@ -33,7 +33,7 @@ type realWorld struct {
 func onServer(t *testing.T, server *backend.Server) realWorld {
 	schema := server.OpenFor(t)
 	w := realWorld{newWorld(t, schema), schema}
-	w.sql(`DROP FUNCTION now(), clock_timestamp(), pg_postmaster_start_time()`)
+	w.ok(schema.UseServerClock(w.ctx))
 	return w
 }
 
@@ -255,6 +255,20 @@ func TestAHydrateWaitsForARestore(t *testing.T) {
 	w.until("it ends", func() bool { return m.Stats().Hydrates == 2 })
 	w.ok(m.Flush(w.ctx))
 	w.equal("all that ever changed", events.all(), []textEvent{{Key: "k0", Value: "k"}, {Key: "k1", Value: "k"}})
+}
+
+func TestALateNotificationFindsNoOtherSpillRowAfterARestore(t *testing.T) {
+	w := onServer(t, sharedServer(t))
+	sender, receiver := w.host(pgbus.Config{}), w.host(pgbus.Config{})
+	in := w.subscribe(receiver, "s")
+	release := w.holdBatches(receiver.Link, "read-spill")
+	w.ok(sender.bus.Publish(w.ctx, "s", make([]byte, 9000)))
+	w.until("the receiver asks for the row", func() bool { return receiver.Count("read-spill") == 1 })
+	w.sql(`TRUNCATE pgbus_spill RESTART IDENTITY`)
+	w.ok(sender.bus.Publish(w.ctx, "another subject", make([]byte, 8000)))
+	release()
+	w.until("the subscriber hears something", func() bool { return in.missed.len()+in.messages.len() > 0 })
+	w.equal("messages", in.messages.len(), 0)
 }
 
 func TestListenersFollowASchemaThatIsCreatedAgain(t *testing.T) {

@@ -122,6 +122,9 @@ func (d *recoveryDriver) step(action tla.Action) error {
 		return d.exec(backend.BackupSQL)
 	case "Restore":
 		return d.exec(backend.RestoreSQL)
+	case "RestoreToNewTables":
+		d.slowClock = action.Arg("slow").Bool()
+		return errors.Join(d.exec(backend.NewTablesSQL), d.exec(backend.RestoreSQL))
 	case "Failover", "FailoverToSlowClock":
 		d.slowClock = action.Name == "FailoverToSlowClock"
 		for _, r := range d.replicas {

@@ -51,7 +51,7 @@ func (d *recoveryDriver) observeMap(r *replica) tla.Value {
 		"at":      position(r.cache.Revision()),
 		"hydrate": tla.String(r.hydrateState()),
 		"ahead":   unknown, "held": unknown, "wanted": unknown, "doubt": unknown,
-		"repairing": unknown, "began": unknown, "snapshot": unknown,
+		"repairing": unknown, "began": unknown, "passed": unknown, "snapshot": unknown,
 	})
 }
 

@@ -94,19 +94,13 @@ func writeRate(b *testing.B, replicas []setter, writers int, length time.Duratio
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// openWithoutTestClock leaves out the clock that tests can stop, which costs a query at each reading.
-func openWithoutTestClock(b *testing.B, server *backend.Server) *backend.Schema {
-	schema := server.OpenFor(b)
-	must(schema.Pool.Exec(b.Context(), `DROP FUNCTION now(), clock_timestamp(), pg_postmaster_start_time()`))(b)
-	return schema
-}
-
 // BenchmarkWrites has the two designs take turns on a server with fsync on.
 func BenchmarkWrites(b *testing.B) {
 	server := backend.StartFor(b, true)
 	for _, c := range []struct{ writers, replicas int }{{1, 1}, {16, 1}, {4, 4}, {16, 4}, {64, 4}} {
 		b.Run(fmt.Sprintf("writers=%d/replicas=%d", c.writers, c.replicas), func(b *testing.B) {
-			schema := openWithoutTestClock(b, server)
+			schema := server.OpenFor(b)
+			check(b, schema.UseServerClock(b.Context()))
 			var ours, usual []setter
 			for range c.replicas {
 				ours = append(ours, startReplica[job](b, schema).Set)

@@ -28,7 +28,7 @@ const (
 	// waits for a restore without taking the snapshot, as a SELECT would.
 	awaitRestoreSQL = `/* lockstep:await-restore */ LOCK syncstate_revisions IN ACCESS SHARE MODE`
 	positionSQL     = `/* lockstep:position */
-SELECT coalesce(max(revision), 0), coalesce(max(stamp), 0), lockstep_server() FROM syncstate_revisions WHERE family = $1`
+SELECT coalesce(max(revision), 0), coalesce(max(stamp), 0), syncstate_source() FROM syncstate_revisions WHERE family = $1`
 )
 
 // Config tunes a store. Every field is optional.

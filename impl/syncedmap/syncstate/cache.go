@@ -125,14 +125,19 @@ func (c *cache[V]) receive(u update[V]) {
 	}
 	// Only the next revision may be applied: the cache claims every change up
 	// to its position, and discards snapshots on the strength of that claim.
-	if u.previous.Revision > c.at.Revision {
+	if !c.follows(u) {
 		c.hold(u)
 		return
 	}
-	if c.forks(u) {
-		c.hold(u)
-		return
-	}
+	c.apply(u)
+}
+
+// includes distrusts another server's delta, which a slow clock can make look old.
+func (c *cache[V]) includes(u update[V]) bool { return c.at.covers(u.at) && c.at.sameServer(u.at) }
+
+func (c *cache[V]) follows(u update[V]) bool { return u.previous.is(c.at) }
+
+func (c *cache[V]) apply(u update[V]) {
 	for _, e := range u.edits {
 		own, _ := c.ahead.get(e.key)
 		if !e.at.before(own.at, c.at) {
@@ -153,13 +158,6 @@ func (c *cache[V]) extendTrail(u update[V]) {
 	for _, e := range u.edits {
 		c.trail.keys[e.key] = true
 	}
-}
-
-func (c *cache[V]) includes(u update[V]) bool { return c.at.covers(u.at) }
-
-// forks reports whether a delta belongs to another history than the cache.
-func (c *cache[V]) forks(u update[V]) bool {
-	return u.previous.Revision <= c.at.Revision && !u.previous.is(c.at) && !c.includes(u)
 }
 
 func (c *cache[V]) hold(u update[V]) {
@@ -231,7 +229,9 @@ func (c *cache[V]) install(rows map[string]entry[V], at Position) (done installa
 func (c *cache[V]) mergeOlder(rows map[string]entry[V], at Position, way *trail) installation[V] {
 	c.checkEarlierWrites()
 	if !slices.ContainsFunc(way.positions, at.is) {
-		return installation[V]{} // it is from a history that the store has left
+		// It is from a history that the store has left, so whoever asked for it still waits.
+		c.wanted = true
+		return installation[V]{}
 	}
 	done := installation[V]{replaced: c.entries, kept: way.keys}
 	for key := range c.ahead.all() {

@@ -9,7 +9,8 @@ type Position struct {
 	Revision int64
 	Stamp    int64 // shared by the changes of one commit
 	// Server names the running server that told of this position, whichever made
-	// the commit. It is zero if unknown.
+	// the commit. A server whose tables were restored counts as a new one. It is
+	// zero if unknown.
 	Server int64
 }
 

@@ -33,6 +33,8 @@ const (
 	SetClockSQL = `/* lockstep:set-clock */ UPDATE clock SET stopped_at = $1`
 	// ChangeServerSQL makes the database pass for another server from now on.
 	ChangeServerSQL = `/* lockstep:change-server */ UPDATE clock SET started_later = started_later + interval '1 second'`
+	// NewTablesSQL empties the general table and the counters by replacing their files, as pg_restore does.
+	NewTablesSQL = `/* lockstep:new-tables */ TRUNCATE syncstate_revisions, syncstate_entries`
 	// RevisionSQL reads the counter of family $1.
 	RevisionSQL = `/* lockstep:revision */ SELECT coalesce(max(revision), 0) FROM syncstate_revisions WHERE family = $1`
 	// BeginSQL starts a transaction.
@@ -52,7 +54,7 @@ DROP TABLE IF EXISTS saved_revisions, saved_entries;
 CREATE TABLE saved_revisions AS TABLE syncstate_revisions;
 CREATE TABLE saved_entries AS TABLE syncstate_entries;
 END $$`
-	// RestoreSQL brings that copy back, and tells nobody.
+	// RestoreSQL copies the rows back into the same tables, and tells nobody.
 	RestoreSQL = `/* lockstep:restore */ DO $$ BEGIN
 LOCK syncstate_revisions IN EXCLUSIVE MODE;
 DELETE FROM syncstate_revisions;

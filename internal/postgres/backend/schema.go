@@ -122,6 +122,11 @@ func (s *Schema) NewPool(ctx context.Context) (*pgxpool.Pool, error) {
 	return pgxpool.NewWithConfig(ctx, s.config.Copy())
 }
 
+// UseServerClock removes the clock that tests can stop, which costs a query at each reading.
+func (s *Schema) UseServerClock(ctx context.Context) error {
+	return pgdb.Exec(ctx, s, `DROP FUNCTION now(), clock_timestamp(), pg_postmaster_start_time()`)
+}
+
 // SendBatch runs a batch.
 func (s *Schema) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults {
 	if s.Pool != nil {

@@ -27,11 +27,11 @@ type Standin struct {
 	stopped   time.Time // zero while the clock runs
 	lastStamp int64     // the clock's last reading for a stamp
 	server    int64     // as lockstep_server gives it
+	source    int64     // as syncstate_source gives it
 	counters  map[string]syncstate.Position
 	entries   map[entryKey][]byte
 	responses map[string]Response
 	spill     map[int64]spillRow
-	lastSpill int64
 	listeners []*standinListener
 	stuck     []string // the families whose locks a dead client holds
 
@@ -49,7 +49,7 @@ type spillRow struct {
 // NewStandin returns an empty database.
 func NewStandin() *Standin {
 	return &Standin{
-		Version: "PostgreSQL 15 (stand-in)", Encoding: "UTF8", server: 1,
+		Version: "PostgreSQL 15 (stand-in)", Encoding: "UTF8", server: 1, source: 1,
 		counters: map[string]syncstate.Position{}, entries: map[entryKey][]byte{},
 		responses: map[string]Response{}, spill: map[int64]spillRow{},
 	}

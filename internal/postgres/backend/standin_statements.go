@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -37,6 +38,11 @@ func (tx *transaction) run(sql string, args []any) []row {
 		tx.migrate(sql)
 	case "change-server":
 		tx.server++
+		tx.source++
+	case "new-tables":
+		clear(tx.counters)
+		clear(tx.entries)
+		tx.source++
 	case "set-clock":
 		tx.stopped = args[0].(time.Time)
 
@@ -61,7 +67,7 @@ func (tx *transaction) run(sql string, args []any) []row {
 	case "revision":
 		return []row{{tx.counters[text(0)].Revision}}
 	case "position":
-		return []row{{tx.counters[text(0)].Revision, tx.counters[text(0)].Stamp, tx.server}}
+		return []row{{tx.counters[text(0)].Revision, tx.counters[text(0)].Stamp, tx.source}}
 	case "lock":
 		tx.lock(text(0))
 	case "locked":
@@ -139,9 +145,9 @@ func (tx *transaction) publish(subject string, message []byte) {
 			return
 		}
 	}
-	tx.lastSpill++
-	put(tx, tx.spill, tx.lastSpill, &spillRow{bytes.Clone(message), tx.now})
-	tx.notify(fmt.Sprintf("1:spill:%d:%s", tx.lastSpill, subject))
+	id := int64(rand.Uint64())
+	put(tx, tx.spill, id, &spillRow{bytes.Clone(message), tx.now})
+	tx.notify(fmt.Sprintf("1:spill:%d:%s", id, subject))
 }
 
 func (tx *transaction) scanEntries(family, prefix string) (rows []row) {

@@ -96,7 +96,7 @@ func (tx *transaction) writeResponses(call writeCall) {
 
 func (tx *transaction) announce(family, subject string, changes []byte, revisions int64) syncstate.Position {
 	previous := tx.counters[family]
-	at := syncstate.Position{Revision: previous.Revision + revisions, Stamp: tx.stamp(previous.Stamp), Server: tx.server}
+	at := syncstate.Position{Revision: previous.Revision + revisions, Stamp: tx.stamp(previous.Stamp), Server: tx.source}
 	put(tx, tx.counters, family, &at)
 	tx.publish(subject, fmt.Appendf(nil, `{"version":1,"revision":%d,"stamp":%d,"previous":%d,"server":%d,"changes":[%s]}`,
 		at.Revision, at.Stamp, previous.Stamp, at.Server, changes))

@@ -8,7 +8,8 @@
 (* A store that goes back gives out revisions again, so a commit is known  *)
 (* by its position: a revision and a stamp.  The stamp is the database's   *)
 (* clock, raised if need be above that of the commit before.  A position   *)
-(* also names the server that told of it, which a failover changes.        *)
+(* also names the server that told of it, which a failover changes, and so *)
+(* does a restore that makes new tables.                                   *)
 (*                                                                         *)
 (* A commit is one step because the server takes the family's lock, reads  *)
 (* and writes with a fresh snapshot, and commits, all for one message of   *)
@@ -49,13 +50,14 @@ CONSTANTS AtomicPublish, CommitBeforeApply
 ASSUME WritesAsInSyncedMap == AtomicPublish /\ CommitBeforeApply
 
 ASSUME Roles == Writers \cup Fragile \subseteq Replicas
-ASSUME Known == Events \subseteq {"restore", "failover", "slow clock", "disconnect", "reconcile", "cut", "stall", "update"}
+ASSUME Known == Events \subseteq {"restore", "new tables", "failover", "slow clock",
+                                  "disconnect", "reconcile", "cut", "stall", "update"}
 
 VARIABLES
     store,      \* the rows, and the position of the last commit
     locked,     \* a dead client holds the family's lock
     backup,     \* what a dump or a lagging standby has
-    slowClock,  \* the database's clock is behind that of the primary which it replaced
+    slowClock,  \* the database's clock is behind where it was before the last rewind
     listening,  \* listening[r] says whether r's listener is connected
     queue,      \* queue[r] holds what r's bus has yet to hand to its map
     map,        \* map[r] is r's memory: see EmptyMap
@@ -65,7 +67,7 @@ VARIABLES
     told,       \* told[r] is what the calls of r's OnApply add up to
     healthy,    \* healthy[r] says whether r's health check passes
     spent,      \* how much of each bound is used
-    owed,       \* history: since the last rewind, every replica has been given a sign
+    owed,       \* history: the replicas that have been given a sign since the last rewind
     mine,       \* history: mine[r][k] is r's last write of k that returned since that rewind
     overwritten \* history: an Update or Create replaced a value that it had not seen
 
@@ -95,6 +97,7 @@ EmptyMap ==
      repairing |-> FALSE,                  \* the hydrate under way is for such a doubt
      hydrate   |-> "idle",                 \* or its query is "asked", or "answered"
      began     |-> Origin,                 \* where the cache was when that began
+     passed    |-> {},                     \* where it has been since, that place included
      snapshot  |-> Empty]                  \* the answer on its way
 
 Unknown == MaxRewinds + 1  \* no server has this number
@@ -116,7 +119,8 @@ Carried(p, from, to) == IF SameServer(from, to) \/ SameServer(p, to) THEN p ELSE
 (* What a replica does in memory, as functions from one map[r] to the next. *)
 Resume(m) ==
     IF m.hydrate = "idle" /\ (m.wanted \/ m.held # <<>>)
-    THEN [m EXCEPT !.hydrate = "asked", !.began = m.at, !.repairing = m.doubt \/ m.held # <<>>,
+    THEN [m EXCEPT !.hydrate = "asked", !.began = m.at, !.passed = {m.at},
+                   !.repairing = m.doubt \/ m.held # <<>>,
                    !.wanted = FALSE, !.doubt = FALSE, !.held = <<>>,
                    !.ahead = [k \in Keys |-> [m.ahead[k] EXCEPT !.recent = FALSE]]]
     ELSE m
@@ -128,13 +132,15 @@ CheckOwn(m) ==
     THEN Doubt(m) ELSE m
 
 Receive(m, delta) ==
-    LET stale   == IF CommitChain THEN Covers(m.at, delta.at) ELSE delta.at.revision <= m.at.revision
+    LET stale   == IF CommitChain THEN Covers(m.at, delta.at) /\ SameServer(m.at, delta.at)
+                   ELSE delta.at.revision <= m.at.revision
         follows == IF CommitChain THEN delta.previous = m.at ELSE delta.previous.revision = m.at.revision
+        moved   == [m EXCEPT !.at = delta.at, !.passed = IF m.hydrate = "idle" THEN {} ELSE @ \cup {delta.at}]
     IN  IF stale THEN m
         ELSE IF ~follows THEN [m EXCEPT !.held = Append(@, delta)]
         ELSE IF m.ahead[delta.key] # NoOwn /\ Before(delta.at, m.ahead[delta.key].at, m.at)
-             THEN CheckOwn([m EXCEPT !.at = delta.at])
-        ELSE CheckOwn([m EXCEPT !.at = delta.at, !.cache[delta.key] = delta.value, !.ahead[delta.key] = NoOwn])
+             THEN CheckOwn(moved)
+        ELSE CheckOwn([moved EXCEPT !.cache[delta.key] = delta.value, !.ahead[delta.key] = NoOwn])
 
 RECURSIVE ReceiveAll(_, _)
 ReceiveAll(m, deltas) ==
@@ -149,8 +155,10 @@ Replace(m, snapshot) ==
                            !.at    = snapshot.at])
 
 (* So if the cache has passed the snapshot without meeting such a write, it is lost. *)
+(* A snapshot that went another way than the cache is of no use, so the map asks again. *)
 Discard(m) ==
-    IF LostWriteCheck /\ \E k \in Keys : m.ahead[k] # NoOwn /\ ~m.ahead[k].recent THEN Doubt(m) ELSE m
+    IF LostWriteCheck /\ \E k \in Keys : m.ahead[k] # NoOwn /\ ~m.ahead[k].recent THEN Doubt(m)
+    ELSE [m EXCEPT !.wanted = @ \/ (Covers(m.snapshot.at, m.began) /\ m.snapshot.at \notin m.passed)]
 
 (* After a rewind new deltas may have looked stale, so the map loads again. *)
 Load(m) ==
@@ -158,7 +166,7 @@ Load(m) ==
                   ELSE IF Before(m.snapshot.at, m.at, m.at) THEN Discard(m)
                   ELSE Replace(m, m.snapshot)
     IN  ReceiveAll([loaded EXCEPT !.held = <<>>, !.hydrate = "idle", !.repairing = FALSE,
-                                  !.began = Origin, !.snapshot = Empty], m.held)
+                                  !.began = Origin, !.passed = {}, !.snapshot = Empty], m.held)
 
 (* Whatever the clock says, a write is newer than what the cache had before it. *)
 Overlay(m, w) ==
@@ -208,7 +216,7 @@ Commit(k) ==
     LET delta == [kind |-> "delta", previous |-> store.at, at |-> NextPosition, key |-> k, value |-> spent.writes + 1]
     IN  /\ store' = [rows |-> [store.rows EXCEPT ![k] = delta.value], at |-> delta.at]
         /\ queue' = [r \in Replicas |-> IF listening[r] THEN Append(queue[r], delta) ELSE queue[r]]
-        /\ owed' = TRUE
+        /\ owed' = Replicas
         /\ UNCHANGED <<locked, backup, slowClock, listening, map, hook, mine>>
 
 Write(r, k) ==
@@ -249,7 +257,7 @@ Init ==
     /\ told = [r \in Replicas |-> Nothing]
     /\ healthy = [r \in Replicas |-> TRUE]
     /\ spent = [writes |-> 0, rewinds |-> 0, faults |-> 0]
-    /\ owed = TRUE
+    /\ owed = Replicas
     /\ mine = [r \in Replicas |-> Nothing]
     /\ overwritten = FALSE
 
@@ -320,7 +328,8 @@ Reconnect(r) ==
     /\ ~listening[r]
     /\ listening' = [listening EXCEPT ![r] = TRUE]
     /\ queue' = [queue EXCEPT ![r] = WithLoss(@)]
-    /\ UNCHANGED <<database, map, call, hook, spent, history>>
+    /\ owed' = IF Replying(r) THEN owed ELSE owed \cup {r}
+    /\ UNCHANGED <<database, map, call, hook, spent, mine, overwritten>>
     /\ Report
 
 (* The periodic, precautionary hydrate.  No property may rely on it. *)
@@ -368,11 +377,19 @@ Backup ==
     /\ UNCHANGED <<store, locked, slowClock, link, map, call, hook, spent, history>>
     /\ Report
 
-(* The dump is restored under the running replicas, and nothing tells them. *)
+(* The rows are copied back under the running replicas, and nothing tells them. *)
 Restore ==
     /\ Rewind("restore") /\ MarkReplies
-    /\ owed' = FALSE
+    /\ owed' = {}
     /\ UNCHANGED <<slowClock, listening>>
+    /\ Report
+
+(* The same, as pg_restore does it.  The clock may have been set back too. *)
+RestoreToNewTables(slow) ==
+    /\ Rewind("new tables") /\ MarkReplies
+    /\ owed' = {}
+    /\ slowClock' = slow
+    /\ UNCHANGED listening
     /\ Report
 
 (* The standby takes over, and every listener's session ends.  A reply of    *)
@@ -380,7 +397,7 @@ Restore ==
 Failover ==
     /\ Rewind("failover") /\ MarkReplies
     /\ listening' = [r \in Replicas |-> FALSE]
-    /\ owed' = \A r \in Replicas : ~Replying(r)
+    /\ owed' = {r \in Replicas : ~Replying(r)}
     /\ UNCHANGED slowClock
     /\ Report
 
@@ -388,7 +405,7 @@ Failover ==
 FailoverToSlowClock ==
     /\ Rewind("slow clock") /\ \A r \in Replicas : ~Replying(r)
     /\ listening' = [r \in Replicas |-> FALSE]
-    /\ owed' = TRUE
+    /\ owed' = Replicas
     /\ slowClock' = TRUE
     /\ UNCHANGED call
     /\ Report
@@ -400,6 +417,7 @@ Next ==
           \/ \E k \in Keys : Set(r, k) \/ BeginUpdate(r, k) \/ Create(r, k) \/ Cut(r, k)
           \/ EndUpdate(r) \/ Ack(r) \/ Deliver(r) \/ TellLoss(r) \/ Query(r) \/ Install(r) \/ Reconnect(r)
           \/ Reconcile(r) \/ Disconnect(r) \/ Stall(r) \/ Unstall(r)
+    \/ \E slow \in BOOLEAN : RestoreToNewTables(slow)
     \/ Backup \/ Restore \/ Failover \/ FailoverToSlowClock
 
 Spec == Init /\ [][Next]_vars
@@ -410,7 +428,7 @@ AtRest(r) == listening[r] /\ queue[r] = <<>> /\ map[r].hydrate = "idle" /\ ~Repl
 
 (* After a rewind and the next write or reconnect, a replica that has        *)
 (* nothing left to do equals the table.                                      *)
-Recovered == owed => \A r \in Replicas : AtRest(r) => map[r].cache = store.rows
+Recovered == \A r \in owed : AtRest(r) => map[r].cache = store.rows
 
 (* After a rewind too, a replica reads its own write or a later one as soon  *)
 (* as the call returns.  The exception is a slow clock after a second     *)

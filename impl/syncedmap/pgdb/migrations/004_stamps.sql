@@ -6,6 +6,11 @@ ALTER TABLE syncstate_revisions
     ADD COLUMN stamp          bigint NOT NULL DEFAULT 0,
     ADD COLUMN previous_stamp bigint NOT NULL DEFAULT 0;
 
+-- They would make counted IDs repeat too, and a late notification would then find another's message.
+ALTER TABLE pgbus_spill
+    ALTER id DROP IDENTITY,
+    ALTER id SET DEFAULT uuid_hash_extended(gen_random_uuid(), 0);
+
 -- A stamp is the clock in nanoseconds, above the one before, with random last digits.
 CREATE OR REPLACE FUNCTION syncstate_stamp(previous bigint) RETURNS bigint LANGUAGE sql
 AS $$ SELECT greatest((date_part('epoch', clock_timestamp()) * 1e6)::bigint * 1000, previous + 1) + (random() * 999)::bigint $$;
@@ -14,6 +19,11 @@ AS $$ SELECT greatest((date_part('epoch', clock_timestamp()) * 1e6)::bigint * 10
 -- which a server started is what tells it from another.
 CREATE OR REPLACE FUNCTION lockstep_server() RETURNS bigint LANGUAGE sql STABLE
 AS $$ SELECT (date_part('epoch', pg_postmaster_start_time()) * 1e6)::bigint $$;
+
+-- Where a position comes from: this server, and this file of the counters. A restore
+-- makes a new file, so what comes before and after it is told apart without a clock.
+CREATE OR REPLACE FUNCTION syncstate_source() RETURNS bigint LANGUAGE sql STABLE
+AS $$ SELECT lockstep_server() # (pg_relation_filenode('syncstate_revisions')::bigint << 31) $$;
 
 -- Takes the family's lock. Later statements see what was committed while it waited.
 CREATE OR REPLACE FUNCTION syncstate_lock(family_name text) RETURNS void LANGUAGE plpgsql
@@ -38,7 +48,7 @@ BEGIN
 
     PERFORM pgbus_publish(subject, convert_to(format(
         '{"version":1,"revision":%s,"stamp":%s,"previous":%s,"server":%s,"changes":[',
-        last_revision, new_stamp, previous, lockstep_server()
+        last_revision, new_stamp, previous, syncstate_source()
     ), 'UTF8') || changes || ']}');
 END $$;
 
@@ -95,7 +105,7 @@ BEGIN
     announced := syncstate_announce(family_name, subject, changes, revisions);
     last_revision := announced.last_revision;
     new_stamp := announced.new_stamp;
-    server_id := lockstep_server();
+    server_id := syncstate_source();
 
     IF retention IS NULL THEN
         IF deleted IS NOT NULL THEN
