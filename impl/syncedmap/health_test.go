@@ -3,6 +3,7 @@ package syncedmap_test
 import (
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
@@ -19,6 +20,8 @@ func TestASpillRowThatDoesNotComeDelaysOnlyItsFamily(t *testing.T) {
 		for _, key := range []string{"one", "two"} {
 			w.ok(largeWriter.Set(w.ctx, key, strings.Repeat("x", 8000)))
 		}
+		synctest.Wait()
+		w.equal("spill rows asked for", b.Count("read-spill"), 1)
 		w.ok(smallWriter.Set(w.ctx, "k", "v"))
 		time.Sleep(time.Millisecond)
 		w.equal("the other family", small.Snapshot(), texts{"k": "v"})

@@ -108,7 +108,7 @@ func (w *world) fails(err, target error, words ...string) {
 func (w *world) equal(what string, got, want any) {
 	w.t.Helper()
 	if !reflect.DeepEqual(got, want) {
-		w.fail("%s: got %.100v, want %.100v", what, got, want)
+		w.fail("%s: got %.200s, want %.200s", what, fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
 
