@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -191,9 +192,19 @@ func sameNotifications(t *testing.T, server *Server) {
 			for _, s := range []session{fake, genuine} {
 				check(t, pgbus.Publish(t.Context(), s, "subject", make([]byte, size)))
 			}
-			equal(t, fake.heard(), genuine.heard())
+			equal(t, withoutSpillIDs(fake.heard()), withoutSpillIDs(genuine.heard()))
 		}
 	}
+}
+
+var spillID = regexp.MustCompile(`^1:spill:-?\d+:`)
+
+// withoutSpillIDs leaves out what is random.
+func withoutSpillIDs(notifications []string) (rest []string) {
+	for _, notification := range notifications {
+		rest = append(rest, spillID.ReplaceAllString(notification, "1:spill:ID:"))
+	}
+	return rest
 }
 
 // A twin is both stores on one back end. It describes all that they answer.
