@@ -11,8 +11,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/hashicorp/consul/api"
+
+	"github.com/lockstep/lockstep/internal/persist"
 )
 
 const (
@@ -97,14 +98,13 @@ func (c *Cluster) Await(ctx context.Context) error {
 // Await waits until the server can make a session.
 func (a *Agent) Await(ctx context.Context) error { return Persist(ctx, patience, a.makeSession) }
 
-// Persist tries a call until it succeeds, or patience runs out.
+// Persist tries a call to Consul, each time with a deadline, until it succeeds or patience runs out.
 func Persist(ctx context.Context, patience time.Duration, call func(context.Context) error) error {
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+	return persist.For(ctx, patience, func() error {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
-		return struct{}{}, call(ctx)
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(50*time.Millisecond)), backoff.WithMaxElapsedTime(patience))
-	return err
+		return call(ctx)
+	})
 }
 
 // Leader returns the Raft leader. All three servers must be running.

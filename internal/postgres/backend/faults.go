@@ -3,12 +3,14 @@ package backend
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/persist"
 )
 
 // Faults that a workload must know by name.
@@ -18,6 +20,9 @@ const (
 	// FaultPromote makes a standby that then falls behind. Healing it kills the
 	// primary and promotes the standby, at the same address.
 	FaultPromote = "promote"
+	// FaultCutWrite cuts a client off partway through a write. Injecting it waits
+	// for that write, so the workload must make one meanwhile.
+	FaultCutWrite = "cut-write"
 	// FaultPooler kills the pgbouncer of each schema from [Server.OpenPooled].
 	FaultPooler = "pgbouncer"
 )
@@ -38,7 +43,7 @@ func (s *Server) Faults() map[string]checker.Fault {
 	}
 	if s.proxy != nil {
 		faults["drop"] = s.proxy.Drop
-		faults["cut-write"] = s.cutNextWrite
+		faults[FaultCutWrite] = func() (func() error, error) { return s.cutNextWrite(adminTimeout) }
 		faults[FaultPooler] = s.killPoolers
 	}
 	return faults
@@ -46,18 +51,11 @@ func (s *Server) Faults() map[string]checker.Fault {
 
 func healed() error { return nil }
 
-// insist repeats a step of a fault's for a few seconds, until it succeeds.
-func insist(step func(context.Context) error) (err error) {
+// insist repeats a step of a fault's until it succeeds.
+func insist(step func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*adminTimeout)
 	defer cancel()
-	for range 50 {
-		err = step(ctx)
-		if err == nil {
-			break
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
-	return err
+	return persist.For(ctx, adminTimeout, func() error { return step(ctx) })
 }
 
 // restart insists, as the server refuses to start until the last of its killed processes has gone.
@@ -110,7 +108,7 @@ func (in *installation) promoteStandby() error {
 
 // cutNextWrite cuts a client off partway through a write. Healing it fails if the
 // server is then waiting for a client while it holds a write's locks.
-func (s *Server) cutNextWrite() (func() error, error) {
+func (s *Server) cutNextWrite(patience time.Duration) (func() error, error) {
 	const syncMessageBytes = 5
 	cut := s.cutter.CutNextWrite(func(length int) int {
 		if rand.N(2) == 0 {
@@ -118,13 +116,15 @@ func (s *Server) cutNextWrite() (func() error, error) {
 		}
 		return rand.N(length)
 	})
+	select {
+	case <-cut:
+	case <-time.After(patience):
+		s.cutter.Release()
+		return nil, fmt.Errorf("no write came in %v, so none was cut", patience)
+	}
 	return func() error {
 		defer s.cutter.Release()
-		select {
-		case <-cut:
-			time.Sleep(100 * time.Millisecond) // the query below sees only a wait that is older
-		default:
-		}
+		time.Sleep(100 * time.Millisecond) // the query below sees only a wait that is older
 		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
 		defer cancel()
 		return s.exec(ctx, `DO $$ BEGIN ASSERT NOT EXISTS (

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -104,12 +106,12 @@ func (c *cluster) run() error {
 	if err := actors.Wait(); err != nil {
 		return err
 	}
-	if err := persist(c.converged); err != nil {
+	if err := c.persist(c.converged); err != nil {
 		return fmt.Errorf("no convergence %v after the last fault: %w", patience, err)
 	}
 	// These reads put any lost write into the history.
 	for _, key := range keys {
-		if err := persist(func() error { return c.fetch(-1, c.nodes[0].current.Load().parent, key) }); err != nil {
+		if err := c.persist(func() error { return c.fetch(-1, c.nodes[0].current.Load().parent, key) }); err != nil {
 			return err
 		}
 	}
@@ -140,6 +142,24 @@ func (c *cluster) runClient(id int, client Client) error {
 		}
 	}
 	return nil
+}
+
+// keepWriting is one more client, which sets a key on a replica until stop is called.
+func (c *cluster) keepWriting(n *node) (stop func()) {
+	const firstProcess = 1_000_000 // beyond those of the plan's clients
+	var stopped atomic.Bool
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for !stopped.Load() {
+			c.extraWrites++
+			c.write(firstProcess+c.extraWrites, n.current.Load().parent, Op{Kind: "set", Key: keys[0]})
+			time.Sleep(50 * time.Millisecond)
+		}
+	})
+	return func() {
+		stopped.Store(true)
+		writer.Wait()
+	}
 }
 
 func (c *cluster) write(process int, v *view, op Op) {

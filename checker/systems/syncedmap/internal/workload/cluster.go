@@ -21,6 +21,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/persist"
 	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
@@ -53,6 +54,8 @@ type cluster struct {
 	random *rand.Rand
 	record Record
 	lives  int
+
+	extraWrites int // made by keepWriting
 }
 
 // A node is a replica, through all its lives.
@@ -172,7 +175,7 @@ func (c *cluster) runAndLog(batch *pgx.Batch, run func() error) error {
 
 // boot starts a new life, and tries again for as long as faults prevent that.
 func (c *cluster) boot(n *node) error {
-	return persist(func() error {
+	return c.persist(func() error {
 		l := &life{close: func() {}}
 		if err := c.wire(n, l); err != nil {
 			l.close()
@@ -284,6 +287,9 @@ func (c *cluster) injure(fault Fault) error {
 		n.current.Load().close()
 		heal = func() error { return c.boot(n) }
 	default:
+		if fault.Kind == backend.FaultCutWrite {
+			defer c.keepWriting(n)() // the clients may have finished
+		}
 		var err error
 		if heal, err = c.env.Inject(fault.Kind); err != nil {
 			return err
@@ -334,12 +340,6 @@ func (c *cluster) converged() error {
 }
 
 // persist repeats a check until it passes, and otherwise returns its last error.
-func persist(check func() error) error {
-	deadline := time.Now().Add(patience)
-	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
-		if err := check(); err == nil || time.Now().After(deadline) {
-			return err
-		}
-		time.Sleep(pause)
-	}
+func (c *cluster) persist(check func() error) error {
+	return persist.For(c.env.Context, patience, check)
 }

@@ -116,7 +116,7 @@ func (r *rewinding) play(writers []int) error {
 	if err := r.rewindUnder(writers); err != nil {
 		return err
 	}
-	if err := persist(func() error { return r.writeAndLook(r.LastWriter, "t/last", r.name) }); err != nil {
+	if err := r.persist(func() error { return r.writeAndLook(r.LastWriter, "t/last", r.name) }); err != nil {
 		return err
 	}
 	start := time.Now()
@@ -125,7 +125,7 @@ func (r *rewinding) play(writers []int) error {
 		n.fault.Store("")
 	}
 	// No reconcile and no other write comes to the maps' help.
-	if err := persist(r.converged); err != nil {
+	if err := r.persist(r.converged); err != nil {
 		return fmt.Errorf("no convergence %v after the next write: %w", patience, err)
 	}
 	r.outcome.Took = time.Since(start)
@@ -176,7 +176,7 @@ func (r *rewinding) backUp() (goBack func() error, err error) {
 		return r.env.Inject(r.Kind)
 	}
 	// An earlier fault may have left dead connections in the pool.
-	exec := func(sql string) error { return persist(func() error { return pgdb.Exec(r.env.Context, r.db, sql) }) }
+	exec := func(sql string) error { return r.persist(func() error { return pgdb.Exec(r.env.Context, r.db, sql) }) }
 	return func() error { return exec(backend.RestoreSQL) }, exec(backend.BackupSQL)
 }
 
