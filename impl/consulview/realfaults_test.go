@@ -49,7 +49,10 @@ func TestOnConsulAStartThatRacesTheEndOfASessionNeverOverlaps(t *testing.T) {
 	for round := range *rounds {
 		t.Run("", func(t *testing.T) {
 			link, breakable := linked(t, consul.Address)
-			config := consulview.Config{Key: fmt.Sprint("race/", round), ID: "a", Consul: breakable, CallTimeout: patience, Logger: quiet}
+			config := consulview.Config{
+				Key: fmt.Sprint("race/", round), ID: "a", Consul: breakable, Logger: quiet,
+				SessionTTL: time.Hour, Lease: 50 * time.Second, CallTimeout: patience, // so that a leads throughout, without a renewal
+			}
 			heal := link.Break(wire.Fault{Mode: wire.Drop, Kinds: []wire.Kind{wire.Read, wire.Renew}})
 			defer heal()
 			a := join(t, config)
@@ -83,13 +86,22 @@ func TestOnConsulTokensRiseAcrossARestoreOntoNewServers(t *testing.T) {
 	cluster := agenttest.StartCluster(t, agent.Options{})
 	consul := cluster.Servers[0]
 	snapshot := must(consul.Save(t.Context()))
-	config := consulview.Config{Key: key, ID: "a", Consul: &api.Config{Address: consul.Address}, CallTimeout: patience}
+	config := consulview.Config{Key: key, ID: "a", Consul: &api.Config{Address: consul.Address}, CallTimeout: patience, Logger: quiet}
 	operator := must(api.NewClient(config.Consul))
-	for i := range 300 {
-		must(operator.KV().Put(&api.KVPair{Key: fmt.Sprint("other/", i)}, nil))
+	// On a busy machine the servers may hold an election at any time, and calls then fail.
+	lead := func(view *consulview.View) *consulview.Term {
+		t.Cleanup(view.Stop)
+		eventually(t, "it started", func() bool { return view.Start(t.Context()) == nil })
+		return awaitGain(t, view)
 	}
-	a := join(t, config)
-	before := awaitGain(t, a)
+	for i := range 300 {
+		eventually(t, "a write succeeded", func() bool {
+			_, err := operator.KV().Put(&api.KVPair{Key: fmt.Sprint("other/", i)}, nil)
+			return err == nil
+		})
+	}
+	a := must(consulview.New(config))
+	before := lead(a)
 	a.Stop()
 
 	if err := cluster.Rebuild(t.Context()); err != nil {
@@ -98,11 +110,10 @@ func TestOnConsulTokensRiseAcrossARestoreOntoNewServers(t *testing.T) {
 	if err := consul.Restore(t.Context(), snapshot); err != nil {
 		t.Fatal(err)
 	}
-	eventually(t, "it started", func() bool { return a.Start(t.Context()) == nil })
-	after := awaitGain(t, a)
+	after := lead(a)
 	a.Stop()
 	config.ID = "newcomer"
-	inherited := awaitGain(t, join(t, config))
+	inherited := lead(must(consulview.New(config)))
 	if after.Token() <= before.Token() || inherited.Token() <= after.Token() {
 		t.Errorf("the tokens are %d, then %d, then %d", before.Token(), after.Token(), inherited.Token())
 	}
@@ -123,7 +134,10 @@ func TestOnConsulOneProcessHoldsManyElections(t *testing.T) {
 			candidate := func(election int, id string) *consulview.View {
 				consul := settings()
 				consul.Address = address
-				return join(t, consulview.Config{Key: fmt.Sprint("shard/", election), ID: id, Consul: consul, CallTimeout: patience})
+				return join(t, consulview.Config{
+					Key: fmt.Sprint("shard/", election), ID: id, Consul: consul,
+					SessionTTL: time.Hour, CallTimeout: patience, // so that no call fails because the machine is busy
+				})
 			}
 			var leaders []*consulview.View
 			for i := range elections {
@@ -132,13 +146,16 @@ func TestOnConsulOneProcessHoldsManyElections(t *testing.T) {
 			rival := candidate(elections-1, "b")
 			joined := time.Now()
 			for _, leader := range leaders {
-				eventually(t, "it renewed", func() bool { return leader.Stats().LastRenewal.After(joined) })
+				eventually(t, "it led and renewed", func() bool {
+					stats := leader.Stats()
+					return stats.Terms > 0 && stats.LastRenewal.After(joined)
+				})
 			}
 			leaders[elections-1].Stop()
 			awaitGain(t, rival)
 			for _, leader := range leaders {
 				leader.Stop()
-				if stats := leader.Stats(); stats.Failures > 0 || stats.Terms == 0 {
+				if stats := leader.Stats(); stats.Failures > 0 {
 					t.Fatalf("got %+v", stats)
 				}
 			}

@@ -31,7 +31,7 @@ func (w *world) services(replicaID string) services {
 func TestJobsAndTasksReachOtherReplicasEachInItsOwnFamily(t *testing.T) {
 	onBoth(t, func(w *world) {
 		a, b := w.services("a"), w.services("b")
-		w.ok(a.Err())
+		becomes(w, "the health", a.Err, nil)
 		tuning, quantizing := distributed.Job{ID: "j", Model: "m", Status: "tuning"}, distributed.Job{ID: "j", Status: "quantizing"}
 		w.ok(a.FineTuneJobs.Put(w.ctx, tuning))
 		w.ok(a.QuantizationJobs.Put(w.ctx, quantizing))

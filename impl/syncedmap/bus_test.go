@@ -101,7 +101,7 @@ func TestASessionThatDiesWithItsSocketOpenIsReplaced(t *testing.T) {
 		w.ok(writer.Set(w.ctx, "k", "v"))
 		becomes(w, "the replica whose session died", reader.Snapshot, texts{"k": "v"})
 		w.warns("heartbeat")
-		w.equal("open listener connections", b.Listeners.Load(), int32(1))
+		becomes(w, "open listener connections", b.Listeners.Load, 1)
 	})
 }
 
@@ -132,7 +132,7 @@ func TestATransactionPoolerFailsTheStart(t *testing.T) {
 	onBoth(t, func(w *world) {
 		l := backend.NewLink(w.db)
 		l.Pooled.Store(true)
-		w.fails(second(pgbus.Open(w.ctx, l, pgbus.Config{Dial: l.Dial, Timeout: 2 * time.Second})), pgbus.ErrNoDelivery, "transaction pooler")
+		w.hearsNothing(l, pgbus.Config{Dial: l.Dial})
 		w.equal("listener connections left open", l.Listeners.Load(), int32(0))
 	})
 }

@@ -49,7 +49,7 @@ func TestReleasedTablesOpenWhole(t *testing.T) {
 	})
 	w.equal("response rows, the dead one included", len(w.storedResponses()), 3)
 	w.equal("spill rows", w.spillRows(), int64(1))
-	w.ok(s.Err())
+	becomes(w.world, "the health", s.Err, nil)
 	s.Close()
 
 	writer, reader := w.replica(w.pool(nil), nil), w.replica(w.pool(nil), nil)

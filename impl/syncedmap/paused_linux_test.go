@@ -17,11 +17,13 @@ import (
 type pausedListener struct {
 	*pgx.Conn
 	paused  *atomic.Bool
+	stuck   *atomic.Uint32 // its session's PID, once it has stopped
 	resumed <-chan struct{}
 }
 
 func (l pausedListener) WaitForNotification(ctx context.Context) (*pgconn.Notification, error) {
 	if l.paused.Load() {
+		l.stuck.Store(l.PgConn().PID())
 		<-l.resumed
 	}
 	return l.Conn.WaitForNotification(ctx)
@@ -39,14 +41,15 @@ func TestTheServerDropsAListenerThatDoesNotRead(t *testing.T) {
 		if err != nil {
 			return nil, err
 		}
-		pid.Store(conn.PgConn().PID())
-		return pausedListener{conn, &paused, resumed}, nil
+		return pausedListener{conn, &paused, &pid, resumed}, nil
 	}})
 	defer resume()
 	var losses list[error]
 	w.ok(second(bus.Subscribe("s", func([]byte) {}, losses.add)))
 
+	// A heartbeat reads the socket too, so none may be under way when the flood comes.
 	paused.Store(true)
+	w.until("the listener has stopped", func() bool { return pid.Load() != 0 })
 	w.sql(`SELECT pg_notify(pgbus_channel(), '1:inline:' || repeat('A', 7000) || ':nobody' || n) FROM generate_series(1, 6000) AS n`)
 	start := time.Now()
 	w.until("the server ends the session", w.holds(fmt.Sprintf(`SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = %d)`, pid.Load())))

@@ -61,14 +61,6 @@ func (w realWorld) pool(adjust func(*pgxpool.Config)) *pgxpool.Pool {
 	return pool
 }
 
-func (w realWorld) bus(pool *pgxpool.Pool, config pgbus.Config) *pgbus.Bus {
-	config.Logger = w.log
-	bus, err := pgbus.Open(w.ctx, pool, config)
-	w.ok(err)
-	w.cleanup(bus.Close)
-	return bus
-}
-
 // replica starts a map of family "f" as the manual does, with default settings.
 func (w realWorld) replica(pool *pgxpool.Pool, onApply func(textEvent)) *syncstate.Map[string] {
 	store, err := pgstore.New(w.ctx, pool, "f", pgstore.Config{})
@@ -406,5 +398,5 @@ func TestMapsWorkThroughPgbouncer(t *testing.T) {
 	w.ok(a.Create(w.ctx, "k", strings.Repeat("x", 9000)))
 	w.ok(second(b.Update(w.ctx, "k", func(old string, _ bool) (string, error) { return old + "y", nil })))
 	w.converge("f", a, b)
-	w.fails(second(pgbus.Open(w.ctx, schema.Pool, pgbus.Config{Timeout: 2 * time.Second})), pgbus.ErrNoDelivery)
+	w.hearsNothing(schema.Pool, pgbus.Config{})
 }

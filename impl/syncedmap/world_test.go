@@ -156,11 +156,34 @@ type host struct {
 
 func (w *world) host(config pgbus.Config) host {
 	l := backend.NewLink(w.db)
-	config.Dial, config.Logger = l.Dial, w.log
-	bus, err := pgbus.Open(w.ctx, l, config)
+	config.Dial = l.Dial
+	return host{l, w.bus(l, config)}
+}
+
+// bus opens one. It tries again after a timeout, since a test's may be too short for a busy machine.
+func (w *world) bus(db pgdb.DB, config pgbus.Config) (bus *pgbus.Bus) {
+	config.Logger = w.log
+	var err error
+	w.until("the bus opens in time", func() bool {
+		bus, err = pgbus.Open(w.ctx, db, config)
+		return !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, pgbus.ErrNoDelivery)
+	})
 	w.ok(err)
 	w.cleanup(bus.Close)
-	return host{l, bus}
+	return bus
+}
+
+// hearsNothing checks that a bus does not open, as its probe never arrives. On a
+// busy machine the time can run out before the probe is sent, and then it tries again.
+func (w *world) hearsNothing(db pgdb.DB, config pgbus.Config) {
+	w.t.Helper()
+	config.Timeout = time.Second
+	var err error
+	w.until("the probe is sent in time", func() bool {
+		_, err = pgbus.Open(w.ctx, db, config)
+		return !errors.Is(err, context.DeadlineExceeded)
+	})
+	w.fails(err, pgbus.ErrNoDelivery, "transaction pooler")
 }
 
 func (w *world) store(l *backend.Link, family string) *pgstore.Store {

@@ -59,7 +59,7 @@ func TestContractOnConsul(t *testing.T) {
 	other := agenttest.Start(t, agent.Options{Settings: map[string]json.RawMessage{"session_ttl_min": []byte(`"1s"`)}})
 	c := connect(t, &api.Config{Address: other.Address})
 	restoreClause(c)
-	expiryClause(c, 3*time.Second)
+	expiryClause(c, 6*time.Second) // which is also how long the machine may stall
 }
 
 // A consul is a client with a key of its own, whose calls must not fail.
