@@ -95,15 +95,21 @@ func writeRate(b *testing.B, replicas []setter, writers int, length time.Duratio
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // BenchmarkWrites has the two designs take turns on a server with fsync on.
-func BenchmarkWrites(b *testing.B) {
-	server := backend.StartFor(b, true)
+func BenchmarkWrites(b *testing.B) { compareWrites(b, backend.StartFor(b, true)) }
+
+// BenchmarkWithoutFsync is the same on a disk that takes no time, which leaves the work of each design.
+func BenchmarkWithoutFsync(b *testing.B) { compareWrites(b, backend.StartFor(b, false)) }
+
+func compareWrites(b *testing.B, server *backend.Server) {
 	for _, c := range []struct{ writers, replicas int }{{1, 1}, {16, 1}, {4, 4}, {16, 4}, {64, 4}} {
 		b.Run(fmt.Sprintf("writers=%d/replicas=%d", c.writers, c.replicas), func(b *testing.B) {
 			schema := server.OpenFor(b)
 			check(b, schema.UseServerClock(b.Context()))
 			var ours, usual []setter
+			var last *syncstate.Map[job]
 			for range c.replicas {
-				ours = append(ours, startReplica[job](b, schema).Set)
+				last = startReplica[job](b, schema)
+				ours = append(ours, last.Set)
 				usual = append(usual, upsertThenNotify(b, schema))
 			}
 			var ourRates, usualRates []float64
@@ -115,6 +121,7 @@ func BenchmarkWrites(b *testing.B) {
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(ourRates), "writes/s")
+			b.ReportMetric(float64(last.Revision())/float64(last.Stats().Deltas), "writes/commit")
 			b.ReportMetric(median(usualRates), "usual-writes/s")
 			b.ReportMetric(median(ourRates)/median(usualRates), "ratio")
 		})
