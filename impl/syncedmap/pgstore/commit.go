@@ -31,6 +31,8 @@ type write struct {
 	conditional bool
 	digest      []byte // of the value that a conditional write expects; nil for none
 
+	returned chan struct{} // closed when Commit returns
+
 	done chan struct{} // closed once the fields below are set
 	at   syncstate.Position
 	err  error
@@ -66,6 +68,7 @@ func (s *Store) Commit(ctx context.Context, change syncstate.Change, expected *s
 	if err := ctx.Err(); err != nil {
 		return syncstate.Position{}, s.failed("write", err)
 	}
+	defer close(w.returned)
 	if s.queue.push(w) {
 		go s.commitQueued()
 	}
@@ -84,7 +87,7 @@ func (s *Store) newWrite(change syncstate.Change) (*write, error) {
 		return nil, err
 	}
 	key, _ := json.Marshal(change.Key) // a string always encodes
-	w := &write{change: change, done: make(chan struct{})}
+	w := &write{change: change, returned: make(chan struct{}), done: make(chan struct{})}
 	if change.Value == nil {
 		w.encoded = fmt.Appendf(nil, `{"key":%s}`, key)
 		return w, nil
@@ -107,7 +110,7 @@ func (s *Store) commitQueued() {
 	for group := s.queue.take(); group != nil; group = s.queue.take() {
 		s.settle(group)
 		if len(group) > 1 {
-			s.queue.awaitReturn(len(group) + s.queue.len())
+			s.queue.awaitReturn(group)
 		}
 	}
 }

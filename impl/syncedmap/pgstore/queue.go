@@ -34,13 +34,17 @@ func (q *writeQueue) withdraw(w *write) {
 	}
 }
 
-// awaitReturn waits a moment for so many writes, as long as more keep coming. Without
-// it busy writers settle into two groups that take turns, and pay for two
-// commits. It yields rather than sleeps, as the shortest sleep outlasts a commit.
-func (q *writeQueue) awaitReturn(writers int) {
-	const patience = 200 // yields without a newcomer: some tens of microseconds
+// awaitReturn gives the writers of a group that was just answered a moment to write
+// again. Without it busy writers settle into two groups that take turns, and pay for
+// two commits. It sets no timer, as the shortest sleep outlasts a commit.
+func (q *writeQueue) awaitReturn(answered []*write) {
+	for _, w := range slices.Backward(answered) {
+		<-w.returned
+	}
+	const patience = 30 // yields without a newcomer: some microseconds, for the last to encode its next value
 	size := q.len()
-	for quiet := 0; quiet < patience && size < writers; quiet++ {
+	most := size + len(answered)
+	for quiet := 0; quiet < patience && size < most; quiet++ {
 		runtime.Gosched()
 		now := q.len()
 		if now > size {

@@ -32,6 +32,8 @@ func checkTenant(tenant string) error {
 
 var sumSeed = maphash.MakeSeed()
 
+func sumOf(data json.RawMessage) uint64 { return maphash.Bytes(sumSeed, data) | 1 }
+
 // An entry is a decoded value. The zero entry stands for a missing key.
 type entry[V any] struct {
 	value V
@@ -49,7 +51,7 @@ func decode[V any](key string, data json.RawMessage) (entry[V], error) {
 	if err := json.Unmarshal(data, &value); err != nil {
 		return entry[V]{}, fmt.Errorf("decode the value of key %q: %w", key, err)
 	}
-	return entry[V]{value, maphash.Bytes(sumSeed, data) | 1, len(data)}, nil
+	return entry[V]{value, sumOf(data), len(data)}, nil
 }
 
 // encode returns a value's JSON, and the value as other replicas will decode it.

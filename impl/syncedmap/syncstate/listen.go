@@ -3,6 +3,7 @@ package syncstate
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -67,7 +68,7 @@ func (m *Map[V]) receive(delta Delta) {
 	for i, change := range delta.Changes {
 		if key, ours := strings.CutPrefix(change.Key, m.prefix); ours {
 			at := Position{u.previous.Revision + int64(i) + 1, delta.Stamp, delta.Server}
-			u.edits = append(u.edits, edit[V]{key, m.decodeOrDrop(key, change.Value), at})
+			u.edits = append(u.edits, edit[V]{key, m.entryFor(key, change.Value), at})
 			u.bytes += len(change.Key) + len(change.Value)
 		}
 	}
@@ -75,6 +76,17 @@ func (m *Map[V]) receive(delta Delta) {
 		m.stats.Deltas++
 		c.receive(u)
 	})
+}
+
+// entryFor spares decoding a value that the cache has already, as it has the map's own writes.
+func (m *Map[V]) entryFor(key string, data json.RawMessage) entry[V] {
+	m.mu.RLock()
+	cached := m.cache.entries[key]
+	m.mu.RUnlock()
+	if cached.sum == sumOf(data) {
+		return cached
+	}
+	return m.decodeOrDrop(key, data)
 }
 
 func (m *Map[V]) missed(cause error) {
