@@ -24,6 +24,20 @@ type entry struct {
 	err     error
 }
 
+// mayStutter reports whether the line could stand for a step that changes nothing.
+func (e *entry) mayStutter() bool { return e.action == "" && len(e.args) == 0 }
+
+// allows reports whether an action has the line's arguments.
+func (e *entry) allows(action *tla.Action) bool {
+	for i := range e.args {
+		arg := &e.args[i]
+		if !arg.value.Matches(action.Arg(arg.name)) {
+			return false
+		}
+	}
+	return true
+}
+
 type argument struct {
 	name  string
 	value itf.JSON
@@ -73,16 +87,19 @@ func (v *vocabulary) parse(text []byte, e *entry) error {
 	}
 	if action := line.Field("action"); !action.IsNull() {
 		var isText bool
-		if e.action, isText = action.Text(); !isText {
+		e.action, isText = action.Text()
+		if !isText {
 			return errors.New(`"action" must be a string`)
 		}
 		if err := v.checkAction(e.action); err != nil {
 			return err
 		}
 	}
-	parameters, owner := v.allParameters, "any action"
+	parameters := v.allParameters
+	owner := "any action"
 	if e.action != "" {
-		parameters, owner = v.parameters[e.action], e.action
+		parameters = v.parameters[e.action]
+		owner = e.action
 	}
 	err = eachValue(line, "args", parameters, "parameter", owner, func(i int, value itf.JSON) {
 		e.args = append(e.args, argument{parameters[i], value})
@@ -165,6 +182,7 @@ func unknown(name, what, owner string, known []string) error {
 	return fmt.Errorf("%q is no %s of %s; the nearest is %s", name, what, owner, suggest.Nearest(name, known))
 }
 
+// eachValue visits the values in a line's field, whose names must be known ones. what and owner describe those for an error.
 func eachValue(line itf.JSON, field string, known []string, what, owner string, visit func(index int, value itf.JSON)) error {
 	object := line.Field(field)
 	if !object.IsNull() && !object.IsObject() {
@@ -183,6 +201,7 @@ func eachValue(line itf.JSON, field string, known []string, what, owner string, 
 	return nil
 }
 
+// guess returns what a number or a string most likely stands for, and the zero Value for anything else.
 func (v *vocabulary) guess(value itf.JSON) tla.Value {
 	if n, isInt := value.Int(); isInt {
 		return tla.Int(n)

@@ -11,31 +11,32 @@ import (
 
 // diverge explains why no state fits a line.
 func (v *validation) diverge(e *entry) error {
-	if v.ruledOut != "" {
-		v.result.Position = v.ruledOut
-		v.conclude(Diverged, fmt.Sprintf("line %d: Next allows this step, but the part of the spec at %s does not", e.line, v.ruledOut))
-		v.show(v.previous[0])
+	t := v.tracker
+	if t.ruledOut != "" {
+		v.result.Position = t.ruledOut
+		v.conclude(Diverged, fmt.Sprintf("line %d: Next allows this step, but the part of the spec at %s does not", e.line, t.ruledOut))
+		v.show(t.previous[0])
 		return nil
 	}
-	nearest, err := v.nearestStep(e)
+	nearest, err := t.nearestStep(e)
 	if err != nil {
 		return err
 	}
 	if nearest == nil {
 		return v.explainDisabled(e)
 	}
-	want := v.observedIn(nearest)
+	want := t.observedIn(nearest)
 	cause := fmt.Sprintf("line %d: no step of the spec leads to this state, and it is not the state before", e.line)
-	if nearest.action != nil {
-		cause = fmt.Sprintf("line %d: %s does not lead to this state", e.line, nearest.action)
+	if nearest.Via.action != nil {
+		cause = fmt.Sprintf("line %d: %s does not lead to this state", e.line, nearest.Via.action)
 		if e.action == "" {
-			cause = fmt.Sprintf("line %d: no step of the spec leads to this state; the nearest is %s", e.line, nearest.action)
+			cause = fmt.Sprintf("line %d: no step of the spec leads to this state; the nearest is %s", e.line, nearest.Via.action)
 		}
-		cause += v.why(nearest.before.state, *nearest.action, want)
+		cause += v.why(nearest.Prev.Node, *nearest.Via.action, want)
 	}
-	for _, o := range v.differences(nearest.state, e) {
-		name := v.variables[o.variable]
-		m := Mismatch{Variable: name, Expected: v.value(nearest.state, o.variable).String(), Observed: want[name].String()}
+	for _, o := range t.differences(nearest.Node, e) {
+		name := t.variables[o.variable]
+		m := Mismatch{Variable: name, Expected: t.value(nearest.Node, o.variable).String(), Observed: want[name].String()}
 		v.result.Mismatches = append(v.result.Mismatches, m)
 		cause += fmt.Sprintf("\n  %s: expected %s, observed %s", m.Variable, m.Expected, m.Observed)
 	}
@@ -45,41 +46,44 @@ func (v *validation) diverge(e *entry) error {
 }
 
 // nearestStep returns the step by the line's action that differs from it in the fewest variables, if there is any.
-func (v *validation) nearestStep(e *entry) (nearest *node, err error) {
+func (t *tracker) nearestStep(e *entry) (nearest *path, err error) {
 	least := len(e.state) + 1
-	offer := func(n *node) {
-		if distance := len(v.differences(n.state, e)); distance < least {
-			nearest, least = n, distance
+	offer := func(p *path) {
+		if distance := len(t.differences(p.Node, e)); distance < least {
+			nearest = p
+			least = distance
 		}
 	}
-	for _, from := range v.previous {
-		steps, err := v.steps(from.state, tla.Action{Name: e.action})
+	for _, from := range t.previous {
+		steps, err := t.steps(from.Node, tla.Action{Name: e.action})
 		if err != nil {
 			return nil, err
 		}
-		for _, step := range steps {
-			if action := v.action(step.Label); e.allows(action) {
-				offer(&node{state: step.To, action: action, entry: e, before: from})
+		for _, next := range steps {
+			if action := t.action(next.Label); e.allows(action) {
+				offer(from.Then(stepFrom(from, action, e), next.To))
 			}
 		}
-		if e.action == "" && len(e.args) == 0 {
-			offer(&node{state: from.state, entry: e, before: from})
+		if e.mayStutter() {
+			offer(from.Then(stepFrom(from, nil, e), from.Node))
 		}
 	}
 	return nearest, nil
 }
 
+// explainDisabled explains a line whose action cannot happen at all.
 func (v *validation) explainDisabled(e *entry) error {
 	const mostListed = 12
-	from := v.previous[0]
-	steps, err := v.Next(from.state)
+	t := v.tracker
+	from := t.previous[0]
+	steps, err := t.machine.Next(from.Node)
 	if err != nil {
 		return err
 	}
 	var possible []string
 	examples := map[string][]tla.Value{}
-	for _, step := range steps {
-		action := v.action(step.Label)
+	for _, next := range steps {
+		action := t.action(next.Label)
 		if text := action.String(); len(possible) <= mostListed && !slices.Contains(possible, text) {
 			possible = append(possible, text)
 		}
@@ -94,10 +98,10 @@ func (v *validation) explainDisabled(e *entry) error {
 	}
 	cause := fmt.Sprintf("line %d: no action can happen here with the arguments %s", e.line, asked)
 	if e.action != "" {
-		cause = fmt.Sprintf("line %d: %s cannot happen here%s", e.line, asked, v.why(from.state, asked, nil))
+		cause = fmt.Sprintf("line %d: %s cannot happen here%s", e.line, asked, v.why(from.Node, asked, nil))
 	}
-	for i, name := range v.variables {
-		cause += fmt.Sprintf("\n  before: %s = %s", name, v.value(from.state, i))
+	for i, name := range t.variables {
+		cause += fmt.Sprintf("\n  before: %s = %s", name, t.value(from.Node, i))
 	}
 	if len(possible) > mostListed {
 		possible[mostListed] = "..."
@@ -105,60 +109,62 @@ func (v *validation) explainDisabled(e *entry) error {
 	if len(possible) > 0 {
 		cause += "\n  possible: " + strings.Join(possible, ", ")
 	}
-	if len(v.previous) > 1 {
-		cause += fmt.Sprintf("\n  That is one of %d states that fit the lines before, and none allows it.", len(v.previous))
+	if len(t.previous) > 1 {
+		cause += fmt.Sprintf("\n  That is one of %d states that fit the lines before, and none allows it.", len(t.previous))
 	}
 	v.conclude(Diverged, cause)
-	v.show(&node{state: from.state, action: &asked, entry: e, before: from})
+	v.show(from.Then(stepFrom(from, &asked, e), from.Node))
 	return nil
 }
 
 // why records the conjunct that failed. The verdict stands even where none can be named.
 func (v *validation) why(from model.State, action tla.Action, want tla.State) string {
-	failure, err := v.Why(from, action, want)
+	failure, err := v.tracker.machine.Why(from, action, want)
 	if err != nil || failure.Text == "" {
 		return ""
 	}
-	v.result.Position, v.result.Conjunct = failure.Position, failure.Text
+	v.result.Position = failure.Position
+	v.result.Conjunct = failure.Text
 	return fmt.Sprintf("\n  %s: %s", failure.Position, strings.Join(strings.Fields(failure.Text), " "))
 }
 
-func (v *validation) differences(state model.State, e *entry) []observation {
-	return slices.DeleteFunc(slices.Clone(e.state), func(o observation) bool { return o.value.Matches(v.value(state, o.variable)) })
+// differences returns the variables of a line that a state does not match.
+func (t *tracker) differences(state model.State, e *entry) []observation {
+	return slices.DeleteFunc(slices.Clone(e.state), func(o observation) bool { return o.value.Matches(t.value(state, o.variable)) })
 }
 
 // observedIn reads a step's line by what the model has there, and had before.
-func (v *validation) observedIn(n *node) tla.State {
-	if n.entry == nil {
+func (t *tracker) observedIn(p *path) tla.State {
+	if p.Via.entry == nil {
 		return nil
 	}
 	state := tla.State{}
-	for _, o := range n.entry.state {
+	for _, o := range p.Via.entry.state {
 		var like []tla.Value
-		for earlier := n; earlier != nil && len(like) < historyLength; earlier = earlier.before {
-			like = append(like, v.value(earlier.state, o.variable))
+		for _, earlier := range slices.Backward(p.Last(historyLength)) {
+			like = append(like, t.value(earlier.Node, o.variable))
 		}
-		state[v.variables[o.variable]] = o.value.Value(like...)
+		state[t.variables[o.variable]] = o.value.Value(like...)
 	}
 	return state
 }
 
 // show puts the last steps of a behaviour in the result.
-func (v *validation) show(end *node) {
-	var nodes []*node
-	for n := end; n != nil && len(nodes) < historyLength; n = n.before {
-		nodes = append(nodes, n)
-	}
+func (v *validation) show(end *path) {
+	t := v.tracker
 	r := v.result
-	r.Trace = &tla.Trace{Variables: v.variables}
-	for _, n := range slices.Backward(nodes) {
-		step, line := tla.Step{State: v.Values(n.state)}, 0
-		if n.action != nil {
-			step.Action = *n.action
+	r.Trace = &tla.Trace{Variables: t.variables}
+	for _, p := range end.Last(historyLength) {
+		shown := tla.Step{State: t.machine.Values(p.Node)}
+		if p.Via.action != nil {
+			shown.Action = *p.Via.action
 		}
-		if n.entry != nil {
-			line = n.entry.line
+		line := 0
+		if p.Via.entry != nil {
+			line = p.Via.entry.line
 		}
-		r.Trace.Steps, r.Observed, r.Lines = append(r.Trace.Steps, step), append(r.Observed, v.observedIn(n)), append(r.Lines, line)
+		r.Trace.Steps = append(r.Trace.Steps, shown)
+		r.Observed = append(r.Observed, t.observedIn(p))
+		r.Lines = append(r.Lines, line)
 	}
 }

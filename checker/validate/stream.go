@@ -61,7 +61,8 @@ func (b *batcher) parseAll(v *vocabulary) {
 }
 
 func (b *batcher) Read(p []byte) (int, error) {
-	if b.flush(); b.ctx.Err() != nil {
+	b.flush()
+	if b.ctx.Err() != nil {
 		return 0, b.ctx.Err()
 	}
 	return b.log.Read(p)

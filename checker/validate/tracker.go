@@ -6,315 +6,286 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/track"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
 const (
-	historyLength = 30      // steps kept to show how a failure came about
-	tidyEvery     = 256     // lines
-	leastMemory   = 4 << 20 // below this, compacting costs more than it frees
+	historyLength  = 30      // steps kept to show how a failure came about
+	tidyEvery      = 256     // lines
+	largeSet       = 256     // paths
+	tidyLargeEvery = 4       // lines, each of which holds much memory
+	leastMemory    = 4 << 20 // below this, compacting costs more than it frees
 )
 
-const errInterrupted = limitError("interrupted")
+// path is a behaviour that fits the log so far.
+type path = track.Path[model.State, step]
 
-// node ends a behaviour that fits the log so far.
-type node struct {
-	state  model.State
-	action *tla.Action // nil for an initial state or a stuttering step
-	entry  *entry      // nil for an initial state or an unlogged step
-	before *node
-	broke  *violation // the first on the way here
-
-	byProperties, bySpec model.Pending
+// step is how a path came to its state.
+type step struct {
+	action  *tla.Action // nil for an initial state or a stuttering step
+	entry   *entry      // nil for an initial state or an unlogged step
+	brokeAt int         // the line at which the path broke a property, if it has
 }
 
-// future is all that decides how a behaviour can go on, and what that breaks.
-type future struct {
-	state                model.State
-	byProperties, bySpec model.Pending
-	broken               bool
-}
+// stepFrom returns the step that a path takes next.
+func stepFrom(p *path, action *tla.Action, e *entry) step { return step{action, e, p.Via.brokeAt} }
 
-func (n *node) future() future { return future{n.state, n.byProperties, n.bySpec, n.isBroken()} }
+func isSound(p *path) bool { return p.Broken == "" }
 
-type violation struct {
-	name string
-	line int
-}
-
-func (n *node) isBroken() bool { return n.broke != nil }
-
-// tracker holds the states that fit the log.
+// tracker holds the states that fit the log. It works on a machine, not on a graph of the
+// model, so that it can forget the states of old lines.
 type tracker struct {
-	*model.Machine
 	ctx       context.Context
+	machine   *model.Machine
 	options   Options
 	variables []string
+	actions   map[model.Label]*tla.Action
 
+	rules      track.Rules[model.State, step]
 	properties *model.Watch
 	spec       *model.Watch // the spec's own conjuncts beside Init and Next
-	ruledOut   string       // the place of one that forbade a step of the last line
 
-	current  []*node
-	previous []*node         // the states from which the last line was tried
-	index    map[future]bool // of the set that is being built
-	actions  map[model.Label]*tla.Action
-	cutAt    int // the line before which unlogged steps were last cut off, or 0
+	line     int     // the last that was tried; 0 before the first
+	previous []*path // from which it was tried
+	current  []*path // that fit it
+	ruledOut string  // the place of a conjunct of spec that forbade a step of it
+	cutAt    int     // the line before which unlogged steps were last cut off, or 0
 
-	lines, memoryLimit int
+	sinceTidy   int // lines
+	memoryLimit int
 }
 
 func newTracker(ctx context.Context, m *model.Model, machine *model.Machine, o Options) (*tracker, error) {
 	t := &tracker{
-		Machine: machine, ctx: ctx, options: o, variables: m.Variables(),
-		index: map[future]bool{}, actions: map[model.Label]*tla.Action{}, memoryLimit: leastMemory,
+		ctx:         ctx,
+		machine:     machine,
+		options:     o,
+		variables:   m.Variables(),
+		actions:     map[model.Label]*tla.Action{},
+		memoryLimit: leastMemory,
 	}
-	initial, err := t.Init()
+	t.rules = track.Rules[model.State, step]{Allows: t.allows, Judge: t.judge, Limit: o.MaxStates}
+	initial, err := machine.Init()
 	if err != nil {
 		return nil, err
 	}
 	if len(initial) == 0 {
 		return nil, errors.New("the model has no initial state")
 	}
-	if t.properties, err = t.Watch(); err != nil {
+	t.properties, err = machine.Watch()
+	if err != nil {
 		return nil, err
 	}
-	if t.spec, err = t.WatchSpec(); err != nil {
+	t.spec, err = machine.WatchSpec()
+	if err != nil {
 		return nil, err
 	}
+	set := t.newSet()
 	for _, state := range initial {
-		n := &node{state: state}
-		allowed, err := t.judge(n, 0)
-		if err != nil {
+		if err := set.Start(state); err != nil {
 			return nil, err
 		}
-		if allowed {
-			t.current = append(t.current, n)
-		}
 	}
-	if len(t.current) == 0 {
+	if len(set.Paths) == 0 {
 		return nil, fmt.Errorf("%s: this part of the spec rules out every initial state", t.ruledOut)
 	}
+	t.current = set.Paths
 	return t, nil
 }
 
-// advance moves past a line, and reports whether any state fits it.
-func (t *tracker) advance(e *entry) (fitted bool, err error) {
-	if t.lines++; t.lines%tidyEvery == 0 || len(t.current) > tidyEvery {
-		if err := t.tidy(); err != nil {
-			return false, err
-		}
+func (t *tracker) newSet() track.Set[model.State, step] {
+	return track.Set[model.State, step]{Rules: t.rules}
+}
+
+func itself(state model.State) model.State { return state }
+
+func (t *tracker) allows(p *path) (bool, error) {
+	forbiddenBy, err := p.WatchSpec(t.spec, itself)
+	if forbiddenBy != "" {
+		t.ruledOut = forbiddenBy
 	}
-	spare := t.previous[:0]
-	if t.previous, err = t.withUnlogged(t.current, e.line); err != nil {
-		return false, err
+	return forbiddenBy == "" && err == nil, err
+}
+
+func (t *tracker) judge(p *path) error {
+	err := p.WatchProperties(t.properties, itself)
+	if p.Broken != "" {
+		p.Via.brokeAt = t.line
 	}
+	return err
+}
+
+// advance moves past a line. If no state fits it, current is left empty.
+func (t *tracker) advance(e *entry) error {
+	t.line = e.line
+	if err := t.tidy(); err != nil {
+		return err
+	}
+	if err := t.takeUnlogged(); err != nil {
+		return err
+	}
+	t.previous = t.current
 	t.ruledOut = ""
-	t.current, err = t.successors(spare, e, e.guess)
-	if len(t.current) == 0 && err == nil && len(e.guess) > 0 {
-		t.current, err = t.successors(spare, e, nil)
+	// Giving the engine the arguments spares it the other values. If the guess at them was wrong, it tries all.
+	err := t.takeLine(e, e.guess)
+	if err == nil && len(t.current) == 0 && len(e.guess) > 0 {
+		err = t.takeLine(e, nil)
 	}
 	remembers := t.properties.Remembers() || t.spec.Remembers()
-	if len(e.state) == len(t.variables) && len(t.current) > 0 && !t.allBroken() && !remembers {
+	if len(e.state) == len(t.variables) && slices.ContainsFunc(t.current, isSound) && !remembers {
 		t.cutAt = 0 // all that matters is known again
 	}
-	return len(t.current) > 0, err
+	return err
 }
 
-func (t *tracker) successors(set []*node, e *entry, guess []tla.Arg) ([]*node, error) {
-	t.newSet()
+// takeLine sets current to the steps from previous that fit a line.
+func (t *tracker) takeLine(e *entry, guess []tla.Arg) error {
+	set := t.newSet()
 	for _, from := range t.previous {
-		steps, err := t.steps(from.state, tla.Action{Name: e.action, Args: guess})
+		steps, err := t.steps(from.Node, tla.Action{Name: e.action, Args: guess})
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if e.action == "" && len(e.args) == 0 && t.agrees(from.state, e) {
-			if set, _, err = t.add(set, &node{state: from.state, entry: e, before: from}, e.line); err != nil {
-				return nil, err
+		if e.mayStutter() && t.agrees(from.Node, e) {
+			if err := set.Follow(from, stepFrom(from, nil, e), from.Node); err != nil {
+				return err
 			}
 		}
-		for _, step := range steps {
-			if action := t.action(step.Label); e.allows(action) && t.agrees(step.To, e) {
-				if set, _, err = t.add(set, &node{state: step.To, action: action, entry: e, before: from}, e.line); err != nil {
-					return nil, err
-				}
+		for _, next := range steps {
+			action := t.action(next.Label)
+			if !e.allows(action) || !t.agrees(next.To, e) {
+				continue
+			}
+			if err := set.Follow(from, stepFrom(from, action, e), next.To); err != nil {
+				return err
 			}
 		}
 	}
-	return set, nil
+	t.current = set.Paths
+	return nil
 }
 
-// withUnlogged adds the states that unlogged actions lead to, the nearest first.
-func (t *tracker) withUnlogged(set []*node, line int) ([]*node, error) {
+// takeUnlogged adds to current the states that unlogged actions lead to.
+func (t *tracker) takeUnlogged() error {
 	if len(t.options.Unlogged) == 0 {
-		return set, nil
+		return nil
 	}
-	t.newSet()
-	for _, n := range set {
-		t.index[n.future()] = true
+	set := t.newSet()
+	set.Keep(t.current...)
+	take := func(from *path, next model.Step, depth int) error {
+		via := stepFrom(from, t.action(next.Label), nil)
+		if depth < t.options.MaxUnlogged {
+			return set.Follow(from, via, next.To)
+		}
+		lacks, err := set.Lacks(from, via, next.To)
+		if lacks {
+			t.cutAt = t.line
+		}
+		return err
 	}
-	frontier := slices.Clone(set)
-	for depth := 0; len(frontier) > 0; depth++ {
-		var next []*node
-		for _, from := range frontier {
-			for _, name := range t.options.Unlogged {
-				steps, err := t.steps(from.state, tla.Action{Name: name})
-				if err != nil {
-					return nil, err
-				}
-				for _, step := range steps {
-					n := &node{state: step.To, action: t.action(step.Label), before: from}
-					if depth == t.options.MaxUnlogged {
-						allowed, err := t.judge(n, line)
-						if err != nil {
-							return nil, err
-						}
-						if allowed && !t.index[n.future()] {
-							t.cutAt = line
-						}
-						continue
-					}
-					var added bool
-					if set, added, err = t.add(set, n, line); err != nil {
-						return nil, err
-					} else if added {
-						next = append(next, n)
-					}
+	err := set.Close(func(from *path, depth int) error {
+		for _, name := range t.options.Unlogged {
+			steps, err := t.steps(from.Node, tla.Action{Name: name})
+			if err != nil {
+				return err
+			}
+			for _, next := range steps {
+				if err := take(from, next, depth); err != nil {
+					return err
 				}
 			}
 		}
-		frontier = next
-	}
-	return set, nil
+		return nil
+	})
+	t.current = set.Paths
+	return err
 }
 
-func (t *tracker) newSet() {
-	if len(t.index) > 64 {
-		t.index = map[future]bool{} // clearing costs as much as the map's largest size
-	}
-	clear(t.index)
-}
-
-// add puts n in a set, unless the spec forbids it or the set has a behaviour with its future.
-func (t *tracker) add(set []*node, n *node, line int) (_ []*node, added bool, err error) {
-	allowed, err := t.judge(n, line)
-	if !allowed || t.index[n.future()] {
-		return set, false, err
-	}
-	if len(set) >= t.options.MaxStates {
-		return nil, false, limitError(fmt.Sprintf("more than %d states fit the log; log more variables or arguments", t.options.MaxStates))
-	}
-	t.index[n.future()] = true
-	return append(set, n), true, nil
-}
-
-// judge reports whether the spec allows n's behaviour, and records the first property that it breaks.
-func (t *tracker) judge(n *node, line int) (allowed bool, err error) {
-	before := n.before
-	var forbidden, broken string
-	if before == nil {
-		n.bySpec, forbidden, err = t.spec.Start(n.state)
-	} else {
-		n.bySpec, forbidden, err = t.spec.Step(before.bySpec, before.state, n.state)
-	}
-	if forbidden != "" || err != nil {
-		t.ruledOut = forbidden
-		return false, err
-	}
-	switch {
-	case before == nil:
-		n.byProperties, broken, err = t.properties.Start(n.state)
-	case before.isBroken():
-		n.broke = before.broke
-	default:
-		n.byProperties, broken, err = t.properties.Step(before.byProperties, before.state, n.state)
-	}
-	if broken != "" {
-		n.broke = &violation{broken, line}
-	}
-	return err == nil, err
-}
-
+// steps returns a state's steps by one action, or by any if it has no name.
 func (t *tracker) steps(from model.State, partial tla.Action) ([]model.Step, error) {
 	switch {
 	case t.ctx.Err() != nil:
-		return nil, errInterrupted
+		return nil, t.ctx.Err()
 	case partial.Name == "":
-		return t.Next(from)
+		return t.machine.Next(from)
 	default:
-		return t.NextBy(from, partial)
+		return t.machine.NextBy(from, partial)
 	}
 }
 
 func (t *tracker) action(label model.Label) *tla.Action {
 	action := t.actions[label]
 	if action == nil {
-		action = new(t.Action(label))
+		action = new(t.machine.Action(label))
 		t.actions[label] = action
 	}
 	return action
 }
 
 func (t *tracker) value(state model.State, variable int) tla.Value {
-	return t.Value(t.Ref(state, variable))
+	return t.machine.Value(t.machine.Ref(state, variable))
 }
 
 func (t *tracker) agrees(state model.State, e *entry) bool {
 	for i := range e.state {
-		if o := &e.state[i]; !o.value.Matches(t.value(state, o.variable)) {
+		o := &e.state[i]
+		if !o.value.Matches(t.value(state, o.variable)) {
 			return false
 		}
 	}
 	return true
-}
-
-func (e *entry) allows(action *tla.Action) bool {
-	for i := range e.args {
-		if arg := &e.args[i]; !arg.value.Matches(action.Arg(arg.name)) {
-			return false
-		}
-	}
-	return true
-}
-
-func (t *tracker) allBroken() bool {
-	return !slices.ContainsFunc(t.current, func(n *node) bool { return !n.isBroken() })
 }
 
 // onlyAction returns the name of the last step's action, if all the behaviours agree on it.
 func (t *tracker) onlyAction() string {
-	first := t.current[0].action
-	if slices.ContainsFunc(t.current, func(n *node) bool { return n.action == nil || n.action.Name != first.Name }) {
-		return ""
+	first := t.current[0].Via.action
+	for _, p := range t.current {
+		if p.Via.action == nil || p.Via.action.Name != first.Name {
+			return ""
+		}
 	}
 	return first.Name
 }
 
-// tidy forgets all but the last steps, and frees the machine of their states once it has doubled.
+// tidy keeps memory flat. Now and then it forgets all but the last steps,
+// and frees the machine of the other states once that has doubled in size.
 func (t *tracker) tidy() error {
-	var kept []*node
-	var states []model.State
-	seen := map[*node]bool{}
-	for _, n := range t.current {
-		for age := 0; n != nil && !seen[n]; age, n = age+1, n.before {
-			seen[n], kept, states = true, append(kept, n), append(states, n.state)
-			if age == historyLength {
-				n.before = nil
-			}
-		}
+	t.sinceTidy++
+	due := t.sinceTidy >= tidyEvery
+	if len(t.current) > largeSet {
+		due = t.sinceTidy >= tidyLargeEvery || t.machine.Bytes() >= t.memoryLimit
 	}
-	if t.Bytes() < t.memoryLimit {
+	if !due {
 		return nil
 	}
-	states, err := t.Compact(states)
+	t.sinceTidy = 0
+	var kept []*path
+	var states []model.State
+	seen := map[*path]bool{}
+	for _, p := range t.current {
+		for age := 0; p != nil && !seen[p]; age++ {
+			seen[p] = true
+			kept = append(kept, p)
+			states = append(states, p.Node)
+			if age == historyLength {
+				p.Prev = nil
+			}
+			p = p.Prev
+		}
+	}
+	if t.machine.Bytes() < t.memoryLimit {
+		return nil
+	}
+	states, err := t.machine.Compact(states)
 	if err != nil {
 		return err
 	}
-	for i, n := range kept {
-		n.state = states[i]
+	for i, p := range kept {
+		p.Node = states[i]
 	}
 	clear(t.actions)
-	t.memoryLimit = max(leastMemory, 2*t.Bytes())
+	t.memoryLimit = max(leastMemory, 2*t.machine.Bytes())
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/track"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -23,7 +24,7 @@ import (
 // The limits that Options leaves at 0.
 const (
 	DefaultMaxUnlogged = 100
-	DefaultMaxStates   = 1_000_000
+	DefaultMaxStates   = track.DefaultLimit
 )
 
 // Options says what a log may leave out.
@@ -81,15 +82,11 @@ type Mismatch struct {
 	Observed string `json:"observed"`
 }
 
-// limitError ends a validation as Incomplete.
-type limitError string
-
-func (e limitError) Error() string { return string(e) }
-
 // Log checks a log in JSON Lines. It returns an error for a malformed line, a false
 // assumption or another fault in the spec. If it returns before the log's end, one more Read may follow.
 func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result, error) {
-	o.MaxUnlogged, o.MaxStates = cmp.Or(o.MaxUnlogged, DefaultMaxUnlogged), cmp.Or(o.MaxStates, DefaultMaxStates)
+	o.MaxUnlogged = cmp.Or(o.MaxUnlogged, DefaultMaxUnlogged)
+	o.MaxStates = cmp.Or(o.MaxStates, DefaultMaxStates)
 	names := newVocabulary(m)
 	for _, action := range o.Unlogged {
 		if err := names.checkAction(action); err != nil {
@@ -105,27 +102,36 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 	if err != nil {
 		return nil, err
 	}
-	v := validation{tracker: t, model: m, result: &Result{Coverage: map[string]int{}}, ignored: map[string]bool{}, observed: make([]bool, len(t.variables))}
+	v := validation{
+		tracker:  t,
+		model:    m,
+		result:   &Result{Coverage: map[string]int{}},
+		observed: make([]bool, len(t.variables)),
+		ignored:  map[string]bool{},
+	}
 	for name := range names.parameters {
 		v.result.Coverage[name] = 0
 	}
 	err = v.run(names.entries(ctx, log))
-	if err != nil && ctx.Err() != nil {
-		err = errInterrupted
-	}
-	if limit, ok := errors.AsType[limitError](err); ok {
-		v.conclude(Incomplete, fmt.Sprintf("line %d: %s", v.result.Line, limit))
-	} else if err != nil {
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		v.conclude(Incomplete, fmt.Sprintf("line %d: interrupted", t.line))
+	case errors.Is(err, track.ErrTooMany):
+		v.conclude(Incomplete, fmt.Sprintf("line %d: more than %d states fit the log; log more variables or arguments", t.line, o.MaxStates))
+	default:
 		return nil, err
 	}
+	v.result.Line = t.line
 	if len(v.ignored) > 0 {
 		v.note("These fields were ignored: %s.", strings.Join(slices.Sorted(maps.Keys(v.ignored)), ", "))
 	}
 	return v.result, nil
 }
 
+// validation turns what the tracker finds into a result.
 type validation struct {
-	*tracker
+	tracker     *tracker
 	model       *model.Model
 	result      *Result
 	informative bool   // some line named an action, an argument or a variable
@@ -133,54 +139,46 @@ type validation struct {
 	ignored     map[string]bool
 }
 
+// run takes in lines until the verdict is settled.
 func (v *validation) run(entries iter.Seq[*entry]) error {
-	if !v.allBroken() {
-		for e := range entries {
-			if done, err := v.step(e); done || err != nil {
-				return err
-			}
+	t := v.tracker
+	if !slices.ContainsFunc(t.current, isSound) {
+		v.violate()
+		return nil
+	}
+	for e := range entries {
+		if err := cmp.Or(t.ctx.Err(), e.err); err != nil {
+			return err
+		}
+		err := t.advance(e)
+		if err == nil && len(t.current) == 0 {
+			err = v.diverge(e)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", e.line, err)
+		}
+		if len(t.current) == 0 {
+			return nil
+		}
+		v.count(e)
+		if !slices.ContainsFunc(t.current, isSound) {
+			v.violate()
+			return nil
 		}
 	}
-	switch {
-	case v.ctx.Err() != nil:
-		return errInterrupted
-	case v.allBroken():
-		v.violate()
-	default:
-		v.finish()
+	if t.ctx.Err() != nil {
+		return t.ctx.Err() // the lines ended early
 	}
+	v.finish()
 	return nil
 }
 
-// step takes in one line, and reports whether that settles the verdict.
-func (v *validation) step(e *entry) (done bool, err error) {
-	if v.ctx.Err() != nil {
-		return true, errInterrupted
-	} else if e.err != nil {
-		return true, e.err
-	}
-	v.result.Line = e.line
-	fitted, err := v.advance(e)
-	if err == nil && !fitted {
-		err = v.diverge(e)
-	}
-	if err != nil {
-		return true, fmt.Errorf("line %d: %w", e.line, err)
-	} else if !fitted {
-		return true, nil
-	}
-	v.count(e)
-	if done = v.allBroken(); done {
-		v.violate()
-	}
-	return done, nil
-}
-
+// count notes what a line that fitted has shown.
 func (v *validation) count(e *entry) {
 	const mostIgnored = 20
 	v.result.Steps++
 	v.informative = v.informative || e.action != "" || len(e.args) > 0 || len(e.state) > 0
-	if action := cmp.Or(e.action, v.onlyAction()); action != "" {
+	if action := cmp.Or(e.action, v.tracker.onlyAction()); action != "" {
 		v.result.Coverage[action]++
 	}
 	for _, o := range e.state {
@@ -193,6 +191,7 @@ func (v *validation) count(e *entry) {
 	}
 }
 
+// finish gives the verdict on a log whose every line fitted.
 func (v *validation) finish() {
 	if v.result.Steps == 0 {
 		v.conclude(Incomplete, "the log is empty, so nothing was checked")
@@ -209,7 +208,7 @@ func (v *validation) finish() {
 	}
 	v.conclude(Conforms, "")
 	var unobserved []string
-	for i, name := range v.variables {
+	for i, name := range v.tracker.variables {
 		if !v.observed[i] {
 			unobserved = append(unobserved, name)
 		}
@@ -217,7 +216,7 @@ func (v *validation) finish() {
 	if len(unobserved) > 0 {
 		v.note("The log never shows %s.", strings.Join(unobserved, ", "))
 	}
-	v.result.Unchecked = v.properties.Unchecked()
+	v.result.Unchecked = v.tracker.properties.Unchecked()
 	if len(v.result.Unchecked) > 0 {
 		v.note("No finite log can show what must happen eventually, so that part of %s was not checked.", strings.Join(v.result.Unchecked, ", "))
 	}
@@ -231,14 +230,14 @@ func (v *validation) finish() {
 // noteDoubts takes out of a pass each formula that some of the behaviours that fit break.
 func (v *validation) noteDoubts() {
 	var doubted []string
-	for _, n := range v.current {
-		if !n.isBroken() || slices.Contains(doubted, n.broke.name) {
+	for _, p := range v.tracker.current {
+		if isSound(p) || slices.Contains(doubted, p.Broken) {
 			continue
 		}
-		doubted = append(doubted, n.broke.name)
-		v.note("The log cannot rule out that %s broke at line %d: log more variables to tell.", n.broke.name, n.broke.line)
-		if !slices.Contains(v.result.Unchecked, n.broke.name) {
-			v.result.Unchecked = append(v.result.Unchecked, n.broke.name)
+		doubted = append(doubted, p.Broken)
+		v.note("The log cannot rule out that %s broke at line %d: log more variables to tell.", p.Broken, p.Via.brokeAt)
+		if !slices.Contains(v.result.Unchecked, p.Broken) {
+			v.result.Unchecked = append(v.result.Unchecked, p.Broken)
 		}
 	}
 }
@@ -253,36 +252,38 @@ func (v *validation) readsSearch(formulas ...string) string {
 	return ""
 }
 
+// violate gives the verdict when every behaviour that fits has broken a property.
 func (v *validation) violate() {
-	end := v.current[0]
-	v.result.Violated = end.broke.name
-	cause := fmt.Sprintf("line %d: %s is violated", end.broke.line, end.broke.name)
-	if end.broke.line == 0 {
-		cause = end.broke.name + " is violated by the initial state"
+	end := v.tracker.current[0]
+	v.result.Violated = end.Broken
+	cause := fmt.Sprintf("line %d: %s is violated", end.Via.brokeAt, end.Broken)
+	if end.Via.brokeAt == 0 {
+		cause = end.Broken + " is violated by the initial state"
 	}
-	if end.broke.line != v.result.Line {
-		cause += fmt.Sprintf(", as line %d shows", v.result.Line)
+	if end.Via.brokeAt != v.tracker.line {
+		cause += fmt.Sprintf(", as line %d shows", v.tracker.line)
 	}
-	for i, name := range v.variables {
-		cause += fmt.Sprintf("\n  %s = %s", name, v.value(end.state, i))
+	for i, name := range v.tracker.variables {
+		cause += fmt.Sprintf("\n  %s = %s", name, v.tracker.value(end.Node, i))
 	}
 	v.conclude(Invariant, cause)
 	v.show(end)
 }
 
 // conclude does not blame the log for what a behaviour that was not tried might explain.
-func (v *validation) conclude(verdict Verdict, cause string) {
-	v.result.Verdict, v.result.Cause = verdict, cause
-	if verdict != Diverged && verdict != Invariant {
+func (v *validation) conclude(found Verdict, cause string) {
+	v.result.Verdict = found
+	v.result.Cause = cause
+	if found.Result() != verdict.Fail {
 		return
 	}
 	if why := cmp.Or(v.model.Unforeseeable(), v.readsSearch(v.result.Violated)); why != "" {
 		v.result.Verdict = Incomplete
 		v.result.Cause += "\nThat proves nothing, since " + why + "."
 	}
-	if v.cutAt > 0 {
+	if v.tracker.cutAt > 0 {
 		v.result.Verdict = Incomplete
-		v.result.Cause += fmt.Sprintf("\nThat holds for up to %d unlogged steps in a row, but more were possible before line %d.", v.options.MaxUnlogged, v.cutAt)
+		v.result.Cause += fmt.Sprintf("\nThat holds for up to %d unlogged steps in a row, but more were possible before line %d.", v.tracker.options.MaxUnlogged, v.tracker.cutAt)
 	}
 }
 

@@ -42,7 +42,7 @@ func identify(ctx context.Context, catalogs []*Catalog, data []byte, hints Hints
 	// a wrong one, so all get a little search before any gets more.
 	for limit := 1 << 10; ; limit *= 8 {
 		id := &identifier{trace: trace, hints: hints, limit: limit}
-		id.nearest = &foreign.Misfit{Cause: "none has its variables, which are " + lists.Join(trace.Variables())}
+		id.nearest = &foreign.Misfit{Step: -1, Cause: "none has its variables, which are " + lists.Join(trace.Variables())}
 		for _, c := range catalogs {
 			if file, err := id.within(ctx, c); file != nil || err != nil {
 				return c, file, err
@@ -134,7 +134,7 @@ func (id *identifier) fit(ctx context.Context, c *Catalog, setup manifest.Setup)
 	if err != nil {
 		return nil, err
 	}
-	trace, err := id.trace.FitWithin(ctx, m, id.limit)
+	trace, err := id.trace.Fit(ctx, m, id.limit)
 	if misfit, ok := errors.AsType[*foreign.Misfit](err); ok && misfit.State > id.nearest.State {
 		id.nearest = misfit
 	}

@@ -1,6 +1,7 @@
 package foreign_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -25,7 +26,7 @@ func fit(m *model.Model, text string) string {
 	if err != nil {
 		return err.Error()
 	}
-	trace, err := read.Fit(m)
+	trace, err := read.Fit(context.Background(), m, foreign.MaxSearch)
 	if err != nil {
 		return err.Error()
 	}
@@ -103,7 +104,7 @@ func TestOtherShapes(t *testing.T) {
 func TestBadTraces(t *testing.T) {
 	m, good := relay(t), sample(t, "inv.out")
 	for text, want := range map[string]string{
-		strings.Replace(sample(t, "server.out"), "n1 :> 1", "n1 :> 2", 1): "state 1 is not one",
+		strings.Replace(sample(t, "server.out"), "n1 :> 1", "n1 :> 2", 1): "step 0 (TLC's state 1) has a state",
 		"":                                                      "not a trace",
 		"No error has been found.":                              "not a trace",
 		good[:strings.Index(good, "marks")]:                     "cut short",
@@ -114,8 +115,8 @@ func TestBadTraces(t *testing.T) {
 		`{"states":[{"holder":"n3"}]}`:                          "holder is n3, where the nearest state has n1",
 		"State 1:\nx = " + strings.Repeat("{", 2000):            "nested more than",
 		strings.Replace(good, "State 3", "State 5", 1):          "expected state 3",
-		strings.Replace(good, "n1 :> 1", "n1 :> 2", 1):          "state 2 is not one that Relay can reach",
-		`{"loop":0,"states":[{"holder":"n1"},{"holder":"n2"}]}`: "back to state 1",
+		strings.Replace(good, "n1 :> 1", "n1 :> 2", 1):          "step 1 (TLC's state 2) has a state that Relay cannot reach",
+		`{"loop":0,"states":[{"holder":"n1"},{"holder":"n2"}]}`: "back to step 0",
 	} {
 		if got := fit(m, text); !strings.Contains(got, want) {
 			t.Errorf("%.60q: got %s, want %s", text, got, want)

@@ -4,8 +4,10 @@ import (
 	"container/heap"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/lockstep/lockstep/internal/diff"
+	"github.com/lockstep/lockstep/internal/track"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
@@ -14,15 +16,22 @@ import (
 // MaxSearch is how many states Fit searches for the start of a trace that lacks one.
 const MaxSearch = 1 << 22
 
-// ErrSearchLimit says that the search for the start of a trace gave up.
-var ErrSearchLimit = errors.New("TLC's server printed only the end of the counterexample, and the search for a way there gave up")
+// ErrSearchLimit says that Fit gave up, so the trace may yet be a behaviour of the model.
+var ErrSearchLimit = errors.New("the search for the trace in the model gave up")
+
+var (
+	errNoStart = fmt.Errorf("%w: TLC's server printed only the end of the counterexample", ErrSearchLimit)
+	errTooMany = fmt.Errorf("%w: %w fit it", ErrSearchLimit, track.ErrTooMany)
+)
 
 // lead is a path that the search has yet to extend.
 type lead struct {
-	*path
-	depth, cost int
+	path  *path
+	depth int
+	cost  int // the depth, and twice the distance from the goal
 }
 
+// leads is a heap, with the cheapest on top.
 type leads []lead
 
 func (l leads) Len() int           { return len(l) }
@@ -43,19 +52,20 @@ func (f fitter) reach(ctx context.Context, starts []*path, goal step, limit int)
 		value    model.Ref
 	}
 	var queue leads
-	seen, distances := map[model.State]bool{}, map[cell]int{}
+	seen := map[model.State]bool{}
+	distances := map[cell]int{}
 	offer := func(p *path, depth int) {
 		cost := depth
 		for i, name := range f.variables {
-			c := cell{i, f.Ref(p.state, i)}
+			c := cell{i, f.machine.Ref(p.Node, i)}
 			d, known := distances[c]
 			if !known {
-				d = distance(goal.state[name], f.Value(c.value))
+				d = distance(goal.state[name], f.machine.Value(c.value))
 				distances[c] = d
 			}
 			cost += 2 * d
 		}
-		seen[p.state] = true
+		seen[p.Node] = true
 		heap.Push(&queue, lead{p, depth, cost})
 	}
 	for _, start := range starts {
@@ -67,9 +77,9 @@ func (f fitter) reach(ctx context.Context, starts []*path, goal step, limit int)
 			return next.path, nil
 		}
 		if len(seen) > limit {
-			return nil, ErrSearchLimit
+			return nil, errNoStart
 		}
-		steps, err := f.Next(next.state)
+		steps, err := f.machine.Next(next.path.Node)
 		if err != nil {
 			return nil, err
 		}
@@ -77,10 +87,12 @@ func (f fitter) reach(ctx context.Context, starts []*path, goal step, limit int)
 			if seen[step.To] {
 				continue
 			}
-			if inBounds, err := f.InBounds(next.state, step.To); err != nil {
+			inBounds, err := f.machine.InBounds(next.path.Node, step.To)
+			if err != nil {
 				return nil, err
-			} else if inBounds {
-				offer(&path{before: next.path, action: f.Action(step.Label), state: step.To}, next.depth+1)
+			}
+			if inBounds {
+				offer(next.path.Then(move{action: f.machine.Action(step.Label)}, step.To), next.depth+1)
 			}
 		}
 	}

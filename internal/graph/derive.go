@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/track"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -31,13 +32,15 @@ func (g *Graph) Follow(t *tla.Trace) ([]*Node, error) {
 		return nil, &Misfit{0, "the trace has no states"}
 	}
 	nodes := make([]*Node, len(t.Steps))
+	want := slices.Sorted(slices.Values(g.Variables))
 	for i, step := range t.Steps {
-		has, want := slices.Sorted(maps.Keys(step.State)), slices.Sorted(slices.Values(g.Variables))
+		has := slices.Sorted(maps.Keys(step.State))
 		if !slices.Equal(has, want) {
 			return nil, &Misfit{i, fmt.Sprintf("the trace has the variables %v, but the spec has %v", has, want)}
 		}
 		var err error
-		if nodes[i], err = g.Find(step.State); err != nil {
+		nodes[i], err = g.Find(step.State)
+		if err != nil {
 			return nil, &Misfit{i, err.Error()}
 		}
 		if i == 0 && !slices.Contains(g.Inits, nodes[0]) {
@@ -58,15 +61,18 @@ func (g *Graph) Follow(t *tla.Trace) ([]*Node, error) {
 	return nodes, g.checkStep(len(nodes), nodes[len(nodes)-1], t.Loop.Action, nodes[t.Loop.To])
 }
 
+// checkStep returns a *Misfit for step i unless the action leads from one state to the other.
 func (g *Graph) checkStep(i int, from *Node, action tla.Action, to *Node) error {
 	if action.Name == "" && from == to {
 		return g.Err()
 	}
-	label, reason := action.String(), ""
+	label := action.String()
+	reason := ""
 	for _, e := range g.Edges(from) {
 		if e.Text == label && e.To == to {
 			return g.Err()
-		} else if e.Text == label {
+		}
+		if e.Text == label {
 			reason = label + " leads to another state" + g.against(e.To, g.State(to))
 		}
 	}
@@ -98,23 +104,31 @@ func (g *Graph) Derive(ctx context.Context, patterns []string, judge Judge, acce
 		next int // index into patterns
 	}
 	type placeKey struct {
-		pathKey
-		next int
+		future track.Future[*Node]
+		next   int
 	}
 	var queue []place
 	seen := map[placeKey]bool{}
 	var push func(*Path, int)
 	push = func(p *Path, next int) {
-		if key := (placeKey{p.key(), next}); !seen[key] {
-			seen[key] = true
-			queue = append(queue, place{p, next})
-			if next < len(patterns) && patterns[next] == Gap {
-				push(p, next+1)
-			}
+		key := placeKey{p.Future(), next}
+		if seen[key] {
+			return
+		}
+		seen[key] = true
+		queue = append(queue, place{p, next})
+		if next < len(patterns) && patterns[next] == Gap {
+			push(p, next+1) // a gap may be empty
 		}
 	}
+	judged := func(p *Path) *Path {
+		if judge != nil && p.Broken == "" {
+			g.fail(judge(p))
+		}
+		return p
+	}
 	for _, n := range g.Inits {
-		push((&Path{Node: n}).judged(judge), 0)
+		push(judged(&Path{Node: n}), 0)
 	}
 	furthest := queue[0]
 	for ; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
@@ -128,14 +142,14 @@ func (g *Graph) Derive(ctx context.Context, patterns []string, judge Judge, acce
 			}
 			continue
 		}
-		if at.path.Via != nil && !at.path.Via.InBounds() {
+		if !endsInBounds(at.path) {
 			continue
 		}
 		for _, e := range g.Edges(at.path.Node) {
 			if patterns[at.next] == Gap {
-				push(at.path.Extend(e, judge), at.next)
+				push(judged(at.path.Then(e, e.To)), at.next)
 			} else if matches(patterns[at.next], e.Action.Name, e.Text) {
-				push(at.path.Extend(e, judge), at.next+1)
+				push(judged(at.path.Then(e, e.To)), at.next+1)
 			}
 		}
 	}
@@ -158,7 +172,11 @@ func Matches(patterns []string, steps []tla.Step) bool {
 		next := make([]bool, len(fits))
 		next[0] = fits[0] && pattern == Gap
 		for i, step := range steps {
-			next[i+1] = pattern == Gap && (fits[i+1] || next[i]) || fits[i] && matches(pattern, step.Action.Name, step.Action.String())
+			if pattern == Gap {
+				next[i+1] = fits[i+1] || next[i]
+			} else {
+				next[i+1] = fits[i] && matches(pattern, step.Action.Name, step.Action.String())
+			}
 		}
 		fits = next
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/lockstep/lockstep/internal/track"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -23,7 +24,7 @@ const Assertion = "assertion"
 const maxNodes = 3_000_000
 
 // ErrTooLarge says that a search was given up.
-var ErrTooLarge = errors.New("too many model states")
+var ErrTooLarge = track.ErrTooMany
 
 // Graph caches a model's successors. It is safe for concurrent use.
 //
@@ -36,7 +37,7 @@ type Graph struct {
 
 	internal func(action string) bool
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards the rest
 	err     error
 	machine *model.Machine
 	nodes   []*Node
@@ -45,7 +46,7 @@ type Graph struct {
 	values  map[model.Ref]*tla.Value
 }
 
-// Node is a state.
+// Node is a state. Its values and edges are found once, and then read without the lock.
 type Node struct {
 	id     model.State
 	values atomic.Pointer[[]*tla.Value]
@@ -79,8 +80,12 @@ func New(ctx context.Context, m *model.Model, internal func(action string) bool)
 	}
 	machine.StopWith(ctx)
 	g := &Graph{
-		Model: m, Variables: m.Variables(), internal: internal, machine: machine,
-		labels: map[model.Label]*Label{}, values: map[model.Ref]*tla.Value{},
+		Model:     m,
+		Variables: m.Variables(),
+		internal:  internal,
+		machine:   machine,
+		labels:    map[model.Label]*Label{},
+		values:    map[model.Ref]*tla.Value{},
 	}
 	inits, err := machine.Init()
 	for _, state := range inits {
@@ -102,11 +107,7 @@ func (g *Graph) Err() error {
 // Edges returns the transitions from a state, in a fixed order.
 func (g *Graph) Edges(from *Node) []*Edge {
 	edges, err := g.tryEdges(from)
-	if err != nil {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.fail(err)
-	}
+	g.fail(err)
 	return edges
 }
 
@@ -118,7 +119,7 @@ func (g *Graph) tryEdges(from *Node) ([]*Edge, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if edges := from.edges.Load(); edges != nil {
-		return *edges, nil
+		return *edges, nil // another goroutine was first
 	}
 	if len(g.nodes) > maxNodes {
 		return nil, ErrTooLarge
@@ -127,13 +128,14 @@ func (g *Graph) tryEdges(from *Node) ([]*Edge, error) {
 	if err != nil {
 		return nil, err
 	}
-	block, edges := make([]Edge, len(steps)), make([]*Edge, len(steps))
+	block := make([]Edge, len(steps)) // one allocation for all
+	edges := make([]*Edge, len(steps))
 	for i, step := range steps {
 		bound, err := g.machine.BoundPassed(from.id, step.To)
 		if err != nil {
 			return nil, err
 		}
-		block[i] = Edge{from, g.node(step.To), g.label(step.Label), bound, g.edges}
+		block[i] = Edge{From: from, To: g.node(step.To), Label: g.label(step.Label), Bound: bound, id: g.edges}
 		edges[i] = &block[i]
 		g.edges++
 	}
@@ -203,13 +205,14 @@ func (g *Graph) Breaks(property string, nodes []*Node, loop int) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	broken, err := g.machine.Breaks(property, states, loop)
-	g.fail(err)
+	g.failLocked(err)
 	return broken
 }
 
 // isStuck reports whether a state breaks Deadlock or Assertion.
 func (g *Graph) isStuck(property string, n *Node) bool {
-	if _, err := g.tryEdges(n); property == Assertion && model.IsAssertion(err) {
+	_, err := g.tryEdges(n)
+	if property == Assertion && model.IsAssertion(err) {
 		return true
 	}
 	edges := g.Edges(n) // makes any other error stick
@@ -262,15 +265,19 @@ func (g *Graph) valuesOf(n *Node) []*tla.Value {
 	return values
 }
 
-func (g *Graph) giveUp() {
+// fail makes an error stick, if there is one.
+func (g *Graph) fail(err error) {
+	if err == nil {
+		return
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.fail(ErrTooLarge)
+	g.failLocked(err)
 }
 
 // The rest need g.mu.
 
-func (g *Graph) fail(err error) {
+func (g *Graph) failLocked(err error) {
 	if g.err == nil {
 		g.err = err
 	}

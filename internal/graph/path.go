@@ -1,65 +1,16 @@
 package graph
 
 import (
-	"slices"
-
+	"github.com/lockstep/lockstep/internal/track"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// Path is a way from an initial state to Node.
-type Path struct {
-	Node   *Node
-	Via    *Edge  // nil at the start
-	Prev   *Path  // nil at the start
-	Broken string // the first property that the Judge found broken on the way
-
-	pending model.Pending
-}
-
-// pathKey is all that decides how a path can go on, and what that breaks.
-type pathKey struct {
-	node    *Node
-	broken  bool
-	pending model.Pending
-}
-
-func (p *Path) key() pathKey { return pathKey{p.Node, p.Broken != "", p.pending} }
+// Path is a way through a graph, from an initial state.
+type Path = track.Path[*Node, *Edge]
 
 // A Judge looks at a path's last step, and notes in the path what that breaks.
-type Judge func(*Path)
-
-// Extend returns the path with one more step. judge may be nil.
-func (p *Path) Extend(e *Edge, judge Judge) *Path {
-	return (&Path{Node: e.To, Via: e, Prev: p, Broken: p.Broken}).judged(judge)
-}
-
-func (p *Path) judged(judge Judge) *Path {
-	if p.Broken == "" && judge != nil {
-		judge(p)
-	}
-	return p
-}
-
-// Nodes lists the path's states, first to last.
-func (p *Path) Nodes() []*Node {
-	var nodes []*Node
-	for ; p != nil; p = p.Prev {
-		nodes = append(nodes, p.Node)
-	}
-	slices.Reverse(nodes)
-	return nodes
-}
-
-// Edges lists the path's steps, first to last.
-func (p *Path) Edges() []*Edge {
-	var edges []*Edge
-	for ; p.Prev != nil; p = p.Prev {
-		edges = append(edges, p.Via)
-	}
-	slices.Reverse(edges)
-	return edges
-}
+type Judge func(*Path) error
 
 // Trace writes a path out.
 func (g *Graph) Trace(p *Path) *tla.Trace {
@@ -75,10 +26,11 @@ func (g *Graph) JudgeOne(property string) Judge {
 	if property != Deadlock && property != Assertion {
 		return g.judgeBy(property)
 	}
-	return func(p *Path) {
+	return func(p *Path) error {
 		if g.isStuck(property, p.Node) {
 			p.Broken = property
 		}
+		return nil
 	}
 }
 
@@ -90,18 +42,14 @@ func (g *Graph) judgeBy(properties ...string) Judge {
 	defer g.mu.Unlock()
 	watch, err := g.machine.Watch(properties...)
 	if err != nil {
-		g.fail(err)
+		g.failLocked(err)
 		return nil
 	}
-	return func(p *Path) {
+	return func(p *Path) error {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		var err error
-		if p.Prev == nil {
-			p.pending, p.Broken, err = watch.Start(p.Node.id)
-		} else {
-			p.pending, p.Broken, err = watch.Step(p.Prev.pending, p.Prev.Node.id, p.Node.id)
-		}
-		g.fail(err)
+		// The error sticks to the graph and the path stays, so that a set is never empty for want of a verdict.
+		g.failLocked(p.WatchProperties(watch, func(n *Node) model.State { return n.id }))
+		return nil
 	}
 }

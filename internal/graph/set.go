@@ -1,9 +1,10 @@
 package graph
 
-import "slices"
+import (
+	"slices"
 
-// maxMembers bounds the states that may fit one run's observations.
-const maxMembers = 200_000
+	"github.com/lockstep/lockstep/internal/track"
+)
 
 // A constraint bounds a search, but not the code, whose internal actions may run past it. They
 // may have no end there, so a set follows them a short way, and further once nothing else fits.
@@ -36,9 +37,13 @@ func (s Set) with(paths []*Path) Set {
 
 // Start returns the states that internal actions reach from one. judge may be nil.
 func (g *Graph) Start(from *Node, judge Judge) Set {
-	b := builder{Set: Set{Graph: g, judge: judge}}
-	b.add((&Path{Node: from}).judged(judge))
-	return b.closed(nearBeyond)
+	found := newPaths(judge)
+	g.fail(found.Start(from))
+	return Set{Graph: g, judge: judge}.closed(&found, nearBeyond)
+}
+
+func newPaths(judge Judge) track.Set[*Node, *Edge] {
+	return track.Set[*Node, *Edge]{Rules: track.Rules[*Node, *Edge]{Judge: judge}}
 }
 
 // Empty reports whether no state is left.
@@ -46,15 +51,33 @@ func (s Set) Empty() bool { return len(s.Paths) == 0 }
 
 // After returns the states after a step, and any internal actions that follow it.
 func (s Set) After(label string) Set {
-	b := builder{Set: s.with(nil)}
-	for _, p := range s.Paths {
-		for _, e := range s.Edges(p.Node) {
+	found := newPaths(s.judge)
+	s.follow(&found, s.Paths, label)
+	return s.with(nil).closed(&found, nearBeyond)
+}
+
+// Along returns a path to each state that just these steps, internal ones included, lead to from some starts.
+func (g *Graph) Along(starts []*Node, labels []string) []*Path {
+	var paths []*Path
+	for _, start := range starts {
+		paths = append(paths, &Path{Node: start})
+	}
+	for _, label := range labels {
+		found := newPaths(nil)
+		g.follow(&found, paths, label)
+		paths = found.Paths
+	}
+	return paths
+}
+
+func (g *Graph) follow(found *track.Set[*Node, *Edge], paths []*Path, label string) {
+	for _, p := range paths {
+		for _, e := range g.Edges(p.Node) {
 			if e.Text == label {
-				b.add(p.Extend(e, s.judge))
+				g.fail(found.Follow(p, e, e.To))
 			}
 		}
 	}
-	return b.closed(nearBeyond)
 }
 
 // Fitting keeps the states that agree with an observation.
@@ -68,7 +91,9 @@ func (s Set) Fitting(o Observation) Set {
 		fitting = s.Widened().Where(fits)
 	}
 	if !fitting.Empty() && o.isWhole(s.Variables) {
-		fitting.Cut, fitting.cutLasts = "", false // the code is in none of the missing states
+		// The code is in none of the missing states.
+		fitting.Cut = ""
+		fitting.cutLasts = false
 	}
 	return fitting
 }
@@ -78,15 +103,12 @@ func (s Set) Widened() Set {
 	if s.Cut == "" {
 		return s
 	}
-	b := builder{Set: s}
-	b.Paths = nil
 	if !s.cutLasts {
-		b.Cut = ""
+		s.Cut = ""
 	}
-	for _, p := range s.Paths {
-		b.add(p)
-	}
-	return b.closed(farBeyond)
+	found := newPaths(s.judge)
+	found.Keep(s.Paths...)
+	return s.closed(&found, farBeyond)
 }
 
 // Refusing keeps the states in which a step cannot happen.
@@ -117,7 +139,8 @@ func (s Set) Passed(n *Node) bool {
 	if s.Has(n) {
 		return true
 	}
-	onward, member := s.Start(n, nil), func(p *Path) bool { return s.Has(p.Node) }
+	onward := s.Start(n, nil)
+	member := func(p *Path) bool { return s.Has(p.Node) }
 	return slices.ContainsFunc(onward.Paths, member) || s.Beyond() != "" && slices.ContainsFunc(onward.Widened().Paths, member)
 }
 
@@ -129,7 +152,7 @@ func (s Set) SurelyPassed(n *Node) bool {
 
 // Beyond names a constraint that the run has passed, whichever path it took, or gives "".
 func (s Set) Beyond() string {
-	if s.Empty() || slices.ContainsFunc(s.Paths, func(p *Path) bool { return p.Via == nil || p.Via.InBounds() }) {
+	if s.Empty() || slices.ContainsFunc(s.Paths, endsInBounds) {
 		return ""
 	}
 	return s.Paths[0].Via.Bound
@@ -153,71 +176,45 @@ func (s Set) Allows(label string) bool {
 	return slices.ContainsFunc(s.Steps(), func(l *Label) bool { return l.Text == label })
 }
 
-// builder collects distinct paths. Most sets have one, so it makes its index late.
-type builder struct {
-	Set
-	index map[*Node][]*Path
-}
+func endsInBounds(p *Path) bool { return p.Via == nil || p.Via.InBounds() }
 
-// pathsTo returns the paths that end in a state. They differ in what the judge found on the way.
-func (b *builder) pathsTo(n *Node) []*Path {
-	if len(b.Paths) == 1 && b.Paths[0].Node == n {
-		return b.Paths
-	}
-	return b.index[n]
-}
-
-func (b *builder) has(p *Path) bool {
-	return slices.ContainsFunc(b.pathsTo(p.Node), func(other *Path) bool { return other.key() == p.key() })
-}
-
-// hasStep reports whether a step from p leads to nothing new. It judges no
-// state that the set lacks, since the properties may make no sense there.
-func (b *builder) hasStep(p *Path, e *Edge) bool {
-	return len(b.pathsTo(e.To)) > 0 && b.has(p.Extend(e, b.judge))
-}
-
-func (b *builder) add(p *Path) {
-	if b.has(p) {
-		return
-	}
-	if len(b.Paths) == 1 {
-		first := b.Paths[0]
-		b.index = map[*Node][]*Path{first.Node: {first}}
-	}
-	if b.index != nil {
-		b.index[p.Node] = append(b.index[p.Node], p)
-	}
-	b.Paths = append(b.Paths, p)
-}
-
-// closed adds the states that internal actions lead to, going on from only so many beyond the constraints.
-func (b *builder) closed(mostBeyond int) Set {
+// closed returns the set with the paths found, and those that internal actions lead to from them.
+// It goes on from only so many states beyond the constraints.
+func (s Set) closed(found *track.Set[*Node, *Edge], mostBeyond int) Set {
 	beyond := 0
-	for i := 0; i < len(b.Paths) && b.internal != nil; i++ {
-		if i > maxMembers {
-			b.giveUp()
-			break
-		}
-		p := b.Paths[i]
+	expand := func(p *Path, _ int) error {
 		if p.Broken == Assertion {
-			continue // the spec does not say what follows
+			return nil // the spec does not say what follows
 		}
-		within := p.Via == nil || p.Via.InBounds()
-		if !within {
+		if !endsInBounds(p) {
 			beyond++
 		}
-		for _, e := range b.Edges(p.Node) {
-			switch {
-			case !e.Internal:
-			case e.InBounds() || (within || beyond <= mostBeyond) && b.evaluable(e.To):
-				b.add(p.Extend(e, b.judge))
-			case !b.hasStep(p, e):
-				b.Cut = e.Bound
+		mayLeaveBounds := endsInBounds(p) || beyond <= mostBeyond
+		for _, e := range s.Edges(p.Node) {
+			if !e.Internal {
+				continue
+			}
+			if e.InBounds() || mayLeaveBounds && s.evaluable(e.To) {
+				if err := found.Follow(p, e, e.To); err != nil {
+					return err
+				}
+				continue
+			}
+			lacks, err := found.Lacks(p, e, e.To)
+			if err != nil {
+				return err
+			}
+			if lacks {
+				s.Cut = e.Bound
 			}
 		}
+		return nil
 	}
-	return b.Set
+	if len(found.Paths) > 0 && s.internal != nil { // the zero Set has no graph
+		s.fail(found.Close(expand))
+	}
+	s.Paths = found.Paths
+	return s
 }
 
 // evaluable reports whether the spec makes sense in a state. Beyond its constraints it need not.

@@ -91,7 +91,9 @@ func (m *Marks) Len() int { return m.count }
 func (t Tree) Plan(covered *Marks) []Walk {
 	p := planner{
 		planned: Marks{marked: slices.Clone(covered.marked)},
-		out:     map[*Node][]*Edge{}, spent: map[*Node]bool{}, reached: map[*Node]*Edge{},
+		out:     map[*Node][]*Edge{},
+		spent:   map[*Node]bool{},
+		reached: map[*Node]*Edge{},
 	}
 	for _, e := range t.Edges {
 		p.out[e.From] = append(p.out[e.From], e)
@@ -101,16 +103,7 @@ func (t Tree) Plan(covered *Marks) []Walk {
 		if p.planned.Has(first) {
 			continue
 		}
-		walk := t.Through(first)
-		for more := walk.Edges; len(more) > 0; walk.Edges = append(walk.Edges, more...) {
-			for _, e := range more {
-				p.planned.Add(e)
-			}
-			if more = nil; len(walk.Edges) < maxWalk {
-				more = p.onward(walk.At(len(walk.Edges)))
-			}
-		}
-		walks = append(walks, walk)
+		walks = append(walks, p.extend(t.Through(first)))
 	}
 	return walks
 }
@@ -120,6 +113,22 @@ type planner struct {
 	out     map[*Node][]*Edge
 	spent   map[*Node]bool  // no unplanned edge can be reached from these
 	reached map[*Node]*Edge // scratch for onward
+}
+
+// extend plans a walk, and goes on from its end while unplanned edges are near.
+func (p *planner) extend(walk Walk) Walk {
+	more := walk.Edges
+	for len(more) > 0 {
+		for _, e := range more {
+			p.planned.Add(e)
+		}
+		if len(walk.Edges) >= maxWalk {
+			break
+		}
+		more = p.onward(walk.At(len(walk.Edges)))
+		walk.Edges = append(walk.Edges, more...)
+	}
+	return walk
 }
 
 // fresh picks an unplanned edge from a state: if it can, one after which there is another.

@@ -45,7 +45,7 @@ func Conform(ctx context.Context, m *model.Model, driver Options, o conform.Opti
 
 // Play is [replay.Play] for a program, and a trace from any tool.
 func Play(ctx context.Context, m *model.Model, written *foreign.Trace, driver Options) (*verdict.Replay, error) {
-	trace, err := written.FitWithin(ctx, m, foreign.MaxSearch)
+	trace, err := written.Fit(ctx, m, foreign.MaxSearch)
 	if err != nil {
 		return nil, behaviour.Stale("%w", err)
 	}
