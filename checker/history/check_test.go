@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,6 +17,8 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/textcase"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -31,12 +34,14 @@ func builtin(t testing.TB, name string) *Spec {
 	return s
 }
 
-func load(t *testing.T, name string) *Spec {
+func load(t *testing.T, files fs.FS, name string) *Spec {
 	t.Helper()
-	if !strings.HasSuffix(name, ".tla") {
+	stem, isOwn := strings.CutSuffix(name, ".tla")
+	if !isOwn {
 		return builtin(t, name)
 	}
-	s, err := Load(t.Context(), model.Source{Spec: "testdata/" + name, NoConfig: name == "Queue.tla"})
+	_, err := fs.Stat(files, stem+".cfg")
+	s, err := Load(t.Context(), model.Source{FS: files, Spec: name, NoConfig: err != nil})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,85 +79,32 @@ func script(t *testing.T, text string) History {
 	return h
 }
 
-func TestVerdicts(t *testing.T) {
-	for spec, cases := range map[string]map[string]Verdict{
-		"register": {
-			"0 does read nil | 0 does write 1 | 1 does cas [1 2] | 0 does read 2": Linearizable,
-			"0 does write 1 | 0 does write 2 | 1 does read 1":                     Violation,
-			"0 invoke write 1 | 1 does read 1 | 1 does read nil | 0 ok write 1":   Violation,
-			"0 invoke write 1 | 0 fail write | 1 does read 1":                     Violation,
-			"0 invoke write 1 | 0 info write | 1 does read nil | 1 does read 1":   Linearizable,
-			"0 invoke write 1 | 1 does read 1 | 1 does write 2 | 1 does read 1":   Violation,
-			"1 does read 1 | 0 invoke write 1":                                    Violation,
-			"0 invoke cas [7 8] | 1 invoke read | 2 does write 1":                 Linearizable,
-			"0 does cas [1 2]":                                 Violation,
-			`0 does write 1 | 0 does read "1"`:                 Violation,
-			`0 does write "null" | 0 does read nil`:            Violation,
-			"0 does write 1 :key 1 | 0 does read nil :key 2":   Linearizable,
-			`0 does write 1 :key 1 | 0 does read 1 :key "1"`:   Violation,
-			"0 invoke write 1 | 1 invoke read | 1 fail read":   Incomplete,
-			":nemesis info start | :nemesis info stop [0.5 1]": Incomplete,
-		},
-		"kv": {
-			`0 does get "" | 0 does append "a" | 0 does append "b" | 0 does get "ab"`: Linearizable,
-			`0 does append "a" | 0 does append "b" | 0 does get "ba"`:                 Violation,
-			`0 does put 1 | 0 does delete | 0 does get nil | 0 does get ""`:           Linearizable,
-			`0 does put 1 | 0 does delete | 0 does get 1`:                             Violation,
-			`0 does put 1 | 0 does get ""`:                                            Violation,
-			`0 does append [1] | 0 does append [2] | 0 does get [1 2]`:                Linearizable,
-		},
-		"lock": {
-			"0 does acquire | 1 invoke acquire | 0 does release | 1 ok acquire":                      Linearizable,
-			"0 does acquire | 1 does acquire":                                                        Violation,
-			"0 does acquire | 0 does acquire":                                                        Violation,
-			"0 does acquire | 1 does release":                                                        Violation,
-			"0 does acquire :a | 1 does release :a | 1 does holder nil":                              Linearizable,
-			"0 does acquire :a | 1 does holder :b":                                                   Violation,
-			"0 does acquire :a | 2 invoke lapse :a | 1 does acquire :b":                              Linearizable,
-			"0 does acquire :a | 2 invoke lapse :b | 1 does acquire :b":                              Violation,
-			"0 invoke acquire | 0 info acquire | 1 does holder 0":                                    Linearizable,
-			"0 invoke acquire | 0 ok acquire 5 | 0 does release | 1 invoke acquire | 1 ok acquire 6": Linearizable,
-			"0 invoke acquire | 0 ok acquire 5 | 0 does release | 1 invoke acquire | 1 ok acquire 5": Violation,
-			"0 does write 5 | 0 does write 5 | 1 does write 6 | 0 invoke write 5 | 0 fail write":     Linearizable,
-			"1 does write 6 | 0 does write 5":                                                        Violation,
-		},
-		"Queue.tla": {
-			"0 does enqueue 1 | 0 does enqueue 2 | 1 does dequeue 2":                    Violation,
-			"0 does enqueue 1 | 0 does enqueue 2 | 2 invoke dequeue | 1 does dequeue 2": Linearizable,
-		},
-		"Pool.tla": {
-			"0 does take nil :key :s1 | 0 does take nil :key :s2 | 1 does evict-any | 1 does list #{:s1}": Linearizable,
-			"0 does take nil :key :s1 | 0 does take nil :key :s2 | 1 does evict-any | 1 does list #{:s2}": Linearizable,
-			"0 does take nil :key :s1 | 0 does take nil :key :s2 | 1 does evict-any | 1 does list #{}":    Violation,
-		},
-	} {
-		s := load(t, spec)
-		for text, want := range cases {
-			if got := check(t, s, script(t, text), Options{}); got.Verdict != want {
-				t.Errorf("%s: %s: got %s, want %s\n%s", spec, text, got.Verdict, want, got.Explanation)
-			}
+func TestCases(t *testing.T) {
+	textcase.Run(t, "../../testdata/histories", func(t *testing.T, c textcase.Case) (result, text string) {
+		h, err := Read(strings.NewReader(c.Input))
+		if err != nil {
+			return "error", err.Error()
 		}
-	}
+		if c.Settings["model"] == "" {
+			return "read", fmt.Sprintf("%s; the last is at line %d", summary(h), h[len(h)-1].Line)
+		}
+		r, err := load(t, c.Files, c.Settings["model"]).Check(t.Context(), h, Options{})
+		if err != nil {
+			return "error", err.Error()
+		}
+		return string(r.Verdict), r.Explanation
+	})
 }
 
-func TestHistoryThatDoesNotFitNamesTheLine(t *testing.T) {
-	for _, c := range []struct{ spec, text, want string }{
-		{"register", "0 does read | 0 ok read", "line 3: process 0 completes an operation that it has not invoked"},
-		{"register", "0 invoke read | 0 invoke read", "line 2: process 0 makes a call before its call at line 1 has completed"},
-		{"register", "0 invoke read | 0 ok write", `line 2: process 0 completes "write", but called "read" at line 1`},
-		{"register", "0 invoke read nil :key 1 | 0 ok read nil :key 2", "line 2: process 0 completes on the key 2, but called on 1"},
-		{"register", "0 does read 1 | 0 does get nil :key 1", `line 3: Register has no action for the operation "get"`},
-		{"register", "0 does next", `line 1: Register has no action for the operation "next"`},
-		{"register", "0 does read | 0 does cas [nil 1 2]", "the value of a cas must be [expected, new]"},
-		{"register", "0 does read | 0 does cas 3", "line 3: "},
-		{"lock", "0 does write nil", "a fencing token must be an integer"},
-		{"lock", "0 invoke acquire | 0 ok acquire true", "line 1: "},
-		{"Pool.tla", "0 does list #{} | 1 invoke list", "line 3: the result of this list is unknown, so Pool needs an action ListUnknown"},
-		{"Pool.tla", "0 does swap", `line 1: Swap is no action for the operation "swap": its parameter a is not one of process, key, value, result`},
+func TestOnlyLinearizableIsAPass(t *testing.T) {
+	for v, want := range map[Verdict]verdict.Result{
+		Linearizable: verdict.Pass,
+		Violation:    verdict.Fail,
+		Incomplete:   verdict.Incomplete,
+		"":           verdict.Incomplete,
 	} {
-		_, err := load(t, c.spec).Check(t.Context(), script(t, c.text), Options{})
-		if err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %s", c.text, err, c.want)
+		if got := v.Result(); got != want {
+			t.Errorf("%q gives %s, want %s", v, got, want)
 		}
 	}
 }
@@ -236,6 +188,18 @@ func TestViewKeepsTextAsText(t *testing.T) {
 	// The page puts this field into innerHTML.
 	if want := `"StateDescription":"content = \u0026#34;\u0026lt;/script\u0026gt;\u0026lt;img`; !strings.Contains(page.String(), want) {
 		t.Errorf("the page lacks %s", want)
+	}
+}
+
+func TestViewShowsTheOrdersThatWereFound(t *testing.T) {
+	h := script(t, "0 invoke write 1 | 1 invoke write 2 | 0 ok write 1 | 1 ok write 2 | 0 does read 3")
+	var page strings.Builder
+	if err := check(t, builtin(t, "register"), h, Options{}).WriteHTML(&page); err != nil {
+		t.Fatal(err)
+	}
+	want := `[{"Index":0,"StateDescription":"content = 1"},{"Index":1,"StateDescription":"content = 2"}]`
+	if !strings.Contains(page.String(), want) || !strings.Contains(page.String(), "line 5, process 0: read") {
+		t.Errorf("the page lacks %s, or the read", want)
 	}
 }
 

@@ -20,102 +20,11 @@ func summary(h History) string {
 	return strings.Join(lines, "; ")
 }
 
-func TestFormatsReadAlike(t *testing.T) {
-	const want = `0 invoke cas "k" <<null, 2>>; 0 info cas null null; "c" invoke put null [a |-> {1, "}"}]`
-	for name, c := range map[string]struct {
-		text     string
-		lastLine int
-	}{
-		"JSON": {`{"process":0,"type":"invoke","f":"cas","key":"k","value":[null,2.0],"time":1.5}
-{"process":"nemesis","type":"start","value":0.5}
-{"process":0,"type":"info","f":"cas","value":0.5,"error":["timeout"]}
-
-{"process":"c","type":"invoke","f":"put","value":{"a":{"#set":["}",1]}}}`, 5},
-		"a JSON array": {`[{"process":0,"type":"invoke","f":"cas",
-  "key":"k","value":[null,2]}, {"process":0,"type":"info","f":"cas"}
-  ,
-  {"process":"c","type":"invoke","f":"put","value":{"a":{"#set":["}",1]}}}]`, 4},
-		"JSON from jq": {`{
-  "process":0,"type":"invoke","f":"cas","key":"k","value":[null,2]
-}
-{"process":0,"type":"info","f":"cas"}
-{
-  "process":"c","type":"invoke","f":"put","value":{"a":{"#set":["}",1]}}}`, 5},
-		"EDN": {`; a run
-{:process 0, :type :invoke, :f :cas, :key "k", :value [nil 2N], :time 1.5}
-{:process :nemesis, :type :info, :f :start, :value {["n1"] #{"n2"}}}
-#_{:process 9} {:process 0 :type :info :f :cas :value :timed-out :error [\} "\"}"]}
-#jepsen.history.Op{:process :c, :type :invoke, :f :put, :value {:a #{1 "}"}}}`, 5},
-		"EDN in a vector": {`[{:process 0, :type :invoke, ; }
-  :f :cas, :key "k", :value (nil 2)}
- {:process 0, :type :info, :f :cas}
- {:process "c", :type :invoke, :f :put, :value {"a" #{1 \}}}}]`, 4},
-	} {
-		for _, text := range []string{c.text, "\uFEFF" + strings.ReplaceAll(c.text, "\n", "\t\r\n") + "\r\n\r\n"} {
-			h, err := Read(strings.NewReader(text))
-			if err != nil || summary(h) != want || h[2].Line != c.lastLine {
-				t.Errorf("%s: got %s, %v", name, summary(h), err)
-			}
-		}
-	}
-}
-
-func TestMalformedTextNamesTheLine(t *testing.T) {
-	const json, edn = `{"process":0,"type":"invoke","f":"read"}` + "\n", "{:process 0 :type :invoke :f :read}\n"
-	for _, c := range []struct{ text, want string }{
-		{json + `{"process":0,`, "line 2: JSON ends too early"},
-		{"[\n" + json + ",\n[]]", "line 4: expected an object"},
-		{"[\n" + json + json + "]", "line 3: "},
-		{"[\n" + json, "line 3: JSON ends too early"},
-		{"[\n" + json + "]\n" + json, "line 4: more follows the array"},
-		{json + `{"process":0,"type":"ok","f":"read","Value":1}`, `line 2: the field "value" is missing, and "Value" is unknown`},
-		{edn + "{:process 0 :type :ok :f :read :value 1 :value 2}", "line 2: bad EDN: the entry has the field value twice"},
-		{edn + "{:process 0 :type :ok :f :read :value [1 2 ...]}", "line 2: value: Clojure printed only a part"},
-		{edn + "{:process 0 :type :ok :f :read :value [1 #]}", "line 2: value: Clojure printed only a part"},
-		{edn + `{:process 0 :type :ok :f :read :value "\q"}`, "line 2: value: a string has the escape"},
-		{edn + "{:process 0 :type :ok :f :read :value {:a}}", "line 2: value: a map has a key with no value"},
-		{edn + "#_ [", "line 2: bad EDN: the form after #_ is never closed"},
-		{json + `{"type":"ok","f":"read"}`, `line 2: the field "process" is missing`},
-		{json + `{"process":0,"type":"ok","f":3}`, `line 2: the field "f" must be a string, not 3`},
-		{json + `{"process":0,"type":"invok","f":"read"}`, `line 2: the type "invok" is not invoke, ok, fail or info (did you mean invoke?)`},
-		{json + `{"process":0,"type":"ok","f":"read","value":[1.5]}`, "line 2: value: 1.5 is not a 64-bit integer"},
-		{`{"lockstep-history":2}`, "line 1: the history is in a newer format"},
-		{edn + "{:process 0\n:type", "line 2: bad EDN: the entry that starts here is never closed"},
-		{edn + "{:process 0 :type}", "line 2: bad EDN"},
-		{edn + "{:process 0]", "line 2: bad EDN"},
-		{edn + "\noops", "line 3: bad EDN: expected a map"},
-		{edn + "#{1}", "line 2: bad EDN: expected a map"},
-		{"[" + edn, "line 2: bad EDN: the list of operations is never closed"},
-		{edn + "{:process 0 :type :ok :f :read :value 09}", "line 2: value: 09 is not a number"},
-		{edn + "{:value " + strings.Repeat("[", 1<<20), "line 2: bad EDN: the entry passes the limit"},
-		{edn + "{:value " + strings.Repeat("#a #_[] ", 1<<20), "line 2: bad EDN: the entry passes the limit"},
-	} {
-		if _, err := Read(strings.NewReader(c.text)); err == nil || !strings.HasPrefix(err.Error(), c.want) {
-			t.Errorf("%s: got %v, want %s", brief(c.text), err, c.want)
-		}
-	}
-}
-
-func TestClojuresPrintedForms(t *testing.T) {
-	for form, want := range map[string]string{
-		`[0x7f -0XA 017 2r101 36rZ +3 4N 0xFN 5.0 6M 1e2 8/2]`:  `<<127, -10, 15, 5, 35, 3, 4, 15, 5, 6, 100, 4>>`,
-		`[1/3 0.25 2.5E-1M ##Inf ##-Inf ##NaN]`:                 `<<1/3, 1/4, 1/4, Inf, -Inf, NaN>>`,
-		`[0xffffffffffffffff 18446744073709551615N]`:            `<<18446744073709551615, 18446744073709551615>>`,
-		`[:a/b :1 a.b$c <init> - +x a' a#]`:                     `<<"a/b", "1", "a.b$c", "<init>", "-", "+x", "a'", "a#">>`,
-		`[\a \] \, \space \u0041 \o102 \é \\]`:                  `<<"a", "]", ",", " ", "A", "B", "é", "\\">>`,
-		`"\u0041\102\"\\;\ud83d\ude00"`:                         `"AB\"\\;😀"`,
-		`#"\d+\"]"`:                                             `"\\d+\\\"]"`,
-		`#object[java.net.URI 0x5e1 "a]"]`:                      `<<"java.net.URI", "a]">>`,
-		`#<Atom@1f: #<Foo>>`:                                    `"Atom@1f: #<Foo>"`,
-		`#error {:cause "x" :trace [[a.b$c invoke "b.clj" 1]]}`: `[cause |-> "x", trace |-> <<<<"a.b$c", "invoke", "b.clj", 1>>>>]`,
-		`[#my.Point{:x 1} #my.Point[1] #uuid "ab"]`:             `<<[x |-> 1], <<1>>, "ab">>`,
-		`#inst "2020-01-01T01:00:00.000+01:00"`:                 `"2020-01-01T00:00:00Z"`,
-		`[#'a/b 'c @d ^:e ^{:f 1} [1] #_ #_ 1 2 3]`:             `<<"a/b", "c", "d", <<1>>, 3>>`,
-	} {
-		// It is read both as the value, and as a field that does not matter.
-		h, err := Read(strings.NewReader(fmt.Sprintf("{:process 0 :error %s :type :invoke :f :write :value %[1]s}", form)))
-		if err != nil || h[0].Value.String() != want {
-			t.Errorf("%s: got %s, %v", form, summary(h), err)
+func TestAnEntryThatNestsWithoutEndIsRefused(t *testing.T) {
+	for _, level := range []string{"[", "#a #_[] "} {
+		_, err := Read(strings.NewReader("\n{:value " + strings.Repeat(level, 1<<20)))
+		if !strings.HasPrefix(fmt.Sprint(err), "line 2: bad EDN: the entry passes the limit") {
+			t.Errorf("%s: got %v", level, err)
 		}
 	}
 }

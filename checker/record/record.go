@@ -44,7 +44,8 @@ func (l *Log) Step(action string, args, state Values) {
 		// A log that merely stopped here would pass, so it ends with a line that validate refuses.
 		line, _ = json.Marshal(map[string]string{"error": err.Error()})
 	}
-	if _, writeErr := l.out.Write(append(line, '\n')); writeErr != nil {
+	_, writeErr := l.out.Write(append(line, '\n'))
+	if writeErr != nil {
 		err = writeErr
 	}
 	if err != nil {
