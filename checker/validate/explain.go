@@ -48,27 +48,16 @@ func (v *validation) diverge(e *entry) error {
 // nearestStep returns the step by the line's action that differs from it in the fewest variables, if there is any.
 func (t *tracker) nearestStep(e *entry) (nearest *path, err error) {
 	least := len(e.state) + 1
-	offer := func(p *path) {
-		if distance := len(t.differences(p.Node, e)); distance < least {
-			nearest = p
+	err = t.eachStep(e, nil, func(from *path, via step, to model.State) error {
+		distance := len(t.differences(to, e))
+		// An action explains more than a stuttering step that is as near.
+		if distance < least || distance == least && nearest != nil && nearest.Prev == from && nearest.Via.action == nil {
+			nearest = from.Then(via, to)
 			least = distance
 		}
-	}
-	for _, from := range t.previous {
-		steps, err := t.steps(from.Node, tla.Action{Name: e.action})
-		if err != nil {
-			return nil, err
-		}
-		for _, next := range steps {
-			if action := t.action(next.Label); e.allows(action) {
-				offer(from.Then(stepFrom(from, action, e), next.To))
-			}
-		}
-		if e.mayStutter() {
-			offer(from.Then(stepFrom(from, nil, e), from.Node))
-		}
-	}
-	return nearest, nil
+		return nil
+	})
+	return nearest, err
 }
 
 // explainDisabled explains a line whose action cannot happen at all.

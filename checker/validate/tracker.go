@@ -143,27 +143,36 @@ func (t *tracker) advance(e *entry) error {
 // takeLine sets current to the steps from previous that fit a line.
 func (t *tracker) takeLine(e *entry, guess []tla.Arg) error {
 	set := t.newSet()
+	err := t.eachStep(e, guess, func(from *path, via step, to model.State) error {
+		if !t.agrees(to, e) {
+			return nil
+		}
+		return set.Follow(from, via, to)
+	})
+	t.current = set.Paths
+	return err
+}
+
+// eachStep visits the steps from previous that have a line's action and arguments, whatever their states.
+func (t *tracker) eachStep(e *entry, guess []tla.Arg, visit func(from *path, via step, to model.State) error) error {
 	for _, from := range t.previous {
 		steps, err := t.steps(from.Node, tla.Action{Name: e.action, Args: guess})
 		if err != nil {
 			return err
 		}
-		if e.mayStutter() && t.agrees(from.Node, e) {
-			if err := set.Follow(from, stepFrom(from, nil, e), from.Node); err != nil {
-				return err
-			}
+		if e.mayStutter() {
+			err = visit(from, stepFrom(from, nil, e), from.Node)
 		}
 		for _, next := range steps {
 			action := t.action(next.Label)
-			if !e.allows(action) || !t.agrees(next.To, e) {
-				continue
-			}
-			if err := set.Follow(from, stepFrom(from, action, e), next.To); err != nil {
-				return err
+			if err == nil && e.allows(action) {
+				err = visit(from, stepFrom(from, action, e), next.To)
 			}
 		}
+		if err != nil {
+			return err
+		}
 	}
-	t.current = set.Paths
 	return nil
 }
 
