@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/history"
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/model"
 )
@@ -100,37 +101,37 @@ func (f *linearizeFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	seen, pages := map[string]bool{}, map[string]int{}
+	worst := verdict.Pass
+	hadError := false
+	pages := map[string]int{}
 	for _, path := range paths {
 		result, err := f.check(cmd.Context(), spec, path)
 		line := linearized{File: path, Result: string(result.Verdict), Line: result.Line, Detail: result.Explanation}
 		if err != nil {
-			line.Result, line.Detail = "error", err.Error()
+			line.Result = "error"
+			line.Detail = err.Error()
 		} else {
 			fmt.Fprintf(textOut(cmd), "%s: %s: %s\n", path, line.Result, strings.ReplaceAll(line.Detail, "\n", "\n  "))
 		}
 		if result.Verdict == history.Violation && f.html != "" {
-			if line.HTML, err = f.writeView(result, path, pages); err == nil {
+			line.HTML, err = f.writeView(result, path, pages)
+			if err == nil {
 				fmt.Fprintln(textOut(cmd), "  view:", line.HTML)
 			}
 		}
-		if seen[line.Result] = true; err != nil {
-			seen["error"] = true
+		worst = worst.And(result.Verdict.Result())
+		if err != nil {
+			hadError = true
 			fmt.Fprintln(cmd.ErrOrStderr(), "lockstep:", err)
 		}
 		if err := printJSON(cmd, line); err != nil {
 			return err
 		}
 	}
-	switch {
-	case seen["error"]:
+	if hadError {
 		return badInput
-	case seen[string(history.Violation)]:
-		return violated
-	case seen[string(history.Incomplete)]:
-		return incomplete
 	}
-	return nil
+	return statusOf(worst)
 }
 
 func (f *linearizeFlags) check(ctx context.Context, spec *history.Spec, path string) (history.Result, error) {

@@ -44,14 +44,14 @@ The exit status is that of the worst result in it.`,
 			return err
 		}
 		outcome := struct {
-			Result report.Result `json:"result"`
-			Page   string        `json:"page"`
+			Result verdict.Result `json:"result"`
+			Page   string         `json:"page"`
 		}{merged.Result(), filepath.Join(*into, report.PageFile)}
 		fmt.Fprintf(textOut(cmd), "%s: %s\n", outcome.Result, outcome.Page)
 		if err := printJSON(cmd, outcome); err != nil {
 			return err
 		}
-		return statusOf(verdict.Result(outcome.Result))
+		return statusOf(outcome.Result)
 	}
 	return cmd
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/validate"
-	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/model"
 )
@@ -54,7 +53,7 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 		if err := errors.Join(printJSON(cmd, result), writeReport(cmd, r, *reportDir)); err != nil {
 			return err
 		}
-		return statusOf(verdict.Result(r.Result()))
+		return statusOf(result.Verdict.Result())
 	}
 	return cmd
 }

@@ -115,7 +115,7 @@ func Nearest(g *graph.Graph, trace *tla.Trace) (*tla.Trace, error) {
 		ways := lists.Where(g.Edges(path.Node), func(e *graph.Edge) bool { return isLike(e.Action, step.Action) })
 		if len(ways) > 0 {
 			way := slices.MinFunc(ways, func(a, b *graph.Edge) int { return distance(a.To, step.State) - distance(b.To, step.State) })
-			path = path.Extend(way, nil)
+			path = path.Then(way, way.To)
 		}
 	}
 	return g.Trace(path), ModelError(g.Err())

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -52,27 +52,14 @@ func Texts(state tla.State) map[string]string {
 // Changes lists the parts that differ between two states, of which either may be partial.
 func Changes(variables []string, before, after tla.State) []verdict.Change {
 	var found []verdict.Change
-	for _, d := range graph.Changes(variables, before, after) {
-		found = append(found, verdict.Change{Path: d.Path, From: d.Old.String(), To: d.New.String(), Delta: delta(d.Old, d.New)})
+	for _, d := range diff.Changes(variables, before, after) {
+		found = append(found, verdict.Change{Path: d.Path, From: d.Old.String(), To: d.New.String(), Delta: delta(d)})
 	}
 	return found
 }
 
-func delta(before, after tla.Value) string {
-	var gained, lost tla.Value
-	switch old, now := before.Items(), after.Items(); {
-	case before.Kind() == tla.KindSet && after.Kind() == tla.KindSet:
-		gained = tla.Set(slices.DeleteFunc(slices.Clone(after.Members()), before.Has)...)
-		lost = tla.Set(slices.DeleteFunc(slices.Clone(before.Members()), after.Has)...)
-	case before.IsSeq() && after.IsSeq():
-		kept := min(len(old), len(now)) // the end of the old queue that starts the new one
-		for !slices.EqualFunc(old[len(old)-kept:], now[:kept], tla.Value.Equal) {
-			kept--
-		}
-		if kept > 0 {
-			gained, lost = tla.Seq(now[kept:]...), tla.Seq(old[:len(old)-kept]...)
-		}
-	}
+func delta(d diff.Difference) string {
+	gained, lost := d.GainedAndLost()
 	var parts []string
 	if gained.Len() > 0 {
 		parts = append(parts, "+ "+gained.String())
@@ -84,7 +71,7 @@ func delta(before, after tla.Value) string {
 }
 
 // Mismatches writes out where an observation differs from a state.
-func Mismatches(differences []graph.Difference) []verdict.Mismatch {
+func Mismatches(differences []diff.Difference) []verdict.Mismatch {
 	var found []verdict.Mismatch
 	for _, d := range differences {
 		found = append(found, verdict.Mismatch{Path: d.Path, Expected: d.Old.String(), Observed: d.New.String()})

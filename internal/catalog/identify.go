@@ -51,10 +51,10 @@ func identify(ctx context.Context, catalogs []*Catalog, data []byte, hints Hints
 		switch {
 		case ctx.Err() != nil:
 			return nil, nil, ctx.Err()
-		case !id.gaveUp:
+		case id.gaveUp == nil:
 			return nil, nil, verdict.InputErrorf("%w: %w", ErrUnidentified, id.nearest)
 		case limit >= foreign.MaxSearch:
-			return nil, nil, verdict.Incompletef("%w", foreign.ErrSearchLimit)
+			return nil, nil, verdict.Incompletef("%w", id.gaveUp)
 		}
 	}
 }
@@ -72,7 +72,7 @@ type identifier struct {
 	hints Hints
 	limit int // of the search for the trace's start
 
-	gaveUp  bool            // that search reached its limit in some model
+	gaveUp  error           // why the search gave up in some model, if it did
 	nearest *foreign.Misfit // from the model that followed the trace furthest
 }
 
@@ -135,11 +135,11 @@ func (id *identifier) fit(ctx context.Context, c *Catalog, setup manifest.Setup)
 		return nil, err
 	}
 	trace, err := id.trace.Fit(ctx, m, id.limit)
-	if misfit, ok := errors.AsType[*foreign.Misfit](err); ok && misfit.State > id.nearest.State {
+	if misfit, ok := errors.AsType[*foreign.Misfit](err); ok && misfit.Step > id.nearest.Step {
 		id.nearest = misfit
 	}
 	if errors.Is(err, foreign.ErrSearchLimit) {
-		id.gaveUp = true
+		id.gaveUp = err
 	}
 	return trace, nil
 }

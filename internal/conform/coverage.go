@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/internal/lists"
 )
@@ -32,7 +33,7 @@ func (e *effort) saw(o graph.Observation, fitting graph.Set) {
 		return
 	}
 	for name, value := range o.State {
-		if !e.shown[name] && graph.Known(value) {
+		if !e.shown[name] && diff.Known(value) {
 			e.shown[name] = true
 		}
 	}

@@ -15,9 +15,6 @@ type Observation struct {
 	Matches func(variable string, model tla.Value) bool
 }
 
-// Difference is a part of a state with its two values.
-type Difference = diff.Difference
-
 func (g *Graph) fits(n *Node, o Observation) bool {
 	return g.Agrees(n, o) && len(g.Unexpected(n, o)) == 0
 }
@@ -51,8 +48,8 @@ func (o Observation) agrees(variable string, model tla.Value) bool {
 }
 
 // Mismatches lists where an observation (New) differs from a state (Old).
-func (g *Graph) Mismatches(n *Node, o Observation) []Difference {
-	var found []Difference
+func (g *Graph) Mismatches(n *Node, o Observation) []diff.Difference {
+	var found []diff.Difference
 	for i, value := range g.valuesOf(n) {
 		if name := g.Variables[i]; !o.agrees(name, *value) {
 			whole := diff.Difference{Path: name, Old: *value, New: o.State[name]}
@@ -72,15 +69,6 @@ func (g *Graph) Unexpected(n *Node, o Observation) []tla.Action {
 	}
 	return found
 }
-
-// Changes is diff.Changes.
-var Changes = diff.Changes
-
-// Overlay is diff.Overlay.
-var Overlay = diff.Overlay
-
-// Known is diff.Known.
-var Known = diff.Known
 
 // completes reports whether an action has a partial one's name and arguments.
 func completes(action, partial tla.Action) bool {

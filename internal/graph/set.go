@@ -52,32 +52,14 @@ func (s Set) Empty() bool { return len(s.Paths) == 0 }
 // After returns the states after a step, and any internal actions that follow it.
 func (s Set) After(label string) Set {
 	found := newPaths(s.judge)
-	s.follow(&found, s.Paths, label)
-	return s.with(nil).closed(&found, nearBeyond)
-}
-
-// Along returns a path to each state that just these steps, internal ones included, lead to from some starts.
-func (g *Graph) Along(starts []*Node, labels []string) []*Path {
-	var paths []*Path
-	for _, start := range starts {
-		paths = append(paths, &Path{Node: start})
-	}
-	for _, label := range labels {
-		found := newPaths(nil)
-		g.follow(&found, paths, label)
-		paths = found.Paths
-	}
-	return paths
-}
-
-func (g *Graph) follow(found *track.Set[*Node, *Edge], paths []*Path, label string) {
-	for _, p := range paths {
-		for _, e := range g.Edges(p.Node) {
+	for _, p := range s.Paths {
+		for _, e := range s.Edges(p.Node) {
 			if e.Text == label {
-				g.fail(found.Follow(p, e, e.To))
+				s.fail(found.Follow(p, e, e.To))
 			}
 		}
 	}
+	return s.with(nil).closed(&found, nearBeyond)
 }
 
 // Fitting keeps the states that agree with an observation.
@@ -181,6 +163,10 @@ func endsInBounds(p *Path) bool { return p.Via == nil || p.Via.InBounds() }
 // closed returns the set with the paths found, and those that internal actions lead to from them.
 // It goes on from only so many states beyond the constraints.
 func (s Set) closed(found *track.Set[*Node, *Edge], mostBeyond int) Set {
+	s.Paths = found.Paths
+	if s.Empty() || s.internal == nil { // in that order, since the zero Set has no graph
+		return s
+	}
 	beyond := 0
 	expand := func(p *Path, _ int) error {
 		if p.Broken == Assertion {
@@ -210,9 +196,7 @@ func (s Set) closed(found *track.Set[*Node, *Edge], mostBeyond int) Set {
 		}
 		return nil
 	}
-	if len(found.Paths) > 0 && s.internal != nil { // the zero Set has no graph
-		s.fail(found.Close(expand))
-	}
+	s.fail(found.Close(expand))
 	s.Paths = found.Paths
 	return s
 }

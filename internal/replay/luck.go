@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -53,7 +54,7 @@ func (p *player) safeguardForbids(o graph.Observation) bool {
 	}
 	expected := graph.Observation{State: tla.State{}}
 	for name, value := range o.State {
-		if graph.Known(value) {
+		if diff.Known(value) {
 			expected.State[name] = p.steps[p.lastInternal()].State[name]
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/behaviour"
 	"github.com/lockstep/lockstep/internal/binding"
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model/tla"
@@ -182,7 +183,7 @@ func (p *player) record(o graph.Observation) {
 	}
 	p.seen = maps.Clone(o.State)
 	for _, value := range o.State {
-		if graph.Known(value) {
+		if diff.Known(value) {
 			p.sawAny = true
 		}
 	}
@@ -222,7 +223,7 @@ func (p *player) observeGoal() (bool, error) {
 	if !reference.Empty() {
 		last = reference.State(reference.Paths[0].Node)
 	}
-	node, err := reference.Find(graph.Overlay(last, o.State))
+	node, err := reference.Find(diff.Overlay(last, o.State))
 	if err != nil {
 		return false, behaviour.ModelError(err)
 	}

@@ -10,12 +10,6 @@ import (
 	"github.com/lockstep/lockstep/checker/verdict"
 )
 
-// Result is verdict.Result.
-type Result = verdict.Result
-
-// Incomplete is verdict.Incomplete.
-const Incomplete = verdict.Incomplete
-
 // Report is the results of one or more commands. Fill in whichever parts apply.
 type Report struct {
 	Commands   []string    `json:"commands,omitempty"` // the command lines that gave these results
