@@ -35,6 +35,11 @@ type candidate struct {
 	fresh bool
 }
 
+func newChunk(actions int) *chunk {
+	const spare = 16 // keeps the counts of other workers' chunks off the cache line
+	return &chunk{fired: make([]int, actions, actions+spare)}
+}
+
 func (c *chunk) reset(from, to int) {
 	c.from, c.to, c.generated, c.failure = from, to, 0, nil
 	c.rows, c.candidates = c.rows[:0], c.candidates[:0]

@@ -274,7 +274,7 @@ func (s *searcher) divide(from, count int) []*chunk {
 	}
 	chunks := (count + size - 1) / size
 	for len(s.chunks) < chunks {
-		s.chunks = append(s.chunks, &chunk{fired: make([]int, len(s.fired))})
+		s.chunks = append(s.chunks, newChunk(len(s.fired)))
 	}
 	for i, c := range s.chunks[:chunks] {
 		c.reset(from+i*size, from+min((i+1)*size, count))

@@ -49,7 +49,7 @@ func firstDifference(x, y []ID) (ID, ID) {
 }
 
 // IsOpaque is the opposite of IsPlain for a settled value, and is quick in a run that has no opaque values.
-func (h *Heap) IsOpaque(id ID) bool { return !id.IsScalar() && h.symbolic.Load() && !h.IsPlain(id) }
+func (h *Heap) IsOpaque(id ID) bool { return h.symbolic.Load() && !h.IsPlain(id) }
 
 // AnyOpaque reports whether any of some settled values is opaque.
 func (h *Heap) AnyOpaque(ids []ID) bool {

@@ -23,7 +23,7 @@ func (h *Heap) Equal(a, b ID) bool {
 
 // Same is the test of UNCHANGED. It fails only for what cannot be listed, as that has many IDs.
 func (h *Heap) Same(a, b ID) bool {
-	if a != b && h.symbolic.Load() && (h.IsOpaque(a) || h.IsOpaque(b)) {
+	if a != b && (h.IsOpaque(a) || h.IsOpaque(b)) {
 		return h.Equal(a, b)
 	}
 	return a == b
