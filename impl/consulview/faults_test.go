@@ -252,6 +252,22 @@ func TestViewThatCannotUseItsKeyLetsARivalLead(t *testing.T) {
 	}
 }
 
+// Its lease lapses every few seconds, so it never has eight failed tries under one lease.
+func TestViewThatCannotUseItsKeyMakesWayThoughItsLeaseComesAndGoes(t *testing.T) {
+	simulate(t, func(c cluster) {
+		a, b := c.started("a"), c.started("b")
+		heal := a.fail(wire.Refuse, wire.Renew)
+		a.fail(wire.Drop, wire.Read)
+		for range 12 {
+			pass(2 * lease)
+			heal()
+			pass(time.Second)
+			heal = a.fail(wire.Refuse, wire.Renew)
+		}
+		b.expectLeads()
+	})
+}
+
 func TestViewBearsWithSevenFailedTriesAtTheKey(t *testing.T) {
 	simulate(t, func(c cluster) {
 		c.started("a")

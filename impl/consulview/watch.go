@@ -11,7 +11,7 @@ const (
 	// watchBurst is how many queries may follow each other at once, which lets a handover
 	// through undelayed. Beyond that there is one for each MinBackoff.
 	watchBurst = 4
-	// maxStranded is how many rounds in a row may fail before a view gives up its session.
+	// maxStranded is how many rounds may fail before a view gives up its session.
 	maxStranded = 8
 )
 
@@ -31,7 +31,7 @@ func newReadLimiter(config Config) *rate.Limiter {
 type watcher struct {
 	*View
 	run      run
-	stranded int // rounds in a row that failed while the view had a lease, but no term
+	stranded int // rounds that failed with a lease but no term, since the last that did not fail
 }
 
 // watch follows the key, and takes it when it can, until the run ends.
@@ -131,26 +131,28 @@ func (w *watcher) endRound(failure string, err error) {
 	if err != nil {
 		w.warn(failure, err)
 	}
-	session, stranded := w.noteRound(err)
-	if !stranded {
-		w.stranded = 0
-		return
-	}
-	w.stranded++
+	session := w.noteRound(err)
 	if w.stranded == maxStranded {
 		w.stranded = 0
 		w.giveUp(session)
 	}
 }
 
-func (w *watcher) noteRound(err error) (session string, stranded bool) {
+func (w *watcher) noteRound(err error) (session string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.run.ctx.Err() != nil {
-		return "", false
+		return ""
 	}
 	w.keyErr = err
-	return w.session, err != nil && w.leased() && w.liveTerm() == nil
+	// Without a lease Consul may just be down, so such a round neither counts nor clears the count.
+	switch {
+	case err == nil || w.liveTerm() != nil:
+		w.stranded = 0
+	case w.leased():
+		w.stranded++
+	}
+	return w.session
 }
 
 // overdue returns the session if it has gone without a lease for longer than Consul keeps one that is
