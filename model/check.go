@@ -87,7 +87,7 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 	}
 	outcome := run(ctx, m.analysis, options)
 	result := Result{
-		Verdict: Verdict(outcome.Verdict), Violated: outcome.Violated, Err: outcome.Err, Notes: outcome.Notes,
+		Verdict: Verdict(outcome.Verdict), Violated: outcome.Violated, Err: outcome.Err, Notes: append(m.Notes(), outcome.Notes...),
 		Distinct: outcome.Stats.Distinct, Generated: outcome.Stats.Generated, Depth: outcome.Stats.Diameter,
 		Trace: outcome.Trace, Display: outcome.Display,
 	}

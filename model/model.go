@@ -121,6 +121,10 @@ func (m *Model) makeOutline(budget *flat.Budget) outline {
 // Name returns the root module's name.
 func (m *Model) Name() string { return m.program.Module }
 
+// Notes say where a PlusCal algorithm and its stored translation disagree, and which of them
+// the model has. Whatever reports a result about the model should show them, as Check does.
+func (m *Model) Notes() []string { return slices.Clone(m.program.Notes) }
+
 // Variables returns the variables in the order of their declaration.
 func (m *Model) Variables() []string { return slices.Clone(m.program.Variables) }
 

@@ -57,6 +57,9 @@ func Builtin(name string) (*Spec, error) {
 	return s, nil
 }
 
+// Notes say where the spec's PlusCal algorithm and its stored translation disagree, as [model.Model.Notes] does.
+func (s *Spec) Notes() []string { return s.model.Notes() }
+
 // Load loads a spec that follows the convention of [Spec]. The end of ctx interrupts its Init.
 func Load(ctx context.Context, source model.Source) (*Spec, error) {
 	source.DefaultInit = true

@@ -105,7 +105,7 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 	v := validation{
 		tracker:  t,
 		model:    m,
-		result:   &Result{Coverage: map[string]int{}},
+		result:   &Result{Coverage: map[string]int{}, Notes: m.Notes()},
 		observed: make([]bool, len(t.variables)),
 		ignored:  map[string]bool{},
 	}

@@ -101,6 +101,9 @@ func (f *linearizeFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	for _, note := range spec.Notes() {
+		fmt.Fprintln(textOut(cmd), "note:", note)
+	}
 	worst := verdict.Pass
 	hadError := false
 	pages := map[string]int{}

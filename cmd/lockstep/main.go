@@ -41,6 +41,7 @@ func commands() []*cobra.Command {
 		reportCommand(),
 		stressCommand(),
 		tracesCommand(),
+		translateCommand(),
 		validateCommand(),
 		verifyCommand(),
 	}

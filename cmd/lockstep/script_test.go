@@ -2,8 +2,10 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -11,15 +13,15 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lockstep": main}) }
 
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir:  "../../testdata/commands",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
-		Setup: func(env *testscript.Env) error {
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			return nil
-		},
-	})
+func TestScripts(t *testing.T) { runScripts(t, testscript.Params{Dir: "../../testdata/commands"}) }
+
+func runScripts(t *testing.T, params testscript.Params) {
+	params.Cmds = map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace}
+	params.Setup = func(env *testscript.Env) error {
+		env.Setenv("GORACE", "atexit_sleep_ms=0")
+		return nil
+	}
+	testscript.Run(t, params)
 }
 
 // exits is the script command `exits STATUS ARGUMENT...`, which runs lockstep and wants that exit status.
@@ -34,4 +36,13 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
+}
+
+// replace is the script command `replace FILE OLD NEW`, which edits the first place that has OLD.
+func replace(ts *testscript.TestScript, _ bool, args []string) {
+	before, after, found := strings.Cut(ts.ReadFile(args[0]), args[1])
+	if !found {
+		ts.Fatalf("%s lacks %q", args[0], args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+args[2]+after), 0o644))
 }

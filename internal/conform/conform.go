@@ -69,6 +69,7 @@ func Run(ctx context.Context, m *model.Model, b binding.Binding, o Options) (*ve
 		return nil, err
 	}
 	c := &conformer{subject: b.To(m), graph: g, options: o, seen: newCoverage()}
+	c.result.Notes = m.Notes()
 	var whole graph.Tree
 	if o.MaxTransitions != NoTour {
 		whole = g.Explore(ctx, cmp.Or(o.MaxTransitions, DefaultMaxTransitions), nil)

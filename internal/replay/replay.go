@@ -49,6 +49,7 @@ func Play(ctx context.Context, b binding.Binding, trace *tla.Trace, terms Terms)
 	defer release()
 	trace = behaviour.InSignatureOrder(terms.Origin, trace)
 	p := &player{terms: terms, subject: b.To(terms.Reference), steps: behaviour.Unrolled(trace), replay: behaviour.Describe(trace)}
+	p.replay.Notes = terms.Origin.Notes()
 	for i := range p.replay.Steps {
 		p.replay.Steps[i].Status = verdict.StepSkipped
 	}

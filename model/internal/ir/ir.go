@@ -16,6 +16,8 @@ type Program struct {
 	// Words lists identifiers and string literals in the order in which TLC
 	// would first meet them. TLC sorts strings that way, and CHOOSE depends on it.
 	Words []string
+	// Notes say where a PlusCal algorithm and its stored translation disagree, and which is used.
+	Notes []string
 
 	Assumptions       []Named
 	Spec, Init, Next  *Named // nil where the configuration names none

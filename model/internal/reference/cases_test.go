@@ -95,6 +95,7 @@ func runCase(t *testing.T, files []txtar.File, config txtar.File) {
 		if err == nil {
 			s.output = &printed
 			got = s.check(t.Context(), eval.Analyse(program), program.CheckDeadlock)
+			got.Notes = append(got.Notes, program.Notes...)
 		}
 		said := fmt.Sprintln(printed.String(), got.Err, strings.Join(got.Notes, "\n"), got.Display)
 		for _, line := range expectations {
@@ -143,7 +144,7 @@ func requireMarkedPlace(t *testing.T, files []txtar.File, err error) {
 			continue
 		}
 		fault, isPlaced := errors.AsType[*source.Error](err)
-		if !isPlaced || fault.Span.File == nil || fault.Span.File.Path != file.Name || int(fault.Span.Start) != offset {
+		if !isPlaced || fault.Span.File == nil || fault.Span.File.Path != file.Name || int(fault.Span.Written().Start) != offset {
 			t.Fatalf("want an error at the mark in %s, got %v", file.Name, err)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,12 +12,13 @@ import (
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/model/internal/config"
 	"github.com/lockstep/lockstep/model/internal/modules"
+	"github.com/lockstep/lockstep/model/internal/pluscal"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
 )
 
-// maxFileSize is far above any spec written by hand, and keeps offsets within 32 bits.
-const maxFileSize = 64 << 20
+// MaxFileSize is far above any spec written by hand, and keeps offsets within 32 bits.
+const MaxFileSize = 64 << 20
 
 // provenance is where a module was found. It decides whether the engine may replace its definitions.
 type provenance uint8
@@ -40,8 +40,8 @@ func read(files fs.FS, path string) *source.File {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err == nil && info.Size() > maxFileSize {
-		panic(source.Errorf(source.Span{}, "%s is larger than %d MiB", path, maxFileSize>>20))
+	if err == nil && info.Size() > MaxFileSize {
+		panic(source.Errorf(source.Span{}, "%s is larger than %d MiB", path, MaxFileSize>>20))
 	}
 	data, err := readFile(path)
 	if err == nil {
@@ -56,7 +56,7 @@ func read(files fs.FS, path string) *source.File {
 func isTLA(path string) bool { return strings.EqualFold(filepath.Ext(path), ".tla") }
 
 func (r *resolver) loadRoot() {
-	if r.rootFile = read(r.FS, r.Spec); r.rootFile == nil {
+	if r.rootFile = r.readModules(r.FS, r.Spec); r.rootFile == nil {
 		name := strings.TrimSuffix(filepath.Base(r.Spec), ".tla")
 		panic(source.Errorf(source.Span{}, "%s: no such file%s", r.Spec, suggest.Hint(name, modulesIn(r.FS, filepath.Dir(r.Spec)))))
 	}
@@ -65,26 +65,21 @@ func (r *resolver) loadRoot() {
 }
 
 func (r *resolver) bindFile(parsed *syntax.Module, from provenance) *module {
-	requireTranslation(parsed.Name.Span)
 	r.modules[parsed.Name.Text] = nil
 	m := r.bindModule(parsed, from, nil)
 	r.modules[m.name] = m
 	return m
 }
 
-// requireTranslation refuses a module that holds a PlusCal algorithm and nothing made from it.
-func requireTranslation(header source.Span) {
-	text := header.File.Text[header.Start:]
-	if !strings.Contains(text, "--algorithm") && !strings.Contains(text, "--fair") {
-		return
+// readModules is read for a file of modules, whose PlusCal algorithm it translates.
+func (r *resolver) readModules(files fs.FS, path string) *source.File {
+	file := read(files, path)
+	if file == nil {
+		return nil
 	}
-	text, _, _ = strings.Cut(text, "\n====")
-	algorithm := regexp.MustCompile(`--(fair\s+)?algorithm\s+\w+\s*(\{|\(\*|\\\*|variables?\b|begin\b|define\b|macro\b|procedure\b|process\b|fair\b)`).FindStringIndex(text)
-	if algorithm != nil && !regexp.MustCompile(`\b(VARIABLES?\b|Init\s*(==|≜))`).MatchString(text) {
-		header.Start += int32(algorithm[0])
-		header.End = header.Start
-		panic(source.Errorf(header, "this PlusCal algorithm has no TLA+ translation: run the PlusCal translator (pcal.trans) on the file first"))
-	}
+	file, notes, err := pluscal.Load(file)
+	r.notes = append(r.notes, notes...)
+	return must(file, err)
 }
 
 // module finds a module by name: nested in the current one, in the spec's folder or file, built in, or in a library.
@@ -108,7 +103,7 @@ func (r *resolver) module(in *scope, name syntax.Name) *module {
 
 func (r *resolver) parseModule(name syntax.Name) (*syntax.Module, provenance) {
 	folder, fileName := filepath.Dir(r.Spec), name.Text+".tla"
-	if file := read(r.FS, filepath.Join(folder, fileName)); file != nil {
+	if file := r.readModules(r.FS, filepath.Join(folder, fileName)); file != nil {
 		return must(syntax.Parse(file)), besideSpec
 	}
 	if offset := syntax.FindHeader(r.rootFile.Text, "MODULE", name.Text); offset >= 0 {
@@ -138,7 +133,7 @@ func standardModule(name string) *syntax.Module {
 
 func (r *resolver) libraryModule(name string) *syntax.Module {
 	for _, folder := range r.Lib {
-		if file := read(nil, filepath.Join(folder, name+".tla")); file != nil {
+		if file := r.readModules(nil, filepath.Join(folder, name+".tla")); file != nil {
 			return must(syntax.Parse(file))
 		}
 	}

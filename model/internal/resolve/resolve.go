@@ -44,6 +44,7 @@ type resolver struct {
 	root     *module
 	modules  map[string]*module // by file; nil while one is being bound
 	bound    []*module          // in the order of completion, nested ones included
+	notes    []string
 
 	references map[*syntax.Expr]reference
 	binders    map[*syntax.Name]*symbol // parameters and bound names, by where they are declared
@@ -141,6 +142,7 @@ func (r *resolver) program(cfg *config.Config) *ir.Program {
 		r.possible(p, name)
 	}
 	r.checkConstantUses()
+	p.Notes = r.notes
 	return p
 }
 

@@ -11,6 +11,8 @@ import (
 type File struct {
 	Path string
 	Text string
+	// Origins is set if the text was generated, so that positions are given in the file that it was made from.
+	Origins []Origin
 }
 
 // Span is a range of bytes in a file. The zero Span is nowhere.
@@ -29,6 +31,7 @@ func (s Span) Text() string {
 
 // Position returns where the span starts. Lines and columns count from 1, columns in characters.
 func (s Span) Position() (line, column int) {
+	s = s.Written()
 	before := s.File.Text[:s.Start]
 	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
 }
@@ -59,9 +62,10 @@ func (e *Error) Error() string {
 		return e.Message
 	}
 	const context = 120 // characters kept on each side of a very long line
-	text := e.Span.File.Text
-	before := []rune(text[strings.LastIndexByte(text[:e.Span.Start], '\n')+1 : e.Span.Start])
-	rest, _, _ := strings.Cut(text[e.Span.Start:], "\n")
+	at := e.Span.Written()
+	text := at.File.Text
+	before := []rune(text[strings.LastIndexByte(text[:at.Start], '\n')+1 : at.Start])
+	rest, _, _ := strings.Cut(text[at.Start:], "\n")
 	after := []rune(strings.TrimRight(rest, "\r"))
 	before, after = before[max(0, len(before)-context):], after[:min(len(after), context)]
 	indent := strings.Map(func(r rune) rune {
