@@ -38,7 +38,7 @@ func (n *Network) Split(hosts ...int) {
 	})
 }
 
-// Block bars the connections that one host dials to another, and the beacons between the two.
+// Block bars the connections that one host dials to another, and the datagrams between the two.
 // Connections dialled the other way go on.
 func (n *Network) Block(from, to int, barrier Barrier) {
 	n.rewire(func() { n.blocked[route{from, to}] = barrier })
@@ -63,13 +63,6 @@ func (n *Network) Freeze(id int, frozen bool) { n.rewire(func() { n.frozen[id] =
 // Pause holds back all streams, or lets them go on.
 func (n *Network) Pause(paused bool) { n.rewire(func() { n.paused = paused }) }
 
-// Apart reports whether a host is among those that Split named.
-func (n *Network) Apart(id int) bool {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.apart[id]
-}
-
 // Reaches reports whether nothing keeps one host from connecting to another.
 func (n *Network) Reaches(from, to int) bool {
 	n.mu.Lock()
@@ -82,12 +75,12 @@ func (n *Network) reaches(from, to int) bool {
 }
 
 // awaitRoute tries a dial as TCP does: again after a second, and then at doubling intervals.
-func (h host) awaitRoute(ctx context.Context, to int) error {
+func (n *Network) awaitRoute(ctx context.Context, from, to int) error {
 	for pause := time.Second; ; pause *= 2 {
-		h.mu.Lock()
-		open := h.reaches(h.id, to)
-		refused := h.blocked[route{h.id, to}] == Refuse
-		h.mu.Unlock()
+		n.mu.Lock()
+		open := n.reaches(from, to)
+		refused := n.blocked[route{from, to}] == Refuse
+		n.mu.Unlock()
 		if open {
 			return nil
 		}

@@ -2,6 +2,7 @@ package network
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -29,6 +30,7 @@ type end struct {
 	conn   *Conn
 	peer   *end
 	host   int
+	addr   address
 	socket net.Conn // nil in memory
 
 	// unread is what the peer has written. On a manual network, only the first `released` may be read.
@@ -40,13 +42,15 @@ type end struct {
 	readable, writable chan struct{}
 }
 
-func newConn(n *Network, from, to int) *Conn {
-	c := &Conn{From: from, To: to, network: n}
-	newEnd := func(host int) *end {
-		return &end{conn: c, host: host, readable: make(chan struct{}, 1), writable: make(chan struct{}, 1)}
+func newConn(from int, to *listener) *Conn {
+	c := &Conn{From: from, To: to.host, network: to.network}
+	newEnd := func(host int, addr string) *end {
+		return &end{conn: c, host: host, addr: address(addr), readable: make(chan struct{}, 1), writable: make(chan struct{}, 1)}
 	}
-	c.caller, c.target = newEnd(from), newEnd(to)
-	c.caller.peer, c.target.peer, c.caller.held = c.target, c.caller, n.options.Manual
+	c.caller = newEnd(from, fmt.Sprintf("host%d:0", from))
+	c.target = newEnd(to.host, to.addr)
+	c.caller.peer, c.target.peer = c.target, c.caller
+	c.caller.held = to.network.options.Manual
 	return c
 }
 
@@ -90,7 +94,8 @@ func (c *Conn) TimeOut() { c.change(func() { c.timedOut = true }) }
 func (c *Conn) Cut() {
 	c.change(func() {
 		if !c.target.closed {
-			c.cut, c.caller.unread, c.target.unread = true, nil, nil
+			c.cut = true
+			c.caller.unread, c.target.unread = nil, nil
 		}
 	})
 }
@@ -101,24 +106,6 @@ func (c *Conn) Stall() { c.change(func() { c.stalled = true }) }
 func (c *Conn) flowing() bool {
 	n := c.network
 	return n.options.Manual || !c.stalled && !n.paused && n.reaches(c.From, c.To)
-}
-
-// await waits, with the lock released, for a signal or the deadline.
-func (e *end) await(wake <-chan struct{}, deadline time.Time) error {
-	e.conn.network.mu.Unlock()
-	defer e.conn.network.mu.Lock()
-	var expired <-chan time.Time
-	if !deadline.IsZero() {
-		timer := time.NewTimer(time.Until(deadline))
-		defer timer.Stop()
-		expired = timer.C
-	}
-	select {
-	case <-wake:
-		return nil
-	case <-expired:
-		return os.ErrDeadlineExceeded
-	}
 }
 
 func (e *end) Read(p []byte) (int, error) {
@@ -165,7 +152,7 @@ func (e *end) take(p []byte) (int, error) {
 		case e.peer.closed && !e.held:
 			return 0, io.EOF
 		}
-		if err := e.await(e.readable, e.readBy); err != nil {
+		if err := c.network.await(e.readable, e.readBy); err != nil {
 			return 0, err
 		}
 	}
@@ -185,7 +172,7 @@ func (e *end) Write(p []byte) (int, error) {
 		case c.cut || e.peer.closed:
 			chunk = p[written:]
 		case len(chunk) == 0:
-			if err := e.await(e.writable, e.writeBy); err != nil {
+			if err := c.network.await(e.writable, e.writeBy); err != nil {
 				return written, err
 			}
 		default:
@@ -225,27 +212,16 @@ func (e *end) Close() (err error) {
 	return err
 }
 
-func (e *end) LocalAddr() net.Addr  { return address("local") }
-func (e *end) RemoteAddr() net.Addr { return address("remote") }
+func (e *end) LocalAddr() net.Addr  { return e.addr }
+func (e *end) RemoteAddr() net.Addr { return e.peer.addr }
 
 func (e *end) SetDeadline(t time.Time) error {
 	return errors.Join(e.SetReadDeadline(t), e.SetWriteDeadline(t))
 }
 
-func (e *end) SetReadDeadline(t time.Time) error  { return e.set(&e.readBy, t, e.readable) }
-func (e *end) SetWriteDeadline(t time.Time) error { return e.set(&e.writeBy, t, e.writable) }
-
-func (e *end) set(deadline *time.Time, t time.Time, wake chan<- struct{}) error {
-	e.conn.network.mu.Lock()
-	defer e.conn.network.mu.Unlock()
-	*deadline = t
-	signal(wake)
-	return nil
+func (e *end) SetReadDeadline(t time.Time) error {
+	return e.conn.network.setDeadline(&e.readBy, t, e.readable)
 }
-
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
+func (e *end) SetWriteDeadline(t time.Time) error {
+	return e.conn.network.setDeadline(&e.writeBy, t, e.writable)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 	"github.com/lockstep/lockstep/impl/topology/wire"
+	"github.com/lockstep/lockstep/internal/participant"
 )
 
 const (
@@ -108,7 +109,7 @@ func (b *bench) awaitVerdict(what string, holds func() bool) {
 }
 
 // awaitSurvivors is awaitMembers for when one has yet to be dropped.
-func (b *bench) awaitSurvivors(p *network.Process, want ...string) {
+func (b *bench) awaitSurvivors(p *participant.Process, want ...string) {
 	b.t.Helper()
 	b.awaitVerdict(fmt.Sprint("the members ", want), func() bool { return slices.Equal(ids(p.Members()), want) })
 }
@@ -121,7 +122,7 @@ func (b *bench) unhurried(host int, seeds ...int) topology.Config {
 	return config
 }
 
-func (b *bench) awaitMembers(p *network.Process, want ...string) {
+func (b *bench) awaitMembers(p *participant.Process, want ...string) {
 	b.t.Helper()
 	b.await(fmt.Sprint("the members ", want), func() bool { return slices.Equal(ids(p.Members()), want) })
 }
@@ -143,14 +144,14 @@ func (b *bench) config(host int, seeds ...int) topology.Config {
 	return config
 }
 
-func (b *bench) start(config topology.Config) *network.Process {
-	return b.keep(network.Launch(config, false))
+func (b *bench) start(config topology.Config) *participant.Process {
+	return b.keep(participant.Launch(config, false))
 }
-func (b *bench) follow(config topology.Config) *network.Process {
-	return b.keep(network.Launch(config, true))
+func (b *bench) follow(config topology.Config) *participant.Process {
+	return b.keep(participant.Launch(config, true))
 }
 
-func (b *bench) keep(p *network.Process, err error) *network.Process {
+func (b *bench) keep(p *participant.Process, err error) *participant.Process {
 	b.must(err)
 	b.closeAtEnd(p)
 	return p
@@ -220,13 +221,13 @@ func replyOf(host int, entries ...protocol.Entry) protocol.Reply {
 }
 
 // refusals are a process's counters, less those of its own traffic.
-func refusals(p *network.Process) topology.Stats {
+func refusals(p *participant.Process) topology.Stats {
 	stats := p.Stats()
 	stats.Messages, stats.MessageBytes, stats.Heartbeats, stats.FailedDials, stats.TurnedAway = 0, 0, 0, 0, 0
 	return stats
 }
 
-func (b *bench) awaitRefusals(p *network.Process, want topology.Stats) {
+func (b *bench) awaitRefusals(p *participant.Process, want topology.Stats) {
 	b.t.Helper()
 	b.await(fmt.Sprintf("the counters %+v", want), func() bool { return refusals(p) == want })
 }

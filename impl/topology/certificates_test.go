@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/network"
+	"github.com/lockstep/lockstep/internal/participant"
 )
 
 func TestCertificates(t *testing.T) {
@@ -59,7 +59,7 @@ func trusting(own tls.Certificate, authorities ...tls.Certificate) *tls.Config {
 
 func rotation(b *bench) {
 	old, next := b.issue(nil, nil), b.issue(nil, nil)
-	var nodes []*network.Process
+	var nodes []*participant.Process
 	for host := 1; host <= 3; host++ {
 		nodes = append(nodes, b.start(withTLS(b.config(host, 1), trusting(b.issue(&old, nil), old))))
 	}

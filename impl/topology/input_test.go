@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/network"
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 	"github.com/lockstep/lockstep/impl/topology/wire"
+	"github.com/lockstep/lockstep/internal/participant"
 )
 
 // A defect makes a bad frame where about would make a good one, and says how it is counted.
@@ -84,7 +84,7 @@ func TestBadFrames(t *testing.T) {
 }
 
 // stillServes makes sure that bad input was counted and changed nothing, and that a node can join.
-func (b *bench) stillServes(p *network.Process, counted topology.Stats) {
+func (b *bench) stillServes(p *participant.Process, counted topology.Stats) {
 	b.awaitRefusals(p, counted)
 	b.await("a warning", func() bool { return b.warnings.Load() == 1 })
 	b.expect(len(p.Members()) == 1, "the members are %v", p.Members())
@@ -173,7 +173,7 @@ func badNews(b *bench) {
 }
 
 // fed starts a node in direct mode, so that it dials nobody that it hears of, and answers it.
-func (b *bench) fed(entries ...protocol.Entry) (*network.Process, net.Conn) {
+func (b *bench) fed(entries ...protocol.Entry) (*participant.Process, net.Conn) {
 	answer := b.impersonate()
 	config := b.unhurried(1, stranger)
 	config.DirectOnly = true

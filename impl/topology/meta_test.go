@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/network"
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
+	"github.com/lockstep/lockstep/internal/participant"
 )
 
 func TestMeta(t *testing.T) {
@@ -21,7 +21,7 @@ func TestMeta(t *testing.T) {
 	}
 }
 
-func (b *bench) awaitMeta(p *network.Process, id, want string) {
+func (b *bench) awaitMeta(p *participant.Process, id, want string) {
 	b.t.Helper()
 	b.await("the metadata of "+id, func() bool {
 		return slices.ContainsFunc(p.Members(), func(m topology.Member) bool { return m.ID == id && m.Meta == want })
@@ -29,7 +29,7 @@ func (b *bench) awaitMeta(p *network.Process, id, want string) {
 }
 
 func metaSpreads(b *bench) {
-	var chain []*network.Process
+	var chain []*participant.Process
 	for host := 1; host <= 3; host++ {
 		config := b.config(host, max(host-1, 1))
 		config.DirectOnly = true

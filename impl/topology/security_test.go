@@ -12,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 	"github.com/lockstep/lockstep/impl/topology/wire"
+	"github.com/lockstep/lockstep/internal/participant"
 )
 
 // outside is an address beyond loopback. To a network.Network it is a name like any other.
@@ -109,7 +110,7 @@ func exposure(b *bench) {
 }
 
 func (b *bench) refused(config topology.Config, client bool, field string) error {
-	p, err := network.Launch(config, client)
+	p, err := participant.Launch(config, client)
 	if err == nil {
 		b.keep(p, nil)
 	}

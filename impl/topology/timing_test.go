@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lockstep/lockstep/checker/network"
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 	"github.com/lockstep/lockstep/impl/topology/wire"
+	"github.com/lockstep/lockstep/internal/participant"
 )
 
 func TestTiming(t *testing.T) {
@@ -34,7 +34,7 @@ func TestTiming(t *testing.T) {
 const moment = time.Millisecond
 
 func formation(b *bench) {
-	var all []*network.Process
+	var all []*participant.Process
 	for host := 1; host <= b.size; host++ {
 		all = append(all, b.start(b.config(host, 1)))
 	}
@@ -52,7 +52,7 @@ func formation(b *bench) {
 }
 
 // at expects the counters to stay as they are until just before d has passed, and then to be as given.
-func (b *bench) at(d time.Duration, p *network.Process, want topology.Stats) {
+func (b *bench) at(d time.Duration, p *participant.Process, want topology.Stats) {
 	b.t.Helper()
 	before := refusals(p)
 	time.Sleep(d - moment)

@@ -12,6 +12,8 @@ import (
 	"github.com/lockstep/lockstep/checker/network"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/impl/topology"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/participant"
 )
 
 // The clock of free-running nodes.
@@ -29,10 +31,8 @@ const (
 // churn runs random joins, leaves, cuts, pauses and restarts. Membership is not linearizable across
 // nodes, so it claims that of each node's own reads and events. The spec judges the rest: its
 // invariants whenever all is quiet, and NoFalseDown from one such moment to the next.
-func churn() checker.History {
-	return checker.Workload[plan, *record]{
-		Name: "churn", Draw: drawPlan, Run: runChurn, Judge: judgeChurn, Runs: 120, RealRuns: 12,
-	}
+var churn = checker.Workload[plan, *record]{
+	Name: "churn", Draw: drawPlan, Run: runChurn, Judge: judgeChurn, Runs: 120, RealRuns: 12,
 }
 
 type record struct {
@@ -73,18 +73,16 @@ type cluster struct {
 }
 
 type freeHost struct {
-	*network.Process // nil while the host is down
-	config           topology.Config
-	log              *viewLog
+	*participant.Process // nil while the host is down
+	config               topology.Config
+	log                  *viewLog
 }
 
 func runChurn(env *checker.Env, p plan) (_ *record, err error) {
 	c := &cluster{env: env, plan: p, net: network.New(network.Options{Sockets: env.Server != nil, Latency: p.latency})}
 	c.record.Plan = p
-	if s, ok := env.Server.(*sockets); ok {
+	if s, isReal := env.Server.(*sockets); isReal {
 		s.current.Store(c.net)
-	}
-	if env.Server != nil {
 		if c.judge, err = newJudge(env, p); err != nil {
 			return nil, err
 		}
@@ -130,25 +128,21 @@ func (c *cluster) configure(host int) topology.Config {
 	if host <= len(c.plan.Seeds) {
 		seeds = c.plan.Seeds[host-1]
 	}
-	for _, seed := range seeds {
-		address := addr(seed)
-		if c.plan.Alias {
-			address = strings.Replace(address, loopback, "localhost:", 1)
-		}
-		config.Seeds = append(config.Seeds, address)
+	config.Seeds = lists.Map(seeds, addr)
+	if c.plan.Alias {
+		config.Seeds = lists.Map(config.Seeds, strings.NewReplacer(loopback, "localhost:").Replace)
 	}
 	if c.plan.Beacons {
-		config.Discovery = topology.Discovery{Listen: addr(host), Interval: failAfter}
-		for target := 1; target <= len(c.plan.Seeds)+c.plan.Clients; target++ {
-			config.Discovery.Targets = append(config.Discovery.Targets, addr(target))
-		}
+		everyone := lists.Map(upTo(len(c.plan.Seeds)+c.plan.Clients), addr)
+		config.Discovery = topology.Discovery{Listen: addr(host), Targets: everyone, Interval: failAfter}
 	}
 	return config
 }
 
 func (c *cluster) start(host int) (err error) {
 	h := c.hosts[host-1]
-	if h.Process, err = network.Launch(h.config, host > len(c.plan.Seeds)); err == nil {
+	h.Process, err = participant.Launch(h.config, host > len(c.plan.Seeds))
+	if err == nil {
 		h.log = logView(fmt.Sprintf("%s, run %d", h.config.ID, len(c.record.Views)+1), h.View)
 		c.record.Views = append(c.record.Views, h.log)
 	}
@@ -158,9 +152,10 @@ func (c *cluster) start(host int) (err error) {
 // stop crashes the host, unless it has left.
 func (h *freeHost) stop() error {
 	p := h.Process
-	if h.Process = nil; p == nil {
+	if p == nil {
 		return nil
 	}
+	h.Process = nil
 	return errors.Join(p.Close(), h.log.wait())
 }
 
@@ -172,7 +167,7 @@ func (c *cluster) restart(host int, downFor time.Duration) error {
 
 func (c *cluster) do(s step, done int) error {
 	if min(s.A, s.B) < 1 || max(s.A, s.B) > len(c.plan.Seeds) {
-		return &verdict.InputError{Err: errors.New("there is no such node")}
+		return verdict.InputErrorf("there is no such node")
 	}
 	h := c.hosts[s.A-1]
 	if slices.Contains(stopping, s.Do) {
@@ -192,10 +187,8 @@ func (c *cluster) do(s step, done int) error {
 	case doRefuse:
 		c.sever(s.A, s.B, network.Refuse)
 	case doStrand:
-		for _, other := range c.plan.nodes() {
-			if other != s.B {
-				c.sever(s.A, other, network.Drop)
-			}
+		for _, other := range lists.Without(upTo(len(c.plan.Seeds)), []int{s.B}) {
+			c.sever(s.A, other, network.Drop)
 		}
 	case doPause:
 		c.net.Freeze(s.A, true)
@@ -224,22 +217,13 @@ func (c *cluster) do(s step, done int) error {
 	case doReturn:
 		return c.restart(s.A, forget+time.Duration(s.B-3)*forget/100)
 	case doSplit:
-		var side []int
-		for host := min(s.A, s.B); host <= max(s.A, s.B); host++ {
-			side = append(side, host)
-		}
-		c.net.Split(side...)
+		c.net.Split(upTo(max(s.A, s.B))[min(s.A, s.B)-1:]...)
 	case doHeal:
 		c.net.Heal()
 	default:
-		heal, err := c.env.Inject(s.Do)
-		if err != nil {
-			return err
-		}
 		// A reset is mended at once, but the other faults keep every connection from working for a while.
 		c.noteHarm(func(route) bool { return s.Do != "reset" })
-		time.Sleep(time.Duration(s.B) * heartbeat / 2)
-		return heal()
+		return c.env.Hurt(s.Do, time.Duration(s.B)*heartbeat/2)
 	}
 	return nil
 }
@@ -262,9 +246,10 @@ func (c *cluster) stall(conn *network.Conn) {
 
 // onConn hurts the connection from A to B or, if there is none, some other one to B.
 func (c *cluster) onConn(s step, hurt func(*network.Conn)) {
-	conns := slices.DeleteFunc(c.net.Conns(), func(conn *network.Conn) bool { return conn.To != s.B })
+	conns := lists.Where(c.net.Conns(), func(conn *network.Conn) bool { return conn.To == s.B })
 	slices.SortStableFunc(conns, func(a, b *network.Conn) int { return a.From - b.From })
-	if i := slices.IndexFunc(conns, func(conn *network.Conn) bool { return conn.From >= s.A }); len(conns) > 0 {
+	if len(conns) > 0 {
+		i := slices.IndexFunc(conns, func(conn *network.Conn) bool { return conn.From >= s.A })
 		hurt(conns[max(i, 0)])
 	}
 }

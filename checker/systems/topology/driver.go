@@ -10,6 +10,8 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/network"
 	"github.com/lockstep/lockstep/impl/topology"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/participant"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -30,19 +32,25 @@ func drivenForget(host int) time.Duration {
 }
 
 // A driver runs real nodes and clients on a manual network. Host n is the spec's node or client n.
+//
+// It is no [checker.Holder]. The models cut down the orders of steps with Turn, so a dial may rightly
+// be held while no action would let it through. Observe shows each held dial in conn instead.
 type driver struct {
 	env     *checker.Env
 	net     *network.Network
 	nodes   int
-	callers int
+	callers []tla.Value
 	// running is indexed by host, and is nil for one that is down.
 	running []*driven
+
+	// The faults in force, as the spec has them.
 	paused  map[int]bool
-	blocked map[route]bool
+	apart   tla.Value
+	blocked []tla.Value
 }
 
 type driven struct {
-	*network.Process
+	*participant.Process
 	watcher *topology.Watcher
 	// announced is the membership that the events add up to.
 	announced map[string]bool
@@ -57,13 +65,13 @@ func drive(env *checker.Env) (checker.Driver, error) {
 		env:     env,
 		net:     network.New(network.Options{Manual: true, Sockets: env.Server != nil}),
 		nodes:   env.Constants["N"].Int(),
+		callers: env.Init["conn"].Members(),
 		paused:  map[int]bool{},
-		blocked: map[route]bool{},
+		apart:   tla.Set(),
 	}
-	d.callers = d.nodes + env.Constants["C"].Int()
-	d.running = make([]*driven, d.callers+1)
-	for host := 1; host <= d.callers; host++ {
-		if err := d.start(host); err != nil {
+	d.running = make([]*driven, len(d.callers)+1)
+	for _, host := range d.callers {
+		if err := d.start(host.Int()); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
 	}
@@ -71,6 +79,9 @@ func drive(env *checker.Env) (checker.Driver, error) {
 }
 
 func (d *driver) start(host int) error {
+	if d.running[host] != nil {
+		return checker.Decline("%d is running", host)
+	}
 	shape := d.env.Init["shape"]
 	config := topology.Config{
 		ID: name(host), Listen: addr(host), DirectOnly: d.env.Constants["Direct"].Bool(),
@@ -89,7 +100,7 @@ func (d *driver) start(host int) error {
 	if config.Discovery.Targets != nil || shape.Field("hears").At(tla.Int(host)).Len() > 0 {
 		config.Discovery.Listen = addr(host)
 	}
-	p, err := network.Launch(config, host > d.nodes)
+	p, err := participant.Launch(config, host > d.nodes)
 	if err == nil {
 		d.running[host] = &driven{Process: p, watcher: p.Watch(), announced: map[string]bool{}, writtenBefore: d.net.Written(host)}
 	}
@@ -97,31 +108,32 @@ func (d *driver) start(host int) error {
 }
 
 func (d *driver) Do(action tla.Action) error {
-	a, b, n := action.Arg("a").Int(), action.Arg("b").Int(), action.Arg("n").Int()
+	a := action.Arg("a").Int()
+	b := action.Arg("b").Int()
+	n := action.Arg("n").Int()
 	if d.paused[a] && action.Name != "Cut" {
-		return declineUnless(false, "%d is paused", a)
+		return checker.Decline("%d is paused", a)
 	}
-	var err error
+	defer time.Sleep(2 * drivenRetry)
 	switch action.Name {
 	case "Connect":
-		err = d.connect(a, b)
+		return d.connect(a, b)
 	case "DialFails":
-		if err = d.answerDial(a, b, network.ErrRefused); err == nil {
-			d.running[a].failedDials++
-		}
+		return d.answerDial(a, b, network.ErrRefused)
 	case "Deliver", "DeliverAnnounce", "Notice", "Silence", "Cut":
-		err = d.onConn(action.Name, a, b)
+		return d.onConn(action.Name, a, b)
 	case "Discover":
-		err = declineUnless(d.conn(a, b) == nil && !slices.Contains(d.net.Dials.Held(), dial(a, b)) && d.net.Relay(addr(b), addr(a)),
-			"no beacon can tell %d anything of %d", a, b)
-	case "Crash", "Leave":
-		err = d.stop(n, action.Name == "Leave")
-	case "Restart":
-		if err = declineUnless(d.running[n] == nil, "%d is running", n); err == nil {
-			err = d.start(n)
+		if d.conn(a, b) != nil || slices.Contains(d.net.Dials.Held(), dial(a, b)) || !d.net.Relay(addr(b), addr(a)) {
+			return checker.Decline("no beacon can tell %d anything of %d", a, b)
 		}
+	case "Crash", "Leave":
+		return d.stop(n, action.Name == "Leave")
+	case "Restart":
+		return d.start(n)
 	case "Split":
-		d.split(action.Arg("side"))
+		d.apart = action.Arg("side")
+		d.net.Split(lists.Map(d.apart.Members(), tla.Value.Int)...)
+		d.cutUnreachable()
 	case "Block":
 		d.block(a, b)
 	case "Sever":
@@ -129,25 +141,20 @@ func (d *driver) Do(action tla.Action) error {
 		d.block(b, a)
 	case "Heal":
 		d.net.Heal()
-		clear(d.blocked)
+		d.apart, d.blocked = tla.Set(), nil
 	case "Pause", "Resume":
-		d.pause(n, action.Name == "Pause")
+		// A node stands still if it has no input, since it has no timer running that matters.
+		d.paused[n] = action.Name == "Pause"
+		d.net.Freeze(n, d.paused[n])
+		d.cutUnreachable()
 	case "Convict":
-		err = d.convict()
+		return d.convict()
 	case "Expire":
 		time.Sleep(drivenForget(action.Arg("who").Members()[0].Int()) * 11 / 10)
 	default:
 		return checker.ErrUnknownAction
 	}
-	time.Sleep(2 * drivenRetry)
-	return err
-}
-
-func declineUnless(possible bool, format string, args ...any) error {
-	if possible {
-		return nil
-	}
-	return fmt.Errorf("%w: %s", checker.ErrDeclined, fmt.Sprintf(format, args...))
+	return nil
 }
 
 func dial(a, b int) network.Dial { return network.Dial{From: a, Addr: addr(b)} }
@@ -155,10 +162,16 @@ func dial(a, b int) network.Dial { return network.Dial{From: a, Addr: addr(b)} }
 // answerDial lets a dial succeed, or fail with the verdict, if that is what would happen to it.
 func (d *driver) answerDial(a, b int, verdict error) error {
 	reachable := d.running[b] != nil && d.net.Reaches(a, b)
-	if err := declineUnless(reachable == (verdict == nil), "that is not how a dial from %d to %d would end", a, b); err != nil {
-		return err
+	if reachable != (verdict == nil) {
+		return checker.Decline("that is not how a dial from %d to %d would end", a, b)
 	}
-	return declineUnless(d.net.Dials.Release(checker.Is(dial(a, b)), verdict) == nil, "%d is not dialling %d", a, b)
+	if d.net.Dials.Release(checker.Is(dial(a, b)), verdict) != nil {
+		return checker.Decline("%d is not dialling %d", a, b)
+	}
+	if verdict != nil {
+		d.running[a].failedDials++
+	}
+	return nil
 }
 
 func (d *driver) connect(a, b int) error {
@@ -173,18 +186,14 @@ func (d *driver) connect(a, b int) error {
 }
 
 func (d *driver) conn(a, b int) *network.Conn {
-	for _, c := range d.net.Conns() {
-		if c.From == a && c.To == b {
-			return c
-		}
-	}
-	return nil
+	conn, _ := lists.Find(d.net.Conns(), func(c *network.Conn) bool { return c.From == a && c.To == b })
+	return conn
 }
 
 func (d *driver) onConn(action string, a, b int) error {
 	c := d.conn(a, b)
 	if c == nil {
-		return declineUnless(false, "%d has no connection to %d", a, b)
+		return checker.Decline("%d has no connection to %d", a, b)
 	}
 	toCaller, toTarget, broken := c.InFlight()
 	inbox, inErr := frames(toCaller)
@@ -204,31 +213,15 @@ func (d *driver) onConn(action string, a, b int) error {
 	case action == "Cut" && !broken:
 		c.Cut()
 	default:
-		return declineUnless(false, "the connection from %d to %d (broken: %t) carries %d messages to the caller and %d to the target",
+		return checker.Decline("the connection from %d to %d (broken: %t) carries %d messages to the caller and %d to the target",
 			a, b, broken, len(inbox), len(outbox))
 	}
 	return nil
 }
 
-func (d *driver) split(side tla.Value) {
-	var hosts []int
-	for _, n := range side.Members() {
-		hosts = append(hosts, n.Int())
-	}
-	d.net.Split(hosts...)
-	d.cutUnreachable()
-}
-
 func (d *driver) block(a, b int) {
-	d.blocked[route{a, b}] = true
+	d.blocked = append(d.blocked, tla.Seq(tla.Int(a), tla.Int(b)))
 	d.net.Block(a, b, network.Drop)
-	d.cutUnreachable()
-}
-
-// pause stands a node still by giving it no input. It has no timer running that matters.
-func (d *driver) pause(n int, paused bool) {
-	d.paused[n] = paused
-	d.net.Freeze(n, paused)
 	d.cutUnreachable()
 }
 
@@ -237,7 +230,10 @@ func (d *driver) convict() error {
 	before := d.listed()
 	time.Sleep(drivenGrace)
 	d.env.Wait()
-	return declineUnless(d.listed() != before, "a grace period passed, and nobody dropped a member")
+	if d.listed() == before {
+		return checker.Decline("a grace period passed, and nobody dropped a member")
+	}
+	return nil
 }
 
 // listed counts the members of all hosts.
@@ -261,7 +257,7 @@ func (d *driver) cutUnreachable() {
 func (d *driver) stop(n int, graceful bool) error {
 	p := d.running[n]
 	if p == nil {
-		return declineUnless(false, "%d is not running", n)
+		return checker.Decline("%d is not running", n)
 	}
 	d.running[n] = nil
 	for _, c := range d.net.Conns() {

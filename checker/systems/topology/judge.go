@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -22,12 +22,8 @@ type judge struct {
 }
 
 func newJudge(env *checker.Env, p plan) (*judge, error) {
-	j := &judge{plan: p, nodes: len(p.Seeds)}
-	for _, s := range p.Steps {
-		if s.Do == doReplace {
-			j.nodes++
-		}
-	}
+	replacements := lists.Where(p.Steps, func(s step) bool { return s.Do == doReplace })
+	j := &judge{plan: p, nodes: len(p.Seeds) + len(replacements)}
 	constants := map[string]string{"N": strconv.Itoa(j.nodes), "C": strconv.Itoa(p.Clients), "Direct": tla.Bool(p.Direct).String()}
 	m, err := model.Load(model.Source{
 		FS: env.Files, Spec: "spec/tla/topology/MCTopology.tla", Config: "spec/tla/topology/Churn.cfg", Constants: constants,
@@ -117,64 +113,57 @@ func (j *judge) number(host int) int {
 
 // stateOf returns a snapshot as a state in which nothing is in flight, and the harm has been done.
 func (j *judge) stateOf(s snapshot, h harm) (model.State, error) {
-	callers := j.nodes + j.plan.Clients
-	repeat := func(v tla.Value, count int) []tla.Value { return slices.Repeat([]tla.Value{v}, count) }
-	table := func(v tla.Value, rows int) tla.Value { return tla.Seq(repeat(tla.Seq(repeat(v, j.nodes)...), rows)...) }
-
-	all := make([]*rows, callers)
-	for i := range all {
-		all[i] = blankRows(j.nodes)
-	}
-	seeds := repeat(tla.Set(), callers)
-	hears := repeat(tla.Set(), callers)
-	numbers := newNumbering(s, len(j.plan.Seeds), j.nodes)
-	var running, blocked []tla.Value
+	callers := lists.Map(upTo(j.nodes+j.plan.Clients), tla.Int)
+	sights := map[int]sight{} // by the spec's name, of the hosts that run
 	for _, a := range s.Hosts {
-		n := j.number(a.Host)
-		if err := all[n-1].fill(a.Members, nil, a.Bridges, a.Client, numbers.of); err != nil {
-			return 0, fmt.Errorf("%s: %w", a.ID, err)
-		}
-		for i, opened := range all[n-1].bridge {
+		sights[j.number(a.Host)] = a
+	}
+	numbers := newNumbering(sights, j.nodes)
+	state, err := checker.PerNode(callers, func(n tla.Value) (tla.State, error) {
+		a, r := sights[n.Int()], blankRows(j.nodes)
+		err := r.fill(a.Members, nil, a.Bridges, a.Client, numbers.of)
+		for i, opened := range r.bridge {
 			if opened.Int() > 0 {
-				all[n-1].conn[i] = tla.String("open")
+				r.conn[i] = tla.String("open")
 			}
 		}
-		seeds[n-1] = setOf(a.Seeds, a.Host)
-		if j.plan.Beacons && !a.Client {
-			hears[n-1] = setOf(j.plan.nodes(), a.Host)
-		}
-		if !slices.Contains(h.Stopped, a.Host) {
-			running = append(running, tla.Int(n))
-		}
+		return r.state(), err
+	})
+	if err != nil {
+		return 0, err
 	}
-	for _, r := range h.Blocked {
-		blocked = append(blocked, tla.Seq(tla.Int(j.number(r.From)), tla.Int(j.number(r.To))))
-	}
+	seeds := checker.Over(callers, func(n tla.Value) tla.Value { return setOf(sights[n.Int()].Seeds, sights[n.Int()].Host) })
+	hears := checker.Over(callers, func(n tla.Value) tla.Value {
+		a, runs := sights[n.Int()]
+		if !runs || a.Client || !j.plan.Beacons {
+			return tla.Set()
+		}
+		return setOf(upTo(len(j.plan.Seeds)), a.Host)
+	})
+	state["shape"] = tla.Record(tla.State{"seeds": seeds, "hears": hears})
+	state["running"] = checker.Where(callers, func(n tla.Value) bool {
+		a, runs := sights[n.Int()]
+		return runs && !slices.Contains(h.Stopped, a.Host)
+	})
+	pair := func(r route) tla.Value { return tla.Seq(tla.Int(j.number(r.From)), tla.Int(j.number(r.To))) }
+	state["blocked"] = tla.Set(lists.Map(h.Blocked, pair)...)
 
-	state := stateOfRows(all)
-	state["shape"] = tla.Record(map[string]tla.Value{"seeds": tla.Seq(seeds...), "hears": tla.Seq(hears...)})
-	state["running"] = tla.Set(running...)
-	state["blocked"] = tla.Set(blocked...)
+	// The rest is as it would be if nothing had happened.
+	each := func(v tla.Value) tla.Value { return tla.Seq(slices.Repeat([]tla.Value{v}, j.nodes)...) }
 	for _, name := range []string{"apart", "paused", "ignored"} {
 		state[name] = tla.Set()
 	}
-	state["excused"] = tla.Seq(repeat(tla.Set(), j.nodes)...)
-	state["hushed"] = state["excused"]
-	state["disputes"] = table(tla.Set(), j.nodes)
-	state["via"] = table(tla.Int(0), j.nodes)
-	state["newest"] = state["via"]
+	state["excused"] = each(tla.Set())
+	state["hushed"] = each(tla.Set())
+	state["disputes"] = each(each(tla.Set()))
+	state["via"] = each(each(tla.Int(0)))
+	state["newest"] = each(each(tla.Int(0)))
 	state["faults"] = tla.Int(0)
 	return j.machine.StateOf(state)
 }
 
 func setOf(hosts []int, except int) tla.Value {
-	var members []tla.Value
-	for _, host := range hosts {
-		if host != except {
-			members = append(members, tla.Int(host))
-		}
-	}
-	return tla.Set(members...)
+	return tla.Set(lists.Map(lists.Without(hosts, []int{except}), tla.Int)...)
 }
 
 // A numbering gives each ID a node of the spec. An ID that a running node has gets that node's
@@ -184,12 +173,11 @@ type numbering struct {
 	free  []int
 }
 
-func newNumbering(s snapshot, hosts, nodes int) *numbering {
+func newNumbering(sights map[int]sight, nodes int) *numbering {
 	numbers := &numbering{known: map[string]int{}}
 	for n := 1; n <= nodes; n++ {
-		i := slices.IndexFunc(s.Hosts, func(a sight) bool { return a.Host == n })
-		if i >= 0 && n <= hosts {
-			numbers.known[s.Hosts[i].ID] = n
+		if a, runs := sights[n]; runs {
+			numbers.known[a.ID] = n
 		} else {
 			numbers.free = append(numbers.free, n)
 		}
@@ -206,30 +194,4 @@ func (numbers *numbering) of(id, _ string) (int, error) {
 		numbers.free = numbers.free[1:]
 	}
 	return numbers.known[id], nil
-}
-
-// idsOf returns the IDs of a set of running nodes.
-func (s snapshot) idsOf(nodes tla.Value) []string {
-	var found []string
-	for _, a := range s.Hosts {
-		if !a.Client && nodes.Has(tla.Int(a.Host)) {
-			found = append(found, a.ID)
-		}
-	}
-	return found
-}
-
-func (s snapshot) describe() string {
-	var text strings.Builder
-	for _, a := range s.Hosts {
-		fmt.Fprintf(&text, "\n%s has bridges to %v, and lists", a.ID, ids(a.Bridges))
-		for _, m := range a.Members {
-			fmt.Fprintf(&text, " %s#%d@%d", m.ID, m.Incarnation, m.Distance)
-			if m.Suspect {
-				text.WriteString("?")
-			}
-		}
-	}
-	fmt.Fprintf(&text, "\n(ID#incarnation@distance, with ? for a suspect.) These routes are blocked: %v", s.Blocked)
-	return text.String()
 }

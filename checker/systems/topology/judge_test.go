@@ -24,9 +24,11 @@ func quietPair() snapshot {
 	}}
 }
 
+func at(order int) checker.Moment { return checker.Moment{Order: order} }
+
 func judgePair(t *testing.T, quiet ...snapshot) error {
 	env := &checker.Env{Context: t.Context(), Files: os.DirFS("../../..")}
-	views := []*viewLog{{Name: "n1", Lines: []*viewLine{{From: 1, To: 2}}}}
+	views := []*viewLog{{Name: "n1", Lines: []*viewLine{{From: at(1), To: at(2)}}}}
 	return judgeChurn(env, &record{Plan: pairPlan, Quiet: quiet, Views: views})
 }
 
@@ -91,11 +93,11 @@ func TestDropsAreJudged(t *testing.T) {
 }
 
 func TestViewIsJudged(t *testing.T) {
-	event := func(from, to int64, number uint64, up bool) *viewLine {
-		return &viewLine{From: from, To: to, Number: number, Event: &topology.Event{Up: up, Member: topology.Member{ID: "a"}}}
+	event := func(from, to int, number uint64, up bool) *viewLine {
+		return &viewLine{From: at(from), To: at(to), Number: number, Event: &topology.Event{Up: up, Member: topology.Member{ID: "a"}}}
 	}
-	read := func(from int64, members ...string) *viewLine {
-		return &viewLine{From: from, To: from + 1, Members: members}
+	read := func(from int, members ...string) *viewLine {
+		return &viewLine{From: at(from), To: at(from + 1), Members: members}
 	}
 	env := &checker.Env{Context: t.Context(), Files: os.DirFS("../../..")}
 	for _, test := range []struct {

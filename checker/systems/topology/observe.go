@@ -6,12 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/network"
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/impl/topology/protocol"
 	"github.com/lockstep/lockstep/impl/topology/wire"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -36,33 +39,19 @@ func frames(stream []byte) ([]frame, error) {
 }
 
 func (d *driver) Observe() (tla.State, error) {
-	var all []*rows
-	var running, apart, paused, blocked []tla.Value
 	conns, dials := d.net.Conns(), d.net.Dials.Held()
-	for a := 1; a <= d.callers; a++ {
+	state, err := checker.PerNode(d.callers, func(a tla.Value) (tla.State, error) {
 		r := blankRows(d.nodes)
-		if err := errors.Join(d.observeProcess(a, r), d.observeNetwork(a, r, conns, dials)); err != nil {
-			return nil, fmt.Errorf("%s: %w", name(a), err)
-		}
-		all = append(all, r)
-		if d.running[a] != nil {
-			running = append(running, tla.Int(a))
-		}
-		if d.net.Apart(a) {
-			apart = append(apart, tla.Int(a))
-		}
-		if d.paused[a] {
-			paused = append(paused, tla.Int(a))
-		}
+		err := errors.Join(d.observeProcess(a.Int(), r), d.observeNetwork(a.Int(), r, conns, dials))
+		return r.state(), err
+	})
+	if err != nil {
+		return nil, err
 	}
-	for r := range d.blocked {
-		blocked = append(blocked, tla.Seq(tla.Int(r.From), tla.Int(r.To)))
-	}
-	state := stateOfRows(all)
-	state["running"] = tla.Set(running...)
-	state["apart"] = tla.Set(apart...)
-	state["paused"] = tla.Set(paused...)
-	state["blocked"] = tla.Set(blocked...)
+	state["running"] = checker.Where(d.callers, func(a tla.Value) bool { return d.running[a.Int()] != nil })
+	state["paused"] = checker.Where(d.callers, func(a tla.Value) bool { return d.paused[a.Int()] })
+	state["apart"] = d.apart
+	state["blocked"] = tla.Set(d.blocked...)
 	return state, nil
 }
 
@@ -99,7 +88,7 @@ func (d *driver) observeProcess(a int, r *rows) error {
 // checkEvents makes sure that the events alternate, and add up to the members.
 func (p *driven) checkEvents(members []topology.Member) error {
 	for {
-		event, err := p.watcher.Next(expired)
+		event, err := p.watcher.Next(checker.NoWait())
 		if errors.Is(err, context.Canceled) {
 			break
 		} else if err != nil {
@@ -108,12 +97,11 @@ func (p *driven) checkEvents(members []topology.Member) error {
 		if p.announced[event.Member.ID] == event.Up {
 			return fmt.Errorf("the event %s changes nothing", event)
 		}
-		if delete(p.announced, event.Member.ID); event.Up {
-			p.announced[event.Member.ID] = true
-		}
+		p.announced[event.Member.ID] = event.Up
 	}
-	if len(members) != len(p.announced) || slices.ContainsFunc(members, func(m topology.Member) bool { return !p.announced[m.ID] }) {
-		return fmt.Errorf("its events add up to %v, but it lists %v", p.announced, members)
+	up := lists.Where(slices.Sorted(maps.Keys(p.announced)), func(id string) bool { return p.announced[id] })
+	if !slices.Equal(up, slices.Sorted(slices.Values(ids(members)))) {
+		return fmt.Errorf("its events add up to %v, but it lists %v", up, members)
 	}
 	return nil
 }
@@ -182,9 +170,5 @@ func (d *driver) news(reply uint64, entries []protocol.Entry) (tla.Value, error)
 	if reply == 0 || slices.IsSortedFunc(all, byDistance) {
 		slices.SortStableFunc(all, func(a, b entry) int { return cmp.Or(byDistance(a, b), cmp.Compare(a.node, b.node)) })
 	}
-	items := make([]tla.Value, len(all))
-	for i, e := range all {
-		items[i] = e.value()
-	}
-	return tla.Record(map[string]tla.Value{"reply": tla.Int(reply), "entries": tla.Seq(items...)}), nil
+	return tla.Record(tla.State{"reply": tla.Int(reply), "entries": tla.Seq(lists.Map(all, entry.value)...)}), nil
 }

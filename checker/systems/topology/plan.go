@@ -116,8 +116,9 @@ func drawSeeds(t *rapid.T, nodes int) [][]int {
 	return seeds
 }
 
-func (p plan) nodes() []int {
-	hosts := make([]int, len(p.Seeds))
+// upTo returns the hosts 1 to last.
+func upTo(last int) []int {
+	hosts := make([]int, last)
 	for i := range hosts {
 		hosts[i] = i + 1
 	}

@@ -1,9 +1,13 @@
 package topology
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/impl/topology"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 // A snapshot is what every running host sees while the cluster is quiet, and what led to that.
@@ -45,11 +49,7 @@ type sight struct {
 }
 
 func ids(members []topology.Member) []string {
-	all := make([]string, len(members))
-	for i, m := range members {
-		all[i] = m.ID
-	}
-	return all
+	return lists.Map(members, func(m topology.Member) string { return m.ID })
 }
 
 // searching reports whether a client has yet to get round to a node that it could follow.
@@ -67,4 +67,51 @@ func (s snapshot) searching(beacons bool) bool {
 		}
 	}
 	return false
+}
+
+// idsOf returns the IDs of a set of running nodes.
+func (s snapshot) idsOf(nodes tla.Value) []string {
+	var found []string
+	for _, a := range s.Hosts {
+		if !a.Client && nodes.Has(tla.Int(a.Host)) {
+			found = append(found, a.ID)
+		}
+	}
+	return found
+}
+
+func (s snapshot) describe() string {
+	var text strings.Builder
+	for _, a := range s.Hosts {
+		fmt.Fprintf(&text, "\n%s has bridges to %v, and lists", a.ID, ids(a.Bridges))
+		for _, m := range a.Members {
+			fmt.Fprintf(&text, " %s#%d@%d", m.ID, m.Incarnation, m.Distance)
+			if m.Suspect {
+				text.WriteString("?")
+			}
+		}
+	}
+	fmt.Fprintf(&text, "\n(ID#incarnation@distance, with ? for a suspect.) These routes are blocked: %v", s.Blocked)
+	return text.String()
+}
+
+// checkBooks checks what the spec leaves out: addresses, metadata, the age of tombstones, and counters.
+// Sources are the IDs of the nodes whose news gets to the host.
+func (s snapshot) checkBooks(a sight, sources []string) error {
+	for _, m := range a.Members {
+		b, runs := lists.Find(s.Hosts, func(b sight) bool { return b.ID == m.ID })
+		if runs && slices.Contains(sources, m.ID) && (m.Addr != b.Addr || m.Meta != b.Meta) {
+			return fmt.Errorf("it lists %+v, but that node is at %s with the metadata %q", m, b.Addr, b.Meta)
+		}
+	}
+	if len(a.Departed) > 0 && (s.Forgotten || a.Client) {
+		return fmt.Errorf("it should have forgotten %v", ids(a.Departed))
+	}
+	if slices.ContainsFunc(a.Bridges, func(m topology.Member) bool { return m.Distance != 1 }) {
+		return fmt.Errorf("its bridges %v are not all at distance 1", a.Bridges)
+	}
+	if c := a.Stats; c.Oversized+c.Foreign+c.UnknownVersion+c.Invalid+c.OverLimit+c.DuplicateIDs > 0 {
+		return fmt.Errorf("it was sent nothing wrong, but its counters are %+v", c)
+	}
+	return nil
 }

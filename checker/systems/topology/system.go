@@ -3,7 +3,6 @@
 package topology
 
 import (
-	"context"
 	"strconv"
 	"strings"
 
@@ -16,7 +15,7 @@ func System() checker.System {
 		Name:      "topology",
 		Manifest:  "spec/tla/topology/manifest.json",
 		Drive:     drive,
-		Histories: []checker.History{churn()},
+		Histories: []checker.History{churn},
 		Real:      &checker.Backend{Start: startSockets, Parallel: 4},
 	}
 }
@@ -36,10 +35,3 @@ func hostAt(address string) int {
 	port, _ := strconv.Atoi(strings.TrimPrefix(address, loopback))
 	return port - firstPort
 }
-
-// expired makes Watcher.Next return without waiting.
-var expired = func() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	return ctx
-}()

@@ -1,4 +1,5 @@
-package network
+// Package participant lets the topology driver and tests treat a node and a client alike.
+package participant
 
 import "github.com/lockstep/lockstep/impl/topology"
 
