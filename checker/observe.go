@@ -37,6 +37,9 @@ func PerNode(nodes []tla.Value, observe func(node tla.Value) (tla.State, error))
 			return nil, fmt.Errorf("node %v: %w", node, err)
 		}
 		for variable, value := range row {
+			if columns[variable] == nil {
+				columns[variable] = make([]tla.Pair, 0, len(nodes))
+			}
 			columns[variable] = append(columns[variable], tla.Pair{Key: node, Value: value})
 		}
 	}
@@ -49,8 +52,11 @@ func PerNode(nodes []tla.Value, observe func(node tla.Value) (tla.State, error))
 
 // NoWait returns a context that has ended. Give it to a call that would wait for an event, to
 // take only what is there already.
-func NoWait() context.Context {
+func NoWait() context.Context { return ended }
+
+// ended is made outside every synctest bubble, so that all of them can use it.
+var ended = func() context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
 	return ctx
-}
+}()

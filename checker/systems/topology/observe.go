@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/lockstep/lockstep/checker"
@@ -97,11 +96,13 @@ func (p *driven) checkEvents(members []topology.Member) error {
 		if p.announced[event.Member.ID] == event.Up {
 			return fmt.Errorf("the event %s changes nothing", event)
 		}
-		p.announced[event.Member.ID] = event.Up
+		delete(p.announced, event.Member.ID)
+		if event.Up {
+			p.announced[event.Member.ID] = true
+		}
 	}
-	up := lists.Where(slices.Sorted(maps.Keys(p.announced)), func(id string) bool { return p.announced[id] })
-	if !slices.Equal(up, slices.Sorted(slices.Values(ids(members)))) {
-		return fmt.Errorf("its events add up to %v, but it lists %v", up, members)
+	if len(members) != len(p.announced) || slices.ContainsFunc(members, func(m topology.Member) bool { return !p.announced[m.ID] }) {
+		return fmt.Errorf("its events add up to %v, but it lists %v", p.announced, members)
 	}
 	return nil
 }
