@@ -49,13 +49,17 @@ func (j *Journal) Now() (moment Moment) {
 	return moment
 }
 
-// Expect notes a breach unless a promise holds. Do not call it from within Note.
-func (j *Journal) Expect(holds bool, format string, args ...any) {
-	if holds {
-		return
-	}
+// Breach notes a broken promise. Do not call it from within Note.
+func (j *Journal) Breach(format string, args ...any) {
 	breach := fmt.Sprintf(format, args...)
 	j.Note(func(now Moment) { j.Breaches = append(j.Breaches, fmt.Sprintf("at %v: %s", now.At, breach)) })
+}
+
+// Expect is Breach, unless the promise holds.
+func (j *Journal) Expect(holds bool, format string, args ...any) {
+	if !holds {
+		j.Breach(format, args...)
+	}
 }
 
 // Err returns the breaches as an error for [Workload.Judge], or nil if there are none.

@@ -21,7 +21,7 @@ func TestMapMetricsFollowAnOutage(t *testing.T) {
 			}
 		}
 		ctx, quiet := t.Context(), slog.New(slog.DiscardHandler)
-		link := backend.NewLink(backend.NewStandin())
+		link := &backend.Link{DB: backend.NewStandin()}
 		bus, err := pgbus.Open(ctx, link, pgbus.Config{Dial: link.Dial, Logger: quiet})
 		check(err)
 		defer bus.Close()

@@ -13,15 +13,15 @@ import (
 
 type services struct {
 	*distributed.DistributedServices
-	link *backend.Link
+	link *link
 }
 
-func (w *world) openServices(l *backend.Link, replicaID string) (*distributed.DistributedServices, error) {
+func (w *world) openServices(l *link, replicaID string) (*distributed.DistributedServices, error) {
 	return distributed.Open(w.ctx, l, distributed.Config{ReplicaID: replicaID, Bus: pgbus.Config{Dial: l.Dial, Logger: w.log}})
 }
 
 func (w *world) services(replicaID string) services {
-	l := backend.NewLink(w.db)
+	l := newLink(w.db)
 	s, err := w.openServices(l, replicaID)
 	w.ok(err)
 	w.cleanup(s.Close)
@@ -55,7 +55,7 @@ func TestJobsAndTasksReachOtherReplicasEachInItsOwnFamily(t *testing.T) {
 		w.fails(second(a.AgentTasks.ForTenant(w.ctx, "a/b")), syncstate.ErrInvalid, "tenant")
 		w.equal("listener connections", a.link.Dials.Load(), int32(1))
 
-		b.link.On(backend.Refuse)
+		b.link.On(refuseBatch)
 		w.fails(third(b.QuantizationJobs.Get(w.ctx, "j")), backend.ErrInjected)
 		w.fails(third(b.Responses.Get(w.ctx, "r")), backend.ErrInjected)
 		w.ok(b.link.Terminate(w.ctx))
@@ -94,7 +94,7 @@ func TestAResponseIsWrittenOnceAState(t *testing.T) {
 		w.equal("cancellations", cancels.len(), 1)
 		w.equal("writes for two responses", a.link.Count("write"), 2)
 
-		a.link.On(backend.Refuse, "write")
+		a.link.On(refuseBatch, "write")
 		w.fails(owner.Begin(w.ctx, metadata{ID: "failed"}, nil), backend.ErrInjected)
 		w.fails(owner.Append("failed", "x"), distributed.ErrNotOwner)
 		w.fails(owner.Delete(w.ctx, "r"), backend.ErrInjected)
@@ -137,8 +137,8 @@ func TestAdoptersWorkAloneAndRefuseBadWiringByName(t *testing.T) {
 		w.fails(second(alone.AgentTasks.ForTenant(w.ctx, "t")), distributed.ErrNoStore)
 
 		h := w.host(pgbus.Config{})
-		store := w.responseStore(h.Link)
-		w.fails(alone.FineTuneJobs.SetJobSyncBus(w.ctx, h.bus, w.store(h.Link, "f")), distributed.ErrAlreadyInUse)
+		store := w.responseStore(h.link)
+		w.fails(alone.FineTuneJobs.SetJobSyncBus(w.ctx, h.bus, w.store(h.link, "f")), distributed.ErrAlreadyInUse)
 		w.equal("the jobs", alone.FineTuneJobs.List(), []distributed.Job{{ID: "j"}})
 		w.fails(alone.AgentTasks.SetTaskSyncBus(w.ctx, h.bus, nil), syncstate.ErrBusWithoutStore)
 		w.fails(alone.Responses.EnableDistributed(w.ctx, h.bus, "a", nil), distributed.ErrNilStore, "store")
@@ -169,20 +169,20 @@ func TestInMemoryOnlyATTLEndsAResponse(t *testing.T) {
 
 func TestServicesLeaveNothingRunning(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		for _, statement := range []string{"identify", "scan-entries", "scan-responses"} {
-			l.On(backend.Refuse, statement)
+			l.On(refuseBatch, statement)
 			w.fails(second(w.openServices(l, "a")), backend.ErrInjected)
 		}
 		// Open prepares the database five times: for the bus, and for each store.
 		for failing := 2; failing <= 5; failing++ {
-			l.On(backend.RefuseAt(failing), "identify")
+			l.On(refuseBatchAt(failing), "identify")
 			w.fails(second(w.openServices(l, "a")), backend.ErrInjected)
 		}
 		w.equal("listener connections after failed starts", l.Listeners.Load(), int32(0))
 
 		s := w.services("a")
-		s.link.On(backend.Refuse, "purge-responses")
+		s.link.On(refuseBatch, "purge-responses")
 		time.Sleep(5 * time.Minute)
 		w.warns("a sweep failed")
 		s.Close()

@@ -130,7 +130,7 @@ func TestADroppedListenerFailsHealthChecksAndRedialsUntilItIsBack(t *testing.T) 
 
 func TestATransactionPoolerFailsTheStart(t *testing.T) {
 	onBoth(t, func(w *world) {
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		l.Pooled.Store(true)
 		w.hearsNothing(l, pgbus.Config{Dial: l.Dial})
 		w.equal("listener connections left open", l.Listeners.Load(), int32(0))
@@ -197,17 +197,17 @@ func TestABusRefusesWhatItCannotCarry(t *testing.T) {
 		}
 		w.fails(second(h.bus.Subscribe("s", nil, missed)), syncstate.ErrInvalid)
 		w.fails(second(h.bus.Subscribe("s", receive, nil)), syncstate.ErrInvalid)
-		h.On(backend.Refuse)
+		h.On(refuseBatch)
 		huge := make([]byte, pgbus.MaxPayloadBytes+1)
 		w.fails(h.bus.Publish(w.ctx, "s", huge), syncstate.ErrInvalid, "67108864")
 		w.fails(h.bus.Publish(w.ctx, "s", huge[1:]), backend.ErrInjected)
 
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		for _, config := range []pgbus.Config{{Heartbeat: -1}, {Timeout: -1}, {QueueSize: -1}} {
 			w.fails(second(pgbus.Open(w.ctx, l, config)), nil, "negative")
 		}
 		w.fails(second(pgbus.Open(w.ctx, l, pgbus.Config{})), nil, "Config.Dial")
-		l.On(backend.Refuse, "publish")
+		l.On(refuseBatch, "publish")
 		w.fails(second(pgbus.Open(w.ctx, l, pgbus.Config{Dial: l.Dial})), backend.ErrInjected)
 		l.RefuseDials.Store(true)
 		w.fails(second(pgbus.Open(w.ctx, l, pgbus.Config{Dial: l.Dial})), backend.ErrInjected, "connect")
@@ -238,7 +238,7 @@ func TestSpillRowsLastTenMinutes(t *testing.T) {
 		w.equal("spill rows just after", w.spillRows(), int64(0))
 		w.equal("dials of an idle bus", h.Dials.Load(), int32(1))
 		w.equal("warnings", w.warnings.String(), "")
-		h.On(backend.Hang, "purge-spill")
+		h.On(hangBatch, "purge-spill")
 		time.Sleep(time.Minute)
 		w.warns("not purged")
 	})
@@ -254,10 +254,10 @@ func TestTheBussDefaultDeadlinesHold(t *testing.T) {
 		w.equal("dials after it", h.Dials.Load(), int32(2))
 
 		in := w.subscribe(h, "s")
-		h.On(backend.Hang, "read-spill")
+		h.On(hangBatch, "read-spill")
 		w.ok(h.bus.Publish(w.ctx, "s", make([]byte, 9000)))
 		becomes(w, "losses told when a spill row does not come", in.missed.len, 1)
-		h.On(backend.Hang)
+		h.On(hangBatch)
 		w.takes(10*time.Second, func() { w.fails(h.bus.Publish(w.ctx, "s", nil), context.DeadlineExceeded) })
 
 		h.Heal()

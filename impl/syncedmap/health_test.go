@@ -8,7 +8,6 @@ import (
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
 func TestASpillRowThatDoesNotComeDelaysOnlyItsFamily(t *testing.T) {
@@ -16,7 +15,7 @@ func TestASpillRowThatDoesNotComeDelaysOnlyItsFamily(t *testing.T) {
 		a, b := w.host(pgbus.Config{}), w.host(pgbus.Config{})
 		largeWriter, smallWriter := w.join(a, "large"), w.join(a, "small")
 		large, small := w.join(b, "large"), w.join(b, "small")
-		release := w.holdBatches(b.Link)
+		release := w.holdBatches(b.link)
 		for _, key := range []string{"one", "two"} {
 			w.ok(largeWriter.Set(w.ctx, key, strings.Repeat("x", 8000)))
 		}
@@ -49,7 +48,7 @@ func TestASilentListenerFailsTheHealthCheckBeforeItIsReplaced(t *testing.T) {
 func TestHealthAndStatsFollowAMapsLife(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		h := w.host(pgbus.Config{})
-		m := newMap(w, textConfig{Store: w.store(h.Link, "f"), Bus: h.bus})
+		m := newMap(w, textConfig{Store: w.store(h.link, "f"), Bus: h.bus})
 		w.fails(m.Health(), syncstate.ErrNotRunning)
 		w.ok(m.Start(w.ctx))
 		w.fill(m, "k", 2)
@@ -57,7 +56,7 @@ func TestHealthAndStatsFollowAMapsLife(t *testing.T) {
 		time.Sleep(time.Second)
 
 		// A precautionary hydrate is no fault, until it fails.
-		h.On(backend.Hang, "scan-entries")
+		h.On(hangBatch, "scan-entries")
 		m.Refresh()
 		time.Sleep(29 * time.Second)
 		w.ok(m.Health())

@@ -32,7 +32,7 @@ func TestNothingWaitsForABlockedHookAndItsBacklogIsBounded(t *testing.T) {
 		a, b := w.host(pgbus.Config{}), w.host(pgbus.Config{})
 		var events list[textEvent]
 		var blocked <-chan struct{}
-		m := startMap(w, textConfig{Store: w.store(a.Link, "f"), Bus: a.bus, BacklogBytes: limit, OnApply: func(event textEvent) {
+		m := startMap(w, textConfig{Store: w.store(a.link, "f"), Bus: a.bus, BacklogBytes: limit, OnApply: func(event textEvent) {
 			<-blocked
 			events.add(event)
 		}})
@@ -72,7 +72,7 @@ func TestAPanicInTheHookLosesOnlyItsEvent(t *testing.T) {
 		writer := w.join(h, "f")
 		w.ok(writer.Set(w.ctx, "at the start", "panic"))
 		var events list[textEvent]
-		m := startMap(w, textConfig{Store: w.store(h.Link, "f"), Bus: h.bus, OnApply: func(event textEvent) {
+		m := startMap(w, textConfig{Store: w.store(h.link, "f"), Bus: h.bus, OnApply: func(event textEvent) {
 			switch event.Value {
 			case "panic":
 				panic("poison")
@@ -106,7 +106,7 @@ func TestEventsOfAHydrateAndOfWritesStayInOrder(t *testing.T) {
 		const keys = 3000
 		h := w.host(pgbus.Config{})
 		var events list[textEvent]
-		m := startMap(w, textConfig{Store: w.store(h.Link, "f"), Bus: h.bus, OnApply: events.add})
+		m := startMap(w, textConfig{Store: w.store(h.link, "f"), Bus: h.bus, OnApply: events.add})
 		for round := range 5 {
 			for i := range keys {
 				w.exec(backend.PlantSQL, "f", strconv.Itoa(i), []byte(`"planted `+strconv.Itoa(round)+`"`))

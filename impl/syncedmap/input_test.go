@@ -37,7 +37,7 @@ func TestAnyTextRoundTripsOrIsRefusedByName(t *testing.T) {
 			}
 			tenant := strings.ReplaceAll(text, "/", "|")
 			start := func(h host) *syncstate.Map[string] {
-				return startMap(w, textConfig{Store: w.store(h.Link, "f"+text), Bus: h.bus, Tenant: tenant})
+				return startMap(w, textConfig{Store: w.store(h.link, "f"+text), Bus: h.bus, Tenant: tenant})
 			}
 			writer, reader := start(a), start(b)
 			w.ok(writer.Set(w.ctx, text, text+"\x00"))
@@ -52,7 +52,7 @@ func TestAnyTextRoundTripsOrIsRefusedByName(t *testing.T) {
 
 func TestSizeLimitsAreExact(t *testing.T) {
 	onBoth(t, func(w *world) {
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		text := func(length int) string { return strings.Repeat("x", length) }
 		store := w.store(l, text(128))
 		w.fails(second(pgstore.New(w.ctx, l, text(129), pgstore.Config{})), syncstate.ErrInvalid, "family", "128")
@@ -91,7 +91,7 @@ func TestAValueThatJSONWouldChangeIsRefused(t *testing.T) {
 		w.fails(startMap(w, syncstate.Config[oneWay]{}).Set(w.ctx, "k", oneWay{}), syncstate.ErrInvalid, "decode", `"k"`)
 
 		h := w.host(pgbus.Config{})
-		config := syncstate.Config[[]int]{Store: w.store(h.Link, "f"), Bus: h.bus}
+		config := syncstate.Config[[]int]{Store: w.store(h.link, "f"), Bus: h.bus}
 		writer, reader := startMap(w, config), startMap(w, config)
 		reused := []int{1}
 		w.ok(writer.Set(w.ctx, "list", reused))
@@ -106,7 +106,7 @@ func TestAValueThatJSONWouldChangeIsRefused(t *testing.T) {
 func TestABadRowOrDeltaIsReportedAndStopsNoOtherKey(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})
-		store := w.store(h.Link, "f")
+		store := w.store(h.link, "f")
 		w.exec(backend.PlantSQL, "f", "torn", []byte(`"unfinished`))
 		w.exec(backend.PlantSQL, "f", "empty", []byte{})
 		w.exec(backend.PlantSQL, "f", "good", []byte(`"1"`))
@@ -138,9 +138,9 @@ func TestConstructorsRefuseAHandleThatCannotWork(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		other, latin, ascii := backend.NewStandin(), backend.NewStandin(), backend.NewStandin()
 		other.Version, latin.Encoding, ascii.Encoding = "CockroachDB CCL v23", "LATIN1", "SQL_ASCII"
-		down, unmigratable := backend.NewLink(w.db), backend.NewLink(w.db)
-		down.On(backend.Refuse, "identify")
-		unmigratable.On(backend.Refuse, "migrate")
+		down, unmigratable := newLink(w.db), newLink(w.db)
+		down.On(refuseBatch, "identify")
+		unmigratable.On(refuseBatch, "migrate")
 		for _, c := range []struct {
 			db     pgdb.DB
 			target error

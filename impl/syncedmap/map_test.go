@@ -64,7 +64,7 @@ func TestAMapRunsFromStartToClose(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})
 		bus := &countingBus{Broadcaster: h.bus}
-		store := w.store(h.Link, "f")
+		store := w.store(h.link, "f")
 		var events list[textEvent]
 		m := newMap(w, textConfig{Store: store, Bus: bus, OnApply: events.add})
 		refusesCalls := func() {
@@ -78,7 +78,7 @@ func TestAMapRunsFromStartToClose(t *testing.T) {
 		}
 		bus.refuseAfter = 100
 		for _, statement := range []string{"publish", "scan-entries"} {
-			h.On(backend.Refuse, statement)
+			h.On(refuseBatch, statement)
 			w.fails(m.Start(w.ctx), backend.ErrInjected)
 			refusesCalls()
 		}
@@ -90,7 +90,7 @@ func TestAMapRunsFromStartToClose(t *testing.T) {
 		w.ok(second(store.Write(w.ctx, syncstate.Change{Key: "k", Value: json.RawMessage(`"v"`)})))
 		becomes(w, "the events", events.len, 1)
 
-		release := w.holdBatches(h.Link, "write")
+		release := w.holdBatches(h.link, "write")
 		late := async(func() error { return m.Set(w.ctx, "k", "late") })
 		becomes(w, "writes sent", func() int { return h.Count("write") }, 2)
 		m.Close()
@@ -103,7 +103,7 @@ func TestAMapRunsFromStartToClose(t *testing.T) {
 
 		// Close ends a Start that is waiting, and one that has all but finished.
 		finishAnyway := func(ctx context.Context, _ *pgx.Batch, _ func() error) error { <-ctx.Done(); return nil }
-		for _, stall := range []backend.Interceptor{backend.Hang, finishAnyway} {
+		for _, stall := range []backend.Interceptor{hangBatch, finishAnyway} {
 			h.On(stall, "scan-entries")
 			m = newMap(w, textConfig{Store: store, Bus: bus, Timeout: time.Hour})
 			scans := h.Count("scan-entries")
@@ -125,7 +125,7 @@ func TestAnOutageIsAnErrorAndTheCacheKeepsWhatItHad(t *testing.T) {
 		h := w.host(pgbus.Config{})
 		m := w.join(h, "f")
 		w.ok(m.Set(w.ctx, "k", "v"))
-		h.On(backend.Refuse)
+		h.On(refuseBatch)
 		w.fails(m.Set(w.ctx, "k", "lost"), backend.ErrInjected, `"k"`)
 		w.fails(m.Delete(w.ctx, "k"), backend.ErrInjected)
 		w.fails(third(m.Fetch(w.ctx, "k")), backend.ErrInjected)
@@ -139,7 +139,7 @@ func TestAnOutageIsAnErrorAndTheCacheKeepsWhatItHad(t *testing.T) {
 		becomes(w, "the cache after it", m.Snapshot, texts{"k": "v", "planted": "p"})
 		w.equal("a missing key", fetched(w, m, "missing"), []any{"", false})
 
-		h.On(backend.Refuse)
+		h.On(refuseBatch)
 		m.Refresh()
 		m.Close() // must not wait for the outage to end
 	})
@@ -151,7 +151,7 @@ func TestATenantsMapSeesOnlyThatTenant(t *testing.T) {
 		parent := w.join(a, "f")
 		w.ok(parent.Set(w.ctx, syncstate.TenantKey("t", "early"), "1"))
 		w.ok(parent.Set(w.ctx, syncstate.TenantKey("tt", "early"), "2"))
-		child := startMap(w, textConfig{Store: w.store(b.Link, "f"), Bus: b.bus, Tenant: "t"})
+		child := startMap(w, textConfig{Store: w.store(b.link, "f"), Bus: b.bus, Tenant: "t"})
 		w.equal("the child at its start", child.Snapshot(), texts{"early": "1"})
 		w.ok(parent.Set(w.ctx, "u/k", "3"))
 		w.ok(child.Set(w.ctx, "u/k", "4"))
@@ -173,7 +173,7 @@ func TestAGapIsFilledByOneHydrate(t *testing.T) {
 		a.On(misdirect, "write")
 		w.ok(writer.Set(w.ctx, "unheard", "1"))
 		a.Heal()
-		snapshots, answer := w.holdSnapshots(b.Link)
+		snapshots, answer := w.holdSnapshots(b.link)
 		w.ok(writer.Set(w.ctx, "heard", "2"))
 		becomes(w, "snapshots taken", snapshots.all, []error{nil})
 		w.ok(writer.Set(w.ctx, "held", "3"))
@@ -190,9 +190,9 @@ func TestAGapIsFilledByOneHydrate(t *testing.T) {
 func TestCachesFollowATableThatIsRestoredFromABackup(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})
-		writer := startMap(w, textConfig{Store: w.store(h.Link, "f")})
+		writer := startMap(w, textConfig{Store: w.store(h.link, "f")})
 		var events list[textEvent]
-		reader := startMap(w, textConfig{Store: w.store(h.Link, "f"), Bus: h.bus, OnApply: events.add})
+		reader := startMap(w, textConfig{Store: w.store(h.link, "f"), Bus: h.bus, OnApply: events.add})
 		for i := range 3 {
 			w.ok(writer.Set(w.ctx, "k", strconv.Itoa(i)))
 		}
@@ -224,7 +224,7 @@ func TestOnApplyMayCallTheMap(t *testing.T) {
 		h := w.host(pgbus.Config{})
 		var order list[string]
 		var m *syncstate.Map[string]
-		m = newMap(w, textConfig{Store: w.store(h.Link, "f"), Bus: h.bus, OnApply: func(event textEvent) {
+		m = newMap(w, textConfig{Store: w.store(h.link, "f"), Bus: h.bus, OnApply: func(event textEvent) {
 			order.add("begin " + event.Key)
 			if value, _ := m.Get("k"); event.Key == "k" && m.Set(w.ctx, "copy", value) != nil {
 				order.add("failed")
@@ -238,7 +238,7 @@ func TestOnApplyMayCallTheMap(t *testing.T) {
 
 		var fetches list[error]
 		var late *syncstate.Map[string]
-		late = newMap(w, textConfig{Store: w.store(h.Link, "f"), OnApply: func(event textEvent) {
+		late = newMap(w, textConfig{Store: w.store(h.link, "f"), OnApply: func(event textEvent) {
 			fetches.add(third(late.Fetch(w.ctx, event.Key)))
 		}})
 		w.ok(late.Start(w.ctx))
@@ -267,10 +267,10 @@ func TestStartRefusesABusThatCannotWork(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		h := w.host(pgbus.Config{})
 		w.fails(newMap(w, textConfig{Bus: h.bus}).Start(w.ctx), syncstate.ErrBusWithoutStore, "Config.Store")
-		w.fails(newMap(w, textConfig{Bus: (*pgbus.Bus)(nil), Store: w.store(h.Link, "f")}).Start(w.ctx), nil, "nil pointer")
+		w.fails(newMap(w, textConfig{Bus: (*pgbus.Bus)(nil), Store: w.store(h.link, "f")}).Start(w.ctx), nil, "nil pointer")
 		w.fails(newMap(w, textConfig{Store: (*pgstore.Store)(nil)}).Start(w.ctx), nil, "nil pointer")
 		w.fails(newMap(w, textConfig{Timeout: -1}).Start(w.ctx), nil, "negative")
-		elsewhere := newMap(w, textConfig{Bus: h.bus, Store: w.store(backend.NewLink(backend.NewStandin()), "f")})
+		elsewhere := newMap(w, textConfig{Bus: h.bus, Store: w.store(newLink(backend.NewStandin()), "f")})
 		w.takes(30*time.Second, func() { w.fails(elsewhere.Start(w.ctx), syncstate.ErrDeafBus, "same database") })
 		soon, cancel := context.WithTimeout(w.ctx, time.Second)
 		defer cancel()
@@ -284,7 +284,7 @@ func TestStartRefusesABusThatCannotWork(t *testing.T) {
 
 func TestAMapWithoutABusReconcilesEveryTenMinutes(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		store := w.store(l, "f")
 		byDefault, never := startMap(w, textConfig{Store: store}), startMap(w, textConfig{Store: store, Reconcile: -1})
 		w.ok(never.Set(w.ctx, "k", "v"))
@@ -313,13 +313,13 @@ func (s slowStore) Scan(ctx context.Context, prefix string, visit func(string, j
 
 func TestAHydrateMayBeSlowButNotStalled(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		store := w.store(l, "f")
 		for _, key := range []string{"a", "b", "c"} {
 			w.exec(backend.PlantSQL, "f", key, []byte(`"v"`))
 		}
 		w.equal("a slow hydrate", startMap(w, textConfig{Store: slowStore{store}}).List(), []string{"v", "v", "v"})
-		l.On(backend.Hang)
+		l.On(hangBatch)
 		w.takes(30*time.Second, func() { w.fails(newMap(w, textConfig{Store: store}).Start(w.ctx), nil, "no progress") })
 	})
 }

@@ -32,7 +32,7 @@ func (w *world) setAndSee(m *syncstate.Map[string], key, value string) {
 
 func (w *world) table(family string) texts {
 	rows := texts{}
-	w.ok(second(w.store(backend.NewLink(w.db), family).Scan(w.ctx, "", func(key string, data json.RawMessage) {
+	w.ok(second(w.store(newLink(w.db), family).Scan(w.ctx, "", func(key string, data json.RawMessage) {
 		var value string
 		w.ok(json.Unmarshal(data, &value))
 		rows[key] = value
@@ -84,7 +84,7 @@ func TestMapsFollowARewindAtTheNextWrite(t *testing.T) {
 func TestADeltaFromAnotherHistoryIsNotApplied(t *testing.T) {
 	onBoth(t, func(w *world) {
 		a := w.host(pgbus.Config{})
-		writer := startMap(w, textConfig{Store: w.store(a.Link, "f")})
+		writer := startMap(w, textConfig{Store: w.store(a.link, "f")})
 		reader := w.join(w.host(pgbus.Config{}), "f")
 		w.exec(backend.BackupSQL)
 		w.fill(writer, "lost", 2)
@@ -108,7 +108,7 @@ func TestOwnWritesShowAfterARewindWhileNoHydrateSucceeds(t *testing.T) {
 				w.exec(backend.BackupSQL)
 				w.fill(m, "k", 3)
 				becomes(w, "the revision", m.Revision, 3)
-				h.On(backend.Refuse, "scan-entries")
+				h.On(refuseBatch, "scan-entries")
 				w.exec(backend.RestoreSQL)
 				w.setClock(clock)
 				w.setAndSee(m, "k0", "again")
@@ -126,11 +126,11 @@ func TestALateAnswerDoesNotHideAWriteUnderASlowClock(t *testing.T) {
 	for name, change := range map[string]string{"a failover": backend.ChangeServerSQL, "a restore": backend.NewTablesSQL} {
 		t.Run(name, func(t *testing.T) {
 			onBoth(t, func(w *world) {
-				l := backend.NewLink(w.db)
+				l := newLink(w.db)
 				m := startMap(w, textConfig{Store: w.store(l, "f")})
 				w.setClock(0)
 				w.exec(backend.BackupSQL)
-				w.fill(startMap(w, textConfig{Store: w.store(backend.NewLink(w.db), "f")}), "lost", 2)
+				w.fill(startMap(w, textConfig{Store: w.store(newLink(w.db), "f")}), "lost", 2)
 				answered, answer := w.latch()
 				var snapshots list[error]
 				l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
@@ -177,13 +177,13 @@ func TestAReaderFollowsARestoreUnderASlowClock(t *testing.T) {
 func TestARefreshIsRepeatedIfItsSnapshotIsFromALeftHistory(t *testing.T) {
 	onBoth(t, func(w *world) {
 		a, b := w.host(pgbus.Config{}), w.host(pgbus.Config{})
-		writer, m := startMap(w, textConfig{Store: w.store(a.Link, "f")}), w.join(b, "f")
+		writer, m := startMap(w, textConfig{Store: w.store(a.link, "f")}), w.join(b, "f")
 		w.exec(backend.PlantSQL, "f", "edited", []byte(`"by hand"`))
 		w.exec(backend.BackupSQL)
 		a.On(misdirect, "write")
 		w.fill(writer, "lost", 1)
 		a.Heal()
-		snapshots, answer := w.holdSnapshots(b.Link)
+		snapshots, answer := w.holdSnapshots(b.link)
 		m.Refresh()
 		becomes(w, "snapshots taken", snapshots.all, []error{nil})
 		w.exec(backend.RestoreSQL)
@@ -199,7 +199,7 @@ func TestRefreshFindsAnEditThoughDeltasOvertakeItsSnapshot(t *testing.T) {
 		h := w.host(pgbus.Config{})
 		m := w.join(h, "f")
 		w.exec(backend.PlantSQL, "f", "edited", []byte(`"by hand"`))
-		snapshots, answer := w.holdSnapshots(h.Link)
+		snapshots, answer := w.holdSnapshots(h.link)
 		m.Refresh()
 		becomes(w, "snapshots taken", snapshots.all, []error{nil})
 		w.fill(m, "busy", 1)
@@ -213,7 +213,7 @@ func TestRefreshFindsAnEditThoughDeltasOvertakeItsSnapshot(t *testing.T) {
 func TestAStoreWithoutStampsCarriesAMap(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})
-		plain := startMap(w, textConfig{Store: struct{ syncstate.Store }{w.store(h.Link, "f")}, Bus: h.bus})
+		plain := startMap(w, textConfig{Store: struct{ syncstate.Store }{w.store(h.link, "f")}, Bus: h.bus})
 		other := w.join(h, "f")
 		w.fill(plain, "own", 3)
 		w.fill(other, "other", 3)

@@ -253,7 +253,7 @@ func TestALateNotificationFindsNoOtherSpillRowAfterARestore(t *testing.T) {
 	w := onServer(t, sharedServer(t))
 	sender, receiver := w.host(pgbus.Config{}), w.host(pgbus.Config{})
 	in := w.subscribe(receiver, "s")
-	release := w.holdBatches(receiver.Link, "read-spill")
+	release := w.holdBatches(receiver.link, "read-spill")
 	w.ok(sender.bus.Publish(w.ctx, "s", make([]byte, 9000)))
 	w.until("the receiver asks for the row", func() bool { return receiver.Count("read-spill") == 1 })
 	w.sql(`TRUNCATE pgbus_spill RESTART IDENTITY`)
@@ -297,7 +297,7 @@ func TestAnOperatorCanAnnounceEdits(t *testing.T) {
 
 func TestAWriteThatBreaksAConstraintFailsAlone(t *testing.T) {
 	w := onServer(t, sharedServer(t))
-	l := backend.NewLink(w.db)
+	l := newLink(w.db)
 	store := w.store(l, "f")
 	w.sql(`ALTER TABLE syncstate_entries ADD CHECK (key NOT LIKE 'bad%')`)
 	var changes []syncstate.Change
@@ -318,7 +318,7 @@ func TestAWriteThatBreaksAConstraintFailsAlone(t *testing.T) {
 
 func TestALifetimeStartsOnceTheLockIsHeld(t *testing.T) {
 	w := onServer(t, sharedServer(t))
-	m := startMap(w.world, syncstate.Config[metadata]{Store: w.responseStore(backend.NewLink(w.db))})
+	m := startMap(w.world, syncstate.Config[metadata]{Store: w.responseStore(newLink(w.db))})
 	holder, err := w.schema.Pool.Begin(w.ctx)
 	w.ok(err)
 	defer func() { _ = holder.Rollback(w.ctx) }()

@@ -21,7 +21,7 @@ import (
 
 type metadata = pgstore.ResponseMetadata
 
-func (w *world) responseStore(l *backend.Link) *pgstore.ResponseMetadataStore {
+func (w *world) responseStore(l *link) *pgstore.ResponseMetadataStore {
 	store, err := pgstore.NewResponseMetadata(w.ctx, l, pgstore.ResponseConfig{Logger: w.log})
 	w.ok(err)
 	w.cleanup(store.Close)
@@ -37,7 +37,7 @@ func (w *world) storedResponses() map[string]backend.Response {
 func TestRowsExpireByTheirOwnTTLOrElseAfterHours(t *testing.T) {
 	onBoth(t, func(w *world) {
 		w.setClock(0)
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		store := w.responseStore(l)
 		m := startMap(w, syncstate.Config[metadata]{Store: store})
 		for id, ttl := range map[string]time.Duration{"brief": time.Microsecond, "retained": 0, "long": 48 * time.Hour} {
@@ -68,7 +68,7 @@ func TestRowsExpireByTheirOwnTTLOrElseAfterHours(t *testing.T) {
 			w.equal("the rows purged", purged, step.purged)
 			w.equal("the rows left", slices.Sorted(maps.Keys(w.storedResponses())), step.live)
 		}
-		l.On(backend.Refuse)
+		l.On(refuseBatch)
 		w.fails(second(store.ListUnexpired(w.ctx)), backend.ErrInjected)
 		w.fails(second(store.PurgeExpired(w.ctx)), backend.ErrInjected)
 	})
@@ -80,7 +80,7 @@ func TestASweepPurgesAnyNumberOfRows(t *testing.T) {
 		const rows = 1001
 		w.setClock(0)
 		h := w.host(pgbus.Config{})
-		store := w.responseStore(h.Link)
+		store := w.responseStore(h.link)
 		var writers errgroup.Group
 		for i := range rows {
 			writers.Go(func() error {
@@ -103,7 +103,7 @@ func TestASweepPurgesAnyNumberOfRows(t *testing.T) {
 
 func TestABadResponseIsRefusedByName(t *testing.T) {
 	onBoth(t, func(w *world) {
-		store := w.responseStore(backend.NewLink(w.db))
+		store := w.responseStore(newLink(w.db))
 		m := startMap(w, syncstate.Config[metadata]{Store: store})
 		longest := strings.Repeat("o", 1024)
 		w.ok(m.Set(w.ctx, "r", metadata{Owner: longest, OwnerReplica: "it's"}))
@@ -120,7 +120,7 @@ func TestABadResponseIsRefusedByName(t *testing.T) {
 }
 
 // queueBehindCommit holds one commit, queues the changes in order, and then lets all go on.
-func (w *world) queueBehindCommit(l *backend.Link, store syncstate.Store, changes []syncstate.Change, meanwhile func()) (revisions []int64, errs []error) {
+func (w *world) queueBehindCommit(l *link, store syncstate.Store, changes []syncstate.Change, meanwhile func()) (revisions []int64, errs []error) {
 	release := w.holdBatches(l)
 	changes = append([]syncstate.Change{{Key: "first"}}, changes...)
 	revisions, errs = make([]int64, len(changes)), make([]error, len(changes))
@@ -143,7 +143,7 @@ func TestConcurrentWritersShareOneNotifyingCommit(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		w.setClock(0)
 		h := w.host(pgbus.Config{})
-		store := w.responseStore(h.Link)
+		store := w.responseStore(h.link)
 		var events list[string]
 		m := startMap(w, syncstate.Config[metadata]{Store: store, Bus: h.bus, OnApply: func(event syncstate.Event[metadata]) {
 			events.add(event.Key + "=" + event.Value.Status)
@@ -154,7 +154,7 @@ func TestConcurrentWritersShareOneNotifyingCommit(t *testing.T) {
 			return syncstate.Change{Key: key, Value: json.RawMessage(`{"status":"` + status + `"}`)}
 		}
 		changes := []syncstate.Change{set("twice", "1"), set("gone", "2"), {Key: "reborn"}, set("twice", "3"), {Key: "gone"}, set("reborn", "4")}
-		revisions, errs := w.queueBehindCommit(h.Link, store, changes, func() {
+		revisions, errs := w.queueBehindCommit(h.link, store, changes, func() {
 			soon, cancel := context.WithTimeout(w.ctx, time.Millisecond)
 			defer cancel()
 			w.fails(second(store.Write(soon, set("withdrawn", "5"))), context.DeadlineExceeded)
@@ -181,14 +181,14 @@ func TestConcurrentWritersShareOneNotifyingCommit(t *testing.T) {
 
 func TestAGroupHasASizeLimitAndFailsAsOne(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		store := w.store(l, "f")
 		half := syncstate.Change{Key: "k", Value: json.RawMessage(strings.Repeat("1", 1<<19))}
 		revisions, _ := w.queueBehindCommit(l, store, []syncstate.Change{half, half, half}, func() {})
 		w.equal("the revisions", revisions, []int64{2, 3, 4})
 		w.equal("commits", l.Count("write"), 3)
 
-		_, errs := w.queueBehindCommit(l, store, []syncstate.Change{{Key: "a"}, {Key: "b"}}, func() { l.On(backend.Refuse) })
+		_, errs := w.queueBehindCommit(l, store, []syncstate.Change{{Key: "a"}, {Key: "b"}}, func() { l.On(refuseBatch) })
 		for _, err := range errs {
 			w.fails(err, backend.ErrInjected)
 		}
@@ -198,7 +198,7 @@ func TestAGroupHasASizeLimitAndFailsAsOne(t *testing.T) {
 // Every replica sweeps each five minutes, and Close waits for it.
 func TestEveryReplicaSweepsEachFiveMinutes(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		store := w.responseStore(l)
 		w.ok(second(store.Write(w.ctx, syncstate.Change{Key: "r", Value: json.RawMessage(`{"ttl":1000}`)})))
 		time.Sleep(5*time.Minute - time.Second)
@@ -224,9 +224,9 @@ func TestEveryReplicaSweepsEachFiveMinutes(t *testing.T) {
 
 func TestTheStoresDefaultDeadlinesHold(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		store := w.responseStore(l)
-		l.On(backend.Hang)
+		l.On(hangBatch)
 		for _, call := range []func() error{
 			func() error { return second(store.Write(w.ctx, syncstate.Change{Key: "k"})) },
 			func() error { return second(store.Read(w.ctx, "k")) },
@@ -253,7 +253,7 @@ func (s probeSpy) Probe(ctx context.Context, subject string) error {
 func TestEveryCallReleasesTheContextsThatItDerives(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		var contexts list[context.Context]
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		l.On(func(ctx context.Context, _ *pgx.Batch, run func() error) error {
 			contexts.add(ctx)
 			return run()

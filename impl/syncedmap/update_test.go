@@ -22,7 +22,7 @@ func increment(old int, _ bool) (int, error) { return old + 1, nil }
 func (w *world) counters() map[string][2]*syncstate.Map[int] {
 	replica := func() *syncstate.Map[int] {
 		h := w.host(pgbus.Config{})
-		return startMap(w, syncstate.Config[int]{Store: w.store(h.Link, "f"), Bus: h.bus, Tenant: "t"})
+		return startMap(w, syncstate.Config[int]{Store: w.store(h.link, "f"), Bus: h.bus, Tenant: "t"})
 	}
 	alone := startMap(w, syncstate.Config[int]{})
 	return map[string][2]*syncstate.Map[int]{"on two replicas": {replica(), replica()}, "in memory": {alone, alone}}
@@ -100,7 +100,7 @@ func TestUpdateHoldsNoLockAndRunsItsFunctionAgain(t *testing.T) {
 func TestAFailedUpdateChangesNothing(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})
-		for _, store := range []syncstate.Store{nil, w.store(h.Link, "f")} {
+		for _, store := range []syncstate.Store{nil, w.store(h.link, "f")} {
 			m := startMap(w, syncstate.Config[[]string]{Store: store})
 			w.ok(m.Set(w.ctx, "k", []string{"kept"}))
 			spoil := func(text string, err error) error {
@@ -126,7 +126,7 @@ func TestAFailedUpdateChangesNothing(t *testing.T) {
 func TestAnUpdateWhoseReplyIsLostIsAppliedOnce(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})
-		m := startMap(w, syncstate.Config[int]{Store: w.store(h.Link, "f"), Bus: h.bus})
+		m := startMap(w, syncstate.Config[int]{Store: w.store(h.link, "f"), Bus: h.bus})
 		h.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
 			return errors.Join(run(), backend.ErrInjected)
 		}, "write")
@@ -139,7 +139,7 @@ func TestAnUpdateWhoseReplyIsLostIsAppliedOnce(t *testing.T) {
 func TestADeadRowCountsAsMissing(t *testing.T) {
 	onBoth(t, func(w *world) {
 		w.setClock(0)
-		m := startMap(w, syncstate.Config[metadata]{Store: w.responseStore(backend.NewLink(w.db))})
+		m := startMap(w, syncstate.Config[metadata]{Store: w.responseStore(newLink(w.db))})
 		w.ok(m.Create(w.ctx, "r", metadata{TTL: time.Hour}))
 		w.fails(m.Create(w.ctx, "r", metadata{}), syncstate.ErrExists, `"r"`)
 		w.setClock(time.Hour)
@@ -149,7 +149,7 @@ func TestADeadRowCountsAsMissing(t *testing.T) {
 
 func TestAConflictDoesNotFailItsGroup(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		l := backend.NewLink(w.db)
+		l := newLink(w.db)
 		m := startMap(w, textConfig{Store: w.store(l, "f")})
 		w.exec(backend.PlantSQL, "f", "taken", []byte(json.RawMessage(`"old"`)))
 		release := w.holdBatches(l)

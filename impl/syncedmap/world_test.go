@@ -150,12 +150,12 @@ func (w *world) setClock(after time.Duration) { w.exec(backend.SetClockSQL, back
 
 // A host is a replica's link and bus.
 type host struct {
-	*backend.Link
+	*link
 	bus *pgbus.Bus
 }
 
 func (w *world) host(config pgbus.Config) host {
-	l := backend.NewLink(w.db)
+	l := newLink(w.db)
 	config.Dial = l.Dial
 	return host{l, w.bus(l, config)}
 }
@@ -186,7 +186,7 @@ func (w *world) hearsNothing(db pgdb.DB, config pgbus.Config) {
 	w.fails(err, pgbus.ErrNoDelivery, "transaction pooler")
 }
 
-func (w *world) store(l *backend.Link, family string) *pgstore.Store {
+func (w *world) store(l *link, family string) *pgstore.Store {
 	store, err := pgstore.New(w.ctx, l, family, pgstore.Config{})
 	w.ok(err)
 	return store
@@ -212,7 +212,7 @@ type (
 
 // join starts a map of strings on a host.
 func (w *world) join(h host, family string) *syncstate.Map[string] {
-	return startMap(w, textConfig{Store: w.store(h.Link, family), Bus: h.bus})
+	return startMap(w, textConfig{Store: w.store(h.link, family), Bus: h.bus})
 }
 
 // cutOff keeps a host's listener down until the returned function is called.
@@ -232,7 +232,7 @@ func (w *world) latch() (<-chan struct{}, func()) {
 }
 
 // holdBatches keeps the statements, or all if none is named, from the database until release.
-func (w *world) holdBatches(l *backend.Link, statements ...string) (release func()) {
+func (w *world) holdBatches(l *link, statements ...string) (release func()) {
 	held, release := w.latch()
 	l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
 		<-held
@@ -242,7 +242,7 @@ func (w *world) holdBatches(l *backend.Link, statements ...string) (release func
 }
 
 // holdSnapshots lets hydrates read, and keeps what they read from them until answer.
-func (w *world) holdSnapshots(l *backend.Link) (snapshots *list[error], answer func()) {
+func (w *world) holdSnapshots(l *link) (snapshots *list[error], answer func()) {
 	answered, answer := w.latch()
 	snapshots = &list[error]{}
 	l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {

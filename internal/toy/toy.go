@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/toy/counter"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -78,20 +79,17 @@ func (d *Driver) Do(action tla.Action) error {
 func (d *Driver) Observe() (tla.State, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var pc []tla.Pair
-	for _, worker := range d.env.Constants["Workers"].Members() {
-		pc = append(pc, tla.Pair{Key: worker, Value: tla.String(cmp.Or(d.pc[worker.Text()], "idle"))})
-	}
-	return tla.State{"value": tla.Int(d.value), "pc": tla.Function(pc...)}, nil
+	pc := checker.Over(d.env.Constants["Workers"].Members(), func(worker tla.Value) tla.Value {
+		return tla.String(cmp.Or(d.pc[worker.Text()], "idle"))
+	})
+	return tla.State{"value": tla.Int(d.value), "pc": pc}, nil
 }
 
 // Held implements checker.Holder.
 func (d *Driver) Held() []tla.Action {
-	var held []tla.Action
-	for _, c := range d.gate.Held() {
-		held = append(held, tla.Action{Name: c.action, Args: []tla.Arg{{Name: "w", Value: tla.ModelValue(c.worker)}}})
-	}
-	return held
+	return lists.Map(d.gate.Held(), func(c call) tla.Action {
+		return tla.Action{Name: c.action, Args: []tla.Arg{{Name: "w", Value: tla.ModelValue(c.worker)}}}
+	})
 }
 
 // Settle implements checker.Settler.

@@ -15,17 +15,12 @@ import (
 // A bridge joins one run on fake time to a real server. The lock-delay is the only thing
 // that the run needs the server's clock for, so the bridge keeps the clocks in step for it.
 type bridge struct {
-	consul   *realConsul
-	outsider *outsider
-	key      string
+	consul *realConsul
+	key    string
 
 	delay              time.Duration // the length of the last lock-delay
 	fakeEnd            time.Time
 	realStart, realEnd time.Time // it began after the first, and is over by the second
-}
-
-func (c *realConsul) newBridge() *bridge {
-	return &bridge{consul: c, outsider: <-c.outsiders, key: c.newKey()}
 }
 
 func (b *bridge) RoundTrip(request *http.Request) (*http.Response, error) { return b.Admit(request)() }
@@ -41,7 +36,7 @@ func (b *bridge) Admit(request *http.Request) wire.Commit {
 			return nil, err
 		}
 		fakeNow := time.Now()
-		b.outsider.do(func() { response, err = b.send(request, call, fakeNow, delayed) }) //nolint:bodyclose // it is returned
+		b.consul.outside(func() { response, err = b.send(request, call, fakeNow, delayed) }) //nolint:bodyclose // it is returned
 		return response, err
 	}
 }
@@ -67,24 +62,24 @@ func (b *bridge) destroy(request *http.Request, session string, fakeNow time.Tim
 	start := time.Now()
 	response, err := b.consul.fetch(request)
 	if delay > 0 {
-		b.delay, b.fakeEnd, b.realStart, b.realEnd = delay, fakeNow.Add(delay), start, time.Now().Add(delay)
+		b.delay, b.fakeEnd = delay, fakeNow.Add(delay)
+		b.realStart, b.realEnd = start, time.Now().Add(delay)
 	}
 	return response, err
 }
 
 // delayAfter returns the lock-delay that the session's end would start.
 func (b *bridge) delayAfter(session string) (time.Duration, error) {
-	client, err := api.NewClient(wire.Through(wire.Transport(b.consul.fetch)))
-	if err != nil {
-		return 0, err
-	}
-	pair, _, err := client.KV().Get(b.key, nil)
+	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
+	defer cancel()
+	query := new(api.QueryOptions).WithContext(ctx)
+	pair, _, err := b.consul.client.KV().Get(b.key, query)
 	if pair == nil || pair.Session != session {
-		return 0, err
+		return 0, checker.Incomplete(err)
 	}
-	entry, _, err := client.Session().Info(session, nil)
+	entry, _, err := b.consul.client.Session().Info(session, query)
 	if entry == nil {
-		return 0, err
+		return 0, checker.Incomplete(err)
 	}
 	return entry.LockDelay, nil
 }
@@ -106,7 +101,6 @@ func (b *bridge) acquire(request *http.Request, delayed bool) (*http.Response, e
 }
 
 func (b *bridge) Close() (err error) {
-	b.outsider.do(func() { err = b.consul.sweep(b.key) })
-	close(b.outsider.jobs)
+	b.consul.outside(func() { err = b.consul.sweep(b.key) })
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/consulview"
 	"github.com/lockstep/lockstep/internal/consul/wire"
 )
@@ -26,8 +27,9 @@ type candidate struct {
 
 func (c *candidate) begin(isStart bool) *lifecycleCall {
 	call := &lifecycleCall{}
-	c.record.locked(func(now moment) {
-		call.From, c.Lifecycle = now, append(c.Lifecycle, call)
+	c.record.Note(func(now checker.Moment) {
+		call.From = now
+		c.Lifecycle = append(c.Lifecycle, call)
 		if isStart {
 			call.Run = len(c.Lifecycle)
 		}
@@ -37,7 +39,7 @@ func (c *candidate) begin(isStart bool) *lifecycleCall {
 
 // end reports whether the call had the view to itself.
 func (c *candidate) end(call *lifecycleCall, failed bool) (alone bool) {
-	c.record.locked(func(now moment) {
+	c.record.Note(func(now checker.Moment) {
 		call.To, call.Failed = now, failed
 		alone = c.alone(call)
 	})
@@ -52,10 +54,11 @@ func (n *nodeRecord) alone(call *lifecycleCall) bool {
 
 // running says whether the view is started, if the calls so far leave no doubt.
 func (c *candidate) running() (started, known bool) {
-	c.record.locked(func(moment) {
+	c.record.Note(func(checker.Moment) {
 		last := c.Lifecycle[len(c.Lifecycle)-1]
 		// A Start that gave up may have found the view started.
-		started, known = last.Run > 0, last.To.Order > 0 && !last.Failed && c.alone(last)
+		known = last.To.Order > 0 && !last.Failed && c.alone(last)
+		started = last.Run > 0
 	})
 	return started, known
 }
@@ -70,26 +73,22 @@ func (c *candidate) start(ctx context.Context) {
 func (c *candidate) stop() {
 	call := c.begin(false)
 	c.view.Stop()
-	leads, session, gained := c.view.IsLeader(), c.view.Session(), c.pollLazily()
+	leads, session := c.view.IsLeader(), c.view.Session()
+	gained := c.pollLazily()
 	if !c.end(call, false) {
 		return
 	}
-	if leads || session != "" || gained {
-		c.record.breach("%s after Stop: leader %t, session %q, handed a gain %t", c.ID, leads, session, gained)
-	}
-	if took := call.To.At - call.From.At; c.record.FakeTime && took > 2*c.record.Timing.CallTimeout {
-		c.record.breach("Stop took %s %v, more than its two calls may", c.ID, took)
-	}
+	c.record.Expect(!leads && session == "" && !gained, "%s after Stop: leader %t, session %q, handed a gain %t", c.ID, leads, session, gained)
+	took := call.To.At - call.From.At
+	c.record.Expect(!c.record.FakeTime || took <= 2*c.record.Timing.CallTimeout, "Stop took %s %v, more than its two calls may", c.ID, took)
 }
 
 // pollLazily takes the events that are due at the lazy listener.
 func (c *candidate) pollLazily() (gained bool) {
 	c.lazyMu.Lock()
 	defer c.lazyMu.Unlock()
-	polling, cancel := context.WithCancel(context.Background())
-	cancel()
 	for range 3 { // a loss, a gain, and room for one too many
-		event, err := c.lazy.Next(polling)
+		event, err := c.lazy.Next(checker.NoWait())
 		if err != nil {
 			break
 		}
@@ -102,11 +101,11 @@ func (c *candidate) pollLazily() (gained bool) {
 func (c *candidate) checkOrder(last *consulview.Event, event consulview.Event) {
 	switch {
 	case event.Term == nil || event.Leading == last.Leading:
-		c.record.breach("%s's events do not alternate, or lack a term: %+v came after %+v", c.ID, event, *last)
+		c.record.Breach("%s's events do not alternate, or lack a term: %+v came after %+v", c.ID, event, *last)
 	case event.Leading && last.Term != nil && event.Term.Token() <= last.Term.Token():
-		c.record.breach("%s gained token %d after token %d", c.ID, event.Term.Token(), last.Term.Token())
+		c.record.Breach("%s gained token %d after token %d", c.ID, event.Term.Token(), last.Term.Token())
 	case !event.Leading && (event.Term != last.Term || event.Term.Context().Err() == nil):
-		c.record.breach("%s was told of the loss of a term that goes on, or that it never gained", c.ID)
+		c.record.Breach("%s was told of the loss of a term that goes on, or that it never gained", c.ID)
 	}
 	*last = event
 }
@@ -117,22 +116,23 @@ func (c *candidate) listen(ctx context.Context, onGain func()) {
 	var ends sync.WaitGroup
 	defer ends.Wait()
 	for event := range c.view.Events(ctx) {
-		if c.checkOrder(&last, event); !event.Leading || event.Term == nil {
+		c.checkOrder(&last, event)
+		if !event.Leading || event.Term == nil {
 			continue
 		}
 		term := &termRecord{Token: event.Term.Token(), term: event.Term}
-		c.record.locked(func(now moment) { term.From, term.LastSeen, c.Terms = now, now, append(c.Terms, term) })
-		if event.Term.Context().Value(runKey{}) == nil {
-			c.record.breach("%s's term lacks the values of Start's context", c.ID)
-		}
+		c.record.Note(func(now checker.Moment) {
+			term.From, term.LastSeen = now, now
+			c.Terms = append(c.Terms, term)
+		})
+		c.record.Expect(event.Term.Context().Value(runKey{}) != nil, "%s's term lacks the values of Start's context", c.ID)
 		ends.Go(func() { c.awaitEnd(ctx, term) })
-		if onGain(); c.resigning.Swap(false) {
+		onGain()
+		if c.resigning.Swap(false) {
 			c.stop()
 		}
 	}
-	if c.record.FakeTime && last.Leading {
-		c.record.breach("%s's listener never heard of its last loss", c.ID)
-	}
+	c.record.Expect(!c.record.FakeTime || !last.Leading, "%s's listener never heard of its last loss", c.ID)
 }
 
 func (c *candidate) awaitEnd(ctx context.Context, term *termRecord) {
@@ -144,14 +144,14 @@ func (c *candidate) awaitEnd(ctx context.Context, term *termRecord) {
 	if err := context.Cause(term.term.Context()); err != nil {
 		cause = err.Error()
 	}
-	c.record.locked(func(now moment) { term.To, term.Cause = now, cause })
+	c.record.Note(func(now checker.Moment) { term.To, term.Cause = now, cause })
 }
 
 // probe notes that the view still claims its term, if it does.
 func (c *candidate) probe() {
-	before := c.record.now()
+	before := c.record.Now()
 	current, _ := c.view.Term()
-	c.record.locked(func(moment) {
+	c.record.Note(func(checker.Moment) {
 		for _, term := range c.Terms {
 			if term.term == current && term.LastSeen.Order < before.Order {
 				term.LastSeen = before
@@ -163,14 +163,14 @@ func (c *candidate) probe() {
 // heardOf reports whether both listeners know of the view's current term, or that it has none.
 func (c *candidate) heardOf(term *consulview.Term) (heard bool) {
 	c.pollLazily()
-	c.record.locked(func(moment) { heard = term == nil || len(c.Terms) > 0 && c.Terms[len(c.Terms)-1].term == term })
+	c.record.Note(func(checker.Moment) { heard = term == nil || len(c.Terms) > 0 && c.Terms[len(c.Terms)-1].term == term })
 	c.lazyMu.Lock()
 	defer c.lazyMu.Unlock()
 	return heard && c.lazyLast.Leading == (term != nil)
 }
 
 func (c *candidate) highestToken() (token uint64) {
-	c.record.locked(func(moment) {
+	c.record.Note(func(checker.Moment) {
 		for _, term := range c.Terms {
 			token = max(token, term.Token)
 		}
@@ -184,9 +184,9 @@ func (c *candidate) write(fence *resource, after time.Duration) {
 		return
 	}
 	time.Sleep(after)
-	write := fencedWrite{span: span{From: c.record.now()}, Token: term.Token()}
+	write := fencedWrite{span: span{From: c.record.Now()}, Token: term.Token()}
 	write.Taken = fence.write(write.Token)
-	c.record.locked(func(now moment) {
+	c.record.Note(func(now checker.Moment) {
 		write.To = now
 		c.record.Writes = append(c.record.Writes, write)
 	})

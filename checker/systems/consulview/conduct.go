@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockstep/lockstep/impl/consulview"
 	"github.com/lockstep/lockstep/internal/consul/wire"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // conduct judges one view's calls, terms and log by what the library documents.
@@ -42,7 +43,7 @@ func (e *exchange) fault(format string, args ...any) error {
 
 // thread returns the calls of some kinds that follow from one Start.
 func (c conduct) thread(run int, kinds ...wire.Kind) []*exchange {
-	return slices.DeleteFunc(slices.Clone(c.Calls), func(e *exchange) bool { return e.Run != run || !slices.Contains(kinds, e.Kind) })
+	return lists.Where(c.Calls, func(e *exchange) bool { return e.Run == run && slices.Contains(kinds, e.Kind) })
 }
 
 // parting reports whether a call is one of those that end a run. A watch may destroy a session too.

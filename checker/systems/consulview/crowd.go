@@ -3,7 +3,6 @@ package consulview
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -43,13 +42,11 @@ type crowdPlan struct {
 }
 
 type crowdRecord struct {
+	checker.Journal
 	Views          int
 	Watches, Calls int // the most in flight at once
 	Keepers        int // views that left their connections open
 	Polling        int // views that polled at rest
-	Breaches       []string
-
-	mu sync.Mutex
 }
 
 func drawCrowd(t *rapid.T, _ checker.Scope) crowdPlan {
@@ -71,11 +68,12 @@ type crowd struct {
 	consul  *memconsul.Server
 	address string
 
-	// Under the record's lock.
+	workers []atomic.Pointer[worker] // by election; nil while nobody works
+	tokens  []atomic.Uint64          // by election, the latest
+
+	// Under the journal's lock.
 	watches, calls int
 	keepers        map[string]bool
-	workers        []*worker // by election; nil while nobody works
-	tokens         []uint64  // by election, the latest
 }
 
 // A worker is one view in Lead.
@@ -88,12 +86,16 @@ type worker struct {
 
 func runCrowd(env *checker.Env, p crowdPlan) (*crowdRecord, error) {
 	if p.Elections < 1 || slices.ContainsFunc(p.Leavers, func(election int) bool { return election < 0 || election >= p.Elections }) {
-		return nil, &verdict.InputError{Err: errors.New("the plan names an election that it does not have")}
+		return nil, verdict.InputErrorf("the plan names an election that it does not have")
 	}
 	c := &crowd{
 		crowdRecord: &crowdRecord{Views: 2 * p.Elections},
-		plan:        p, consul: memconsul.New(), address: fmt.Sprintf("crowd-%d.invalid", crowds.Add(1)),
-		keepers: map[string]bool{}, workers: make([]*worker, p.Elections), tokens: make([]uint64, p.Elections),
+		plan:        p,
+		consul:      memconsul.New(),
+		address:     fmt.Sprintf("crowd-%d.invalid", crowds.Add(1)),
+		workers:     make([]atomic.Pointer[worker], p.Elections),
+		tokens:      make([]atomic.Uint64, p.Elections),
+		keepers:     map[string]bool{},
 	}
 	ctx, end := context.WithCancel(env.Context)
 	var all []*worker
@@ -143,11 +145,9 @@ func (c *crowd) join(ctx context.Context, env *checker.Env, number int) (*worker
 	var leading sync.WaitGroup
 	leading.Go(func() {
 		err := w.view.Lead(ctx, func(ctx context.Context, token uint64) error { return c.work(ctx, w, token) })
-		c.locked(func() {
-			c.expect(err == nil && ctx.Err() != nil, "%s's Lead returned %v, with its context's error %v", w.id, err, ctx.Err())
-			c.expect(c.workers[w.election] != w && w.view.Session() == "", "%s's Lead returned while it worked, or kept its session", w.id)
-			c.expect(w.view.Stats().Failures == 0, "a call of %s failed: %v", w.id, w.view.Stats().LastError)
-		})
+		c.Expect(err == nil && ctx.Err() != nil, "%s's Lead returned %v, with its context's error %v", w.id, err, ctx.Err())
+		c.Expect(c.workers[w.election].Load() != w && w.view.Session() == "", "%s's Lead returned while it worked, or kept its session", w.id)
+		c.Expect(w.view.Stats().Failures == 0, "a call of %s failed: %v", w.id, w.view.Stats().LastError)
 	})
 	w.leave = func() {
 		cancel()
@@ -157,17 +157,14 @@ func (c *crowd) join(ctx context.Context, env *checker.Env, number int) (*worker
 }
 
 func (c *crowd) work(ctx context.Context, w *worker, token uint64) error {
-	c.locked(func() {
-		c.expect(c.workers[w.election] == nil, "%s began to work before its predecessor had finished", w.id)
-		c.expect(token > c.tokens[w.election], "%s works with the token %d after %d", w.id, token, c.tokens[w.election])
-		c.workers[w.election], c.tokens[w.election] = w, token
-	})
+	predecessor := c.workers[w.election].Swap(w)
+	c.Expect(predecessor == nil, "%s began to work before its predecessor had finished", w.id)
+	lastToken := c.tokens[w.election].Swap(token)
+	c.Expect(token > lastToken, "%s works with the token %d after %d", w.id, token, lastToken)
 	<-ctx.Done()
 	time.Sleep(c.plan.WindDown)
-	c.locked(func() {
-		c.expect(w.view.IsLeader(), "%s lost its term as it wound down", w.id)
-		c.workers[w.election] = nil
-	})
+	c.Expect(w.view.IsLeader(), "%s lost its term as it wound down", w.id)
+	c.workers[w.election].Store(nil)
 	return ctx.Err()
 }
 
@@ -180,7 +177,7 @@ func (c *crowd) serve(w *worker, request *http.Request) (*http.Response, error) 
 	if call.Index > 0 {
 		inFlight, most = &c.watches, &c.Watches
 	}
-	c.locked(func() {
+	c.Note(func(checker.Moment) {
 		*inFlight++
 		*most = max(*most, *inFlight)
 		if request.Header.Get("Connection") != "close" {
@@ -188,41 +185,23 @@ func (c *crowd) serve(w *worker, request *http.Request) (*http.Response, error) 
 			c.Keepers = len(c.keepers)
 		}
 	})
-	defer c.locked(func() { *inFlight-- })
+	defer c.Note(func(checker.Moment) { *inFlight-- })
 	time.Sleep(c.plan.Latency)
 	return c.consul.RoundTrip(request)
 }
 
 // expectWorker returns who works in an election.
-func (c *crowd) expectWorker(election int) (w *worker) {
-	c.locked(func() {
-		w = c.workers[election]
-		c.expect(w != nil, "nobody works in election %d", election)
-	})
-	if w == nil {
-		return &worker{leave: func() {}}
-	}
-	return w
-}
-
-func (r *crowdRecord) locked(change func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	change()
-}
-
-// expect needs the lock.
-func (r *crowdRecord) expect(holds bool, format string, args ...any) {
-	if !holds {
-		r.Breaches = append(r.Breaches, fmt.Sprintf(format, args...))
-	}
+func (c *crowd) expectWorker(election int) *worker {
+	w := c.workers[election].Load()
+	c.Expect(w != nil, "nobody works in election %d", election)
+	return cmp.Or(w, &worker{leave: func() {}})
 }
 
 func judgeCrowd(_ *checker.Env, r *crowdRecord) error {
 	watches := min(r.Views, mostWatches)
 	switch {
-	case len(r.Breaches) > 0:
-		return errors.New(r.Breaches[0])
+	case r.Err() != nil:
+		return r.Err()
 	case r.Calls > mostCalls:
 		return fmt.Errorf("%d calls were in flight at once", r.Calls)
 	case r.Watches != watches || r.Polling != r.Views-watches:

@@ -1,13 +1,10 @@
 package consulview
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/consul/api"
@@ -16,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/impl/consulview"
 	"github.com/lockstep/lockstep/internal/consul/memconsul"
 	"github.com/lockstep/lockstep/internal/consul/wire"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -43,8 +41,8 @@ type stage struct {
 
 func newStage(env *checker.Env) stage {
 	if server, isReal := env.Server.(*realConsul); isReal {
-		bridge := server.newBridge()
-		return stage{bridge, bridge.key}
+		key := server.newKey()
+		return stage{&bridge{consul: server, key: key}, key}
 	}
 	return stage{memconsul.New(), simulatedKey}
 }
@@ -56,23 +54,29 @@ func (s stage) close() error {
 	return nil
 }
 
+// A driver drives ConsulView.tla.
 type driver struct {
 	stage
 	env    *checker.Env
 	client *api.Client      // the operator's
 	looker *consulview.View // never started; it asks Consul for the holder and the sessions
 	nodes  []*node
-	calls  sync.WaitGroup // of Start and Stop
 
 	leaseTicks, maxWrites int
 	countsGrants          bool // as the model does
 
-	names  map[string]tla.Value // the model's name for each session
-	server *serverState         // nil after anything that may have changed it
-	grants int
-	tokens map[int]uint64 // by grant, for each term
-	fence  resource
-	taken  []tla.Value // the grants whose writes the fence took
+	sessions map[string]tla.Value // the model's name for each
+	server   *serverState         // nil after anything that may have changed it
+	grants   int
+	tokens   map[int]uint64 // by grant, for each term
+	fence    resource
+	taken    []tla.Value // the grants whose writes the fence took
+}
+
+// callActions gives the action that serves each kind of step. With "Reply", it delivers a late reply.
+var callActions = map[wire.Kind]string{
+	wire.Create: "Create", wire.Renew: "Renew", wire.Read: "Read",
+	wire.Acquire: "Acquire", wire.Release: "Release", wire.Destroy: "Destroy",
 }
 
 func drive(env *checker.Env) (checker.Driver, error) {
@@ -80,9 +84,12 @@ func drive(env *checker.Env) (checker.Driver, error) {
 		return driveFloor(env)
 	}
 	d := &driver{
-		env: env, stage: newStage(env),
-		leaseTicks: env.Constants["LeaseTicks"].Int(), maxWrites: env.Constants["MaxWrites"].Int(),
-		names: map[string]tla.Value{"": none}, tokens: map[int]uint64{},
+		stage:      newStage(env),
+		env:        env,
+		leaseTicks: env.Constants["LeaseTicks"].Int(),
+		maxWrites:  env.Constants["MaxWrites"].Int(),
+		sessions:   map[string]tla.Value{"": none},
+		tokens:     map[int]uint64{},
 	}
 	d.countsGrants = d.maxWrites > 0 || env.Constants["SlowCalls"].Has(tla.String("lock"))
 	var err error
@@ -91,8 +98,8 @@ func drive(env *checker.Env) (checker.Driver, error) {
 	}
 	for _, name := range env.Constants["Nodes"].Members() {
 		n := &node{name: name}
-		n.phase.Store(stopped)
-		if n.view, err = d.newView(name.Text(), n); err != nil {
+		n.gate.Inspect = n.inspect
+		if n.view, err = d.newView(name.Text(), &n.gate); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
 		if env.Constants["Listeners"].Has(name) {
@@ -139,17 +146,17 @@ func (d *driver) step(action tla.Action) error {
 	case "Write":
 		return d.write(action.Arg("grant").Int())
 	}
-	i := slices.IndexFunc(d.nodes, func(n *node) bool { return n.name.Equal(action.Arg("n")) })
-	if i < 0 {
+	n := d.node(action.Arg("n"))
+	if n == nil {
 		return checker.ErrUnknownAction
 	}
-	n, run := d.nodes[i], action.Arg("r").Int()
+	run := action.Arg("r").Int()
 	call, late := strings.CutSuffix(action.Name, "Reply")
 	switch call {
 	case "Start":
-		return d.start(n)
+		return n.start()
 	case "Stop":
-		return d.stop(n)
+		return n.stop()
 	case "Notify":
 		return n.notify()
 	case "Revoke":
@@ -163,43 +170,21 @@ func (d *driver) step(action tla.Action) error {
 		return d.admit(n, run)
 	case "StaleRenew":
 		return d.renewStalely(n, run)
-	case "Create", "Renew", "Read", "Acquire", "Release", "Destroy":
-		held, err := n.find(wire.Kind(strings.ToLower(call)), run, late)
-		if err != nil {
-			return err
-		}
-		return d.pass(n, held, action.Arg("fate").Text())
 	}
-	return checker.ErrUnknownAction
-}
-
-func (d *driver) start(n *node) error {
-	if err := n.enter(stopped, starting); err != nil {
+	step := wire.Kind(strings.ToLower(call))
+	if callActions[step] == "" {
+		return checker.ErrUnknownAction
+	}
+	held, err := n.find(step, run, late)
+	if err != nil {
 		return err
 	}
-	n.starts++
-	n.created = 0
-	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), runKey{}, n.starts))
-	d.calls.Go(func() {
-		defer cancel() // which must not stop the view
-		if err := n.view.Start(ctx); err != nil {
-			n.phase.Store(stopped)
-		} else {
-			n.phase.Store(running)
-		}
-	})
-	return nil
+	return d.pass(n, held, action.Arg("fate").Text())
 }
 
-func (d *driver) stop(n *node) error {
-	if err := n.enter(running, stopping); err != nil {
-		return err
-	}
-	d.calls.Go(func() {
-		n.view.Stop()
-		n.phase.Store(stopped)
-	})
-	return nil
+func (d *driver) node(name tla.Value) *node {
+	n, _ := lists.Find(d.nodes, func(n *node) bool { return n.name.Equal(name) })
+	return n
 }
 
 func (d *driver) operate(change func(*api.Client) (*api.WriteMeta, error)) (err error) {
@@ -224,13 +209,13 @@ func (d *driver) invalidate(name tla.Value) error {
 			return d.operate(func(client *api.Client) (*api.WriteMeta, error) { return client.Session().Destroy(member.Session, nil) })
 		}
 	}
-	return fmt.Errorf("%w: Consul has no session %v", checker.ErrDeclined, name)
+	return checker.Decline("Consul has no session %v", name)
 }
 
 func (d *driver) write(grant int) error {
 	token, began := d.tokens[grant]
 	if !began {
-		return fmt.Errorf("%w: no term began with grant %d", checker.ErrDeclined, grant)
+		return checker.Decline("no term began with grant %d", grant)
 	}
 	if d.fence.write(token) {
 		d.taken = append(d.taken, tla.Int(grant))
@@ -278,9 +263,9 @@ func (d *driver) expireAbandoned() error {
 
 func (d *driver) Close() error {
 	for _, n := range d.nodes {
-		n.gate.Open(nil)
+		n.gate.Close()
 		n.view.Stop()
+		n.lifecycle.Wait()
 	}
-	d.calls.Wait()
 	return d.close()
 }

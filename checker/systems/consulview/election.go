@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/consul/api"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
@@ -31,16 +32,15 @@ type election struct {
 	candidates []*candidate
 	fence      resource
 
-	operations sync.WaitGroup
-	hurting    sync.Mutex  // one fault of the real server at a time
-	troubled   bool        // by a fault, since the last rest
-	meddled    atomic.Bool // the operator has touched the key or a session
-	failure    atomic.Pointer[error]
+	operations errgroup.Group
+	hurting    sync.Mutex                        // one fault of the real server at a time
+	troubled   bool                              // by a fault, since the last rest
+	meddled    atomic.Bool                       // the operator has touched the key or a session
 	announced  atomic.Pointer[consulview.Member] // by the looker's Leaders; nil during an outage
 }
 
 func runPlan(env *checker.Env, p plan) (_ *record, err error) {
-	e := &election{env: env, key: simulatedKey, record: &record{Timing: p.Timing, FakeTime: env.Server == nil, began: time.Now()}}
+	e := &election{env: env, key: simulatedKey, record: &record{Timing: p.Timing, FakeTime: env.Server == nil}}
 	if server, isReal := env.Server.(*realConsul); isReal {
 		e.consul, e.key = server, server.newKey()
 		defer func() { err = errors.Join(err, server.sweep(e.key)) }()
@@ -65,8 +65,8 @@ func runPlan(env *checker.Env, p plan) (_ *record, err error) {
 	}
 	defer neighbour.Stop()
 	e.play(p.Operations)
-	if failure := e.failure.Load(); failure != nil {
-		return nil, *failure
+	if err := e.operations.Wait(); err != nil {
+		return nil, err
 	}
 	return e.record, env.Context.Err()
 }
@@ -75,7 +75,7 @@ func (e *election) connect(p plan) (err error) {
 	if p.Nodes < 1 || slices.ContainsFunc(p.Operations, func(op operation) bool {
 		return op.Node < atLeader || op.Node >= p.Nodes || op.Do == doBreak && op.Fault == nil
 	}) {
-		return &verdict.InputError{Err: errors.New("the plan names a node that it does not have, or breaks a link without a fault")}
+		return verdict.InputErrorf("the plan names a node that it does not have, or breaks a link without a fault")
 	}
 	config := p.Timing.config()
 	if p.Timing == defaultTiming {
@@ -97,7 +97,8 @@ func (e *election) connect(p plan) (err error) {
 			return err
 		}
 		c.lazy = c.view.Listen()
-		e.candidates, e.record.Nodes = append(e.candidates, c), append(e.record.Nodes, c.nodeRecord)
+		e.candidates = append(e.candidates, c)
+		e.record.Nodes = append(e.record.Nodes, c.nodeRecord)
 	}
 	return nil
 }
@@ -107,7 +108,7 @@ func (e *election) play(operations []operation) {
 	var listeners sync.WaitGroup
 	for _, c := range e.candidates {
 		listeners.Go(func() { c.listen(listening, e.probe) })
-		e.operations.Go(func() { c.start(e.env.Context) })
+		e.operations.Go(func() error { return e.perform(operation{Do: doStart}, c) })
 	}
 	listeners.Go(func() { e.followLeaders(listening) })
 	if !e.record.FakeTime { // where a term's recorded end may be late
@@ -115,7 +116,8 @@ func (e *election) play(operations []operation) {
 	}
 	e.rest()
 	for _, op := range operations {
-		if time.Sleep(op.After); e.env.Context.Err() != nil {
+		time.Sleep(op.After)
+		if e.env.Context.Err() != nil {
 			break
 		}
 		if op.Do == doRest {
@@ -124,7 +126,7 @@ func (e *election) play(operations []operation) {
 		}
 		c := e.target(op)
 		e.troubled = e.troubled || !slices.Contains([]verb{doStart, doStop, doRestart, doResign, doWrite, doLookUp}, op.Do)
-		e.operations.Go(func() { e.perform(op, c) })
+		e.operations.Go(func() error { return e.perform(op, c) })
 	}
 	e.rest()
 	for _, c := range e.candidates {
@@ -155,9 +157,10 @@ func (e *election) followLeaders(ctx context.Context) {
 	for leader, err := range e.looker.Leaders(ctx) {
 		if err != nil {
 			e.announced.Store(nil)
-		} else if last := e.announced.Swap(&leader); last != nil && *last == leader {
-			e.record.breach("Leaders yielded %v twice in a row", leader)
+			continue
 		}
+		last := e.announced.Swap(&leader)
+		e.record.Expect(last == nil || *last != leader, "Leaders yielded %v twice in a row", leader)
 	}
 }
 
@@ -168,7 +171,7 @@ func (e *election) keepProbing(ctx context.Context) {
 	}
 }
 
-func (e *election) perform(op operation, c *candidate) {
+func (e *election) perform(op operation, c *candidate) error {
 	ctx := e.env.Context
 	switch op.Do {
 	case doStart:
@@ -192,10 +195,11 @@ func (e *election) perform(op operation, c *candidate) {
 		defer c.link.Break(*op.Fault)()
 		time.Sleep(op.For)
 	case doHurt:
-		e.hurt(op)
+		return checker.Incomplete(e.hurt(op))
 	default:
-		e.meddle(op, c)
+		return e.meddle(op, c)
 	}
+	return nil
 }
 
 // lookUp checks that Leader and Members name a view whose term outlasts the question.
@@ -211,6 +215,6 @@ func (e *election) lookUp(c *candidate) {
 		return
 	}
 	if holderErr == nil && (!held || holder != want) || membersErr == nil && !slices.Contains(members, want) {
-		e.record.breach("while %v led, %s found the leader %v and the members %v", want, c.ID, holder, members)
+		e.record.Breach("while %v led, %s found the leader %v and the members %v", want, c.ID, holder, members)
 	}
 }

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"math/rand/v2"
 
-	"github.com/hashicorp/consul/api"
-
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/internal/consul/wire"
+	"github.com/lockstep/lockstep/checker/server"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // The faults that take Consul back in time. Each saves a snapshot, and restores it as it heals.
@@ -27,7 +26,7 @@ func (c *realConsul) Faults() map[string]checker.Fault {
 		"restart":    c.restartOne,
 		"failover":   c.killLeader,
 		"pause":      c.pauseLeader,
-		"drop":       c.dropTraffic,
+		"drop":       checker.Together(lists.Map(c.proxies, func(proxy *server.Proxy) checker.Fault { return proxy.Drop })...),
 		faultRestore: func() (func() error, error) { return c.snapshot(c.cluster.Await) },
 		faultRebuild: func() (func() error, error) { return c.snapshot(c.cluster.Rebuild) },
 	}
@@ -80,18 +79,6 @@ func (c *realConsul) pauseLeader() (heal func() error, err error) {
 	}), nil
 }
 
-func (c *realConsul) dropTraffic() (heal func() error, err error) {
-	var heals []func() error
-	for _, proxy := range c.proxies {
-		heal, err := proxy.Drop()
-		if err != nil {
-			return nil, err
-		}
-		heals = append(heals, heal)
-	}
-	return func() error { return firstError(heals, func(heal func() error) error { return heal() }) }, nil
-}
-
 // snapshot saves one now. Healing prepares the cluster, and then restores it.
 func (c *realConsul) snapshot(prepare func(context.Context) error) (heal func() error, err error) {
 	ctx, first := context.Background(), c.cluster.Servers[0]
@@ -99,11 +86,7 @@ func (c *realConsul) snapshot(prepare func(context.Context) error) (heal func() 
 	if err != nil {
 		return nil, err
 	}
-	client, err := api.NewClient(wire.Through(c))
-	if err != nil {
-		return nil, err
-	}
-	if err := insist(ctx, func(ctx context.Context) error { return advanceIndex(ctx, client, c.prefix+"other") }); err != nil {
+	if err := insist(ctx, func(ctx context.Context) error { return advanceIndex(ctx, c.client, c.prefix+"other") }); err != nil {
 		return nil, err
 	}
 	return c.thenAwait(func() error {

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/httpgate"
 	"github.com/lockstep/lockstep/impl/consulview"
 	"github.com/lockstep/lockstep/internal/consul/wire"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -24,14 +25,13 @@ type floorDriver struct {
 type floorNode struct {
 	name    tla.Value
 	view    *consulview.View
-	consul  http.RoundTripper
-	gate    checker.Gate[wire.Call, struct{}]
+	gate    httpgate.Gate[wire.Call]
 	starts  int
 	running atomic.Bool // Start has returned, and Stop has not been called
 }
 
-// floorSteps gives the call that each of the watch's actions lets through.
-var floorSteps = map[string]wire.Kind{"Read": wire.Read, "Lock": wire.Peek, "Share": wire.Raise}
+// floorActions gives the action of the watch that lets each kind of call through.
+var floorActions = map[wire.Kind]string{wire.Read: "Read", wire.Peek: "Lock", wire.Raise: "Share"}
 
 func driveFloor(env *checker.Env) (_ checker.Driver, err error) {
 	d := &floorDriver{stage: newStage(env), env: env}
@@ -39,8 +39,9 @@ func driveFloor(env *checker.Env) (_ checker.Driver, err error) {
 		return nil, errors.Join(err, d.Close())
 	}
 	for _, name := range env.Constants["Nodes"].Members() {
-		n := &floorNode{name: name, consul: d.rewinder}
-		if n.view, err = d.newView(name.Text(), n); err != nil {
+		n := &floorNode{name: name}
+		n.gate.Next, n.gate.Inspect = d.rewinder, n.inspect
+		if n.view, err = d.newView(name.Text(), &n.gate); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
 		d.nodes = append(d.nodes, n)
@@ -56,22 +57,21 @@ func (d *floorDriver) newView(id string, transport http.RoundTripper) (*consulvi
 	})
 }
 
-func (n *floorNode) RoundTrip(request *http.Request) (*http.Response, error) {
-	call, err := wire.ParseCall(request)
-	if err != nil {
-		return nil, err
-	}
-	if call.Kind == wire.Read || call.Kind == wire.Raise || call.Kind == wire.Peek && n.running.Load() {
-		if _, err := n.gate.Hold(request.Context(), call); err != nil {
-			return nil, err
-		}
-	}
-	return n.consul.RoundTrip(request)
+func (n *floorNode) inspect(held *httpgate.Call[wire.Call]) (hold bool, err error) {
+	held.Note, err = wire.ParseCall(held.Request)
+	kind := held.Note.Kind
+	return kind == wire.Read || kind == wire.Raise || kind == wire.Peek && n.running.Load(), err
+}
+
+func (d *floorDriver) node(name tla.Value) *floorNode {
+	n, _ := lists.Find(d.nodes, func(n *floorNode) bool { return n.name.Equal(name) })
+	return n
 }
 
 func (d *floorDriver) Do(action tla.Action) error { return thenBeat(d.step(action)) }
 
 func (d *floorDriver) step(action tla.Action) error {
+	n := d.node(action.Arg("n"))
 	switch action.Name {
 	case "Restore":
 		return d.rewinder.restore()
@@ -81,13 +81,6 @@ func (d *floorDriver) step(action tla.Action) error {
 			return err
 		}
 		return operator.RaiseFloor(d.env.Context, uint64(action.Arg("to").Int()))
-	}
-	i := slices.IndexFunc(d.nodes, func(n *floorNode) bool { return n.name.Equal(action.Arg("n")) })
-	if i < 0 {
-		return checker.ErrUnknownAction
-	}
-	n := d.nodes[i]
-	switch action.Name {
 	case "Start":
 		n.starts++
 		defer n.running.Store(true)
@@ -95,12 +88,14 @@ func (d *floorDriver) step(action tla.Action) error {
 	case "Stop":
 		n.stop()
 		return nil
+	case "Read", "Lock", "Share":
+		held, err := n.gate.Find(func(held *httpgate.Call[wire.Call]) bool { return floorActions[held.Note.Kind] == action.Name })
+		if err != nil {
+			return err
+		}
+		return n.gate.Pass(held)
 	}
-	kind, known := floorSteps[action.Name]
-	if !known {
-		return checker.ErrUnknownAction
-	}
-	return n.gate.Release(func(call wire.Call) bool { return call.Kind == kind }, struct{}{})
+	return checker.ErrUnknownAction
 }
 
 func (n *floorNode) stop() {
@@ -113,34 +108,41 @@ func (d *floorDriver) Observe() (tla.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	var holders []tla.Value
-	nodes := table{}
-	for _, n := range d.nodes {
-		if pair.Session != "" && pair.Session == n.view.Session() {
-			holders = append(holders, n.name)
-		}
+	names := d.env.Constants["Nodes"].Members()
+	state, err := checker.PerNode(names, func(name tla.Value) (tla.State, error) {
+		n := d.node(name)
 		watch, err := n.observeWatch()
-		if err != nil {
-			return nil, err
-		}
 		stats := n.view.Stats()
-		nodes.add(n.name, fields{"starts": tla.Int(n.starts), "watch": watch, "floor": tla.Int(stats.Floor), "token": tla.Int(stats.Token)})
+		return tla.State{"starts": tla.Int(n.starts), "watch": watch, "floor": tla.Int(stats.Floor), "token": tla.Int(stats.Token)}, err
+	})
+	if err != nil {
+		return nil, err
 	}
-	key := fields{"holder": tla.Set(holders...), "index": tla.Int(d.rewinder.index), "flags": tla.Int(pair.Flags)}
-	return nodes.beside(tla.State{"key": tla.Record(key)}), nil
+	holder := checker.Where(names, func(name tla.Value) bool { return pair.Session != "" && pair.Session == d.node(name).view.Session() })
+	state["key"] = tla.Record(tla.State{"holder": holder, "index": tla.Int(d.rewinder.index), "flags": tla.Int(pair.Flags)})
+	return state, nil
+}
+
+func (d *floorDriver) Held() (actions []tla.Action) {
+	for _, n := range d.nodes {
+		for _, held := range n.gate.Held() {
+			actions = append(actions, actionOf(floorActions[held.Note.Kind], n.name))
+		}
+	}
+	return actions
 }
 
 func (n *floorNode) observeWatch() (tla.Value, error) {
-	held := n.gate.Held()
+	held := lists.Map(n.gate.Held(), func(held *httpgate.Call[wire.Call]) wire.Call { return held.Note })
 	switch {
 	case len(held) == 0:
-		return waitingAt("stopped", fields{}), nil
+		return waitingAt("stopped", tla.State{}), nil
 	case len(held) > 1:
-		return tla.Value{}, fmt.Errorf("%v's watch is making the calls %v at once", n.name, held)
+		return tla.Value{}, fmt.Errorf("its watch is making the calls %v at once", held)
 	case held[0].Kind == wire.Raise:
-		return waitingAt("share", fields{"index": tla.Int(held[0].Checked), "least": tla.Value{}}), nil
+		return waitingAt("share", tla.State{"index": tla.Int(held[0].Checked), "least": tla.Value{}}), nil
 	case held[0].Kind == wire.Peek:
-		return waitingAt("lock", fields{}), nil
+		return waitingAt("lock", tla.State{}), nil
 	}
 	return reading, nil
 }

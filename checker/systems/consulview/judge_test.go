@@ -43,9 +43,9 @@ func (d doctor) overlapAfterUpset(length time.Duration) {
 	old, next := d.first.Terms[0], d.second.Terms[0]
 	d.Upsets = []*span{{d.second.grantOf(next).From, next.From}}
 	old.LastSeen.Order = next.From.Order + 1
-	old.To = moment{old.LastSeen.Order, next.From.At + length}
-	next.LastSeen = moment{old.LastSeen.Order + 1, old.To.At}
-	next.To = moment{next.To.Order, old.To.At}
+	old.To = checker.Moment{Order: old.LastSeen.Order, At: next.From.At + length}
+	next.LastSeen = checker.Moment{Order: old.LastSeen.Order + 1, At: old.To.At}
+	next.To = checker.Moment{Order: next.To.Order, At: old.To.At}
 }
 
 func play(t *testing.T, p plan) doctor {
@@ -103,7 +103,7 @@ func TestJudgeRejectsEachKindOfFault(t *testing.T) {
 		"not within a lease":         func(d doctor) { d.overlapAfterUpset(d.Timing.Lease + ms) },
 		"but had no lease":           func(d doctor) { d.first.Terms[0].To.At += ms },
 		"cause that does not hold":   func(d doctor) { d.first.Terms[0].Cause = consulview.ErrKeyLost.Error() },
-		"a client saw this":          func(d doctor) { d.breach("a client saw this") },
+		"a client saw this":          func(d doctor) { d.Breach("a client saw this") },
 		"has the timeout 0s":         func(d doctor) { d.first.all(wire.Renew)[0].Timeout = 0 },
 		"a consistent answer":        func(d doctor) { d.first.all(wire.Read)[0].Consistent = false },
 		"lacks the values":           func(d doctor) { d.second.all(wire.Release)[0].Run = 0 },
@@ -145,7 +145,7 @@ func TestJudgeAllowsForTheRateLimitersRounding(t *testing.T) {
 	c := conduct{nodeRecord: &nodeRecord{}, timing: defaultTiming}
 	answered := &exchange{Call: wire.Call{Kind: wire.Read}, Reply: wire.Reply{OK: true, Session: "rival", Index: 7}}
 	for late, passes := range map[time.Duration]bool{time.Nanosecond: true, ms: false} {
-		next := &exchange{span: span{From: moment{At: c.MinBackoff + late}}, Call: wire.Call{Kind: wire.Read, Index: 7}}
+		next := &exchange{span: span{From: checker.Moment{At: c.MinBackoff + late}}, Call: wire.Call{Kind: wire.Read, Index: 7}}
 		if err := c.checkBlocking([]*exchange{answered, next}); (err == nil) != passes {
 			t.Errorf("a read that is %v late: %v", late, err)
 		}
@@ -155,7 +155,7 @@ func TestJudgeAllowsForTheRateLimitersRounding(t *testing.T) {
 func TestCrowdsJudgeRejectsEachKindOfFault(t *testing.T) {
 	for want, change := range map[string]func(*crowdRecord){
 		"":                  func(*crowdRecord) {},
-		"a client saw this": func(r *crowdRecord) { r.expect(false, "a client saw this") },
+		"a client saw this": func(r *crowdRecord) { r.Breach("a client saw this") },
 		"17 calls":          func(r *crowdRecord) { r.Calls++ },
 		"49 watched":        func(r *crowdRecord) { r.Watches++ },
 		"0 polled":          func(r *crowdRecord) { r.Polling = 0 },

@@ -1,13 +1,13 @@
 package consulview
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"net/http"
 	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/checker/httpgate"
 	"github.com/lockstep/lockstep/impl/consulview"
 	"github.com/lockstep/lockstep/internal/consul/wire"
 	"github.com/lockstep/lockstep/model/tla"
@@ -17,11 +17,13 @@ import (
 type node struct {
 	name tla.Value
 	view *consulview.View
-	gate checker.Gate[*heldCall, passage]
+	gate httpgate.Gate[note]
 
-	starts   int
-	created  int          // sessions, since the last Start
-	phase    atomic.Value // a string: starting, running, stopping or stopped
+	lifecycle checker.Call[string] // a Start or a Stop, which returns the phase that it leads to
+	passing   string               // the phase while that call lasts
+	starts    int
+	created   int // sessions, since the last Start
+
 	listener *consulview.Listener
 	heard    consulview.Event
 	term     *consulview.Term // when last observed
@@ -42,103 +44,115 @@ const (
 // runKey carries the number of a Start from its context to the calls that follow from it.
 type runKey struct{}
 
-// A heldCall is a request that has not reached Consul or, once it has a passage, a late reply.
-type heldCall struct {
-	wire.Call
-	request *http.Request
-	run     int
-	sent    time.Time
-	late    *passage
+// A heldCall is a request that has not reached Consul or, once it is answered, a late reply.
+type heldCall = httpgate.Call[note]
 
+// A note is what the driver knows of a held call.
+type note struct {
+	wire.Call
+	run      int
+	sent     time.Time
 	step     wire.Kind   // of the model's action that it is part of
 	admitted wire.Commit // set once Consul has begun to serve it
+
+	// These two are zero until it is answered, and if it fails.
+	reply wire.Reply
+	grant int // which grant of the lock the reply reports, from 1
 }
 
-// continues reports whether two calls are of one step, as they are if they share a deadline.
-func (h *heldCall) continues(earlier *heldCall) bool {
-	return earlier != nil && h.request.Context() == earlier.request.Context()
-}
+// sameStep reports whether two calls are of one step, as they are if they share a deadline.
+func sameStep(a, b *heldCall) bool { return a.Request.Context() == b.Request.Context() }
 
-// A passage is how a call ends: with a response, or with a failure if there is none.
-type passage struct {
-	response *http.Response
-	reply    wire.Reply
-	grant    int // which grant of the lock it reports, from 1
-	late     bool
-}
-
-func (n *node) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx := request.Context()
-	call, err := wire.ParseCall(request)
+// inspect works out which step a new call is part of.
+func (n *node) inspect(held *heldCall) (hold bool, err error) {
+	ctx := held.Request.Context()
+	call, err := wire.ParseCall(held.Request)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	run, _ := ctx.Value(runKey{}).(int)
-	held := heldCall{Call: call, request: request, run: run, sent: time.Now(), step: call.Kind}
-	if earlier := n.unfinished.Load(); held.continues(earlier) {
-		held.step, held.sent = earlier.step, earlier.sent
-	} else if err := ctx.Err(); err != nil {
-		return nil, err
-	} else if call.Kind == wire.Peek {
-		held.step, held.Session = wire.Acquire, n.view.Session() // the lock that follows will name it
+	held.Note = note{Call: call, run: run, sent: time.Now(), step: call.Kind}
+	switch earlier := n.unfinished.Load(); {
+	case earlier != nil && sameStep(earlier, held):
+		held.Note.step = earlier.Note.step
+		held.Note.sent = earlier.Note.sent
+	case ctx.Err() != nil:
+		return false, ctx.Err()
+	case call.Kind == wire.Peek:
+		held.Note.step = wire.Acquire
+		held.Note.Session = n.view.Session() // the lock that follows will name it
 	}
-	// Cancelling does not recall an acquire, which Consul may still serve, nor a reply.
-	if held.step == wire.Acquire {
-		ctx = context.Background()
+	if held.Note.step == wire.Acquire {
+		held.Keep() // Consul may still serve an acquire that was cancelled
 	}
-	p, err := n.gate.Hold(ctx, &held)
-	if p.late {
-		reply, late := held, p
-		reply.late = &late
-		p, err = n.gate.Hold(context.Background(), &reply)
-	}
-	if err == nil && p.response == nil {
-		err = wire.ErrInjected
-	}
-	return p.response, err
+	return true, nil
 }
 
-// find returns the oldest held request, or late reply, of a kind. Run 0 stands for any.
-func (n *node) find(kind wire.Kind, run int, late bool) (*heldCall, error) {
-	for _, held := range n.gate.Held() {
-		if held.step == kind && (run == 0 || held.run == run) && (held.late != nil) == late {
-			return held, nil
-		}
+// find returns the oldest held request, or late reply, of a step. Run 0 stands for any.
+func (n *node) find(step wire.Kind, run int, late bool) (*heldCall, error) {
+	held, err := n.gate.Find(func(held *heldCall) bool {
+		return held.Note.step == step && (run == 0 || held.Note.run == run) && held.Answered() == late
+	})
+	switch {
+	case err == nil:
+		return held, nil
+	case late:
+		return nil, checker.Decline("no reply to a %s call of %v is on its way", step, n.name)
 	}
-	if late {
-		return nil, fmt.Errorf("%w: no reply to a %s call of %v is on its way", checker.ErrDeclined, kind, n.name)
-	}
-	return nil, fmt.Errorf("%w: %v is making no such %s call", checker.ErrDeclined, n.name, kind)
+	return nil, checker.Decline("%v is making no such %s call", n.name, step)
 }
 
-func (n *node) release(held *heldCall, p passage) error {
-	if held.step == wire.Acquire && !p.late {
-		n.grant = p.grant
-	}
-	return n.gate.Release(checker.Is(held), p)
-}
-
+// deliver gives the view the reply that a call has been answered with.
 func (n *node) deliver(held *heldCall) error {
-	p := *held.late
-	p.late = false
-	return n.release(held, p)
+	if held.Note.step == wire.Acquire {
+		n.grant = held.Note.grant
+	}
+	return n.gate.Pass(held)
 }
 
-func (n *node) enter(from, to string) error {
-	if !n.phase.CompareAndSwap(from, to) {
-		return fmt.Errorf("%w: %v is %s", checker.ErrDeclined, n.name, n.phase.Load())
+func (n *node) phase() string {
+	if n.lifecycle.Running() {
+		return n.passing
 	}
-	return nil
+	return cmp.Or(n.lifecycle.Result(), stopped)
+}
+
+func (n *node) start() error {
+	if n.phase() != stopped {
+		return checker.Decline("%v is %s", n.name, n.phase())
+	}
+	n.passing = starting
+	n.starts++
+	n.created = 0
+	ctx, cancel := context.WithCancel(context.WithValue(context.Background(), runKey{}, n.starts))
+	return n.lifecycle.Start(func() string {
+		defer cancel() // which must not stop the view
+		if n.view.Start(ctx) != nil {
+			return stopped
+		}
+		return running
+	})
+}
+
+func (n *node) stop() error {
+	if n.phase() != running {
+		return checker.Decline("%v is %s", n.name, n.phase())
+	}
+	n.passing = stopping
+	return n.lifecycle.Start(func() string {
+		n.view.Stop()
+		return stopped
+	})
 }
 
 func (n *node) notify() error {
-	if n.listener != nil {
-		polling, cancel := context.WithCancel(context.Background())
-		cancel()
-		if event, err := n.listener.Next(polling); err == nil {
-			n.heard = event
-			return nil
-		}
+	if n.listener == nil {
+		return checker.Decline("%v has no listener", n.name)
 	}
-	return fmt.Errorf("%w: no event is due at %v", checker.ErrDeclined, n.name)
+	event, err := n.listener.Next(checker.NoWait())
+	if err != nil {
+		return checker.Decline("no event is due at %v", n.name)
+	}
+	n.heard = event
+	return nil
 }

@@ -4,23 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/consulview"
 	"github.com/lockstep/lockstep/internal/consul/wire"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
 var (
 	none    = tla.Seq()
-	idle    = waitingAt("idle", fields{})
-	reading = waitingAt("read", fields{})
-	denied  = waitingAt("denied", fields{})
+	idle    = waitingAt("idle", tla.State{})
+	reading = waitingAt("read", tla.State{})
+	denied  = waitingAt("denied", tla.State{})
 )
 
-type fields = map[string]tla.Value
-
-func waitingAt(at string, rest fields) tla.Value {
+func waitingAt(at string, rest tla.State) tla.Value {
 	rest["at"] = tla.String(at)
 	return tla.Record(rest)
 }
@@ -33,7 +35,7 @@ type serverState struct {
 
 // name returns the model's name for a session, or its ID if the driver saw nobody create it.
 func (d *driver) name(session string) tla.Value {
-	if name, known := d.names[session]; known {
+	if name, known := d.sessions[session]; known {
 		return name
 	}
 	return tla.String(session)
@@ -52,17 +54,11 @@ func (d *driver) look() (*serverState, error) {
 	if err != nil {
 		return nil, err
 	}
-	server := &serverState{members: members, holder: none}
+	d.server = &serverState{members: members, holder: none, sessions: tla.Set(lists.Map(members, d.nameMember)...)}
 	if held {
-		server.holder = d.nameMember(holder)
+		d.server.holder = d.nameMember(holder)
 	}
-	sessions := make([]tla.Value, len(members))
-	for i, member := range members {
-		sessions[i] = d.nameMember(member)
-	}
-	server.sessions = tla.Set(sessions...)
-	d.server = server
-	return server, nil
+	return d.server, nil
 }
 
 // nameMember takes the node from the member's ID, so that a wrong ID shows.
@@ -79,58 +75,62 @@ func (d *driver) Observe() (tla.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	nodes := table{}
+	state, err := checker.PerNode(d.env.Constants["Nodes"].Members(), d.observeNode)
+	if err != nil {
+		return nil, err
+	}
+	state["holder"] = server.holder
+	state["sessions"] = server.sessions
+	state["terms"] = tla.Set(lists.Map(slices.Collect(maps.Keys(d.tokens)), tla.Int)...)
+	state["accepted"] = tla.Seq(d.taken...)
+	return state, nil
+}
+
+// Held leaves out the calls of a watch that is denied the key, which the model does not follow.
+func (d *driver) Held() (actions []tla.Action) {
 	for _, n := range d.nodes {
-		row, err := d.observeNode(n)
-		if err != nil {
-			return nil, fmt.Errorf("%v: %w", n.name, err)
+		for _, held := range n.gate.Held() {
+			name := callActions[held.Note.step]
+			if held.Answered() {
+				name += "Reply"
+			}
+			if !n.denied(held) {
+				actions = append(actions, actionOf(name, n.name))
+			}
 		}
-		nodes.add(n.name, row)
 	}
-	var terms []tla.Value
-	for grant := range d.tokens {
-		terms = append(terms, tla.Int(grant))
-	}
-	state := tla.State{"holder": server.holder, "sessions": server.sessions, "terms": tla.Set(terms...), "accepted": tla.Seq(d.taken...)}
-	return nodes.beside(state), nil
+	return actions
 }
 
-// A table gathers the variables that are functions on the nodes.
-type table map[string][]tla.Pair
-
-func (t table) add(node tla.Value, row fields) {
-	for variable, value := range row {
-		t[variable] = append(t[variable], tla.Pair{Key: node, Value: value})
-	}
+func actionOf(name string, node tla.Value) tla.Action {
+	return tla.Action{Name: name, Args: []tla.Arg{{Name: "n", Value: node}}}
 }
 
-// beside adds the table's variables to a state.
-func (t table) beside(state tla.State) tla.State {
-	for variable, column := range t {
-		state[variable] = tla.Function(column...)
-	}
-	return state
+func (n *node) denied(held *heldCall) bool {
+	return n.revoked && (held.Note.step == wire.Read || held.Note.step == wire.Destroy)
 }
 
-func (d *driver) observeNode(n *node) (fields, error) {
-	heard := "loss"
-	if n.heard.Leading {
-		if heard = "gain"; n.heard.Term.Context().Err() != nil {
-			heard = "ended"
-		}
+func (d *driver) observeNode(name tla.Value) (tla.State, error) {
+	n := d.node(name)
+	heard := "gain"
+	if !n.heard.Leading {
+		heard = "loss"
+	} else if n.heard.Term.Context().Err() != nil {
+		heard = "ended"
 	}
 	leads, err := d.observeTerm(n)
 	if err != nil {
 		return nil, err
 	}
-	threads, err := d.observeCalls(n)
+	row, err := d.observeCalls(n)
 	if err != nil {
 		return nil, err
 	}
-	return fields{
-		"phase": tla.String(threads.phase), "watch": tla.Seq(threads.watch...), "renewer": tla.Seq(threads.renewer...),
-		"starts": tla.Int(n.starts), "session": d.name(n.view.Session()), "leader": tla.Bool(leads), "heard": tla.String(heard),
-	}, nil
+	row["starts"] = tla.Int(n.starts)
+	row["session"] = d.name(n.view.Session())
+	row["leader"] = tla.Bool(leads)
+	row["heard"] = tla.String(heard)
+	return row, nil
 }
 
 // observeTerm also checks that Term, IsLeader and the term's context tell one story.
@@ -151,73 +151,63 @@ func (d *driver) observeTerm(n *node) (leads bool, err error) {
 	return leads, nil
 }
 
-// threads says what each of a view's threads is waiting for.
-type threads struct {
-	phase          string
-	watch, renewer []tla.Value // by run
-}
-
-func (d *driver) observeCalls(n *node) (threads, error) {
+// observeCalls tells from a view's held calls what each of its threads is waiting for, and its phase.
+func (d *driver) observeCalls(n *node) (tla.State, error) {
 	runs := d.env.Constants["MaxStarts"].Int()
-	t := threads{phase: n.phase.Load().(string), watch: make([]tla.Value, runs), renewer: make([]tla.Value, runs)}
+	phase := n.phase()
+	watch := slices.Repeat([]tla.Value{idle}, runs)
+	renewer := slices.Clone(watch)
 	for _, held := range n.gate.Held() {
-		var thread []tla.Value
-		if n.revoked && (held.step == wire.Read || held.step == wire.Destroy) {
-			t.watch[0] = denied
-			continue
+		call := held.Note
+		parting := (phase == starting || phase == stopping) && call.Session == n.view.Session()
+		free := func(thread []tla.Value) bool {
+			return call.run >= 1 && call.run <= runs && thread[call.run-1].Equal(idle)
 		}
-		switch held.step {
-		case wire.Read, wire.Acquire:
-			thread = t.watch
-		case wire.Create, wire.Renew:
-			thread = t.renewer
-		case wire.Release, wire.Destroy:
-			if (t.phase == starting || t.phase == stopping) && held.Session == n.view.Session() {
-				t.phase = map[wire.Kind]string{wire.Release: "releasing", wire.Destroy: "destroying"}[held.step]
-				continue
-			}
-		}
-		if thread == nil || held.run < 1 || held.run > runs || !thread[held.run-1].IsZero() {
-			return t, fmt.Errorf("no thread of the model accounts for its call %s %s", held.request.Method, held.request.URL.Path)
-		}
-		thread[held.run-1] = d.describe(held)
-	}
-	if t.phase == starting {
-		if t.phase = "joining"; n.starts <= runs && t.watch[n.starts-1].IsZero() {
-			t.phase = "creating"
+		switch {
+		case n.denied(held):
+			watch[0] = denied
+		case call.step == wire.Release && parting:
+			phase = "releasing"
+		case call.step == wire.Destroy && parting:
+			phase = "destroying"
+		case (call.step == wire.Read || call.step == wire.Acquire) && free(watch):
+			watch[call.run-1] = d.describe(call, held.Answered())
+		case (call.step == wire.Create || call.step == wire.Renew) && free(renewer):
+			renewer[call.run-1] = d.describe(call, held.Answered())
+		default:
+			return nil, fmt.Errorf("no thread of the model accounts for its call %s %s", held.Request.Method, held.Request.URL.Path)
 		}
 	}
-	for run := range runs {
-		for _, thread := range [][]tla.Value{t.watch, t.renewer} {
-			if thread[run].IsZero() {
-				thread[run] = idle
-			}
+	if phase == starting {
+		phase = "joining"
+		if n.starts <= runs && watch[n.starts-1].Equal(idle) {
+			phase = "creating"
 		}
 	}
-	return t, nil
+	return tla.State{"phase": tla.String(phase), "watch": tla.Seq(watch...), "renewer": tla.Seq(renewer...)}, nil
 }
 
-func (d *driver) describe(held *heldCall) tla.Value {
-	session := d.name(held.Session)
-	age := tla.Int(min(int(time.Since(held.sent)/d.tick()), d.leaseTicks))
-	switch late := held.late; {
-	case held.Kind == wire.Read && late == nil:
+func (d *driver) describe(call note, late bool) tla.Value {
+	session := d.name(call.Session)
+	age := tla.Int(min(int(time.Since(call.sent)/d.tick()), d.leaseTicks))
+	switch {
+	case call.Kind == wire.Read && !late:
 		return reading
-	case held.Kind == wire.Read:
-		return waitingAt("answer", fields{"ok": tla.Bool(late.reply.OK), "holder": d.name(late.reply.Session)})
-	case held.Kind == wire.Peek:
-		return waitingAt("acquire", fields{"session": session})
-	case held.Kind == wire.Acquire && late == nil && held.admitted == nil:
-		return waitingAt("lock", fields{"session": session, "seen": {}})
-	case held.Kind == wire.Acquire && late == nil:
-		return waitingAt("commit", fields{"session": session, "seen": {}})
-	case held.Kind == wire.Acquire:
-		return waitingAt("verdict", fields{"session": session, "grant": tla.Int(late.grant)})
-	case late == nil:
-		return waitingAt(string(held.Kind), fields{"session": session, "age": age})
-	case held.Kind == wire.Confirm:
-		return waitingAt("renewal", fields{"session": session, "age": age})
+	case call.Kind == wire.Read:
+		return waitingAt("answer", tla.State{"ok": tla.Bool(call.reply.OK), "holder": d.name(call.reply.Session)})
+	case call.Kind == wire.Peek:
+		return waitingAt("acquire", tla.State{"session": session})
+	case call.Kind == wire.Acquire && !late && call.admitted == nil:
+		return waitingAt("lock", tla.State{"session": session, "seen": {}})
+	case call.Kind == wire.Acquire && !late:
+		return waitingAt("commit", tla.State{"session": session, "seen": {}})
+	case call.Kind == wire.Acquire:
+		return waitingAt("verdict", tla.State{"session": session, "grant": tla.Int(call.grant)})
+	case !late:
+		return waitingAt(string(call.Kind), tla.State{"session": session, "age": age})
+	case call.Kind == wire.Confirm:
+		return waitingAt("renewal", tla.State{"session": session, "age": age})
 	default:
-		return waitingAt("renewal", fields{"session": d.name(late.reply.Session), "age": age})
+		return waitingAt("renewal", tla.State{"session": d.name(call.reply.Session), "age": age})
 	}
 }

@@ -3,41 +3,35 @@ package consulview
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"time"
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/consul/memconsul"
 )
 
 // hurt injects a fault of the real servers. Those that restore a snapshot do so as they heal.
-func (e *election) hurt(op operation) {
+func (e *election) hurt(op operation) error {
 	e.hurting.Lock()
 	defer e.hurting.Unlock()
 	heal, err := e.env.Inject(op.Server)
-	if err == nil {
-		time.Sleep(op.For)
-		switch op.Server {
-		case faultRestore:
-			err = e.upset(heal)
-		case faultRebuild:
-			err = e.rewind(heal)
-		default:
-			err = heal()
-		}
-	}
 	if err != nil {
-		err = fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
-		e.failure.Store(&err)
+		return err
 	}
+	time.Sleep(op.For)
+	switch op.Server {
+	case faultRestore:
+		return e.upset(heal)
+	case faultRebuild:
+		return e.rewind(heal)
+	}
+	return heal()
 }
 
 // meddle plays an operator, whose calls may fail while the server is hurt.
-func (e *election) meddle(op operation, c *candidate) {
+func (e *election) meddle(op operation, c *candidate) error {
 	e.meddled.Store(true)
 	ctx, cancel := context.WithTimeout(e.env.Context, op.For+serverTimeout)
 	defer cancel()
@@ -57,14 +51,12 @@ func (e *election) meddle(op operation, c *candidate) {
 	case doRestore, doRebuild:
 		// Even a saved plan must not rewind a real server, which may be the user's.
 		if consul, simulated := e.consul.(*memconsul.Server); simulated {
-			if err := e.restore(consul, op); err != nil {
-				e.failure.Store(&err)
-			}
+			return e.restore(consul, op)
 		}
 	default:
-		var err error = &verdict.InputError{Err: fmt.Errorf("the plan has the unknown operation %q", op.Do)}
-		e.failure.Store(&err)
+		return verdict.InputErrorf("the plan has the unknown operation %q", op.Do)
 	}
+	return nil
 }
 
 func (e *election) churn(write *api.WriteOptions) error {

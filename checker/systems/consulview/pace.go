@@ -46,7 +46,8 @@ func (c conduct) checkRenewals(calls []*exchange) error {
 		switch {
 		case last.Reply.Session == "":
 			failures++
-			if least, most = c.backoff(failures); !last.Reply.OK {
+			least, most = c.backoff(failures)
+			if !last.Reply.OK {
 				least, most = min(least, c.RenewInterval), min(most, c.RenewInterval)
 			}
 		case i > 1:
@@ -76,7 +77,8 @@ func (c conduct) checkRetries(calls []*exchange) error {
 			most = 0
 		case !last.Reply.OK || last.Kind == wire.Raise || last.Kind == wire.Destroy || last.Kind == wire.Acquire && last.Reply.Index == 0:
 			failures++
-			if least, most = c.backoff(failures); !counted {
+			least, most = c.backoff(failures)
+			if !counted {
 				most = c.MaxBackoff
 			}
 			if least == c.MaxBackoff/2 {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/consul/agent"
 	"github.com/lockstep/lockstep/internal/consul/wire"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // serverTimeout bounds the checker's own calls to a real server.
@@ -35,27 +37,34 @@ type realConsul struct {
 	prefix    string
 	keys      atomic.Int64
 
-	outsiders chan *outsider
-	closed    chan struct{}
+	client *api.Client // which sends through RoundTrip
+	jobs   chan func() // for goroutines outside every synctest bubble
 }
 
-func startReal(ctx context.Context, options checker.ServerOptions) (checker.Server, error) {
+func startReal(ctx context.Context, options checker.ServerOptions) (_ checker.Server, err error) {
 	c := &realConsul{
 		transport: &http.Transport{MaxIdleConnsPerHost: 32},
 		prefix:    "lockstep/" + rand.Text() + "/",
-		outsiders: make(chan *outsider),
-		closed:    make(chan struct{}),
+		jobs:      make(chan func()),
 	}
-	connect := c.startAgent
-	if options.Address != "" {
-		connect = c.useServer
-	} else if options.Stress {
-		connect = c.startCluster
+	c.client, err = api.NewClient(wire.Through(c))
+	switch {
+	case err != nil:
+	case options.Address != "":
+		err = c.useServer(ctx, options)
+	case options.Stress:
+		err = c.startCluster(ctx, options)
+	default:
+		err = c.startAgent(ctx, options)
 	}
-	if err := connect(ctx, options); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, c.stop())
 	}
-	go c.supplyOutsiders()
+	go func() {
+		for job := range c.jobs {
+			go job()
+		}
+	}()
 	return c, nil
 }
 
@@ -90,19 +99,15 @@ func (c *realConsul) useServer(ctx context.Context, options checker.ServerOption
 	address, err := url.Parse(options.Address)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil {
 		// The address is not repeated, since it may hold a password.
-		return &verdict.InputError{Err: errors.New("--consul takes a URL such as http://127.0.0.1:8500; put an ACL token in CONSUL_HTTP_TOKEN")}
+		return verdict.InputErrorf("--consul takes a URL such as http://127.0.0.1:8500; put an ACL token in CONSUL_HTTP_TOKEN")
 	}
 	c.addresses = []url.URL{*address}
 	if c.transport.TLSClientConfig, err = api.SetupTLSConfig(&api.DefaultConfig().TLSConfig); err != nil {
 		return err
 	}
-	client, err := api.NewClient(wire.Through(c))
-	if err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
-	if _, _, err := client.KV().Get(c.prefix, new(api.QueryOptions).WithContext(ctx)); err != nil {
+	if _, _, err := c.client.KV().Get(c.prefix, new(api.QueryOptions).WithContext(ctx)); err != nil {
 		return fmt.Errorf("cannot read from Consul at %s: %w", address.Host, err)
 	}
 	return nil
@@ -126,11 +131,7 @@ func (c *realConsul) sweep(prefix string) error {
 	if c.cluster != nil {
 		defer c.transport.CloseIdleConnections() // or a campaign would count their goroutines
 	}
-	client, err := api.NewClient(wire.Through(c))
-	if err != nil {
-		return err
-	}
-	if err := insist(context.Background(), func(ctx context.Context) error { return remove(ctx, client, prefix) }); err != nil {
+	if err := insist(context.Background(), func(ctx context.Context) error { return remove(ctx, c.client, prefix) }); err != nil {
 		return fmt.Errorf("removing %s from Consul: %w", prefix, err)
 	}
 	return nil
@@ -138,10 +139,7 @@ func (c *realConsul) sweep(prefix string) error {
 
 // insist bears with a Raft election, which a busy machine can bring about at any time.
 func insist(ctx context.Context, call func(context.Context) error) error {
-	if err := agent.Persist(ctx, serverTimeout, call); err != nil {
-		return fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
-	}
-	return nil
+	return checker.Incomplete(agent.Persist(ctx, serverTimeout, call))
 }
 
 func remove(ctx context.Context, client *api.Client, prefix string) error {
@@ -168,41 +166,21 @@ func (c *realConsul) Close() error {
 }
 
 func (c *realConsul) stop() error {
-	close(c.closed)
+	close(c.jobs)
 	c.transport.CloseIdleConnections()
-	var errs []error
-	for _, started := range c.own {
-		errs = append(errs, started.Close())
+	return errors.Join(lists.Map(c.own, io.Closer.Close)...)
+}
+
+// outside does a synctest bubble's real waiting. The bubble waits for it on a mutex, since a
+// channel made inside cannot be used outside, and fake time stands still meanwhile.
+func (c *realConsul) outside(job func()) {
+	var busy sync.Mutex
+	busy.Lock()
+	c.jobs <- func() {
+		defer busy.Unlock()
+		job()
 	}
-	return errors.Join(errs...)
-}
-
-// An outsider does a synctest bubble's real waiting. It and its channels must be made outside.
-type outsider struct {
-	jobs chan func()
-	done chan struct{}
-}
-
-func (c *realConsul) supplyOutsiders() {
-	for {
-		o := &outsider{make(chan func()), make(chan struct{})}
-		select {
-		case c.outsiders <- o:
-			go func() {
-				for job := range o.jobs {
-					job()
-					o.done <- struct{}{}
-				}
-			}()
-		case <-c.closed:
-			return
-		}
-	}
-}
-
-func (o *outsider) do(job func()) {
-	o.jobs <- job
-	<-o.done
+	busy.Lock()
 }
 
 // fetch sends a request from outside the bubble, and returns the response in memory.

@@ -3,17 +3,17 @@ package consulview
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"sync"
 	"time"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/consulview"
 	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
-// A record is what the clients of one run saw. Its lock guards all that it points to.
+// A record is what the clients of one run saw. The journal's lock guards all that it points to.
 type record struct {
+	checker.Journal
 	Timing   timing
 	FakeTime bool // only then do durations prove anything
 	Nodes    []*nodeRecord
@@ -24,22 +24,10 @@ type record struct {
 	Rewinds []*span
 	// Overwrites are the times at which an operator wrote the key.
 	Overwrites []*span
-	// Breaches are the broken promises that a client could see by itself.
-	Breaches []string
-
-	mu    sync.Mutex
-	began time.Time
-	order int
-}
-
-// A moment has a time since the run began and, since much happens in one instant, an order.
-type moment struct {
-	Order int
-	At    time.Duration
 }
 
 // A span has a zero To while it lasts.
-type span struct{ From, To moment }
+type span struct{ From, To checker.Moment }
 
 type nodeRecord struct {
 	ID        string
@@ -72,8 +60,8 @@ type exchange struct {
 const lookUpRun = -1
 
 type termRecord struct {
-	span            // from its gain to its context's end
-	LastSeen moment // the last time before the view was asked and still claimed it
+	span                    // from its gain to its context's end
+	LastSeen checker.Moment // the last time before the view was asked and still claimed it
 	Token    uint64
 	Cause    string
 
@@ -86,28 +74,10 @@ type fencedWrite struct {
 	Taken bool
 }
 
-func (r *record) locked(change func(now moment)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.order++
-	change(moment{r.order, time.Since(r.began)})
-}
-
-func (r *record) now() (m moment) {
-	r.locked(func(now moment) { m = now })
-	return m
-}
-
-func (r *record) breach(format string, args ...any) {
-	r.locked(func(now moment) {
-		r.Breaches = append(r.Breaches, fmt.Sprintf("at %v: ", now.At)+fmt.Sprintf(format, args...))
-	})
-}
-
 // during records the span of an act. It leaves that open if the act failed, since it may still take effect.
 func (r *record) during(act func() error, lists ...*[]*span) error {
 	s := &span{}
-	r.locked(func(now moment) {
+	r.Note(func(now checker.Moment) {
 		s.From = now
 		for _, list := range lists {
 			*list = append(*list, s)
@@ -115,7 +85,7 @@ func (r *record) during(act func() error, lists ...*[]*span) error {
 	})
 	err := act()
 	if err == nil {
-		r.locked(func(now moment) { s.To = now })
+		r.Note(func(now checker.Moment) { s.To = now })
 	}
 	return err
 }
@@ -124,11 +94,9 @@ func (r *record) during(act func() error, lists ...*[]*span) error {
 func (r *record) watchCalls(n *nodeRecord) func(context.Context, wire.Call) func(wire.Reply) {
 	begun := map[context.Context]*exchange{}
 	return func(ctx context.Context, call wire.Call) func(wire.Reply) {
-		if call.Kind == wire.Confirm && !call.Consistent {
-			r.breach("%s confirms its session with a read that may be stale", n.ID)
-		}
+		r.Expect(call.Kind != wire.Confirm || call.Consistent, "%s confirms its session with a read that may be stale", n.ID)
 		var e *exchange
-		r.locked(func(now moment) {
+		r.Note(func(now checker.Moment) {
 			if begun[ctx] == nil {
 				begun[ctx] = newExchange(ctx, call, now)
 				n.Calls = append(n.Calls, begun[ctx])
@@ -137,7 +105,7 @@ func (r *record) watchCalls(n *nodeRecord) func(context.Context, wire.Call) func
 			e.Session = cmp.Or(e.Session, call.Session)
 		})
 		return func(reply wire.Reply) {
-			r.locked(func(now moment) {
+			r.Note(func(now checker.Moment) {
 				e.To, e.Cancelled = now, ctx.Err() == context.Canceled
 				e.hear(call.Kind, reply)
 			})
@@ -145,7 +113,7 @@ func (r *record) watchCalls(n *nodeRecord) func(context.Context, wire.Call) func
 	}
 }
 
-func newExchange(ctx context.Context, call wire.Call, now moment) *exchange {
+func newExchange(ctx context.Context, call wire.Call, now checker.Moment) *exchange {
 	e := &exchange{span: span{From: now}, Call: call}
 	if call.Kind == wire.Peek {
 		e.Kind = wire.Acquire
@@ -184,7 +152,7 @@ func (c logCounter) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (c logCounter) Handle(ctx context.Context, entry slog.Record) error {
-	c.record.locked(func(moment) {
+	c.record.Note(func(checker.Moment) {
 		if entry.Level >= slog.LevelWarn {
 			c.node.Warnings++
 		} else {

@@ -17,7 +17,7 @@ const realPatience = time.Minute
 
 // rest lets everything under way finish, and then demands a sound election in time.
 func (e *election) rest() {
-	e.operations.Wait()
+	_ = e.operations.Wait() // the group keeps the error for the end of the run
 	for _, c := range e.candidates {
 		c.resigning.Store(false)
 		c.link.Wait()
@@ -39,7 +39,7 @@ func (e *election) rest() {
 			return
 		}
 		if time.Since(began) > patience {
-			e.record.breach("%v after the last operation, %v", time.Since(began), err)
+			e.record.Breach("%v after the last operation, %v", time.Since(began), err)
 			return
 		}
 	}
@@ -49,7 +49,7 @@ func (e *election) rest() {
 // the election is sound for now: its reply was dropped, or it waits on an index from before a rewind.
 func (e *election) deafWatch() bool {
 	longestWait := e.record.Timing.WaitTime * 17 / 16
-	now := e.record.now()
+	now := e.record.Now()
 	// A query that the rewind woke is answered with the old index, so the next one is deaf too.
 	recent := func(rewind *span) bool { return now.At-rewind.To.At <= 2*longestWait }
 	return slices.ContainsFunc(e.record.Rewinds, recent) || slices.ContainsFunc(e.candidates, func(c *candidate) bool { return c.link.Hanging() })

@@ -12,28 +12,37 @@ import (
 
 // pass gives a step its fate, or delivers a late reply. Of a step's several calls,
 // the first is the one that fails, and the last the one whose reply is lost or late.
-func (d *driver) pass(n *node, held *heldCall, fate string) error {
-	if held.late != nil {
-		return n.deliver(held)
-	}
-	if fate == "failed" || fate == "failedLate" {
-		return n.release(held, passage{late: fate == "failedLate"})
-	}
-	p, err := d.serve(n, held)
-	for err == nil && leadsOn(held.Kind, p.reply) {
-		if held, err = d.follow(n, held, p); held == nil {
+func (d *driver) pass(n *node, held *heldCall, fate string) (err error) {
+	if !held.Answered() && fate != "failed" && fate != "failedLate" {
+		held, err = d.serveStep(n, held)
+		if held == nil {
 			return err
 		}
-		p, err = d.serve(n, held)
 	}
-	if err != nil {
-		return err
+	if fate == "failed" || fate == "failedLate" || fate == "lost" {
+		held.Answer(nil)
+		held.Note.reply, held.Note.grant = wire.Reply{}, 0
 	}
-	if fate == "lost" {
-		p = passage{}
+	if fate == "late" || fate == "failedLate" {
+		held.Keep() // cancelling does not recall a reply
+		return nil
 	}
-	p.late = fate == "late"
-	return n.release(held, p)
+	return n.deliver(held)
+}
+
+// serveStep serves a step's calls, and returns the last with its reply still held.
+// It returns nil if the view breaks the step off.
+func (d *driver) serveStep(n *node, held *heldCall) (_ *heldCall, err error) {
+	for held != nil {
+		if err := d.serve(n, held); err != nil {
+			return nil, err
+		}
+		if !leadsOn(held.Note.Kind, held.Note.reply) {
+			return held, nil
+		}
+		held, err = d.follow(n, held)
+	}
+	return nil, err
 }
 
 // leadsOn reports whether a reply leaves its step unfinished.
@@ -48,62 +57,68 @@ func leadsOn(kind wire.Kind, reply wire.Reply) bool {
 }
 
 // follow delivers a reply, and returns the step's next call if the view makes one.
-func (d *driver) follow(n *node, held *heldCall, p passage) (*heldCall, error) {
+func (d *driver) follow(n *node, held *heldCall) (*heldCall, error) {
 	n.unfinished.Store(held)
 	defer n.unfinished.Store(nil)
-	if err := n.release(held, p); err != nil {
+	if err := n.deliver(held); err != nil {
 		return nil, err
 	}
 	d.env.Wait()
-	for _, next := range n.gate.Held() {
-		if next.continues(held) {
-			return next, nil
-		}
-	}
-	return nil, nil
+	next, _ := n.gate.Find(func(next *heldCall) bool { return sameStep(held, next) })
+	return next, nil
 }
 
-func (d *driver) serve(n *node, held *heldCall) (p passage, err error) {
-	if n.revoked && wire.OnKey(held.request) {
-		return passage{response: wire.Denial(held.request)}, nil //nolint:bodyclose // the view closes it
+// serve has Consul answer one call. The reply stays held.
+func (d *driver) serve(n *node, held *heldCall) error {
+	call := &held.Note
+	if n.revoked && wire.OnKey(held.Request) {
+		held.Answer(wire.Denial(held.Request)) //nolint:bodyclose // the view closes it
+		return nil
 	}
-	commit := held.admitted
-	if commit == nil {
-		commit = d.consul.Admit(wire.Unblocked(held.request))
+	if call.admitted == nil {
+		call.admitted = d.consul.Admit(wire.Unblocked(held.Request))
 	}
-	if p.response, err = commit(); err != nil { //nolint:bodyclose // the view closes it
-		return p, err
+	response, err := call.admitted() //nolint:bodyclose // the view closes it
+	if err != nil {
+		return err
 	}
-	if p.reply, err = wire.ParseReply(held.request, held.Call, p.response); err != nil {
-		return p, err
+	held.Answer(response)
+	call.reply, err = wire.ParseReply(held.Request, call.Call, response)
+	if err != nil {
+		return err
 	}
-	if !p.reply.OK {
-		body, _ := wire.Buffer(&p.response.Body)
-		return p, fmt.Errorf("the %s call of %v was rejected with status %d: %s", held.Kind, n.name, p.response.StatusCode, body)
+	if !call.reply.OK {
+		body, _ := wire.Buffer(&response.Body)
+		return fmt.Errorf("the %s call of %v was rejected with status %d: %s", call.Kind, n.name, response.StatusCode, body)
 	}
-	switch held.Kind {
+	return d.account(n, call)
+}
+
+// account notes what a call has changed at Consul.
+func (d *driver) account(n *node, call *note) error {
+	switch call.Kind {
 	case wire.Read, wire.Peek, wire.Renew:
-		return p, nil
+		return nil
 	case wire.Confirm:
-		if !held.Consistent {
-			return p, fmt.Errorf("%v confirms its session with a read that may be stale", n.name)
+		if !call.Consistent {
+			return fmt.Errorf("%v confirms its session with a read that may be stale", n.name)
 		}
-		return p, nil
+		return nil
 	case wire.Create:
 		n.created++
-		d.names[p.reply.Session] = tla.Seq(n.name, tla.Int(n.starts), tla.Int(n.created))
+		d.sessions[call.reply.Session] = tla.Seq(n.name, tla.Int(n.starts), tla.Int(n.created))
 	case wire.Destroy:
 		time.Sleep(shortestDelay)
 	case wire.Acquire:
-		if p.reply.Index > 0 {
-			p.grant = d.grants + 1
+		if call.reply.Index > 0 {
+			call.grant = d.grants + 1
 			if d.countsGrants {
 				d.grants++
 			}
 		}
 	}
 	d.server = nil
-	return p, nil
+	return nil
 }
 
 // peek serves an acquire's first call alone.
@@ -112,13 +127,13 @@ func (d *driver) peek(n *node, run int) error {
 	if err != nil {
 		return err
 	}
-	if held.Kind != wire.Peek {
-		return fmt.Errorf("%w: %v is not peeking at the key", checker.ErrDeclined, n.name)
+	if held.Note.Kind != wire.Peek {
+		return checker.Decline("%v is not peeking at the key", n.name)
 	}
-	p, err := d.serve(n, held)
-	if err == nil {
-		_, err = d.follow(n, held, p)
+	if err := d.serve(n, held); err != nil {
+		return err
 	}
+	_, err = d.follow(n, held)
 	return err
 }
 
@@ -127,10 +142,10 @@ func (d *driver) admit(n *node, run int) error {
 	if err != nil {
 		return err
 	}
-	if held.Kind != wire.Acquire || held.admitted != nil {
-		return fmt.Errorf("%w: no lock of %v awaits the test of the lock-delay", checker.ErrDeclined, n.name)
+	if held.Note.Kind != wire.Acquire || held.Note.admitted != nil {
+		return checker.Decline("no lock of %v awaits the test of the lock-delay", n.name)
 	}
-	held.admitted = d.consul.Admit(wire.Unblocked(held.request))
+	held.Note.admitted = d.consul.Admit(wire.Unblocked(held.Request))
 	return nil
 }
 
@@ -141,8 +156,8 @@ func (d *driver) renewStalely(n *node, run int) error {
 	if err != nil {
 		return err
 	}
-	held.admitted = func() (*http.Response, error) {
-		return wire.Respond(http.StatusOK, fmt.Sprintf(`[{"ID":%q}]`, held.Session)), nil
+	held.Note.admitted = func() (*http.Response, error) {
+		return wire.Respond(http.StatusOK, fmt.Sprintf(`[{"ID":%q}]`, held.Note.Session)), nil
 	}
 	return d.pass(n, held, "ok")
 }
@@ -163,5 +178,5 @@ func (d *driver) giveUp(n *node) error {
 		}
 		time.Sleep(beat)
 	}
-	return fmt.Errorf("%w: %v keeps its session after %d refusals", checker.ErrDeclined, n.name, patience)
+	return checker.Decline("%v keeps its session after %d refusals", n.name, patience)
 }

@@ -3,12 +3,14 @@ package consulview
 import (
 	"fmt"
 	"slices"
+
+	"github.com/lockstep/lockstep/checker"
 )
 
 // This file bounds what an operator's upset excuses: an overlap of up to one lease and,
 // once Consul's index has gone back, a token below one that its view never saw.
 
-func (s *span) outlasts(m moment) bool { return s.To.Order == 0 || s.To.Order > m.Order }
+func (s *span) outlasts(m checker.Moment) bool { return s.To.Order == 0 || s.To.Order > m.Order }
 
 // era numbers the periods within which all tokens must rise. A rewind ends one. From then on the
 // floor lives only in the key, so whatever overwrites that ends one too. A grant that races
@@ -54,7 +56,7 @@ func (n *nodeRecord) checkTokens() error {
 type claim struct {
 	*termRecord
 	node    string
-	granted moment // no earlier than this
+	granted checker.Moment // no earlier than this
 }
 
 func (r *record) checkOverlaps() error {
@@ -75,11 +77,15 @@ func (r *record) checkOverlaps() error {
 	return nil
 }
 
-func byOrder(a, b moment) int { return a.Order - b.Order }
+func byOrder(a, b checker.Moment) int { return a.Order - b.Order }
 
-func earlier(a, b moment) moment { return slices.MinFunc([]moment{a, b}, byOrder) }
+func earlier(a, b checker.Moment) checker.Moment {
+	return slices.MinFunc([]checker.Moment{a, b}, byOrder)
+}
 
-func later(a, b moment) moment { return slices.MaxFunc([]moment{a, b}, byOrder) }
+func later(a, b checker.Moment) checker.Moment {
+	return slices.MaxFunc([]checker.Moment{a, b}, byOrder)
+}
 
 func (r *record) checkOverlap(a, b claim) error {
 	from, to := later(a.From, b.From), earlier(a.LastSeen, b.LastSeen)

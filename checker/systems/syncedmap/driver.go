@@ -76,7 +76,7 @@ func (d *driver) Do(action tla.Action) error {
 	}
 	d.env.Wait()
 	for _, p := range d.processes {
-		if err := p.collect(); err != nil {
+		if err := p.line.collect(); err != nil {
 			return err
 		}
 	}
@@ -93,7 +93,7 @@ func (d *driver) step(action tla.Action) error {
 		d.ticks.Add(1)
 		return d.setClock()
 	case "Start":
-		return d.restart(replica)
+		return d.start(replica)
 	case "Set", "Delete", "FailSet":
 		return d.write(p, action)
 	case "Ack":
@@ -101,22 +101,22 @@ func (d *driver) step(action tla.Action) error {
 	case "LoseAck":
 		return d.answerWrite(p, backend.ErrInjected)
 	case "Deliver", "Lose":
-		return p.currentListener().release(action.Name == "Deliver")
+		return p.line.listener.Load().release(action.Name == "Deliver")
 	case "Query":
-		return p.gate.Release(checker.Is(scanRequest), nil)
+		return p.line.release(scanRequest, nil)
 	case "Install":
 		return d.answerScan(p, checker.Is(scanReply), nil)
 	case "FailHydrate":
 		return d.answerScan(p, func(at point) bool { return at == scanRequest || at == scanReply }, backend.ErrInjected)
 	case "Disconnect":
-		return p.disconnect()
+		return p.line.disconnect()
 	case "Reconnect":
-		return p.gate.Release(checker.Is(redial), nil)
+		return p.line.release(redial, nil)
 	case "Reconcile", "Sweep":
 		return d.maintain(p, action.Name)
 	case "Crash":
-		if p.status().phase == "down" {
-			return checker.ErrDeclined
+		if p.down {
+			return checker.Decline("%v is down", replica)
 		}
 		p.exit()
 		return nil
@@ -124,73 +124,55 @@ func (d *driver) step(action tla.Action) error {
 	return checker.ErrUnknownAction
 }
 
-func (d *driver) restart(replica tla.Value) error {
-	if p := d.processes[replica.Text()]; p != nil && p.status().phase != "down" {
-		return checker.ErrDeclined
+func (d *driver) write(p *process, action tla.Action) error {
+	if p.phase() != "up" || p.writing.Running() {
+		return checker.Decline("%v is not up, or is writing", p.line.name)
 	}
-	var skew time.Duration
-	if d.env.Constants["FastClocks"].Has(replica) {
-		skew = tick
+	d.stored = nil
+	d.writes++
+	key := action.Arg("k").Text()
+	value := pgstore.ResponseMetadata{ID: key, Owner: "user of " + key, OwnerReplica: p.line.name.Text(), Status: strconv.Itoa(d.writes)}
+	if action.Name == "Set" {
+		value.TTL = time.Duration(action.Arg("ttl").Int()) * tick
 	}
-	p, err := d.start(skew)
-	if err == nil {
-		d.processes[replica.Text()] = p
+	p.refuse.Store(action.Name == "FailSet")
+	err := p.writing.Start(func() error {
+		if action.Name == "Delete" {
+			return p.cache.Delete(d.env.Context, key)
+		}
+		return p.cache.Set(d.env.Context, key, value)
+	})
+	if action.Name == "FailSet" {
+		return d.checkReturn(&p.writing, "Set", backend.ErrInjected)
 	}
 	return err
 }
 
-func (d *driver) write(p *process, action tla.Action) error {
-	if status := p.status(); status.phase != "up" || status.writing {
-		return checker.ErrDeclined
-	}
-	d.stored = nil
-	d.writes++
-	key, refused := action.Arg("k").Text(), action.Name == "FailSet"
-	value := pgstore.ResponseMetadata{ID: key, Owner: "user of " + key, OwnerReplica: action.Arg("r").Text(), Status: strconv.Itoa(d.writes)}
-	if action.Name == "Set" {
-		value.TTL = time.Duration(action.Arg("ttl").Int()) * tick
-	}
-	p.locked(func() { p.writing, p.refuse = true, refused })
-	p.calls.Go(func() {
-		var err error
-		if action.Name == "Delete" {
-			err = p.cache.Delete(d.env.Context, key)
-		} else {
-			err = p.cache.Set(d.env.Context, key, value)
-		}
-		p.locked(func() { p.writing, p.lastError = false, err })
-	})
-	if refused {
-		return d.checkReturn(p, "Set", backend.ErrInjected)
-	}
-	return nil
-}
-
 func (d *driver) answerWrite(p *process, verdict error) error {
-	if err := p.gate.Release(checker.Is(writeReply), verdict); err != nil {
+	if err := p.line.release(writeReply, verdict); err != nil {
 		return err
 	}
-	return d.checkReturn(p, "the write", verdict)
+	return d.checkReturn(&p.writing, "the write", verdict)
 }
 
 // checkReturn checks that a call gave its caller the database's verdict.
-func (d *driver) checkReturn(p *process, call string, verdict error) error {
+func (d *driver) checkReturn(call *checker.Call[error], name string, verdict error) error {
 	d.env.Wait()
-	if got := p.status().lastError; !errors.Is(got, verdict) {
-		return fmt.Errorf("the database answered %v, but %s returned %v", verdict, call, got) //nolint:errorlint // both are only quoted
+	if got := call.Result(); !errors.Is(got, verdict) {
+		return fmt.Errorf("the database answered %v, but %s returned %v", verdict, name, got) //nolint:errorlint // both are only quoted
 	}
 	return nil
 }
 
 func (d *driver) answerScan(p *process, match func(point) bool, verdict error) error {
-	first := p.status().phase == "starting"
-	if err := p.gate.Release(match, verdict); err != nil {
+	first := p.starting.Running()
+	if err := p.line.gate.Release(match, verdict); err != nil {
 		return err
 	}
 	d.env.Wait()
-	if first && p.status().lastError != nil {
+	if first && p.starting.Result() != nil {
 		defer p.exit()
-		return d.checkReturn(p, "Start", verdict)
+		return d.checkReturn(&p.starting, "Start", verdict)
 	}
 	if verdict != nil {
 		time.Sleep(retryPause)
@@ -199,8 +181,8 @@ func (d *driver) answerScan(p *process, match func(point) bool, verdict error) e
 }
 
 func (d *driver) maintain(p *process, action string) error {
-	if p.status().phase != "up" {
-		return checker.ErrDeclined
+	if p.phase() != "up" {
+		return checker.Decline("%v is %s", p.line.name, p.phase())
 	}
 	if action == "Reconcile" {
 		p.cache.Refresh()

@@ -47,10 +47,11 @@ func (l *heldListener) release(readable bool) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.inbox) == 0 {
-		return checker.ErrDeclined
+		return checker.Decline("no delta is on its way")
 	}
 	payload := l.inbox[0]
-	if l.inbox = l.inbox[1:]; !readable {
+	l.inbox = l.inbox[1:]
+	if !readable {
 		payload = "1:spill:0:" + syncstate.Subject(pgstore.ResponseFamily) // a row that is not there
 	}
 	l.released <- payload

@@ -7,9 +7,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 // never is a timeout that no run reaches, so that a call may be held for any number of steps.
@@ -31,8 +35,15 @@ const (
 	hookCall
 )
 
+// releases gives the action that lets the code go on from a point, where that is always allowed.
+var releases = map[point]string{
+	writeReply: "Ack", scanRequest: "Query", scanReply: "Install", redial: "Reconnect",
+	deltaHandover: "Deliver", lossHandover: "TellLoss",
+}
+
 // A line is a replica's gated way to the database.
 type line struct {
+	name     tla.Value
 	db       backend.Database
 	gate     checker.Gate[point, error]
 	listener atomic.Pointer[heldListener] // the latest
@@ -40,17 +51,44 @@ type line struct {
 
 func (l *line) holds(at point) bool { return slices.Contains(l.gate.Held(), at) }
 
+func (l *line) release(at point, verdict error) error { return l.gate.Release(checker.Is(at), verdict) }
+
+// held returns the actions that would let the replica's held calls through.
+func (l *line) held() (actions []tla.Action) {
+	for _, at := range l.gate.Held() {
+		if name := releases[at]; name != "" {
+			actions = append(actions, tla.Action{Name: name, Args: []tla.Arg{{Name: "r", Value: l.name}}})
+		}
+	}
+	return actions
+}
+
 func (l *line) wait(ctx context.Context, at point) error {
 	verdict, err := l.gate.Hold(ctx, at)
 	return errors.Join(verdict, err)
 }
 
-// holdScan holds a hydrate's query, and then its answer.
-func (l *line) holdScan(ctx context.Context, run func() error) error {
-	if err := l.wait(ctx, scanRequest); err != nil {
-		return err
+// send runs a batch that is no write. It holds a hydrate's query, and then its answer.
+func (l *line) send(ctx context.Context, batch *pgx.Batch) error {
+	switch {
+	case backend.Find(batch, "scan-entries", "scan-responses") != nil:
+		if err := l.wait(ctx, scanRequest); err != nil {
+			return err
+		}
+		return errors.Join(l.run(ctx, batch), l.wait(ctx, scanReply))
+	case backend.Find(batch, "publish") != nil:
+		// A probe must arrive within the step that sends it.
+		return errors.Join(l.run(ctx, batch), l.collect())
 	}
-	return errors.Join(run(), l.wait(ctx, scanReply))
+	return l.run(ctx, batch)
+}
+
+func (l *line) run(ctx context.Context, batch *pgx.Batch) error {
+	return l.db.SendBatch(ctx, batch).Close()
+}
+
+func (l *line) openBus(env *checker.Env, db pgdb.DB) (*pgbus.Bus, error) {
+	return pgbus.Open(env.Context, db, pgbus.Config{Dial: l.dial, Heartbeat: never, Timeout: never, Logger: env.Log})
 }
 
 // hydrateState names the hydrate's progress as the specs do.
@@ -68,7 +106,7 @@ func (l *line) hydrateState() string {
 }
 
 func (l *line) dial(ctx context.Context) (pgbus.Listener, error) {
-	if l.currentListener() != nil {
+	if l.listener.Load() != nil {
 		if err := l.wait(ctx, redial); err != nil {
 			return nil, err
 		}
@@ -82,17 +120,16 @@ func (l *line) dial(ctx context.Context) (pgbus.Listener, error) {
 	return listener, nil
 }
 
-func (l *line) currentListener() *heldListener { return l.listener.Load() }
-
 func (l *line) disconnect() error {
-	if connected, _ := l.currentListener().state(); !connected {
-		return checker.ErrDeclined
+	listener := l.listener.Load()
+	if connected, _ := listener.state(); !connected {
+		return checker.Decline("%v has no connection", l.name)
 	}
-	return l.currentListener().Close(context.Background())
+	return listener.Close(context.Background())
 }
 
 func (l *line) collect() error {
-	if listener := l.currentListener(); listener != nil {
+	if listener := l.listener.Load(); listener != nil {
 		return listener.collect()
 	}
 	return nil

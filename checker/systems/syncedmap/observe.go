@@ -10,8 +10,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/postgres/backend"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -19,51 +21,44 @@ import (
 // unknown stands for what the code does not show.
 var unknown tla.Value
 
-type status struct {
-	phase     string
-	writing   bool
-	lastError error
-}
-
-func (p *process) status() status {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return status{p.phase, p.writing, p.lastError}
-}
-
 // Observe reports the database, the gates, and what the public API returns.
-func (d *driver) Observe() (tla.State, error) {
-	var err error
+func (d *driver) Observe() (_ tla.State, err error) {
 	if d.stored == nil {
-		if d.stored, err = d.observeDatabase(); err != nil {
+		d.stored, err = d.observeDatabase()
+		if err != nil {
 			return nil, err
 		}
 	}
-	state := maps.Clone(d.stored)
-	each := func(observe func(*process) tla.Value) tla.Value {
-		return over(d.replicas, func(name string) tla.Value { return observe(d.processes[name]) })
+	state, err := checker.PerNode(d.replicas, d.observeProcess)
+	if err != nil {
+		return nil, err
 	}
-	state["phase"] = each(func(p *process) tla.Value { return tla.String(p.status().phase) })
-	state["listening"] = each(func(p *process) tla.Value { return tla.Bool(p.bus.Err() == nil) })
-	state["inbox"] = each(func(p *process) tla.Value {
-		_, waiting := p.currentListener().state()
-		return tla.Seq(make([]tla.Value, waiting)...)
-	})
-	state["write"] = each(observeWrite)
-	state["map"] = each(func(p *process) tla.Value {
-		memory, mapErr := d.observeMap(p)
-		err = errors.Join(err, mapErr)
-		return memory
-	})
-	return state, err
+	maps.Copy(state, d.stored)
+	return state, nil
 }
 
-func over(domain []tla.Value, at func(name string) tla.Value) tla.Value {
-	pairs := make([]tla.Pair, len(domain))
-	for i, key := range domain {
-		pairs[i] = tla.Pair{Key: key, Value: at(key.Text())}
+func (d *driver) Held() (actions []tla.Action) {
+	for _, name := range d.replicas {
+		actions = append(actions, d.processes[name.Text()].line.held()...)
 	}
-	return tla.Function(pairs...)
+	return actions
+}
+
+func (d *driver) observeProcess(name tla.Value) (tla.State, error) {
+	p := d.processes[name.Text()]
+	write := noWrite
+	if p.writing.Running() {
+		write = pendingWrite
+	}
+	_, waiting := p.line.listener.Load().state()
+	memory, err := d.observeMap(p)
+	return tla.State{
+		"phase":     tla.String(p.phase()),
+		"listening": tla.Bool(p.bus.Err() == nil),
+		"inbox":     tla.Seq(make([]tla.Value, waiting)...),
+		"write":     write,
+		"map":       memory,
+	}, err
 }
 
 // number returns which write made a value, and 0 for no value.
@@ -73,30 +68,23 @@ func number(value pgstore.ResponseMetadata) tla.Value {
 }
 
 var (
-	noWrite      = tla.Record(map[string]tla.Value{"pending": tla.Bool(false)})
-	pendingWrite = tla.Record(map[string]tla.Value{"pending": tla.Bool(true), "key": unknown, "value": unknown, "revision": unknown, "place": unknown})
+	noWrite      = tla.Record(tla.State{"pending": tla.Bool(false)})
+	pendingWrite = tla.Record(tla.State{"pending": tla.Bool(true), "key": unknown, "value": unknown, "revision": unknown, "place": unknown})
 )
-
-func observeWrite(p *process) tla.Value {
-	if p.status().writing {
-		return pendingWrite
-	}
-	return noWrite
-}
 
 func (d *driver) observeMap(p *process) (tla.Value, error) {
 	var snapshot map[string]pgstore.ResponseMetadata
 	var applied int64
-	if p.status().phase != "down" {
+	if !p.down {
 		snapshot, applied = p.cache.Snapshot(), p.cache.Revision()
 		if err := d.checkViews(p, snapshot); err != nil {
 			return unknown, err
 		}
 	}
-	return tla.Record(map[string]tla.Value{
-		"cache":   over(d.keys, func(key string) tla.Value { return number(snapshot[key]) }),
+	return tla.Record(tla.State{
+		"cache":   checker.Over(d.keys, func(key tla.Value) tla.Value { return number(snapshot[key.Text()]) }),
 		"applied": tla.Int(applied),
-		"hydrate": tla.String(p.hydrateState()),
+		"hydrate": tla.String(p.line.hydrateState()),
 		"ahead":   unknown, "held": unknown, "suspect": unknown, "snapshot": unknown,
 	}), nil
 }
@@ -136,8 +124,8 @@ func (d *driver) observeDatabase() (tla.State, error) {
 	state := tla.State{
 		"now":      tla.Int(d.ticks.Load()),
 		"revision": tla.Int(revision),
-		"table":    over(d.keys, func(key string) tla.Value { return note(observeRow(rows[key])) }),
-		"verdict":  over(d.replicas, func(name string) tla.Value { return note(d.observeVerdict(d.processes[name], rows)) }),
+		"table":    checker.Over(d.keys, func(key tla.Value) tla.Value { return note(observeRow(rows[key.Text()])) }),
+		"verdict":  checker.Over(d.replicas, func(r tla.Value) tla.Value { return note(d.observeVerdict(d.processes[r.Text()], rows)) }),
 	}
 	return state, err
 }
@@ -158,7 +146,7 @@ func observeRow(row backend.Response) (tla.Value, error) {
 		}
 		return tla.Int(t.Sub(backend.Epoch) / tick)
 	}
-	return tla.Record(map[string]tla.Value{"value": number(value), "created": ticks(row.Created), "expires": ticks(row.Expires)}), nil
+	return tla.Record(tla.State{"value": number(value), "created": ticks(row.Created), "expires": ticks(row.Expires)}), nil
 }
 
 // observeVerdict asks a replica's store what it would list and purge.
@@ -170,10 +158,11 @@ func (d *driver) observeVerdict(p *process, rows map[string]backend.Response) (t
 	}
 	var listed []tla.Value
 	for _, key := range d.keys {
-		var payload json.RawMessage
-		if i := slices.IndexFunc(live, func(row pgstore.ResponseRow) bool { return row.ID == key.Text() }); i >= 0 {
-			listed, payload = append(listed, key), live[i].PayloadJSON
+		row, found := lists.Find(live, func(row pgstore.ResponseRow) bool { return row.ID == key.Text() })
+		if found {
+			listed = append(listed, key)
 		}
+		payload := row.PayloadJSON
 		read, err := p.store.Read(ctx, key.Text())
 		if err != nil {
 			return unknown, err
@@ -183,5 +172,5 @@ func (d *driver) observeVerdict(p *process, rows map[string]backend.Response) (t
 		}
 	}
 	purgeable, err := p.store.PurgeExpired(ctx)
-	return tla.Record(map[string]tla.Value{"listed": tla.Set(listed...), "purgeable": tla.Int(purgeable)}), err
+	return tla.Record(tla.State{"listed": tla.Set(listed...), "purgeable": tla.Int(purgeable)}), err
 }

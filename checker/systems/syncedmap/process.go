@@ -6,14 +6,17 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 // inspection marks the context of a call that the driver makes only to look.
@@ -22,59 +25,69 @@ type inspection struct{}
 
 // A process is one life of a replica: the real bus, store and map, on a gated database.
 type process struct {
-	*line
+	line   line
 	driver *driver
 	skew   time.Duration
-	calls  sync.WaitGroup
 
 	bus   *pgbus.Bus
 	store *pgstore.ResponseMetadataStore
 	cache *syncstate.Map[pgstore.ResponseMetadata]
 
-	mu        sync.Mutex
-	phase     string
-	refuse    bool                                // fail the next write before it reaches the database
-	writing   bool                                // a Set or Delete has not returned
-	lastError error                               // of the last Set, Delete or Start
-	mirror    map[string]pgstore.ResponseMetadata // built from OnApply alone
+	starting checker.Call[error]
+	writing  checker.Call[error] // a Set or a Delete
+	refuse   atomic.Bool         // fail the next write before it reaches the database
+	down     bool
+
+	mu     sync.Mutex
+	mirror map[string]pgstore.ResponseMetadata // built from OnApply alone
 }
 
 // start runs a new process up to its first hydrate.
-func (d *driver) start(skew time.Duration) (p *process, err error) {
-	p = &process{line: &line{db: d.db}, driver: d, skew: skew, phase: "starting", mirror: map[string]pgstore.ResponseMetadata{}}
-	ctx, db, log := d.env.Context, backend.Sender(p.send), d.env.Log
-	if p.bus, err = pgbus.Open(ctx, db, pgbus.Config{Dial: p.dial, Heartbeat: never, Timeout: never, Logger: log}); err != nil {
-		return nil, err
+func (d *driver) start(name tla.Value) (err error) {
+	if old := d.processes[name.Text()]; old != nil && !old.down {
+		return checker.Decline("%v is running", name)
 	}
-	p.store, err = pgstore.NewResponseMetadata(ctx, db, pgstore.ResponseConfig{
-		Config: pgstore.Config{Timeout: never}, Retention: d.retention, SweepPeriod: never, Logger: log,
+	p := &process{line: line{name: name, db: d.db}, driver: d, mirror: map[string]pgstore.ResponseMetadata{}}
+	if d.env.Constants["FastClocks"].Has(name) {
+		p.skew = tick
+	}
+	db := backend.Sender(p.send)
+	p.bus, err = p.line.openBus(d.env, db)
+	if err != nil {
+		return err
+	}
+	p.store, err = pgstore.NewResponseMetadata(d.env.Context, db, pgstore.ResponseConfig{
+		Config: pgstore.Config{Timeout: never}, Retention: d.retention, SweepPeriod: never, Logger: d.env.Log,
 	})
 	if err != nil {
 		p.bus.Close()
-		return nil, err
+		return err
 	}
 	p.cache = syncstate.New(syncstate.Config[pgstore.ResponseMetadata]{
-		Store: p.store, Bus: p.bus, OnApply: p.onApply, Reconcile: -1, Timeout: never, Logger: log,
+		Store: p.store, Bus: p.bus, OnApply: p.onApply, Reconcile: -1, Timeout: never, Logger: d.env.Log,
 	})
-	p.calls.Go(func() {
-		err := p.cache.Start(ctx)
-		p.locked(func() { p.phase, p.lastError = "up", err })
-	})
-	return p, nil
+	d.processes[name.Text()] = p
+	return p.starting.Start(func() error { return p.cache.Start(d.env.Context) })
 }
 
-func (p *process) locked(do func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	do()
+// phase is as the spec names it.
+func (p *process) phase() string {
+	switch {
+	case p.down:
+		return "down"
+	case p.starting.Running():
+		return "starting"
+	}
+	return "up"
 }
 
 func (p *process) onApply(event syncstate.Event[pgstore.ResponseMetadata]) {
-	p.locked(func() {
-		if p.mirror[event.Key] = event.Value; event.Deleted {
-			delete(p.mirror, event.Key)
-		}
-	})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.mirror[event.Key] = event.Value
+	if event.Deleted {
+		delete(p.mirror, event.Key)
+	}
 }
 
 func (p *process) mirrors(snapshot map[string]pgstore.ResponseMetadata) bool {
@@ -85,35 +98,27 @@ func (p *process) mirrors(snapshot map[string]pgstore.ResponseMetadata) bool {
 
 // exit ends the process. Nothing that it had in flight reaches the database.
 func (p *process) exit() {
-	p.gate.Open(func(point) error { return backend.ErrInjected })
+	p.line.gate.Open(func(point) error { return backend.ErrInjected })
 	p.cache.Close()
 	p.store.Close()
 	p.bus.Close()
-	p.calls.Wait()
-	p.locked(func() { p.phase = "down" })
+	_, _ = p.starting.Wait(), p.writing.Wait() // they fail, with nobody to tell
+	p.down = true
 }
 
 // send is the process's database handle.
 func (p *process) send(ctx context.Context, batch *pgx.Batch) error {
 	p.translateTimes(batch)
-	run := func() error { return p.driver.db.SendBatch(ctx, batch).Close() }
 	switch {
 	case ctx.Value(inspection{}) != nil:
 		rehearsePurge(batch)
-		return run()
-	case backend.Find(batch, "scan-responses") != nil:
-		return p.holdScan(ctx, run)
-	case backend.Find(batch, "write") != nil:
-		var refuse bool
-		if p.locked(func() { refuse, p.refuse = p.refuse, false }); refuse {
-			return backend.ErrInjected
-		}
-		return errors.Join(run(), p.wait(ctx, writeReply))
-	case backend.Find(batch, "publish") != nil:
-		// A probe must arrive within the step that sends it.
-		return errors.Join(run(), p.collect())
+		return p.line.run(ctx, batch)
+	case backend.Find(batch, "write") == nil:
+		return p.line.send(ctx, batch)
+	case p.refuse.Swap(false):
+		return backend.ErrInjected
 	}
-	return run()
+	return errors.Join(p.line.run(ctx, batch), p.line.wait(ctx, writeReply))
 }
 
 // rehearsePurge makes a batch that purges roll back. The procedure would commit,

@@ -30,12 +30,6 @@ type recoveryDriver struct {
 	slowClock bool
 }
 
-// releases gives the point from which each of these actions lets the code go on.
-var releases = map[string]point{
-	"Ack": writeReply, "Deliver": deltaHandover, "TellLoss": lossHandover,
-	"Query": scanRequest, "Install": scanReply, "Reconnect": redial,
-}
-
 func driveRecovery(env *checker.Env, db backend.Database) (checker.Driver, error) {
 	d := &recoveryDriver{
 		env:      env,
@@ -56,14 +50,14 @@ func (d *recoveryDriver) reachInit() (err error) {
 		return err
 	}
 	for _, name := range d.names {
-		r, err := startReplica(d.env, d.db)
+		r, err := startReplica(d.env, name, d.db)
 		if err != nil {
 			return err
 		}
 		d.replicas[name.Text()] = r
 		for _, at := range []point{scanRequest, scanReply} {
 			d.env.Wait()
-			if r.gate.Release(checker.Is(at), nil) != nil {
+			if r.line.release(at, nil) != nil {
 				return fmt.Errorf("replica %v does not hydrate at its start", name)
 			}
 		}
@@ -83,7 +77,7 @@ func (d *recoveryDriver) Do(action tla.Action) error {
 	}
 	d.env.Wait()
 	for name, r := range d.replicas {
-		if err := errors.Join(r.takeError(), r.collect()); err != nil {
+		if err := errors.Join(r.call.Result(), r.line.collect()); err != nil {
 			return fmt.Errorf("replica %s: %w", name, err)
 		}
 	}
@@ -93,30 +87,32 @@ func (d *recoveryDriver) Do(action tla.Action) error {
 
 func (d *recoveryDriver) step(action tla.Action) error {
 	r := d.replicas[action.Arg("r").Text()]
-	if at, releasing := releases[action.Name]; releasing {
-		return r.gate.Release(checker.Is(at), nil)
+	for at, name := range releases {
+		if name == action.Name {
+			return r.line.release(at, nil)
+		}
 	}
 	switch action.Name {
 	case "Set", "Cut", "Create", "BeginUpdate":
-		if r.calling.Load() {
-			return checker.ErrDeclined
+		if r.call.Running() {
+			return checker.Decline("%v is in a call", r.line.name)
 		}
 		return d.write(r, func() error { return d.beginWrite(r, action.Name, action.Arg("k").Text()) })
 	case "EndUpdate":
-		return d.write(r, func() error { return r.gate.Release(checker.Is(updateFunction), nil) })
+		return d.write(r, func() error { return r.line.release(updateFunction, nil) })
 	case "Reconcile":
 		r.cache.Refresh()
 		return nil
 	case "Disconnect":
-		return r.disconnect()
+		return r.line.disconnect()
 	case "Stall":
 		r.stalled.Store(true)
 		return nil
 	case "Unstall":
 		if !r.stalled.Swap(false) {
-			return checker.ErrDeclined
+			return checker.Decline("%v is not stalled", r.line.name)
 		}
-		_ = r.gate.Release(checker.Is(hookCall), nil) // no event need be waiting
+		_ = r.line.release(hookCall, nil) // no event need be waiting
 		return nil
 	case "Backup":
 		return d.exec(backend.BackupSQL)
@@ -128,7 +124,7 @@ func (d *recoveryDriver) step(action tla.Action) error {
 	case "Failover", "FailoverToSlowClock":
 		d.slowClock = action.Name == "FailoverToSlowClock"
 		for _, r := range d.replicas {
-			_ = r.disconnect() // it may be down already
+			_ = r.line.disconnect() // it may be down already
 		}
 		return errors.Join(d.exec(backend.RestoreSQL), d.exec(backend.ChangeServerSQL))
 	}
@@ -149,7 +145,7 @@ func (d *recoveryDriver) write(r *replica, begin func() error) error {
 	}
 	time.Sleep(conflictPause)
 	d.env.Wait()
-	if r.holds(writeReply) {
+	if r.line.holds(writeReply) {
 		d.writes.Add(1)
 	}
 	return nil
@@ -160,18 +156,16 @@ func (d *recoveryDriver) nextValue() int { return int(d.writes.Load()) + 1 }
 func (d *recoveryDriver) beginWrite(r *replica, action, key string) error {
 	ctx, value := d.env.Context, d.nextValue()
 	switch action {
-	case "Set":
-		r.call(func() error { return r.cache.Set(ctx, key, value) })
 	case "BeginUpdate":
-		r.call(func() error { return r.update(key, d.nextValue) })
+		return r.call.Start(func() error { return r.update(key, d.nextValue) })
 	case "Create":
-		r.call(func() error { return except(r.cache.Create(ctx, key, value), syncstate.ErrExists) })
+		return r.call.Start(func() error { return except(r.cache.Create(ctx, key, value), syncstate.ErrExists) })
 	case "Cut":
 		d.writes.Add(1)
 		r.cutNext.Store(true)
-		r.call(func() error { return except(r.cache.Set(ctx, key, value), backend.ErrInjected) })
+		return r.call.Start(func() error { return except(r.cache.Set(ctx, key, value), backend.ErrInjected) })
 	}
-	return nil
+	return r.call.Start(func() error { return r.cache.Set(ctx, key, value) })
 }
 
 func except(err, expected error) error {

@@ -1,8 +1,8 @@
 package syncedmap
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 
@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 const recoveryFamily = "recovery"
@@ -20,65 +21,42 @@ const recoveryFamily = "recovery"
 // A replica is the real bus, store and map of Recovery.tla. Its deltas are held
 // between the bus and the map, so that they wait in the bus's own queue.
 type replica struct {
-	*line
+	line  line
 	ctx   context.Context
 	bus   *pgbus.Bus
 	cache *syncstate.Map[int]
-	calls sync.WaitGroup
+	call  checker.Call[error] // Start, or a write
 
-	calling     atomic.Bool // a write has not returned
 	handingOver atomic.Bool // the map has not returned from taking a delta
 	stalled     atomic.Bool
 	cutNext     atomic.Bool // the next write's link dies
 
-	mu        sync.Mutex
-	told      map[string]int // built from OnApply alone
-	old       int            // what Update's function was last given
-	lastError error          // of the last write or Start
+	mu   sync.Mutex
+	told map[string]int // built from OnApply alone
+	old  int            // what Update's function was last given
 }
 
 // startReplica runs a replica up to its first hydrate.
-func startReplica(env *checker.Env, db backend.Database) (*replica, error) {
-	r := &replica{line: &line{db: db}, ctx: env.Context, told: map[string]int{}}
+func startReplica(env *checker.Env, name tla.Value, db backend.Database) (*replica, error) {
+	r := &replica{line: line{name: name, db: db}, ctx: env.Context, told: map[string]int{}}
 	handle := backend.Sender(r.send)
 	store, err := pgstore.New(r.ctx, handle, recoveryFamily, pgstore.Config{Timeout: never})
 	if err != nil {
 		return nil, err
 	}
-	r.bus, err = pgbus.Open(r.ctx, handle, pgbus.Config{Dial: r.dial, Heartbeat: never, Timeout: never, Logger: env.Log})
+	r.bus, err = r.line.openBus(env, handle)
 	if err != nil {
 		return nil, err
 	}
 	r.cache = syncstate.New(syncstate.Config[int]{
 		Store: store, Bus: gatedBus{r.bus, r}, OnApply: r.onApply, Reconcile: -1, Timeout: never, Logger: env.Log,
 	})
-	r.call(func() error { return r.cache.Start(r.ctx) })
-	return r, nil
-}
-
-func (r *replica) call(do func() error) {
-	r.calling.Store(true)
-	r.calls.Go(func() {
-		defer r.calling.Store(false)
-		err := do()
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.lastError = err
-	})
-}
-
-// takeError returns the error of a call that has returned since it was last asked.
-func (r *replica) takeError() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	err := r.lastError
-	r.lastError = nil
-	return err
+	return r, r.call.Start(func() error { return r.cache.Start(r.ctx) })
 }
 
 func (r *replica) onApply(event syncstate.Event[int]) {
 	if r.stalled.Load() {
-		_ = r.wait(r.ctx, hookCall) // however it ends, the event is taken
+		_ = r.line.wait(r.ctx, hookCall) // however it ends, the event is taken
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -91,7 +69,7 @@ func (r *replica) update(key string, result func() int) error {
 		r.mu.Lock()
 		r.old = old
 		r.mu.Unlock()
-		err := r.wait(r.ctx, updateFunction)
+		err := r.line.wait(r.ctx, updateFunction)
 		return result(), err
 	})
 	return err
@@ -99,33 +77,24 @@ func (r *replica) update(key string, result func() int) error {
 
 // send is the replica's database handle.
 func (r *replica) send(ctx context.Context, batch *pgx.Batch) error {
-	run := func() error { return r.db.SendBatch(ctx, batch).Close() }
 	commit := backend.WatchCommit(batch)
-	switch {
-	case commit != nil && r.cutNext.Swap(false):
-		if err := r.db.Abandon(batch); err != nil {
-			return err
-		}
-		return backend.ErrInjected
-	case commit != nil:
-		if err := run(); err != nil || commit.Revision == 0 {
-			return err
-		}
-		return r.wait(ctx, writeReply)
-	case backend.Find(batch, "scan-entries") != nil:
-		return r.holdScan(ctx, run)
-	case backend.Find(batch, "publish") != nil:
-		// A probe must arrive within the step that sends it.
-		return errors.Join(run(), r.collect())
+	if commit == nil {
+		return r.line.send(ctx, batch)
 	}
-	return run()
+	if r.cutNext.Swap(false) {
+		return cmp.Or(r.line.db.Abandon(batch), backend.ErrInjected)
+	}
+	if err := r.line.run(ctx, batch); err != nil || commit.Revision == 0 {
+		return err
+	}
+	return r.line.wait(ctx, writeReply)
 }
 
 func (r *replica) close() {
-	r.gate.Open(func(point) error { return backend.ErrInjected })
+	r.line.gate.Open(func(point) error { return backend.ErrInjected })
 	r.cache.Close()
 	r.bus.Close()
-	r.calls.Wait()
+	_ = r.call.Wait() // it fails, with nobody to tell
 }
 
 // A gatedBus holds each delta, and each news of a loss, on its way to the map.
@@ -140,13 +109,13 @@ func (b gatedBus) Subscribe(subject string, receive func([]byte), missed func(er
 	}
 	r := b.replica
 	return b.Bus.Subscribe(subject, func(payload []byte) {
-		if r.wait(r.ctx, deltaHandover) == nil {
+		if r.line.wait(r.ctx, deltaHandover) == nil {
 			r.handingOver.Store(true)
 			receive(payload)
 			r.handingOver.Store(false)
 		}
 	}, func(cause error) {
-		if r.wait(r.ctx, lossHandover) == nil {
+		if r.line.wait(r.ctx, lossHandover) == nil {
 			missed(cause)
 		}
 	})

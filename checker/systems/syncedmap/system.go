@@ -3,7 +3,6 @@ package syncedmap
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/systems/syncedmap/internal/workload"
@@ -33,7 +32,7 @@ func drive(env *checker.Env) (checker.Driver, error) {
 	if server, isReal := env.Server.(*backend.Server); isReal {
 		schema, err := server.OpenSerial()
 		if err != nil {
-			return nil, fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
+			return nil, checker.Incomplete(err)
 		}
 		db = schema
 	}

@@ -40,43 +40,35 @@ type Agent struct {
 
 // Start runs the consul program from PATH, and waits until it can make a session.
 func Start(ctx context.Context, options Options) (*Agent, error) {
-	program, err := findProgram(ctx)
-	if err != nil {
-		return nil, err
-	}
 	all, err := freePorts(1)
-	if err != nil {
-		return nil, err
-	}
-	a, err := newAgent(options, all[0])
 	if err != nil {
 		return nil, err
 	}
 	mode := []string{"-node=lockstep", "-dev"}
 	if options.Durable {
-		mode = []string{"-node=lockstep", "-server", "-bootstrap-expect=1", "-data-dir=" + a.dataDir()}
+		mode = []string{"-node=lockstep", "-server", "-bootstrap-expect=1", "-data-dir=" + filepath.Join(options.Dir, dataDir)}
 	}
-	if err := a.launch(ctx, program, options, mode, a.makeSession); err != nil {
-		return nil, err
-	}
-	return a, nil
+	return launch(ctx, options, all[0], mode, (*Agent).makeSession)
 }
 
-func newAgent(options Options, ports ports) (*Agent, error) {
+// dataDir is where a durable server keeps its data, within its folder.
+const dataDir = "data"
+
+func launch(ctx context.Context, options Options, ports ports, mode []string, ready func(*Agent, context.Context) error) (*Agent, error) {
+	program, err := findProgram(ctx)
+	if err != nil {
+		return nil, err
+	}
 	a := &Agent{Address: loopback(ports.HTTP), ports: ports, dir: options.Dir}
-	var err error
 	a.client, err = api.NewClient(&api.Config{
 		Address: a.Address, Scheme: "http", Token: options.Token,
 		HttpClient: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
 	})
-	return a, err
-}
-
-func (a *Agent) dataDir() string { return filepath.Join(a.dir, "data") }
-
-func (a *Agent) launch(ctx context.Context, program program, options Options, mode []string, ready func(context.Context) error) error {
+	if err != nil {
+		return nil, err
+	}
 	settings := map[string]json.RawMessage{
-		"ports":                program.portSettings(a.ports),
+		"ports":                program.portSettings(ports),
 		"disable_update_check": []byte("true"),
 		"connect":              []byte(`{"enabled":false}`),
 		"performance":          []byte(`{"raft_multiplier":1}`), // as Consul advises for production
@@ -84,15 +76,21 @@ func (a *Agent) launch(ctx context.Context, program program, options Options, mo
 	maps.Copy(settings, options.Settings)
 	encoded, err := json.Marshal(settings)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	file := filepath.Join(a.dir, "consul.json")
 	if err := os.WriteFile(file, encoded, 0o600); err != nil {
-		return err
+		return nil, err
 	}
 	args := []string{"agent", "-bind=127.0.0.1", "-client=127.0.0.1", "-log-level=warn", "-config-file=" + file}
-	a.Process, err = server.Start(ctx, server.Command{Path: program.path, Args: append(args, mode...), Dir: a.dir, Log: options.Log, Ready: ready})
-	return err
+	a.Process, err = server.Start(ctx, server.Command{
+		Path: program.path, Args: append(args, mode...), Dir: a.dir, Log: options.Log,
+		Ready: func(ctx context.Context) error { return ready(a, ctx) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
 }
 
 // makeSession fails until there is a Raft leader, and it has registered this server's node.

@@ -13,7 +13,8 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/lockstep/lockstep/internal/persist"
+	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 const (
@@ -38,10 +39,6 @@ func StartCluster(ctx context.Context, options Options) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, options Options) error {
-	program, err := findProgram(ctx)
-	if err != nil {
-		return err
-	}
 	all, err := freePorts(clusterSize)
 	if err != nil {
 		return err
@@ -53,12 +50,9 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 		if err := os.Mkdir(options.Dir, 0o700); err != nil {
 			return err
 		}
-		a, err := newAgent(options, ports)
-		if err != nil {
-			return err
-		}
 		mode := []string{
-			"-server", fmt.Sprint("-bootstrap-expect=", clusterSize), "-data-dir=" + a.dataDir(), "-node=" + name, "-retry-interval=100ms",
+			"-server", fmt.Sprint("-bootstrap-expect=", clusterSize), "-data-dir=" + filepath.Join(options.Dir, dataDir),
+			"-node=" + name, "-retry-interval=100ms",
 			// A rebuilt server must be the node that the snapshot knows, or its sessions would end.
 			fmt.Sprintf("-node-id=00000000-0000-4000-8000-%012d", i+1),
 		}
@@ -67,7 +61,8 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 				mode = append(mode, "-retry-join="+loopback(peer.Gossip))
 			}
 		}
-		if err := a.launch(ctx, program, options, mode, a.answers); err != nil {
+		a, err := launch(ctx, options, ports, mode, (*Agent).answers)
+		if err != nil {
 			return err
 		}
 		c.Servers = append(c.Servers, a)
@@ -100,7 +95,7 @@ func (a *Agent) Await(ctx context.Context) error { return Persist(ctx, patience,
 
 // Persist tries a call to Consul, each time with a deadline, until it succeeds or patience runs out.
 func Persist(ctx context.Context, patience time.Duration, call func(context.Context) error) error {
-	return persist.For(ctx, patience, func() error {
+	return checker.Persist(ctx, patience, func() error {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 		return call(ctx)
@@ -117,7 +112,7 @@ func (c *Cluster) AwaitSuccessor(ctx context.Context, old *Agent) error {
 }
 
 func (c *Cluster) leaderOtherThan(ctx context.Context, old *Agent) (leader *Agent, err error) {
-	others := slices.DeleteFunc(slices.Clone(c.Servers), func(a *Agent) bool { return a == old })
+	others := lists.Without(c.Servers, []*Agent{old})
 	err = Persist(ctx, patience, func(ctx context.Context) error {
 		address, err := others[0].knownLeader(ctx)
 		if err != nil {
@@ -154,7 +149,7 @@ func (c *Cluster) Restart(ctx context.Context) error {
 func (c *Cluster) Rebuild(ctx context.Context) error {
 	c.Kill()
 	for _, a := range c.Servers {
-		if err := os.RemoveAll(a.dataDir()); err != nil {
+		if err := os.RemoveAll(filepath.Join(a.dir, dataDir)); err != nil {
 			return err
 		}
 	}
@@ -183,10 +178,4 @@ func (a *Agent) Restore(ctx context.Context, snapshot []byte) error {
 }
 
 // Close stops the servers for good.
-func (c *Cluster) Close() error {
-	var errs []error
-	for _, a := range c.Servers {
-		errs = append(errs, a.Close())
-	}
-	return errors.Join(errs...)
-}
+func (c *Cluster) Close() error { return errors.Join(lists.Map(c.Servers, (*Agent).Close)...) }

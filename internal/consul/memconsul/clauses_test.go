@@ -162,27 +162,29 @@ var contract = map[string]func(consul){
 		c.check(err)
 		c.expect(slices.ContainsFunc(sessions, func(s *entry) bool { return s.ID == id && s.Name == c.key }), "the session by its name")
 	},
-	"health": func(c consul) {
-		node := entry{Node: "contract"}
-		register := func(status string) {
-			// An older server refuses the fields that api.CatalogRegistration has gained.
-			body := fmt.Sprintf(`{"Node":%q,"Address":"127.0.0.1","Check":{"CheckID":"serfHealth","Name":"health","Status":%q}}`, node.Node, status)
-			_, err := c.Raw().Write("/v1/catalog/register", json.RawMessage(body), nil, nil)
-			c.check(err)
-		}
-		register(api.HealthPassing)
-		checked := c.holder(entry{Node: node.Node, NodeChecks: []string{}, LockDelay: time.Minute})
-		unchecked, _, err := c.Session().CreateNoChecks(&node, nil)
+}
+
+// healthClause is for a real server alone, as the stand-in has no catalog. It is why a view's session must have no checks.
+func healthClause(c consul) {
+	node := entry{Node: "contract"}
+	register := func(status string) {
+		// An older server refuses the fields that api.CatalogRegistration has gained.
+		body := fmt.Sprintf(`{"Node":%q,"Address":"127.0.0.1","Check":{"CheckID":"serfHealth","Name":"health","Status":%q}}`, node.Node, status)
+		_, err := c.Raw().Write("/v1/catalog/register", json.RawMessage(body), nil, nil)
 		c.check(err)
-		register(api.HealthCritical)
-		c.expect(c.info(checked) == nil && c.info(unchecked) != nil, "only CreateNoChecks to escape a failed check")
-		c.expect(!c.acquire(unchecked, ""), "a lock-delay after a failed check")
-		_, _, err = c.Session().Create(&node, nil)
-		c.refused(err, 500, "critical state")
-		_, err = c.Raw().Write("/v1/catalog/deregister", map[string]string{"Node": node.Node}, nil, nil)
-		c.check(err)
-		c.expect(c.info(unchecked) == nil, "deregistering to end every session")
-	},
+	}
+	register(api.HealthPassing)
+	checked := c.holder(entry{Node: node.Node, NodeChecks: []string{}, LockDelay: time.Minute})
+	unchecked, _, err := c.Session().CreateNoChecks(&node, nil)
+	c.check(err)
+	register(api.HealthCritical)
+	c.expect(c.info(checked) == nil && c.info(unchecked) != nil, "only CreateNoChecks to escape a failed check")
+	c.expect(!c.acquire(unchecked, ""), "a lock-delay after a failed check")
+	_, _, err = c.Session().Create(&node, nil)
+	c.refused(err, 500, "critical state")
+	_, err = c.Raw().Write("/v1/catalog/deregister", map[string]string{"Node": node.Node}, nil, nil)
+	c.check(err)
+	c.expect(c.info(unchecked) == nil, "deregistering to end every session")
 }
 
 func restoreClause(c consul) {

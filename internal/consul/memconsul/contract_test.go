@@ -55,6 +55,7 @@ func TestContractOnConsul(t *testing.T) {
 		clauses.Go(func() { t.Run(name, func(t *testing.T) { clause(connect(t, &api.Config{Address: address})) }) })
 	}
 	defer clauses.Wait()
+	t.Run("health", func(t *testing.T) { healthClause(connect(t, &api.Config{Address: address})) })
 	// These need a server of their own: one rewinds it, and one would wait long for the usual least TTL.
 	other := agenttest.Start(t, agent.Options{Settings: map[string]json.RawMessage{"session_ttl_min": []byte(`"1s"`)}})
 	c := connect(t, &api.Config{Address: other.Address})

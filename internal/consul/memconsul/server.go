@@ -20,11 +20,8 @@ import (
 	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
-const (
-	// firstIndex keeps the index well apart from a LockIndex, as a real server's own writes do.
-	firstIndex = 10
-	localNode  = "local"
-)
+// firstIndex keeps the index well apart from a LockIndex, as a real server's own writes do.
+const firstIndex = 10
 
 // Server is one Consul server. It is safe for concurrent use, and has no goroutines.
 type Server struct {
@@ -33,8 +30,7 @@ type Server struct {
 	index     uint64               // of the last write; only Rebuild rewinds it
 	delays    map[string]time.Time // when each key's lock-delay ends
 	expiries  map[string]*time.Timer
-	healthy   map[string]bool // each node's serfHealth
-	changed   chan struct{}   // closed and replaced at every write to a key
+	changed   chan struct{} // closed and replaced at every write to a key
 	snapshots []snapshot
 	restores  int
 	serial    uint64 // of the last session
@@ -63,7 +59,6 @@ func New() *Server {
 		index:    firstIndex,
 		delays:   map[string]time.Time{},
 		expiries: map[string]*time.Timer{},
-		healthy:  map[string]bool{localNode: true},
 		changed:  make(chan struct{}),
 	}
 }
@@ -130,7 +125,7 @@ func (r reply) response() (*http.Response, error) {
 func (s *Server) route(request *http.Request, body []byte) reply {
 	area, rest, _ := strings.Cut(strings.TrimPrefix(request.URL.Path, "/v1/"), "/")
 	verb, id, _ := strings.Cut(rest, "/")
-	if area == "session" || area == "catalog" {
+	if area == "session" {
 		area += "/" + verb
 	}
 	switch request.Method + " " + area {
@@ -154,10 +149,6 @@ func (s *Server) route(request *http.Request, body []byte) reply {
 		return s.list(func(session api.SessionEntry) bool { return session.ID == id })
 	case "GET session/list":
 		return s.list(func(api.SessionEntry) bool { return true })
-	case "PUT catalog/register":
-		return decoded(body, s.register)
-	case "PUT catalog/deregister":
-		return decoded(body, s.deregister)
 	case "GET snapshot":
 		s.snapshots = append(s.snapshots, snapshot{s.clone(), s.index})
 		return reply{http.StatusOK, len(s.snapshots) - 1, s.index}

@@ -15,25 +15,18 @@ const (
 	maxTTL           = 24 * time.Hour
 	defaultLockDelay = "15s"
 	maxLockDelay     = time.Minute
-	serfHealth       = "serfHealth"
 )
 
-type sessionRequest struct {
-	Name, Node, TTL, LockDelay, Behavior string
-	NodeChecks                           *[]string // absent means serfHealth
-}
+// The server's one node is always healthy, so a session's checks are of no account.
+type sessionRequest struct{ Name, Node, TTL, LockDelay, Behavior string }
 
 func (s *Server) create(request sessionRequest) reply {
 	ttl, ttlErr := time.ParseDuration(cmp.Or(request.TTL, "0"))
 	delay, delayErr := time.ParseDuration(cmp.Or(request.LockDelay, defaultLockDelay))
 	session := api.SessionEntry{
-		Name: request.Name, Node: cmp.Or(request.Node, localNode), TTL: request.TTL, LockDelay: delay,
-		Behavior: cmp.Or(request.Behavior, api.SessionBehaviorRelease), NodeChecks: []string{serfHealth},
+		Name: request.Name, Node: "local", TTL: request.TTL, LockDelay: delay,
+		Behavior: cmp.Or(request.Behavior, api.SessionBehaviorRelease),
 	}
-	if request.NodeChecks != nil {
-		session.NodeChecks = *request.NodeChecks
-	}
-	healthy, known := s.healthy[session.Node]
 	switch {
 	case delayErr != nil:
 		return failure(http.StatusBadRequest, "Request decode failed: %v", delayErr)
@@ -41,10 +34,8 @@ func (s *Server) create(request sessionRequest) reply {
 		return failure(http.StatusInternalServerError, "Invalid Session TTL '%d', must be between [%v=%v]", ttl, minTTL, maxTTL)
 	case session.Behavior != api.SessionBehaviorRelease && session.Behavior != api.SessionBehaviorDelete:
 		return failure(http.StatusInternalServerError, "Invalid Behavior setting '%s'", session.Behavior)
-	case !known:
+	case request.Node != "" && request.Node != session.Node:
 		return failure(http.StatusInternalServerError, "Missing node registration")
-	case !healthy && slices.Contains(session.NodeChecks, serfHealth):
-		return failure(http.StatusInternalServerError, "Check '%s' is in critical state", serfHealth)
 	}
 	s.index++
 	s.serial++
@@ -96,7 +87,8 @@ func (s *Server) invalidate(id string) {
 			continue
 		}
 		s.delays[key] = time.Now().Add(min(session.LockDelay, maxLockDelay))
-		if pair.Session = ""; session.Behavior == api.SessionBehaviorDelete {
+		pair.Session = ""
+		if session.Behavior == api.SessionBehaviorDelete {
 			s.remove(key)
 		} else {
 			s.set(pair)
@@ -113,27 +105,4 @@ func (s *Server) list(wanted func(api.SessionEntry) bool) reply {
 	}
 	slices.SortFunc(sessions, func(a, b api.SessionEntry) int { return cmp.Compare(a.ID, b.ID) })
 	return reply{http.StatusOK, sessions, s.index}
-}
-
-func (s *Server) register(node api.CatalogRegistration) reply {
-	if node.Check == nil || node.Check.CheckID != serfHealth {
-		return failure(http.StatusNotImplemented, "memconsul registers only a node with its %s", serfHealth)
-	}
-	s.healthy[node.Node] = node.Check.Status != api.HealthCritical
-	for id, session := range s.sessions {
-		if session.Node == node.Node && !s.healthy[node.Node] && slices.Contains(session.NodeChecks, serfHealth) {
-			s.invalidate(id)
-		}
-	}
-	return ok(true)
-}
-
-func (s *Server) deregister(node api.CatalogDeregistration) reply {
-	delete(s.healthy, node.Node)
-	for id, session := range s.sessions {
-		if session.Node == node.Node {
-			s.invalidate(id)
-		}
-	}
-	return ok(true)
 }

@@ -68,11 +68,11 @@ type Reply struct {
 
 // ParseCall reads a request, and leaves it fit to send.
 func ParseCall(request *http.Request) (Call, error) {
-	route := request.URL.Path
+	_, route, _ := strings.Cut(request.URL.Path, "/v1/")
 	query := request.URL.Query()
 	call := Call{Kind: Other, Consistent: query.Has("consistent")}
 	var err error
-	switch _, route, _ = strings.Cut(route, "/v1/"); {
+	switch {
 	case route == "session/create":
 		call.Kind = Create
 		err = peekJSON(&request.Body, &call.Settings)

@@ -57,7 +57,8 @@ func (c *Cutter) cut(conn *cuttableConn, message []byte) {
 	}
 	conn.dead.Store(true)
 	_, _ = conn.Conn.Write(message[:c.where(len(message))]) // a failure is only an earlier cut
-	c.where, c.dead = nil, append(c.dead, conn.Conn)
+	c.where = nil
+	c.dead = append(c.dead, conn.Conn)
 	close(c.done)
 }
 

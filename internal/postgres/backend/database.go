@@ -4,13 +4,19 @@ package backend
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
+	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // A Database is empty when made, and private to one run.
@@ -102,6 +108,18 @@ func Responses(ctx context.Context, db pgdb.DB) (map[string]Response, error) {
 	return all, db.SendBatch(ctx, &batch).Close()
 }
 
+// Table returns all that a store holds, and its revision.
+func Table[V any](ctx context.Context, store syncstate.Store) (map[string]V, int64, error) {
+	table := map[string]V{}
+	var decodeErr error
+	revision, err := store.Scan(ctx, "", func(key string, data json.RawMessage) {
+		var value V
+		decodeErr = errors.Join(decodeErr, json.Unmarshal(data, &value))
+		table[key] = value
+	})
+	return table, revision, errors.Join(err, decodeErr)
+}
+
 // Drain returns the notifications that have been committed for a listener,
 // without waiting for more.
 func Drain(listener pgbus.Listener) ([]string, error) {
@@ -111,24 +129,13 @@ func Drain(listener pgbus.Listener) ([]string, error) {
 	}
 	var payloads []string
 	for {
-		notification, _ := listener.WaitForNotification(expired{})
+		notification, _ := listener.WaitForNotification(checker.NoWait())
 		if notification == nil {
 			return payloads, nil
 		}
 		payloads = append(payloads, notification.Payload)
 	}
 }
-
-// expired is a context that has ended. Unlike a shared cancelled context, it
-// ties no channel to a synctest bubble.
-type expired struct{}
-
-var closedChannel = func() chan struct{} { c := make(chan struct{}); close(c); return c }()
-
-func (expired) Deadline() (time.Time, bool) { return time.Time{}, false }
-func (expired) Done() <-chan struct{}       { return closedChannel }
-func (expired) Err() error                  { return context.Canceled }
-func (expired) Value(any) any               { return nil }
 
 // Name returns the name in a statement's leading comment, or "".
 func Name(sql string) string {
@@ -142,14 +149,8 @@ func Name(sql string) string {
 
 // Find returns the first statement of a batch that has one of the names, or nil.
 func Find(batch *pgx.Batch, names ...string) *pgx.QueuedQuery {
-	for _, query := range batch.QueuedQueries {
-		for _, name := range names {
-			if Name(query.SQL) == name {
-				return query
-			}
-		}
-	}
-	return nil
+	query, _ := lists.Find(batch.QueuedQueries, func(query *pgx.QueuedQuery) bool { return slices.Contains(names, Name(query.SQL)) })
+	return query
 }
 
 // A Sender makes a [pgdb.DB] of a function that runs a batch and its callbacks.

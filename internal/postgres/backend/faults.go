@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/internal/persist"
 )
 
 // Faults that a workload must know by name.
@@ -55,16 +53,14 @@ func healed() error { return nil }
 func insist(step func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*adminTimeout)
 	defer cancel()
-	return persist.For(ctx, adminTimeout, func() error { return step(ctx) })
+	return checker.Persist(ctx, adminTimeout, func() error { return step(ctx) })
 }
 
 // restart insists, as the server refuses to start until the last of its killed processes has gone.
 func (in *installation) restart() error { return insist(in.primary.Restart) }
 
 func (s *Server) terminateListeners() (func() error, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
-	defer cancel()
-	return healed, s.exec(ctx, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = ANY($1)`, s.listenerNames())
+	return healed, s.exec(context.Background(), `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = ANY($1)`, s.listenerNames())
 }
 
 func (in *installation) dump() (restore func() error, err error) {
@@ -74,15 +70,11 @@ func (in *installation) dump() (restore func() error, err error) {
 			return in.run(ctx, "pg_restore", "--clean", "--if-exists", "--single-transaction", "--dbname=postgres", "dump")
 		})
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
-	defer cancel()
-	return restore, in.run(ctx, "pg_dump", "--format=custom", "--no-sync", "--file=dump")
+	return restore, in.run(context.Background(), "pg_dump", "--format=custom", "--no-sync", "--file=dump")
 }
 
 func (in *installation) makeStandby() (promote func() error, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*adminTimeout)
-	defer cancel()
-	if err := in.run(ctx, "pg_basebackup", "--pgdata=standby", "--checkpoint=fast", "--no-sync", "--no-manifest"); err != nil {
+	if err := in.run(context.Background(), "pg_basebackup", "--pgdata=standby", "--checkpoint=fast", "--no-sync", "--no-manifest"); err != nil {
 		return nil, err
 	}
 	return in.promoteStandby, in.writeFile("standby/standby.signal", "")
@@ -101,9 +93,7 @@ func (in *installation) promoteStandby() error {
 	if err := in.restart(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*adminTimeout)
-	defer cancel()
-	return (&Server{dsn: in.dsn()}).exec(ctx, `DO $$ BEGIN ASSERT pg_promote(), 'the standby was not promoted'; END $$`)
+	return (&Server{dsn: in.dsn()}).exec(context.Background(), `DO $$ BEGIN ASSERT pg_promote(), 'the standby was not promoted'; END $$`)
 }
 
 // cutNextWrite cuts a client off partway through a write. Healing it fails if the
@@ -125,9 +115,7 @@ func (s *Server) cutNextWrite(patience time.Duration) (func() error, error) {
 	return func() error {
 		defer s.cutter.Release()
 		time.Sleep(100 * time.Millisecond) // the query below sees only a wait that is older
-		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
-		defer cancel()
-		return s.exec(ctx, `DO $$ BEGIN ASSERT NOT EXISTS (
+		return s.exec(context.Background(), `DO $$ BEGIN ASSERT NOT EXISTS (
 			SELECT FROM pg_stat_activity WHERE wait_event = 'ClientRead' AND backend_xid IS NOT NULL AND query LIKE '/* lockstep:write */%'
 			AND state_change < now() - interval '100 ms'
 		), 'a client that was cut off holds the lock of its family'; END $$`)
@@ -137,18 +125,9 @@ func (s *Server) cutNextWrite(patience time.Duration) (func() error, error) {
 func (s *Server) killPoolers() (func() error, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var restarts []func() error
+	var crashes []checker.Fault
 	for pooler := range s.poolers {
-		restart, err := pooler.Crash()
-		if err != nil {
-			return nil, err
-		}
-		restarts = append(restarts, restart)
+		crashes = append(crashes, pooler.Crash)
 	}
-	return func() (err error) {
-		for _, restart := range restarts {
-			err = errors.Join(err, restart())
-		}
-		return err
-	}, nil
+	return checker.Together(crashes...)()
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/need"
-	"github.com/lockstep/lockstep/internal/persist"
 )
 
 func TestTheCutWriteFaultNeedsAWriteAndNoticesALockThatIsKept(t *testing.T) {
@@ -49,7 +48,7 @@ func TestTheCutWriteFaultNeedsAWriteAndNoticesALockThatIsKept(t *testing.T) {
 	batch.Queue(`/* lockstep:write */ SELECT syncstate_lock('f')`)
 	check(t, schema.Abandon(&batch))
 	// On a busy machine the server may take a while to turn to the client again.
-	check(t, persist.For(t.Context(), time.Minute, func() error {
+	check(t, checker.Persist(t.Context(), time.Minute, func() error {
 		if err := heal(); err == nil || !strings.Contains(err.Error(), "holds the lock") {
 			return fmt.Errorf("healing gave %w", err)
 		}

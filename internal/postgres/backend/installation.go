@@ -108,6 +108,8 @@ func (in *installation) start(ctx context.Context) error {
 
 // run runs one of PostgreSQL's programs in the folder. A client reaches this server.
 func (in *installation) run(ctx context.Context, program string, args ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*adminTimeout)
+	defer cancel()
 	cmd := exec.CommandContext(ctx, filepath.Join(in.bin, program), args...)
 	cmd.Dir = in.dir
 	cmd.SysProcAttr = runAs(in.owner)

@@ -107,14 +107,11 @@ func (s *Server) listenerNames() []string {
 
 func dropSQL(schema string) string { return "DROP SCHEMA IF EXISTS " + schema + " CASCADE" }
 
-func (s *Server) dropSchemas() error {
-	ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
-	defer cancel()
-	var errs []error
+func (s *Server) dropSchemas() (err error) {
 	for _, name := range s.listenerNames() {
-		errs = append(errs, s.exec(ctx, dropSQL(name)))
+		err = errors.Join(err, s.exec(context.Background(), dropSQL(name)))
 	}
-	return errors.Join(errs...)
+	return err
 }
 
 // NewPool returns another pool on the schema, which the caller closes.
@@ -202,9 +199,7 @@ func (s *Schema) Close() (err error) {
 	}
 	if s.Pool != nil {
 		s.Pool.Close()
-		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
-		defer cancel()
-		err = errors.Join(s.closePooler(), s.server.exec(ctx, dropSQL(s.name)))
+		err = errors.Join(s.closePooler(), s.server.exec(context.Background(), dropSQL(s.name)))
 	} else {
 		_, err = s.conn.Exec(context.Background(), dropSQL(s.name))
 		err = errors.Join(err, s.conn.Close(context.Background()))

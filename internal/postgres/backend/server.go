@@ -3,9 +3,9 @@ package backend
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
-	"strconv"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -39,8 +39,11 @@ func Start(ctx context.Context, options checker.ServerOptions) (*Server, error) 
 		if unparsed, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 			unparsed.ConnString = "--postgres" // pgx would quote it, and misses some passwords
 		}
-	} else if err = s.launch(ctx, options.Log, options.Stress); err == nil && options.Stress {
-		err = s.interpose()
+	} else {
+		err = s.launch(ctx, options.Log, options.Stress)
+		if err == nil && options.Stress {
+			err = s.interpose()
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -62,16 +65,13 @@ func (s *Server) launch(ctx context.Context, log io.Writer, durable bool) error 
 	return err
 }
 
-func (s *Server) interpose() error {
+func (s *Server) interpose() (err error) {
 	if _, err := findPooler(); err != nil {
 		return err
 	}
 	s.cutter = &Cutter{}
-	config, err := pgx.ParseConfig(s.dsn)
+	s.proxy, err = server.NewProxy(fmt.Sprint("127.0.0.1:", s.local.port))
 	if err != nil {
-		return err
-	}
-	if s.proxy, err = server.NewProxy(net.JoinHostPort(config.Host, strconv.Itoa(int(config.Port)))); err != nil {
 		return err
 	}
 	_, port, err := net.SplitHostPort(s.proxy.Addr())
@@ -83,6 +83,8 @@ func (s *Server) ping(ctx context.Context) error { return s.exec(ctx, "SELECT") 
 
 // exec runs statements on a connection of their own.
 func (s *Server) exec(ctx context.Context, sql string, args ...any) error {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
 	conn, err := pgx.Connect(ctx, s.dsn)
 	if err != nil {
 		return err

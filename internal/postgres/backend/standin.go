@@ -105,7 +105,8 @@ func (s *Standin) transact(queries []*pgx.QueuedQuery, abandoned bool) (outputs 
 	defer func() {
 		if failure := recover(); failure != nil {
 			// A failed type assertion is an argument that the server would refuse.
-			if err, _ = failure.(error); err == nil {
+			err, _ = failure.(error)
+			if err == nil {
 				panic(failure)
 			}
 		}
@@ -156,11 +157,13 @@ func put[K comparable, V any](tx *transaction, table map[K]V, key K, value *V) {
 	}
 	old, existed := table[key]
 	tx.undo = append(tx.undo, func() {
-		if delete(table, key); existed {
+		delete(table, key)
+		if existed {
 			table[key] = old
 		}
 	})
-	if delete(table, key); value != nil {
+	delete(table, key)
+	if value != nil {
 		table[key] = *value
 	}
 }

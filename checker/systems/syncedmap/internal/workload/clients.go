@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/history"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/postgres/backend"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -52,20 +53,15 @@ func openDatabase(env *checker.Env, pooled bool) (backend.Database, error) {
 	}
 	schema, err := open(env.Context)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
+		return nil, checker.Incomplete(err)
 	}
 	return schema, nil
 }
 
 func (p Plan) check() error {
-	var named []int
-	for _, client := range p.Clients {
-		named = append(named, client.Replica)
-	}
-	for _, fault := range p.Faults {
-		named = append(named, fault.Replica)
-	}
-	return checkReplicas(p.Replicas, named)
+	used := lists.Map(p.Clients, func(client Client) int { return client.Replica })
+	hurt := lists.Map(p.Faults, func(fault Fault) int { return fault.Replica })
+	return checkReplicas(p.Replicas, slices.Concat(used, hurt))
 }
 
 func checkReplicas(count int, named []int) error {
@@ -182,7 +178,8 @@ func (c *cluster) write(process int, v *view, op Op) {
 	answer := history.Null
 	switch op.Kind {
 	case "delete":
-		value, call = item{}, c.calls.Invoke(process, "delete", tla.String(op.Key), history.Null)
+		value = item{}
+		call = c.calls.Invoke(process, "delete", tla.String(op.Key), history.Null)
 		err = v.Delete(ctx, key)
 	case "update":
 		call = invoke("swap")
@@ -192,7 +189,8 @@ func (c *cluster) write(process int, v *view, op Op) {
 			return value, nil
 		})
 	case "create":
-		call, answer = invoke("create"), tla.Bool(true)
+		call = invoke("create")
+		answer = tla.Bool(true)
 		err = v.Create(ctx, key, value)
 	default:
 		call = invoke("put")
@@ -253,7 +251,8 @@ func (c *cluster) readCache(process int, v *view, op Op) {
 
 // sight needs the cluster's lock. A closed map promises nothing.
 func (c *cluster) sight(v *view, sighting Sighting) {
-	if sighting.View = v.name; !v.retired {
+	sighting.View = v.name
+	if !v.retired {
 		c.record.Sightings = append(c.record.Sightings, sighting)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,7 +20,6 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/persist"
 	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
@@ -123,10 +121,10 @@ func (c *cluster) jitter(limit time.Duration) {
 }
 
 func (c *cluster) newNode() *node {
-	n := &node{link: backend.NewLink(c.db)}
+	n := &node{link: &backend.Link{DB: c.db}}
 	n.fault.Store("")
 	n.link.Lag = func() { c.jitter(4 * time.Millisecond) }
-	n.link.On(func(_ context.Context, batch *pgx.Batch, run func() error) error {
+	n.link.Intercept = func(_ context.Context, batch *pgx.Batch, run func() error) error {
 		delay := 3 * time.Millisecond
 		if n.fault.Load() == "slow-calls" {
 			delay *= 10
@@ -136,11 +134,12 @@ func (c *cluster) newNode() *node {
 			return backend.ErrInjected
 		}
 		err := c.runAndLog(batch, run)
-		if c.jitter(delay); n.fault.Load() == "lose-replies" {
+		c.jitter(delay)
+		if n.fault.Load() == "lose-replies" {
 			return backend.ErrInjected
 		}
 		return err
-	})
+	}
 	return n
 }
 
@@ -188,7 +187,10 @@ func (c *cluster) boot(n *node) error {
 
 func (l *life) closeFirst(closeNewest func()) {
 	rest := l.close
-	l.close = sync.OnceFunc(func() { closeNewest(); rest() })
+	l.close = sync.OnceFunc(func() {
+		closeNewest()
+		rest()
+	})
 }
 
 func (c *cluster) wire(n *node, l *life) error {
@@ -235,7 +237,8 @@ func (c *cluster) startView(ctx context.Context, n *node, l *life, bus *pgbus.Bu
 			}
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			if v.mirror[event.Key] = event.Value; event.Deleted {
+			v.mirror[event.Key] = event.Value
+			if event.Deleted {
 				delete(v.mirror, event.Key)
 			}
 			c.record.Sightings = append(c.record.Sightings, Sighting{View: v.name + "'s OnApply", Key: v.prefix + event.Key, Value: event.Value.Name})
@@ -267,7 +270,7 @@ func (c *cluster) injure(fault Fault) error {
 	n := c.nodes[fault.Replica]
 	ctx, cancel := context.WithTimeout(c.env.Context, 10*timeout)
 	defer cancel()
-	heal := func() error { return nil }
+	lasting := time.Duration(fault.For) * time.Millisecond
 	// A call of the nemesis's own may fail after a restart, which only spares the replica.
 	switch fault.Kind {
 	case "lose-replies", "refuse-calls", "slow-calls", "slow-subscriber":
@@ -285,36 +288,25 @@ func (c *cluster) injure(fault Fault) error {
 		_ = pgdb.Exec(ctx, c.db, backend.NotifySQL, "not a message")
 	case "restart-replica":
 		n.current.Load().close()
-		heal = func() error { return c.boot(n) }
+		time.Sleep(lasting)
+		return c.boot(n)
 	default:
 		if fault.Kind == backend.FaultCutWrite {
 			defer c.keepWriting(n)() // the clients may have finished
 		}
-		var err error
-		if heal, err = c.env.Inject(fault.Kind); err != nil {
-			return err
-		}
-	}
-	time.Sleep(time.Duration(fault.For) * time.Millisecond)
-	if !slices.Contains(linkFaults, fault.Kind) {
 		// Many of the server's faults end before any timeout unless they are drawn out.
-		time.Sleep(time.Duration(fault.For) * 5 * time.Millisecond)
+		return c.env.Hurt(fault.Kind, 6*lasting)
 	}
-	return heal()
+	time.Sleep(lasting)
+	return nil
 }
 
 // converged returns an error unless every map is healthy, and it and its events equal the table.
 func (c *cluster) converged() error {
 	ctx, cancel := context.WithTimeout(c.env.Context, timeout)
 	defer cancel()
-	table := map[string]item{}
-	var decodeErr error
-	revision, err := c.nodes[0].current.Load().store.Scan(ctx, "", func(key string, data json.RawMessage) {
-		var value item
-		decodeErr = errors.Join(decodeErr, json.Unmarshal(data, &value))
-		table[key] = value
-	})
-	if err := errors.Join(err, decodeErr); err != nil {
+	table, revision, err := backend.Table[item](ctx, c.nodes[0].current.Load().store)
+	if err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -341,5 +333,5 @@ func (c *cluster) converged() error {
 
 // persist repeats a check until it passes, and otherwise returns its last error.
 func (c *cluster) persist(check func() error) error {
-	return persist.For(c.env.Context, patience, check)
+	return checker.Persist(c.env.Context, patience, check)
 }

@@ -63,7 +63,7 @@ func judge(env *checker.Env, record Record) error {
 func judgeLinearizable(env *checker.Env, record Record) error {
 	spec, err := kvSpec()
 	if err != nil {
-		return fmt.Errorf("%w: %w", checker.ErrIncomplete, err)
+		return checker.Incomplete(err)
 	}
 	return checker.Linearizable(env, spec, record.History)
 }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
@@ -58,8 +60,7 @@ func drawRecoveryPlan(t *rapid.T, scope checker.Scope) RecoveryPlan {
 		Pooled:   slices.Contains(scope.Faults, backend.FaultPooler) && rapid.Bool().Draw(t, "pooled"),
 		Jitter:   rapid.Uint64().Draw(t, "jitter"),
 	}
-	kinds := slices.DeleteFunc(slices.Clone(scope.Faults), func(fault string) bool { return !losesCommits(fault) })
-	kinds = append(kinds, silentRewind)
+	kinds := append(lists.Where(scope.Faults, losesCommits), silentRewind)
 	replica := rapid.IntRange(0, plan.Replicas-1)
 	plan.Writers = rapid.SliceOfN(replica, 1, 4).Draw(t, "writers")
 	plan.Rewinds = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Rewind {
@@ -91,7 +92,7 @@ func playRecovery(env *checker.Env, plan RecoveryPlan) (recoveries []Recovery, e
 	c.pooled = plan.Pooled
 	err = c.during(func() error {
 		for i, rewind := range plan.Rewinds {
-			r := &rewinding{cluster: c, Rewind: rewind, name: fmt.Sprint("rewind ", i+1)}
+			r := &rewinding{cluster: c, rewind: rewind, name: fmt.Sprint("rewind ", i+1)}
 			if err := r.play(plan.Writers); err != nil {
 				return fmt.Errorf("%s: %w", r.name, err)
 			}
@@ -102,21 +103,20 @@ func playRecovery(env *checker.Env, plan RecoveryPlan) (recoveries []Recovery, e
 	return recoveries, err
 }
 
-// A rewinding is one Rewind under way. The cluster's lock guards its last two fields.
+// A rewinding is one Rewind under way.
 type rewinding struct {
 	*cluster
-	Rewind
-	name string
-
-	rewound bool
-	outcome Recovery
+	rewind  Rewind
+	name    string
+	rewound atomic.Bool
+	outcome Recovery // under the cluster's lock
 }
 
 func (r *rewinding) play(writers []int) error {
 	if err := r.rewindUnder(writers); err != nil {
 		return err
 	}
-	if err := r.persist(func() error { return r.writeAndLook(r.LastWriter, "t/last", r.name) }); err != nil {
+	if err := r.persist(func() error { return r.writeAndLook(r.rewind.LastWriter, "t/last", r.name) }); err != nil {
 		return err
 	}
 	start := time.Now()
@@ -151,29 +151,27 @@ func (r *rewinding) rewindUnder(writers []int) error {
 	if err != nil {
 		return err
 	}
-	if r.SlowHooks {
+	if r.rewind.SlowHooks {
 		for _, n := range r.nodes {
 			n.fault.Store("slow-subscriber")
 		}
 	}
-	time.Sleep(time.Duration(r.Lose) * time.Millisecond)
-	for _, replica := range r.CutOff {
+	time.Sleep(time.Duration(r.rewind.Lose) * time.Millisecond)
+	for _, replica := range r.rewind.CutOff {
 		r.nodes[replica].link.RefuseDials.Store(true)
 		_ = r.nodes[replica].link.Terminate(r.env.Context) // a failure only spares the replica
 	}
 	if err := goBack(); err != nil {
 		return err
 	}
-	r.mu.Lock()
-	r.rewound = true
-	r.mu.Unlock()
-	time.Sleep(time.Duration(r.WriteOn) * time.Millisecond)
+	r.rewound.Store(true)
+	time.Sleep(time.Duration(r.rewind.WriteOn) * time.Millisecond)
 	return nil
 }
 
 func (r *rewinding) backUp() (goBack func() error, err error) {
-	if r.Kind != silentRewind {
-		return r.env.Inject(r.Kind)
+	if r.rewind.Kind != silentRewind {
+		return r.env.Inject(r.rewind.Kind)
 	}
 	// An earlier fault may have left dead connections in the pool.
 	exec := func(sql string) error { return r.persist(func() error { return pgdb.Exec(r.env.Context, r.db, sql) }) }
@@ -182,9 +180,7 @@ func (r *rewinding) backUp() (goBack func() error, err error) {
 
 // writeAndLook sets a key that nobody else writes, and reads it back from the cache.
 func (r *rewinding) writeAndLook(replica int, key, value string) error {
-	r.mu.Lock()
-	promised := r.rewound
-	r.mu.Unlock()
+	promised := r.rewound.Load()
 	v := r.nodes[replica].current.Load().parent
 	if err := v.Set(r.env.Context, key, item{Name: value}); err != nil {
 		return err
