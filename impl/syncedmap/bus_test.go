@@ -32,7 +32,7 @@ func (w *world) subscribe(h host, subject string) *inbox {
 }
 
 func (w *world) spillRows() (count int64) {
-	w.ok(pgdb.QueryRow(w.ctx, w.db, backend.CountSpillSQL, nil, &count))
+	w.ok(pgdb.QueryRow(w.ctx, w.db, countSpillSQL, nil, &count))
 	return count
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
 )
 
 // sum returns the map that events add up to.
@@ -109,7 +108,7 @@ func TestEventsOfAHydrateAndOfWritesStayInOrder(t *testing.T) {
 		m := startMap(w, textConfig{Store: w.store(h.link, "f"), Bus: h.bus, OnApply: events.add})
 		for round := range 5 {
 			for i := range keys {
-				w.exec(backend.PlantSQL, "f", strconv.Itoa(i), []byte(`"planted `+strconv.Itoa(round)+`"`))
+				w.exec(plantSQL, "f", strconv.Itoa(i), []byte(`"planted `+strconv.Itoa(round)+`"`))
 			}
 			m.Refresh()
 			for i := 0; m.Stats().Hydrates < uint64(round+2) || i%50 != 0; i++ {

@@ -107,8 +107,8 @@ var contract = map[string]func(consul){
 		dead := c.session(entry{})
 		c.destroy(dead)
 		c.destroy(dead)
-		_, _, err := c.KV().Acquire(&api.KVPair{Key: c.key, Session: dead}, nil)
-		c.refused(err, 500, `invalid session "`+dead+`"`)
+		_, refusal := c.lock(dead, 0)
+		c.expect(strings.Contains(refusal, `invalid session "`+dead+`"`), "its lock to be refused, got %q", refusal)
 		renewed, _, err := c.Session().Renew(dead, nil)
 		c.expect(renewed == nil && err == nil && !c.release(dead, ""), "no entry and no error, got %v, %v", renewed, err)
 	},

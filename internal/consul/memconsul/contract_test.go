@@ -112,10 +112,14 @@ func (c consul) destroy(id string) {
 	c.check(err)
 }
 
-func (c consul) acquire(session, value string) bool {
-	acquired, _, err := c.KV().Acquire(&api.KVPair{Key: c.key, Session: session, Value: []byte(value)}, nil)
+// acquire and release go through a transaction, as a view's do.
+func (c consul) acquire(session, value string) bool { return c.change(api.KVLock, session, value) }
+func (c consul) release(session, value string) bool { return c.change(api.KVUnlock, session, value) }
+
+func (c consul) change(verb api.KVOp, session, value string) bool {
+	done, _, _, err := c.KV().Txn(api.KVTxnOps{{Verb: verb, Key: c.key, Session: session, Value: []byte(value)}}, nil)
 	c.check(err)
-	return acquired
+	return done
 }
 
 // holder returns a new session that holds the key.
@@ -123,12 +127,6 @@ func (c consul) holder(entry api.SessionEntry) string {
 	session := c.session(entry)
 	c.expect(c.acquire(session, "held"), "a free key to be acquired")
 	return session
-}
-
-func (c consul) release(session, value string) bool {
-	released, _, err := c.KV().Release(&api.KVPair{Key: c.key, Session: session, Value: []byte(value)}, nil)
-	c.check(err)
-	return released
 }
 
 func (c consul) lock(session string, flags uint64) (*api.KVPair, string) {
@@ -187,4 +185,10 @@ func (c consul) soon(change func()) (wait func()) {
 		change()
 	})
 	return changed.Wait
+}
+
+func TestPlainLockIsNotImplemented(t *testing.T) {
+	c := connect(t, wire.Through(memconsul.New()))
+	_, _, err := c.KV().Acquire(&api.KVPair{Key: c.key, Session: c.session(api.SessionEntry{})}, nil)
+	c.refused(err, http.StatusNotImplemented, "only in a transaction")
 }

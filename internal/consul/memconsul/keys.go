@@ -16,8 +16,6 @@ import (
 
 const defaultWait = 5 * time.Minute
 
-var errHeld = errors.New("lock is already held")
-
 // get lets go of s.mu while it waits. It returns the zero reply if ctx ends first.
 func (s *Server) get(ctx context.Context, key string, query url.Values) reply {
 	after, indexErr := strconv.ParseUint(cmp.Or(query.Get("index"), "0"), 10, 64)
@@ -66,22 +64,10 @@ func (s *Server) put(key string, query url.Values, value []byte) reply {
 	if err != nil {
 		return failure(http.StatusInternalServerError, "%v", err)
 	}
-	pair := api.KVPair{Key: key, Value: value, Flags: flags, Session: s.keys[key].Session}
-	switch {
-	case query.Has("cas"):
-		return failure(http.StatusNotImplemented, "memconsul does not implement cas")
-	case query.Has("acquire"):
-		pair.Session = query.Get("acquire")
-		err := s.lock(pair)
-		if err != nil && !errors.Is(err, errHeld) {
-			return failure(http.StatusInternalServerError, "%v", err)
-		}
-		return ok(err == nil)
-	case query.Has("release"):
-		pair.Session = query.Get("release")
-		return ok(s.unlock(pair))
+	if query.Has("cas") || query.Has("acquire") || query.Has("release") {
+		return failure(http.StatusNotImplemented, "memconsul checks and locks only in a transaction")
 	}
-	s.set(pair)
+	s.set(api.KVPair{Key: key, Value: value, Flags: flags, Session: s.keys[key].Session})
 	return ok(true)
 }
 
@@ -96,7 +82,7 @@ func (s *Server) lock(pair api.KVPair) error {
 	case old.Session == pair.Session:
 		pair.LockIndex = old.LockIndex
 	default:
-		return errHeld
+		return errors.New("lock is already held")
 	}
 	s.set(pair)
 	return nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/consul/api"
@@ -16,22 +15,17 @@ var errVerb = errors.New("memconsul does not implement the verb")
 // testDelay returns the refusal of a request that would lock a key in its lock-delay.
 // Consul makes this test before it hands the request to Raft, and not again afterwards.
 func (s *Server) testDelay(request *http.Request, body []byte) (refusal reply, refused bool) {
-	if key, found := strings.CutPrefix(request.URL.Path, "/v1/kv/"); found {
-		return ok(false), request.URL.Query().Has("acquire") && s.delayed(key)
-	}
 	var operations []struct{ KV api.KVTxnOp }
 	if request.URL.Path != "/v1/txn" || json.Unmarshal(body, &operations) != nil {
 		return reply{}, false
 	}
 	for i, operation := range operations {
-		if operation.KV.Verb == api.KVLock && s.delayed(operation.KV.Key) {
+		if operation.KV.Verb == api.KVLock && time.Now().Before(s.delays[operation.KV.Key]) {
 			return conflict(&api.TxnError{OpIndex: i, What: fmt.Sprintf("failed to lock key %q due to lock delay", operation.KV.Key)}), true
 		}
 	}
 	return reply{}, false
 }
-
-func (s *Server) delayed(key string) bool { return time.Now().Before(s.delays[key]) }
 
 // ForgetDelays ends every lock-delay, as the restart or election of a server can.
 func (s *Server) ForgetDelays() {

@@ -84,8 +84,6 @@ func ParseCall(request *http.Request) (Call, error) {
 		call.Kind, call.Session = Destroy, path.Base(route)
 	case strings.HasPrefix(route, "session/info/"):
 		call.Kind, call.Session = Confirm, path.Base(route)
-	case query.Has("release"):
-		call.Kind, call.Session = Release, query.Get("release")
 	case route == "txn":
 		var operations []struct{ KV api.KVTxnOp }
 		err = peekJSON(&request.Body, &operations)

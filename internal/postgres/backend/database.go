@@ -49,10 +49,6 @@ const (
 	RollbackSQL = `/* lockstep:rollback */ ROLLBACK`
 	// NotifySQL sends $1 on the bus's channel, just as it is.
 	NotifySQL = `/* lockstep:notify */ SELECT pg_notify(pgbus_channel(), $1)`
-	// CountSpillSQL counts the spill rows.
-	CountSpillSQL = `/* lockstep:count-spill */ SELECT count(*) FROM pgbus_spill`
-	// RewindSQL sets the counter of family $1 to $2, as restoring a backup would.
-	RewindSQL = `/* lockstep:rewind */ UPDATE syncstate_revisions SET revision = $2 WHERE family = $1`
 	// BackupSQL copies the general table and the counters.
 	BackupSQL = `/* lockstep:backup */ DO $$ BEGIN
 LOCK syncstate_revisions IN EXCLUSIVE MODE;
@@ -68,14 +64,9 @@ DELETE FROM syncstate_entries;
 INSERT INTO syncstate_revisions TABLE saved_revisions;
 INSERT INTO syncstate_entries TABLE saved_entries;
 END $$`
-	// LockSQL takes the lock of family $1.
-	LockSQL = `/* lockstep:lock */ SELECT syncstate_lock($1)`
 	// LockedSQL says whether some transaction holds a family's lock.
 	LockedSQL = `/* lockstep:locked */ SELECT EXISTS (SELECT FROM pg_locks
 WHERE relation = 'syncstate_revisions'::regclass AND mode = 'RowExclusiveLock')`
-	// PlantSQL writes the bytes $3 under key $2 of family $1, with no revision or delta.
-	PlantSQL = `/* lockstep:plant */ INSERT INTO syncstate_entries VALUES ($1, $2, $3)
-ON CONFLICT (family, key) DO UPDATE SET payload_json = excluded.payload_json`
 
 	pingSQL          = `/* lockstep:ping */ SELECT`
 	dumpResponsesSQL = `/* lockstep:dump-responses */
