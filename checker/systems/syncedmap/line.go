@@ -35,11 +35,8 @@ const (
 	hookCall
 )
 
-// releases gives the action that lets the code go on from a point, where that is always allowed.
-var releases = map[point]string{
-	writeReply: "Ack", scanRequest: "Query", scanReply: "Install", redial: "Reconnect",
-	deltaHandover: "Deliver", lossHandover: "TellLoss",
-}
+// releases gives the action that lets a call to the database go on from a point.
+var releases = map[point]string{writeReply: "Ack", scanRequest: "Query", scanReply: "Install", redial: "Reconnect"}
 
 // A line is a replica's gated way to the database.
 type line struct {
@@ -53,7 +50,7 @@ func (l *line) holds(at point) bool { return slices.Contains(l.gate.Held(), at) 
 
 func (l *line) release(at point, verdict error) error { return l.gate.Release(checker.Is(at), verdict) }
 
-// held returns the actions that would let the replica's held calls through.
+// held returns the actions that would let the replica's held calls to the database through.
 func (l *line) held() (actions []tla.Action) {
 	for _, at := range l.gate.Held() {
 		if name := releases[at]; name != "" {

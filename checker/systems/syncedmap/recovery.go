@@ -98,6 +98,10 @@ func (d *recoveryDriver) step(action tla.Action) error {
 			return checker.Decline("%v is in a call", r.line.name)
 		}
 		return d.write(r, func() error { return d.beginWrite(r, action.Name, action.Arg("k").Text()) })
+	case "Deliver":
+		return r.line.release(deltaHandover, nil)
+	case "TellLoss":
+		return r.line.release(lossHandover, nil)
 	case "EndUpdate":
 		return d.write(r, func() error { return r.line.release(updateFunction, nil) })
 	case "Reconcile":
