@@ -9,7 +9,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 func TestMapMetricsFollowAnOutage(t *testing.T) {
@@ -21,7 +21,7 @@ func TestMapMetricsFollowAnOutage(t *testing.T) {
 			}
 		}
 		ctx, quiet := t.Context(), slog.New(slog.DiscardHandler)
-		link := &backend.Link{DB: backend.NewStandin()}
+		link := &postgres.Link{DB: postgres.NewStandin()}
 		bus, err := pgbus.Open(ctx, link, pgbus.Config{Dial: link.Dial, Logger: quiet})
 		check(err)
 		defer bus.Close()

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 func TestBothReplicasServeAResponseMadeDuringAnOutage(t *testing.T) {
 	var out strings.Builder
-	if err := run(t.Context(), &out, backend.StartFor(t, false).DSN(), false); err != nil {
+	if err := run(t.Context(), &out, postgres.StartFor(t, false).DSN(), false); err != nil {
 		t.Fatal(err)
 	}
 	const response = `\{"id":"\w+","owner_replica":"a","status":"completed","output":"hello from a"\}`

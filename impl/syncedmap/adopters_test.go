@@ -8,7 +8,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/distributed"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 type services struct {
@@ -56,8 +56,8 @@ func TestJobsAndTasksReachOtherReplicasEachInItsOwnFamily(t *testing.T) {
 		w.equal("listener connections", a.link.Dials.Load(), int32(1))
 
 		b.link.On(refuseBatch)
-		w.fails(third(b.QuantizationJobs.Get(w.ctx, "j")), backend.ErrInjected)
-		w.fails(third(b.Responses.Get(w.ctx, "r")), backend.ErrInjected)
+		w.fails(third(b.QuantizationJobs.Get(w.ctx, "j")), postgres.ErrInjected)
+		w.fails(third(b.Responses.Get(w.ctx, "r")), postgres.ErrInjected)
 		w.ok(b.link.Terminate(w.ctx))
 		w.until("the health check fails", func() bool { return b.Err() != nil })
 		b.link.Heal()
@@ -95,10 +95,10 @@ func TestAResponseIsWrittenOnceAState(t *testing.T) {
 		w.equal("writes for two responses", a.link.Count("write"), 2)
 
 		a.link.On(refuseBatch, "write")
-		w.fails(owner.Begin(w.ctx, metadata{ID: "failed"}, nil), backend.ErrInjected)
+		w.fails(owner.Begin(w.ctx, metadata{ID: "failed"}, nil), postgres.ErrInjected)
 		w.fails(owner.Append("failed", "x"), distributed.ErrNotOwner)
-		w.fails(owner.Delete(w.ctx, "r"), backend.ErrInjected)
-		w.fails(owner.Finish(w.ctx, "r", "cancelled"), backend.ErrInjected)
+		w.fails(owner.Delete(w.ctx, "r"), postgres.ErrInjected)
+		w.fails(owner.Finish(w.ctx, "r", "cancelled"), postgres.ErrInjected)
 		a.link.Heal()
 		w.ok(owner.Finish(w.ctx, "r", "cancelled"))
 		w.ok(owner.Delete(w.ctx, "s"))
@@ -172,12 +172,12 @@ func TestServicesLeaveNothingRunning(t *testing.T) {
 		l := newLink(w.db)
 		for _, statement := range []string{"identify", "scan-entries", "scan-responses"} {
 			l.On(refuseBatch, statement)
-			w.fails(second(w.openServices(l, "a")), backend.ErrInjected)
+			w.fails(second(w.openServices(l, "a")), postgres.ErrInjected)
 		}
 		// Open prepares the database five times: for the bus, and for each store.
 		for failing := 2; failing <= 5; failing++ {
 			l.On(refuseBatchAt(failing), "identify")
-			w.fails(second(w.openServices(l, "a")), backend.ErrInjected)
+			w.fails(second(w.openServices(l, "a")), postgres.ErrInjected)
 		}
 		w.equal("listener connections after failed starts", l.Listeners.Load(), int32(0))
 

@@ -13,7 +13,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 // An inbox is a subscriber.
@@ -112,7 +112,7 @@ func TestADroppedListenerFailsHealthChecksAndRedialsUntilItIsBack(t *testing.T) 
 		w.ok(h.bus.Err())
 		restore := w.cutOff(h)
 		w.until("several redials", func() bool { return h.Dials.Load() > 3 })
-		w.fails(h.bus.Err(), backend.ErrInjected)
+		w.fails(h.bus.Err(), postgres.ErrInjected)
 		w.warns("the listener is down")
 		w.equal("losses told before messages can arrive again", in.missed.len(), 0)
 		restore()
@@ -167,7 +167,7 @@ func TestUnreadableNotificationsAreReportedAsMissed(t *testing.T) {
 		in := w.subscribe(h, "s")
 		w.ok(h.bus.Publish(w.ctx, "unheard", make([]byte, 9000))) // makes a spill row
 		for i, payload := range []string{"", "1:inline:s", "2:inline::s", "1:inline:!:s", "1:other:1:s", "1:spill:x:s", "1:spill:99:s"} {
-			w.exec(backend.NotifySQL, payload)
+			w.exec(postgres.NotifySQL, payload)
 			becomes(w, "losses told after "+strconv.Quote(payload), in.missed.len, i+1)
 		}
 		w.equal("spill rows asked for", h.Count("read-spill"), 1)
@@ -200,7 +200,7 @@ func TestABusRefusesWhatItCannotCarry(t *testing.T) {
 		h.On(refuseBatch)
 		huge := make([]byte, pgbus.MaxPayloadBytes+1)
 		w.fails(h.bus.Publish(w.ctx, "s", huge), syncstate.ErrInvalid, "67108864")
-		w.fails(h.bus.Publish(w.ctx, "s", huge[1:]), backend.ErrInjected)
+		w.fails(h.bus.Publish(w.ctx, "s", huge[1:]), postgres.ErrInjected)
 
 		l := newLink(w.db)
 		for _, config := range []pgbus.Config{{Heartbeat: -1}, {Timeout: -1}, {QueueSize: -1}} {
@@ -208,9 +208,9 @@ func TestABusRefusesWhatItCannotCarry(t *testing.T) {
 		}
 		w.fails(second(pgbus.Open(w.ctx, l, pgbus.Config{})), nil, "Config.Dial")
 		l.On(refuseBatch, "publish")
-		w.fails(second(pgbus.Open(w.ctx, l, pgbus.Config{Dial: l.Dial})), backend.ErrInjected)
+		w.fails(second(pgbus.Open(w.ctx, l, pgbus.Config{Dial: l.Dial})), postgres.ErrInjected)
 		l.RefuseDials.Store(true)
-		w.fails(second(pgbus.Open(w.ctx, l, pgbus.Config{Dial: l.Dial})), backend.ErrInjected, "connect")
+		w.fails(second(pgbus.Open(w.ctx, l, pgbus.Config{Dial: l.Dial})), postgres.ErrInjected, "connect")
 		dead := func(ctx context.Context) (pgbus.Listener, error) {
 			listener, err := w.db.Dial(ctx)
 			w.ok(err)

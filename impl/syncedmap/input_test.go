@@ -18,7 +18,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 func TestAnyTextRoundTripsOrIsRefusedByName(t *testing.T) {
@@ -136,7 +136,7 @@ func TestABadRowOrDeltaIsReportedAndStopsNoOtherKey(t *testing.T) {
 
 func TestConstructorsRefuseAHandleThatCannotWork(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		other, latin, ascii := backend.NewStandin(), backend.NewStandin(), backend.NewStandin()
+		other, latin, ascii := postgres.NewStandin(), postgres.NewStandin(), postgres.NewStandin()
 		other.Version, latin.Encoding, ascii.Encoding = "CockroachDB CCL v23", "LATIN1", "SQL_ASCII"
 		down, unmigratable := newLink(w.db), newLink(w.db)
 		down.On(refuseBatch, "identify")
@@ -151,8 +151,8 @@ func TestConstructorsRefuseAHandleThatCannotWork(t *testing.T) {
 			{&pgx.Conn{}, pgdb.ErrNotAPool, "pool"},
 			{other, pgdb.ErrNotPostgreSQL, "CockroachDB"},
 			{latin, nil, "LATIN1"},
-			{down, backend.ErrInjected, "identify"},
-			{unmigratable, backend.ErrInjected, "migrate"},
+			{down, postgres.ErrInjected, "identify"},
+			{unmigratable, postgres.ErrInjected, "migrate"},
 		} {
 			dial := func(ctx context.Context) (pgbus.Listener, error) { return w.db.Dial(ctx) }
 			w.fails(second(pgbus.Open(w.ctx, c.db, pgbus.Config{Dial: dial})), c.target, c.word)
@@ -161,7 +161,7 @@ func TestConstructorsRefuseAHandleThatCannotWork(t *testing.T) {
 		}
 		w.ok(pgdb.Prepare(w.ctx, ascii))
 		for code, pooled := range map[string]bool{"42P05": true, "26000": true, "42501": false} {
-			err := pgdb.Prepare(w.ctx, backend.Sender(func(context.Context, *pgx.Batch) error { return &pgconn.PgError{Code: code} }))
+			err := pgdb.Prepare(w.ctx, postgres.Sender(func(context.Context, *pgx.Batch) error { return &pgconn.PgError{Code: code} }))
 			w.fails(err, nil, code)
 			w.equal("a pooler is blamed for "+code, strings.Contains(err.Error(), "transaction pooler"), pooled)
 		}

@@ -9,22 +9,22 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 // A link counts what passes over it, and a test can change its interceptor at any time.
 type link struct {
-	backend.Link
+	postgres.Link
 	Pooled atomic.Bool // new listeners hear nothing, as behind a transaction pooler
 	Dials  atomic.Int32
 	Heard  atomic.Int32
 
 	mu        sync.Mutex
-	intercept backend.Interceptor
+	intercept postgres.Interceptor
 	sent      map[string]int // by statement name
 }
 
-func newLink(db backend.Database) *link {
+func newLink(db postgres.Database) *link {
 	l := &link{sent: map[string]int{}}
 	l.DB = db
 	l.Intercept = l.send
@@ -37,7 +37,7 @@ func (l *link) send(ctx context.Context, batch *pgx.Batch, run func() error) err
 	l.mu.Lock()
 	intercept := l.intercept
 	for _, query := range batch.QueuedQueries {
-		l.sent[backend.Name(query.SQL)]++
+		l.sent[postgres.Name(query.SQL)]++
 	}
 	l.mu.Unlock()
 	return intercept(ctx, batch, run)
@@ -51,11 +51,11 @@ func (l *link) Count(name string) int {
 }
 
 // On intercepts the batches that have one of the statements, or all if none is named.
-func (l *link) On(intercept backend.Interceptor, statements ...string) {
+func (l *link) On(intercept postgres.Interceptor, statements ...string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.intercept = func(ctx context.Context, batch *pgx.Batch, run func() error) error {
-		if len(statements) > 0 && backend.Find(batch, statements...) == nil {
+		if len(statements) > 0 && postgres.Find(batch, statements...) == nil {
 			return run()
 		}
 		return intercept(ctx, batch, run)
@@ -84,14 +84,14 @@ func (deafListener) WaitForNotification(ctx context.Context) (*pgconn.Notificati
 }
 
 // refuseBatch is an interceptor that fails every batch.
-func refuseBatch(context.Context, *pgx.Batch, func() error) error { return backend.ErrInjected }
+func refuseBatch(context.Context, *pgx.Batch, func() error) error { return postgres.ErrInjected }
 
 // refuseBatchAt refuses only the nth batch, counting from 1.
-func refuseBatchAt(n int) backend.Interceptor {
+func refuseBatchAt(n int) postgres.Interceptor {
 	var seen atomic.Int32
 	return func(_ context.Context, _ *pgx.Batch, run func() error) error {
 		if int(seen.Add(1)) == n {
-			return backend.ErrInjected
+			return postgres.ErrInjected
 		}
 		return run()
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 type textEvent = syncstate.Event[string]
@@ -53,7 +53,7 @@ type countingBus struct {
 
 func (b *countingBus) Subscribe(subject string, receive func([]byte), missed func(error)) (func(), error) {
 	if b.opened.len() >= b.refuseAfter {
-		return nil, backend.ErrInjected
+		return nil, postgres.ErrInjected
 	}
 	b.opened.add(subject)
 	unsubscribe, err := b.Broadcaster.Subscribe(subject, receive, missed)
@@ -74,12 +74,12 @@ func TestAMapRunsFromStartToClose(t *testing.T) {
 			w.equal("subscriptions closed", bus.closed.len(), bus.opened.len())
 		}
 		for _, bus.refuseAfter = range []int{0, 1} {
-			w.fails(m.Start(w.ctx), backend.ErrInjected, "subscribe")
+			w.fails(m.Start(w.ctx), postgres.ErrInjected, "subscribe")
 		}
 		bus.refuseAfter = 100
 		for _, statement := range []string{"publish", "scan-entries"} {
 			h.On(refuseBatch, statement)
-			w.fails(m.Start(w.ctx), backend.ErrInjected)
+			w.fails(m.Start(w.ctx), postgres.ErrInjected)
 			refusesCalls()
 		}
 		h.Heal()
@@ -103,7 +103,7 @@ func TestAMapRunsFromStartToClose(t *testing.T) {
 
 		// Close ends a Start that is waiting, and one that has all but finished.
 		finishAnyway := func(ctx context.Context, _ *pgx.Batch, _ func() error) error { <-ctx.Done(); return nil }
-		for _, stall := range []backend.Interceptor{hangBatch, finishAnyway} {
+		for _, stall := range []postgres.Interceptor{hangBatch, finishAnyway} {
 			h.On(stall, "scan-entries")
 			m = newMap(w, textConfig{Store: store, Bus: bus, Timeout: time.Hour})
 			scans := h.Count("scan-entries")
@@ -126,10 +126,10 @@ func TestAnOutageIsAnErrorAndTheCacheKeepsWhatItHad(t *testing.T) {
 		m := w.join(h, "f")
 		w.ok(m.Set(w.ctx, "k", "v"))
 		h.On(refuseBatch)
-		w.fails(m.Set(w.ctx, "k", "lost"), backend.ErrInjected, `"k"`)
-		w.fails(m.Delete(w.ctx, "k"), backend.ErrInjected)
-		w.fails(third(m.Fetch(w.ctx, "k")), backend.ErrInjected)
-		w.fails(third(m.Fetch(w.ctx, "missing")), backend.ErrInjected)
+		w.fails(m.Set(w.ctx, "k", "lost"), postgres.ErrInjected, `"k"`)
+		w.fails(m.Delete(w.ctx, "k"), postgres.ErrInjected)
+		w.fails(third(m.Fetch(w.ctx, "k")), postgres.ErrInjected)
+		w.fails(third(m.Fetch(w.ctx, "missing")), postgres.ErrInjected)
 		w.exec(plantSQL, "f", "planted", []byte(`"p"`))
 		m.Refresh()
 		w.until("several attempts to hydrate", func() bool { return h.Count("scan-entries") > 3 })
@@ -270,7 +270,7 @@ func TestStartRefusesABusThatCannotWork(t *testing.T) {
 		w.fails(newMap(w, textConfig{Bus: (*pgbus.Bus)(nil), Store: w.store(h.link, "f")}).Start(w.ctx), nil, "nil pointer")
 		w.fails(newMap(w, textConfig{Store: (*pgstore.Store)(nil)}).Start(w.ctx), nil, "nil pointer")
 		w.fails(newMap(w, textConfig{Timeout: -1}).Start(w.ctx), nil, "negative")
-		elsewhere := newMap(w, textConfig{Bus: h.bus, Store: w.store(newLink(backend.NewStandin()), "f")})
+		elsewhere := newMap(w, textConfig{Bus: h.bus, Store: w.store(newLink(postgres.NewStandin()), "f")})
 		w.takes(30*time.Second, func() { w.fails(elsewhere.Start(w.ctx), syncstate.ErrDeafBus, "same database") })
 		soon, cancel := context.WithTimeout(w.ctx, time.Second)
 		defer cancel()

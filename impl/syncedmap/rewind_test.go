@@ -12,7 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 // fill sets the keys prefix0, prefix1 and so on.
@@ -49,7 +49,7 @@ func (w *world) converge(family string, maps ...*syncstate.Map[string]) {
 		becomes(w, "its health", m.Health, nil)
 	}
 	took := time.Since(start)
-	if _, fake := w.db.(*backend.Standin); fake && took > 2*time.Second {
+	if _, fake := w.db.(*postgres.Standin); fake && took > 2*time.Second {
 		w.fail("the maps took %v to equal the table", took)
 	}
 	w.t.Logf("the maps equal the table after %v", took)
@@ -63,12 +63,12 @@ func TestMapsFollowARewindAtTheNextWrite(t *testing.T) {
 				a, b, c := w.host(pgbus.Config{}), w.host(pgbus.Config{}), w.host(pgbus.Config{})
 				writer, reader, cutOff := w.join(a, "f"), w.join(b, "f"), w.join(c, "f")
 				w.fill(writer, "kept", 3)
-				w.exec(backend.BackupSQL)
+				w.exec(postgres.BackupSQL)
 				w.fill(writer, "lost", 5)
 				w.converge("f", writer, reader, cutOff)
 
 				reconnect := w.cutOff(c)
-				w.exec(backend.RestoreSQL)
+				w.exec(postgres.RestoreSQL)
 				w.fill(writer, "new", writes)
 				w.converge("f", writer, reader)
 				w.fails(cutOff.Health(), syncstate.ErrStale)
@@ -86,10 +86,10 @@ func TestADeltaFromAnotherHistoryIsNotApplied(t *testing.T) {
 		a := w.host(pgbus.Config{})
 		writer := startMap(w, textConfig{Store: w.store(a.link, "f")})
 		reader := w.join(w.host(pgbus.Config{}), "f")
-		w.exec(backend.BackupSQL)
+		w.exec(postgres.BackupSQL)
 		w.fill(writer, "lost", 2)
 		w.converge("f", reader)
-		w.exec(backend.RestoreSQL)
+		w.exec(postgres.RestoreSQL)
 		a.On(misdirect, "write")
 		w.fill(writer, "unheard", 2)
 		a.Heal()
@@ -105,11 +105,11 @@ func TestOwnWritesShowAfterARewindWhileNoHydrateSucceeds(t *testing.T) {
 				h := w.host(pgbus.Config{})
 				m := w.join(h, "f")
 				w.setClock(0)
-				w.exec(backend.BackupSQL)
+				w.exec(postgres.BackupSQL)
 				w.fill(m, "k", 3)
 				becomes(w, "the revision", m.Revision, 3)
 				h.On(refuseBatch, "scan-entries")
-				w.exec(backend.RestoreSQL)
+				w.exec(postgres.RestoreSQL)
 				w.setClock(clock)
 				w.setAndSee(m, "k0", "again")
 				w.fails(m.Health(), syncstate.ErrStale)
@@ -123,19 +123,19 @@ func TestOwnWritesShowAfterARewindWhileNoHydrateSucceeds(t *testing.T) {
 
 // The snapshot from before the rewind has the later stamp, and arrives after the map has written again.
 func TestALateAnswerDoesNotHideAWriteUnderASlowClock(t *testing.T) {
-	for name, change := range map[string]string{"a failover": backend.ChangeServerSQL, "a restore": backend.NewTablesSQL} {
+	for name, change := range map[string]string{"a failover": postgres.ChangeServerSQL, "a restore": postgres.NewTablesSQL} {
 		t.Run(name, func(t *testing.T) {
 			onBoth(t, func(w *world) {
 				l := newLink(w.db)
 				m := startMap(w, textConfig{Store: w.store(l, "f")})
 				w.setClock(0)
-				w.exec(backend.BackupSQL)
+				w.exec(postgres.BackupSQL)
 				w.fill(startMap(w, textConfig{Store: w.store(newLink(w.db), "f")}), "lost", 2)
 				answered, answer := w.latch()
 				var snapshots list[error]
 				l.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
 					if snapshots.len() > 0 {
-						return backend.ErrInjected
+						return postgres.ErrInjected
 					}
 					snapshots.add(run())
 					<-answered
@@ -145,7 +145,7 @@ func TestALateAnswerDoesNotHideAWriteUnderASlowClock(t *testing.T) {
 				becomes(w, "snapshots taken", snapshots.all, []error{nil})
 
 				w.exec(change)
-				w.exec(backend.RestoreSQL)
+				w.exec(postgres.RestoreSQL)
 				w.setClock(-time.Hour)
 				w.setAndSee(m, "lost0", "new")
 				answer()
@@ -166,7 +166,7 @@ func TestAReaderFollowsARestoreUnderASlowClock(t *testing.T) {
 		w.setClock(0)
 		w.fill(writer, "lost", 3)
 		w.converge("f", reader)
-		w.exec(backend.NewTablesSQL)
+		w.exec(postgres.NewTablesSQL)
 		w.setClock(-time.Hour)
 		w.setAndSee(writer, "new", "v")
 		w.converge("f", writer, reader)
@@ -179,14 +179,14 @@ func TestARefreshIsRepeatedIfItsSnapshotIsFromALeftHistory(t *testing.T) {
 		a, b := w.host(pgbus.Config{}), w.host(pgbus.Config{})
 		writer, m := startMap(w, textConfig{Store: w.store(a.link, "f")}), w.join(b, "f")
 		w.exec(plantSQL, "f", "edited", []byte(`"by hand"`))
-		w.exec(backend.BackupSQL)
+		w.exec(postgres.BackupSQL)
 		a.On(misdirect, "write")
 		w.fill(writer, "lost", 1)
 		a.Heal()
 		snapshots, answer := w.holdSnapshots(b.link)
 		m.Refresh()
 		becomes(w, "snapshots taken", snapshots.all, []error{nil})
-		w.exec(backend.RestoreSQL)
+		w.exec(postgres.RestoreSQL)
 		w.fill(writer, "new", 1)
 		becomes(w, "the revision", m.Revision, 1)
 		answer()

@@ -19,7 +19,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/need"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 // These tests are about what only a real server does.
@@ -27,10 +27,10 @@ import (
 // A realWorld is a world on PostgreSQL, with the server's own clock.
 type realWorld struct {
 	*world
-	schema *backend.Schema
+	schema *postgres.Schema
 }
 
-func onServer(t *testing.T, server *backend.Server) realWorld {
+func onServer(t *testing.T, server *postgres.Server) realWorld {
 	schema := server.OpenFor(t)
 	w := realWorld{newWorld(t, schema), schema}
 	w.ok(schema.UseServerClock(w.ctx))
@@ -109,14 +109,14 @@ func TestACutAtAnyByteOfAWriteDelaysNobody(t *testing.T) {
 
 // cutWrite sends a write's first bytes, and then times another replica's write.
 func (w realWorld) cutWrite(mode pgx.QueryExecMode, value string, at int, other *syncstate.Map[string]) (length int, delay time.Duration) {
-	var cutter backend.Cutter
+	var cutter postgres.Cutter
 	config := w.schema.Pool.Config().ConnConfig
 	config.DefaultQueryExecMode, config.DialFunc = mode, cutter.Dial
 	conn, err := pgx.ConnectConfig(w.ctx, config)
 	w.ok(err)
 	returned := make(chan struct{})
-	store, err := pgstore.New(w.ctx, backend.Sender(func(ctx context.Context, batch *pgx.Batch) error {
-		if backend.Find(batch, "write") == nil {
+	store, err := pgstore.New(w.ctx, postgres.Sender(func(ctx context.Context, batch *pgx.Batch) error {
+		if postgres.Find(batch, "write") == nil {
 			return w.schema.SendBatch(ctx, batch).Close()
 		}
 		defer close(returned)
@@ -154,8 +154,8 @@ func (w realWorld) cutWrite(mode pgx.QueryExecMode, value string, at int, other 
 func TestADeadClientBlocksNoStartAndNoSweep(t *testing.T) {
 	w := onServer(t, sharedServer(t))
 	abandoning := func(statement string) pgdb.DB {
-		return backend.Sender(func(ctx context.Context, batch *pgx.Batch) error {
-			if backend.Find(batch, statement) != nil {
+		return postgres.Sender(func(ctx context.Context, batch *pgx.Batch) error {
+			if postgres.Find(batch, statement) != nil {
 				return w.schema.Abandon(batch)
 			}
 			return w.schema.SendBatch(ctx, batch).Close()
@@ -173,8 +173,8 @@ func TestADeadClientBlocksNoStartAndNoSweep(t *testing.T) {
 
 func TestMapsSurviveARestoreAndAFailover(t *testing.T) {
 	t.Parallel()
-	server := backend.StartFor(t, false)
-	for _, fault := range []string{backend.FaultRestore, backend.FaultPromote} {
+	server := postgres.StartFor(t, false)
+	for _, fault := range []string{postgres.FaultRestore, postgres.FaultPromote} {
 		t.Run(fault, func(t *testing.T) {
 			w := onServer(t, server)
 			var events list[textEvent]
@@ -203,7 +203,7 @@ func TestMapsSurviveARestoreAndAFailover(t *testing.T) {
 // The address is pointed at another server while the old one stays up, so only the pool's connections move.
 func TestTheListenerFollowsThePoolToAnotherServer(t *testing.T) {
 	t.Parallel()
-	former, w := onServer(t, sharedServer(t)), onServer(t, backend.StartFor(t, false))
+	former, w := onServer(t, sharedServer(t)), onServer(t, postgres.StartFor(t, false))
 	var address atomic.Pointer[pgxpool.Pool]
 	address.Store(former.schema.Pool)
 	pool := w.pool(func(config *pgxpool.Config) {
@@ -358,7 +358,7 @@ type beatCounter struct {
 }
 
 func (c beatCounter) Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error) {
-	if backend.Name(sql) == "heartbeat" {
+	if postgres.Name(sql) == "heartbeat" {
 		c.beats.Add(1)
 	}
 	return c.Listener.Exec(ctx, sql, args...)
@@ -388,7 +388,7 @@ func TestThePoolsHooksDoNotDeafenTheBus(t *testing.T) {
 
 func TestMapsWorkThroughPgbouncer(t *testing.T) {
 	schema, err := sharedServer(t).OpenPooled(t.Context())
-	if errors.Is(err, backend.ErrNoPooler) {
+	if errors.Is(err, postgres.ErrNoPooler) {
 		need.Missing(t, err)
 	}
 	w := newWorld(t, schema)

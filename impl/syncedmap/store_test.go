@@ -16,7 +16,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 type metadata = pgstore.ResponseMetadata
@@ -28,8 +28,8 @@ func (w *world) responseStore(l *link) *pgstore.ResponseMetadataStore {
 	return store
 }
 
-func (w *world) storedResponses() map[string]backend.Response {
-	rows, err := backend.Responses(w.ctx, w.db)
+func (w *world) storedResponses() map[string]postgres.Response {
+	rows, err := postgres.Responses(w.ctx, w.db)
 	w.ok(err)
 	return rows
 }
@@ -69,8 +69,8 @@ func TestRowsExpireByTheirOwnTTLOrElseAfterHours(t *testing.T) {
 			w.equal("the rows left", slices.Sorted(maps.Keys(w.storedResponses())), step.live)
 		}
 		l.On(refuseBatch)
-		w.fails(second(store.ListUnexpired(w.ctx)), backend.ErrInjected)
-		w.fails(second(store.PurgeExpired(w.ctx)), backend.ErrInjected)
+		w.fails(second(store.ListUnexpired(w.ctx)), postgres.ErrInjected)
+		w.fails(second(store.PurgeExpired(w.ctx)), postgres.ErrInjected)
 	})
 }
 
@@ -164,8 +164,8 @@ func TestConcurrentWritersShareOneNotifyingCommit(t *testing.T) {
 		w.equal("the revisions", revisions, []int64{3, 4, 5, 6, 7, 8})
 		w.equal("notifying commits", h.Count("write"), 3)
 		becomes(w, "the events", events.all, []string{"reborn=old", "twice=1", "gone=2", "reborn=", "twice=3", "gone=", "reborn=4"})
-		created := backend.Epoch.Add(time.Hour)
-		w.equal("the table", w.storedResponses(), map[string]backend.Response{
+		created := postgres.Epoch.Add(time.Hour)
+		w.equal("the table", w.storedResponses(), map[string]postgres.Response{
 			"twice": {Payload: set("", "3").Value, Created: created}, "reborn": {Payload: set("", "4").Value, Created: created},
 		})
 
@@ -190,7 +190,7 @@ func TestAGroupHasASizeLimitAndFailsAsOne(t *testing.T) {
 
 		_, errs := w.queueBehindCommit(l, store, []syncstate.Change{{Key: "a"}, {Key: "b"}}, func() { l.On(refuseBatch) })
 		for _, err := range errs {
-			w.fails(err, backend.ErrInjected)
+			w.fails(err, postgres.ErrInjected)
 		}
 	})
 }
@@ -210,7 +210,7 @@ func TestEveryReplicaSweepsEachFiveMinutes(t *testing.T) {
 		l.On(func(ctx context.Context, _ *pgx.Batch, _ func() error) error {
 			<-ctx.Done()
 			time.Sleep(time.Second)
-			return backend.ErrInjected
+			return postgres.ErrInjected
 		})
 		time.Sleep(5 * time.Minute)
 		w.warns("a sweep failed")

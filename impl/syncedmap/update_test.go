@@ -13,7 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 func increment(old int, _ bool) (int, error) { return old + 1, nil }
@@ -128,9 +128,9 @@ func TestAnUpdateWhoseReplyIsLostIsAppliedOnce(t *testing.T) {
 		h := w.host(pgbus.Config{})
 		m := startMap(w, syncstate.Config[int]{Store: w.store(h.link, "f"), Bus: h.bus})
 		h.On(func(_ context.Context, _ *pgx.Batch, run func() error) error {
-			return errors.Join(run(), backend.ErrInjected)
+			return errors.Join(run(), postgres.ErrInjected)
 		}, "write")
-		w.fails(second(m.Update(w.ctx, "n", increment)), backend.ErrInjected)
+		w.fails(second(m.Update(w.ctx, "n", increment)), postgres.ErrInjected)
 		becomes(w, "the count", m.Snapshot, map[string]int{"n": 1})
 		w.equal("writes sent, and failed", []int{h.Count("write"), int(m.Stats().WriteErrors)}, []int{1, 1})
 	})

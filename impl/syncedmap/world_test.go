@@ -25,13 +25,13 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/need"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 // shared is the server of all tests that do no harm to it. The first one starts it.
 var shared struct {
 	once   sync.Once
-	server *backend.Server
+	server *postgres.Server
 	err    error
 }
 
@@ -46,9 +46,9 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-func sharedServer(t *testing.T) *backend.Server {
-	shared.once.Do(func() { shared.server, shared.err = backend.Start(context.Background(), checker.ServerOptions{}) })
-	if errors.Is(shared.err, backend.ErrNotInstalled) {
+func sharedServer(t *testing.T) *postgres.Server {
+	shared.once.Do(func() { shared.server, shared.err = postgres.Start(context.Background(), checker.ServerOptions{}) })
+	if errors.Is(shared.err, postgres.ErrNotInstalled) {
 		need.Missing(t, shared.err)
 	}
 	if shared.err != nil {
@@ -61,12 +61,12 @@ func sharedServer(t *testing.T) *backend.Server {
 type world struct {
 	t        *testing.T
 	ctx      context.Context
-	db       backend.Database
+	db       postgres.Database
 	log      *slog.Logger
 	warnings lockedBuffer
 }
 
-func newWorld(t *testing.T, db backend.Database) *world {
+func newWorld(t *testing.T, db postgres.Database) *world {
 	w := &world{t: t, ctx: t.Context(), db: db}
 	w.log = slog.New(slog.NewTextHandler(&w.warnings, nil))
 	return w
@@ -74,7 +74,7 @@ func newWorld(t *testing.T, db backend.Database) *world {
 
 // onFakeTime runs a test on the stand-in.
 func onFakeTime(t *testing.T, test func(*world)) {
-	synctest.Test(t, func(t *testing.T) { test(newWorld(t, backend.NewStandin())) })
+	synctest.Test(t, func(t *testing.T) { test(newWorld(t, postgres.NewStandin())) })
 }
 
 // onBoth runs a test on the stand-in and on PostgreSQL.
@@ -146,7 +146,9 @@ func (w *world) cleanup(undo func()) { w.t.Cleanup(undo) }
 
 func (w *world) exec(sql string, args ...any) { w.ok(pgdb.Exec(w.ctx, w.db, sql, args...)) }
 
-func (w *world) setClock(after time.Duration) { w.exec(backend.SetClockSQL, backend.Epoch.Add(after)) }
+func (w *world) setClock(after time.Duration) {
+	w.exec(postgres.SetClockSQL, postgres.Epoch.Add(after))
+}
 
 // A host is a replica's link and bus.
 type host struct {
@@ -255,7 +257,7 @@ func (w *world) holdSnapshots(l *link) (snapshots *list[error], answer func()) {
 
 // misdirect sends a write's delta to a subject that nobody hears.
 func misdirect(_ context.Context, batch *pgx.Batch, run func() error) error {
-	backend.Find(batch, "write").Arguments[1] = "elsewhere"
+	postgres.Find(batch, "write").Arguments[1] = "elsewhere"
 	return run()
 }
 

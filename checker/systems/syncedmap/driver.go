@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -24,7 +24,7 @@ const (
 // A driver runs SyncedMap.tla on the response metadata store, whose rows expire.
 type driver struct {
 	env       *checker.Env
-	db        backend.Database
+	db        postgres.Database
 	retention time.Duration
 	replicas  []tla.Value
 	keys      []tla.Value
@@ -34,7 +34,7 @@ type driver struct {
 	stored    tla.State // the last look at the database; nil after a step that may change it
 }
 
-func driveSyncedMap(env *checker.Env, db backend.Database) (checker.Driver, error) {
+func driveSyncedMap(env *checker.Env, db postgres.Database) (checker.Driver, error) {
 	d := &driver{
 		env:       env,
 		db:        db,
@@ -63,10 +63,10 @@ func (d *driver) reachInit() error {
 	return nil
 }
 
-func (d *driver) clock() time.Time { return backend.Epoch.Add(time.Duration(d.ticks.Load()) * tick) }
+func (d *driver) clock() time.Time { return postgres.Epoch.Add(time.Duration(d.ticks.Load()) * tick) }
 
 func (d *driver) setClock() error {
-	return pgdb.Exec(d.env.Context, d.db, backend.SetClockSQL, d.clock())
+	return pgdb.Exec(d.env.Context, d.db, postgres.SetClockSQL, d.clock())
 }
 
 // Do takes one step, and lets the code run until it needs the database again.
@@ -99,7 +99,7 @@ func (d *driver) step(action tla.Action) error {
 	case "Ack":
 		return d.answerWrite(p, nil)
 	case "LoseAck":
-		return d.answerWrite(p, backend.ErrInjected)
+		return d.answerWrite(p, postgres.ErrInjected)
 	case "Deliver", "Lose":
 		return p.line.listener.Load().release(action.Name == "Deliver")
 	case "Query":
@@ -107,7 +107,7 @@ func (d *driver) step(action tla.Action) error {
 	case "Install":
 		return d.answerScan(p, checker.Is(scanReply), nil)
 	case "FailHydrate":
-		return d.answerScan(p, func(at point) bool { return at == scanRequest || at == scanReply }, backend.ErrInjected)
+		return d.answerScan(p, func(at point) bool { return at == scanRequest || at == scanReply }, postgres.ErrInjected)
 	case "Disconnect":
 		return p.line.disconnect()
 	case "Reconnect":
@@ -143,7 +143,7 @@ func (d *driver) write(p *process, action tla.Action) error {
 		return p.cache.Set(d.env.Context, key, value)
 	})
 	if action.Name == "FailSet" {
-		return d.checkReturn(&p.writing, "Set", backend.ErrInjected)
+		return d.checkReturn(&p.writing, "Set", postgres.ErrInjected)
 	}
 	return err
 }

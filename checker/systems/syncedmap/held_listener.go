@@ -11,7 +11,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 // A heldListener keeps deltas back until the driver releases them.
@@ -31,7 +31,7 @@ func (l *heldListener) collect() error {
 	if l.conn == nil {
 		return nil
 	}
-	payloads, err := backend.Drain(l.conn)
+	payloads, err := postgres.Drain(l.conn)
 	for _, payload := range payloads {
 		if strings.HasSuffix(payload, ":"+syncstate.Subject(pgstore.ResponseFamily)) {
 			l.inbox = append(l.inbox, payload)
@@ -68,7 +68,7 @@ func (l *heldListener) Exec(_ context.Context, sql string, args ...any) (pgconn.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.conn == nil {
-		return pgconn.CommandTag{}, backend.ErrInjected
+		return pgconn.CommandTag{}, postgres.ErrInjected
 	}
 	return l.conn.Exec(context.Background(), sql, args...)
 }
@@ -78,7 +78,7 @@ func (l *heldListener) WaitForNotification(ctx context.Context) (*pgconn.Notific
 	case payload := <-l.released:
 		return &pgconn.Notification{Payload: payload}, nil
 	case <-l.cut:
-		return nil, backend.ErrInjected
+		return nil, postgres.ErrInjected
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -41,7 +41,7 @@ var releases = map[point]string{writeReply: "Ack", scanRequest: "Query", scanRep
 // A line is a replica's gated way to the database.
 type line struct {
 	name     tla.Value
-	db       backend.Database
+	db       postgres.Database
 	gate     checker.Gate[point, error]
 	listener atomic.Pointer[heldListener] // the latest
 }
@@ -68,12 +68,12 @@ func (l *line) wait(ctx context.Context, at point) error {
 // send runs a batch that is no write. It holds a hydrate's query, and then its answer.
 func (l *line) send(ctx context.Context, batch *pgx.Batch) error {
 	switch {
-	case backend.Find(batch, "scan-entries", "scan-responses") != nil:
+	case postgres.Find(batch, "scan-entries", "scan-responses") != nil:
 		if err := l.wait(ctx, scanRequest); err != nil {
 			return err
 		}
 		return errors.Join(l.run(ctx, batch), l.wait(ctx, scanReply))
-	case backend.Find(batch, "publish") != nil:
+	case postgres.Find(batch, "publish") != nil:
 		// A probe must arrive within the step that sends it.
 		return errors.Join(l.run(ctx, batch), l.collect())
 	}

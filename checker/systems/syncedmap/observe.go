@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/internal/lists"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -112,11 +112,11 @@ func (d *driver) checkViews(p *process, snapshot map[string]pgstore.ResponseMeta
 
 func (d *driver) observeDatabase() (tla.State, error) {
 	var revision int64
-	err := pgdb.QueryRow(d.env.Context, d.db, backend.RevisionSQL, []any{pgstore.ResponseFamily}, &revision)
+	err := pgdb.QueryRow(d.env.Context, d.db, postgres.RevisionSQL, []any{pgstore.ResponseFamily}, &revision)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := backend.Responses(d.env.Context, d.db)
+	rows, err := postgres.Responses(d.env.Context, d.db)
 	note := func(value tla.Value, valueErr error) tla.Value {
 		err = errors.Join(err, valueErr)
 		return value
@@ -130,7 +130,7 @@ func (d *driver) observeDatabase() (tla.State, error) {
 	return state, err
 }
 
-func observeRow(row backend.Response) (tla.Value, error) {
+func observeRow(row postgres.Response) (tla.Value, error) {
 	var value pgstore.ResponseMetadata
 	if row.Payload != nil {
 		if err := json.Unmarshal(row.Payload, &value); err != nil {
@@ -144,13 +144,13 @@ func observeRow(row backend.Response) (tla.Value, error) {
 		if t.IsZero() {
 			return tla.Int(0)
 		}
-		return tla.Int(t.Sub(backend.Epoch) / tick)
+		return tla.Int(t.Sub(postgres.Epoch) / tick)
 	}
 	return tla.Record(tla.State{"value": number(value), "created": ticks(row.Created), "expires": ticks(row.Expires)}), nil
 }
 
 // observeVerdict asks a replica's store what it would list and purge.
-func (d *driver) observeVerdict(p *process, rows map[string]backend.Response) (tla.Value, error) {
+func (d *driver) observeVerdict(p *process, rows map[string]postgres.Response) (tla.Value, error) {
 	ctx := context.WithValue(d.env.Context, inspection{}, true)
 	live, err := p.store.ListUnexpired(ctx)
 	if err != nil {

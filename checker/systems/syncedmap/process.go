@@ -15,7 +15,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -51,7 +51,7 @@ func (d *driver) start(name tla.Value) (err error) {
 	if d.env.Constants["FastClocks"].Has(name) {
 		p.skew = tick
 	}
-	db := backend.Sender(p.send)
+	db := postgres.Sender(p.send)
 	p.bus, err = p.line.openBus(d.env, db)
 	if err != nil {
 		return err
@@ -98,7 +98,7 @@ func (p *process) mirrors(snapshot map[string]pgstore.ResponseMetadata) bool {
 
 // exit ends the process. Nothing that it had in flight reaches the database.
 func (p *process) exit() {
-	p.line.gate.Open(func(point) error { return backend.ErrInjected })
+	p.line.gate.Open(func(point) error { return postgres.ErrInjected })
 	p.cache.Close()
 	p.store.Close()
 	p.bus.Close()
@@ -113,10 +113,10 @@ func (p *process) send(ctx context.Context, batch *pgx.Batch) error {
 	case ctx.Value(inspection{}) != nil:
 		rehearsePurge(batch)
 		return p.line.run(ctx, batch)
-	case backend.Find(batch, "write") == nil:
+	case postgres.Find(batch, "write") == nil:
 		return p.line.send(ctx, batch)
 	case p.refuse.Swap(false):
-		return backend.ErrInjected
+		return postgres.ErrInjected
 	}
 	return errors.Join(p.line.run(ctx, batch), p.line.wait(ctx, writeReply))
 }
@@ -124,12 +124,12 @@ func (p *process) send(ctx context.Context, batch *pgx.Batch) error {
 // rehearsePurge makes a batch that purges roll back. The procedure would commit,
 // so the function inside it is called in its place.
 func rehearsePurge(batch *pgx.Batch) {
-	purge := backend.Find(batch, "purge-responses")
+	purge := postgres.Find(batch, "purge-responses")
 	if purge == nil {
 		return
 	}
 	purge.SQL = strings.Replace(purge.SQL, "CALL response_sweep", "SELECT response_purge", 1)
-	batch.QueuedQueries = []*pgx.QueuedQuery{{SQL: backend.BeginSQL}, purge, {SQL: backend.RollbackSQL}}
+	batch.QueuedQueries = []*pgx.QueuedQuery{{SQL: postgres.BeginSQL}, purge, {SQL: postgres.RollbackSQL}}
 }
 
 // translateTimes gives the process a clock of its own: any time that it sends

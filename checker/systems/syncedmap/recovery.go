@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -20,7 +20,7 @@ const conflictPause = 20 * time.Millisecond
 // A recoveryDriver runs Recovery.tla on the general table.
 type recoveryDriver struct {
 	env      *checker.Env
-	db       backend.Database
+	db       postgres.Database
 	table    *pgstore.Store // ungated, for looking
 	names    []tla.Value
 	keys     []tla.Value
@@ -30,7 +30,7 @@ type recoveryDriver struct {
 	slowClock bool
 }
 
-func driveRecovery(env *checker.Env, db backend.Database) (checker.Driver, error) {
+func driveRecovery(env *checker.Env, db postgres.Database) (checker.Driver, error) {
 	d := &recoveryDriver{
 		env:      env,
 		db:       db,
@@ -63,7 +63,7 @@ func (d *recoveryDriver) reachInit() (err error) {
 		}
 		d.env.Wait()
 	}
-	return d.exec(backend.BackupSQL)
+	return d.exec(postgres.BackupSQL)
 }
 
 func (d *recoveryDriver) exec(sql string, args ...any) error {
@@ -119,29 +119,29 @@ func (d *recoveryDriver) step(action tla.Action) error {
 		_ = r.line.release(hookCall, nil) // no event need be waiting
 		return nil
 	case "Backup":
-		return d.exec(backend.BackupSQL)
+		return d.exec(postgres.BackupSQL)
 	case "Restore":
-		return d.exec(backend.RestoreSQL)
+		return d.exec(postgres.RestoreSQL)
 	case "RestoreToNewTables":
 		d.slowClock = action.Arg("slow").Bool()
-		return errors.Join(d.exec(backend.NewTablesSQL), d.exec(backend.RestoreSQL))
+		return errors.Join(d.exec(postgres.NewTablesSQL), d.exec(postgres.RestoreSQL))
 	case "Failover", "FailoverToSlowClock":
 		d.slowClock = action.Name == "FailoverToSlowClock"
 		for _, r := range d.replicas {
 			_ = r.line.disconnect() // it may be down already
 		}
-		return errors.Join(d.exec(backend.RestoreSQL), d.exec(backend.ChangeServerSQL))
+		return errors.Join(d.exec(postgres.RestoreSQL), d.exec(postgres.ChangeServerSQL))
 	}
 	return checker.ErrUnknownAction
 }
 
 // write sets the database's clock for a step that may commit, and counts it if it does.
 func (d *recoveryDriver) write(r *replica, begin func() error) error {
-	clock := backend.Epoch.Add(time.Duration(d.nextValue()) * time.Second)
+	clock := postgres.Epoch.Add(time.Duration(d.nextValue()) * time.Second)
 	if d.slowClock {
 		clock = time.Unix(0, 0)
 	}
-	if err := d.exec(backend.SetClockSQL, clock); err != nil {
+	if err := d.exec(postgres.SetClockSQL, clock); err != nil {
 		return err
 	}
 	if err := begin(); err != nil {
@@ -167,7 +167,7 @@ func (d *recoveryDriver) beginWrite(r *replica, action, key string) error {
 	case "Cut":
 		d.writes.Add(1)
 		r.cutNext.Store(true)
-		return r.call.Start(func() error { return except(r.cache.Set(ctx, key, value), backend.ErrInjected) })
+		return r.call.Start(func() error { return except(r.cache.Set(ctx, key, value), postgres.ErrInjected) })
 	}
 	return r.call.Start(func() error { return r.cache.Set(ctx, key, value) })
 }

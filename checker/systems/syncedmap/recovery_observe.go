@@ -5,15 +5,15 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
 // Observe reports the database, the gates, and what the public API returns.
 func (d *recoveryDriver) Observe() (tla.State, error) {
-	rows, revision, scanErr := backend.Table[int](d.env.Context, d.table)
+	rows, revision, scanErr := postgres.Table[int](d.env.Context, d.table)
 	var locked bool
-	lockErr := pgdb.QueryRow(d.env.Context, d.db, backend.LockedSQL, nil, &locked)
+	lockErr := pgdb.QueryRow(d.env.Context, d.db, postgres.LockedSQL, nil, &locked)
 	state, err := checker.PerNode(d.names, d.observeReplica)
 	if err := errors.Join(scanErr, lockErr, err); err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -37,9 +37,9 @@ type replica struct {
 }
 
 // startReplica runs a replica up to its first hydrate.
-func startReplica(env *checker.Env, name tla.Value, db backend.Database) (*replica, error) {
+func startReplica(env *checker.Env, name tla.Value, db postgres.Database) (*replica, error) {
 	r := &replica{line: line{name: name, db: db}, ctx: env.Context, told: map[string]int{}}
-	handle := backend.Sender(r.send)
+	handle := postgres.Sender(r.send)
 	store, err := pgstore.New(r.ctx, handle, recoveryFamily, pgstore.Config{Timeout: never})
 	if err != nil {
 		return nil, err
@@ -77,12 +77,12 @@ func (r *replica) update(key string, result func() int) error {
 
 // send is the replica's database handle.
 func (r *replica) send(ctx context.Context, batch *pgx.Batch) error {
-	commit := backend.WatchCommit(batch)
+	commit := postgres.WatchCommit(batch)
 	if commit == nil {
 		return r.line.send(ctx, batch)
 	}
 	if r.cutNext.Swap(false) {
-		return cmp.Or(r.line.db.Abandon(batch), backend.ErrInjected)
+		return cmp.Or(r.line.db.Abandon(batch), postgres.ErrInjected)
 	}
 	if err := r.line.run(ctx, batch); err != nil || commit.Revision == 0 {
 		return err
@@ -91,7 +91,7 @@ func (r *replica) send(ctx context.Context, batch *pgx.Batch) error {
 }
 
 func (r *replica) close() {
-	r.line.gate.Open(func(point) error { return backend.ErrInjected })
+	r.line.gate.Open(func(point) error { return postgres.ErrInjected })
 	r.cache.Close()
 	r.bus.Close()
 	_ = r.call.Wait() // it fails, with nobody to tell

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/systems/syncedmap/internal/workload"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 // System returns the synced map's driver, workloads and real back end.
@@ -28,8 +28,8 @@ func System() checker.System {
 }
 
 func drive(env *checker.Env) (checker.Driver, error) {
-	var db backend.Database = backend.NewStandin()
-	if server, isReal := env.Server.(*backend.Server); isReal {
+	var db postgres.Database = postgres.NewStandin()
+	if server, isReal := env.Server.(*postgres.Server); isReal {
 		schema, err := server.OpenSerial()
 		if err != nil {
 			return nil, checker.Incomplete(err)
@@ -43,7 +43,7 @@ func drive(env *checker.Env) (checker.Driver, error) {
 }
 
 func startServer(ctx context.Context, options checker.ServerOptions) (checker.Server, error) {
-	server, err := backend.Start(ctx, options)
+	server, err := postgres.Start(ctx, options)
 	if err != nil {
 		return nil, err
 	}

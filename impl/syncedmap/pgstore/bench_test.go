@@ -18,7 +18,7 @@ import (
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 // A job takes about 250 bytes as JSON.
@@ -33,7 +33,7 @@ type setter func(ctx context.Context, key string, value job) error
 
 // upsertThenNotify is the usual design, on the same table: change the cache,
 // upsert, then notify. Its listener applies what it hears, as ours does.
-func upsertThenNotify(b *testing.B, schema *backend.Schema) setter {
+func upsertThenNotify(b *testing.B, schema *postgres.Schema) setter {
 	pool := newPool(b, schema)
 	check(b, pgdb.Prepare(b.Context(), pool))
 	listener := must(pgx.ConnectConfig(b.Context(), pool.Config().ConnConfig))(b)
@@ -95,12 +95,12 @@ func writeRate(b *testing.B, replicas []setter, writers int, length time.Duratio
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // BenchmarkWrites has the two designs take turns on a server with fsync on.
-func BenchmarkWrites(b *testing.B) { compareWrites(b, backend.StartFor(b, true)) }
+func BenchmarkWrites(b *testing.B) { compareWrites(b, postgres.StartFor(b, true)) }
 
 // BenchmarkWithoutFsync is the same on a disk that takes no time, which leaves the work of each design.
-func BenchmarkWithoutFsync(b *testing.B) { compareWrites(b, backend.StartFor(b, false)) }
+func BenchmarkWithoutFsync(b *testing.B) { compareWrites(b, postgres.StartFor(b, false)) }
 
-func compareWrites(b *testing.B, server *backend.Server) {
+func compareWrites(b *testing.B, server *postgres.Server) {
 	for _, c := range []struct{ writers, replicas int }{{1, 1}, {16, 1}, {4, 4}, {16, 4}, {64, 4}} {
 		b.Run(fmt.Sprintf("writers=%d/replicas=%d", c.writers, c.replicas), func(b *testing.B) {
 			schema := server.OpenFor(b)
@@ -129,7 +129,7 @@ func compareWrites(b *testing.B, server *backend.Server) {
 }
 
 func BenchmarkHydrate(b *testing.B) {
-	server := backend.StartFor(b, false)
+	server := postgres.StartFor(b, false)
 	for _, rows := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint("rows=", rows), func(b *testing.B) {
 			schema := server.OpenFor(b)

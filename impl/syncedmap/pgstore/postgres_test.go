@@ -19,7 +19,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -48,7 +48,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func newPool(tb testing.TB, schema *backend.Schema) *pgxpool.Pool {
+func newPool(tb testing.TB, schema *postgres.Schema) *pgxpool.Pool {
 	pool := must(schema.NewPool(context.Background()))(tb)
 	tb.Cleanup(pool.Close)
 	return pool
@@ -65,7 +65,7 @@ func newBus(tb testing.TB, db pgdb.DB) *pgbus.Bus {
 }
 
 // startReplica starts a map with a pool and a bus of its own, and default settings.
-func startReplica[V any](tb testing.TB, schema *backend.Schema) *syncstate.Map[V] {
+func startReplica[V any](tb testing.TB, schema *postgres.Schema) *syncstate.Map[V] {
 	pool := newPool(tb, schema)
 	m := syncstate.New(syncstate.Config[V]{Store: newStore(tb, pool), Bus: newBus(tb, pool), Logger: quiet})
 	check(tb, m.Start(tb.Context()))
@@ -73,7 +73,7 @@ func startReplica[V any](tb testing.TB, schema *backend.Schema) *syncstate.Map[V
 	return m
 }
 
-func table(t *testing.T, schema *backend.Schema) map[string]int {
+func table(t *testing.T, schema *postgres.Schema) map[string]int {
 	var rows map[string]int
 	check(t, newPool(t, schema).QueryRow(t.Context(),
 		`SELECT json_object_agg(key, convert_from(payload_json, 'UTF8')::int) FROM syncstate_entries`).Scan(&rows))
@@ -81,8 +81,8 @@ func table(t *testing.T, schema *backend.Schema) map[string]int {
 }
 
 func TestOnPostgreSQL(t *testing.T) {
-	server := backend.StartFor(t, false)
-	for name, test := range map[string]func(*testing.T, *backend.Server){
+	server := postgres.StartFor(t, false)
+	for name, test := range map[string]func(*testing.T, *postgres.Server){
 		"1000 two-writer races leave no cache differing from the table": races,
 		"replicas that start at once migrate once":                      concurrentMigrations,
 		"newer tables are refused":                                      newerTables,
@@ -97,7 +97,7 @@ func TestOnPostgreSQL(t *testing.T) {
 	}
 }
 
-func races(t *testing.T, server *backend.Server) {
+func races(t *testing.T, server *postgres.Server) {
 	const races = 1000
 	schema := server.OpenFor(t)
 	a, b := startReplica[int](t, schema), startReplica[int](t, schema)
@@ -123,7 +123,7 @@ func races(t *testing.T, server *backend.Server) {
 	}
 }
 
-func concurrentMigrations(t *testing.T, server *backend.Server) {
+func concurrentMigrations(t *testing.T, server *postgres.Server) {
 	schema := server.OpenFor(t)
 	var replicas errgroup.Group
 	for range 8 {
@@ -137,7 +137,7 @@ func concurrentMigrations(t *testing.T, server *backend.Server) {
 	}
 }
 
-func newerTables(t *testing.T, server *backend.Server) {
+func newerTables(t *testing.T, server *postgres.Server) {
 	schema := server.OpenFor(t)
 	check(t, pgdb.Prepare(t.Context(), schema.Pool))
 	must(schema.Pool.Exec(t.Context(), `INSERT INTO lockstep_migrations SELECT max(version) + 1 FROM lockstep_migrations`))(t)
@@ -146,7 +146,7 @@ func newerTables(t *testing.T, server *backend.Server) {
 	}
 }
 
-func otherSchema(t *testing.T, server *backend.Server) {
+func otherSchema(t *testing.T, server *postgres.Server) {
 	m := syncstate.New(syncstate.Config[int]{
 		Store: newStore(t, server.OpenFor(t).Pool), Bus: newBus(t, server.OpenFor(t).Pool), Timeout: 300 * time.Millisecond,
 	})
@@ -156,7 +156,7 @@ func otherSchema(t *testing.T, server *backend.Server) {
 	}
 }
 
-func channelIsSecret(t *testing.T, server *backend.Server) {
+func channelIsSecret(t *testing.T, server *postgres.Server) {
 	pool, ctx := server.OpenFor(t).Pool, t.Context()
 	check(t, pgdb.Prepare(ctx, pool))
 	tx := must(pool.Begin(ctx))(t)
@@ -169,7 +169,7 @@ func channelIsSecret(t *testing.T, server *backend.Server) {
 	}
 }
 
-func restoredTables(t *testing.T, server *backend.Server) {
+func restoredTables(t *testing.T, server *postgres.Server) {
 	schema := server.OpenFor(t)
 	a, b := startReplica[int](t, schema), startReplica[int](t, schema)
 	for _, name := range []string{"pgbus_spill", "pgbus_secret"} {
@@ -180,7 +180,7 @@ func restoredTables(t *testing.T, server *backend.Server) {
 	eventually(t, "the delta arrives", func() bool { return b.Revision() == 1 })
 }
 
-func serializableDefault(t *testing.T, server *backend.Server) {
+func serializableDefault(t *testing.T, server *postgres.Server) {
 	config := server.OpenFor(t).Pool.Config()
 	config.ConnConfig.RuntimeParams["default_transaction_isolation"] = "serializable"
 	pool := must(pgxpool.NewWithConfig(t.Context(), config))(t)
@@ -198,7 +198,7 @@ func serializableDefault(t *testing.T, server *backend.Server) {
 	check(t, writers.Wait())
 }
 
-func queryModes(t *testing.T, server *backend.Server) {
+func queryModes(t *testing.T, server *postgres.Server) {
 	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheDescribe, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol} {
 		t.Run(mode.String(), func(t *testing.T) {
 			ctx, config := t.Context(), server.OpenFor(t).Pool.Config()
@@ -230,12 +230,12 @@ func queryModes(t *testing.T, server *backend.Server) {
 	}
 }
 
-func sweepWaitsForWriter(t *testing.T, server *backend.Server) {
+func sweepWaitsForWriter(t *testing.T, server *postgres.Server) {
 	schema, ctx := server.OpenFor(t), t.Context()
 	store := must(pgstore.NewResponseMetadata(ctx, schema.Pool, pgstore.ResponseConfig{}))(t)
 	defer store.Close()
 	must(store.Write(ctx, syncstate.Change{Key: "r", Value: []byte(`{}`)}))(t)
-	check(t, pgdb.Exec(ctx, schema, backend.SetClockSQL, backend.Epoch))
+	check(t, pgdb.Exec(ctx, schema, postgres.SetClockSQL, postgres.Epoch))
 
 	writer := must(schema.Pool.Begin(ctx))(t)
 	defer func() { _ = writer.Rollback(ctx) }()
@@ -258,7 +258,7 @@ func sweepWaitsForWriter(t *testing.T, server *backend.Server) {
 }
 
 func TestKillingTheServerLosesNoAcknowledgedWrite(t *testing.T) {
-	server := backend.StartFor(t, true)
+	server := postgres.StartFor(t, true)
 	schema := server.OpenFor(t)
 	replicas := []*syncstate.Map[int]{startReplica[int](t, schema), startReplica[int](t, schema)}
 	var acknowledged sync.Map

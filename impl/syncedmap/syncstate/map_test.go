@@ -14,7 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 type job struct{ ID, Status string }
@@ -47,9 +47,9 @@ func started[V any](tb testing.TB, config syncstate.Config[V]) *syncstate.Map[V]
 
 func TestGetNeitherAllocatesNorWaitsOnTheDatabase(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		db, gate := backend.NewStandin(), make(chan struct{})
+		db, gate := postgres.NewStandin(), make(chan struct{})
 		var stuck bool
-		store, err := pgstore.New(t.Context(), backend.Sender(func(ctx context.Context, batch *pgx.Batch) error {
+		store, err := pgstore.New(t.Context(), postgres.Sender(func(ctx context.Context, batch *pgx.Batch) error {
 			if stuck {
 				<-gate
 			}

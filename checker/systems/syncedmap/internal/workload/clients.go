@@ -16,7 +16,7 @@ import (
 	"github.com/lockstep/lockstep/checker/history"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/lists"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -42,10 +42,10 @@ func Histories() []checker.History {
 	}
 }
 
-func openDatabase(env *checker.Env, pooled bool) (backend.Database, error) {
-	server, isReal := env.Server.(*backend.Server)
+func openDatabase(env *checker.Env, pooled bool) (postgres.Database, error) {
+	server, isReal := env.Server.(*postgres.Server)
 	if !isReal {
-		return backend.NewStandin(), nil
+		return postgres.NewStandin(), nil
 	}
 	open := server.Open
 	if pooled {
@@ -77,7 +77,7 @@ func play(env *checker.Env, plan Plan, trustCache bool) (Record, error) {
 	}
 	c := newCluster(env, plan)
 	c.trustCache = trustCache
-	c.pooled = slices.ContainsFunc(plan.Faults, func(f Fault) bool { return f.Kind == backend.FaultPooler })
+	c.pooled = slices.ContainsFunc(plan.Faults, func(f Fault) bool { return f.Kind == postgres.FaultPooler })
 	err := c.during(c.run)
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -20,7 +20,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 const (
@@ -40,7 +40,7 @@ type item struct {
 type cluster struct {
 	env   *checker.Env
 	plan  Plan
-	db    backend.Database
+	db    postgres.Database
 	nodes []*node
 	calls history.Recorder
 	// trustCache records cached reads as if they were linearizable.
@@ -58,7 +58,7 @@ type cluster struct {
 
 // A node is a replica, through all its lives.
 type node struct {
-	link    *backend.Link
+	link    *postgres.Link
 	fault   atomic.Value // the kind of the link's fault
 	current atomic.Pointer[life]
 }
@@ -121,7 +121,7 @@ func (c *cluster) jitter(limit time.Duration) {
 }
 
 func (c *cluster) newNode() *node {
-	n := &node{link: &backend.Link{DB: c.db}}
+	n := &node{link: &postgres.Link{DB: c.db}}
 	n.fault.Store("")
 	n.link.Lag = func() { c.jitter(4 * time.Millisecond) }
 	n.link.Intercept = func(_ context.Context, batch *pgx.Batch, run func() error) error {
@@ -131,12 +131,12 @@ func (c *cluster) newNode() *node {
 		}
 		c.jitter(delay)
 		if n.fault.Load() == "refuse-calls" {
-			return backend.ErrInjected
+			return postgres.ErrInjected
 		}
 		err := c.runAndLog(batch, run)
 		c.jitter(delay)
 		if n.fault.Load() == "lose-replies" {
-			return backend.ErrInjected
+			return postgres.ErrInjected
 		}
 		return err
 	}
@@ -145,7 +145,7 @@ func (c *cluster) newNode() *node {
 
 // runAndLog notes what a batch committed, as the database saw it.
 func (c *cluster) runAndLog(batch *pgx.Batch, run func() error) error {
-	commit := backend.WatchCommit(batch)
+	commit := postgres.WatchCommit(batch)
 	if commit == nil {
 		return run()
 	}
@@ -285,13 +285,13 @@ func (c *cluster) injure(fault Fault) error {
 	case "silence-listener":
 		n.link.Silence()
 	case "garble":
-		_ = pgdb.Exec(ctx, c.db, backend.NotifySQL, "not a message")
+		_ = pgdb.Exec(ctx, c.db, postgres.NotifySQL, "not a message")
 	case "restart-replica":
 		n.current.Load().close()
 		time.Sleep(lasting)
 		return c.boot(n)
 	default:
-		if fault.Kind == backend.FaultCutWrite {
+		if fault.Kind == postgres.FaultCutWrite {
 			defer c.keepWriting(n)() // the clients may have finished
 		}
 		// Many of the server's faults end before any timeout unless they are drawn out.
@@ -305,7 +305,7 @@ func (c *cluster) injure(fault Fault) error {
 func (c *cluster) converged() error {
 	ctx, cancel := context.WithTimeout(c.env.Context, timeout)
 	defer cancel()
-	table, revision, err := backend.Table[item](ctx, c.nodes[0].current.Load().store)
+	table, revision, err := postgres.Table[item](ctx, c.nodes[0].current.Load().store)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/internal/lists"
-	"github.com/lockstep/lockstep/internal/postgres/backend"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 func losesCommits(fault string) bool {
-	return fault == backend.FaultRestore || fault == backend.FaultPromote
+	return fault == postgres.FaultRestore || fault == postgres.FaultPromote
 }
 
 // A RecoveryPlan makes the store go back in time under busy writers. Its times are in milliseconds.
@@ -57,7 +57,7 @@ type Recovery struct {
 func drawRecoveryPlan(t *rapid.T, scope checker.Scope) RecoveryPlan {
 	plan := RecoveryPlan{
 		Replicas: rapid.IntRange(2, 3).Draw(t, "replicas"),
-		Pooled:   slices.Contains(scope.Faults, backend.FaultPooler) && rapid.Bool().Draw(t, "pooled"),
+		Pooled:   slices.Contains(scope.Faults, postgres.FaultPooler) && rapid.Bool().Draw(t, "pooled"),
 		Jitter:   rapid.Uint64().Draw(t, "jitter"),
 	}
 	kinds := append(lists.Where(scope.Faults, losesCommits), silentRewind)
@@ -175,7 +175,7 @@ func (r *rewinding) backUp() (goBack func() error, err error) {
 	}
 	// An earlier fault may have left dead connections in the pool.
 	exec := func(sql string) error { return r.persist(func() error { return pgdb.Exec(r.env.Context, r.db, sql) }) }
-	return func() error { return exec(backend.RestoreSQL) }, exec(backend.BackupSQL)
+	return func() error { return exec(postgres.RestoreSQL) }, exec(postgres.BackupSQL)
 }
 
 // writeAndLook sets a key that nobody else writes, and reads it back from the cache.

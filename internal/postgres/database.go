@@ -1,6 +1,6 @@
-// Package backend gives the synced map a database to run on: an in-memory
+// Package postgres gives the synced map a database to run on: an in-memory
 // stand-in, or a schema on a real PostgreSQL server.
-package backend
+package postgres
 
 import (
 	"context"
