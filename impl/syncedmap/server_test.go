@@ -322,7 +322,7 @@ func TestALifetimeStartsOnceTheLockIsHeld(t *testing.T) {
 	holder, err := w.schema.Pool.Begin(w.ctx)
 	w.ok(err)
 	defer func() { _ = holder.Rollback(w.ctx) }()
-	w.ok(second(holder.Exec(w.ctx, lockSQL, pgstore.ResponseFamily)))
+	w.ok(second(holder.Exec(w.ctx, postgres.LockSQL, pgstore.ResponseFamily)))
 	write := async(func() error { return m.Set(w.ctx, "r", metadata{TTL: time.Second}) })
 	w.until("the write waits", w.holds(fmt.Sprintf(
 		`SELECT EXISTS (SELECT FROM pg_stat_activity WHERE %d = ANY(pg_blocking_pids(pid)))`, holder.Conn().PgConn().PID())))

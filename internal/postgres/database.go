@@ -64,6 +64,8 @@ DELETE FROM syncstate_entries;
 INSERT INTO syncstate_revisions TABLE saved_revisions;
 INSERT INTO syncstate_entries TABLE saved_entries;
 END $$`
+	// LockSQL takes the lock of family $1.
+	LockSQL = `/* lockstep:lock */ SELECT syncstate_lock($1)`
 	// LockedSQL says whether some transaction holds a family's lock.
 	LockedSQL = `/* lockstep:locked */ SELECT EXISTS (SELECT FROM pg_locks
 WHERE relation = 'syncstate_revisions'::regclass AND mode = 'RowExclusiveLock')`
