@@ -58,7 +58,12 @@ func (c *Call[Note]) Answer(response *http.Response) {
 func (c *Call[Note]) Keep() { c.kept.Store(true) }
 
 // RoundTrip holds a request until the driver ends its call.
-func (g *Gate[Note]) RoundTrip(request *http.Request) (*http.Response, error) {
+func (g *Gate[Note]) RoundTrip(request *http.Request) (_ *http.Response, err error) {
+	defer func() {
+		if err != nil && request.Body != nil {
+			request.Body.Close() // no server may have had it to close
+		}
+	}()
 	call := &Call[Note]{Request: request}
 	if g.Inspect != nil {
 		hold, err := g.Inspect(call)

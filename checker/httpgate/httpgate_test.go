@@ -163,3 +163,16 @@ func TestInspect(t *testing.T) {
 		}
 	})
 }
+
+func TestAFailedRequestsBodyIsClosed(t *testing.T) {
+	var g gate
+	g.Close()
+	body, writer := io.Pipe()
+	_, err := g.RoundTrip(httptest.NewRequest(http.MethodPost, "/", body)) //nolint:bodyclose // there is no response
+	if !errors.Is(err, httpgate.ErrInjected) {
+		t.Fatal(err)
+	}
+	if _, err := writer.Write([]byte("x")); !errors.Is(err, io.ErrClosedPipe) {
+		t.Error(err)
+	}
+}
