@@ -81,7 +81,8 @@ func (e *election) connect(p plan) (err error) {
 	if p.Timing == defaultTiming {
 		config = consulview.Config{}
 	}
-	config.Key, config.ID, config.Consul = e.key, "looker", wire.Through(e.consul)
+	config.Key = e.key
+	config.ID, config.Consul = "looker", wire.Through(e.consul)
 	if e.looker, err = consulview.New(config); err != nil {
 		return err
 	}

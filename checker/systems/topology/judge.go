@@ -119,19 +119,20 @@ func (j *judge) stateOf(s snapshot, h harm) (model.State, error) {
 		sights[j.number(a.Host)] = a
 	}
 	numbers := newNumbering(sights, j.nodes)
-	state, err := checker.PerNode(callers, func(n tla.Value) (tla.State, error) {
+	var all []*rows
+	for _, n := range callers {
 		a, r := sights[n.Int()], blankRows(j.nodes)
-		err := r.fill(a.Members, nil, a.Bridges, a.Client, numbers.of)
+		if err := r.fill(a.Members, nil, a.Bridges, a.Client, numbers.of); err != nil {
+			return 0, fmt.Errorf("%s: %w", a.ID, err)
+		}
 		for i, opened := range r.bridge {
 			if opened.Int() > 0 {
 				r.conn[i] = tla.String("open")
 			}
 		}
-		return r.state(), err
-	})
-	if err != nil {
-		return 0, err
+		all = append(all, r)
 	}
+	state := stateOfRows(all)
 	seeds := checker.Over(callers, func(n tla.Value) tla.Value { return setOf(sights[n.Int()].Seeds, sights[n.Int()].Host) })
 	hears := checker.Over(callers, func(n tla.Value) tla.Value {
 		a, runs := sights[n.Int()]

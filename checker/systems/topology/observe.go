@@ -39,14 +39,15 @@ func frames(stream []byte) ([]frame, error) {
 
 func (d *driver) Observe() (tla.State, error) {
 	conns, dials := d.net.Conns(), d.net.Dials.Held()
-	state, err := checker.PerNode(d.callers, func(a tla.Value) (tla.State, error) {
+	var all []*rows
+	for a := 1; a <= len(d.callers); a++ {
 		r := blankRows(d.nodes)
-		err := errors.Join(d.observeProcess(a.Int(), r), d.observeNetwork(a.Int(), r, conns, dials))
-		return r.state(), err
-	})
-	if err != nil {
-		return nil, err
+		if err := errors.Join(d.observeProcess(a, r), d.observeNetwork(a, r, conns, dials)); err != nil {
+			return nil, fmt.Errorf("%s: %w", name(a), err)
+		}
+		all = append(all, r)
 	}
+	state := stateOfRows(all)
 	state["running"] = checker.Where(d.callers, func(a tla.Value) bool { return d.running[a.Int()] != nil })
 	state["paused"] = checker.Where(d.callers, func(a tla.Value) bool { return d.paused[a.Int()] })
 	state["apart"] = d.apart

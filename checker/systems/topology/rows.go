@@ -75,14 +75,22 @@ func (r *rows) fill(members, departed, bridges []topology.Member, client bool, n
 	return nil
 }
 
-// state returns the caller's part of each variable that has one for every caller.
-func (r *rows) state() tla.State {
+// stateOfRows returns the variables that have a row for each caller. The tours observe so often
+// that the map for each row, which checker.PerNode needs, would slow them.
+func stateOfRows(all []*rows) tla.State {
+	column := func(of func(*rows) tla.Value) tla.Value {
+		values := make([]tla.Value, len(all))
+		for i, r := range all {
+			values[i] = of(r)
+		}
+		return tla.Seq(values...)
+	}
 	return tla.State{
-		"view":     tla.Seq(r.view...),
-		"conn":     tla.Seq(r.conn...),
-		"bridge":   tla.Seq(r.bridge...),
-		"inbox":    tla.Seq(r.inbox...),
-		"outbox":   tla.Seq(r.outbox...),
-		"suspects": tla.Set(r.suspects...),
+		"view":     column(func(r *rows) tla.Value { return tla.Seq(r.view...) }),
+		"conn":     column(func(r *rows) tla.Value { return tla.Seq(r.conn...) }),
+		"bridge":   column(func(r *rows) tla.Value { return tla.Seq(r.bridge...) }),
+		"inbox":    column(func(r *rows) tla.Value { return tla.Seq(r.inbox...) }),
+		"outbox":   column(func(r *rows) tla.Value { return tla.Seq(r.outbox...) }),
+		"suspects": column(func(r *rows) tla.Value { return tla.Set(r.suspects...) }),
 	}
 }

@@ -37,7 +37,10 @@ func (s *sockets) Faults() map[string]checker.Fault {
 		"pause": func() (func() error, error) {
 			paused := s.current.Load()
 			paused.Pause(true)
-			return func() error { paused.Pause(false); return nil }, nil
+			return func() error {
+				paused.Pause(false)
+				return nil
+			}, nil
 		},
 	}
 }
