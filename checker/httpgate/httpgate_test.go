@@ -33,7 +33,7 @@ func (c *counter) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func reply(body string) *http.Response {
 	recorder := httptest.NewRecorder()
-	recorder.WriteString(body)
+	_, _ = recorder.WriteString(body)
 	return recorder.Result()
 }
 
