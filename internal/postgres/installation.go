@@ -14,6 +14,7 @@ import (
 	"strconv"
 
 	"github.com/lockstep/lockstep/checker/server"
+	"github.com/lockstep/lockstep/internal/freeport"
 )
 
 // ErrNotInstalled says that there is no server to start.
@@ -81,12 +82,14 @@ func (in *installation) create(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	ports, err := server.FreePorts(1)
-	if err != nil {
-		return err
-	}
-	in.port = ports[0]
-	return in.start(ctx)
+	return freeport.Retry(func() error {
+		ports, err := server.FreePorts(1)
+		if err != nil {
+			return err
+		}
+		in.port = ports[0]
+		return in.start(ctx)
+	})
 }
 
 func (in *installation) dsn() string {

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/lockstep/lockstep/checker/server"
+	"github.com/lockstep/lockstep/internal/freeport"
 )
 
 // Options says how to run a server.
@@ -39,7 +40,15 @@ type Agent struct {
 }
 
 // Start runs the consul program from PATH, and waits until it can make a session.
-func Start(ctx context.Context, options Options) (*Agent, error) {
+func Start(ctx context.Context, options Options) (a *Agent, err error) {
+	err = freeport.Retry(func() (err error) {
+		a, err = startOnFreePorts(ctx, options)
+		return err
+	})
+	return a, err
+}
+
+func startOnFreePorts(ctx context.Context, options Options) (*Agent, error) {
 	all, err := freePorts(1)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/consul/api"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/freeport"
 	"github.com/lockstep/lockstep/internal/lists"
 )
 
@@ -31,9 +32,16 @@ type Cluster struct {
 
 // StartCluster runs three servers, and waits until each can make a session.
 func StartCluster(ctx context.Context, options Options) (*Cluster, error) {
-	c := &Cluster{}
-	if err := c.start(ctx, options); err != nil {
-		return nil, errors.Join(err, c.Close())
+	var c *Cluster
+	err := freeport.Retry(func() error {
+		c = &Cluster{}
+		if err := c.start(ctx, options); err != nil {
+			return errors.Join(err, c.Close())
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return c, nil
 }
@@ -47,6 +55,9 @@ func (c *Cluster) start(ctx context.Context, options Options) error {
 	for i, ports := range all {
 		name := fmt.Sprint("lockstep-", i)
 		options.Dir = filepath.Join(dir, name)
+		if err := os.RemoveAll(options.Dir); err != nil { // an earlier try's data has other ports
+			return err
+		}
 		if err := os.Mkdir(options.Dir, 0o700); err != nil {
 			return err
 		}
