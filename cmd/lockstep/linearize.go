@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/history"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/memory"
+	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -72,7 +72,7 @@ func (f *linearizeFlags) load(ctx context.Context) (*history.Spec, error) {
 	defer cancel()
 	spec, err := history.Load(ctx, source)
 	if err != nil && ctx.Err() != nil {
-		return nil, fmt.Errorf("%w: while evaluating %s: %w", checker.ErrIncomplete, source.Spec, context.Cause(ctx))
+		return nil, verdict.Incompletef("while evaluating %s: %w", source.Spec, context.Cause(ctx))
 	}
 	return spec, err
 }
@@ -146,15 +146,16 @@ func (f *linearizeFlags) check(ctx context.Context, spec *history.Spec, path str
 // writeView numbers the pages of files that share a name, as all of Jepsen's do.
 func (f *linearizeFlags) writeView(result history.Result, path string, pages map[string]int) (string, error) {
 	name := filepath.Base(path)
-	if pages[name]++; pages[name] > 1 {
+	pages[name]++
+	if pages[name] > 1 {
 		name += fmt.Sprintf(".%d", pages[name])
 	}
 	var page bytes.Buffer
-	if err := errors.Join(result.WriteHTML(&page), os.MkdirAll(f.html, 0o755)); err != nil {
+	if err := result.WriteHTML(&page); err != nil {
 		return "", err
 	}
 	file := filepath.Join(f.html, name+".html")
-	if err := os.WriteFile(file, page.Bytes(), 0o644); err != nil {
+	if err := save.File(file, page.Bytes()); err != nil {
 		return "", err
 	}
 	return file, nil

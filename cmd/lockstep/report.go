@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,10 +49,7 @@ The exit status is that of the worst result in it.`,
 			Page   string         `json:"page"`
 		}{merged.Result(), filepath.Join(*into, report.PageFile)}
 		fmt.Fprintf(textOut(cmd), "%s: %s\n", outcome.Result, outcome.Page)
-		if err := printJSON(cmd, outcome); err != nil {
-			return err
-		}
-		return statusOf(outcome.Result)
+		return cmp.Or(printJSON(cmd, outcome), statusOf(outcome.Result))
 	}
 	return cmd
 }

@@ -27,7 +27,9 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 		Args:    cobra.ExactArgs(2),
 	}
 	var options validate.Options
-	spec, reportDir, flags := addSpecFlags(cmd), addReportFlag(cmd), cmd.Flags()
+	spec := addSpecFlags(cmd)
+	reportDir := addReportFlag(cmd)
+	flags := cmd.Flags()
 	flags.StringSliceVar(&options.Unlogged, "unlogged", nil, "`actions` that may happen without a line")
 	flags.IntVar(&options.MaxUnlogged, "max-unlogged", validate.DefaultMaxUnlogged, "try up to `N` unlogged steps in a row")
 	flags.IntVar(&options.MaxStates, "max-states", validate.DefaultMaxStates, "give up when more than `N` states fit the log")
@@ -50,10 +52,7 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 		r := report.FromValidation(m.Name(), args[1], result)
 		r.Checks[0].Duration = time.Since(start)
 		fmt.Fprintf(textOut(cmd), "%s: %s\n", result.Verdict, r.Checks[0].Detail)
-		if err := errors.Join(printJSON(cmd, result), writeReport(cmd, r, *reportDir)); err != nil {
-			return err
-		}
-		return statusOf(result.Verdict.Result())
+		return finish(cmd, result, r, *reportDir, result.Verdict.Result())
 	}
 	return cmd
 }

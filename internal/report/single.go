@@ -36,7 +36,7 @@ func FromConformance(spec string, c *verdict.Conformance) *Report {
 			check.Notes = append(check.Notes, "Never taken: "+strings.Join(missed, ", ")+".")
 		}
 	}
-	return FromChecks(&verdict.Report{Result: check.Result, Checks: []verdict.Check{check}})
+	return OfChecks(check)
 }
 
 // FromValidation returns a report with one check: that of a log against a spec.
