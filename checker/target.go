@@ -20,6 +20,8 @@ type Target struct {
 	// Package and Test name a test that gives a system to package checktest,
 	// such as "./counter" and "TestCounter". Without Test, Package is a command.
 	Package, Test string
+	// Call selects one of the test's calls of checktest, from 1. If it is 0, each system is taken from the first call that has it.
+	Call int
 	// Systems selects some of the program's systems; empty selects all.
 	Systems []string
 

@@ -104,3 +104,15 @@ func TestEquivalentsNeedAVersionAndAReason(t *testing.T) {
 		toytest.Contains(t, fmt.Sprint(found, " ", err), want)
 	}
 }
+
+func TestEverySystemOfATestIsAudited(t *testing.T) {
+	const second = "internal/toy/testdata/second.json"
+	m := newModule(t, edit{"internal/toy/toy_test.go", "{ checktest.Verify(t, toy.System()) }", `{
+	checktest.Verify(t, toy.System())
+	other := toy.System()
+	other.Name, other.Manifest = "other", "` + second + `"
+	t.Run("other", func(t *testing.T) { checktest.Verify(t, other) })
+}`})
+	m.apply(edit{second, "", string(must(os.ReadFile(filepath.Join(m.dir, manifestFile))))}, edit{second, `"toy"`, `"other"`})
+	toytest.Contains(t, m.table(), "fail: 3 passed, 3 failed", "FAIL other/audit/Locking")
+}

@@ -206,3 +206,45 @@ func TestTheLibrarysOwnTestsJudgeAChange(t *testing.T) {
 	m.expect(m.change(ChangeOptions{Patch: m.patch(raised)}), verdict.Pass, "fixes       "+name)
 	m.expect(m.change(ChangeOptions{Patch: m.patch(wants(1))}), verdict.Fail, "still fails "+name, "fixes nothing")
 }
+
+func TestAChangeCannotGetRoundTheTests(t *testing.T) {
+	const folder = "internal/toy/counter/"
+	limit := edit{library, "// Increment adds one.", "const limit = 1\n\n// Increment adds one."}
+	raised := edit{library, "limit = 1", "limit = 2"}
+	golden := edit{folder + "own_test.go", "", "package counter\n\nimport (\n\t_ \"embed\"\n\t\"testing\"\n)\n\n//go:embed testdata/limit\nvar golden string\n\n" +
+		"func TestOwn(t *testing.T) {\n\tif len(golden) != limit {\n\t\tt.Fail()\n\t}\n}\n"}
+	for name, c := range map[string]struct {
+		base, change []edit
+		want         verdict.Result
+		says         string
+	}{
+		"it makes one skip": {
+			[]edit{limit, libraryTest("print(\".\")\n\tt.Run(\"\", func(t *testing.T) {\n\t\tif limit > 1 {\n\t\t\tt.Skip()\n\t\t}\n\t})")},
+			[]edit{raised}, verdict.Incomplete, "passes only 1 of the 2 tests",
+		},
+		"it edits the expected output": {
+			[]edit{limit, golden, {folder + "testdata/limit", "", "x"}},
+			[]edit{raised, {folder + "testdata/limit", "", "xx"}}, verdict.Fail, "but not by the base's",
+		},
+		"it breaks an imported package": {
+			[]edit{
+				{library, `import "context"`, "import \"context\"\nimport _ \"example.com/own/util\""}, {"util/util.go", "", "package util\n\nconst one = 1\n"},
+				{"util/util_test.go", "", "package util\n\nimport \"testing\"\n\nfunc TestOne(t *testing.T) {\n\tif one != 1 {\n\t\tt.Fail()\n\t}\n}\n"},
+			},
+			[]edit{{"util/util.go", "= 1", "= 2"}}, verdict.Fail, "breaks      toy/tests/util",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newPlainModule(t, c.base...)
+			m.expect(m.change(ChangeOptions{Patch: m.patch(c.change...)}), c.want, c.says)
+		})
+	}
+}
+
+func TestEachRunOfTheTestsHasAFreshCopy(t *testing.T) {
+	const body = "if _, err := os.Stat(\"testdata/Counter.tla\"); err != nil || os.Mkdir(\"left\", 0o700) != nil {\n\t\tt.Fail()\n\t}"
+	m := newPlainModule(t, libraryTest(body), edit{"internal/toy/counter/own_test.go", `import "testing"`, "import \"os\"\nimport \"testing\""})
+	must(0, os.Symlink("../testdata", filepath.Join(m.dir, "internal/toy/counter/testdata")))
+	m.commit()
+	m.expect(m.change(ChangeOptions{Patch: m.patch(refactoring, edit{driver, "// Tally is", "// A Tally is"})}), verdict.Pass, "breaks nothing")
+}

@@ -233,8 +233,19 @@ func (p *planter) try(ctx context.Context, code *program.Program) (verdict.Check
 	if err != nil || worst.Result == verdict.Fail {
 		return worst, err
 	}
-	tests, err := code.Test(ctx, p.system, p.files, p.tree)
-	return worstOf(append(tests, worst)), err
+	library := lists.Map(p.tree.Library(p.files.Manifest), path.Dir)
+	tests, err := code.Test(ctx, p.system, p.tree, p.tree.TestedPackages(library))
+	worst = worstOf(append(tests, worst))
+	if err != nil || worst.Result != verdict.Fail || code == p.clean {
+		return worst, err
+	}
+	// A test that leaves something behind, or that fails by chance, has caught nothing.
+	again, err := p.clean.Test(ctx, p.system, p.tree, []string{worst.Name})
+	if again.Result() != verdict.Pass {
+		worst.Result = verdict.Incomplete
+		worst.Cause = "these tests now fail without the bug too: " + again[0].Cause
+	}
+	return worst, err
 }
 
 // verify runs some stages up to the first failure, and returns the worst check.

@@ -23,6 +23,7 @@ import (
 	"github.com/lockstep/lockstep/checker/audit"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/program"
 )
 
 var (
@@ -43,31 +44,31 @@ func OnRealBackend(target *checker.Target) { target.Real = true }
 // Verify runs all four stages.
 func Verify(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	open(t, system, options).run(t, verdict.StageModel, verdict.StageCounterexamples, verdict.StageConformance, verdict.StageHistories)
+	run(t, system, options, verdict.StageModel, verdict.StageCounterexamples, verdict.StageConformance, verdict.StageHistories)
 }
 
 // Models checks the manifest's models.
 func Models(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	open(t, system, options).run(t, verdict.StageModel)
+	run(t, system, options, verdict.StageModel)
 }
 
 // Counterexamples replays the stored trace of each safeguard and scenario.
 func Counterexamples(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	open(t, system, options).run(t, verdict.StageCounterexamples)
+	run(t, system, options, verdict.StageCounterexamples)
 }
 
 // Conformance drives the code through the manifest's tour and walk models.
 func Conformance(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	open(t, system, options).run(t, verdict.StageConformance)
+	run(t, system, options, verdict.StageConformance)
 }
 
 // Histories runs and judges the system's workloads.
 func Histories(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	open(t, system, options).run(t, verdict.StageHistories)
+	run(t, system, options, verdict.StageHistories)
 }
 
 // Audit shows that each safeguard is needed and does its job: its counterexample is
@@ -75,7 +76,15 @@ func Histories(t *testing.T, system checker.System, options ...Option) {
 // this test again for each, so it needs Go and git.
 func Audit(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	table, err := audit.Safeguards(t.Context(), open(t, system, options).target, nil)
+	with(t, system, options, func(s *session) { s.audit(t) })
+}
+
+func (s *session) audit(t *testing.T) {
+	t.Helper()
+	if _, underAudit := os.LookupEnv(program.VerifiedVariable); underAudit {
+		return // it would build from a copy that does not have the code being judged
+	}
+	table, err := audit.Safeguards(t.Context(), s.target, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +101,11 @@ func Audit(t *testing.T, system checker.System, options ...Option) {
 // counterexamples from TLC, Apalache or Quint. Each must be prevented, or conform.
 func ReplayDir(t *testing.T, system checker.System, dir string, options ...Option) {
 	t.Helper()
-	s := open(t, system, options)
+	with(t, system, options, func(s *session) { s.replayDir(t, dir) })
+}
+
+func (s *session) replayDir(t *testing.T, dir string) {
+	t.Helper()
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		t.Fatal(err)
@@ -107,7 +120,7 @@ func ReplayDir(t *testing.T, system checker.System, dir string, options ...Optio
 			if err != nil {
 				t.Fatal(err)
 			}
-			c := r.Check(system.Name, entry.Name())
+			c := r.Check(s.suite.System.Name, entry.Name())
 			c.Cause = fmt.Sprintf("%s: %s", r.Result, r.Cause)
 			conclude(t, c)
 		})

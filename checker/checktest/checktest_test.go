@@ -37,7 +37,7 @@ func TestEveryCall(t *testing.T) {
 		checktest.ConformSpec(t, source, checker.Binding{Drive: system.Drive, Partial: true})
 	})
 	t.Run("folder", func(t *testing.T) { checktest.ReplayDir(t, system, "../../"+toy.Dir+"/traces") })
-	checktest.Models(t, system)
+	checktest.Models(t, toy.System()) // the child that shrinks a plan must not take this one for the faulty system
 	checktest.Counterexamples(t, system)
 	checktest.Conformance(t, system)
 	checktest.Histories(t, system)
@@ -64,7 +64,7 @@ func TestFailuresSayHowToRepeatThem(t *testing.T) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}
 	}
-	if out := run(pattern); strings.Count(out, "repeat:") != 1 || !strings.Contains(out, "2 increments left 1") {
+	if out := run(pattern); strings.Count(out, "repeat:") != 1 || !strings.Contains(out, "2 increments left 1") || !strings.Contains(out, "plan: [1,1]") {
 		t.Errorf("the printed command gave:\n%s", out)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/kballard/go-shellquote"
@@ -29,17 +30,37 @@ type session struct {
 	target checker.Target
 }
 
-func open(t *testing.T, system checker.System, options []Option) *session {
+// calls counts how often each running test has opened a system.
+var calls sync.Map // *testing.T to int
+
+func countCall(t *testing.T) program.Call {
+	before, known := calls.LoadOrStore(t, 0)
+	if !known {
+		t.Cleanup(func() { calls.Delete(t) })
+	}
+	calls.Store(t, before.(int)+1)
+	return program.Call{Test: t.Name(), Number: before.(int) + 1}
+}
+
+// with opens a system for a test, and calls do. In a process that Lockstep has
+// started to reach a system, it only offers this one, and lets the test go on to any others.
+func with(t *testing.T, system checker.System, options []Option, do func(*session)) {
 	t.Helper()
 	tree, err := module.Find()
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The lockstep command, and this package itself, run a test again to reach its system.
-	program.Serve([]checker.System{system}, tree)
-	skipInChild(t)
-
-	target := checker.Target{Dir: tree.Dir, Package: ownPackage(), Test: t.Name(), Real: *onReal, Deep: *deep, Seed: *seed, Out: outFolder()}
+	call := countCall(t)
+	if program.Serve([]checker.System{system}, tree, call) {
+		t.Skip("Lockstep started this process, and has its answer")
+	}
+	if child.WasAsked() {
+		return
+	}
+	target := checker.Target{
+		Dir: tree.Dir, Package: ownPackage(), Test: call.Test, Call: call.Number,
+		Real: *onReal, Deep: *deep, Seed: *seed, Out: outFolder(),
+	}
 	for _, option := range options {
 		option(&target)
 	}
@@ -59,17 +80,21 @@ func open(t *testing.T, system checker.System, options []Option) *session {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &session{opened, target}
+	do(&session{opened, target})
 }
 
-func skipInChild(t *testing.T) {
+func run(t *testing.T, system checker.System, options []Option, stages ...verdict.Stage) {
 	t.Helper()
-	if child.IsChild() {
-		t.Skip("Lockstep started this process, and runs these checks itself")
-	}
+	with(t, system, options, func(s *session) {
+		t.Helper()
+		// An audit that runs a library's own tests has just verified the first system of the test that it was given.
+		if s.target.Call > 1 || s.target.Test != os.Getenv(program.VerifiedVariable) {
+			s.run(t, stages)
+		}
+	})
 }
 
-func (s *session) run(t *testing.T, stages ...verdict.Stage) {
+func (s *session) run(t *testing.T, stages []verdict.Stage) {
 	t.Helper()
 	if *update && slices.Contains(stages, verdict.StageCounterexamples) {
 		s.refresh(t)

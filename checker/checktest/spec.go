@@ -7,6 +7,7 @@ import (
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/behaviour"
 	"github.com/lockstep/lockstep/internal/binding"
+	"github.com/lockstep/lockstep/internal/child"
 	"github.com/lockstep/lockstep/internal/conform"
 	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
@@ -16,6 +17,9 @@ import (
 // CheckSpec searches one model exhaustively. It needs no manifest.
 func CheckSpec(t *testing.T, source model.Source) {
 	t.Helper()
+	if child.WasAsked() {
+		return // Lockstep started this process to reach a system
+	}
 	m := load(t, source)
 	c := verdict.Check{Stage: verdict.StageModel}
 	err := behaviour.Search(t.Context(), m, "the model", &c)
@@ -26,6 +30,9 @@ func CheckSpec(t *testing.T, source model.Source) {
 // walks if it is too large. It needs no manifest.
 func ConformSpec(t *testing.T, source model.Source, b checker.Binding) {
 	t.Helper()
+	if child.WasAsked() {
+		return // Lockstep started this process to reach a system
+	}
 	m := load(t, source)
 	r, err := conform.Run(t.Context(), m, binding.Binding{Binding: b}, conform.Options{Seed: *seed})
 	if err != nil {
@@ -37,7 +44,6 @@ func ConformSpec(t *testing.T, source model.Source, b checker.Binding) {
 
 func load(t *testing.T, source model.Source) *model.Model {
 	t.Helper()
-	skipInChild(t)
 	m, err := model.Load(source)
 	if err != nil {
 		t.Fatal(err)

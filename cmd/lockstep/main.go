@@ -51,8 +51,8 @@ func main() { os.Exit(run()) }
 
 // run returns only after the command has cleaned up.
 func run() int {
-	if child.IsAsked() {
-		program.Serve(allSystems(), systemTree())
+	if child.WasAsked() {
+		program.Serve(allSystems(), systemTree(), program.Call{})
 		return 0
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

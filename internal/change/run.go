@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"github.com/lockstep/lockstep/checker/verdict"
@@ -14,13 +15,14 @@ import (
 
 // run is one verification of one system.
 type run struct {
-	name    string // of its folder of failures
-	program *program.Program
-	system  program.System
-	files   *catalog.Catalog   // its specs and traces
-	tests   *snapshot.Snapshot // where the library's own tests run; nil to leave them out
-	stages  []verdict.Stage    // empty for all
-	only    []string           // IDs; empty for all
+	name     string // of its folder of failures
+	program  *program.Program
+	system   program.System
+	files    *catalog.Catalog   // its specs and traces
+	tests    *snapshot.Snapshot // where the library's own tests run; nil to leave them out
+	imported []string           // the folders outside the library whose tests run too
+	stages   []verdict.Stage    // empty for all
+	only     []string           // IDs; empty for all
 }
 
 func (a *audit) verify(ctx context.Context, r run) (verdict.Checks, error) {
@@ -56,7 +58,8 @@ func (a *audit) verify(ctx context.Context, r run) (verdict.Checks, error) {
 	if r.tests == nil {
 		return checks, nil
 	}
-	tests, err := r.program.Test(ctx, r.system, r.files, *r.tests)
+	code := append(lists.Map(r.tests.Library(r.files.Manifest), path.Dir), r.imported...)
+	tests, err := r.program.Test(ctx, r.system, *r.tests, r.tests.TestedPackages(code))
 	for i := range tests {
 		failures.Keep(&tests[i], "none")
 	}

@@ -70,12 +70,17 @@ func (s *scope) isCode(name string) bool {
 	switch {
 	case name == "go.mod" || name == "go.sum":
 		return s.onlyAddsModules()
-	case s.isEvidence(name):
+	case s.isEvidence(name) || isTestData(name):
 		return false
 	case s.manifest.InLibrary(name):
 		return true
 	}
 	return snapshot.IsSource(name) && (s.imported[path.Dir(name)] || s.isNewPackage(path.Dir(name)))
+}
+
+// isTestData is true of what tests compare the code with, even inside the library's folders.
+func isTestData(name string) bool {
+	return !snapshot.IsSource(name) && slices.Contains(strings.Split(name, "/"), "testdata")
 }
 
 // isEvidence is true of the system's manifest, traces, patches and specs.

@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -112,8 +113,9 @@ func (s *systemAudit) compareJudges(ctx context.Context) (*weakening.Comparison,
 // If only the code changes, or none of it does, two of those are the same.
 func (s *systemAudit) verifyAll(ctx context.Context) (err error) {
 	a := s.audit
-	before := run{name: "before", program: a.before.program, system: s.system, files: s.base, tests: &a.before.tree}
-	after := run{name: "after", program: a.after.program, system: s.system, files: s.current, tests: &a.after.tree}
+	imported := slices.Collect(maps.Keys(s.scope.imported))
+	before := run{name: "before", program: a.before.program, system: s.system, files: s.base, tests: &a.before.tree, imported: imported}
+	after := run{name: "after", program: a.after.program, system: s.system, files: s.current, tests: &a.after.tree, imported: imported}
 	code := lists.Where(s.changed, s.scope.isCode)
 	onlyCode := len(code) == len(s.changed)
 	if onlyCode {
@@ -139,7 +141,11 @@ func (s *systemAudit) verifyAll(ctx context.Context) (err error) {
 	default:
 		s.say("checking the changed code with the base's driver, specs, traces and tests")
 		s.judged = s.buildWithBaseJudge(ctx, code)
-		s.runs.Judged, err = a.verify(ctx, run{name: "judged", program: s.judged, system: s.system, files: s.base, tests: &a.before.tree, stages: program.CodeStages})
+		judged := before
+		judged.name = "judged"
+		judged.program = s.judged
+		judged.stages = program.CodeStages
+		s.runs.Judged, err = a.verify(ctx, judged)
 	}
 	return err
 }
@@ -203,7 +209,7 @@ func isReproduced(c verdict.Check) bool {
 // noteUnread names the changed files that may hold a workload's judge or a test, whose meaning no audit can compare.
 func (s *systemAudit) noteUnread() {
 	unread := lists.Where(s.changed, func(name string) bool {
-		return !s.scope.isCode(name) && !s.scope.isEvidence(name) && (path.Ext(name) == ".go" || s.scope.isModel(name))
+		return !s.scope.isCode(name) && !s.scope.isEvidence(name) && (path.Ext(name) == ".go" || s.scope.isModel(name) || isTestData(name))
 	})
 	hasTests := slices.ContainsFunc(s.runs.Before, func(c verdict.Check) bool { return c.Stage == verdict.StageTests })
 	if len(unread) > 0 && (len(s.system.Workloads) > 0 || hasTests) {

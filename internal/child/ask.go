@@ -1,8 +1,8 @@
 package child
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,164 +10,137 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/clip"
 )
 
-// A child gets one question, as JSON on its standard input. It answers with events,
-// each a line of JSON after a mark, among whatever else the code under test prints.
+// A child gets one question, as JSON on its standard input. It answers on a pipe of
+// its own, where nothing that the code under test prints can get between its messages.
 const (
-	roleVariable = "LOCKSTEP_CHILD"
-	asked        = "asked"
-	unasked      = "unasked"
+	pipeVariable = "LOCKSTEP_ANSWER_PIPE"
 
-	mark        = "\x00lockstep "
-	crashOutput = 3000 // bytes that a Crash keeps
+	shownOutput = 3000 // characters
 	panicStatus = 2    // the exit status of a Go program that panics
 )
 
-// Unasked is the environment setting for a child that gets no question, and in which [Answer] does nothing.
-const Unasked = roleVariable + "=" + unasked
+var (
+	// ErrNoAnswer says that a program ended without taking the question.
+	ErrNoAnswer = errors.New("did not answer")
+	errNoStart  = errors.New("it hung before it took any request")
+)
 
-// ErrNoAnswer says that a program ended without ever calling [Answer].
-var ErrNoAnswer = errors.New("did not answer")
-
-// Crash says that the code under test ended its process.
+// Crash says that the code under test ended its process, or never let it start.
 type Crash struct{ Status, Output string }
 
-func (c *Crash) Error() string {
-	return fmt.Sprintf("the code crashed (%s):\n%s", c.Status, strings.TrimSpace(c.Output))
-}
+func (c *Crash) Error() string { return fmt.Sprintf("the code crashed (%s):\n%s", c.Status, c.Output) }
 
-// message is one line from a child.
+// message is what a child sends: an event, or else how far it has come.
 type message[Event any] struct {
 	Event *Event `json:",omitempty"`
 
-	Ended      bool   `json:",omitempty"`
-	Error      string `json:",omitempty"`
-	Incomplete bool   `json:",omitempty"`
-	Stale      bool   `json:",omitempty"`
+	Declined bool         `json:",omitempty"` // the question is left to a later call of Answer
+	Ended    bool         `json:",omitempty"`
+	Error    *answerError `json:",omitempty"`
 }
 
 // answerError is the error that a child ended with.
 type answerError struct {
-	text              string
-	incomplete, stale bool
+	Text              string
+	Incomplete, Stale bool
 }
 
-func (e answerError) Error() string { return e.text }
+func (e *answerError) Error() string { return e.Text }
 
-func (e answerError) Is(target error) bool {
-	return e.incomplete && target == verdict.ErrIncomplete || e.stale && target == verdict.ErrStale
+func (e *answerError) Is(target error) bool {
+	return e.Incomplete && target == verdict.ErrIncomplete || e.Stale && target == verdict.ErrStale
 }
 
-// Ask runs a program that calls [Answer], and hands each of its events to hear. All else that it prints goes to echo.
+// Ask runs a program that calls [Answer], and hands each of its events to hear. The program
+// has startTime to make that call. What it prints goes to cmd.Stdout too, if that is set.
 //
 // The error is one of [Run]'s, a [*Crash], [ErrNoAnswer], or the child's own. That one
 // is a [verdict.InputError], unless it wraps [verdict.ErrIncomplete].
-func Ask[Question, Event any](ctx context.Context, cmd *exec.Cmd, question Question, echo io.Writer, hear func(Event)) error {
+func Ask[Question, Event any](ctx context.Context, cmd *exec.Cmd, startTime time.Duration, question Question, hear func(Event)) error {
 	encoded, err := json.Marshal(question)
 	if err != nil {
 		return err
 	}
-	output, writer := io.Pipe()
-	cmd.Env = append(cmd.Environ(), roleVariable+"="+asked)
+	answers, theirEnd, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer answers.Close()
+	output := &clip.Tail{Size: clip.LogSize}
+	cmd.Env = append(cmd.Environ(), fmt.Sprint(pipeVariable, "=", inherit(cmd, theirEnd)))
 	cmd.Stdin = bytes.NewReader(encoded)
-	cmd.Stdout = writer
-	cmd.Stderr = writer
-	var runErr error
-	go func() {
-		runErr = Run(ctx, cmd)
-		writer.Close()
-	}()
-	last, printed := listen(output, echo, hear)
+	cmd.Stdout = io.MultiWriter(output, cmp.Or(cmd.Stdout, io.Discard))
+	cmd.Stderr = cmd.Stdout
 
-	exit, failed := errors.AsType[*exec.ExitError](runErr)
+	running, kill := context.WithCancelCause(context.Background())
+	defer kill(nil)
+	unstarted := time.AfterFunc(startTime, func() { kill(errNoStart) })
+	ended := make(chan error, 1)
+	go func() {
+		err := run(ctx, cmd, running)
+		theirEnd.Close()
+		_ = answers.SetReadDeadline(time.Now().Add(cleanupTime)) // something that the child started may hold the pipe open
+		ended <- err
+	}()
+	var last *message[Event]
+	for decoder := json.NewDecoder(answers); last == nil || !last.Ended; {
+		var m message[Event]
+		if decoder.Decode(&m) != nil {
+			break // with no end, the answer counts as a crash
+		}
+		unstarted.Stop()
+		last = &m
+		if m.Event != nil {
+			hear(*m.Event)
+		}
+	}
+	answers.Close() // so that a child cannot wait for us to read on
+	runErr := <-ended
+	unstarted.Stop()
+
+	_, failed := errors.AsType[*exec.ExitError](runErr)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case last != nil && last.Ended:
 		return last.err()
+	case running.Err() != nil:
+		return &Crash{errNoStart.Error(), lastWords(output)}
 	case runErr != nil && !failed:
 		return runErr
-	case last == nil && (!failed || exit.ExitCode() != panicStatus):
-		return ErrNoAnswer
+	case (last == nil || last.Declined) && cmd.ProcessState.ExitCode() != panicStatus:
+		return fmt.Errorf("%w (%v):\n%s", ErrNoAnswer, cmd.ProcessState, lastWords(output))
 	}
-	return &Crash{cmd.ProcessState.String(), string(printed)}
-}
-
-// listen reads a child's output to its end. It returns the last message, and what was printed that may explain a crash.
-func listen[Event any](output io.Reader, echo io.Writer, hear func(Event)) (last *message[Event], printed []byte) {
-	lines := bufio.NewReader(output)
-	for {
-		line, err := lines.ReadBytes('\n')
-		text, encoded, _ := bytes.Cut(line, []byte(mark))
-		if len(text) > 0 {
-			_, _ = echo.Write(text) // it is only the code's chatter
-		}
-		if bytes.HasPrefix(text, []byte("panic: ")) || bytes.HasPrefix(text, []byte("fatal error: ")) {
-			printed = nil // this matters more than what came before it
-		}
-		printed = append(printed, text[:min(len(text), crashOutput-len(printed))]...)
-		var m message[Event]
-		if json.Unmarshal(encoded, &m) == nil {
-			last = &m
-		}
-		if m.Event != nil {
-			hear(*m.Event)
-		}
-		if err != nil {
-			return last, printed
-		}
-	}
+	return &Crash{cmd.ProcessState.String(), lastWords(output)}
 }
 
 func (m *message[Event]) err() error {
-	err := answerError{m.Error, m.Incomplete, m.Stale}
 	switch {
-	case m.Error == "":
+	case m.Error == nil:
 		return nil
-	case m.Incomplete:
-		return err
+	case m.Error.Incomplete:
+		return m.Error
 	}
-	return &verdict.InputError{Err: err}
+	return &verdict.InputError{Err: m.Error}
 }
 
-// IsChild reports whether we started this program.
-func IsChild() bool { return os.Getenv(roleVariable) != "" }
+// crashReport starts what Go prints as a program dies. After a tab it is an earlier panic in the same report.
+var crashReport = regexp.MustCompile(`(?:^|[^\t])(panic: |fatal error: |WARNING: DATA RACE)`)
 
-// IsAsked reports whether [Ask] started this program, and its question still waits.
-func IsAsked() bool { return os.Getenv(roleVariable) == asked }
-
-// answering lets one of several parallel tests take the question.
-var answering sync.Mutex
-
-// Answer calls serve with the question of [Ask], if one waits. tell is safe for concurrent use.
-func Answer[Question, Event any](serve func(q Question, tell func(Event)) error) {
-	answering.Lock()
-	defer answering.Unlock()
-	if !IsAsked() {
-		return
+// lastWords returns the start of the last crash report in some output, or else the output's end.
+func lastWords(output *clip.Tail) string {
+	text := output.String()
+	start := max(0, len(text)-shownOutput)
+	for _, match := range crashReport.FindAllStringSubmatchIndex(text, -1) {
+		start = match[2]
 	}
-	_ = os.Setenv(roleVariable, unasked) // nor must a program that the code starts take it
-	var sending sync.Mutex
-	send := func(m message[Event]) {
-		encoded, _ := json.Marshal(m) // events hold nothing that JSON cannot
-		sending.Lock()
-		defer sending.Unlock()
-		fmt.Printf("%s%s\n", mark, encoded)
-	}
-	send(message[Event]{}) // from here on, an early end is a crash
-	var question Question
-	err := json.NewDecoder(os.Stdin).Decode(&question)
-	if err == nil {
-		err = serve(question, func(e Event) { send(message[Event]{Event: &e}) })
-	}
-	end := message[Event]{Ended: true, Incomplete: errors.Is(err, verdict.ErrIncomplete), Stale: errors.Is(err, verdict.ErrStale)}
-	if err != nil {
-		end.Error = err.Error()
-	}
-	send(end)
+	return clip.To(strings.TrimSpace(strings.ToValidUTF8(text[start:], "")), shownOutput)
 }

@@ -26,6 +26,7 @@ func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = cleanupTime
+	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	return cmd
 }
 
@@ -41,21 +42,32 @@ func Output(cmd *exec.Cmd) (string, error) {
 	return string(out), err
 }
 
-// Run runs a program that holds code under test. On Linux the program is killed if we are.
+// Run runs a [Command] that holds code under test, and then ends whatever that has left running.
+// On Linux the program is killed if we are.
 //
 // The error is ctx's after an interrupt, and an [exec.ExitError] if the program chose to fail.
 // If a signal ended it, the code may not be at fault, and the error is a [verdict.ErrIncomplete].
-func Run(ctx context.Context, cmd *exec.Cmd) error {
+func Run(ctx context.Context, cmd *exec.Cmd) error { return run(ctx, cmd, context.Background()) }
+
+// run is Run for a program that is killed at once if running ends.
+func run(ctx context.Context, cmd *exec.Cmd, running context.Context) error {
 	runtime.LockOSThread() // the child's life is tied to this thread's
 	defer runtime.UnlockOSThread()
-	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	DieWithParent(cmd.SysProcAttr)
-	err := cmd.Run()
+	OwnGroup(cmd.SysProcAttr)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer KillGroup(cmd.Process)
+	defer context.AfterFunc(running, func() { KillGroup(cmd.Process) })()
+	err := cmd.Wait()
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case cmd.ProcessState != nil && !cmd.ProcessState.Exited():
 		return verdict.Incompletef("the run was ended from outside (%v)", cmd.ProcessState)
+	case errors.Is(err, exec.ErrWaitDelay):
+		return nil // it ended well, and something that it started held its output open
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/child"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
@@ -22,8 +23,8 @@ const grace = 2 * time.Second
 // lastWords is how much of a program's standard error an error shows.
 const lastWords = 4 << 10
 
-// child is a running program.
-type child struct {
+// conversation is a running program, which answers one line at a time.
+type conversation struct {
 	cmd     *exec.Cmd
 	input   *os.File
 	output  *os.File
@@ -39,8 +40,8 @@ type child struct {
 
 var errHung = errors.New("hung")
 
-func start(ctx context.Context, command string, timeout time.Duration) (*child, error) {
-	c := &child{timeout: timeout, exited: make(chan struct{}), cmd: shell(command), stderr: clip.Tail{Size: lastWords}}
+func start(ctx context.Context, command string, timeout time.Duration) (*conversation, error) {
+	c := &conversation{timeout: timeout, exited: make(chan struct{}), cmd: shell(command), stderr: clip.Tail{Size: lastWords}}
 	theirInput, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -69,7 +70,7 @@ func start(ctx context.Context, command string, timeout time.Duration) (*child, 
 }
 
 // supervise ends the program with everything that it started, and wakes whoever waits for it.
-func (c *child) supervise() {
+func (c *conversation) supervise() {
 	waited := make(chan struct{})
 	go func() {
 		_ = c.cmd.Wait() // ask reports the exit status
@@ -79,7 +80,7 @@ func (c *child) supervise() {
 	case <-waited:
 	case <-c.ctx.Done():
 	}
-	killTree(c.cmd.Process)
+	child.KillGroup(c.cmd.Process)
 	<-waited
 	close(c.exited)
 	<-c.ctx.Done()
@@ -88,7 +89,7 @@ func (c *child) supervise() {
 }
 
 // ask sends a line and returns the answer, which the next call overwrites.
-func (c *child) ask(request []byte) ([]byte, error) {
+func (c *conversation) ask(request []byte) ([]byte, error) {
 	c.watchdog.Reset(c.timeout)
 	defer c.watchdog.Stop()
 	_, _ = c.input.Write(request) // a program that has stopped reading may still have had its say
@@ -109,7 +110,7 @@ func (c *child) ask(request []byte) ([]byte, error) {
 	return nil, errors.New("closed its standard output")
 }
 
-func (c *child) waitForExit() bool {
+func (c *conversation) waitForExit() bool {
 	select {
 	case <-c.exited:
 		return true
@@ -118,13 +119,13 @@ func (c *child) waitForExit() bool {
 	}
 }
 
-func (c *child) kill() {
+func (c *conversation) kill() {
 	c.cancel(nil)
 	<-c.exited
 }
 
 // stop lets the program clean up first.
-func (c *child) stop() {
+func (c *conversation) stop() {
 	_ = c.input.Close()
 	c.waitForExit()
 	c.kill()

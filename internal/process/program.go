@@ -19,7 +19,7 @@ import (
 // Program is one process that serves every run of a check, one run at a time. After its
 // first fault (a crash, a hang, an error or a malformed answer) it is ended, and Err says why.
 type Program struct {
-	child *child
+	child *conversation
 
 	turn     sync.Mutex // held from Drive until the driver's Close
 	err      error

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,9 +68,18 @@ func (s System) Catalog(root string) (*catalog.Catalog, error) {
 	return catalog.Open(module.At(root), s.Name, s.Manifest)
 }
 
-// Systems lists all the program's systems.
+// Systems lists all the program's systems. Of several with one name, the first counts.
 func (p *Program) Systems(ctx context.Context, root string) (systems []System, err error) {
-	err = p.ask(ctx, request{Root: root}, func(e event) { systems = e.Systems })
+	err = p.ask(ctx, request{Root: root}, func(e event) {
+		for _, system := range e.Systems {
+			if !slices.ContainsFunc(systems, func(other System) bool { return other.Name == system.Name }) {
+				systems = append(systems, system)
+			}
+		}
+	})
+	if len(systems) > 0 && errors.Is(err, child.ErrNoAnswer) {
+		return systems, nil // each call of Serve adds its own, and leaves the question to the next
+	}
 	return systems, err
 }
 
@@ -188,14 +196,14 @@ func (p *Program) ask(ctx context.Context, q request, hear func(event)) error {
 		return err
 	}
 	cmd.Env = p.environment()
-	echo := io.Discard
-	if p.binary == "" && p.target.Progress != nil {
-		echo = p.target.Progress // what a built program prints is mostly that of bugs which were put there on purpose
+	if p.binary == "" {
+		cmd.Stdout = p.target.Progress // what a built program prints is mostly that of bugs which were put there on purpose
 	}
-	err = child.Ask(ctx, cmd, q, echo, hear)
+	const startSteps = 4 // a program has as long to start as a workload has to run
+	err = child.Ask(ctx, cmd, startSteps*cmp.Or(p.target.Timeout, checker.DefaultTimeout), q, hear)
 	if errors.Is(err, child.ErrNoAnswer) {
 		name := strings.TrimSuffix(p.target.Package+":"+p.target.Test, ":")
-		return verdict.InputErrorf("%s %w: it must exist, and call checktest.Verify from the same release of Lockstep as this command", name, err)
+		return verdict.InputErrorf("%s %w\nit must exist, and call checktest.Verify from the same release of Lockstep as this command", name, err)
 	}
 	return err
 }

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/campaign"
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/module"
@@ -166,8 +168,38 @@ func TestFaultyCodeIsKeptFromTheUsersServer(t *testing.T) {
 	p := toy.build()
 	toy.replay(p, toy.trace("scenarios/one-by-one"), verdict.Conforms)
 	system := must(p.Systems(t.Context(), ""))[0]
-	tests := must(p.Test(t.Context(), system, toy.files, must(snapshot.Read(toy.files.Tree.Dir))))
+	tests := must(p.Test(t.Context(), system, must(snapshot.Read(toy.files.Tree.Dir)), []string{"internal/toy/counter"}))
 	if len(tests) != 1 || tests[0].Result != verdict.Pass {
 		t.Errorf("%+v", tests)
+	}
+}
+
+// A large failure takes many writes, and whatever the code prints meanwhile must not spoil it.
+func TestPrintingLosesNoResult(t *testing.T) {
+	const chatter = "func init() {\n\tgo func() {\n\t\tfor range 200_000 {\n\t\t\tprint(\".\")\n\t\t}\n\t}()\n}\n\n// Tally is"
+	toy := open(t, edit{toytest.Driver, "// Tally is", chatter}, edit{toytest.Driver, "tally.Value != tally.Increments", "true"},
+		edit{toytest.Driver, `"%d increments left %d"`, `"%300000d increments left %d"`})
+	p := toy.build()
+	for range 5 {
+		report, _, err := p.Stress(t.Context(), "toy", campaign.Size{Runs: 1, Shard: 1, Shards: 1}, save.Failures{})
+		if err != nil || results(&report) != "histories/sum fail" {
+			t.Fatal(results(&report), err)
+		}
+	}
+}
+
+func TestAProgramThatNeverStartsSaysWhy(t *testing.T) {
+	for says, start := range map[string]string{
+		"hung before":   `for os.Getpid() != syscall.Stdin { }`,
+		"no such thing": `print(string(make([]byte, 9000)), "no such thing"); os.Exit(syscall.Stdout)`,
+	} {
+		t.Run(says, func(t *testing.T) {
+			toy := open(t, importOS, edit{toytest.Library, "// Increment adds one.", "func init() { " + start + " }\n\n// Increment adds one."})
+			if says == "hung before" {
+				toy.workspace.Target.Timeout = 50 * time.Millisecond
+			}
+			_, err := toy.build().Systems(t.Context(), "")
+			toytest.Contains(t, fmt.Sprint(err), says)
+		})
 	}
 }

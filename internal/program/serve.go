@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/lockstep/lockstep/checker"
@@ -62,10 +63,24 @@ func (e event) finished() verdict.Check {
 	return c
 }
 
-// Serve answers the request of a [Program], if one started this process. own is the
-// module to use if the request names none. Afterwards the process should end.
-func Serve(systems []checker.System, own module.Tree) {
-	child.Answer(func(q request, tell func(event)) error {
+// Call is one call of package checktest: its test, and its place among that test's calls, from 1.
+// The lockstep command makes the zero Call.
+type Call struct {
+	Test   string
+	Number int
+}
+
+// Serve answers the request of a [Program], if one started this process and is for these systems.
+// own is the module to use if the request names none. Serve reports whether the request has been answered, now or before.
+func Serve(systems []checker.System, own module.Tree, call Call) (answered bool) {
+	return child.Answer(func(q request, tell func(event)) (taken bool, err error) {
+		if !q.isFor(systems, call) {
+			return false, nil
+		}
+		if q.Verify == nil && q.Trace == nil && q.Schedule == nil && q.Stress == nil {
+			tell(event{Systems: lists.Map(systems, describe)})
+			return false, nil
+		}
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		if os.Getenv("GOGC") == "" {
@@ -76,8 +91,19 @@ func Serve(systems []checker.System, own module.Tree) {
 		}
 		s := &server{request: q, tell: tell}
 		defer s.close()
-		return s.serve(ctx, systems, own)
+		return true, s.serve(ctx, systems, own)
 	})
+}
+
+// isFor reports whether a call should take the request. A test may make several, each with one system.
+func (q request) isFor(systems []checker.System, call Call) bool {
+	switch {
+	case call == Call{}:
+		return true
+	case q.Target.Call != 0:
+		return call == Call{q.Target.Test, q.Target.Call}
+	}
+	return len(q.Systems) == 0 || slices.Contains(q.Systems, systems[0].Name)
 }
 
 // server answers one request.
@@ -89,10 +115,6 @@ type server struct {
 
 func (s *server) serve(ctx context.Context, systems []checker.System, tree module.Tree) error {
 	q := s.request
-	if q.Verify == nil && q.Trace == nil && q.Schedule == nil && q.Stress == nil {
-		s.tell(event{Systems: lists.Map(systems, describe)})
-		return nil
-	}
 	if err := s.open(systems, tree); err != nil {
 		return err
 	}

@@ -2,19 +2,21 @@ package program
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/child"
 	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/internal/snapshot"
@@ -23,24 +25,30 @@ import (
 const (
 	testTime   = 10 * time.Minute // for one package, as under go test
 	testOutput = 4000             // characters of a failure that are shown
+
+	// VerifiedVariable is set while an audit runs a library's own tests. In the
+	// package of the target's test it names that test, whose system the audit has verified.
+	VerifiedVariable = "LOCKSTEP_VERIFIED"
 )
 
-var (
-	testPassed  = regexp.MustCompile(`(?m)^--- PASS: `)
-	testSkipped = regexp.MustCompile(`(?m)^--- SKIP: `)
-	// testChatter is what -test.v prints of tests that do not fail.
-	testChatter = regexp.MustCompile(`(?m)^ *(=== |--- (PASS|SKIP): ).*\n`)
-)
-
-// Test runs the library's own tests, built from the program's source, with the data files of a snapshot.
-// It returns a check for each package in which some test ran. Tests that call checktest skip themselves.
-// The error is an interrupt.
-func (p *Program) Test(ctx context.Context, system System, files *catalog.Catalog, tree snapshot.Snapshot) (verdict.Checks, error) {
+// Test runs the tests of some packages, built from the program's source, with the data files of a snapshot.
+// It returns a check for each package in which some test ran, whose Count is how many passed.
+func (p *Program) Test(ctx context.Context, system System, tree snapshot.Snapshot, packages []string) (verdict.Checks, error) {
+	if len(packages) == 0 {
+		return nil, nil
+	}
+	// A test may write where it runs, and the next run must not find that.
+	dir := filepath.Join(p.dir, "tests")
+	defer os.RemoveAll(dir)
+	fresh, err := snapshot.Copy(tree.Dir, filepath.Join(dir, "module"))
+	if err != nil {
+		return nil, err
+	}
 	var checks verdict.Checks
-	for _, dir := range tree.TestedPackages(files.Manifest) {
+	for _, name := range packages {
 		start := time.Now()
-		c := verdict.Check{System: system.Name, Stage: verdict.StageTests, Name: dir}
-		c.Result, c.Cause = verdict.Of(p.testPackage(ctx, &c, system, tree))
+		c := verdict.Check{System: system.Name, Stage: verdict.StageTests, Name: name}
+		c.Result, c.Cause = verdict.Of(p.testPackage(ctx, &c, system, fresh, dir))
 		c.Seconds = time.Since(start).Seconds()
 		if c.Result != verdict.Pass || c.Count > 0 {
 			checks = append(checks, c)
@@ -49,8 +57,8 @@ func (p *Program) Test(ctx context.Context, system System, files *catalog.Catalo
 	return checks, ctx.Err()
 }
 
-func (p *Program) testPackage(ctx context.Context, c *verdict.Check, system System, tree snapshot.Snapshot) error {
-	binary := filepath.Join(p.dir, "tests.exe")
+func (p *Program) testPackage(ctx context.Context, c *verdict.Check, system System, tree snapshot.Snapshot, scratch string) error {
+	binary := filepath.Join(scratch, "tests.exe")
 	defer os.Remove(binary)
 	if err := p.compile(ctx, "./"+c.Name, true, binary); err != nil {
 		return verdict.Incompletef("the tests could not be built: %w", err)
@@ -58,22 +66,68 @@ func (p *Program) testPackage(ctx context.Context, c *verdict.Check, system Syst
 	if _, err := os.Stat(binary); err != nil {
 		return nil // build constraints leave the package no tests
 	}
+	output, err := os.Create(filepath.Join(scratch, "output"))
+	if err != nil {
+		return verdict.Incompletef("%w", err)
+	}
+	defer output.Close()
 	short := !p.target.Real && !p.target.Deep
-	cmd := child.Command(ctx, binary, "-test.v", "-test.failfast", "-test.paniconexit0", fmt.Sprint("-test.short=", short), fmt.Sprint("-test.timeout=", testTime))
+	cmd := child.Command(ctx, binary, "-test.v=test2json", "-test.failfast", "-test.paniconexit0", fmt.Sprint("-test.short=", short), fmt.Sprint("-test.timeout=", testTime))
 	cmd.Dir = tree.Path(c.Name)
-	cmd.Env = append(p.environment(), child.Unasked)
+	cmd.Env = append(p.environment(), VerifiedVariable+"=")
+	if path.Clean(p.target.Package) == c.Name {
+		cmd.Env = append(cmd.Env, VerifiedVariable+"="+p.target.Test)
+	}
 	for name, value := range system.Fence {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	output := &clip.Tail{Size: clip.LogSize}
 	cmd.Stdout = output
 	cmd.Stderr = output
-	err := child.Run(ctx, cmd)
-	if _, failed := errors.AsType[*exec.ExitError](err); failed {
-		c.Files = map[string][]byte{save.Log: []byte(output.String())}
-		return errors.New(clip.To(strings.TrimSpace(testChatter.ReplaceAllString(output.String(), "")), testOutput))
+	runErr := child.Run(ctx, cmd)
+	results, err := readTestResults(ctx, output)
+	if err != nil {
+		return verdict.Incompletef("reading the tests' results: %w", err)
 	}
-	c.Count = len(testPassed.FindAllString(output.String(), -1))
-	c.Summary = fmt.Sprintf("%s, %d skipped", plural.Count(c.Count, "test"), len(testSkipped.FindAllString(output.String(), -1)))
-	return err
+	if _, failed := errors.AsType[*exec.ExitError](runErr); failed {
+		c.Files = map[string][]byte{save.Log: []byte(results.output)}
+		return errors.New(clip.To(strings.TrimSpace(results.output), testOutput))
+	}
+	c.Count = results.passed
+	c.Summary = fmt.Sprintf("%s, %d skipped", plural.Count(results.passed, "test"), results.skipped)
+	return runErr
+}
+
+// testResults counts tests and subtests.
+type testResults struct {
+	passed, skipped int
+	output          string // less that of the tests which passed or were skipped
+}
+
+func readTestResults(ctx context.Context, output *os.File) (results testResults, err error) {
+	if _, err := output.Seek(0, io.SeekStart); err != nil {
+		return results, err
+	}
+	convert := child.Command(ctx, "go", "tool", "test2json")
+	convert.Stdin = output
+	converted, err := child.Output(convert)
+	type testEvent struct{ Action, Test, Output string }
+	var printed []testEvent
+	fine := map[string]bool{}
+	for decoder := json.NewDecoder(strings.NewReader(converted)); err == nil && decoder.More(); {
+		var e testEvent
+		err = decoder.Decode(&e)
+		switch {
+		case e.Action == "output":
+			printed = append(printed, e)
+		case e.Test != "" && e.Action == "pass":
+			results.passed++
+			fine[e.Test] = true
+		case e.Test != "" && e.Action == "skip":
+			results.skipped++
+			fine[e.Test] = true
+		}
+	}
+	printed = lists.Where(printed, func(e testEvent) bool { return !fine[e.Test] && !strings.HasPrefix(e.Output, "=== ") })
+	results.output = strings.Join(lists.Map(printed, func(e testEvent) string { return e.Output }), "")
+	return results, err
 }

@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"io/fs"
 	"maps"
@@ -38,36 +39,53 @@ func Read(dir string) (Snapshot, error) {
 
 // Copy copies a module, less the folders to skip.
 func Copy(from, to string, skip ...string) (Snapshot, error) {
-	names, err := List(from, skip...)
+	err := walk(from, skip, func(name string, info fs.FileInfo) error {
+		if info.IsDir() {
+			return copyLink(from, to, name)
+		}
+		data, err := os.ReadFile(filepath.Join(from, name))
+		if err != nil {
+			return err
+		}
+		if err := save.File(filepath.Join(to, name), data); err != nil {
+			return err
+		}
+		return os.Chmod(filepath.Join(to, name), info.Mode()|0o200) // a driver may run a script
+	})
 	if err != nil {
 		return Snapshot{}, err
-	}
-	for _, name := range names {
-		if err := copyFile(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
-			return Snapshot{}, err
-		}
 	}
 	return Read(to)
 }
 
-func copyFile(from, to string) error {
-	data, err := os.ReadFile(from)
-	if err != nil {
+// copyLink copies a link to a folder. If that folder is in the module, the copy leads to the folder's copy.
+func copyLink(from, to, name string) error {
+	root, errRoot := filepath.EvalSymlinks(from)
+	folder, err := filepath.EvalSymlinks(filepath.Join(from, name))
+	link := filepath.Join(to, name)
+	if err := cmp.Or(errRoot, err, os.MkdirAll(filepath.Dir(link), 0o755)); err != nil {
 		return err
 	}
-	info, err := os.Stat(from)
-	if err != nil {
-		return err
+	if inside, err := filepath.Rel(root, folder); err == nil && filepath.IsLocal(inside) {
+		folder = filepath.Join(to, inside)
 	}
-	if err := save.File(to, data); err != nil {
-		return err
-	}
-	return os.Chmod(to, info.Mode()|0o200) // a driver may run a script
+	return os.Symlink(folder, link)
 }
 
-// List names a module's files, and follows links to files. It leaves out the folders to skip, and what no build or check reads.
+// List names a module's files, less those in the folders to skip.
 func List(root string, skip ...string) (names []string, err error) {
-	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+	err = walk(root, skip, func(name string, info fs.FileInfo) error {
+		if !info.IsDir() {
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names, err
+}
+
+// walk visits a module's files, and its links to files and to folders. It leaves out what no build or check reads.
+func walk(root string, skip []string, visit func(name string, target fs.FileInfo) error) error {
+	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
 		}
@@ -76,12 +94,12 @@ func List(root string, skip ...string) (names []string, err error) {
 		if unread && entry.IsDir() {
 			return fs.SkipDir
 		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !unread {
-			names = append(names, name)
+		target, err := os.Stat(path)
+		if err != nil || unread || entry.IsDir() || !target.Mode().IsRegular() && !target.IsDir() {
+			return nil // a broken link, say, or a socket
 		}
-		return nil
+		return visit(name, target)
 	})
-	return names, err
 }
 
 // Path returns where a file is on disk.
@@ -130,11 +148,10 @@ func (s Snapshot) isBuilt(name string) bool {
 	return true
 }
 
-// TestedPackages lists the folders of a manifest's library that have tests.
-func (s Snapshot) TestedPackages(m *manifest.Manifest) []string {
-	library := lists.Map(s.Library(m), path.Dir)
+// TestedPackages lists those of some folders that have tests.
+func (s Snapshot) TestedPackages(folders []string) []string {
 	tests := lists.Where(s.Names(), func(name string) bool {
-		return strings.HasSuffix(name, "_test.go") && slices.Contains(library, path.Dir(name))
+		return strings.HasSuffix(name, "_test.go") && slices.Contains(folders, path.Dir(name))
 	})
 	return lists.Distinct(lists.Map(tests, path.Dir))
 }

@@ -51,11 +51,16 @@ func (c *Comparison) Results(runs Runs, modelChanged bool) {
 		case !kept:
 			c.object(name, "the check %s is removed", name)
 		case was.Result != verdict.Pass || now.Result != verdict.Pass:
+		case was.Stage == verdict.StageTests:
+			// A test may be deleted, or the changed code may make it skip itself.
+			if passed := min(now.Count, judged.Count); passed < was.Count && judged.Result != verdict.Fail {
+				c.doubt(name, "%s passes only %d of the %d tests that it did", name, passed, was.Count)
+			}
 		case now.Count >= was.Count:
 			if judged.Result == verdict.Pass && judged.Replay != nil && now.Replay != nil {
 				c.compareObservations(judged.Replay, now.Replay)
 			}
-		case !modelChanged || was.Stage == verdict.StageHistories || was.Stage == verdict.StageTests:
+		case !modelChanged || was.Stage == verdict.StageHistories:
 			// Its count says nothing of the model's size.
 		case followsOldModel:
 			c.doubt(name, "%s, although the code still follows the larger model", shrunk)
