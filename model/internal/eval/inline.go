@@ -60,6 +60,9 @@ func (e *Evaluator) buildCall(p place) *term {
 		operator := p.env.lookup(p.expr.Local).call
 		c.def, c.env = operator.def, operator.env
 	}
+	if p.expr.Enters != nil {
+		e.refuseNesting(p, c)
+	}
 	activates := false
 	for i, arg := range c.args {
 		at := p.in(mode{}).arg(i)

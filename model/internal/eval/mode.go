@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
@@ -134,4 +136,16 @@ func (e *Evaluator) mapped(p place, c *call) *term {
 		t.traits |= primesMapped
 	}
 	return t
+}
+
+// refuseNesting refuses a call that is given what it has made itself, through an operator or a recursion.
+// Both levels would share one copy of the instance, so an ENABLED of the outer would bind the inner's variables too.
+func (e *Evaluator) refuseNesting(p place, c *call) {
+	isPrivate := func(cell int32) bool { return e.cellInfo[cell].instance.IsIn(p.expr.Enters) }
+	for _, t := range e.inputsOf(c) {
+		if slices.ContainsFunc(t.maps, isPrivate) {
+			e.at = e.siteAt(p.expr.Span)
+			value.Refusef("%s uses ENABLED, fairness or \\cdot in an instance, and is given a result of this same call: write each level as a call of its own", c.def.Name)
+		}
+	}
 }

@@ -10,10 +10,7 @@ import (
 func (e *Evaluator) summary(op ir.Op, p place, c *call) *term {
 	f := e.factsOf(c.def)
 	locals := slices.Concat(c.def.Params[:len(c.args)], f.free)
-	inputs := slices.Clone(c.args)
-	for _, local := range f.free {
-		inputs = append(inputs, c.env.lookup(local))
-	}
+	inputs := e.inputsOf(c)
 	t := e.node(op, p, inputs...)
 	t.args, t.call = nil, c
 	for _, def := range f.mapped {
@@ -44,4 +41,13 @@ func (e *Evaluator) summary(op ir.Op, p place, c *call) *term {
 		t.reads = mergeCells(mergeCells(next, unprimed), e.shadowsOf(p.now, t.maps))
 	}
 	return t
+}
+
+// inputsOf returns a call's arguments, and then the locals that its definition takes from around it.
+func (e *Evaluator) inputsOf(c *call) []*term {
+	inputs := slices.Clone(c.args)
+	for _, local := range e.factsOf(c.def).free {
+		inputs = append(inputs, c.env.lookup(local))
+	}
+	return inputs
 }

@@ -118,6 +118,7 @@ type Expr struct {
 	Fields  []string
 	Updates []Update
 	Within  *Instance // where the text stands; nil in the root module
+	Enters  *Instance // of a Call: the copy of an instance that serves this call alone, if it has one
 	Lets    []*Def    // the definitions without parameters of the LETs whose body this is, in order
 }
 

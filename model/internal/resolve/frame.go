@@ -128,6 +128,24 @@ type site struct {
 	// variables of its own definition, but not those in the arguments, even if they come from the
 	// same instance. So the call gets a frame of its own, of the first instance that it enters.
 	privateTo source.Span
+	// entered is that frame's identity, once the call has entered it.
+	entered *ir.Instance
+}
+
+// into returns the site of a frame that is entered from s.
+func (s site) into(f *frame, outer []*ir.Expr) site {
+	inner := site{frame: f, outer: outer, entered: s.entered}
+	if inner.entered == nil && s.privateTo.File != nil {
+		inner.entered = f.within()
+	}
+	return inner
+}
+
+// call returns a call of a definition of the site.
+func (s site) call(def *ir.Def, at source.Span, args []*ir.Expr) *ir.Expr {
+	e := call(def, at, s.outer, args)
+	e.Enters = s.entered
+	return e
 }
 
 // here returns the site of the definition that is being lowered.
@@ -148,12 +166,12 @@ func (c *context) enter(from site, in *instance, args []*ir.Expr) site {
 		}
 		shared := c.instances[in]
 		if key.call.File == nil {
-			return site{frame: shared, outer: args}
+			return from.into(shared, args)
 		}
-		return site{frame: c.child(shared, key, shared), outer: args}
+		return from.into(c.child(shared, key, shared), args)
 	}
 	like := &frame{parent: from.frame, home: from.frame.home, outer: slices.Concat(from.frame.outer, in.params)}
-	return site{frame: c.child(from.frame, key, like), outer: slices.Concat(from.outer, args)}
+	return from.into(c.child(from.frame, key, like), slices.Concat(from.outer, args))
 }
 
 // child returns the frame that owner keeps for an entrance. A new one stands where like does.

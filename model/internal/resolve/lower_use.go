@@ -86,7 +86,7 @@ func (c *context) defined(where site, s *symbol, at source.Span, args []*ir.Expr
 	case isEngineSupplied(s):
 		return invalid(at, fmt.Sprintf("%s of module %s", s.Text, s.module.name))
 	}
-	return call(c.def(where.frame, s), at, where.outer, args)
+	return where.call(c.def(where.frame, s), at, args)
 }
 
 func invalid(at source.Span, what string) *ir.Expr {
@@ -152,7 +152,7 @@ func (c *context) applyPart(ref reference, where site, at source.Span, extra []*
 	def.Nested = true
 	inner.enterLet(p.lets)
 	def.Body = inner.expr(p.expr)
-	return call(def, at, where.outer, args)
+	return where.call(def, at, args)
 }
 
 func (c *context) arguments(args []*syntax.Expr, arity func(int) int) []*ir.Expr {
@@ -191,7 +191,8 @@ func (c *context) operator(ref reference, at source.Span) *ir.Expr {
 		args = append(args, pass(wrapper.Params[i], at))
 	}
 	body := c.apply(ref, at, args)
-	if (body.Op == ir.Call || body.Op == ir.CallLocal) && slices.Equal(body.Args, args) {
+	isCall := body.Op == ir.Call || body.Op == ir.CallLocal
+	if isCall && body.Enters == nil && slices.Equal(body.Args, args) {
 		return &ir.Expr{Op: ir.Operator, Span: at, Def: body.Def, Local: body.Local}
 	}
 	wrapper.Body = body

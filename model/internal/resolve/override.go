@@ -138,6 +138,9 @@ func (c *context) overridden(o *override, where site, at source.Span, args []*ir
 	}
 	target := o.replacement.target
 	if target.kind == definition && c.overrides[target] == nil {
+		if len(args) > 0 && o.replacement.mayBindPrimes() {
+			where.privateTo = at
+		}
 		for _, step := range o.replacement.path {
 			var name *symbol
 			where, name = c.throughImports(where, step.instance)
