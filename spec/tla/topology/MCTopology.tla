@@ -1,6 +1,6 @@
 ----------------------------- MODULE MCTopology -----------------------------
 (* Shapes of cluster, and ways to explore fewer schedules, for the models. *)
-EXTENDS Topology
+EXTENDS Topology, TLC
 
 (* Nodes have the given seeds and hear the given beacons. Clients know 1.  *)
 Shape(Seeds(_), Hears(_)) ==
@@ -15,11 +15,15 @@ Star == {Shape(LAMBDA n : {1}, Nobody)}
 Chain == {Shape(LAMBDA n : {n - 1}, Nobody)}
 Ring == {Shape(LAMBDA n : {IF n = 1 THEN N ELSE n - 1}, Nobody)}
 
+(* TLC evaluates every constant definition, whether the model uses it or   *)
+(* not. Written as a filter of [Nodes -> Nodes], this set would be sifted  *)
+(* anew for each map in AnySeeds: 6^12 tests with six nodes.               *)
+Renamings == Permutations(Nodes)
+
 (* Every way for each node to know at most one other, up to renaming: 7    *)
 (* for three nodes, and 19 for four.                                       *)
 AnySeeds ==
     LET Maps == [Nodes -> Nodes]
-        Renamings == {p \in Maps : {p[n] : n \in Nodes} = Nodes}
         \* Renaming f's nodes by p gives a map that comes earlier in dictionary order.
         Precedes(p, f) ==
             LET g == [n \in Nodes |-> p[f[CHOOSE m \in Nodes : p[m] = n]]]
@@ -29,8 +33,7 @@ AnySeeds ==
 (* A chain in every numbering. Without NearestFirst a reply is in order of *)
 (* node, so this tries its entries in every order.                         *)
 AnyChain ==
-    {Shape(LAMBDA n : {m \in Nodes : place[m] = place[n] - 1}, Nobody) :
-        place \in {p \in [Nodes -> Nodes] : {p[n] : n \in Nodes} = Nodes}}
+    {Shape(LAMBDA n : {m \in Nodes : place[m] = place[n] - 1}, Nobody) : place \in Renamings}
 
 StarWithBeacons == {Shape(LAMBDA n : {1}, Everybody)}
 
