@@ -202,7 +202,7 @@ func (v *validation) finish() {
 		return
 	}
 	formulas := slices.Concat(v.model.Configuration().Behaviour(), v.model.Invariants(), v.model.Properties())
-	if why := v.readsSearch(formulas...); why != "" {
+	if why := v.model.ReadsSearch(formulas...); why != "" {
 		v.conclude(Incomplete, why+", so a log cannot be held to it")
 		return
 	}
@@ -242,16 +242,6 @@ func (v *validation) noteDoubts() {
 	}
 }
 
-// readsSearch says which of the formulas was evaluated as if no search had begun, or gives "".
-func (v *validation) readsSearch(formulas ...string) string {
-	for _, name := range formulas {
-		if definition, err := v.model.Definition(name); err == nil && definition.ReadsSearch {
-			return name + ` depends on how far a search has come, as TLCGet("level") does`
-		}
-	}
-	return ""
-}
-
 // violate gives the verdict when every behaviour that fits has broken a property.
 func (v *validation) violate() {
 	end := v.tracker.current[0]
@@ -277,7 +267,7 @@ func (v *validation) conclude(found Verdict, cause string) {
 	if found.Result() != verdict.Fail {
 		return
 	}
-	if why := cmp.Or(v.model.Unforeseeable(), v.readsSearch(v.result.Violated)); why != "" {
+	if why := cmp.Or(v.model.Unforeseeable(), v.model.ReadsSearch(v.result.Violated)); why != "" {
 		v.result.Verdict = Incomplete
 		v.result.Cause += "\nThat proves nothing, since " + why + "."
 	}
