@@ -251,7 +251,7 @@ func (p *planter) try(ctx context.Context, code *program.Program) (verdict.Check
 // verify runs some stages up to the first failure, and returns the worst check.
 func (p *planter) verify(ctx context.Context, code *program.Program, stages ...verdict.Stage) (verdict.Check, error) {
 	report, err := code.Verify(ctx, program.Verification{Systems: []string{p.system.Name}, Root: p.tree.Dir, Stages: stages, UntilFailure: true})
-	if _, crashed := errors.AsType[*child.Crash](err); crashed {
+	if child.IsCrash(err) {
 		return verdict.Check{System: p.system.Name, Stage: verdict.StageRun, Name: "start", Result: verdict.Fail, Cause: err.Error()}, nil
 	}
 	if report == nil || ctx.Err() != nil {

@@ -38,6 +38,12 @@ type Crash struct{ Status, Output string }
 
 func (c *Crash) Error() string { return fmt.Sprintf("the code crashed (%s):\n%s", c.Status, c.Output) }
 
+// IsCrash reports whether an error wraps a [*Crash].
+func IsCrash(err error) bool {
+	_, crashed := errors.AsType[*Crash](err)
+	return crashed
+}
+
 // message is what a child sends: an event, or else how far it has come.
 type message[Event any] struct {
 	Event *Event `json:",omitempty"`

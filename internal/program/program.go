@@ -118,7 +118,7 @@ func (p *Program) Replay(ctx context.Context, recorded catalog.Recorded) (*verdi
 	if err == nil {
 		return answer, nil
 	}
-	if isCrash(err) {
+	if child.IsCrash(err) {
 		unanswered.Result = verdict.Diverged
 	} else if ctx.Err() == nil && !errors.Is(err, verdict.ErrIncomplete) {
 		return nil, err
@@ -163,7 +163,7 @@ func (p *Program) Stress(ctx context.Context, system string, size campaign.Size,
 	if verdict.IsInputError(err) || err != nil && backend == "" {
 		return verdict.Report{}, figures, err
 	}
-	if isCrash(err) || err != nil && checks.Result() == verdict.Pass {
+	if child.IsCrash(err) || err != nil && checks.Result() == verdict.Pass {
 		checks = append(checks, endOfRun(ctx, system, "campaign", err))
 	}
 	for i := range checks {
@@ -181,11 +181,6 @@ func endOfRun(ctx context.Context, system, name string, err error) verdict.Check
 		c.Cause = "interrupted"
 	}
 	return c
-}
-
-func isCrash(err error) bool {
-	_, crashed := errors.AsType[*child.Crash](err)
-	return crashed
 }
 
 func (p *Program) ask(ctx context.Context, q request, hear func(event)) error {

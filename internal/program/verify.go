@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/child"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/save"
 )
@@ -81,7 +82,7 @@ func (v *verifier) runAll(ctx context.Context) (unexplained, err error) {
 	for {
 		v.running = nil
 		err := v.program.ask(ctx, v.request(oneAtATime), v.hear)
-		if !isCrash(err) {
+		if !child.IsCrash(err) {
 			return unexplained, err
 		}
 		if len(v.running) != 1 {
@@ -161,7 +162,7 @@ func (v *verifier) retrace(ctx context.Context, c verdict.Check) map[string][]by
 	q := request{Systems: []string{c.System}, Root: v.options.Root, Verify: &verifyRequest{Only: []string{c.ID()}, Ahead: true}}
 	quiet := *v.program
 	quiet.target.Progress = nil // the user has seen the crash
-	if err := quiet.ask(ctx, q, func(e event) { maps.Copy(files, e.Files) }); !isCrash(err) {
+	if err := quiet.ask(ctx, q, func(e event) { maps.Copy(files, e.Files) }); !child.IsCrash(err) {
 		return nil
 	}
 	return files
