@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/track"
 )
 
@@ -102,13 +103,7 @@ func (s Set) Refusing(label string) Set {
 
 // Where keeps the paths that keep accepts.
 func (s Set) Where(keep func(*Path) bool) Set {
-	var kept []*Path
-	for _, p := range s.Paths {
-		if keep(p) {
-			kept = append(kept, p)
-		}
-	}
-	return s.with(kept)
+	return s.with(lists.Where(s.Paths, keep))
 }
 
 // Has reports whether a state is in the set.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 type junitCounts struct {
@@ -46,7 +47,7 @@ func (r *Report) junit() ([]byte, error) {
 		Suites []junitSuite `xml:"testsuite"`
 	}{junitCounts: countForJUnit(checks)}
 	for _, system := range distinct(checks, func(c Check) string { return c.System }) {
-		own := slices.DeleteFunc(slices.Clone(checks), func(c Check) bool { return c.System != system })
+		own := lists.Where(checks, func(c Check) bool { return c.System == system })
 		suite := junitSuite{Name: system, junitCounts: countForJUnit(own)}
 		for _, check := range own {
 			suite.Cases = append(suite.Cases, newJUnitCase(check))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 func (r *Report) markdown() ([]byte, error) {
@@ -26,7 +27,7 @@ func (r *Report) markdown() ([]byte, error) {
 	}
 	stageOf := func(c Check) string { return c.System + " " + c.Stage }
 	for _, stage := range distinct(r.Checks, stageOf) {
-		c := count(slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return stageOf(c) != stage }))
+		c := count(lists.Where(r.Checks, func(c Check) bool { return stageOf(c) == stage }))
 		out = fmt.Appendf(out, "| %s | %d | %d | %d |\n", cell(stage), c.Passed, c.Failed, c.Incomplete)
 	}
 	if len(r.Safeguards) > 0 {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 var (
@@ -71,7 +72,7 @@ type coverageCell struct {
 
 func coverageTables(all []Coverage) (tables []coverageTable) {
 	for _, system := range distinct(all, func(c Coverage) string { return c.System }) {
-		own := slices.DeleteFunc(slices.Clone(all), func(c Coverage) bool { return c.System != system })
+		own := lists.Where(all, func(c Coverage) bool { return c.System == system })
 		sourceOf := func(c Coverage) string { return cmp.Or(c.Source, "steps") }
 		table := coverageTable{System: system, Sources: distinct(own, sourceOf)}
 		actions := distinct(own, func(c Coverage) string { return c.Action })
