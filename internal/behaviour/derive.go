@@ -22,7 +22,7 @@ func Scenario(ctx context.Context, g *graph.Graph, actions []string, property st
 
 // Rederive returns a run with the actions of an old one that still breaks its property.
 func Rederive(ctx context.Context, g *graph.Graph, old *tla.Trace, property string) (*tla.Trace, error) {
-	if Shows(g, old, property) {
+	if shows(g, old, property) {
 		return old, nil
 	}
 	actions := lists.Map(old.Steps[1:], func(step tla.Step) string { return step.Action.String() })
@@ -46,7 +46,7 @@ func derive(ctx context.Context, g *graph.Graph, actions []string, property stri
 	var accept func(*graph.Path) bool
 	switch {
 	case loop != nil:
-		accept = func(p *graph.Path) bool { return Shows(g, traceOf(p), property) }
+		accept = func(p *graph.Path) bool { return shows(g, traceOf(p), property) }
 	case property != "":
 		judge = g.JudgeOne(property)
 		accept = func(p *graph.Path) bool { return p.Broken != "" }
@@ -64,7 +64,7 @@ func derive(ctx context.Context, g *graph.Graph, actions []string, property stri
 // Upgrade returns a behaviour with the start and the actions of old that breaks the property,
 // or nil. The spec may have gained variables and fields since old was written.
 func Upgrade(g *graph.Graph, old *tla.Trace, property string) *tla.Trace {
-	if Shows(g, old, property) {
+	if shows(g, old, property) {
 		return old
 	}
 	for _, init := range g.Inits {
@@ -78,7 +78,7 @@ func Upgrade(g *graph.Graph, old *tla.Trace, property string) *tla.Trace {
 		for _, path := range states.Paths {
 			trace := g.Trace(path)
 			trace.Loop = old.Loop
-			if Shows(g, trace, property) {
+			if shows(g, trace, property) {
 				return trace
 			}
 		}

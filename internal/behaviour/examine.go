@@ -88,8 +88,8 @@ func Examine(g *graph.Graph, trace *tla.Trace, property string) (nodes []*graph.
 	return nodes, property, ModelError(g.Err())
 }
 
-// Shows reports whether a trace is a behaviour that breaks a property, or any behaviour if none is named.
-func Shows(g *graph.Graph, trace *tla.Trace, property string) bool {
+// shows reports whether a trace is a behaviour that breaks a property, or any behaviour if none is named.
+func shows(g *graph.Graph, trace *tla.Trace, property string) bool {
 	_, _, err := Examine(g, trace, property)
 	return err == nil
 }

@@ -151,12 +151,12 @@ func (a *audit) checkSystems(ctx context.Context) error {
 	}
 
 	// Prose changes no check. If there is nothing else, every system is checked rather than none.
-	telling := lists.Where(a.changed, func(name string) bool { return path.Ext(name) != ".md" })
+	notProse := lists.Where(a.changed, func(name string) bool { return path.Ext(name) != ".md" })
 	scopes := lists.Map(systems, func(s *systemAudit) *scope { return s.scope })
 	for _, s := range systems {
 		name := s.system.Name
-		s.changed = lists.Where(telling, func(file string) bool { return s.scope.affects(file, scopes) })
-		affected := len(s.changed) > 0 || len(telling) == 0
+		s.changed = lists.Where(notProse, func(file string) bool { return s.scope.affects(file, scopes) })
+		affected := len(s.changed) > 0 || len(notProse) == 0
 		switch {
 		case slices.Contains(named, name) || a.evidence.isAbout(name) || affected && len(named) == 0:
 			a.review.Systems = append(a.review.Systems, name)

@@ -54,7 +54,7 @@ func run(ctx context.Context, cmd *exec.Cmd, running context.Context) error {
 	runtime.LockOSThread() // the child's life is tied to this thread's
 	defer runtime.UnlockOSThread()
 	DieWithParent(cmd.SysProcAttr)
-	OwnGroup(cmd.SysProcAttr)
+	ownGroup(cmd.SysProcAttr)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// OwnGroup starts a child in a process group of its own, so that [KillGroup] reaches what it starts.
-func OwnGroup(attr *syscall.SysProcAttr) { attr.Setpgid = true }
+// ownGroup starts a child in a process group of its own, so that [KillGroup] reaches what it starts.
+func ownGroup(attr *syscall.SysProcAttr) { attr.Setpgid = true }
 
 // KillGroup ends a child, and whatever is left of its group.
 func KillGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }

@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// OwnGroup does nothing, since [KillGroup] finds a child's own children without it.
-func OwnGroup(*syscall.SysProcAttr) {}
+// ownGroup does nothing, since [KillGroup] finds a child's own children without it.
+func ownGroup(*syscall.SysProcAttr) {}
 
 // KillGroup ends a child, and what it has started.
 func KillGroup(p *os.Process) {

@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/internal/manifest"
 	"github.com/lockstep/lockstep/internal/textfile"
 	"github.com/lockstep/lockstep/internal/tlc"
@@ -73,15 +74,15 @@ func Cases(m *manifest.Manifest, deep bool) []Case {
 
 // Run checks one case with both engines. command is a shell command line that
 // starts TLC; it is given "-config FILE SPEC" in a folder of its own.
-func Run(ctx context.Context, s *catalog.Catalog, c Case, command string) (verdict.Check, error) {
+func Run(ctx context.Context, files *catalog.Catalog, c Case, command string) (verdict.Check, error) {
 	start := time.Now()
-	check := verdict.Check{System: s.System(), Stage: Stage, Name: c.Name(), Result: verdict.Incomplete}
+	check := verdict.Check{System: files.System(), Stage: Stage, Name: c.Name(), Result: verdict.Incomplete}
 	dir, err := os.MkdirTemp("", "lockstep-")
 	if err != nil {
 		return check, err
 	}
 	defer os.RemoveAll(dir)
-	m, err := prepare(s, c, dir)
+	m, err := prepare(files, c, dir)
 	if err != nil {
 		return check, err
 	}
@@ -110,19 +111,18 @@ func Run(ctx context.Context, s *catalog.Catalog, c Case, command string) (verdi
 	return check, ctx.Err()
 }
 
-func summary(verdict model.Verdict, violated string, states int) string {
-	if verdict == model.OK {
+func summary(found model.Verdict, violated string, states int) string {
+	if found == model.OK {
 		return fmt.Sprintf("ok, %d states", states)
 	}
-	return strings.TrimSpace(string(verdict) + " " + violated)
+	return strings.TrimSpace(string(found) + " " + violated)
 }
 
 const configName = "crosscheck.cfg"
 
 // prepare writes the spec's folder and the case's configuration into dir, and loads them from there.
-func prepare(s *catalog.Catalog, c Case, dir string) (*model.Model, error) {
-	files := s.Tree.FS
-	folder, err := fs.Sub(files, path.Dir(c.Spec))
+func prepare(files *catalog.Catalog, c Case, dir string) (*model.Model, error) {
+	folder, err := fs.Sub(files.Tree.FS, path.Dir(c.Spec))
 	if err != nil {
 		return nil, err
 	}
@@ -133,11 +133,11 @@ func prepare(s *catalog.Catalog, c Case, dir string) (*model.Model, error) {
 			return nil, err
 		}
 	}
-	committed, err := s.Load(c.Setup)
+	committed, err := files.Load(c.Setup)
 	if err != nil {
 		return nil, err
 	}
-	text, err := configFor(c, s, committed)
+	text, err := configFor(c, files, committed)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +149,7 @@ func prepare(s *catalog.Catalog, c Case, dir string) (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range s.Manifest.SafeguardNames() {
+	for _, name := range files.Manifest.SafeguardNames() {
 		if !m.Constants()[name].Equal(committed.Constants()[name]) {
 			return nil, fmt.Errorf("%s must set %s to TRUE or FALSE, so that it can be switched for TLC", c.Config, name)
 		}
@@ -158,8 +158,8 @@ func prepare(s *catalog.Catalog, c Case, dir string) (*model.Model, error) {
 }
 
 // configFor returns the case's configuration with the safeguards as m has them, and with only the case's property.
-func configFor(c Case, s *catalog.Catalog, m *model.Model) (string, error) {
-	text, err := fs.ReadFile(s.Tree.FS, c.Config)
+func configFor(c Case, files *catalog.Catalog, m *model.Model) (string, error) {
+	text, err := fs.ReadFile(files.Tree.FS, c.Config)
 	if err != nil {
 		return "", err
 	}
@@ -168,10 +168,10 @@ func configFor(c Case, s *catalog.Catalog, m *model.Model) (string, error) {
 		return "", err
 	}
 	switches := map[string]string{}
-	for _, name := range s.Manifest.SafeguardNames() {
+	for _, name := range files.Manifest.SafeguardNames() {
 		switches[name] = m.Constants()[name].String()
 	}
-	if c.Property == "" || c.Property == "deadlock" {
+	if c.Property == "" || c.Property == graph.Deadlock {
 		return model.EditConfig(string(text), switches)
 	}
 	section := "PROPERTY"

@@ -1,4 +1,4 @@
-// Package lists treats slices as sets that keep their order.
+// Package lists filters, maps and compares slices. It never changes one that it is given.
 package lists
 
 import (
@@ -42,7 +42,7 @@ func Find[T any](all []T, wanted func(T) bool) (item T, found bool) {
 // Same reports whether two lists have the same members, in any order.
 func Same[T comparable](a, b []T) bool { return len(Without(a, b)) == 0 && len(Without(b, a)) == 0 }
 
-// Distinct returns the names in order, each once.
+// Distinct returns the names sorted, each once.
 func Distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
 
 // Join writes names for a message.

@@ -85,10 +85,10 @@ func (w *Workspace) Freeze(name string) (snapshot.Snapshot, error) {
 
 // ownFolders lists those that may be inside the working tree, and are no part of it.
 func (w *Workspace) ownFolders() []string {
-	failures, _ := filepath.Abs(filepath.Join(w.Target.Out, "audit"))
 	if w.Target.Out == "" {
 		return []string{w.Scratch}
 	}
+	failures, _ := filepath.Abs(w.AuditFolder(""))
 	return []string{w.Scratch, failures}
 }
 

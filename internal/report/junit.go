@@ -46,7 +46,7 @@ func (r *Report) junit() ([]byte, error) {
 		junitCounts
 		Suites []junitSuite `xml:"testsuite"`
 	}{junitCounts: countForJUnit(checks)}
-	for _, system := range distinct(checks, func(c Check) string { return c.System }) {
+	for _, system := range namesIn(checks, func(c Check) string { return c.System }) {
 		own := lists.Where(checks, func(c Check) bool { return c.System == system })
 		suite := junitSuite{Name: system, junitCounts: countForJUnit(own)}
 		for _, check := range own {
@@ -77,8 +77,8 @@ func newJUnitCase(check Check) junitCase {
 	return c
 }
 
-// distinct returns the names in items, in the order in which they first appear.
-func distinct[T any](items []T, name func(T) string) (names []string) {
+// namesIn returns the names in items, in the order in which they first appear.
+func namesIn[T any](items []T, name func(T) string) (names []string) {
 	for _, item := range items {
 		if n := name(item); !slices.Contains(names, n) {
 			names = append(names, n)

@@ -26,7 +26,7 @@ func (r *Report) markdown() ([]byte, error) {
 		out = append(out, "\n| Stage | Passed | Failed | Incomplete |\n|---|--:|--:|--:|\n"...)
 	}
 	stageOf := func(c Check) string { return c.System + " " + c.Stage }
-	for _, stage := range distinct(r.Checks, stageOf) {
+	for _, stage := range namesIn(r.Checks, stageOf) {
 		c := count(lists.Where(r.Checks, func(c Check) bool { return stageOf(c) == stage }))
 		out = fmt.Appendf(out, "| %s | %d | %d | %d |\n", cell(stage), c.Passed, c.Failed, c.Incomplete)
 	}

@@ -71,11 +71,11 @@ type coverageCell struct {
 }
 
 func coverageTables(all []Coverage) (tables []coverageTable) {
-	for _, system := range distinct(all, func(c Coverage) string { return c.System }) {
+	for _, system := range namesIn(all, func(c Coverage) string { return c.System }) {
 		own := lists.Where(all, func(c Coverage) bool { return c.System == system })
 		sourceOf := func(c Coverage) string { return cmp.Or(c.Source, "steps") }
-		table := coverageTable{System: system, Sources: distinct(own, sourceOf)}
-		actions := distinct(own, func(c Coverage) string { return c.Action })
+		table := coverageTable{System: system, Sources: namesIn(own, sourceOf)}
+		actions := namesIn(own, func(c Coverage) string { return c.Action })
 		for _, action := range actions {
 			table.Rows = append(table.Rows, coverageRow{action, make([]coverageCell, len(table.Sources))})
 		}

@@ -49,12 +49,13 @@ func (j *job) result(ctx context.Context) verdict.Check {
 // End gives a check the result of its error and, if it failed, the server's log.
 func (s *Suite) End(c *verdict.Check, err error) {
 	c.Result, c.Cause = verdict.Of(err)
-	if c.Result == verdict.Fail && c.Files == nil {
+	if c.Result != verdict.Fail {
+		return
+	}
+	if c.Files == nil {
 		c.Files = map[string][]byte{}
 	}
-	if c.Result == verdict.Fail {
-		c.Files[save.ServerLog] = []byte(s.real.log.String())
-	}
+	c.Files[save.ServerLog] = []byte(s.real.log.String())
 }
 
 // Checks lists the suite's checks, by stage, with no results.
