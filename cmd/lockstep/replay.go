@@ -43,7 +43,8 @@ Apalache or Quint on the real code. The result is one of:
   conforms    the trace breaks no property, and the code followed it  (status 0)
   prevented   the code left the counterexample, as its model does     (status 0)
   reproduced  the code followed the counterexample to its end         (status 1)
-  diverged    the code did something that neither model allows        (status 1)`,
+  diverged    the code did something that neither model allows        (status 1)
+  incomplete  there is no verdict, and the output says why            (status 3)`,
 		Example: `  lockstep replay traces/consulview/BestEffortStop.itf.json
   lockstep replay traces/consulview/BestEffortStop.itf.json --without BestEffortStop
   lockstep replay tlc.out --spec Counter.tla --driver 'python3 driver.py'`,
