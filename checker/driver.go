@@ -19,7 +19,7 @@ import (
 // methods, but runs go on in parallel, so drivers must share no state. On fake
 // time the whole run is inside a testing/synctest bubble: time.Sleep moves the
 // clock, and after Drive and every Do the checker waits until all goroutines
-// are blocked. So start a call that blocks at a gate with `go`.
+// are blocked. So give a call that blocks at a gate a goroutine, as [Call] does.
 //
 // A Driver may also implement [Holder], [Settler], [Matcher] and [io.Closer].
 // Close must end every goroutine of the run; on fake time, one that is left

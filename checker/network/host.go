@@ -36,9 +36,9 @@ func (h Host) LookupHost(_ context.Context, name string) ([]string, error) {
 func (h Host) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	n := h.network
 	if n.options.Manual {
-		verdict, err := n.Dials.Hold(ctx, Dial{h.id, addr})
-		if err != nil || verdict != nil {
-			return nil, errors.Join(err, verdict)
+		refusal, err := n.Dials.Hold(ctx, Dial{h.id, addr})
+		if err != nil || refusal != nil {
+			return nil, errors.Join(err, refusal)
 		}
 	}
 	n.mu.Lock()

@@ -17,13 +17,8 @@ import (
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// What a trace may break, other than a formula with a name.
-const (
-	Deadlock  = graph.Deadlock  // it ends where nothing can happen
-	Assertion = graph.Assertion // it ends where an Assert fails
-
-	someProperty = "a property" // TLC does not always say which
-)
+// someProperty is what a trace breaks if TLC does not say which property.
+const someProperty = "a property"
 
 // Trace is a behaviour as another tool wrote it. Its values and actions mean something only to a model: see Fit.
 type Trace struct {
@@ -92,7 +87,7 @@ func read(text []byte) (*Trace, error) {
 
 // MayBeDeadlock reports whether the tool may have written the trace because m deadlocks at its end.
 func (t *Trace) MayBeDeadlock(m *model.Model) bool {
-	return t.Property == Deadlock || t.hidesFault && m.Configuration().CheckDeadlock
+	return t.Property == graph.Deadlock || t.hidesFault && m.Configuration().CheckDeadlock
 }
 
 // Variables returns the names in the first state, sorted.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -57,9 +58,9 @@ func faultIn(text string) string {
 	case match != nil:
 		return match[1]
 	case strings.Contains(text, "Deadlock reached"):
-		return Deadlock
+		return graph.Deadlock
 	case strings.Contains(text, "The first argument of Assert evaluated to FALSE"):
-		return Assertion
+		return graph.Assertion
 	case unnamed.MatchString(text):
 		return someProperty
 	}
