@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"runtime"
-	"runtime/metrics"
 
 	"github.com/lockstep/lockstep/internal/memory"
 )
@@ -39,19 +38,13 @@ func (l *limits) poll() error {
 		return err
 	}
 	l.polls++
-	if l.polls%256 != 0 || heapBytes()+l.reserved < l.maxMemory {
+	if l.polls%256 != 0 || memory.Heap()+l.reserved < l.maxMemory {
 		return nil
 	}
 	// Some of that is garbage. Without room to spare, though, collecting would become the only work.
 	runtime.GC()
-	if heapBytes()+l.reserved < l.maxMemory/4*3 {
+	if memory.Heap()+l.reserved < l.maxMemory/4*3 {
 		return nil
 	}
 	return &limitError{fmt.Sprintf("stopped early: the memory limit of %s was reached", memory.Size(l.maxMemory))}
-}
-
-func heapBytes() uint64 {
-	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(sample)
-	return sample[0].Value.Uint64()
 }

@@ -1,4 +1,4 @@
-// Package memory says how much memory a search may use.
+// Package memory says how much memory a search may use, and how much is in use.
 package memory
 
 import (

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/internal/parallel"
 	"github.com/lockstep/lockstep/internal/suite"
 )
@@ -77,10 +77,8 @@ func (s *server) plan(q verifyRequest) (verdict.Checks, error) {
 
 func limitHeap() {
 	debug.SetMemoryLimit(maxHeap / 2)
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	for range time.Tick(100 * time.Millisecond) {
-		metrics.Read(heap)
-		if heap[0].Value.Uint64() > maxHeap {
+		if memory.Heap() > maxHeap {
 			panic(errors.New("the code allocates without end"))
 		}
 	}
