@@ -58,7 +58,7 @@ type Finding struct {
 
 // Check returns the finding as a check.
 func (f *Finding) Check() verdict.Check {
-	c := verdict.Check{System: f.System, Stage: "design", Name: f.Property, Result: f.Result, Replay: f.Replay}
+	c := verdict.Check{System: f.System, Stage: verdict.StageDesign, Name: f.Property, Result: f.Result, Replay: f.Replay}
 	switch {
 	case f.BrokenIn != "":
 		c.Summary = fmt.Sprintf("in %s, in %s: %s on the code", f.BrokenIn, plural.Count(f.Steps, "step"), f.Replay.Result)

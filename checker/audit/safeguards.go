@@ -51,7 +51,7 @@ func (s Safeguard) Claims() []Safeguard { return append([]Safeguard{s}, s.Also..
 // Check returns one claim's row as a check, with the replay that went wrong.
 func (s Safeguard) Check() verdict.Check {
 	c := verdict.Check{
-		System: s.System, Stage: "audit", Name: s.Name + "." + s.Property, Result: s.Result, Cause: s.Cause,
+		System: s.System, Stage: verdict.StageAudit, Name: s.Name + "." + s.Property, Result: s.Result, Cause: s.Cause,
 		Summary: fmt.Sprintf("%s without it, %s with it", s.Without, s.With),
 	}
 	switch {

@@ -25,6 +25,13 @@ const (
 	StageJudge  Stage = "judge"  // a way in which a change weakens the checks that judge it
 	StageTrace  Stage = "trace"  // the evidence that came with a change
 	StageRun    Stage = "run"    // what went wrong outside any one check
+
+	StageAudit    Stage = "audit"    // a safeguard, or a change as a whole
+	StageDesign   Stage = "design"   // a property of a design under audit
+	StageMutate   Stage = "mutate"   // the share of planted bugs that were caught
+	StageReplay   Stage = "replay"   // one trace, replayed alone
+	StageValidate Stage = "validate" // one log
+	StageReport   Stage = "report"   // a report that holds no check
 )
 
 // Report is the outcome of a verification or a stress campaign.

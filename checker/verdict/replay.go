@@ -71,7 +71,7 @@ type Replay struct {
 
 // Check returns the replay as a check.
 func (r *Replay) Check(system, name string) Check {
-	return Check{System: system, Stage: "replay", Name: name, Result: r.Result.Result(), Summary: string(r.Result), Cause: r.Cause, Notes: r.Notes, Replay: r}
+	return Check{System: system, Stage: StageReplay, Name: name, Result: r.Result.Result(), Summary: string(r.Result), Cause: r.Cause, Notes: r.Notes, Replay: r}
 }
 
 // ReplayStep sets the trace beside the code at one step.

@@ -132,7 +132,7 @@ func addReportFlag(cmd *cobra.Command) *string {
 // writeUnfinished replaces an earlier run's report, whose pass must not outlive a run that ends in an error or is killed.
 func writeUnfinished(cmd *cobra.Command, dir string) error {
 	return writeReport(cmd, &report.Report{Checks: []report.Check{{
-		System: "lockstep", Stage: "run", Name: cmd.Name(), Result: verdict.Incomplete,
+		System: "lockstep", Stage: verdict.StageRun, Name: cmd.Name(), Result: verdict.Incomplete,
 		Detail: "The command has not reached a result. If it has ended, its standard error has the cause.",
 	}}}, dir)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/internal/workload"
 	"github.com/lockstep/lockstep/model/itf"
 )
 
@@ -194,8 +195,9 @@ func (p *Program) ask(ctx context.Context, q request, hear func(event)) error {
 	if p.binary == "" {
 		cmd.Stdout = p.target.Progress // what a built program prints is mostly that of bugs which were put there on purpose
 	}
-	const startSteps = 4 // a program has as long to start as a workload has to run
-	err = child.Ask(ctx, cmd, startSteps*cmp.Or(p.target.Timeout, checker.DefaultTimeout), q, hear)
+	// A program has as long to start as a workload has to run.
+	startLimit := workload.TimeoutFactor * cmp.Or(p.target.Timeout, checker.DefaultTimeout)
+	err = child.Ask(ctx, cmd, startLimit, q, hear)
 	if errors.Is(err, child.ErrNoAnswer) {
 		name := strings.TrimSuffix(p.target.Package+":"+p.target.Test, ":")
 		return verdict.InputErrorf("%s %w\nit must exist, and call checktest.Verify from the same release of Lockstep as this command", name, err)

@@ -42,7 +42,7 @@ func FromReview(review *verdict.Review) *Report {
 		checks[i].Summary = "fixed; before the change:"
 	}
 	return OfChecks(append(checks, verdict.Check{
-		System: strings.Join(review.Systems, "+"), Stage: "audit", Name: "change",
+		System: strings.Join(review.Systems, "+"), Stage: verdict.StageAudit, Name: "change",
 		Result: review.Result, Summary: review.Summary(), Notes: review.Notes,
 	})...)
 }
@@ -51,7 +51,7 @@ func FromReview(review *verdict.Review) *Report {
 func FromMeasurement(m *audit.Measurement) *Report {
 	var checks verdict.Checks
 	for _, s := range m.Scores {
-		c := verdict.Check{System: s.System, Stage: "mutate", Name: "planted-bugs", Result: s.Result, Summary: s.Summary(), Notes: slices.Clone(s.Notes)}
+		c := verdict.Check{System: s.System, Stage: verdict.StageMutate, Name: "planted-bugs", Result: s.Result, Summary: s.Summary(), Notes: slices.Clone(s.Notes)}
 		for _, p := range m.Mutants {
 			if p.System == s.System && p.Fate != audit.Caught {
 				c.Notes = append(c.Notes, string(p.Fate)+": "+p.ID)

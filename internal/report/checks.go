@@ -17,7 +17,7 @@ func FromChecks(outcome *verdict.Report) *Report {
 	for _, c := range outcome.Checks {
 		r.Checks = append(r.Checks, Check{
 			System:   c.System,
-			Stage:    string(c.Stage),
+			Stage:    c.Stage,
 			Name:     c.Name,
 			Result:   c.Result,
 			Detail:   lines(c.Summary, c.Cause, lines(c.Notes...)),
@@ -36,7 +36,7 @@ func FromChecks(outcome *verdict.Report) *Report {
 	}
 	// A run that ended early may hold only checks that passed.
 	if outcome.Result != verdict.Pass && r.Result() == verdict.Pass {
-		r.Checks = append(r.Checks, Check{System: "lockstep", Stage: "run", Name: "as a whole", Result: outcome.Result})
+		r.Checks = append(r.Checks, Check{System: "lockstep", Stage: verdict.StageRun, Name: "as a whole", Result: outcome.Result})
 	}
 	return r
 }

@@ -72,7 +72,7 @@ func Read(dirs ...string) (*Report, error) {
 			return nil, fmt.Errorf("%s is not a report of lockstep's: it has no version", path)
 		}
 		if len(shard.allChecks()) == 0 {
-			shard.Checks = []Check{{System: dir, Stage: "report", Name: "shard", Result: verdict.Incomplete, Detail: "This shard checked nothing."}}
+			shard.Checks = []Check{{System: dir, Stage: verdict.StageReport, Name: "shard", Result: verdict.Incomplete, Detail: "This shard checked nothing."}}
 		}
 		merged.Add(shard.Report)
 	}

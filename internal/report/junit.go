@@ -39,7 +39,7 @@ type junitProblem struct {
 func (r *Report) junit() ([]byte, error) {
 	checks := r.allChecks()
 	if len(checks) == 0 {
-		checks = []Check{{System: "lockstep", Stage: "report", Name: "nothing was checked", Result: verdict.Incomplete}}
+		checks = []Check{{System: "lockstep", Stage: verdict.StageReport, Name: "nothing was checked", Result: verdict.Incomplete}}
 	}
 	document := struct {
 		XMLName xml.Name `xml:"testsuites"`
@@ -64,7 +64,7 @@ func countForJUnit(checks []Check) junitCounts {
 }
 
 func newJUnitCase(check Check) junitCase {
-	c := junitCase{Class: check.System + "." + check.Stage, Name: check.Name, Time: strconv.FormatFloat(check.Duration.Seconds(), 'f', 3, 64)}
+	c := junitCase{Class: check.System + "." + string(check.Stage), Name: check.Name, Time: strconv.FormatFloat(check.Duration.Seconds(), 'f', 3, 64)}
 	firstLine, _, _ := strings.Cut(check.Detail, "\n")
 	problem := &junitProblem{Message: firstLine, Type: check.Result, Text: strings.TrimSpace(check.Detail + "\n" + check.Repeat)}
 	switch check.Result {

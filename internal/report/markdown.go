@@ -16,7 +16,7 @@ func (r *Report) markdown() ([]byte, error) {
 	out := fmt.Appendf(nil, "## Lockstep: %s\n\n%d passed, %d failed, %d incomplete.\n", r.Result(), total.Passed, total.Failed, total.Incomplete)
 	for _, c := range checks {
 		if c.Result != verdict.Pass {
-			out = fmt.Appendf(out, "\n### %s: %s\n", code(string(c.Result)), code(c.System+" "+c.Stage+" "+c.Name))
+			out = fmt.Appendf(out, "\n### %s: %s\n", code(string(c.Result)), code(c.System+" "+string(c.Stage)+" "+c.Name))
 			if text := strings.TrimSpace(c.Detail + "\n\n" + c.Repeat); text != "" {
 				out = fmt.Appendf(out, "\n%s\n%s\n%[1]s\n", fence(text, 3), text)
 			}
@@ -25,7 +25,7 @@ func (r *Report) markdown() ([]byte, error) {
 	if len(r.Checks) > 0 {
 		out = append(out, "\n| Stage | Passed | Failed | Incomplete |\n|---|--:|--:|--:|\n"...)
 	}
-	stageOf := func(c Check) string { return c.System + " " + c.Stage }
+	stageOf := func(c Check) string { return c.System + " " + string(c.Stage) }
 	for _, stage := range namesIn(r.Checks, stageOf) {
 		c := count(lists.Where(r.Checks, func(c Check) bool { return stageOf(c) == stage }))
 		out = fmt.Appendf(out, "| %s | %d | %d | %d |\n", cell(stage), c.Passed, c.Failed, c.Incomplete)

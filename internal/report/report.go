@@ -22,7 +22,7 @@ type Report struct {
 // Check is one thing that passed or did not.
 type Check struct {
 	System   string         `json:"system"`
-	Stage    string         `json:"stage"`
+	Stage    verdict.Stage  `json:"stage"`
 	Name     string         `json:"name"`
 	Result   verdict.Result `json:"result"`
 	Detail   string         `json:"detail,omitempty"` // what was covered, or the cause of a failure
@@ -85,7 +85,7 @@ func (r *Report) allChecks() []Check {
 		if s.Detail != "" {
 			detail += "\n" + s.Detail
 		}
-		checks = append(checks, Check{System: s.System, Stage: "audit", Name: s.Name, Result: s.Result, Detail: detail})
+		checks = append(checks, Check{System: s.System, Stage: verdict.StageAudit, Name: s.Name, Result: s.Result, Detail: detail})
 	}
 	return checks
 }

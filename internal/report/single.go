@@ -41,7 +41,7 @@ func FromConformance(spec string, c *verdict.Conformance) *Report {
 
 // FromValidation returns a report with one check: that of a log against a spec.
 func FromValidation(spec, log string, v *validate.Result) *Report {
-	check := Check{System: spec, Stage: "validate", Name: log, Result: v.Verdict.Result()}
+	check := Check{System: spec, Stage: verdict.StageValidate, Name: log, Result: v.Verdict.Result()}
 	passed := fmt.Sprintf("a behaviour of %s, in %s", spec, english.Plural(v.Steps, "step", ""))
 	check.Detail = lines(cmp.Or(v.Cause, passed), lines(v.Notes...))
 	r := &Report{Checks: []Check{check}}

@@ -21,8 +21,8 @@ import (
 	"github.com/lockstep/lockstep/internal/sandbox"
 )
 
-// timeoutFactor is how many steps' time one run may take.
-const timeoutFactor = 4
+// TimeoutFactor is how many steps' time one run may take.
+const TimeoutFactor = 4
 
 // Encoded is a workload of any type.
 type Encoded = checker.Workload[json.RawMessage, checker.Recording]
@@ -116,7 +116,7 @@ func (r *Runner) try(ctx context.Context, schedule Schedule) (*Trial, error) {
 }
 
 func (r *Runner) run(ctx context.Context, plan json.RawMessage, log io.Writer, faults *injector) (checker.Recording, error) {
-	options := sandbox.Options{RealTime: true, Timeout: timeoutFactor * r.Binding.StepTimeout()}
+	options := sandbox.Options{RealTime: true, Timeout: TimeoutFactor * r.Binding.StepTimeout()}
 	if !r.Real {
 		options.RealTime = r.Binding.Timing.RealTime
 		options.Mutexes = r.Binding.Timing.Mutexes
