@@ -33,12 +33,6 @@ type update[V any] struct {
 	bytes        int
 }
 
-// An ownWrite has returned to its caller, and its delta has not yet arrived.
-type ownWrite struct {
-	at       Position
-	hydrates int // how many had begun when it returned
-}
-
 // A trail is the way that the cache has come since a hydrate began.
 type trail struct {
 	positions []Position // the first is where it was then
@@ -48,9 +42,9 @@ type trail struct {
 // A cache is the replica's side of the protocol, with no locks, clock or I/O.
 type cache[V any] struct {
 	entries   map[string]entry[V]
-	at        Position             // every change up to here is in entries
-	ahead     orderedMap[ownWrite] // keys that show an own write beyond that, oldest first
-	held      []update[V]          // deltas that do not follow from at
+	at        Position    // every change up to here is in entries
+	ahead     ownWrites   // keys that show an own write beyond that
+	held      []update[V] // deltas that do not follow from at
 	heldBytes int
 
 	wanted    bool   // a hydrate is due
@@ -110,8 +104,7 @@ func (c *cache[V]) overlay(e edit[V], before basis) {
 	if !supersedes(now.cache, before.cache) || !supersedes(now.own, before.own) {
 		return
 	}
-	c.ahead.delete(e.key) // so that it goes to the end
-	c.ahead.set(e.key, ownWrite{e.at.carried(before.cache, c.at), c.hydrates})
+	c.ahead.add(e.key, ownWrite{e.at.carried(before.cache, c.at), c.hydrates})
 	c.put(e.key, e.entry)
 	if !c.at.precedes(e.at) {
 		c.suspect(errOldWrite)
@@ -177,8 +170,7 @@ func (c *cache[V]) takeHeld() []update[V] {
 // checkOwnWrites notices an own write that the cache has passed without meeting
 // its delta. The store took it back, and no delta will undo it.
 func (c *cache[V]) checkOwnWrites() {
-	oldest, found := c.ahead.first()
-	if found && !c.at.precedes(oldest.at) {
+	if !c.ahead.allFollow(c.at) {
 		c.suspect(errLostWrite)
 	}
 }
@@ -247,22 +239,24 @@ func (c *cache[V]) mergeOlder(rows map[string]entry[V], at Position, way *trail)
 // checkEarlierWrites is for a cache that has passed the snapshot, and so should
 // have met every own write from before the hydrate.
 func (c *cache[V]) checkEarlierWrites() {
-	oldest, found := c.ahead.first()
-	if found && oldest.hydrates < c.hydrates {
+	if c.ahead.anyBeforeHydrate(c.hydrates) {
 		c.suspect(errLostWrite)
 	}
 }
 
 func (c *cache[V]) replace(rows map[string]entry[V], at Position) installation[V] {
 	done := installation[V]{replaced: c.entries, kept: map[string]bool{}}
+	var ahead []keyed[ownWrite]
 	for key, own := range c.ahead.all() {
 		if own.hydrates == c.hydrates && at.before(own.at, c.at) {
 			store(rows, key, c.entries[key])
 			done.kept[key] = true
-			c.ahead.set(key, ownWrite{own.at.carried(c.at, at), own.hydrates})
-		} else {
-			c.ahead.delete(key)
+			ahead = append(ahead, keyed[ownWrite]{key, ownWrite{own.at.carried(c.at, at), own.hydrates}})
 		}
+	}
+	c.ahead = ownWrites{} // a fork among them may have ended
+	for _, own := range ahead {
+		c.ahead.add(own.key, own.value)
 	}
 	c.entries, c.at = rows, at
 	c.checkOwnWrites()

@@ -39,6 +39,14 @@ func (o *orderedMap[T]) set(key string, value T) {
 	o.index[key] = o.order.PushBack(&keyed[T]{key, value})
 }
 
+// advance moves a key towards the front, for as long as it passes the value before it.
+func (o *orderedMap[T]) advance(key string, passes func(T) bool) {
+	element := o.index[key]
+	for element.Prev() != nil && passes(element.Prev().Value.(*keyed[T]).value) {
+		o.order.MoveBefore(element, element.Prev())
+	}
+}
+
 func (o *orderedMap[T]) delete(key string) {
 	element, found := o.index[key]
 	if !found {
