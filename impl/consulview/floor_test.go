@@ -111,6 +111,38 @@ func TestFollowerLiftsANewcomerWhoseTokenEqualsAnEarlierOne(t *testing.T) {
 	})
 }
 
+// The restore comes between a read and its write, and the next holder's key has the index that was read.
+func TestFloorWrittenAcrossARestoreKeepsTheNewLeadersName(t *testing.T) {
+	simulate(t, func(c cluster) {
+		rebuild := c.snapshot()
+		rebuild()
+		a, operator := c.started("a"), c.view("operator")
+		before := a.expectLeads()
+		var restore sync.Once
+		operator.Next = wire.Transport(func(request *http.Request) (*http.Response, error) {
+			if must(wire.ParseCall(request)).Kind == wire.Raise {
+				restore.Do(func() {
+					a.fail(wire.Refuse)
+					rebuild()
+					b := c.started("b")
+					if token := b.expectLeads().Token(); token != before.Token() {
+						c.Errorf("the test needs equal indexes, and got %d and %d", before.Token(), token)
+					}
+					b.fail(wire.Refuse) // or it would write its name back
+				})
+			}
+			return c.consul.RoundTrip(request)
+		})
+		if err := operator.RaiseFloor(c.Context(), 1000); err != nil {
+			c.Fatal(err)
+		}
+		pair, _, err := c.operator.KV().Get(key, nil)
+		if string(must(pair, err).Value) != "b" || pair.Flags != 1000 {
+			c.Errorf("the key names %q, and has the floor %d", pair.Value, pair.Flags)
+		}
+	})
+}
+
 func TestOperatorRaisesTheFloor(t *testing.T) {
 	simulate(t, func(c cluster) {
 		c.raiseFloor(1000) // before the key exists

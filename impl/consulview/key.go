@@ -105,7 +105,12 @@ func (e *election) write(ctx context.Context, seen keyState, op api.KVTxnOp) (*a
 	if seen.index == 0 {
 		check.Verb = api.KVCheckNotExists
 	}
-	ops := api.KVTxnOps{&check, &op}
+	ops := api.KVTxnOps{&check}
+	// A restore gives out indexes again, and a plain write must not put one holder's ID on another's key.
+	if op.Verb == api.KVSet && seen.session != "" {
+		ops = append(ops, &api.KVTxnOp{Verb: api.KVCheckSession, Key: op.Key, Session: seen.session})
+	}
+	ops = append(ops, &op)
 	pair, err := e.transact(ctx, ops)
 	if err != nil {
 		return nil, err

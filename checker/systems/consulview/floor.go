@@ -140,7 +140,7 @@ func (n *floorNode) observeWatch() (tla.Value, error) {
 	case len(held) > 1:
 		return tla.Value{}, fmt.Errorf("its watch is making the calls %v at once", held)
 	case held[0].Kind == wire.Raise:
-		return waitingAt("share", tla.State{"index": tla.Int(held[0].Checked), "least": tla.Value{}}), nil
+		return waitingAt("share", tla.State{"index": tla.Int(held[0].Checked), "held": tla.Value{}, "least": tla.Value{}}), nil
 	case held[0].Kind == wire.Peek:
 		return waitingAt("lock", tla.State{}), nil
 	}

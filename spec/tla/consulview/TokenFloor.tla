@@ -57,7 +57,7 @@ Bound(k) == Max(k.index, k.flags)
 Stopped == [at |-> "stopped"]
 Reading == [at |-> "read"]
 Locking == [at |-> "lock"]
-Sharing(i, least) == [at |-> "share", index |-> i, least |-> least]
+Sharing(i, held, least) == [at |-> "share", index |-> i, held |-> held, least |-> least]
 
 Init ==
     /\ index = 0 /\ key = Missing
@@ -118,7 +118,7 @@ Read(n) ==
     /\ watch[n] = Reading
     /\ LET leads == key.holder = {n} /\ token[n] > 0 /\ (HeedFloor => token[n] >= key.flags)
            next  == IF key.holder \subseteq {n} /\ ~leads THEN Locking
-                    ELSE IF ShareFloor /\ Bound(key) < Least(n) THEN Sharing(key.index, Least(n))
+                    ELSE IF ShareFloor /\ Bound(key) < Least(n) THEN Sharing(key.index, Holding, Least(n))
                     ELSE Reading
        IN  /\ token' = [token EXCEPT ![n] = IF leads THEN @ ELSE 0]
            /\ watch' = [watch EXCEPT ![n] = next]
@@ -126,10 +126,11 @@ Read(n) ==
     /\ UNCHANGED <<index, key, starts, restores, raises, harms>>
     /\ See(n)
 
+\* A restore gives out indexes again, so the write checks the session too: it carries the holder's ID.
 Share(n) ==
     /\ watch[n].at = "share"
     /\ UNCHANGED <<starts, token, restores, raises, harms>>
-    /\ IF key.index = watch[n].index
+    /\ IF key.index = watch[n].index /\ Holding = watch[n].held
          THEN /\ Put(key.holder, watch[n].least)
               /\ floor' = [floor EXCEPT ![n] = Max(@, Bound(key'))]
               /\ seenWith' = [seenWith EXCEPT ![n] = IF Bound(key') > floor[n] THEN Holding ELSE @]
