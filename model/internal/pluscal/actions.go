@@ -17,6 +17,8 @@ type scope struct {
 	self layout
 	// single is that identifier, or nil.
 	single *expression
+	// selfIsBound is set inside a with statement that binds the name self.
+	selfIsBound bool
 }
 
 func (g *generator) scopeOf(r *routine) scope {
@@ -43,7 +45,7 @@ func (c scope) reader(changed changes) replacer {
 	return func(name string) layout {
 		v := c.variable(name)
 		switch {
-		case name == "self" && c.single != nil:
+		case name == "self" && c.single != nil && !c.selfIsBound:
 			return atom{argument: c.single}.layout(nil)
 		case v == nil:
 			return nil
@@ -171,9 +173,8 @@ func (c scope) branches(s *statement, changed changes, padding string) []layout 
 }
 
 func (c scope) with(s *statement, value layout, changed changes) layout {
-	if c.variable(s.name.Text) != nil {
-		fail(s.name.Span, "%s is already a variable of the algorithm", s.name.Text)
-	}
+	c.requireUnused(s.name)
+	c.selfIsBound = c.selfIsBound || s.name.Text == "self"
 	name := from(s.name.Span, text(s.name.Text))
 	head := row(text("LET "), name, text(" == "), value, text(" IN"))
 	if s.member {

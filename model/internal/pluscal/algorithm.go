@@ -1,7 +1,7 @@
 // Package pluscal translates PlusCal algorithms to TLA+.
 //
 // An algorithm is parsed, with its macros expanded (parse.go, statements.go, macros.go). It gets
-// the labels that it lacks (labels.go), and its names are made unique (names.go). It is then cut
+// the labels that it lacks (labels.go), and its names are made unique (names.go, scopes.go). It is then cut
 // into atomic steps (steps.go), each step becomes an action (actions.go, assign.go, calls.go), and the
 // actions become a spec (spec.go, init.go, fairness.go). [Load] and [Update] hold the result
 // against the translation that the file stores.
@@ -32,6 +32,7 @@ type algorithm struct {
 	procedures  []*routine
 	processes   []*routine
 	main        *routine // the body of an algorithm without processes, or nil
+	notes       []string // on text that the parser has left out
 }
 
 // bodies returns the routines that run from the start: the processes, or the main body.

@@ -85,6 +85,7 @@ func (c scope) call(s *statement, changed changes) (conjuncts []layout) {
 	}
 	inCallee := c
 	inCallee.routine = callee
+	inCallee.selfIsBound = false
 	for _, v := range callee.locals {
 		conjuncts = append(conjuncts, c.set(v, inCallee.initialValue(v, changed), changed))
 	}

@@ -32,8 +32,9 @@ type Comparison struct {
 
 	header  source.Span
 	fresh   *source.File
-	stored  *stored     // nil if the file has no markers
-	comment source.Span // that holds the algorithm, if the file has no markers
+	guarded *source.File // fresh, as it is checked
+	stored  *stored      // nil if the file has no markers
+	comment source.Span  // that holds the algorithm, if the file has no markers
 }
 
 func (c *Comparison) hasStored() bool {
@@ -55,7 +56,7 @@ func (c *Comparison) compare(o options) {
 
 func (c *Comparison) compareWith(o options) (err error) {
 	defer syntax.Catch(&err)
-	c.fresh, c.Warnings = generate(c.header, o)
+	c.fresh, c.guarded, c.Warnings = generate(c.header, o)
 	fresh, err := meaningOf(c.fresh)
 	if err != nil {
 		return err

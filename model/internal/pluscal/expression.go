@@ -25,6 +25,8 @@ type atom struct {
 	startsLine bool
 	isField    bool // names a record's field, and so no variable or macro parameter
 	isMember   bool // follows the ! of an instance, and so names no variable
+	binds      bool // is where a quantifier, a LET or the like introduces a name
+	isBound    bool // is such a name, there or where it is used
 }
 
 func newExpression(tokens []syntax.Token) *expression {
@@ -156,6 +158,9 @@ func columnUnder(line []shift, column int) int {
 }
 
 func (a atom) layout(replace replacer) layout {
+	if a.isBound {
+		replace = nil
+	}
 	switch {
 	case a.argument != nil && len(a.argument.atoms) == 1:
 		return a.argument.layout(replace)

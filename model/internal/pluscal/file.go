@@ -81,7 +81,7 @@ func locate(s section) (*Comparison, *source.Error) {
 }
 
 func (c *Comparison) inMemory() edit {
-	with := concatenate(filler("\n", c.header), c.fresh)
+	with := concatenate(filler("\n", c.header), c.guarded)
 	if c.stored != nil {
 		return edit{c.stored.body, with}
 	}

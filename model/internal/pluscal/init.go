@@ -1,6 +1,9 @@
 package pluscal
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // defaultValue is the constant that a variable starts with if its declaration gives no value.
 const defaultValue = "defaultInitValue"
@@ -103,4 +106,22 @@ func (g *generator) firstLabel() layout {
 		arms = append(arms, row(text(opening), guard, text(" -> "), quoted(r.body[0].label.unique)))
 	}
 	return stacked(arms...)
+}
+
+// distinctIdentifiers returns a conjunct for Init that fails if two processes share an identifier. They would
+// share an entry of pc, so the later one would never run. An ASSUME would not do: an identifier may depend on a
+// variable, and a module that is only instantiated has its assumptions ignored.
+func (g *generator) distinctIdentifiers() layout {
+	const check = `\A pcal_other \in DOMAIN pcal_ids \ {"%[1]s"} : LET pcal_shared == pcal_ids.%[1]s \cap pcal_ids[pcal_other] IN ` +
+		`pcal_TLC!Assert(pcal_shared = {}, <<"process %[1]s has the same identifier as process", pcal_other, pcal_shared>>)`
+	var fields, checks []layout
+	for _, r := range slices.Backward(g.processes) { // the error points at the one that would not run
+		fields = append(fields, row(text(r.Text+" |-> "), r.identifiers()))
+		checks = append(checks, from(r.Span, text(fmt.Sprintf(check, r.Text))))
+	}
+	return row(text(`/\ `), stacked(
+		text("LET pcal_TLC == INSTANCE TLC"),
+		indented(4, definition("pcal_ids", row(text("["), stackedWith(",", fields), text("]")))),
+		row(text("IN "), conjunction(checks)),
+	))
 }

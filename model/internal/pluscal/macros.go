@@ -96,6 +96,12 @@ func (x *expansion) statement(s *statement) *statement {
 		fail(s.name.Span, "%s is already a parameter of the macro", s.name.Text)
 	}
 	expanded := &statement{kind: s.kind, start: s.start, name: s.name, member: s.member, macroCall: x.call}
+	switch s.kind {
+	case withStatement:
+		x.refuseCapture(s.name)
+	case gotoStatement, callStatement:
+		expanded.name = x.target(s)
+	}
 	expanded.args = x.expressions(s.args)
 	if s.value != nil {
 		expanded.value = x.expression(s.value)
@@ -110,6 +116,39 @@ func (x *expansion) statement(s *statement) *statement {
 		expanded.branches = append(expanded.branches, x.statements(branch))
 	}
 	return expanded
+}
+
+// target returns the label of a goto, or the procedure of a call.
+func (x *expansion) target(s *statement) syntax.Name {
+	arg := x.args[s.name.Text]
+	if arg == nil {
+		return s.name
+	}
+	if s.kind == gotoStatement && arg.spells(`"`+done+`"`) {
+		return arg.atoms[0].Name
+	}
+	return x.nameIn(arg, "for a "+s.start.Text)
+}
+
+// nameIn returns the name that an argument must be, given how the macro uses it.
+func (x *expansion) nameIn(arg *expression, use string) syntax.Name {
+	if len(arg.atoms) > 1 || !arg.atoms[0].isName() {
+		fail(arg.atoms[0].Span, "the macro %s uses this argument %s, so it must be a name", x.call.Text, use)
+	}
+	return arg.atoms[0].Name
+}
+
+// refuseCapture fails if the macro binds the name self, and so would change what an argument means.
+// Any other name would be defined twice, which is an error of TLA+.
+func (x *expansion) refuseCapture(bound syntax.Name) {
+	if bound.Text != "self" {
+		return
+	}
+	for _, arg := range x.args {
+		if arg.mentions(func(name string) bool { return name == "self" }) {
+			fail(x.call.Span, "the macro %s binds the name self, so its arguments cannot use self", x.call.Text)
+		}
+	}
 }
 
 func (x *expansion) assignment(a assignment) assignment {
@@ -145,6 +184,12 @@ func (x *expansion) expression(e *expression) *expression {
 			expanded.atoms[i].argument = x.expression(a.argument)
 		} else if a.isName() {
 			expanded.atoms[i].argument = x.args[a.Text]
+		}
+		switch arg := expanded.atoms[i].argument; {
+		case a.binds && arg != nil:
+			x.nameIn(arg, "as a bound variable")
+		case a.binds:
+			x.refuseCapture(a.Name)
 		}
 	}
 	return expanded

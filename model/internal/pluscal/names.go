@@ -71,9 +71,9 @@ func (r *routine) labelList() (list []*label) {
 	return list
 }
 
-// rename makes all names differ, since the translation has one scope, and returns a comment for each change.
+// rename makes all names differ, since the translation has one scope, and returns the symbols that it changed.
 // Of those that share a name, the last one keeps it, and a global variable always does.
-func rename(a *algorithm) (comments []string) {
+func rename(a *algorithm) (renamed []claim) {
 	claims := renameable(a)
 	uses := map[string]int{"pc": 1}
 	if len(a.procedures) > 0 {
@@ -92,9 +92,9 @@ func rename(a *algorithm) (comments []string) {
 		uses[c.Text]--
 		c.unique = c.unusedName(uses)
 		uses[c.unique]++
-		comments = append(comments, c.comment())
+		renamed = append(renamed, c)
 	}
-	return comments
+	return renamed
 }
 
 // renameable lists the symbols in the order in which they give up a name.
@@ -144,11 +144,21 @@ func (c claim) unusedName(uses map[string]int) string {
 	return name
 }
 
-func (c claim) comment() string {
-	owner := ""
-	if c.owner != nil && c.owner.kind != mainBody {
-		owner = fmt.Sprintf(" of %s %s", c.owner.kind, c.owner.Text)
+// String describes the symbol, such as "Label cs of process P".
+func (c claim) String() string {
+	if c.owner == nil || c.owner.kind == mainBody {
+		return c.kind + " " + c.Text
 	}
+	return fmt.Sprintf("%s %s of %s %s", c.kind, c.Text, c.owner.kind, c.owner.Text)
+}
+
+func (c claim) comment() string {
 	line, _ := c.place.Span.Position()
-	return fmt.Sprintf(`\* %s %s%s at line %d col %d changed to %s`, c.kind, c.Text, owner, line, c.place.Column(), c.unique)
+	return fmt.Sprintf(`\* %s at line %d col %d changed to %s`, c, line, c.place.Column(), c.unique)
+}
+
+// note warns of a renaming, since a formula with the old name is valid and means something else.
+func (c claim) note() string {
+	return fmt.Sprintf("%s: %s is renamed to %s, since something else is called %s too. A formula about this one must say %[3]s",
+		c.Span, c, c.unique, c.Text)
 }

@@ -32,6 +32,7 @@ func parse(header source.Span) *algorithm {
 	p.tokens, p.unreadable = syntax.ScanEmbedded(header.File, int(header.End))
 	a := &algorithm{at: header, fair: strings.HasPrefix(header.Text(), "--fair")}
 	p.algorithm(a)
+	p.afterEnd(a)
 	return a
 }
 
@@ -103,6 +104,7 @@ func (p *parser) expression() *expression {
 	}
 	e := newExpression(p.tokens[p.at : p.at+length])
 	e.root = tree.Name.Span
+	e.markBoundNames(tree)
 	for tree.Kind == syntax.Apply {
 		tree = tree.Args[0]
 	}
@@ -159,6 +161,41 @@ func (p *parser) algorithm(a *algorithm) {
 	} else if a.main == nil {
 		p.expect("end", "algorithm")
 	}
+}
+
+// afterEnd looks at the rest of the comment, which is ignored. Prose is at home there. More algorithm
+// gets a note, or an error if it has an end of its own, since the first end is then a slip.
+func (p *parser) afterEnd(a *algorithm) {
+	for p.is(";", "}") {
+		p.next()
+	}
+	first := p.peek(0)
+	if !p.atAlgorithmText() {
+		return
+	}
+	for depth := 0; p.peek(0).Kind != syntax.EndToken; p.next() {
+		switch {
+		case p.is("{"):
+			depth++
+		case p.is("}") && depth > 0:
+			depth--
+		case p.is("}"), p.is("end") && p.peek(1).Text == "algorithm":
+			fail(first.Span, `the algorithm has ended before this: there is one "}" or "end algorithm" too many above`)
+		}
+	}
+	a.notes = append(a.notes, first.Span.String()+": this looks like PlusCal, but the algorithm has ended, so it is NOT translated")
+}
+
+// atAlgorithmText reports whether a declaration or a statement seems to be next, and not a sentence.
+func (p *parser) atAlgorithmText() bool {
+	if p.is("fair", "process", "procedure", "macro") {
+		return true
+	}
+	continuesStatement := slices.ContainsFunc([]string{":", ":=", "[", ".", "("}, p.peek(1).Is)
+	if !p.is(keywords...) && !p.is("{") && (!p.atName() || !continuesStatement) {
+		return false
+	}
+	return slices.ContainsFunc(p.tokens[p.at:], func(t syntax.Token) bool { return t.Is(":=") || t.Is(";") || t.Is("}") })
 }
 
 func (p *parser) refuseLatePart() {

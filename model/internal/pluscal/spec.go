@@ -23,31 +23,47 @@ type generator struct {
 	warnings []string
 }
 
-// generate translates the algorithm whose header is at a place. The origins of the result lie in the algorithm.
-func generate(header source.Span, o options) (translation *source.File, warnings []string) {
+// generate translates the algorithm whose header is at a place. The origins of the results lie in the algorithm.
+// The first is the one to store. The second is the one to check, whose Init may also test the processes' identifiers.
+func generate(header source.Span, o options) (translation, guarded *source.File, warnings []string) {
 	a := parse(header)
 	placeLabels(a, o)
 	declare(a)
 	for _, r := range a.routines() {
 		r.steps = cutIntoSteps(r)
 	}
-	comments := rename(a)
+	renamed := rename(a)
 	g := newGenerator(a, o)
-	for _, comment := range comments {
-		g.line(text(comment))
+	g.checkScopes(renamed)
+	translation = g.write(renamed, g.initialPredicate())
+	for _, c := range renamed {
+		warnings = append(warnings, c.note())
+	}
+	warnings = slices.Concat(a.notes, warnings, g.warnings)
+	if g.pc == nil || len(a.processes) < 2 { // no two processes can share an entry of pc
+		return translation, translation, warnings
+	}
+	return translation, g.write(renamed, stacked(g.initialPredicate(), g.distinctIdentifiers())), warnings
+}
+
+// write returns the whole translation, given the body of Init.
+func (g *generator) write(renamed []claim, initial layout) *source.File {
+	g.page = page{origin: g.at, width: g.options.lineWidth}
+	for _, c := range renamed {
+		g.line(text(c.comment()))
 	}
 	g.declarations()
-	g.paragraph(definition("Init", g.initialPredicate()))
+	g.paragraph(definition("Init", initial))
 	for _, r := range g.routines() {
 		g.actions(r)
 	}
 	g.behaviour()
-	return &source.File{Path: header.File.Path, Text: string(g.page.text), Origins: g.page.origins}, g.warnings
+	return &source.File{Path: g.at.File.Path, Text: string(g.page.text), Origins: g.page.origins}
 }
 
 func newGenerator(a *algorithm, o options) *generator {
 	g := &generator{
-		algorithm: a, options: o, page: page{origin: a.at, width: o.lineWidth},
+		algorithm: a, options: o,
 		byName: map[string]*variable{}, procedureByName: map[string]*routine{},
 	}
 	control := func(name string) *variable {
@@ -112,15 +128,19 @@ func (g *generator) declarations() {
 	g.paragraph(definition("vars", row(text("<< "), commaList(uniqueNames(g.variables), " >>"))))
 	var sets []layout
 	for _, r := range g.processes {
-		set := row(text("{"), r.identity.layout(nil), text("}"))
-		if r.isSet {
-			set = parenthesised(r.identity.layout(nil))
-		}
-		sets = append(sets, from(r.Span, set))
+		sets = append(sets, r.identifiers())
 	}
 	if len(sets) > 0 {
 		g.paragraph(definition("ProcSet", joined(` \cup `, sets)))
 	}
+}
+
+// identifiers returns the set of a process's identifiers.
+func (r *routine) identifiers() layout {
+	if r.isSet {
+		return from(r.Span, parenthesised(r.identity.layout(nil)))
+	}
+	return from(r.Span, row(text("{"), r.identity.layout(nil), text("}")))
 }
 
 func (g *generator) declareVariables(variables []*variable) {
