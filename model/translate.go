@@ -26,7 +26,7 @@ const (
 )
 
 // ErrEditedByHand is why [Translation.Write] refuses to replace a translation.
-var ErrEditedByHand = errors.New("the checksum shows that the stored translation was edited by hand")
+var ErrEditedByHand = errors.New("the stored translation has a wrong checksum or none, so it may have been edited by hand")
 
 // Translation is a file with its PlusCal algorithm translated, ready to be written.
 // [Load] needs none, as it translates in memory.
@@ -70,7 +70,7 @@ func Translate(path string) (*Translation, error) {
 }
 
 // Write replaces the file in one step, and reports whether that changed it.
-// Without force, it leaves a translation that was edited by hand, and returns ErrEditedByHand.
+// Without force, it leaves a translation that may have been edited by hand, and returns ErrEditedByHand.
 func (t *Translation) Write(force bool) (changed bool, err error) {
 	if bytes.Equal(t.old, t.fresh) {
 		return false, nil

@@ -36,7 +36,7 @@ readers, and for other tools such as TLC.`,
 		Args: cobra.ExactArgs(1),
 	}
 	cmd.Flags().BoolVar(&f.check, "check", false, "write nothing, and exit with status 1 if a translation is due")
-	cmd.Flags().BoolVar(&f.force, "force", false, "replace a translation that was edited by hand")
+	cmd.Flags().BoolVar(&f.force, "force", false, "replace a translation that may have been edited by hand")
 	cmd.MarkFlagsMutuallyExclusive("check", "force")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		summary, err := f.run(args[0])

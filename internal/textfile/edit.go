@@ -42,6 +42,7 @@ func Edit(data []byte, change func(text string) (string, error)) ([]byte, error)
 
 // Replace gives an existing file new contents in one step, so that a crash leaves the old or the new.
 // It keeps the file's permissions and any symbolic link to it, and refuses a file that is read-only.
+// It keeps the owner and group where the system allows. Other hard links keep the old contents.
 func Replace(path string, data []byte) error {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
@@ -60,6 +61,7 @@ func Replace(path string, data []byte) error {
 		return err
 	}
 	defer os.Remove(temporary.Name())
+	copyOwner(temporary, info)
 	_, err = temporary.Write(data)
 	if err := errors.Join(err, temporary.Chmod(info.Mode().Perm()), temporary.Sync(), temporary.Close()); err != nil {
 		return err

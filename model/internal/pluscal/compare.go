@@ -2,6 +2,7 @@ package pluscal
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
@@ -17,11 +18,14 @@ type item struct {
 	name string
 	form string
 	at   source.Span
+	// early is set if the name occurs before this place.
+	early bool
 }
 
 // meaningOf parses the text between the markers.
 func meaningOf(translation *source.File) (meaning, error) {
-	module, err := syntax.Parse(asModule(translation))
+	file := asModule(translation)
+	module, err := syntax.Parse(file)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +48,20 @@ func meaningOf(translation *source.File) (meaning, error) {
 		name := w.unit(unit)
 		m = append(m, item{name: name.Text, form: w.String(), at: name.Span})
 	}
-	return m, nil
+	return m, m.markEarly(file)
+}
+
+func (m meaning) markEarly(file *source.File) error {
+	tokens, err := syntax.Scan(file, 0)
+	first := map[string]int32{}
+	for _, t := range slices.Backward(tokens) {
+		first[t.Span.Text()] = t.Span.Start
+	}
+	for i, it := range m {
+		start, found := first[it.at.Text()]
+		m[i].early = found && start < it.at.Start
+	}
+	return err
 }
 
 // firstDifference names the first thing that a stored translation has otherwise than a fresh one, or returns "".
@@ -57,6 +74,9 @@ func firstDifference(stored, fresh meaning) string {
 		}
 		if got.form != freshForms[want.name].form {
 			return fmt.Sprintf("%s differs, at line %d", want.name, lineOf(got.at))
+		}
+		if got.early && !freshForms[want.name].early {
+			return fmt.Sprintf("%s comes after its first use, at line %d", want.name, lineOf(got.at))
 		}
 	}
 	for _, got := range stored {

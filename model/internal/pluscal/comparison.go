@@ -2,7 +2,9 @@ package pluscal
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
@@ -25,16 +27,18 @@ type Comparison struct {
 	Status Status
 	// Difference names the first thing that differs, unless the status is Current or Missing.
 	Difference string
-	// HandEdited is set if the checksum shows any edit, even one to a comment.
+	// HandEdited is set if the checksum shows any edit, even one to a comment, or if there is no
+	// checksum and the stored translation has a definition or a comment that the fresh one lacks.
 	HandEdited bool
 	// Warnings say where the translation may not do what its author expects.
 	Warnings []string
 
+	module  source.Span
 	header  source.Span
 	fresh   *source.File
 	guarded *source.File // fresh, as it is checked
 	stored  *stored      // nil if the file has no markers
-	comment source.Span  // that holds the algorithm, if the file has no markers
+	comment source.Span  // that holds the algorithm
 }
 
 func (c *Comparison) hasStored() bool {
@@ -70,7 +74,7 @@ func (c *Comparison) compareWith(o options) (err error) {
 		c.Difference = firstDifference(stored, fresh)
 	}
 	history := c.stored.history()
-	c.HandEdited = history == edited
+	c.HandEdited = history == edited || history == unknown && (c.Difference != "" || c.stored.hasOwnComment(c.fresh))
 	switch {
 	case c.Difference == "":
 		c.Status = Current
@@ -100,19 +104,20 @@ func (c *Comparison) Explain() string {
 	return path + ": the stored translation is up to date"
 }
 
+// decidedByOptions matches a difference that an option on the Java translator's command line may explain.
+var decidedByOptions = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(Spec|Next) |Termination$`) })
+
 // note says which of the two Load has picked, unless they agree.
 func (c *Comparison) note() string {
 	switch c.Status {
 	case Missing, Stale:
 		note := c.Explain() + `. The algorithm itself is checked; "lockstep translate" stores its translation`
-		if strings.HasPrefix(c.Difference, "Spec ") {
-			note += `. An option such as -wf counts only if the file has it, as "PlusCal options (wf)"`
+		if decidedByOptions().MatchString(c.Difference) {
+			note += `. An option such as -wf or -noDoneDisjunct counts only if the file has it, as "PlusCal options (wf)"`
 		}
 		return note
-	case Edited:
+	case Edited, Differs:
 		return c.Explain() + `. The stored translation is checked, NOT the algorithm; "lockstep translate --force" replaces it`
-	case Differs:
-		return c.Explain() + `. The stored translation is checked, NOT the algorithm; "lockstep translate" replaces it`
 	}
 	return ""
 }

@@ -1,12 +1,15 @@
 package pluscal
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
 )
 
 // options are what a file asks for with a statement such as "PlusCal options (wf, label)".
@@ -27,13 +30,54 @@ var optionsStatement = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`PlusCal\s+options\s*\(([^)]*)\)`)
 })
 
-func readOptions(in source.Span) options {
-	o := options{labelRoot: "Lbl_", lineWidth: 78}
-	match := optionsStatement().FindStringSubmatchIndex(in.Text())
-	if match == nil {
-		return o
+// defaultOptions hold where a file has no statement.
+var defaultOptions = options{labelRoot: "Lbl_", lineWidth: 78}
+
+// options reads the statements in a module's comments and outside all modules, which must agree.
+// One that does not start its line is prose. The notes tell of options that a reader may not expect, or expect in vain.
+func (s *section) options() (o options, notes []string) {
+	statements, quoted := findOptions(slices.Concat(s.Comments, s.outside))
+	o = defaultOptions
+	for i, list := range statements {
+		stated := readOptions(list)
+		if i > 0 && stated != o {
+			fail(list, "these PlusCal options are not those at line %d: keep one statement", lineOf(statements[0]))
+		}
+		o = stated
 	}
-	at := span(in.File, int(in.Start)+match[2], int(in.Start)+match[3])
+	if len(statements) > 0 && !holds(s.Span, statements[0]) {
+		notes = append(notes, fmt.Sprintf("%s: the PlusCal options (%s) are in force, from outside the module", statements[0], statements[0].Text()))
+	}
+	for _, list := range quoted {
+		if stated, err := tryOptions(list); err == nil && stated != o {
+			return o, append(notes, fmt.Sprintf("%s: the PlusCal options (%s) are ignored, since the statement does not start its line", list, list.Text()))
+		}
+	}
+	return o, notes
+}
+
+// findOptions returns the lists of options in some texts: those of statements, and those in the middle of a line.
+func findOptions(texts []source.Span) (statements, quoted []source.Span) {
+	for _, within := range texts {
+		for _, match := range optionsStatement().FindAllStringSubmatchIndex(within.Text(), -1) {
+			list := part(within, match[2], match[3])
+			if startsLine(within.Text(), match[0]) {
+				statements = append(statements, list)
+			} else {
+				quoted = append(quoted, list)
+			}
+		}
+	}
+	return statements, quoted
+}
+
+func tryOptions(list source.Span) (o options, err error) {
+	defer syntax.Catch(&err)
+	return readOptions(list), nil
+}
+
+func readOptions(at source.Span) options {
+	o := defaultOptions
 	words := strings.Fields(strings.ReplaceAll(at.Text(), ",", " "))
 	for i := 0; i < len(words); i++ {
 		switch name := strings.TrimPrefix(words[i], "-"); name {

@@ -1,6 +1,8 @@
 package pluscal
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/model/internal/source"
@@ -42,11 +44,15 @@ type edit struct {
 	with     *source.File
 }
 
-// splice returns a written file with edits, which are in the order of the text.
+// splice returns a written file with edits.
 func splice(file *source.File, edits []edit) *source.File {
+	slices.SortFunc(edits, func(a, b edit) int { return cmp.Compare(a.replaced.Start, b.replaced.Start) })
 	var parts []*source.File
 	kept := 0
 	for _, e := range edits {
+		if int(e.replaced.Start) < kept {
+			fail(e.replaced, "this module stands inside another's translation")
+		}
 		parts = append(parts, excerpt(span(file, kept, int(e.replaced.Start))), e.with)
 		kept = int(e.replaced.End)
 	}

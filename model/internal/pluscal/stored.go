@@ -8,11 +8,7 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/model/internal/source"
-)
-
-const (
-	beginMarker = "BEGIN TRANSLATION"
-	endMarker   = "END TRANSLATION"
+	"github.com/lockstep/lockstep/model/internal/syntax"
 )
 
 // stored is the translation that a file holds.
@@ -20,49 +16,6 @@ type stored struct {
 	begin source.Span // the line with beginMarker, from the marker to its end
 	body  source.Span // from there to the line with endMarker
 	end   source.Span // that line
-}
-
-// findStored returns the translation in a part of a file, or nil.
-func findStored(in source.Span) *stored {
-	file := in.File
-	text := file.Text[:in.End]
-	begin := findMarker(text, int(in.Start), beginMarker)
-	end := findMarker(text, max(begin, int(in.Start)), endMarker)
-	switch {
-	case begin < 0 && end < 0:
-		return nil
-	case begin < 0:
-		fail(span(file, end, end), `no line \* %s comes before this one`, beginMarker)
-	case end < 0:
-		fail(span(file, begin, begin), `no line \* %s comes after this one`, endMarker)
-	}
-	if second := findMarker(text, begin+1, beginMarker); second >= 0 {
-		fail(span(file, second, second), "this is a second translation of one algorithm")
-	}
-	return &stored{
-		begin: span(file, begin, lineEnd(text, begin)),
-		body:  span(file, lineEnd(text, begin), lineStart(text, end)),
-		end:   span(file, lineStart(text, end), lineEnd(text, end)),
-	}
-}
-
-// findMarker returns the offset of a marker that starts a comment on a line of its own, or -1.
-func findMarker(text string, offset int, marker string) int {
-	for {
-		found := strings.Index(text[offset:], marker)
-		if found < 0 {
-			return -1
-		}
-		offset += found
-		opening := strings.TrimSpace(text[lineStart(text, offset):offset])
-		rest := text[offset+len(marker) : lineEnd(text, offset)]
-		isLineComment := strings.HasPrefix(opening, `\*`) && strings.Trim(opening, `\* `) == ""
-		isBlockComment := strings.TrimRight(opening, "*") == "(" && !strings.Contains(rest, endMarker)
-		if isLineComment || isBlockComment {
-			return offset
-		}
-		offset = lineEnd(text, offset)
-	}
 }
 
 // checksum is the Java translator's chksum(tla): a CRC of the lines without their breaks.
@@ -73,6 +26,7 @@ func checksum(translation string) string {
 
 var (
 	checksumPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`chksum\(tla\)\s*=\s*"0*(\w+)"`) })
+	trailingSpace   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[ \t]+([\r\n])`) })
 	// anyChecksums matches what translators, old and new, put after the markers.
 	anyChecksums = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`\s*(\(chksum\(\w+\)[^()]*(chksum\(\w+\)[^()]*)?\)|- the hash of .*: (PCal|TLA)-\w+)`)
@@ -94,10 +48,33 @@ func (s *stored) history() history {
 	switch {
 	case match == nil:
 		return unknown
-	case match[1] == checksum(s.body.Text()):
+	case match[1] == checksum(s.body.Text()), match[1] == checksum(trimLines(s.body.Text())):
 		return unedited
 	}
 	return edited
+}
+
+// trimLines takes away the space at the ends of lines, which editors add and remove unasked.
+func trimLines(text string) string { return trailingSpace().ReplaceAllString(text, "$1") }
+
+// hasOwnComment reports whether a stored translation has a comment that a fresh one lacks.
+func (s *stored) hasOwnComment(fresh *source.File) bool {
+	generated := commentsOf(fresh)
+	for comment := range commentsOf(excerpt(s.body)) {
+		if !generated[comment] {
+			return true
+		}
+	}
+	return false
+}
+
+func commentsOf(translation *source.File) map[string]bool {
+	comments := map[string]bool{}
+	modules, _ := syntax.Outlines(asModule(translation))
+	for _, comment := range modules[0].Comments {
+		comments[strings.Join(strings.Fields(comment.Text()), " ")] = true
+	}
+	return comments
 }
 
 // replacement returns the edit that puts another translation between the markers, whose remarks stay.
