@@ -49,7 +49,22 @@ func (e *Evaluator) compileEnabled(t *term) code {
 	if !t.mode.primed {
 		return search
 	}
+	if action.traits&isStateful != 0 {
+		search = e.oneLevelOn(search)
+	}
 	return e.advancing(e.cellsWith(currentRole, action.reads), search)
+}
+
+// oneLevelOn runs inner with the level of the next state as TLCGet("level").
+func (e *Evaluator) oneLevelOn(inner code) code {
+	return closure(func() value.ID {
+		level := e.Level
+		defer func() { e.Level = level }()
+		if level > 0 { // the initial predicate is built primed
+			e.Level++
+		}
+		return inner.get()
+	})
 }
 
 // compose compiles A \cdot B: each state that A leads to is where B starts.

@@ -165,9 +165,19 @@ func (p *planner) check(name string, t *term, at source.Span) *Formula {
 func (p *planner) predicates(all []ir.Named, highest level, role string) []*Formula {
 	var formulas []*Formula
 	for _, n := range all {
-		formulas = append(formulas, p.check(n.Name, p.root(n, false, highest, role), n.Expr.Span))
+		t := p.root(n, false, highest, role)
+		compile := func() code { return p.heldTo(highest, t, p.predicate(t, n.Expr.Span)) }
+		formulas = append(formulas, &Formula{Name: n.Name, Span: n.Expr.Span, code: p.whenReached(compile)})
 	}
 	return formulas
+}
+
+// heldTo hides the next state from a formula about one state, so that a prime which root could not rule out is an error.
+func (p *planner) heldTo(highest level, t *term, body code) code {
+	if p.levelOf(t) <= highest {
+		return body
+	}
+	return p.unassigning(p.cellsWith(nextRole, t.reads), body)
 }
 
 func (p *planner) expression(n *ir.Named, highest level, role string) *Formula {
@@ -175,7 +185,8 @@ func (p *planner) expression(n *ir.Named, highest level, role string) *Formula {
 		return nil
 	}
 	t := p.root(*n, false, highest, role)
-	return &Formula{Name: n.Name, Span: n.Expr.Span, code: p.whenReached(func() code { return p.value(t) })}
+	compile := func() code { return p.heldTo(highest, t, p.value(t)) }
+	return &Formula{Name: n.Name, Span: n.Expr.Span, code: p.whenReached(compile)}
 }
 
 // behaviour finds the initial predicate and the next-state relation, and returns the rest of the spec.

@@ -108,9 +108,10 @@ func (b *binder) units(in *scope, units []syntax.Unit) (defined []*symbol) {
 				b.importAll(made, u)
 			}
 		case *syntax.Fact:
-			b.expr(in, u.Body)
+			fact := &symbol{Name: u.Name, kind: definition, definition: &syntax.Definition{Name: u.Name, Span: u.Body.Span, Body: u.Body}}
+			b.body(in, fact)
 			if u.Name.Text != "" {
-				declare(&symbol{Name: u.Name, kind: definition, definition: &syntax.Definition{Name: u.Name, Span: u.Body.Span, Body: u.Body}})
+				declare(fact)
 			}
 			if u.Assumption {
 				b.current.assumptions = append(b.current.assumptions, u)
@@ -141,22 +142,27 @@ func (b *binder) define(in *scope, d *syntax.Definition, siblings []*symbol, dec
 	}
 	if b.current.from != builtIn || !isPlaceholder(d) {
 		inner, _ := b.parameters(in, d.Params)
-		outermost := b.defining == nil
-		if outermost {
-			b.defining = s
-		}
-		s.unfinished = true
-		b.expr(inner, d.Body)
-		s.unfinished = false
-		if outermost {
-			b.defining = nil
-		}
+		b.body(inner, s)
 	}
 	if !d.IsFunction && !announced {
 		declare(s)
 	}
 	if s.module != nil && s.module == b.file && b.isNative(s.module, d) {
 		s.native = s.module.name + "!" + s.Text
+	}
+}
+
+// body binds what a symbol is defined as, and notes what that may come to.
+func (b *binder) body(in *scope, s *symbol) {
+	outermost := b.defining == nil
+	if outermost {
+		b.defining = s
+	}
+	s.unfinished = true
+	b.expr(in, s.definition.Body)
+	s.unfinished = false
+	if outermost {
+		b.defining = nil
 	}
 }
 

@@ -250,7 +250,8 @@ func (r *resolver) onlyRenames(f *frame, s *symbol) bool {
 	}
 	outside := named(f.instance.substitutions[s])
 	isSubmodule := f.instance.module.scope.outer != nil
-	if outside == nil || outside.kind != variable || f.private || isSubmodule || r.replacementReadsState {
+	seesLocals := f.home != nil // a parameter may stand for that same variable
+	if outside == nil || outside.kind != variable || f.private || isSubmodule || seesLocals || r.replacementReadsState {
 		return false
 	}
 	for other, value := range f.instance.substitutions {
