@@ -11,7 +11,6 @@ import (
 type builder struct {
 	cellInfo  []cellInfo
 	cellTerms []*term
-	epochCell int32
 	shadows   map[*ir.Def]*term
 
 	constants map[value.ID]*term

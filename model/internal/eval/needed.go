@@ -1,12 +1,14 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-// An argument or a LET definition that uses registers may have another value each time it is
-// evaluated. As in TLC, it is evaluated at its first use, and keeps that value to the end of the call or the LET.
+// An argument or a LET definition that uses registers or draws at random may have another value each time
+// it is evaluated. As in TLC, it is evaluated at its first use, and keeps that value to the end of the call or the LET.
 
 // keeper is what keeps such values: one call in the spec, or else one LET's definition.
 type keeper struct {
@@ -17,8 +19,14 @@ type keeper struct {
 // activation is one run of a keeper, inside those that were under way when it began.
 type activation struct {
 	keeper keeper
-	values map[*term]value.ID
+	values map[*term]keptValue
 	outer  *activation
+}
+
+// keptValue is a value with the state that it was found in, as a primed ENABLED or \cdot moves on to others.
+type keptValue struct {
+	id    value.ID
+	state []value.ID
 }
 
 // needed makes t keep its first value while k is active.
@@ -33,7 +41,7 @@ func (e *Evaluator) needed(p place, t *term, k keeper) *term {
 func (e *Evaluator) activated(p place, t *term, k keeper) *term { return e.kept(opActive, p, t, k) }
 
 func (e *Evaluator) kept(op ir.Op, p place, t *term, k keeper) *term {
-	if t.traits&isSerial == 0 || t.traits&isTemporal != 0 {
+	if t.traits&unrepeatable == 0 || t.traits&isTemporal != 0 {
 		return t
 	}
 	wrapper := e.node(op, p, t)
@@ -50,6 +58,7 @@ func (e *Evaluator) runIn(a *activation, run code) value.ID {
 
 func (e *Evaluator) compileNeeded(t *term) code {
 	inner := e.value(t.args[0])
+	present := e.addresses(e.cellsWith(currentRole, t.reads))
 	return closure(func() value.ID {
 		a := e.active
 		for a != nil && a.keeper != t.keeper {
@@ -58,17 +67,18 @@ func (e *Evaluator) compileNeeded(t *term) code {
 		if a == nil { // as in a temporal formula, which has no runs
 			return inner.get()
 		}
-		if a.values[t] == value.None {
-			a.values[t] = e.runIn(a.outer, inner)
+		state := snapshot(present)
+		if kept, found := a.values[t]; !found || !slices.Equal(kept.state, state) {
+			a.values[t] = keptValue{e.runIn(a.outer, inner), state}
 		}
-		return a.values[t]
+		return a.values[t].id
 	})
 }
 
 // activating wraps the code of an opActive's operand.
 func (e *Evaluator) activating(t *term, inner code) code {
 	return closure(func() value.ID {
-		return e.runIn(&activation{keeper: t.keeper, values: map[*term]value.ID{}, outer: e.active}, inner)
+		return e.runIn(&activation{keeper: t.keeper, values: map[*term]keptValue{}, outer: e.active}, inner)
 	})
 }
 
