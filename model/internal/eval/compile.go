@@ -131,7 +131,7 @@ func (e *Evaluator) translate(t *term, f form) code {
 	case opCell:
 		return e.compileCheckedCell(t)
 	case opOnce:
-		return e.drawnApart(t)
+		return e.drawnApart(t, t.def.Span, e.value(t.args[0]))
 	case opNeeded:
 		return e.compileNeeded(t)
 	case opActive:

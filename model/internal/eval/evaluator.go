@@ -92,6 +92,8 @@ type Evaluator struct {
 	tuning Tuning
 	cells  []*value.ID
 	trail  []saved
+	// drawKey is the key of the last Reseed.
+	drawKey uint64
 	builder
 	compiler
 
@@ -144,6 +146,7 @@ func (e *Evaluator) Between(from, to []value.ID, level int) {
 // Reseed makes the random choices that follow depend only on the run's seed and on key.
 func (e *Evaluator) Reseed(key uint64) {
 	e.pcg.Seed(e.run.Seed, key)
+	e.drawKey = key
 }
 
 // Random returns the evaluator's source of random choices.

@@ -40,6 +40,15 @@ func (e *Evaluator) needed(p place, t *term, k keeper) *term {
 // activated makes k active while t is evaluated.
 func (e *Evaluator) activated(p place, t *term, k keeper) *term { return e.kept(opActive, p, t, k) }
 
+// inside builds a use of a function or a set within the keepers of its draws. They would
+// otherwise hide its form, and an infinite one would have to be listed.
+func (e *Evaluator) inside(p place, operand *term, use func(*term) *term) *term {
+	if operand.op != opActive || operand.traits&isSerial != 0 {
+		return use(operand)
+	}
+	return e.activated(p, e.inside(p, operand.args[0], use), operand.keeper)
+}
+
 func (e *Evaluator) kept(op ir.Op, p place, t *term, k keeper) *term {
 	if t.traits&unrepeatable == 0 || t.traits&isTemporal != 0 {
 		return t
@@ -58,14 +67,18 @@ func (e *Evaluator) runIn(a *activation, run code) value.ID {
 
 func (e *Evaluator) compileNeeded(t *term) code {
 	inner := e.value(t.args[0])
+	unkept := inner
+	if t.traits&isRandom != 0 {
+		unkept = e.drawnApart(t, t.args[0].span(), inner)
+	}
 	present := e.addresses(e.cellsWith(currentRole, t.reads))
 	return closure(func() value.ID {
 		a := e.active
 		for a != nil && a.keeper != t.keeper {
 			a = a.outer
 		}
-		if a == nil { // as in a temporal formula, which has no runs
-			return inner.get()
+		if a == nil { // as in a temporal formula or a substitution, which have no runs
+			return unkept.get()
 		}
 		state := snapshot(present)
 		if kept, found := a.values[t]; !found || !slices.Equal(kept.state, state) {
