@@ -202,6 +202,10 @@ func (e *Evaluator) buildIf(p place) *term {
 
 // binder makes a term that binds slot to members of set while it evaluates body.
 func (e *Evaluator) binder(op ir.Op, p place, slot, set, body *term) *term {
+	if body.traits&holdsDraw != 0 {
+		e.at = e.siteAt(p.expr.Span)
+		value.Refusef("all instances of this temporal formula would share one random value: draw the values outside the quantifier")
+	}
 	t := e.node(op, p, set, body)
 	t.cell = slot.cell
 	t.reads = mergeCells(set.reads, withoutCells(body.reads, func(cell int32) bool { return cell == slot.cell }))

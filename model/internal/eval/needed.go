@@ -38,7 +38,21 @@ func (e *Evaluator) needed(p place, t *term, k keeper) *term {
 }
 
 // activated makes k active while t is evaluated.
-func (e *Evaluator) activated(p place, t *term, k keeper) *term { return e.kept(opActive, p, t, k) }
+func (e *Evaluator) activated(p place, t *term, k keeper) *term {
+	if t.traits&isTemporal != 0 && t.traits&isRandom != 0 && e.keepsDraw(k) {
+		marked := *t
+		marked.traits |= holdsDraw
+		return &marked
+	}
+	return e.kept(opActive, p, t, k)
+}
+
+func (e *Evaluator) keepsDraw(k keeper) bool {
+	if k.def != nil {
+		return e.factsOf(k.def).traits&(isRandom|hasPrimes|isTemporal) == isRandom
+	}
+	return slices.ContainsFunc(k.call.args, func(arg *term) bool { return arg.op == opNeeded && arg.traits&isRandom != 0 })
+}
 
 // inside builds a use of a function or a set within the keepers of its draws. They would
 // otherwise hide its form, and an infinite one would have to be listed.
