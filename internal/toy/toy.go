@@ -12,7 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/toy/counter"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -79,17 +78,20 @@ func (d *Driver) Do(action tla.Action) error {
 func (d *Driver) Observe() (tla.State, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	pc := checker.Over(d.env.Constants["Workers"].Members(), func(worker tla.Value) tla.Value {
-		return tla.String(cmp.Or(d.pc[worker.Text()], "idle"))
-	})
-	return tla.State{"value": tla.Int(d.value), "pc": pc}, nil
+	var pc []tla.Pair
+	for _, worker := range d.env.Constants["Workers"].Members() {
+		pc = append(pc, tla.Pair{Key: worker, Value: tla.String(cmp.Or(d.pc[worker.Text()], "idle"))})
+	}
+	return tla.State{"value": tla.Int(d.value), "pc": tla.Function(pc...)}, nil
 }
 
 // Held implements checker.Holder.
 func (d *Driver) Held() []tla.Action {
-	return lists.Map(d.gate.Held(), func(c call) tla.Action {
-		return tla.Action{Name: c.action, Args: []tla.Arg{{Name: "w", Value: tla.ModelValue(c.worker)}}}
-	})
+	var held []tla.Action
+	for _, c := range d.gate.Held() {
+		held = append(held, tla.Action{Name: c.action, Args: []tla.Arg{{Name: "w", Value: tla.ModelValue(c.worker)}}})
+	}
+	return held
 }
 
 // Settle implements checker.Settler.
