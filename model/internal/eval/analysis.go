@@ -15,7 +15,6 @@ const (
 	isPrinting          // prints, or reads or writes outside the model
 	isStateful          // depends on the search or on registers
 	isSerial            // uses registers or running counts, which need states taken one at a time
-	holdsDraw           // is a temporal formula that is given a random value, which is drawn once for the whole run
 	hasPrimes           // calls a definition that has a prime or an ENABLED in it
 	isAction            // calls a definition that has a prime outside every ENABLED
 	primesMapped        // primes a variable of an instance, even if that stands for a constant
@@ -25,8 +24,6 @@ const (
 	asserts     // may reach an Assert
 
 	impure = isRandom | isPrinting | isStateful | isSerial
-	// unrepeatable terms may give another value when evaluated again in the same state.
-	unrepeatable = isRandom | isSerial
 )
 
 // facts describe a definition together with all that it calls.

@@ -11,6 +11,7 @@ import (
 type builder struct {
 	cellInfo  []cellInfo
 	cellTerms []*term
+	epochCell int32
 	shadows   map[*ir.Def]*term
 
 	constants map[value.ID]*term
@@ -134,10 +135,7 @@ func (e *Evaluator) buildForm(p place) *term {
 	case ir.Except:
 		return e.buildExcept(p)
 	case ir.Apply:
-		return e.inside(p, e.build(p.arg(0)), func(f *term) *term { return e.apply(p, f, e.build(p.arg(1))) })
-	case ir.In:
-		member := e.build(p.arg(0))
-		return e.inside(p, e.build(p.arg(1)), func(set *term) *term { return e.fold(e.node(ir.In, p, member, set)) })
+		return e.apply(p, e.build(p.arg(0)), e.build(p.arg(1)))
 	case ir.If:
 		return e.buildIf(p)
 	case ir.Prime, ir.Unchanged, ir.BoxAction, ir.AngleAction, ir.Enabled, ir.Compose, ir.WeakFair, ir.StrongFair:
@@ -202,10 +200,6 @@ func (e *Evaluator) buildIf(p place) *term {
 
 // binder makes a term that binds slot to members of set while it evaluates body.
 func (e *Evaluator) binder(op ir.Op, p place, slot, set, body *term) *term {
-	if body.traits&holdsDraw != 0 {
-		e.at = e.siteAt(p.expr.Span)
-		value.Refusef("all instances of this temporal formula would share one random value: draw the values outside the quantifier")
-	}
 	t := e.node(op, p, set, body)
 	t.cell = slot.cell
 	t.reads = mergeCells(set.reads, withoutCells(body.reads, func(cell int32) bool { return cell == slot.cell }))

@@ -87,7 +87,7 @@ func (e *Evaluator) compile(t *term, f form) code {
 	if t.isClosed() {
 		known.cached = e.once(t, f, plain)
 	} else {
-		known.cached = e.memoize(t, plain, false)
+		known.cached = e.memoize(t, plain, t.op == opScoped)
 	}
 	return known.cached
 }
@@ -131,7 +131,9 @@ func (e *Evaluator) translate(t *term, f form) code {
 	case opCell:
 		return e.compileCheckedCell(t)
 	case opOnce:
-		return e.drawnApart(t, t.def.Span, e.value(t.args[0]))
+		return e.drawnApart(t)
+	case opScoped:
+		return e.value(t.args[0])
 	case opNeeded:
 		return e.compileNeeded(t)
 	case opActive:

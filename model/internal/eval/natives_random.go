@@ -1,9 +1,6 @@
 package eval
 
-import (
-	"github.com/lockstep/lockstep/model/internal/source"
-	"github.com/lockstep/lockstep/model/internal/value"
-)
+import "github.com/lockstep/lockstep/model/internal/value"
 
 func randomNatives() map[string]native {
 	return map[string]native{
@@ -53,15 +50,12 @@ func randomSetOfSubsets(c *nativeCall, a operands) value.ID {
 	return c.PopSet(mark)
 }
 
-// drawnApart gives t a random sequence of its own, so that it has one value however often and
-// late it is evaluated. A constant has it in all states, and any other term in the present one.
-func (e *Evaluator) drawnApart(t *term, at source.Span, inner code) code {
+// drawnApart gives a random constant a sequence of its own, so it does not matter which state first needs it.
+func (e *Evaluator) drawnApart(t *term) code {
+	inner := e.value(t.args[0])
 	return closure(func() value.ID {
-		outer, seed := *e.pcg, ^e.run.Seed
-		if len(t.reads) > 0 {
-			seed += e.drawKey
-		}
-		e.pcg.Seed(seed, uint64(at.Start))
+		outer := *e.pcg
+		e.pcg.Seed(^e.run.Seed, uint64(t.def.Span.Start))
 		id := inner.get()
 		*e.pcg = outer
 		return id

@@ -7,8 +7,8 @@ import (
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-// An argument or a LET definition that uses registers or draws at random may have another value each time
-// it is evaluated. As in TLC, it is evaluated at its first use, and keeps that value to the end of the call or the LET.
+// An argument or a LET definition that uses registers may have another value each time it is
+// evaluated. As in TLC, it is evaluated at its first use, and keeps that value to the end of the call or the LET.
 
 // keeper is what keeps such values: one call in the spec, or else one LET's definition.
 type keeper struct {
@@ -38,33 +38,10 @@ func (e *Evaluator) needed(p place, t *term, k keeper) *term {
 }
 
 // activated makes k active while t is evaluated.
-func (e *Evaluator) activated(p place, t *term, k keeper) *term {
-	if t.traits&isTemporal != 0 && t.traits&isRandom != 0 && e.keepsDraw(k) {
-		marked := *t
-		marked.traits |= holdsDraw
-		return &marked
-	}
-	return e.kept(opActive, p, t, k)
-}
-
-func (e *Evaluator) keepsDraw(k keeper) bool {
-	if k.def != nil {
-		return e.factsOf(k.def).traits&(isRandom|hasPrimes|isTemporal) == isRandom
-	}
-	return slices.ContainsFunc(k.call.args, func(arg *term) bool { return arg.op == opNeeded && arg.traits&isRandom != 0 })
-}
-
-// inside builds a use of a function or a set within the keepers of its draws. They would
-// otherwise hide its form, and an infinite one would have to be listed.
-func (e *Evaluator) inside(p place, operand *term, use func(*term) *term) *term {
-	if operand.op != opActive || operand.traits&isSerial != 0 {
-		return use(operand)
-	}
-	return e.activated(p, e.inside(p, operand.args[0], use), operand.keeper)
-}
+func (e *Evaluator) activated(p place, t *term, k keeper) *term { return e.kept(opActive, p, t, k) }
 
 func (e *Evaluator) kept(op ir.Op, p place, t *term, k keeper) *term {
-	if t.traits&unrepeatable == 0 || t.traits&isTemporal != 0 {
+	if t.traits&isSerial == 0 || t.traits&isTemporal != 0 {
 		return t
 	}
 	wrapper := e.node(op, p, t)
@@ -81,24 +58,22 @@ func (e *Evaluator) runIn(a *activation, run code) value.ID {
 
 func (e *Evaluator) compileNeeded(t *term) code {
 	inner := e.value(t.args[0])
-	unkept := inner
-	if t.traits&isRandom != 0 {
-		unkept = e.drawnApart(t, t.args[0].span(), inner)
-	}
 	present := e.addresses(e.cellsWith(currentRole, t.reads))
 	return closure(func() value.ID {
 		a := e.active
 		for a != nil && a.keeper != t.keeper {
 			a = a.outer
 		}
-		if a == nil { // as in a temporal formula or a substitution, which have no runs
-			return unkept.get()
+		if a == nil { // as in a temporal formula, which has no runs
+			return inner.get()
 		}
 		state := snapshot(present)
-		if kept, found := a.values[t]; !found || !slices.Equal(kept.state, state) {
-			a.values[t] = keptValue{e.runIn(a.outer, inner), state}
+		kept, found := a.values[t]
+		if !found || !slices.Equal(kept.state, state) {
+			kept = keptValue{e.runIn(a.outer, inner), state}
+			a.values[t] = kept
 		}
-		return a.values[t].id
+		return kept.id
 	})
 }
 
