@@ -47,12 +47,12 @@ func (v *View) Health() error {
 	switch {
 	case v.run == nil || v.run.ctx.Err() != nil:
 		return ErrStopped
+	case v.session != "" && !v.leased():
+		return ErrLeaseExpired
+	case v.keyErr != nil: // before the next case, since a view that cannot follow the key gives up its sessions
+		return fmt.Errorf("consulview: the view cannot follow the key: %w", v.keyErr)
 	case v.session == "":
 		return errors.New("consulview: the view has no session")
-	case !v.leased():
-		return ErrLeaseExpired
-	case v.keyErr != nil:
-		return fmt.Errorf("consulview: the view cannot follow the key: %w", v.keyErr)
 	}
 	return nil
 }

@@ -42,6 +42,23 @@ func TestHealthSaysWhetherTheViewIsCurrent(t *testing.T) {
 	})
 }
 
+// Such a view gives up one session after another, and the cause must show between two of them too.
+func TestHealthKeepsNamingWhyTheKeyCannotBeRead(t *testing.T) {
+	simulate(t, func(c cluster) {
+		c.started("a")
+		b := c.started("b")
+		b.fail(wire.Refuse, wire.Read)
+		pass(lease)
+		for range 2000 {
+			b.expectHealth(wire.ErrInjected)
+			pass(10 * time.Millisecond)
+		}
+		if b.Stats().SessionsLost == 0 {
+			t.Fatal("b gave up no session")
+		}
+	})
+}
+
 // Renewals go on, so only the watch's own deadline shows that the view no longer follows the key.
 func TestHealthFailsWithinALeaseWhenOnlyTheWatchHangs(t *testing.T) {
 	simulate(t, func(c cluster) {
