@@ -29,6 +29,13 @@ func (s Span) Text() string {
 	return s.File.Text[s.Start:s.End]
 }
 
+// Last returns the span's last character. That of an empty span is the span itself.
+func (s Span) Last() Span {
+	_, size := utf8.DecodeLastRuneInString(s.Text())
+	s.Start = s.End - int32(size)
+	return s
+}
+
 // Position returns where the span starts. Lines and columns count from 1, columns in characters.
 func (s Span) Position() (line, column int) {
 	s = s.Written()

@@ -1,0 +1,51 @@
+package model
+
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/model/internal/source"
+)
+
+// Place is a stretch of a file. Lines and columns count from 1, columns in characters.
+// In PlusCal it is a stretch of the algorithm. The zero Place is nowhere.
+type Place struct {
+	File      string `json:"file"`
+	Line      int    `json:"line"`
+	Column    int    `json:"column"`
+	EndLine   int    `json:"end_line"`
+	EndColumn int    `json:"end_column"` // of the last character
+}
+
+// String returns file:line:column.
+func (p Place) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
+
+func placeOf(span source.Span) Place {
+	if span.File == nil {
+		return Place{}
+	}
+	at := span.Written()
+	p := Place{File: at.File.Path}
+	p.Line, p.Column = at.Position()
+	p.EndLine, p.EndColumn = at.Last().Position()
+	return p
+}
+
+// Problem is one mistake in a spec or its configuration.
+type Problem struct {
+	Place   Place  `json:"place,omitzero"`
+	Message string `json:"message"`
+}
+
+// Problems takes an error of Load, or a Result's Err, apart into its mistakes, in the
+// order of the text. An error with no place is one Problem, and nil is none.
+func Problems(err error) []Problem {
+	faults := source.Faults(err)
+	if err != nil && faults == nil {
+		return []Problem{{Message: err.Error()}}
+	}
+	var problems []Problem
+	for _, fault := range faults {
+		problems = append(problems, Problem{placeOf(fault.Span), fault.Message})
+	}
+	return problems
+}
