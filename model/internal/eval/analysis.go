@@ -24,6 +24,8 @@ const (
 	asserts     // may reach an Assert
 
 	impure = isRandom | isPrinting | isStateful | isSerial
+	// unrepeatable terms may give another value when evaluated again in the same state.
+	unrepeatable = isRandom | isSerial
 )
 
 // facts describe a definition together with all that it calls.

@@ -11,8 +11,9 @@ import (
 type builder struct {
 	cellInfo  []cellInfo
 	cellTerms []*term
-	epochCell int32
 	shadows   map[*ir.Def]*term
+
+	drawsConstant bool // some opOnce is random, which its traits do not show
 
 	constants map[value.ID]*term
 	variants  map[variant]*term
@@ -135,7 +136,10 @@ func (e *Evaluator) buildForm(p place) *term {
 	case ir.Except:
 		return e.buildExcept(p)
 	case ir.Apply:
-		return e.apply(p, e.build(p.arg(0)), e.build(p.arg(1)))
+		return e.inside(p, e.build(p.arg(0)), func(f *term) *term { return e.apply(p, f, e.build(p.arg(1))) })
+	case ir.In:
+		member := e.build(p.arg(0))
+		return e.inside(p, e.build(p.arg(1)), func(set *term) *term { return e.fold(e.node(ir.In, p, member, set)) })
 	case ir.If:
 		return e.buildIf(p)
 	case ir.Prime, ir.Unchanged, ir.BoxAction, ir.AngleAction, ir.Enabled, ir.Compose, ir.WeakFair, ir.StrongFair:

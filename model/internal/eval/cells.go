@@ -8,7 +8,7 @@ import (
 )
 
 // A cell holds a value while terms are evaluated. A variable has two, for the present state and
-// the next. They come first, and the epoch follows. The rest are bound variables, or shadows: see mode.
+// the next. They come first. The rest are bound variables, or shadows: see mode.
 
 // role says what a cell holds.
 type role uint8
@@ -44,7 +44,6 @@ func (e *Evaluator) addStateCells() {
 	for i, name := range names {
 		e.addCell(&e.Next[i], cellInfo{role: nextRole, partner: int32(i), name: name})
 	}
-	e.epochCell = e.addCell(e.epoch, cellInfo{}).cell
 }
 
 // newSlot returns a new bound variable.

@@ -87,7 +87,7 @@ func (e *Evaluator) compile(t *term, f form) code {
 	if t.isClosed() {
 		known.cached = e.once(t, f, plain)
 	} else {
-		known.cached = e.memoize(t, plain, t.op == opScoped)
+		known.cached = e.memoize(t, plain, false)
 	}
 	return known.cached
 }
@@ -132,8 +132,6 @@ func (e *Evaluator) translate(t *term, f form) code {
 		return e.compileCheckedCell(t)
 	case opOnce:
 		return e.drawnApart(t)
-	case opScoped:
-		return e.value(t.args[0])
 	case opNeeded:
 		return e.compileNeeded(t)
 	case opActive:

@@ -92,7 +92,6 @@ type Evaluator struct {
 	tuning Tuning
 	cells  []*value.ID
 	trail  []saved
-	epoch  *value.ID // changes with each state, for random terms to be drawn again
 	builder
 	compiler
 
@@ -113,14 +112,14 @@ type Evaluator struct {
 // NewEvaluator returns an evaluator. A tuned one takes longer to compile and runs faster.
 func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 	n := len(r.Program.Variables)
-	states := make([]value.ID, 2*n+1, 2*n+17) // the spare words keep other workers off the cache line
+	states := make([]value.ID, 2*n, 2*n+16) // the spare words keep other workers off the cache line
 	tuning := DefaultTuning()
 	if r.Tuning != nil {
 		tuning = *r.Tuning
 	}
 	e := &Evaluator{
 		run: r, tuning: tuning,
-		Current: states[:n:n], Next: states[n : 2*n : 2*n], epoch: &states[2*n],
+		Current: states[:n:n], Next: states[n : 2*n : 2*n],
 		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0),
 	}
 	e.Heap = r.Store.NewHeap(tuning.Scanned, e.attempt)
@@ -145,7 +144,6 @@ func (e *Evaluator) Between(from, to []value.ID, level int) {
 // Reseed makes the random choices that follow depend only on the run's seed and on key.
 func (e *Evaluator) Reseed(key uint64) {
 	e.pcg.Seed(e.run.Seed, key)
-	*e.epoch++
 }
 
 // Random returns the evaluator's source of random choices.

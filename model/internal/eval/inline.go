@@ -67,31 +67,12 @@ func (e *Evaluator) buildCall(p place) *term {
 	for i, arg := range c.args {
 		at := p.in(mode{}).arg(i)
 		c.args[i] = e.needed(at, arg, keeper{call: c})
-		if c.args[i] != arg {
-			activates = true
-		} else if arg.traits&isRandom != 0 && arg.op != ir.Operator {
-			c.args[i] = e.scoped(at, arg, p.env)
-		}
+		activates = activates || c.args[i] != arg
 	}
 	if activates {
 		return e.activated(p, e.call(p, c), keeper{call: c})
 	}
 	return e.call(p, c)
-}
-
-// scoped makes all uses of a random term see one draw for each state and each binding of scope.
-func (e *Evaluator) scoped(p place, random *term, scope *env) *term {
-	if random.traits&(hasPrimes|isTemporal) != 0 || e.readsNext(random) {
-		return random
-	}
-	t := e.node(opScoped, p, random)
-	t.reads = mergeCells(t.reads, []int32{e.epochCell})
-	for ; scope != nil; scope = scope.outer {
-		if scope.term.op == opCell {
-			t.reads = mergeCells(t.reads, scope.term.reads)
-		}
-	}
-	return t
 }
 
 func (e *Evaluator) call(p place, c *call) *term {
@@ -186,19 +167,17 @@ func (e *Evaluator) underlying(t *term) *term {
 // named adds to an inlined body what is lost with its definition.
 func (e *Evaluator) named(p place, c *call, body *term) *term {
 	f := e.factsOf(c.def)
-	onlyDraws := len(body.reads) == 0 || slices.Equal(body.reads, []int32{e.epochCell})
-	isConstant := len(c.args) == 0 && len(f.free) == 0 && len(body.maps) == 0 && onlyDraws && body.traits&isTemporal == 0
+	isConstant := len(c.args) == 0 && len(f.free) == 0 && len(body.maps) == 0 && len(body.reads) == 0 && body.traits&isTemporal == 0
 	switch {
-	case isConstant && !c.def.Nested && body.traits&(isRandom|isPrinting) != 0 && body.traits&(isStateful|isSerial) == 0:
+	case isConstant && !c.def.InLet && body.traits&(isRandom|isPrinting) != 0 && body.traits&(isStateful|isSerial) == 0:
 		t := e.node(opOnce, p, body)
-		t.traits, t.def, t.reads = body.traits&(recurses|asserts), c.def, nil
+		t.traits, t.def = body.traits&(recurses|asserts), c.def
+		e.drawsConstant = e.drawsConstant || body.traits&isRandom != 0
 		return t
 	case isConstant && body.isClosed() && !body.isConstant() && body.def == nil:
 		body.def = c.def
-	case c.def.Nested && len(c.args) == 0 && body.traits&isSerial != 0:
+	case c.def.InLet && len(c.args) == 0 && body.traits&unrepeatable != 0:
 		return e.needed(p, body, keeper{def: c.def})
-	case c.def.Nested && len(c.args) == 0 && body.traits&isRandom != 0:
-		return e.scoped(p, body, nil)
 	}
 	if c.def.Nested || body.traits&isTemporal != 0 || !e.readsNext(body) && f.traits&hasPrimes == 0 {
 		return body

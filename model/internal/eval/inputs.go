@@ -72,7 +72,7 @@ func (e *Evaluator) addInput(inputs []*path, p *path, bound []int32) []*path {
 	for _, other := range inputs {
 		parts += index(other.root() == root)
 	}
-	if p.base != nil && (root.cell < 0 || root.cell >= e.epochCell || parts >= e.tuning.PartsOfVariable ||
+	if p.base != nil && (root.cell < 0 || int(root.cell) >= 2*len(e.Current) || parts >= e.tuning.PartsOfVariable ||
 		slices.ContainsFunc(bound, p.mentions) || slices.ContainsFunc(inputs, p.extends)) {
 		return e.addInput(e.addInput(inputs, p.base, bound), p.key, bound)
 	}
@@ -101,7 +101,7 @@ func (e *Evaluator) inputs(t *term) []*path {
 	switch {
 	case whole != nil:
 		all = e.addInput(nil, whole, nil)
-	case !e.tuned, t.op == opCall, t.op == opScoped, t.op == ir.Enabled, t.op == ir.Compose:
+	case !e.tuned, t.op == opCall, t.op == ir.Enabled, t.op == ir.Compose:
 		for _, cell := range t.reads {
 			all = append(all, e.path(path{cell: cell}))
 		}

@@ -109,6 +109,7 @@ type label struct {
 	args   []*term
 	codes  []code
 	at     source.Span
+	active *activation // keeps the values of its unrepeatable arguments
 }
 
 // labelled compiles a part of the relation whose steps all have one name.
@@ -126,6 +127,7 @@ func (e *Evaluator) labelled(list []branch, t *term, at source.Span, n *naming, 
 	}
 	mark := closure(func() value.ID {
 		e.label = l
+		l.active = e.active
 		return then.get()
 	})
 	if e.explanation != nil {
@@ -141,6 +143,7 @@ func (e *Evaluator) labelled(list []branch, t *term, at source.Span, n *naming, 
 // It lets through one that cannot be evaluated yet.
 func (e *Evaluator) wanted(r *Relation, l *label, s Signature) code {
 	return closure(func() value.ID {
+		l.active = e.active
 		for _, want := range r.wanted {
 			i := slices.Index(s.Params, want.Name)
 			if i < 0 {
@@ -156,6 +159,9 @@ func (e *Evaluator) wanted(r *Relation, l *label, s Signature) code {
 
 // argument evaluates an action's argument, or gives None if that fails.
 func (e *Evaluator) argument(l *label, i int) (id value.ID) {
+	if l.args[i].traits&unrepeatable != 0 { // evaluating it again might not give what the step used
+		return l.active.valueOf(l.args[i])
+	}
 	if l.codes == nil {
 		l.codes = e.values(l.args)
 	}

@@ -14,10 +14,7 @@ const maxKeyParts = 8
 func (e *Evaluator) worthCaching(t *term) bool {
 	const perPart = 2
 	lookUp := e.tuning.LookUpCost
-	switch {
-	case t.op == opScoped:
-		return true
-	case t.traits&impure != 0, t.op == opCall && e.canCall(t.call), int(t.cost) < lookUp+perPart:
+	if t.traits&impure != 0 || t.op == opCall && e.canCall(t.call) || int(t.cost) < lookUp+perPart {
 		return false
 	}
 	inputs, cost := e.inputs(t), lookUp

@@ -55,7 +55,7 @@ func (e *Evaluator) drawnApart(t *term) code {
 	inner := e.value(t.args[0])
 	return closure(func() value.ID {
 		outer := *e.pcg
-		e.pcg.Seed(^e.run.Seed, uint64(t.def.Span.Start))
+		e.pcg.Seed(^e.run.Seed, t.def.Key)
 		id := inner.get()
 		*e.pcg = outer
 		return id

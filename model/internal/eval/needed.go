@@ -7,8 +7,8 @@ import (
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-// An argument or a LET definition that uses registers may have another value each time it is
-// evaluated. As in TLC, it is evaluated at its first use, and keeps that value to the end of the call or the LET.
+// An argument or a LET definition that uses registers or draws at random may have another value each time
+// it is evaluated. As in TLC, it is evaluated at its first use, and keeps that value to the end of the call or the LET.
 
 // keeper is what keeps such values: one call in the spec, or else one LET's definition.
 type keeper struct {
@@ -40,8 +40,17 @@ func (e *Evaluator) needed(p place, t *term, k keeper) *term {
 // activated makes k active while t is evaluated.
 func (e *Evaluator) activated(p place, t *term, k keeper) *term { return e.kept(opActive, p, t, k) }
 
+// inside builds a use of a function or a set within the keepers of its draws. They would
+// otherwise hide its form, and an infinite one would have to be listed.
+func (e *Evaluator) inside(p place, operand *term, use func(*term) *term) *term {
+	if operand.op != opActive || operand.traits&isSerial != 0 {
+		return use(operand)
+	}
+	return e.activated(p, e.inside(p, operand.args[0], use), operand.keeper)
+}
+
 func (e *Evaluator) kept(op ir.Op, p place, t *term, k keeper) *term {
-	if t.traits&isSerial == 0 || t.traits&isTemporal != 0 {
+	if t.traits&unrepeatable == 0 || t.traits&isTemporal != 0 {
 		return t
 	}
 	wrapper := e.node(op, p, t)
@@ -56,15 +65,37 @@ func (e *Evaluator) runIn(a *activation, run code) value.ID {
 	return run.get()
 }
 
+// find returns the innermost activation of a keeper, from a outwards, or nil.
+func (a *activation) find(k keeper) *activation {
+	for a != nil && a.keeper != k {
+		a = a.outer
+	}
+	return a
+}
+
+// valueOf returns what has been kept for an opNeeded, or None.
+func (a *activation) valueOf(t *term) value.ID {
+	a = a.find(t.keeper)
+	if a == nil {
+		return value.None
+	}
+	kept, found := a.values[t]
+	if !found {
+		return value.None
+	}
+	return kept.id
+}
+
 func (e *Evaluator) compileNeeded(t *term) code {
 	inner := e.value(t.args[0])
 	present := e.addresses(e.cellsWith(currentRole, t.reads))
 	return closure(func() value.ID {
-		a := e.active
-		for a != nil && a.keeper != t.keeper {
-			a = a.outer
-		}
-		if a == nil { // as in a temporal formula, which has no runs
+		a := e.active.find(t.keeper)
+		if a == nil { // a temporal formula has no runs
+			if t.traits&isRandom != 0 {
+				e.at = e.siteAt(t.args[0].span())
+				value.Refusef("this random value cannot be kept for all its uses, as they are in a temporal formula: draw it in a constant definition of the module")
+			}
 			return inner.get()
 		}
 		state := snapshot(present)

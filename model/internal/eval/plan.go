@@ -47,7 +47,7 @@ type Plan struct {
 
 	// Serial is set if the spec uses registers or running counts, so one worker must take one state at a time.
 	Serial bool
-	// Random is set if the spec draws values, so that a search may leave states out.
+	// Random is set if the initial predicate or the next-state relation draws values.
 	Random bool
 	// ViewReadsSearch is set if the view has such as TLCGet("level") in it, so that a step may change the view alone.
 	ViewReadsSearch bool
@@ -120,6 +120,9 @@ func (p *planner) fill(only []string) {
 		for _, t := range fairness {
 			plan.Fairness = append(plan.Fairness, p.temporal(t))
 		}
+	}
+	if (p.traits&isRandom != 0 || p.drawsConstant) && !p.run.Simulating {
+		p.note("the spec draws random values, so the search covers only those that this seed drew")
 	}
 }
 

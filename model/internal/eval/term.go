@@ -15,7 +15,6 @@ const (
 	opNamed                               // a call of an action: its body args[0], and call
 	opCall                                // a call that is not inlined: call
 	opOnce                                // args[0], which has effects, evaluated once for all workers
-	opScoped                              // args[0], which is random, drawn once for each value of reads
 	opMapped                              // a variable of an instance: its mapping args[0], and call
 	opNeeded                              // args[0], evaluated once while keeper is active
 	opActive                              // args[0], during which keeper is active
@@ -146,7 +145,7 @@ const (
 
 func ownCost(op ir.Op) int32 {
 	switch op {
-	case opNamed, opMapped, opScoped, opOnce, opNeeded, opActive, opLambda, ir.And, ir.Or, ir.Not, ir.Implies, ir.If, ir.Case:
+	case opNamed, opMapped, opOnce, opNeeded, opActive, opLambda, ir.And, ir.Or, ir.Not, ir.Implies, ir.If, ir.Case:
 		return 0
 	case ir.Equal, ir.Equiv, opSame, ir.Unchanged, ir.BoxAction, ir.AngleAction:
 		return 1

@@ -66,6 +66,10 @@ type Def struct {
 	// Nested is set for LET definitions, LAMBDAs and the definitions that stand
 	// for a WITH substitution. They never name an action.
 	Nested bool
+	// InLet is set for a LET's own definitions.
+	InLet bool
+	// Key tells a module's definition from the others, and from its copies in other instances. It is the same in every run.
+	Key uint64
 	// Maps is set if the definition is what a variable of this instance stands for.
 	// A variable that only renames another has no definition.
 	Maps *Instance

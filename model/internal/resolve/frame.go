@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"fmt"
+	"hash/fnv"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -109,7 +111,7 @@ func (c *context) letDef(s *symbol, at source.Span) *ir.Def {
 	for ; c != nil; c = c.up {
 		def, entered := c.nested[s]
 		if entered && def == nil {
-			def = &ir.Def{Name: s.Text, Span: s.definition.Span, Nested: true, Params: c.declare(c.paramsOf(s.definition)...)}
+			def = &ir.Def{Name: s.Text, Span: s.definition.Span, Nested: true, InLet: true, Params: c.declare(c.paramsOf(s.definition)...)}
 			c.nested[s] = def
 			def.Body = c.expr(s.definition.Body)
 		}
@@ -195,7 +197,19 @@ func (r *resolver) child(owner *frame, key entrance, like *frame) *frame {
 func (r *resolver) newDef(f, reading *frame, name string, at source.Span, params []*symbol) (*ir.Def, *context) {
 	c := r.newContext(reading)
 	c.up = f.home
-	return &ir.Def{Name: name, Span: at, Params: c.declare(slices.Concat(f.outer, params)...), Outer: len(f.outer), Nested: f.home != nil}, c
+	def := &ir.Def{Name: name, Span: at, Outer: len(f.outer), Nested: f.home != nil, Key: f.key(name, at)}
+	def.Params = c.declare(slices.Concat(f.outer, params)...)
+	return def, c
+}
+
+// key returns the ir.Def.Key of a definition in f. A private frame has the keys of the shared one.
+func (f *frame) key(name string, at source.Span) uint64 {
+	hash := fnv.New64a()
+	fmt.Fprint(hash, name, " ", at.Start)
+	for ; f.instance != nil; f = f.parent {
+		fmt.Fprint(hash, " ", f.instance.at.Start)
+	}
+	return hash.Sum64()
 }
 
 // def returns a frame's copy of a module's definition.

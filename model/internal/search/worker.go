@@ -60,9 +60,6 @@ func start(run *eval.Run, only []string, notes *[]string) (*worker, *failure) {
 		*notes = append(*notes, "the configuration names no behaviour, so only the assumptions were checked")
 		return w, w.assume(slices.Concat(plan.Assumptions, plan.Postconditions))
 	}
-	if plan.Random && !run.Simulating {
-		*notes = append(*notes, "the spec draws random values, so the search covers only those that this seed drew")
-	}
 	if len(plan.Liveness) > 0 && len(plan.Constraints)+len(plan.ActionConstraints) > 0 {
 		*notes = append(*notes, "liveness was checked only on behaviours that stay within the constraints")
 	}
