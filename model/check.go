@@ -27,6 +27,7 @@ type Options struct {
 	Progress   func(Progress) // called about once a second
 	Output     io.Writer      // for Print and PrintT, from several goroutines; nil discards
 	DOT        io.Writer      // for the state graph
+	Profile    bool           // fill Result.Profile, even if no limit is hit
 }
 
 // Simulation sizes a run of random walks. One that finds nothing is Incomplete.
@@ -35,8 +36,8 @@ type Simulation struct {
 	Depth int // states in a walk; 0 for 100
 }
 
-// Progress is how far a search has come.
-type Progress struct{ Distinct, Generated, Queued, Depth int }
+// Progress is how far a search has come. A simulation counts Walks, and has no Distinct or Queued.
+type Progress struct{ Distinct, Generated, Queued, Depth, Walks int }
 
 // Verdict is how a check ended.
 type Verdict string
@@ -62,6 +63,7 @@ type Result struct {
 	Display                    *tla.Trace // Trace as the configuration's ALIAS shows it
 	Err                        error      // the cause of Error, Assertion, Assumption and Incomplete
 	Coverage                   []Coverage
+	Profile                    *Profile // if it was asked for, or a limit ended a search that had stored states
 	Notes                      []string // what the verdict does not cover
 }
 
@@ -91,6 +93,7 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 		Distinct: outcome.Stats.Distinct, Generated: outcome.Stats.Generated, Depth: outcome.Stats.Diameter,
 		Trace: outcome.Trace, Display: outcome.Display,
 	}
+	result.Profile = exportProfile(outcome.Profile)
 	for _, c := range outcome.Coverage {
 		result.Coverage = append(result.Coverage, Coverage(c))
 	}
@@ -112,7 +115,7 @@ func (m *Model) searchOptions(o Options) search.Options {
 			Deadlock: m.program.CheckDeadlock && !o.NoDeadlock && len(o.Only) == 0,
 		},
 		Workers: min(o.Workers, maxWorkers), Only: o.Only, MaxMemory: int64(min(o.MaxMemory, math.MaxInt64)), DOT: o.DOT,
-		Thresholds: search.DefaultThresholds(),
+		Thresholds: search.DefaultThresholds(), Profile: o.Profile,
 	}
 	if o.Workers <= 0 {
 		options.Workers = runtime.GOMAXPROCS(0)
@@ -121,7 +124,7 @@ func (m *Model) searchOptions(o Options) search.Options {
 		options.MaxMemory = int64(min(memory.Default(), math.MaxInt64))
 	}
 	if o.Progress != nil {
-		options.Progress = func(s eval.Stats) { o.Progress(Progress{s.Distinct, s.Generated, s.Queued, s.Diameter}) }
+		options.Progress = func(s eval.Stats) { o.Progress(Progress{s.Distinct, s.Generated, s.Queued, s.Diameter, s.Traces}) }
 	}
 	return options
 }

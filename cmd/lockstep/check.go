@@ -61,6 +61,7 @@ It reads the files that TLC reads, and accepts TLC's spellings -config, -workers
 	flags.IntVar(&c.simulation.Depth, "depth", 100, "with --simulate, end each behaviour after `N` states")
 	flags.Uint64Var(&c.options.Seed, "seed", 0, "seed `N` for random choices (default with --simulate: a new one)")
 	flags.BoolVar(&c.coverage, "coverage", false, "print how often each action fired")
+	flags.BoolVar(&c.options.Profile, "profile", false, "print which actions and variables make the model large")
 	flags.BoolVar(&c.fullTrace, "full-trace", false, "print every variable of every state, not only what changed")
 	flags.StringVar(&c.traceOut, "trace-out", "", "write the counterexample to this `file` as ITF")
 	flags.StringVar(&c.dot, "dot", "", "write the state graph to this `file` for Graphviz")
@@ -135,6 +136,8 @@ func (c *checkRun) readFlags() (err error) {
 		return errors.New("--runs and --depth need --simulate")
 	case c.simulate && c.dot != "":
 		return errors.New("--dot needs a full search, not --simulate")
+	case c.simulate && c.options.Profile:
+		return errors.New("--profile needs a full search, not --simulate")
 	case c.simulate:
 		c.options.Simulate = &c.simulation
 		if !flags.Changed("seed") {

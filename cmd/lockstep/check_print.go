@@ -4,13 +4,10 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/term"
 
 	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/model"
@@ -27,13 +24,14 @@ type checkSummary struct {
 	TraceLength int            `json:"trace_length"`
 	Error       string         `json:"error,omitempty"`
 	Coverage    map[string]int `json:"coverage,omitempty"`
+	Profile     *model.Profile `json:"profile,omitempty"`
 	Notes       []string       `json:"notes,omitempty"`
 }
 
 func summarize(r model.Result) checkSummary {
 	s := checkSummary{
 		Result: r.Verdict, Violated: r.Violated, Distinct: r.Distinct, Generated: r.Generated, Depth: r.Depth,
-		Coverage: map[string]int{}, Notes: r.Notes,
+		Coverage: map[string]int{}, Profile: r.Profile, Notes: r.Notes,
 	}
 	if r.Trace != nil {
 		s.TraceLength = len(r.Trace.Steps)
@@ -58,6 +56,7 @@ func (c *checkRun) print(r model.Result, elapsed time.Duration) {
 	} else if r.Trace != nil {
 		printTrace(out, r.Trace, c.fullTrace)
 	}
+	printProfile(out, r.Profile, c.options.Profile)
 	var idle []string
 	for _, action := range r.Coverage {
 		if c.coverage {
@@ -148,56 +147,4 @@ func changeLines(d diff.Difference) string {
 		return parts.String()
 	}
 	return whole
-}
-
-// progressLine shows how a search is going: on a terminal in one line that
-// it redraws, and in a log every so often. What the spec prints passes through it.
-type progressLine struct {
-	mutex        sync.Mutex
-	status, text io.Writer
-	terminal     bool
-	drawn        bool
-	last         time.Time
-	generated    int
-}
-
-func newProgressLine(status, text io.Writer) *progressLine {
-	file, ok := status.(*os.File)
-	return &progressLine{status: status, text: text, terminal: ok && term.IsTerminal(int(file.Fd())), last: time.Now()}
-}
-
-func (p *progressLine) show(now model.Progress) {
-	const logInterval = 5 * time.Second
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	elapsed := time.Since(p.last)
-	if !p.terminal && elapsed < logInterval {
-		return
-	}
-	rate := int(float64(now.Generated-p.generated) / elapsed.Seconds())
-	line := fmt.Sprintf("depth %d: %s distinct, %s queued, %s generated (%s/s)",
-		now.Depth, commas(now.Distinct), commas(now.Queued), commas(now.Generated), commas(rate))
-	p.last = time.Now()
-	p.generated = now.Generated
-	p.clear()
-	if p.terminal {
-		fmt.Fprint(p.status, line)
-		p.drawn = true
-	} else {
-		fmt.Fprintln(p.status, line)
-	}
-}
-
-func (p *progressLine) clear() {
-	if p.drawn {
-		fmt.Fprint(p.status, "\r\x1b[K")
-		p.drawn = false
-	}
-}
-
-func (p *progressLine) Write(text []byte) (int, error) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	p.clear()
-	return p.text.Write(text)
 }

@@ -94,6 +94,14 @@ func (d Difference) Narrow() []Difference {
 
 var fieldName = regexp.MustCompile(`^\w*[A-Za-z]\w*$`)
 
+// Selector writes what picks a function's point in a path: .name for a field, and otherwise [key].
+func Selector(key tla.Value) string {
+	if key.Kind() == tla.KindString && fieldName.MatchString(key.Text()) {
+		return "." + key.Text()
+	}
+	return "[" + key.String() + "]"
+}
+
 // Points splits a function into all its points, changed or not. It returns nil
 // unless Old is a function, and New is one on the same set or is unknown.
 func (d Difference) Points() []Difference {
@@ -102,11 +110,7 @@ func (d Difference) Points() []Difference {
 	}
 	var points []Difference
 	for key, item := range d.Old.Pairs() {
-		selector := "[" + key.String() + "]"
-		if key.Kind() == tla.KindString && fieldName.MatchString(key.Text()) {
-			selector = "." + key.Text()
-		}
-		points = append(points, Difference{d.Path + selector, item, d.New.At(key)})
+		points = append(points, Difference{d.Path + Selector(key), item, d.New.At(key)})
 	}
 	return points
 }

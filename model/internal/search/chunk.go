@@ -13,6 +13,7 @@ type chunk struct {
 	from, to     int
 	generated    int
 	fired        []int
+	discovered   []int // new states by action, over all batches; the last entry is for initial states
 	failure      *failure
 	disagreement string // between states that the view merges
 
@@ -30,14 +31,15 @@ type chunk struct {
 type candidate struct {
 	mark uint32 // the upper half of its key's hash
 	// found is a state's number, or pendingBit and a place among its shard's pending states.
-	found uint32
-	shard uint16
-	fresh bool
+	found  uint32
+	action uint32 // that led to it
+	shard  uint16
+	fresh  bool
 }
 
 func newChunk(actions int) *chunk {
 	const spare = 16 // keeps the counts of other workers' chunks off the cache line
-	return &chunk{fired: make([]int, actions, actions+spare)}
+	return &chunk{fired: make([]int, actions, actions+spare), discovered: make([]int, actions+1, actions+1+spare)}
 }
 
 func (c *chunk) reset(from, to int) {
@@ -52,13 +54,13 @@ func (c *chunk) reset(from, to int) {
 }
 
 // offer adds the state in Current as a candidate.
-func (w *worker) offer(c *chunk, parent value.ID) {
+func (w *worker) offer(c *chunk, parent value.ID, action int) {
 	s, start := w.searcher, len(c.rows)
 	if s.layout.start > 0 {
 		c.rows = w.appendKey(c.rows)
 	}
 	if c.rows = append(append(c.rows, w.Current...), parent); cap(c.rows) > c.charged {
-		w.budget.Charge(4*(cap(c.rows)-c.charged) + 16*(cap(c.rows)-c.charged)/s.layout.width())
+		w.budget.Charge(4*(cap(c.rows)-c.charged) + 20*(cap(c.rows)-c.charged)/s.layout.width())
 		c.charged = cap(c.rows)
 	}
 	mark, shard := s.seen.hash(c.rows[start : start+s.layout.key])
@@ -66,7 +68,7 @@ func (w *worker) offer(c *chunk, parent value.ID) {
 		c.byShard = make([][]uint32, len(s.seen.shards))
 	}
 	c.byShard[shard] = append(c.byShard[shard], uint32(len(c.candidates)))
-	c.candidates = append(c.candidates, candidate{mark: mark, shard: shard})
+	c.candidates = append(c.candidates, candidate{mark: mark, action: uint32(action), shard: shard})
 }
 
 // guard runs a phase, and records its failure with the place that it had reached.
@@ -99,7 +101,7 @@ func (w *worker) admit(c *chunk, initial *initialStates) {
 			w.At(place.beyond, 1)
 			w.Reseed(uint64(i))
 			if FirstBroken(w.plan.Constraints) == nil {
-				w.offer(c, noParent)
+				w.offer(c, noParent, len(c.fired))
 			} else if check := FirstBroken(w.plan.StateChecks); check != nil {
 				return check
 			}
@@ -156,7 +158,7 @@ func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *f
 			continue
 		}
 		if !stutters {
-			w.offer(c, place.last)
+			w.offer(c, place.last, action)
 		}
 	}
 	return nil
@@ -169,6 +171,7 @@ func (s *searcher) store(c *chunk) {
 		if candidate := &c.candidates[i]; candidate.fresh {
 			copy(s.states.At(number), c.rows[i*width:(i+1)*width])
 			s.seen.settle(candidate, number)
+			c.discovered[candidate.action]++
 			number++
 		}
 	}

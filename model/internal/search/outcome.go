@@ -32,6 +32,7 @@ type Outcome struct {
 	Stats          eval.Stats
 	Trace, Display *tla.Trace
 	Coverage       []Coverage
+	Profile        *Profile
 	Notes          []string
 }
 

@@ -29,6 +29,7 @@ type Options struct {
 	MaxMemory  int64
 	Progress   func(eval.Stats)
 	DOT        io.Writer
+	Profile    bool
 	Thresholds Thresholds
 }
 
@@ -82,7 +83,7 @@ func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options)
 	s.reported = s.started
 	failure := s.search(ctx)
 	s.dismiss()
-	outcome := Outcome{Verdict: OK, Stats: s.run.Stats, Notes: s.notes}
+	outcome := Outcome{Verdict: OK, Stats: s.run.Stats, Notes: s.notes, Profile: s.profile(failure)}
 	if s.plan != nil {
 		outcome.Coverage = coverage(s.plan.Actions, s.fired)
 	}

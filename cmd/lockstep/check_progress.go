@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
+
+	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/memory"
+	"github.com/lockstep/lockstep/internal/plural"
+	"github.com/lockstep/lockstep/model"
+)
+
+// progressLine shows how a search is going: on a terminal in one line that
+// it redraws, and in a log every so often. What the spec prints passes through it.
+type progressLine struct {
+	mutex        sync.Mutex
+	status, text io.Writer
+	terminal     *os.File // nil for a log
+	drawn        bool
+	started      time.Time
+	last         snapshot
+}
+
+// snapshot is a search's progress at one moment.
+type snapshot struct {
+	model.Progress
+	elapsed time.Duration
+	memory  uint64
+}
+
+func newProgressLine(status, text io.Writer) *progressLine {
+	p := &progressLine{status: status, text: text, started: time.Now()}
+	file, isFile := status.(*os.File)
+	if isFile && term.IsTerminal(int(file.Fd())) {
+		p.terminal = file
+	}
+	return p
+}
+
+func (p *progressLine) show(progress model.Progress) {
+	const logInterval = 5 * time.Second
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	now := snapshot{Progress: progress, elapsed: time.Since(p.started), memory: memory.Heap()}
+	if p.terminal == nil && now.elapsed-p.last.elapsed < logInterval {
+		return
+	}
+	line := now.since(p.last)
+	p.last = now
+	if p.terminal == nil {
+		fmt.Fprintln(p.status, line)
+		return
+	}
+	// A line that wraps could not be redrawn.
+	const narrowest = 10
+	width, _, err := term.GetSize(int(p.terminal.Fd()))
+	if err == nil && width >= narrowest {
+		line = clip.To(line, width-1)
+	}
+	p.clear()
+	fmt.Fprint(p.status, line)
+	p.drawn = true
+}
+
+// since describes a snapshot, with what has changed since an earlier one.
+func (now snapshot) since(before snapshot) string {
+	rate := float64(now.Generated-before.Generated) / (now.elapsed - before.elapsed).Seconds()
+	cost := fmt.Sprintf("%s, %s", now.elapsed.Round(time.Second), humanize.IBytes(now.memory))
+	generated := fmt.Sprintf("%s generated (%s/s)", commas(now.Generated), commas(int(rate)))
+	if now.Walks > 0 {
+		return fmt.Sprintf("%s, %s, %s", cost, plural.Count(now.Walks, "walk"), generated)
+	}
+	trend := "steady"
+	if now.Queued > before.Queued {
+		trend = "growing"
+	} else if now.Queued < before.Queued {
+		trend = "shrinking"
+	}
+	return fmt.Sprintf("%s, depth %d: %s distinct, %s queued (%s), %s", cost, now.Depth, commas(now.Distinct), commas(now.Queued), trend, generated)
+}
+
+func (p *progressLine) clear() {
+	if p.drawn {
+		fmt.Fprint(p.status, "\r\x1b[K")
+		p.drawn = false
+	}
+}
+
+func (p *progressLine) Write(text []byte) (int, error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.clear()
+	return p.text.Write(text)
+}
