@@ -6,8 +6,8 @@ import (
 	"hash"
 	"slices"
 
-	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/standard"
 )
 
 // Definition describes an operator of the root module, so that two versions of a spec can be compared.
@@ -146,7 +146,9 @@ func isLiteral(e *ir.Expr) bool {
 
 var temporalOps = []ir.Op{ir.Always, ir.Eventually, ir.LeadsTo, ir.WeakFair, ir.StrongFair}
 
-func isRandom(e *ir.Expr) bool { return e.Op == ir.Native && eval.IsRandom(e.Text) }
+func isRandom(e *ir.Expr) bool {
+	return e.Op == ir.Native && standard.Lookup(e.Text).Traits&standard.Random != 0
+}
 
 func readsSearch(e *ir.Expr) bool {
 	if e.Op == ir.Native && e.Text == "TLC!TLCGet" {
@@ -161,7 +163,7 @@ func mayBeSearchKey(key *ir.Expr) bool {
 		key = key.Def.Body
 	}
 	if key.Op == ir.String {
-		return eval.IsSearchKey(key.Text)
+		return standard.IsSearchKey(key.Text)
 	}
 	return key.Op != ir.Int
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/standard"
 )
 
 // traits are what an expression does besides reading cells.
@@ -97,8 +98,8 @@ func (a *Analysis) scan(x *ir.Expr, f *facts, fresh *[]*facts) {
 	case ir.Variable:
 		f.variables = mergeCells(f.variables, []int32{int32(x.Int)})
 	case ir.Native:
-		f.traits |= natives[x.Text].traits
-		if x.Text == nameGet && (x.Args[0].Op != ir.String || !slices.Contains(sameForAnyWorkers, x.Args[0].Text)) {
+		f.traits |= nativeTraits(x.Text)
+		if x.Text == standard.NameGet && (x.Args[0].Op != ir.String || !standard.SameForAnyWorkers(x.Args[0].Text)) {
 			f.traits |= isSerial
 		}
 	case ir.Prime, ir.Unchanged, ir.BoxAction, ir.AngleAction, ir.Compose, ir.Enabled:

@@ -22,8 +22,8 @@ import (
 	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/standard"
 	"github.com/lockstep/lockstep/model/internal/value"
-	"github.com/lockstep/lockstep/model/tla"
 )
 
 // Settings are what a spec can learn about its run, or do to the world.
@@ -40,31 +40,33 @@ type Settings struct {
 
 // Run is what the evaluators of one run share.
 type Run struct {
-	Settings
+	standard.Run
 	Program *ir.Program
-	Budget  *flat.Budget
 	Store   *value.Store
-	// Stats is written by the search while no evaluator is running.
-	Stats Stats
 
+	tuning    *Tuning
 	analysis  *Analysis
-	constants sync.Map              // *ir.Def to value.ID, so that all workers agree on a random constant
-	witnessed sync.Map              // a name under _POSSIBLE to an *atomic.Int64: how often it has held
-	registers map[value.ID]value.ID // a spec that uses them has one worker
-	notes     sync.Map              // the set of what Notes returns
-	printing  sync.Mutex
-	started   time.Time
+	constants sync.Map // *ir.Def to value.ID, so that all workers agree on a random constant
+	notes     sync.Map // the set of what Notes returns
 }
 
 // Stats are the counts that TLCGet reports.
-type Stats struct{ Initial, Distinct, Generated, Queued, Diameter, Traces int }
+type Stats = standard.Stats
+
+// Memory is what a run has put in its registers and witnessed, in a form that outlives its store.
+type Memory = standard.Memory
 
 // NewRun starts a run with an empty store.
 func NewRun(analysis *Analysis, budget *flat.Budget, settings Settings) *Run {
 	program := analysis.program
 	return &Run{
-		Settings: settings, Program: program, Budget: budget, analysis: analysis, started: time.Now(),
-		Store: value.NewStore(program.ModelValues, program.Words, budget), registers: map[value.ID]value.ID{},
+		Run: standard.Run{
+			Output: settings.Output, Seed: settings.Seed, AllowIO: settings.AllowIO,
+			Simulating: settings.Simulating, Deadlock: settings.Deadlock, Depth: settings.Depth, Traces: settings.Traces,
+			Variables: program.Variables, Budget: budget, Started: time.Now(),
+		},
+		Program: program, analysis: analysis, tuning: settings.Tuning,
+		Store: value.NewStore(program.ModelValues, program.Words, budget),
 	}
 }
 
@@ -81,13 +83,11 @@ func (r *Run) Notes() (notes []string) {
 
 // Evaluator evaluates formulas for one goroutine. Everything that evaluates must be called inside Try.
 type Evaluator struct {
-	*value.Heap
+	standard.Worker
 	run *Run
 
-	// Current and Next are the states that unprimed and primed variables read.
-	Current, Next []value.ID
-	// Level is the length of the behaviour that ends in Current.
-	Level int
+	// Next is the state that primed variables read.
+	Next []value.ID
 
 	tuning Tuning
 	cells  []*value.ID
@@ -101,12 +101,7 @@ type Evaluator struct {
 	stance stance
 	active *activation
 	label  *label
-	random *rand.Rand
 	pcg    *rand.PCG
-
-	history        func() [][]value.ID
-	ledBy          *tla.Action
-	counterExample *tla.Trace
 }
 
 // NewEvaluator returns an evaluator. A tuned one takes longer to compile and runs faster.
@@ -114,16 +109,18 @@ func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 	n := len(r.Program.Variables)
 	states := make([]value.ID, 2*n, 2*n+16) // the spare words keep other workers off the cache line
 	tuning := DefaultTuning()
-	if r.Tuning != nil {
-		tuning = *r.Tuning
+	if r.tuning != nil {
+		tuning = *r.tuning
 	}
 	e := &Evaluator{
 		run: r, tuning: tuning,
-		Current: states[:n:n], Next: states[n : 2*n : 2*n],
+		Next: states[n : 2*n : 2*n],
 		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0),
 	}
-	e.Heap = r.Store.NewHeap(tuning.Scanned, e.attempt)
-	e.random = rand.New(e.pcg) //nolint:gosec // seeded and repeatable on purpose
+	e.Worker = r.NewWorker(r.Store.NewHeap(tuning.Scanned, e.attempt))
+	e.Current = states[:n:n]
+	e.Attempt = e.attempt
+	e.Rand = rand.New(e.pcg) //nolint:gosec // seeded and repeatable on purpose
 	e.compiler = compiler{tuned: tuned, paths: map[path]*path{}, procedures: map[procedureKey]*procedure{}}
 	e.initBuilder()
 	return e
@@ -147,7 +144,7 @@ func (e *Evaluator) Reseed(key uint64) {
 }
 
 // Random returns the evaluator's source of random choices.
-func (e *Evaluator) Random() *rand.Rand { return e.random }
+func (e *Evaluator) Random() *rand.Rand { return e.Rand }
 
 // AssertionError is a failed Assert.
 type AssertionError struct{ Cause *source.Error }

@@ -19,7 +19,7 @@ func isBoolean(t *term) bool {
 	case opConstant:
 		return t.id|1 == value.True
 	case ir.Native:
-		return natives[t.expr.Text].boolean
+		return t.native().Boolean
 	}
 	return false
 }

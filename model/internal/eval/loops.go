@@ -13,7 +13,7 @@ import (
 // Like all that bind a slot it restores the old value, which makes recursion safe, but see reentry.go.
 func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 	set := t.args[0].bare()
-	if set.isNative(nameRange) && !set.isClosed() {
+	if set.isRange() && !set.isClosed() {
 		return e.rangeLoop(e.cells[t.cell], set, stop, e.fitting(t, body))
 	}
 	return e.loopOver(t, e.compile(set, symbolic), stop, body)

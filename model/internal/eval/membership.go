@@ -32,7 +32,7 @@ func hasTestableParts(set *term) bool {
 	case ir.Union, ir.Intersect, ir.Difference, ir.Filter, ir.Domain, ir.SetOf, ir.If, ir.Case, opCall:
 		return true
 	}
-	return set.isNative(nameRange) && !set.isClosed()
+	return set.isRange() && !set.isClosed()
 }
 
 // membership may ask the whole set or its parts. The parts need less, but the whole

@@ -134,9 +134,9 @@ func (m *memo) miss() value.ID {
 	if m.left--; m.left%timedEvery != 0 {
 		return m.inner.get()
 	}
-	start := time.Since(m.owner.run.started)
+	start := time.Since(m.owner.run.Started)
 	result := m.inner.get()
-	if m.sample(time.Since(m.owner.run.started) - start); m.left <= 0 {
+	if m.sample(time.Since(m.owner.run.Started) - start); m.left <= 0 {
 		m.review()
 	}
 	return result

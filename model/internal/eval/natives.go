@@ -1,57 +1,43 @@
 package eval
 
 import (
-	"maps"
+	"errors"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/standard"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-// native is an operator of a module that Go evaluates. It has either run or compile.
-type native struct {
-	run     func(c *nativeCall, a operands) value.ID
-	compile func(e *Evaluator, t *term, f form) code
-
-	// arities has a digit for each parameter, where a library may hold another version of the module.
-	arities        string
-	traits         traits
-	cost           int32 // costIntern if 0
-	symbolicArgs   uint8 // bit i: argument i may be a symbolic set
-	symbolicResult bool
-	boolean        bool
-}
-
-// operands are a native's arguments by position. Those that are operators are in nativeCall.
-type operands [6]value.ID
-
-// nativeCall is one use of a native in a spec.
-type nativeCall struct {
-	*Evaluator
-	primed bool
-	// operators holds, by position, the arguments that are operators. One of arity 1 ignores y.
-	operators [6]func(x, y value.ID) value.ID
-}
-
-// natives are by "Module!Name".
-var natives = map[string]native{}
-
-func init() {
-	for _, module := range []map[string]native{
-		integerNatives(), sequenceNatives(), tlcNatives(), randomNatives(), tlcExtNatives(),
-		jsonNatives(), ioNatives(), communityNatives(), sequencesExtNatives(), graphNatives(),
-	} {
-		maps.Copy(natives, module)
-	}
-}
+// A native is an operator of package standard. This file compiles the calls of them.
 
 // IsNative reports whether the engine evaluates the operator "Module!Name" itself.
-func IsNative(name string) bool {
-	_, is := natives[name]
-	return is
+func IsNative(name string) bool { return standard.Has(name) }
+
+func (t *term) native() standard.Operator { return standard.Lookup(t.expr.Text) }
+
+func (t *term) isRange() bool { return t.op == ir.Native && t.expr.Text == standard.NameRange }
+
+var traitsOfNatives = []struct {
+	native standard.Traits
+	term   traits
+}{
+	{standard.Random, isRandom},
+	{standard.Outside, isPrinting},
+	{standard.Stateful, isStateful},
+	{standard.Serial, isSerial},
+	{standard.Asserts, asserts},
 }
 
-// IsRandom reports whether the engine's operator "Module!Name" makes a random choice.
-func IsRandom(name string) bool { return natives[name].traits&isRandom != 0 }
+func nativeTraits(name string) (all traits) {
+	declared := standard.Lookup(name).Traits
+	for _, trait := range traitsOfNatives {
+		if declared&trait.native != 0 {
+			all |= trait.term
+		}
+	}
+	return all
+}
 
 func (e *Evaluator) buildNative(p place) *term {
 	args := e.buildArgs(p)
@@ -60,50 +46,92 @@ func (e *Evaluator) buildNative(p place) *term {
 			args[i] = e.lambda(p, arg.call)
 		}
 	}
-	t, n := e.node(ir.Native, p, args...), natives[p.expr.Text]
-	if t.traits |= n.traits; n.cost != 0 {
-		t.cost += n.cost - costIntern
+	t := e.node(ir.Native, p, args...)
+	t.traits |= nativeTraits(p.expr.Text)
+	if cost := standard.Lookup(p.expr.Text).Cost; cost != 0 {
+		t.cost += cost - costIntern
 	}
-	if p.expr.Text == nameGet && !e.isAnyWorkers(args[0]) {
+	if p.expr.Text == standard.NameGet && !e.isAnyWorkers(args[0]) {
 		t.traits |= isSerial
 	}
 	return e.fold(t)
 }
 
+func (e *Evaluator) isAnyWorkers(key *term) bool {
+	return key.isConstant() && key.id.IsString() && standard.SameForAnyWorkers(e.AsString(key.id))
+}
+
 func (e *Evaluator) compileNative(t *term, f form) code {
-	n := natives[t.expr.Text]
-	if n.compile != nil {
-		return n.compile(e, t, f)
+	native := t.native()
+	// Sums and comparisons are so common that small integers are dealt with here, without a call.
+	switch t.expr.Text {
+	case "Naturals!+":
+		return e.compileSum(t, 1)
+	case "Naturals!-":
+		return e.compileSum(t, -1)
+	case "Naturals!<":
+		return e.compileComparison(t, false, value.True)
+	case "Naturals!>":
+		return e.compileComparison(t, true, value.True)
+	case "Naturals!>=":
+		return e.compileComparison(t, false, value.False)
+	case "Naturals!<=":
+		return e.compileComparison(t, true, value.False)
+	case standard.NameAssert:
+		return e.compileAssert(t)
+	case standard.NameAssertError:
+		return e.compileAssertError(t)
+	case standard.NameEval:
+		return e.value(t.args[0])
+	case standard.NameDefer:
+		return e.value(e.constant(value.True))
 	}
-	if n.arities != "" && n.arities != aritiesOf(t.args) {
+	switch {
+	case native.Unary != nil:
+		return e.unary(t, e.nativeArg(t, 0), native.Unary)
+	case native.Binary != nil:
+		return e.binary(t, e.nativeArg(t, 0), e.nativeArg(t, 1), native.Binary)
+	case native.Arities != "" && native.Arities != aritiesOf(t.args):
 		return refusing(t.span(), t.expr.Text+" has other parameters than in the community module of that name: rename the module")
+	case native.SymbolicResult:
+		return e.inForm(t, f, e.compileRun(t, native.Run))
 	}
-	c, args, site := &nativeCall{Evaluator: e, primed: t.mode.primed}, make([]code, len(t.args)), e.site(t)
+	return e.compileRun(t, native.Run)
+}
+
+func (e *Evaluator) nativeArg(t *term, i int) code {
+	if t.native().SymbolicArgs>>i&1 == 1 {
+		return e.compile(t.args[i], symbolic)
+	}
+	return e.value(t.args[i])
+}
+
+func (e *Evaluator) compileRun(t *term, run standard.Func) code {
+	call := &standard.Call{Worker: &e.Worker, Primed: t.mode.primed}
+	args, site := make([]code, len(t.args)), e.site(t)
 	for i, arg := range t.args {
 		if arg.op == opLambda {
-			c.operators[i], args[i] = e.compileLambda(arg, site), e.value(e.constant(value.False))
+			call.Operators[i] = e.compileLambda(arg, site)
+			args[i] = e.value(e.constant(value.False))
 		} else {
-			args[i] = e.compile(arg, form(n.symbolicArgs>>i&1))
+			args[i] = e.nativeArg(t, i)
 		}
 	}
-	result := closure(func() value.ID {
-		var a operands
+	return closure(func() value.ID {
+		var operands standard.Operands
 		for i, arg := range args {
-			a[i] = arg.get()
+			operands[i] = arg.get()
 		}
 		e.at = site
-		return n.run(c, a)
+		return run(call, operands)
 	})
-	if n.symbolicResult {
-		return e.inForm(t, f, result)
-	}
-	return result
 }
 
 func aritiesOf(args []*term) string {
 	digits := make([]byte, len(args))
 	for i, arg := range args {
-		if digits[i] = '0'; arg.op == opLambda {
+		digits[i] = '0'
+		if arg.op == opLambda {
 			digits[i] += byte(len(arg.slots))
 		}
 	}
@@ -119,32 +147,62 @@ func (e *Evaluator) compileLambda(t *term, site int32) func(x, y value.ID) value
 	}
 }
 
-// holds calls an operator that has to give a Boolean.
-func (c *nativeCall) holds(operator int, x, y value.ID) bool {
-	result := c.operators[operator](x, y)
-	c.Expect(result, value.KindBool)
-	return result == value.True
+// compileSum compiles a + sign * b.
+func (e *Evaluator) compileSum(t *term, sign int64) code {
+	a, b := e.value(t.args[0]), e.value(t.args[1])
+	general, site := t.native().Binary, e.site(t)
+	return closure(func() value.ID {
+		x, y := a.get(), b.get()
+		if x.IsSmallInt() && y.IsSmallInt() {
+			return e.Int(x.SmallInt() + sign*y.SmallInt())
+		}
+		e.at = site
+		return general(e.Heap, x, y)
+	})
 }
 
-// count decodes an integer that has to be at least 0.
-func (c *nativeCall) count(id value.ID) int {
-	n := c.AsInt(id)
-	if n < 0 {
-		value.Failf("expected a natural number, but found %d", n)
-	}
-	return int(n)
+// compileComparison gives ifLess where a < b, or b < a if swapped, and its negation elsewhere.
+func (e *Evaluator) compileComparison(t *term, swapped bool, ifLess value.ID) code {
+	a, b := e.value(t.args[0]), e.value(t.args[1])
+	general, site := t.native().Binary, e.site(t)
+	return closure(func() value.ID {
+		x, y := a.get(), b.get() // in the order of the text, as they may have effects
+		if !x.IsSmallInt() || !y.IsSmallInt() {
+			e.at = site
+			return general(e.Heap, x, y)
+		}
+		if swapped {
+			x, y = y, x
+		}
+		if x < y {
+			return ifLess
+		}
+		return negate(ifLess)
+	})
 }
 
-// onHeap makes a native of an operation on values.
-func onHeap(cost int32, operation func(*value.Heap, value.ID) value.ID) native {
-	return native{cost: cost, compile: func(e *Evaluator, t *term, _ form) code {
-		return e.unary(t, e.value(t.args[0]), operation)
-	}}
+func (e *Evaluator) compileAssert(t *term) code {
+	condition, message := e.operand(t, 0), e.value(t.args[1])
+	return closure(func() value.ID {
+		if condition.get() == value.False {
+			panic(&AssertionError{source.Errorf(t.span(), "assertion failed: %s", e.Export(message.get(), nil))})
+		}
+		return value.True
+	})
 }
 
-// onHeap2 is onHeap for two operands.
-func onHeap2(cost int32, operation func(*value.Heap, value.ID, value.ID) value.ID) native {
-	return native{cost: cost, compile: func(e *Evaluator, t *term, _ form) code {
-		return e.binary(t, e.value(t.args[0]), e.value(t.args[1]), operation)
-	}}
+// compileAssertError accepts any fault of the spec, since the message that a spec expects is
+// in TLC's words. What the engine refuses to evaluate might have had a value, so that is passed on.
+func (e *Evaluator) compileAssertError(t *term) code {
+	expression := e.value(t.args[1])
+	return closure(func() value.ID {
+		err := e.faultOf(expression)
+		if refused, is := errors.AsType[*refusalError](err); is {
+			panic(refused)
+		}
+		if err != nil {
+			e.run.note("AssertError accepted an error without comparing its message, which is in TLC's words")
+		}
+		return value.Bool(err != nil)
+	})
 }

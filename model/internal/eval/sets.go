@@ -18,7 +18,7 @@ func mayBeSymbolic(t *term) bool {
 	case ir.Apply, ir.Domain:
 		return t.args[0].hasParts
 	case ir.Native:
-		return natives[t.expr.Text].symbolicResult
+		return t.native().SymbolicResult
 	}
 	return false
 }

@@ -123,8 +123,6 @@ func (t *term) isFalse() bool { return t.isConstant() && t.id == value.False }
 // isClosed reports whether the term has one value for the whole run.
 func (t *term) isClosed() bool { return len(t.reads) == 0 && t.traits&(impure|isTemporal) == 0 }
 
-func (t *term) isNative(name string) bool { return t.op == ir.Native && t.expr.Text == name }
-
 // bare looks through what only names a term.
 func (t *term) bare() *term {
 	for t.op == opNamed || t.op == opMapped {

@@ -1,4 +1,4 @@
-package eval
+package standard
 
 import (
 	"slices"
@@ -6,46 +6,46 @@ import (
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-func sequencesExtNatives() map[string]native {
-	return map[string]native{
-		"SequencesExt!SetToSeq":  pure("0", func(c *nativeCall, a operands) value.ID { return c.Tuple(c.Counted(a[0])...) }),
+func sequencesExtOperators() map[string]Operator {
+	return map[string]Operator{
+		"SequencesExt!SetToSeq":  pure("0", func(c *Call, a Operands) value.ID { return c.Tuple(c.Counted(a[0])...) }),
 		"SequencesExt!SetToSeqs": pure("0", setToSeqs),
-		"SequencesExt!Contains":  predicate("00", func(c *nativeCall, a operands) bool { return c.Among(c.Sequence(a[0]), a[1]) }),
+		"SequencesExt!Contains":  predicate("00", func(c *Call, a Operands) bool { return c.Among(c.Sequence(a[0]), a[1]) }),
 		"SequencesExt!FoldSeq":   pure("200", foldFunction),
-		"SequencesExt!FoldLeft": pure("200", func(c *nativeCall, a operands) value.ID {
+		"SequencesExt!FoldLeft": pure("200", func(c *Call, a Operands) value.ID {
 			result := a[1]
 			for _, item := range c.Sequence(a[2]) {
-				result = c.operators[0](result, item)
+				result = c.Operators[0](result, item)
 			}
 			return result
 		}),
-		"SequencesExt!FoldRight": pure("200", func(c *nativeCall, a operands) value.ID {
+		"SequencesExt!FoldRight": pure("200", func(c *Call, a Operands) value.ID {
 			result := a[2]
 			for _, item := range slices.Backward(c.Sequence(a[1])) {
-				result = c.operators[0](item, result)
+				result = c.Operators[0](item, result)
 			}
 			return result
 		}),
-		"SequencesExt!SelectInSeq":         pure("01", func(c *nativeCall, a operands) value.ID { return c.find(a[0], 1, 1, c.last(a[0]), false) }),
-		"SequencesExt!SelectLastInSeq":     pure("01", func(c *nativeCall, a operands) value.ID { return c.find(a[0], 1, 1, c.last(a[0]), true) }),
-		"SequencesExt!SelectInSubSeq":      pure("0001", func(c *nativeCall, a operands) value.ID { return c.find(a[0], 3, c.AsInt(a[1]), c.AsInt(a[2]), false) }),
-		"SequencesExt!SelectLastInSubSeq":  pure("0001", func(c *nativeCall, a operands) value.ID { return c.find(a[0], 3, c.AsInt(a[1]), c.AsInt(a[2]), true) }),
+		"SequencesExt!SelectInSeq":         pure("01", func(c *Call, a Operands) value.ID { return c.find(a[0], 1, 1, c.last(a[0]), false) }),
+		"SequencesExt!SelectLastInSeq":     pure("01", func(c *Call, a Operands) value.ID { return c.find(a[0], 1, 1, c.last(a[0]), true) }),
+		"SequencesExt!SelectInSubSeq":      pure("0001", func(c *Call, a Operands) value.ID { return c.find(a[0], 3, c.AsInt(a[1]), c.AsInt(a[2]), false) }),
+		"SequencesExt!SelectLastInSubSeq":  pure("0001", func(c *Call, a Operands) value.ID { return c.find(a[0], 3, c.AsInt(a[1]), c.AsInt(a[2]), true) }),
 		"SequencesExt!LongestCommonPrefix": pure("0", longestCommonPrefix),
-		"SequencesExt!ReplaceFirstSubSeq":  pure("000", func(c *nativeCall, a operands) value.ID { return c.replaceSubSeqs(a, false) }),
-		"SequencesExt!ReplaceAllSubSeqs":   pure("000", func(c *nativeCall, a operands) value.ID { return c.replaceSubSeqs(a, true) }),
+		"SequencesExt!ReplaceFirstSubSeq":  pure("000", func(c *Call, a Operands) value.ID { return c.replaceSubSeqs(a, false) }),
+		"SequencesExt!ReplaceAllSubSeqs":   pure("000", func(c *Call, a Operands) value.ID { return c.replaceSubSeqs(a, true) }),
 	}
 }
 
-func (c *nativeCall) last(sequence value.ID) int64 { return int64(len(c.Sequence(sequence))) }
+func (c *Call) last(sequence value.ID) int64 { return int64(len(c.Sequence(sequence))) }
 
-func setToSeqs(c *nativeCall, a operands) value.ID {
+func setToSeqs(c *Call, a Operands) value.ID {
 	mark := c.Mark()
 	eachOrder(c, c.Counted(a[0]), func(order []value.ID) { c.Push(c.Tuple(order...)) })
 	return c.PopSet(mark)
 }
 
 // find returns the first or last position from..to whose item passes an operator, or 0.
-func (c *nativeCall) find(sequence value.ID, operator int, from, to int64, backward bool) value.ID {
+func (c *Call) find(sequence value.ID, operator int, from, to int64, backward bool) value.ID {
 	items := c.Sequence(subSeq(c.Heap, sequence, from, to))
 	for i := range items {
 		if backward {
@@ -59,7 +59,7 @@ func (c *nativeCall) find(sequence value.ID, operator int, from, to int64, backw
 }
 
 // units returns the items of a sequence, or the characters of a string as integers, whichever like is.
-func (c *nativeCall) units(s, like value.ID) []value.ID {
+func (c *Call) units(s, like value.ID) []value.ID {
 	if !like.IsString() {
 		return c.Sequence(s)
 	}
@@ -71,7 +71,7 @@ func (c *nativeCall) units(s, like value.ID) []value.ID {
 }
 
 // fromUnits is the inverse of units.
-func (c *nativeCall) fromUnits(units []value.ID, like value.ID) value.ID {
+func (c *Call) fromUnits(units []value.ID, like value.ID) value.ID {
 	if !like.IsString() {
 		return c.Tuple(units...)
 	}
@@ -82,7 +82,7 @@ func (c *nativeCall) fromUnits(units []value.ID, like value.ID) value.ID {
 	return fromCharacters(c.Heap, text)
 }
 
-func longestCommonPrefix(c *nativeCall, a operands) value.ID {
+func longestCommonPrefix(c *Call, a Operands) value.ID {
 	members := c.Members(a[0])
 	if len(members) == 0 {
 		value.Failf("the empty set has no longest common prefix")
@@ -99,7 +99,7 @@ func longestCommonPrefix(c *nativeCall, a operands) value.ID {
 }
 
 // replaceSubSeqs takes the replacement, the pattern and the whole. An empty pattern is found before each item.
-func (c *nativeCall) replaceSubSeqs(a operands, all bool) value.ID {
+func (c *Call) replaceSubSeqs(a Operands, all bool) value.ID {
 	replacement, pattern, rest := c.units(a[0], a[2]), c.units(a[1], a[2]), c.units(a[2], a[2])
 	if len(pattern)+len(rest) == 0 {
 		return a[0]

@@ -1,4 +1,4 @@
-package eval
+package standard
 
 import (
 	"slices"
@@ -7,13 +7,13 @@ import (
 )
 
 // The graph modules define these operators through the infinite set of all paths.
-func graphNatives() map[string]native {
-	table := map[string]native{
-		"Graphs!IsStronglyConnected": predicate("0", func(c *nativeCall, a operands) bool {
+func graphOperators() map[string]Operator {
+	table := map[string]Operator{
+		"Graphs!IsStronglyConnected": predicate("0", func(c *Call, a Operands) bool {
 			g := c.graph(a[0], true)
 			return !slices.ContainsFunc(g.nodes, func(node value.ID) bool { return len(g.reach(node)) < len(g.nodes) })
 		}),
-		"UndirectedGraphs!ConnectedComponents": pure("0", func(c *nativeCall, a operands) value.ID {
+		"UndirectedGraphs!ConnectedComponents": pure("0", func(c *Call, a Operands) value.ID {
 			g, mark := c.graph(a[0], false), c.Mark()
 			for _, node := range g.nodes {
 				c.Push(c.Set(g.reach(node)...))
@@ -22,8 +22,8 @@ func graphNatives() map[string]native {
 		}),
 	}
 	for module, directed := range map[string]bool{"Graphs": true, "UndirectedGraphs": false} {
-		table[module+"!SimplePath"] = pure("0", func(c *nativeCall, a operands) value.ID { return c.simplePaths(c.graph(a[0], directed)) })
-		table[module+"!AreConnectedIn"] = predicate("000", func(c *nativeCall, a operands) bool {
+		table[module+"!SimplePath"] = pure("0", func(c *Call, a Operands) value.ID { return c.simplePaths(c.graph(a[0], directed)) })
+		table[module+"!AreConnectedIn"] = predicate("000", func(c *Call, a Operands) bool {
 			g := c.graph(a[2], directed)
 			return c.Among(g.nodes, a[0]) && c.Among(g.reach(a[0]), a[1])
 		})
@@ -37,7 +37,7 @@ type graph struct {
 }
 
 // graph reads [node |-> set, edge |-> set]. As in the modules, an edge counts only if it joins nodes.
-func (c *nativeCall) graph(record value.ID, directed bool) graph {
+func (c *Call) graph(record value.ID, directed bool) graph {
 	nodes := c.field(record, "node")
 	g := graph{c.Counted(nodes), map[value.ID][]value.ID{}}
 	for _, edge := range c.Members(c.field(record, "edge")) {
@@ -54,7 +54,7 @@ func (c *nativeCall) graph(record value.ID, directed bool) graph {
 }
 
 // ends returns what an edge joins. An undirected edge with one member joins it to itself.
-func (c *nativeCall) ends(edge value.ID, directed bool) []value.ID {
+func (c *Call) ends(edge value.ID, directed bool) []value.ID {
 	if directed {
 		return c.Sequence(edge)
 	}
@@ -77,7 +77,7 @@ func (g graph) reach(start value.ID) []value.ID {
 	return reached
 }
 
-func (c *nativeCall) simplePaths(g graph) value.ID {
+func (c *Call) simplePaths(g graph) value.ID {
 	mark := c.Mark()
 	var extend func(path, choices []value.ID)
 	extend = func(path, choices []value.ID) {

@@ -1,4 +1,4 @@
-package eval
+package standard
 
 import (
 	"slices"
@@ -7,24 +7,22 @@ import (
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-func sequenceNatives() map[string]native {
-	return map[string]native{
-		"Sequences!Seq": {symbolicArgs: 1, symbolicResult: true, run: func(c *nativeCall, a operands) value.ID {
+func sequenceOperators() map[string]Operator {
+	return map[string]Operator{
+		"Sequences!Seq": {SymbolicArgs: 1, SymbolicResult: true, Run: func(c *Call, a Operands) value.ID {
 			return c.Sequences(a[0])
 		}},
-		"Sequences!Len":       onHeap(2, length),
-		"Sequences!Head":      onHeap(2, head),
-		"Sequences!Tail":      onHeap(0, tail),
-		"Sequences!Append":    onHeap2(0, appendItem),
-		`Sequences!\o`:        onHeap2(0, concatenate),
-		"Sequences!SubSeq":    {run: func(c *nativeCall, a operands) value.ID { return subSeq(c.Heap, a[0], c.AsInt(a[1]), c.AsInt(a[2])) }},
-		"Sequences!SelectSeq": {run: selectSeq},
-		"FiniteSets!IsFiniteSet": {symbolicArgs: 1, boolean: true, run: func(c *nativeCall, a operands) value.ID {
+		"Sequences!Len":       {Cost: 2, Unary: length},
+		"Sequences!Head":      {Cost: 2, Unary: head},
+		"Sequences!Tail":      {Unary: tail},
+		"Sequences!Append":    {Binary: appendItem},
+		`Sequences!\o`:        {Binary: concatenate},
+		"Sequences!SubSeq":    {Run: func(c *Call, a Operands) value.ID { return subSeq(c.Heap, a[0], c.AsInt(a[1]), c.AsInt(a[2])) }},
+		"Sequences!SelectSeq": {Run: selectSeq},
+		"FiniteSets!IsFiniteSet": {SymbolicArgs: 1, Boolean: true, Run: func(c *Call, a Operands) value.ID {
 			return value.Bool(c.IsFinite(a[0]))
 		}},
-		"FiniteSets!Cardinality": {cost: 2, compile: func(e *Evaluator, t *term, _ form) code {
-			return e.unary(t, e.compile(t.args[0], symbolic), cardinality)
-		}},
+		"FiniteSets!Cardinality": {Cost: 2, SymbolicArgs: 1, Unary: cardinality},
 	}
 }
 
@@ -101,7 +99,7 @@ func subSeq(h *value.Heap, s value.ID, from, to int64) value.ID {
 	return h.Tuple(h.Items(s)[from-1 : to]...)
 }
 
-func selectSeq(c *nativeCall, a operands) value.ID {
+func selectSeq(c *Call, a Operands) value.ID {
 	mark := c.Mark()
 	for _, item := range c.Sequence(a[0]) {
 		if c.holds(1, item, value.None) {

@@ -1,4 +1,4 @@
-package eval
+package standard
 
 import (
 	"sync/atomic"
@@ -15,33 +15,33 @@ type Memory struct {
 
 // Save adds the run's witnesses to m, and puts its registers in place of m's.
 // A register that holds what cannot be listed is left out, so reading it later is an error.
-func (e *Evaluator) Save(m *Memory) {
+func (w *Worker) Save(m *Memory) {
 	m.registers = nil
-	for register, content := range e.run.registers {
-		if e.IsPlain(content) {
-			m.registers = append(m.registers, tla.Pair{Key: e.Export(register, nil), Value: e.Export(content, nil)})
+	for register, content := range w.run.registers {
+		if w.IsPlain(content) {
+			m.registers = append(m.registers, tla.Pair{Key: w.Export(register, nil), Value: w.Export(content, nil)})
 		}
 	}
 	if m.witnessed == nil {
 		m.witnessed = map[string]int64{}
 	}
-	for name, count := range e.run.witnessed.Range {
-		m.witnessed[e.AsString(name.(value.ID))] += count.(*atomic.Int64).Load()
+	for name, count := range w.run.witnessed.Range {
+		m.witnessed[w.AsString(name.(value.ID))] += count.(*atomic.Int64).Load()
 	}
 }
 
 // RestoreRegisters sets the registers that m holds.
-func (e *Evaluator) RestoreRegisters(m *Memory) {
+func (w *Worker) RestoreRegisters(m *Memory) {
 	for _, register := range m.registers {
-		e.run.registers[e.Import(register.Key)] = e.Import(register.Value)
+		w.run.setRegister(w.Import(register.Key), w.Import(register.Value))
 	}
 }
 
 // RestoreWitnesses sets the counts for _POSSIBLE that m holds.
-func (e *Evaluator) RestoreWitnesses(m *Memory) {
+func (w *Worker) RestoreWitnesses(m *Memory) {
 	for name, held := range m.witnessed {
 		count := new(atomic.Int64)
 		count.Store(held)
-		e.run.witnessed.Store(e.String(name), count)
+		w.run.witnessed.Store(w.String(name), count)
 	}
 }

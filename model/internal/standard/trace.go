@@ -1,4 +1,4 @@
-package eval
+package standard
 
 import (
 	"slices"
@@ -10,15 +10,15 @@ import (
 // What a spec can learn about the behaviour that it is in, or that broke it.
 
 // SetHistory tells TLCExt's Trace how to find the behaviour that led to the current state.
-func (e *Evaluator) SetHistory(history func() [][]value.ID) { e.history = history }
+func (w *Worker) SetHistory(history func() [][]value.ID) { w.history = history }
 
 // SetAction tells TLCGet("action") which action led to the current state. With nil it has no value.
-func (e *Evaluator) SetAction(action *tla.Action) { e.ledBy = action }
+func (w *Worker) SetAction(action *tla.Action) { w.ledBy = action }
 
 // SetCounterExample gives TLCExt's CounterExample its value. With nil it is empty.
-func (e *Evaluator) SetCounterExample(trace *tla.Trace) { e.counterExample = trace }
+func (w *Worker) SetCounterExample(trace *tla.Trace) { w.counterExample = trace }
 
-func behaviourSoFar(c *nativeCall, _ operands) value.ID {
+func behaviourSoFar(c *Call, _ Operands) value.ID {
 	if c.history == nil || c.Level == 0 {
 		value.Failf("Trace has no value here: no behaviour leads to a complete state")
 	}
@@ -29,7 +29,7 @@ func behaviourSoFar(c *nativeCall, _ operands) value.ID {
 	mark := c.Mark()
 	for _, state := range states {
 		record := c.Mark()
-		for i, name := range c.run.Program.Variables {
+		for i, name := range c.run.Variables {
 			c.Push(c.String(name))
 			c.Push(state[i])
 		}
@@ -39,7 +39,7 @@ func behaviourSoFar(c *nativeCall, _ operands) value.ID {
 }
 
 // counterExample is a graph, as in TLC: a state is <<number, variables>>, and an action is <<state, about, state>>.
-func counterExample(c *nativeCall, _ operands) value.ID {
+func counterExample(c *Call, _ Operands) value.ID {
 	var states, actions []tla.Value
 	if trace := c.counterExample; trace != nil {
 		for i, step := range trace.Steps {
@@ -70,7 +70,7 @@ func aboutAction(action tla.Action) tla.Value {
 	return tla.Record(fields)
 }
 
-func toTrace(c *nativeCall, a operands) value.ID {
+func toTrace(c *Call, a Operands) value.ID {
 	numbered, mark := c.Members(c.field(a[0], "state")), c.Mark()
 	for _, pair := range numbered {
 		c.Push(c.Apply(pair, value.Index(2)))

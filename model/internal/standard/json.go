@@ -1,4 +1,4 @@
-package eval
+package standard
 
 import (
 	"bytes"
@@ -12,36 +12,36 @@ import (
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-func jsonNatives() map[string]native {
-	toJSON := pure("0", func(c *nativeCall, a operands) value.ID { return c.String(string(c.appendJSON(nil, a[0]))) })
-	return map[string]native{
+func jsonOperators() map[string]Operator {
+	toJSON := pure("0", func(c *Call, a Operands) value.ID { return c.String(string(c.appendJSON(nil, a[0]))) })
+	return map[string]Operator{
 		"Json!ToJson":      toJSON,
 		"Json!ToJsonArray": toJSON,
-		"Json!ToJsonObject": pure("0", func(c *nativeCall, a operands) value.ID {
+		"Json!ToJsonObject": pure("0", func(c *Call, a Operands) value.ID {
 			key := c.Members(c.Domain(a[0]))
 			if c.IsSequence(a[0]) { // as in TLC, positions count from 0
 				key = c.Members(c.Range(value.Index(0), c.Int(int64(len(key)-1))))
 			}
 			return c.String(string(c.appendObject(nil, key, c.Items(a[0]))))
 		}),
-		"Json!JsonSerialize": effect("00", func(c *nativeCall, a operands) value.ID {
+		"Json!JsonSerialize": effect("00", func(c *Call, a Operands) value.ID {
 			return c.writeOrFail(a[0], os.O_TRUNC, c.appendJSON(nil, a[1]))
 		}),
-		"Json!ndJsonSerialize": effect("00", func(c *nativeCall, a operands) value.ID {
+		"Json!ndJsonSerialize": effect("00", func(c *Call, a Operands) value.ID {
 			return c.writeOrFail(a[0], os.O_TRUNC, c.jsonLines(a[1]))
 		}),
-		"Json!JsonDeserialize": reading("0", func(c *nativeCall, a operands) value.ID {
+		"Json!JsonDeserialize": reading("0", func(c *Call, a Operands) value.ID {
 			documents := c.readJSON(a[0])
 			if len(documents) != 1 {
 				value.Failf("%s holds %d JSON values, not one", c.AsString(a[0]), len(documents))
 			}
 			return documents[0]
 		}),
-		"Json!ndJsonDeserialize": reading("0", func(c *nativeCall, a operands) value.ID { return c.Tuple(c.readJSON(a[0])...) }),
+		"Json!ndJsonDeserialize": reading("0", func(c *Call, a Operands) value.ID { return c.Tuple(c.readJSON(a[0])...) }),
 	}
 }
 
-func (c *nativeCall) jsonLines(sequence value.ID) (out []byte) {
+func (c *Call) jsonLines(sequence value.ID) (out []byte) {
 	for _, item := range c.Sequence(sequence) {
 		out = append(c.appendJSON(out, item), '\n')
 	}
@@ -49,14 +49,14 @@ func (c *nativeCall) jsonLines(sequence value.ID) (out []byte) {
 }
 
 // unquoted returns a string's own text, and any other value as TLA+.
-func (c *nativeCall) unquoted(id value.ID) string {
+func (c *Call) unquoted(id value.ID) string {
 	if id.IsString() {
 		return c.AsString(id)
 	}
 	return c.text(id)
 }
 
-func (c *nativeCall) appendJSON(out []byte, id value.ID) []byte {
+func (c *Call) appendJSON(out []byte, id value.ID) []byte {
 	switch kind := c.Kind(id); {
 	case kind == value.KindBool:
 		return strconv.AppendBool(out, id == value.True)
@@ -81,7 +81,7 @@ func (c *nativeCall) appendJSON(out []byte, id value.ID) []byte {
 	return append(out, ']')
 }
 
-func (c *nativeCall) appendObject(out []byte, keys, results []value.ID) []byte {
+func (c *Call) appendObject(out []byte, keys, results []value.ID) []byte {
 	out = append(out, '{')
 	for i, key := range keys {
 		if i > 0 {
@@ -101,7 +101,7 @@ func appendQuoted(out []byte, text string) []byte {
 }
 
 // readJSON returns the values that follow each other in a file.
-func (c *nativeCall) readJSON(path value.ID) (documents []value.ID) {
+func (c *Call) readJSON(path value.ID) (documents []value.ID) {
 	text := c.readOrFail(path)
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
@@ -114,7 +114,7 @@ func (c *nativeCall) readJSON(path value.ID) (documents []value.ID) {
 			return documents
 		}
 		if err == nil {
-			err = c.attempt(func() { documents = append(documents, c.fromJSON(document)) })
+			err = c.Attempt(func() { documents = append(documents, c.fromJSON(document)) })
 		}
 		if err != nil {
 			value.Failf("%s, in the value at line %d: %s", c.AsString(path), 1+bytes.Count(text[:start], []byte("\n")), message(err))
@@ -122,7 +122,7 @@ func (c *nativeCall) readJSON(path value.ID) (documents []value.ID) {
 	}
 }
 
-func (c *nativeCall) fromJSON(document any) value.ID {
+func (c *Call) fromJSON(document any) value.ID {
 	mark := c.Mark()
 	switch v := document.(type) {
 	case bool:

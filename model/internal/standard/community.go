@@ -1,4 +1,4 @@
-package eval
+package standard
 
 import (
 	"math/bits"
@@ -10,36 +10,20 @@ import (
 // The community modules' operators that are here either cannot be evaluated from
 // their definitions, are far slower that way, or fold in another order than in TLC.
 
-type nativeFunc = func(c *nativeCall, a operands) value.ID
-
-func pure(arities string, run nativeFunc) native { return native{arities: arities, run: run} }
-
-func predicate(arities string, holds func(c *nativeCall, a operands) bool) native {
-	return native{arities: arities, boolean: true, run: func(c *nativeCall, a operands) value.ID { return value.Bool(holds(c, a)) }}
-}
-
-// refused is for an operator whose definition is a placeholder, which must not be taken at its word.
-func refused(name string) native {
-	return native{run: func(*nativeCall, operands) value.ID {
-		value.Refusef("%s is not supported", name)
-		return value.None
-	}}
-}
-
-func communityNatives() map[string]native {
-	bitwise := func(operation func(x, y int) int) native {
-		return pure("00", func(c *nativeCall, a operands) value.ID { return c.Int(int64(operation(c.count(a[0]), c.count(a[1])))) })
+func communityOperators() map[string]Operator {
+	bitwise := func(operation func(x, y int) int) Operator {
+		return pure("00", func(c *Call, a Operands) value.ID { return c.Int(int64(operation(c.count(a[0]), c.count(a[1])))) })
 	}
-	return map[string]native{
-		"FiniteSetsExt!FoldSet": pure("200", func(c *nativeCall, a operands) value.ID { return c.foldItems(a[1], c.Counted(a[2])) }),
-		"FiniteSetsExt!Min":     pure("0", func(c *nativeCall, a operands) value.ID { return c.integers(a[0])[0] }),
-		"FiniteSetsExt!Max":     pure("0", func(c *nativeCall, a operands) value.ID { members := c.integers(a[0]); return members[len(members)-1] }),
+	return map[string]Operator{
+		"FiniteSetsExt!FoldSet": pure("200", func(c *Call, a Operands) value.ID { return c.foldItems(a[1], c.Counted(a[2])) }),
+		"FiniteSetsExt!Min":     pure("0", func(c *Call, a Operands) value.ID { return c.integers(a[0])[0] }),
+		"FiniteSetsExt!Max":     pure("0", func(c *Call, a Operands) value.ID { members := c.integers(a[0]); return members[len(members)-1] }),
 		"FiniteSetsExt!kSubset": pure("00", kSubset),
 
 		"Functions!FoldFunction":      pure("200", foldFunction),
 		"Functions!FoldFunctionOnSet": pure("2000", foldFunctionOnSet),
 		"Functions!AntiFunction":      pure("0", antiFunction),
-		"Functions!IsInjective": predicate("0", func(c *nativeCall, a operands) bool {
+		"Functions!IsInjective": predicate("0", func(c *Call, a Operands) bool {
 			results := c.results(a[0])
 			distinct := c.Set(results...)
 			return len(c.Items(distinct)) == len(results) && len(c.Counted(distinct)) == len(results)
@@ -50,7 +34,7 @@ func communityNatives() map[string]native {
 		"Bitwise!|":      bitwise(func(x, y int) int { return x | y }),
 		"Bitwise!^^":     bitwise(func(x, y int) int { return x ^ y }),
 		"Bitwise!shiftR": bitwise(func(x, y int) int { return x >> y }),
-		"Bitwise!Not": pure("0", func(c *nativeCall, a operands) value.ID {
+		"Bitwise!Not": pure("0", func(c *Call, a Operands) value.ID {
 			n := uint64(c.count(a[0]))
 			return c.Int(int64(n ^ (1<<bits.Len64(n) - 1)))
 		}),
@@ -66,20 +50,8 @@ func communityNatives() map[string]native {
 	}
 }
 
-func (c *nativeCall) field(record value.ID, name string) value.ID {
-	return c.Apply(record, c.String(name))
-}
-
-func (c *nativeCall) results(f value.ID) []value.ID {
-	c.Expect(f, value.KindFunction)
-	if !c.IsSequence(f) {
-		c.Counted(c.Domain(f))
-	}
-	return c.Items(f)
-}
-
 // integers returns the members, in order, of a set that must hold integers and at least one.
-func (c *nativeCall) integers(set value.ID) []value.ID {
+func (c *Call) integers(set value.ID) []value.ID {
 	members := c.Members(set)
 	if len(members) == 0 {
 		value.Failf("the empty set has no least or greatest member")
@@ -90,25 +62,25 @@ func (c *nativeCall) integers(set value.ID) []value.ID {
 }
 
 // foldItems gives the first operator each item in turn, and the result so far.
-func (c *nativeCall) foldItems(result value.ID, items []value.ID) value.ID {
+func (c *Call) foldItems(result value.ID, items []value.ID) value.ID {
 	for _, item := range items {
-		result = c.operators[0](item, result)
+		result = c.Operators[0](item, result)
 	}
 	return result
 }
 
-func foldFunction(c *nativeCall, a operands) value.ID { return c.foldItems(a[1], c.results(a[2])) }
+func foldFunction(c *Call, a Operands) value.ID { return c.foldItems(a[1], c.results(a[2])) }
 
-func foldFunctionOnSet(c *nativeCall, a operands) value.ID {
+func foldFunctionOnSet(c *Call, a Operands) value.ID {
 	c.Expect(a[2], value.KindFunction)
 	result := a[1]
 	for _, key := range c.Counted(a[3]) {
-		result = c.operators[0](c.Apply(a[2], key), result)
+		result = c.Operators[0](c.Apply(a[2], key), result)
 	}
 	return result
 }
 
-func foldBag(c *nativeCall, a operands) value.ID {
+func foldBag(c *Call, a Operands) value.ID {
 	result, counts := a[1], c.results(a[2])
 	for i, element := range c.Members(c.Domain(a[2])) {
 		if c.count(counts[i]) == 0 {
@@ -116,13 +88,13 @@ func foldBag(c *nativeCall, a operands) value.ID {
 		}
 		for range c.count(counts[i]) {
 			c.Poll()
-			result = c.operators[0](result, element)
+			result = c.Operators[0](result, element)
 		}
 	}
 	return result
 }
 
-func antiFunction(c *nativeCall, a operands) value.ID {
+func antiFunction(c *Call, a Operands) value.ID {
 	results, keys, mark := c.results(a[0]), c.Members(c.Domain(a[0])), c.Mark()
 	c.Counted(c.Set(results...))
 	for i, key := range keys {
@@ -133,14 +105,15 @@ func antiFunction(c *nativeCall, a operands) value.ID {
 }
 
 // pushBounded is Push for a set whose size is not known ahead.
-func (c *nativeCall) pushBounded(mark int, member value.ID) {
-	if c.Poll(); len(c.Since(mark)) >= value.MaxListed {
+func (c *Call) pushBounded(mark int, member value.ID) {
+	c.Poll()
+	if len(c.Since(mark)) >= value.MaxListed {
 		value.Refusef("cannot list a set of more than %d members", value.MaxListed)
 	}
 	c.Push(member)
 }
 
-func kSubset(c *nativeCall, a operands) value.ID {
+func kSubset(c *Call, a Operands) value.ID {
 	size, members, mark := c.AsInt(a[0]), c.Counted(a[1]), c.Mark()
 	if size >= 0 && size <= int64(len(members)) {
 		c.EachCombination(members, int(size), func(subset value.ID) bool {
@@ -151,7 +124,7 @@ func kSubset(c *nativeCall, a operands) value.ID {
 	return c.PopSorted(mark)
 }
 
-func binomial(c *nativeCall, a operands) value.ID {
+func binomial(c *Call, a Operands) value.ID {
 	n, k, result := int64(c.count(a[0])), int64(c.count(a[1])), int64(1)
 	if k > n {
 		return value.Index(0)
@@ -162,7 +135,7 @@ func binomial(c *nativeCall, a operands) value.ID {
 	return c.Int(result)
 }
 
-func reduceFraction(c *nativeCall, a operands) value.ID {
+func reduceFraction(c *Call, a Operands) value.ID {
 	numerator, denominator := c.count(c.field(a[0], "num")), c.count(c.field(a[0], "den"))
 	divisor := denominator
 	for rest := numerator; rest != 0; {
@@ -177,11 +150,11 @@ func reduceFraction(c *nativeCall, a operands) value.ID {
 }
 
 // causalOrder sorts a log by the sums of its vector clocks, which grow along every causal chain.
-func causalOrder(c *nativeCall, a operands) value.ID {
+func causalOrder(c *Call, a Operands) value.ID {
 	entries, sums := slices.Clone(c.Sequence(a[0])), map[value.ID]int{}
 	for _, entry := range entries {
-		clock, sum := c.operators[1](entry, value.None), 0
-		for _, node := range c.Members(c.operators[3](clock, value.None)) {
+		clock, sum := c.Operators[1](entry, value.None), 0
+		for _, node := range c.Members(c.Operators[3](clock, value.None)) {
 			sum += c.count(c.Apply(clock, node))
 		}
 		sums[entry] = sum

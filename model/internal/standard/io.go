@@ -1,4 +1,4 @@
-package eval
+package standard
 
 import (
 	"context"
@@ -22,14 +22,14 @@ import (
 
 const maxDataFile = 1 << 30
 
-// reading is a native that reads a file, which may change during the run.
-func reading(arities string, run nativeFunc) native {
-	return native{arities: arities, traits: isPrinting, run: run}
+// reading is an operator that reads a file, which may change during the run.
+func reading(arities string, run Func) Operator {
+	return Operator{Arities: arities, Traits: Outside, Run: run}
 }
 
-// effect is a native that writes a file or runs a program.
-func effect(arities string, run nativeFunc) native {
-	return native{arities: arities, traits: isPrinting | isSerial, run: func(c *nativeCall, a operands) value.ID {
+// effect is an operator that writes a file or runs a program.
+func effect(arities string, run Func) Operator {
+	return Operator{Arities: arities, Traits: Outside | Serial, Run: func(c *Call, a Operands) value.ID {
 		if !c.run.AllowIO {
 			value.Refusef("this writes a file or runs a program, which is refused without --allow-io")
 		}
@@ -37,22 +37,22 @@ func effect(arities string, run nativeFunc) native {
 	}}
 }
 
-func ioNatives() map[string]native {
-	return map[string]native{
+func ioOperators() map[string]Operator {
+	return map[string]Operator{
 		"IOUtils!IOEnv": pure("", environment),
-		"IOUtils!atoi": pure("0", func(c *nativeCall, a operands) value.ID {
+		"IOUtils!atoi": pure("0", func(c *Call, a Operands) value.ID {
 			n, err := strconv.ParseInt(c.AsString(a[0]), 10, 64)
 			if err != nil {
 				value.Failf("%s is not an integer", c.Show(a[0]))
 			}
 			return c.Int(n)
 		}),
-		"IOUtils!IOExec":            effect("0", func(c *nativeCall, a operands) value.ID { return c.execute(c.EmptyTuple, a[0], value.None) }),
-		"IOUtils!IOEnvExec":         effect("00", func(c *nativeCall, a operands) value.ID { return c.execute(a[0], a[1], value.None) }),
-		"IOUtils!IOExecTemplate":    effect("00", func(c *nativeCall, a operands) value.ID { return c.execute(c.EmptyTuple, a[0], a[1]) }),
-		"IOUtils!IOEnvExecTemplate": effect("000", func(c *nativeCall, a operands) value.ID { return c.execute(a[0], a[1], a[2]) }),
+		"IOUtils!IOExec":            effect("0", func(c *Call, a Operands) value.ID { return c.execute(c.EmptyTuple, a[0], value.None) }),
+		"IOUtils!IOEnvExec":         effect("00", func(c *Call, a Operands) value.ID { return c.execute(a[0], a[1], value.None) }),
+		"IOUtils!IOExecTemplate":    effect("00", func(c *Call, a Operands) value.ID { return c.execute(c.EmptyTuple, a[0], a[1]) }),
+		"IOUtils!IOEnvExecTemplate": effect("000", func(c *Call, a Operands) value.ID { return c.execute(a[0], a[1], a[2]) }),
 		"IOUtils!Serialize":         effect("000", serialize),
-		"IOUtils!Deserialize": reading("00", func(c *nativeCall, a operands) value.ID {
+		"IOUtils!Deserialize": reading("00", func(c *Call, a Operands) value.ID {
 			if format := c.AsString(c.field(a[1], "format")); format != "TXT" {
 				value.Refusef("Deserialize supports the format TXT, not %s", format)
 			}
@@ -62,17 +62,17 @@ func ioNatives() map[string]native {
 		"IOUtils!IOSerialize":   refused("IOSerialize, which writes TLC's own binary format,"),
 		"IOUtils!IODeserialize": refused("IODeserialize, which reads TLC's own binary format,"),
 
-		"CSV!CSVWrite": effect("000", func(c *nativeCall, a operands) value.ID {
+		"CSV!CSVWrite": effect("000", func(c *Call, a Operands) value.ID {
 			return c.writeOrFail(a[2], os.O_APPEND, []byte(fillTemplate(c.AsString(a[0]), texts(c.Sequence(a[1]), c.text))+"\n"))
 		}),
-		"CSV!CSVWriteRecord": effect("0000", func(c *nativeCall, a operands) value.ID {
+		"CSV!CSVWriteRecord": effect("0000", func(c *Call, a Operands) value.ID {
 			lines := strings.Join(texts(c.results(a[0]), c.text), c.AsString(a[1])) + "\n"
 			if c.Equal(a[2], value.True) {
 				lines = strings.Join(texts(c.Members(c.Domain(a[0])), c.AsString), c.AsString(a[1])) + "\n" + lines
 			}
 			return c.writeOrFail(a[3], os.O_APPEND, []byte(lines))
 		}),
-		"CSV!CSVRecords": reading("0", func(c *nativeCall, a operands) value.ID { return value.Index(len(c.linesOf(a[0]))) }),
+		"CSV!CSVRecords": reading("0", func(c *Call, a Operands) value.ID { return value.Index(len(c.linesOf(a[0]))) }),
 		"CSV!CSVRead":    reading("000", readCSV),
 	}
 }
@@ -92,7 +92,7 @@ func texts(ids []value.ID, text func(value.ID) string) []string {
 	return list
 }
 
-func environment(c *nativeCall, _ operands) value.ID {
+func environment(c *Call, _ Operands) value.ID {
 	mark := c.Mark()
 	for _, setting := range os.Environ() {
 		name, text, _ := strings.Cut(setting, "=")
@@ -116,7 +116,7 @@ func readText(path string) ([]byte, error) {
 	return io.ReadAll(textfile.NewReader(file))
 }
 
-func (c *nativeCall) readOrFail(path value.ID) []byte {
+func (c *Call) readOrFail(path value.ID) []byte {
 	text, err := readText(c.AsString(path))
 	if err != nil {
 		value.Failf("%v", err)
@@ -125,7 +125,7 @@ func (c *nativeCall) readOrFail(path value.ID) []byte {
 }
 
 // linesOf returns no lines for a missing file: specs ask that way whether to write a heading.
-func (c *nativeCall) linesOf(path value.ID) (lines []string) {
+func (c *Call) linesOf(path value.ID) (lines []string) {
 	if _, err := os.Stat(c.AsString(path)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -135,7 +135,7 @@ func (c *nativeCall) linesOf(path value.ID) (lines []string) {
 	return lines
 }
 
-func readCSV(c *nativeCall, a operands) value.ID {
+func readCSV(c *Call, a Operands) value.ID {
 	columns, mark := c.Sequence(a[0]), c.Mark()
 	delimiter, err := regexp.Compile(c.AsString(a[1])) // a pattern, as in TLC
 	if err != nil {
@@ -164,7 +164,7 @@ func writeFile(path string, flags int, data []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-func (c *nativeCall) writeOrFail(path value.ID, flags int, data []byte) value.ID {
+func (c *Call) writeOrFail(path value.ID, flags int, data []byte) value.ID {
 	name := c.AsString(path)
 	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o777), writeFile(name, os.O_CREATE|flags, data)); err != nil {
 		value.Failf("%v", err)
@@ -172,7 +172,7 @@ func (c *nativeCall) writeOrFail(path value.ID, flags int, data []byte) value.ID
 	return value.True
 }
 
-func serialize(c *nativeCall, a operands) value.ID {
+func serialize(c *Call, a Operands) value.ID {
 	flags, options := 0, texts(c.Sequence(c.field(a[2], "openOptions")), c.AsString)
 	if len(options) == 0 {
 		flags = os.O_CREATE | os.O_TRUNC
@@ -182,7 +182,8 @@ func serialize(c *nativeCall, a operands) value.ID {
 			"WRITE": 0, "CREATE": os.O_CREATE, "CREATE_NEW": os.O_CREATE | os.O_EXCL, "APPEND": os.O_APPEND,
 			"TRUNCATE_EXISTING": os.O_TRUNC, "SYNC": os.O_SYNC, "DSYNC": os.O_SYNC,
 		}[option]
-		if flags |= flag; !known {
+		flags |= flag
+		if !known {
 			value.Refusef("Serialize does not support the option %s", option)
 		}
 	}
@@ -205,14 +206,14 @@ func serialize(c *nativeCall, a operands) value.ID {
 }
 
 // outcome reports on a file in the form that IOExec reports on a program.
-func (c *nativeCall) outcome(stdout string, err error) value.ID {
+func (c *Call) outcome(stdout string, err error) value.ID {
 	if err != nil {
 		return c.exitRecord(1, "", err.Error())
 	}
 	return c.exitRecord(0, stdout, "")
 }
 
-func (c *nativeCall) exitRecord(status int, stdout, stderr string) value.ID {
+func (c *Call) exitRecord(status int, stdout, stderr string) value.ID {
 	return c.Import(tla.Record(map[string]tla.Value{"exitValue": tla.Int(status), "stdout": tla.String(stdout), "stderr": tla.String(stderr)}))
 }
 
@@ -238,7 +239,7 @@ func fillTemplate(template string, parameters []string) string {
 }
 
 // execute runs a command, which is a template unless parameters is None.
-func (c *nativeCall) execute(variables, command, parameters value.ID) value.ID {
+func (c *Call) execute(variables, command, parameters value.ID) value.ID {
 	words := texts(c.Sequence(command), c.AsString)
 	if len(words) == 0 {
 		value.Failf("the command is empty")
@@ -260,7 +261,8 @@ func (c *nativeCall) execute(variables, command, parameters value.ID) value.ID {
 	for {
 		select {
 		case err := <-done:
-			if c.Poll(); cmd.ProcessState == nil {
+			c.Poll()
+			if cmd.ProcessState == nil {
 				value.Failf("%v", err)
 			}
 			return c.exitRecord(cmd.ProcessState.ExitCode(), stdout.String(), stderr.String())

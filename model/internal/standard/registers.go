@@ -1,4 +1,4 @@
-package eval
+package standard
 
 import (
 	"errors"
@@ -10,27 +10,30 @@ import (
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-const nameGet = "TLC!TLCGet"
-
 // ErrExit is the cause of a search that the spec ended.
 var ErrExit = errors.New(`the spec ended the search with TLCSet("exit", TRUE)`)
 
-// sameForAnyWorkers are the keys for which TLCGet gives one answer, however the search is divided.
-var sameForAnyWorkers = []string{"level", "config", "diameter", "duration"}
-
-func (e *Evaluator) isAnyWorkers(key *term) bool {
-	return key.isConstant() && key.id.IsString() && slices.Contains(sameForAnyWorkers, e.AsString(key.id))
+// SameForAnyWorkers reports whether TLCGet gives one answer for a key, however the search is divided.
+func SameForAnyWorkers(key string) bool {
+	return slices.Contains([]string{"level", "config", "diameter", "duration"}, key)
 }
 
-func tlcSet(c *nativeCall, a operands) value.ID {
+func tlcSet(c *Call, a Operands) value.ID {
 	switch {
 	case !a[0].IsString():
 		c.count(a[0])
 	case c.AsString(a[0]) == "exit" && a[1] == value.True:
 		c.run.Budget.Stop(ErrExit)
 	}
-	c.run.registers[a[0]] = a[1]
+	c.run.setRegister(a[0], a[1])
 	return value.True
+}
+
+func (r *Run) setRegister(register, content value.ID) {
+	if r.registers == nil {
+		r.registers = map[value.ID]value.ID{}
+	}
+	r.registers[register] = content
 }
 
 // statistics are the fields of TLCGet("stats"). Each is a key of TLCGet, too.
@@ -41,7 +44,7 @@ var statistics = map[string]func(*Run) int{
 	"queue":     func(r *Run) int { return r.Stats.Queued },
 	"diameter":  func(r *Run) int { return r.Stats.Diameter },
 	"traces":    func(r *Run) int { return r.Stats.Traces },
-	"duration":  func(r *Run) int { return int(time.Since(r.started).Seconds()) },
+	"duration":  func(r *Run) int { return int(time.Since(r.Started).Seconds()) },
 	"worker":    func(*Run) int { return 0 },
 }
 
@@ -51,19 +54,22 @@ func (r *Run) hasStatistic(name string) bool {
 }
 
 // searchFacts are the other keys for which TLCGet tells of the search.
-var searchFacts = map[string]func(*nativeCall) value.ID{
-	"level": func(c *nativeCall) value.ID {
-		return value.Index(c.Level + index(c.primed && c.Level > 0)) // the initial predicate is built primed
+var searchFacts = map[string]func(*Call) value.ID{
+	"level": func(c *Call) value.ID {
+		if c.Primed && c.Level > 0 { // the initial predicate is built primed
+			return value.Index(c.Level + 1)
+		}
+		return value.Index(c.Level)
 	},
-	"all":       func(c *nativeCall) value.ID { return c.allRegisters(false) },
-	"all:named": func(c *nativeCall) value.ID { return c.allRegisters(true) },
-	"stats":     func(c *nativeCall) value.ID { return c.Import(c.run.statsRecord()) },
-	"spec": func(*nativeCall) value.ID {
+	"all":       func(c *Call) value.ID { return c.allRegisters(false) },
+	"all:named": func(c *Call) value.ID { return c.allRegisters(true) },
+	"stats":     func(c *Call) value.ID { return c.Import(c.run.statsRecord()) },
+	"spec": func(*Call) value.ID {
 		value.Refusef(`TLCGet("spec") is not supported`)
 		return value.None
 	},
-	"action": func(c *nativeCall) value.ID {
-		if c.ledBy == nil || c.primed {
+	"action": func(c *Call) value.ID {
+		if c.ledBy == nil || c.Primed {
 			value.Refusef(`TLCGet("action") is supported only in an ALIAS, without a prime`)
 		}
 		return c.Import(aboutAction(*c.ledBy))
@@ -73,7 +79,7 @@ var searchFacts = map[string]func(*nativeCall) value.ID{
 // IsSearchKey reports whether TLCGet tells of the search for a key. Any other names a register, or the configuration.
 func IsSearchKey(name string) bool { return statistics[name] != nil || searchFacts[name] != nil }
 
-func tlcGet(c *nativeCall, a operands) value.ID {
+func tlcGet(c *Call, a Operands) value.ID {
 	if a[0].IsString() {
 		switch name := c.AsString(a[0]); {
 		case searchFacts[name] != nil:
@@ -115,7 +121,7 @@ func (r *Run) configRecord() tla.Value {
 
 // allRegisters maps each numbered or named register to a sequence of its values,
 // one for each worker. A spec that sets registers runs on one.
-func (c *nativeCall) allRegisters(named bool) value.ID {
+func (c *Call) allRegisters(named bool) value.ID {
 	mark := c.Mark()
 	for register, content := range c.run.registers {
 		if register.IsString() == named {
@@ -128,7 +134,8 @@ func (c *nativeCall) allRegisters(named bool) value.ID {
 		c.Push(name.(value.ID))
 		c.Push(c.Int(count.(*atomic.Int64).Load()))
 	}
-	if witnesses := c.PopPairs(counts); named && witnesses != c.EmptyTuple {
+	witnesses := c.PopPairs(counts)
+	if named && witnesses != c.EmptyTuple {
 		c.Push(c.String("s:_possible"))
 		c.Push(c.Tuple(witnesses))
 	}
