@@ -139,6 +139,9 @@ func (e *Evaluator) translate(t *term, f form) code {
 	case opCall:
 		return e.compileRecursive(t, f)
 	case ir.Native:
+		if e.mustNotRun(t) {
+			return halting(errHasEffect)
+		}
 		return e.compileNative(t, f)
 	case ir.Not, ir.And, ir.Or, ir.Implies, ir.Equiv, ir.Equal, opSame, ir.Unchanged, ir.BoxAction, ir.AngleAction:
 		return e.compileLogic(t)

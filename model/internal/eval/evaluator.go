@@ -44,10 +44,11 @@ type Run struct {
 	Program *ir.Program
 	Store   *value.Store
 
-	tuning    *Tuning
-	analysis  *Analysis
-	constants sync.Map // *ir.Def to value.ID, so that all workers agree on a random constant
-	notes     sync.Map // the set of what Notes returns
+	tuning     *Tuning
+	analysis   *Analysis
+	explaining bool     // see Explainer
+	constants  sync.Map // *ir.Def to value.ID, so that all workers agree on a random constant
+	notes      sync.Map // the set of what Notes returns
 }
 
 // Stats are the counts that TLCGet reports.
@@ -114,7 +115,7 @@ func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 	}
 	e := &Evaluator{
 		run: r, tuning: tuning,
-		Next: states[n : 2*n : 2*n],
+		Next:  states[n : 2*n : 2*n],
 		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0),
 	}
 	e.Worker = r.NewWorker(r.Store.NewHeap(tuning.Scanned, e.attempt))

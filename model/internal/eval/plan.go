@@ -234,6 +234,7 @@ func (p *planner) behaviour() (fairness []*term) {
 	p.plan.Next = &Relation{owner: p.Evaluator, term: next[0], at: next[0].span()}
 	p.plan.Actions = p.signatures([]Signature{}, next[0], &naming{root: next[0].op == opNamed})
 	p.plan.Next.actions = p.plan.Actions
+	p.noteChangedAndUnchanged(next[0])
 	p.plan.Random = (whole.traits|next[0].traits)&isRandom != 0
 	return fairness
 }

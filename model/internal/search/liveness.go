@@ -239,17 +239,5 @@ func bit(words []uint64, i int) bool { return words[i/64]>>(i%64)&1 == 1 }
 
 // BreaksLiveness reports whether a lasso is fair and breaks the property. Call it inside e.Try.
 func BreaksLiveness(e *eval.Evaluator, plan *eval.Plan, property eval.Liveness, states [][]value.ID, loop int) bool {
-	holds := func(atoms []*eval.Formula) func(atom, position int) bool {
-		return func(atom, position int) bool {
-			following := position + 1
-			if following == len(states) {
-				following = loop
-			}
-			copy(e.Current, states[position])
-			copy(e.Next, states[following])
-			e.Level = position + 1
-			return atoms[atom].Holds()
-		}
-	}
-	return temporal.Holds(violation(plan, property), len(states), loop, holds(plan.StateAtoms), holds(plan.StepAtoms))
+	return e.HoldsOnLasso(violation(plan, property), plan, states, loop)
 }

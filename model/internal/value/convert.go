@@ -92,7 +92,7 @@ func (h *Heap) exportParts(id ID, known map[ID]tla.Value) tla.Value {
 // Show writes a value for an error message, cut short if it is long.
 func (h *Heap) Show(id ID) string {
 	const longest = 300
-	if id == ID(h.environment.Load()) && id != None {
+	if h.IsEnvironment(id) {
 		return "IOEnv"
 	}
 	text := []rune(h.Export(id, map[ID]tla.Value{}).String())
@@ -137,3 +137,6 @@ func (h *Heap) describeProduct(fields ID, factors []ID) string {
 
 // SetEnvironment keeps the process's environment, which may hold secrets, out of error messages.
 func (s *Store) SetEnvironment(record ID) { s.environment.Store(uint32(record)) }
+
+// IsEnvironment reports whether id is what SetEnvironment was given.
+func (s *Store) IsEnvironment(id ID) bool { return id == ID(s.environment.Load()) && id != None }

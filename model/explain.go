@@ -1,0 +1,168 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/lockstep/lockstep/internal/memory"
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// Explanation points at the part of a formula that a failure comes down to. Its String is for people.
+type Explanation struct {
+	Place Place  `json:"place"`
+	Text  string `json:"text"`
+	Is    Truth  `json:"is"`
+	// Step indexes the state of the trace that unprimed variables are read in. It is -1 without a trace.
+	Step int `json:"step"`
+	// Action is the action that was being tried when evaluation failed, if one was.
+	Action *Call `json:"action,omitempty"`
+
+	Bound   []Binding `json:"bound,omitempty"`   // by the quantifiers around it, in its own definition
+	Values  []Binding `json:"values,omitempty"`  // of its parts, each named by its text
+	Detail  string    `json:"detail,omitempty"`  // which part of a value keeps that out of a set
+	Changes []Change  `json:"changes,omitempty"` // what the step does to the v of [A]_v or UNCHANGED v
+	Calls   []Call    `json:"calls,omitempty"`   // that lead to it, innermost first
+	// Nearest explains those alternatives of a false disjunction or \E that have the
+	// fewest false conjuncts. Their Calls end where those of this one begin.
+	Nearest []*Explanation `json:"nearest,omitempty"`
+}
+
+// Truth is what is wrong with a part of a formula.
+type Truth string
+
+// The ways to be wrong.
+const (
+	False  Truth = "false"
+	True   Truth = "true"   // and it stands under a negation
+	Failed Truth = "failed" // evaluating it is the error
+)
+
+// Binding is a name with its value. In JSON the value is TLA+ text.
+type Binding tla.Arg
+
+// MarshalJSON implements json.Marshaler.
+func (b Binding) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]string{"name": b.Name, "value": b.Value.String()})
+}
+
+// Change is the value of an expression before and after a step. In JSON the values are TLA+ text.
+type Change struct {
+	Name     string
+	From, To tla.Value
+}
+
+// MarshalJSON implements json.Marshaler.
+func (c Change) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]string{"name": c.Name, "from": c.From.String(), "to": c.To.String()})
+}
+
+// Call is a use of a definition.
+type Call struct {
+	Name string    `json:"name"`
+	Args []Binding `json:"args,omitempty"` // less those that have no value
+	// Place is that of the use, or of the definition if it is the configuration that names it.
+	Place Place     `json:"place,omitzero"`
+	Bound []Binding `json:"bound,omitempty"` // by the quantifiers around the use
+}
+
+// Explain says which part of a formula a result's violation or error comes down to. It reads only Verdict,
+// Violated, Err and Trace, so the trace need not come from Check. It returns nil if it has nothing to add.
+//
+// It evaluates parts of the spec again, but none that prints, draws a random value, or uses files or registers.
+// Where one of those is in the way, or after five seconds, it settles for a larger part. What it does say is so.
+func (m *Model) Explain(ctx context.Context, r Result) *Explanation {
+	const patience = 5 * time.Second
+	if r.Verdict == OK || r.Verdict == Incomplete || r.Verdict == Deadlock {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	budget := flat.NewBudget(int64(min(memory.Default(), math.MaxInt64)))
+	defer budget.StopWith(ctx)()
+	x, err := eval.NewExplainer(m.analysis, budget, r.Trace)
+	switch {
+	case err != nil:
+		return nil
+	case r.Verdict == Invariant:
+		return explanationOf(x.Invariant(r.Violated))
+	case r.Verdict == Property:
+		return explanationOf(x.Property(r.Violated))
+	case r.Verdict == Assumption:
+		return explanationOf(x.Assumption(r.Violated))
+	case r.Err == nil:
+		return nil
+	}
+	return explanationOf(x.Fault(r.Err))
+}
+
+func explanationOf(f *eval.Finding) *Explanation {
+	if f == nil {
+		return nil
+	}
+	e := &Explanation{
+		Place: placeOf(f.Span), Text: dedented(f.Span), Is: False, Step: f.Step,
+		Bound: bindings(f.Bound), Values: bindings(f.Values), Detail: f.Detail,
+	}
+	if f.Value.IsZero() {
+		e.Is = Failed
+	} else if f.Value.Bool() {
+		e.Is = True
+	}
+	if f.Primed {
+		e.Text = "(" + strings.ReplaceAll(e.Text, "\n", "\n ") + ")'"
+	}
+	if f.Action != nil {
+		e.Action = &Call{Name: f.Action.Name, Args: bindings(f.Action.Args)}
+	}
+	for _, change := range f.Changes {
+		e.Changes = append(e.Changes, Change(change))
+	}
+	for _, c := range f.Calls {
+		e.Calls = append(e.Calls, Call{Name: c.Name, Args: bindings(c.Args), Place: placeOf(c.Span), Bound: bindings(c.Bound)})
+	}
+	for _, alternative := range f.Nearest {
+		e.Nearest = append(e.Nearest, explanationOf(alternative))
+	}
+	return e
+}
+
+func bindings(args []tla.Arg) (list []Binding) {
+	for _, arg := range args {
+		list = append(list, Binding(arg))
+	}
+	return list
+}
+
+// dedented returns a span's text with its lines moved left together, as far as they all can be.
+func dedented(span source.Span) string {
+	if span.File == nil {
+		return ""
+	}
+	before := span.File.Text[:span.Start]
+	before = before[strings.LastIndexAny(before, "\r\n")+1:]
+	blank := func(r rune) rune {
+		if unicode.IsSpace(r) {
+			return r
+		}
+		return ' '
+	}
+	lines := strings.FieldsFunc(strings.Map(blank, before)+span.Text(), func(r rune) bool { return r == '\n' || r == '\r' })
+	margin := len(before)
+	for _, line := range lines {
+		if text := strings.TrimLeft(line, " \t"); text != "" {
+			margin = min(margin, len(line)-len(text))
+		}
+	}
+	for i, line := range lines {
+		lines[i] = line[min(margin, len(line)):]
+	}
+	return strings.Join(lines, "\n")
+}
