@@ -151,6 +151,7 @@ func (e *Evaluator) Random() *rand.Rand { return e.Rand }
 type AssertionError struct{ Cause *source.Error }
 
 func (a *AssertionError) Error() string { return a.Cause.Error() }
+func (a *AssertionError) Unwrap() error { return a.Cause }
 
 // refusalError is for what has a meaning, but is past a limit or not allowed.
 type refusalError struct {

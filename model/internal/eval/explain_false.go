@@ -92,7 +92,7 @@ func (x *Explainer) culpritInside(s spot, unwanted value.ID, isSure bool) *Findi
 	case op == ir.Apply && isSure:
 		return lookIf(x.pointOf(s))
 	case op == ir.Prime:
-		return look(s.child(0).underPrime())
+		return lookIf(s.child(0).underPrime(), s.expr.Args[0].Op != ir.Variable)
 	case op == ir.Not && slices.Contains([]ir.Op{ir.Exists, ir.Or, ir.Not, ir.Call}, s.expr.Args[0].Op):
 		return x.culprit(s.child(0), negate(unwanted))
 	case op == ir.Always && isFalse && !x.isTemporal(s.child(0)):

@@ -166,7 +166,7 @@ func (x *Explainer) faultInside(s spot, isSure bool) *Finding {
 	case ir.Or, ir.BoxAction, ir.AngleAction:
 		return firstFinding(s.children(), x.fault)
 	case ir.Prime:
-		return x.fault(s.part(s.expr.Args[0]).underPrime())
+		return lookIf(s.part(s.expr.Args[0]).underPrime(), s.expr.Args[0].Op != ir.Variable)
 	case ir.Always, ir.Eventually, ir.LeadsTo:
 		return firstFinding(s.children(), func(part spot) *Finding { return x.atEnd(part, x.fault) })
 	case ir.Enabled:

@@ -27,9 +27,9 @@ func (x *Explainer) finding(s spot, truth value.ID) *Finding {
 	case x.isTemporal(s):
 	case s.expr.Op == ir.Unchanged && truth == value.False:
 		f.Changes = x.changesTo(s.child(0))
-	case s.expr.Op == ir.Variable, s.expr.Op == ir.Call && len(s.expr.Args) == 0:
+	case s.expr.Op == ir.Variable, s.expr.Op == ir.Prime, s.expr.Op == ir.Call && len(s.expr.Args) == 0:
 	default:
-		x.addOperands(f, s, x.isComparison(s))
+		x.addOperands(f, s, isComparison(s.expr))
 	}
 	return f
 }
@@ -76,9 +76,9 @@ func (x *Explainer) describe(f *frame) Call {
 	return c
 }
 
-// isComparison reports whether s relates two values, so that both are worth showing however they are made.
-func (x *Explainer) isComparison(s spot) bool {
-	switch s.expr.Op {
+// isComparison reports whether e relates two values, so that both are worth showing however they are made.
+func isComparison(e *ir.Expr) bool {
+	switch e.Op {
 	case ir.Equal, ir.In, ir.Subseteq, ir.Native, ir.Apply:
 		return true
 	}
@@ -100,7 +100,8 @@ func (x *Explainer) addOperands(f *Finding, s spot, all bool) {
 		if op == ir.Apply && s.expr.Op == ir.Apply && !all {
 			isNamed = false // the f[a] of f[a][b]
 		}
-		added := (isNamed || all) && x.addValue(f, operand, s.expr.Op == ir.Or)
+		isType := op == ir.FunctionSet || op == ir.RecordSet || op == ir.Powerset || op == ir.Product
+		added := (isNamed || all && !isType) && x.addValue(f, operand, s.expr.Op == ir.Or)
 		switch {
 		case op == ir.Prime:
 			inner := operand.child(0).underPrime()
@@ -110,7 +111,7 @@ func (x *Explainer) addOperands(f *Finding, s spot, all bool) {
 		case op == ir.Apply && added:
 			x.addKeys(f, operand)
 		default:
-			x.addOperands(f, operand, s.expr.Op == ir.Not && x.isComparison(operand))
+			x.addOperands(f, operand, s.expr.Op == ir.Not && isComparison(operand.expr))
 		}
 	}
 }
