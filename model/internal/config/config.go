@@ -109,6 +109,8 @@ func ParseValue(file *source.File) (value *ir.Expr, err error) {
 func (p *parser) peek() *syntax.Token { return &p.tokens[0] }
 func (p *parser) atEnd() bool         { return p.peek().Kind == syntax.EndToken }
 
+func (p *parser) ahead(n int) *syntax.Token { return &p.tokens[min(n, len(p.tokens)-1)] }
+
 func (p *parser) atKeyword() bool {
 	return p.peek().Kind != syntax.StringToken && slices.Contains(keywords, p.peek().Text)
 }
@@ -170,6 +172,9 @@ func (p *parser) assignment() Assignment {
 	if p.peek().Is("==") {
 		panic(source.Errorf(p.peek().Span, "a configuration holds no definitions: give %s a value with =, or define one in the spec and use <-", a.Name.Text))
 	}
+	if p.peek().Span.Text() == "=<" {
+		panic(source.Errorf(p.peek().Span, "=< is one symbol: put a space between = and a tuple"))
+	}
 	if !p.accept("=") {
 		if hint := suggest.Hint(a.Name.Text, keywords); hint != "" {
 			panic(source.Errorf(a.Name.Span, "%s is neither a keyword nor followed by = or <-%s", a.Name.Text, hint))
@@ -180,58 +185,14 @@ func (p *parser) assignment() Assignment {
 	return a
 }
 
+// atModule tells [Module] from a value that starts with a bracket.
+func (p *parser) atModule() bool { return p.peek().Is("[") && p.ahead(2).Is("]") }
+
 func (p *parser) module() (name syntax.Name) {
-	if p.accept("[") {
+	if p.atModule() {
+		p.next()
 		name = p.name()
 		p.expect("]")
 	}
 	return name
-}
-
-func (p *parser) values(closing string, depth int) (values []*ir.Expr) {
-	for !p.accept(closing) {
-		if len(values) > 0 && !p.accept(",") {
-			panic(p.expected(`"," or "`+closing+`"`, ""))
-		}
-		values = append(values, p.value(depth+1))
-	}
-	return values
-}
-
-// [-]Number | String | TRUE | FALSE | ModelValue | {Value, ...}
-func (p *parser) value(depth int) *ir.Expr {
-	t := p.peek()
-	e := &ir.Expr{Span: t.Span}
-	switch {
-	case depth > syntax.MaxNesting:
-		panic(source.Errorf(t.Span, "nested more than %d levels deep", syntax.MaxNesting))
-	case p.accept("{"):
-		e.Op, e.Args = ir.SetOf, p.values("}", depth)
-	case p.accept("-"):
-		e.Op, e.Int = ir.Int, p.integer("-")
-	case t.Kind == syntax.NumberToken:
-		e.Op, e.Int = ir.Int, p.integer("")
-	case t.Kind == syntax.StringToken:
-		e.Op, e.Text = ir.String, p.next().Text
-	case !p.atWord() || p.atKeyword():
-		panic(p.expected("a number, a string, TRUE, FALSE, a model value or a set of them", "; for any other value, define it in the spec and use <-"))
-	case t.Text == "TRUE" || t.Text == "FALSE":
-		if e.Op = ir.Bool; p.next().Text == "TRUE" {
-			e.Int = 1
-		}
-	default:
-		e.Op, e.Text = ir.ModelValue, p.next().Span.Text()
-	}
-	return e
-}
-
-func (p *parser) integer(sign string) int64 {
-	if p.peek().Kind != syntax.NumberToken {
-		panic(p.expected("a number", ""))
-	}
-	n, err := p.next().Integer(sign)
-	if err != nil {
-		panic(err)
-	}
-	return n
 }

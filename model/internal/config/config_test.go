@@ -75,7 +75,17 @@ func TestErrors(t *testing.T) {
 		{"INIT‸", "found the end of the file"},
 		{"CHECK_DEADLOCK ‸no", "TRUE or FALSE"},
 		{"CONSTANT N ‸3", `expected "=" or "<-" after N`},
-		{"CONSTANT N = ‸<<1>>", "define it in the spec and use <-"},
+		{"CONSTANT N = ‸(1)", "define it in the spec and use <-"},
+		{"CONSTANT N = 1..‸M", "expected a number"},
+		{"CONSTANT N = a‸..3", "the ends of a range are numbers"},
+		{"CONSTANT N = <<1 ‸2>>", `expected "," or ">>"`},
+		{"CONSTANT N‸=<<1>>", "put a space"},
+		{"CONSTANT N = [a |-> 1, ‸a |-> 2]", "the field a is given twice"},
+		{"CONSTANT N = [a |-> 1, ‸2 |-> 2]", "the name of a field"},
+		{"CONSTANT N = [a |-> 1, b ‸= 2]", `expected "|->"`},
+		{"CONSTANT N = [a |-> 1‸", `expected "," or "]"`},
+		{"CONSTANT N = {‸[a : 1]}", "define it in the spec and use <-"},
+		{"CONSTANT N = ‸[x \\in S |-> 1]", "define it in the spec and use <-"},
 		{"CONSTANT Proposer(r) ‸== CHOOSE s : TRUE", "holds no definitions"},
 		{"CONSTANT N = ‸INIT I", "expected a number"},
 		{"CONSTANT N = {a ‸b}", `expected "," or "}"`},
@@ -94,7 +104,7 @@ func TestErrors(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(everyKeyword)
-	f.Add(`{-1, "a", b}`)
+	f.Add(`{-1, "a", b, 1..2, <<[c |-> <<>>]>>}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		_, err := parseText(text)
 		_, valueErr := ParseValue(&source.File{Path: "M.cfg", Text: text})

@@ -43,6 +43,16 @@ func valueText(value *ir.Expr) string {
 	switch value.Op {
 	case ir.SetOf:
 		return "{" + listText(value.Args) + "}"
+	case ir.Tuple:
+		return "<<" + listText(value.Args) + ">>"
+	case ir.Record:
+		fields := make([]string, len(value.Fields))
+		for i, field := range value.Fields {
+			fields[i] = field + " |-> " + valueText(value.Args[i])
+		}
+		return "[" + strings.Join(fields, ", ") + "]"
+	case ir.Native: // a range
+		return valueText(value.Args[0]) + ".." + valueText(value.Args[1])
 	case ir.Bool:
 		return strings.ToUpper(strconv.FormatBool(value.Int == 1))
 	case ir.Int:

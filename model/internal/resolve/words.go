@@ -27,6 +27,7 @@ func (r *resolver) words(cfg *config.Config) (words, modelValues []string) {
 				add(v.Text)
 				isModelValue[v.Text] = isModelValue[v.Text] || v.Op == ir.ModelValue
 			}
+			add(v.Fields...)
 			addValues(v.Args...)
 		}
 	}

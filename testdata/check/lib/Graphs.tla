@@ -1,4 +1,0 @@
----- MODULE Graphs ----
-\* A placeholder: the engine has its own version.
-AreConnectedIn(m, n, g) == TRUE
-====
