@@ -44,7 +44,7 @@ func checkCommand() *cobra.Command {
 It reads the files that TLC reads, and accepts TLC's spellings -config, -workers, -deadlock,
 -simulate [num=N], -depth, -seed, -coverage and -dump dot FILE.`,
 		Example: `  lockstep check TwoPhase.tla
-  lockstep check MCRaft.tla --config Small.cfg --lib CommunityModules/modules
+  lockstep check MCRaft.tla --config Small.cfg --lib ../shared
   lockstep check Queue.tla --const 'Clients={a, b, c}' --simulate --timeout 1m`,
 		DisableFlagParsing: true, // TLC's spellings are translated first
 		RunE:               func(_ *cobra.Command, args []string) error { return c.run(args) },

@@ -82,7 +82,8 @@ func (r *resolver) readModules(files fs.FS, path string) *source.File {
 	return must(file, err)
 }
 
-// module finds a module by name: nested in the current one, in the spec's folder or file, built in, or in a library.
+// module finds a module by name: nested in the current one, in the spec's folder or file, standard, in a library,
+// or among our community modules. Those come last, so that they never hide a user's own version.
 func (r *resolver) module(in *scope, name syntax.Name) *module {
 	for s := in; s != nil; s = s.outer {
 		if m := s.modules[name.Text]; m != nil {
@@ -115,7 +116,10 @@ func (r *resolver) parseModule(name syntax.Name) (*syntax.Module, provenance) {
 	if parsed := r.libraryModule(name.Text); parsed != nil {
 		return parsed, library
 	}
-	known := append(modulesIn(r.FS, folder), modules.Names()...)
+	if parsed := builtInModule(modules.Community, name.Text); parsed != nil {
+		return parsed, builtIn
+	}
+	known := slices.Concat(modulesIn(r.FS, folder), modules.Standard.Names(), modules.Community.Names())
 	for _, lib := range r.Lib {
 		known = append(known, modulesIn(nil, lib)...)
 	}
@@ -123,8 +127,10 @@ func (r *resolver) parseModule(name syntax.Name) (*syntax.Module, provenance) {
 	panic(source.Errorf(name.Span, "cannot find module %s%s; searched %s; add a folder with --lib", name.Text, suggest.Hint(name.Text, known), searched))
 }
 
-func standardModule(name string) *syntax.Module {
-	text, ok := modules.Text(name)
+func standardModule(name string) *syntax.Module { return builtInModule(modules.Standard, name) }
+
+func builtInModule(set modules.Set, name string) *syntax.Module {
+	text, ok := set.Text(name)
 	if !ok {
 		return nil
 	}

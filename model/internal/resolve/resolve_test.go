@@ -196,7 +196,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 }
 
 func TestStandardModulesLoadTogether(t *testing.T) {
-	p := load(t, input("EXTENDS "+strings.Join(modules.Names(), ", "), ""))
+	p := load(t, input("EXTENDS "+strings.Join(modules.Standard.Names(), ", "), ""))
 	var lookups sync.WaitGroup
 	for _, name := range []string{"SubBag", "BagUnion", "+", "TLCGetAndSet"} {
 		lookups.Go(func() {
@@ -206,6 +206,15 @@ func TestStandardModulesLoadTogether(t *testing.T) {
 		})
 	}
 	lookups.Wait()
+}
+
+func TestEachCommunityModuleLoads(t *testing.T) {
+	for _, name := range modules.Community.Names() {
+		load(t, input("EXTENDS "+name, ""))
+		if identifiers, _ := modules.InTLC(name); !slices.Contains(identifiers, name) {
+			t.Errorf("%s has no line in identifiers.txt", name)
+		}
+	}
 }
 
 func FuzzLoad(f *testing.F) {

@@ -11,8 +11,9 @@ import (
 // their definitions, are far slower that way, or fold in another order than in TLC.
 
 func communityOperators() map[string]Operator {
-	bitwise := func(operation func(x, y int) int) Operator {
-		return pure("00", func(c *Call, a Operands) value.ID { return c.Int(int64(operation(c.count(a[0]), c.count(a[1])))) })
+	// As in TLC, a negative number is taken in two's complement.
+	bitwise := func(operation func(x, y int64) int64) Operator {
+		return pure("00", func(c *Call, a Operands) value.ID { return c.Int(operation(c.AsInt(a[0]), c.AsInt(a[1]))) })
 	}
 	return map[string]Operator{
 		"FiniteSetsExt!FoldSet": pure("200", func(c *Call, a Operands) value.ID { return c.foldItems(a[1], c.Counted(a[2])) }),
@@ -30,10 +31,10 @@ func communityOperators() map[string]Operator {
 		}),
 		"BagsExt!FoldBag": pure("200", foldBag),
 
-		"Bitwise!&":      bitwise(func(x, y int) int { return x & y }),
-		"Bitwise!|":      bitwise(func(x, y int) int { return x | y }),
-		"Bitwise!^^":     bitwise(func(x, y int) int { return x ^ y }),
-		"Bitwise!shiftR": bitwise(func(x, y int) int { return x >> y }),
+		"Bitwise!&":      bitwise(func(x, y int64) int64 { return x & y }),
+		"Bitwise!|":      bitwise(func(x, y int64) int64 { return x | y }),
+		"Bitwise!^^":     bitwise(func(x, y int64) int64 { return x ^ y }),
+		"Bitwise!shiftR": pure("00", func(c *Call, a Operands) value.ID { return c.Int(int64(c.count(a[0]) >> c.count(a[1]))) }),
 		"Bitwise!Not": pure("0", func(c *Call, a Operands) value.ID {
 			n := uint64(c.count(a[0]))
 			return c.Int(int64(n ^ (1<<bits.Len64(n) - 1)))
@@ -41,12 +42,7 @@ func communityOperators() map[string]Operator {
 		"Combinatorics!choose":     pure("00", binomial),
 		"DyadicRationals!Reduce":   pure("0", reduceFraction),
 		"VectorClocks!CausalOrder": pure("0111", causalOrder),
-
-		"Statistics!ChiSquare":          refused("ChiSquare"),
-		"GraphViz!DotDiGraph":           refused("DotDiGraph"),
-		"SVG!SVGElemToString":           refused("SVGElemToString"),
-		"SVG!NodeOfRingNetwork":         refused("NodeOfRingNetwork"),
-		"SVG!NodesOfDirectedMultiGraph": refused("NodesOfDirectedMultiGraph"),
+		"Statistics!ChiSquare":     pure("000", chiSquare),
 	}
 }
 
@@ -136,16 +132,16 @@ func binomial(c *Call, a Operands) value.ID {
 }
 
 func reduceFraction(c *Call, a Operands) value.ID {
-	numerator, denominator := c.count(c.field(a[0], "num")), c.count(c.field(a[0], "den"))
+	numerator, denominator := c.AsInt(c.field(a[0], "num")), int64(c.count(c.field(a[0], "den")))
 	divisor := denominator
-	for rest := numerator; rest != 0; {
+	for rest := max(numerator, multiply(numerator, -1)); rest != 0; {
 		divisor, rest = rest, divisor%rest
 	}
 	if denominator == 0 {
 		value.Failf("%s divides by 0", c.Show(a[0]))
 	}
 	mark := c.Mark()
-	c.PushAll([]value.ID{c.String("num"), c.Int(int64(numerator / divisor)), c.String("den"), c.Int(int64(denominator / divisor))})
+	c.PushAll([]value.ID{c.String("num"), c.Int(numerator / divisor), c.String("den"), c.Int(denominator / divisor)})
 	return c.PopPairs(mark)
 }
 

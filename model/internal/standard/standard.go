@@ -65,7 +65,7 @@ var operators = map[string]Operator{}
 func init() {
 	for _, module := range []map[string]Operator{
 		integerOperators(), sequenceOperators(), tlcOperators(), randomOperators(), tlcExtOperators(),
-		jsonOperators(), ioOperators(), communityOperators(), sequencesExtOperators(), graphOperators(),
+		jsonOperators(), ioOperators(), communityOperators(), sequencesExtOperators(), graphOperators(), drawingOperators(),
 	} {
 		maps.Copy(operators, module)
 	}

@@ -1,0 +1,5 @@
+---- MODULE Statistics ----
+EXTENDS Naturals
+
+ChiSquare(predicted, observed, significance) == BUILTIN
+====
