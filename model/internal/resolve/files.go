@@ -56,7 +56,8 @@ func read(files fs.FS, path string) *source.File {
 func isTLA(path string) bool { return strings.EqualFold(filepath.Ext(path), ".tla") }
 
 func (r *resolver) loadRoot() {
-	if r.rootFile = r.readModules(r.FS, r.Spec); r.rootFile == nil {
+	r.rootFile = r.readModules(r.FS, r.Spec)
+	if r.rootFile == nil {
 		name := strings.TrimSuffix(filepath.Base(r.Spec), ".tla")
 		panic(source.Errorf(source.Span{}, "%s: no such file%s", r.Spec, suggest.Hint(name, modulesIn(r.FS, filepath.Dir(r.Spec)))))
 	}
@@ -173,7 +174,9 @@ func (r *resolver) isNative(m *module, d *syntax.Definition) bool {
 		return true
 	}
 	if !m.searched {
-		if m.searched, m.namesake = true, standardModule(m.name); m.namesake == nil {
+		m.searched = true
+		m.namesake = standardModule(m.name)
+		if m.namesake == nil {
 			m.namesake = r.libraryModule(m.name)
 		}
 	}

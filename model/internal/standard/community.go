@@ -18,7 +18,7 @@ func communityOperators() map[string]Operator {
 	return map[string]Operator{
 		"FiniteSetsExt!FoldSet": pure("200", func(c *Call, a Operands) value.ID { return c.foldItems(a[1], c.Counted(a[2])) }),
 		"FiniteSetsExt!Min":     pure("0", func(c *Call, a Operands) value.ID { return c.integers(a[0])[0] }),
-		"FiniteSetsExt!Max":     pure("0", func(c *Call, a Operands) value.ID { members := c.integers(a[0]); return members[len(members)-1] }),
+		"FiniteSetsExt!Max":     pure("0", greatest),
 		"FiniteSetsExt!kSubset": pure("00", kSubset),
 
 		"Functions!FoldFunction":      pure("200", foldFunction),
@@ -57,6 +57,11 @@ func (c *Call) integers(set value.ID) []value.ID {
 	return members
 }
 
+func greatest(c *Call, a Operands) value.ID {
+	members := c.integers(a[0])
+	return members[len(members)-1]
+}
+
 // foldItems gives the first operator each item in turn, and the result so far.
 func (c *Call) foldItems(result value.ID, items []value.ID) value.ID {
 	for _, item := range items {
@@ -91,8 +96,9 @@ func foldBag(c *Call, a Operands) value.ID {
 }
 
 func antiFunction(c *Call, a Operands) value.ID {
-	results, keys, mark := c.results(a[0]), c.Members(c.Domain(a[0])), c.Mark()
-	c.Counted(c.Set(results...))
+	results, keys := c.results(a[0]), c.Members(c.Domain(a[0]))
+	c.Counted(c.Set(results...)) // fails if they cannot be told apart
+	mark := c.Mark()
 	for i, key := range keys {
 		c.Push(results[i])
 		c.Push(key)
@@ -110,7 +116,8 @@ func (c *Call) pushBounded(mark int, member value.ID) {
 }
 
 func kSubset(c *Call, a Operands) value.ID {
-	size, members, mark := c.AsInt(a[0]), c.Counted(a[1]), c.Mark()
+	size, members := c.AsInt(a[0]), c.Counted(a[1])
+	mark := c.Mark()
 	if size >= 0 && size <= int64(len(members)) {
 		c.EachCombination(members, int(size), func(subset value.ID) bool {
 			c.pushBounded(mark, subset)
@@ -121,10 +128,11 @@ func kSubset(c *Call, a Operands) value.ID {
 }
 
 func binomial(c *Call, a Operands) value.ID {
-	n, k, result := int64(c.count(a[0])), int64(c.count(a[1])), int64(1)
+	n, k := int64(c.count(a[0])), int64(c.count(a[1]))
 	if k > n {
 		return value.Index(0)
 	}
+	result := int64(1)
 	for i := range min(k, n-k) {
 		result = multiply(result, n-i) / (i + 1)
 	}

@@ -70,7 +70,8 @@ func (g graph) reach(start value.ID) []value.ID {
 	for i := 0; i < len(reached); i++ {
 		for _, next := range g.successors[reached[i]] {
 			if !seen[next] {
-				seen[next], reached = true, append(reached, next)
+				seen[next] = true
+				reached = append(reached, next)
 			}
 		}
 	}

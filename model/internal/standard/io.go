@@ -252,7 +252,9 @@ func (c *Call) execute(variables, command, parameters value.ID) value.ID {
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.Env, cmd.WaitDelay = &stdout, &stderr, os.Environ(), 20*patience
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.WaitDelay = 20 * patience
+	cmd.Env = os.Environ()
 	for _, name := range c.Members(c.Domain(variables)) {
 		cmd.Env = append(cmd.Env, c.AsString(name)+"="+c.unquoted(c.Apply(variables, name)))
 	}

@@ -13,7 +13,8 @@ func randomOperators() map[string]Operator {
 }
 
 func randomSubset(c *Call, a Operands) value.ID {
-	size, set, mark := c.count(a[0]), a[1], c.Mark()
+	size, set := c.count(a[0]), a[1]
+	mark := c.Mark()
 	if size > value.MaxListed {
 		value.Refusef("cannot draw %d members: the limit is %d", size, value.MaxListed)
 	}
@@ -33,7 +34,8 @@ func randomSubset(c *Call, a Operands) value.ID {
 }
 
 func randomSetOfSubsets(c *Call, a Operands) value.ID {
-	count, meanSize, members := c.count(a[0]), c.count(a[1]), c.Members(a[2])
+	count, meanSize := c.count(a[0]), c.count(a[1])
+	members := c.Members(a[2])
 	if meanSize > len(members) || float64(count) > c.Size(c.Powerset(a[2])) || count > value.MaxListed {
 		value.Failf("cannot draw %d subsets of about %d members from a set of %d", count, meanSize, len(members))
 	}

@@ -100,7 +100,9 @@ func longestCommonPrefix(c *Call, a Operands) value.ID {
 
 // replaceSubSeqs takes the replacement, the pattern and the whole. An empty pattern is found before each item.
 func (c *Call) replaceSubSeqs(a Operands, all bool) value.ID {
-	replacement, pattern, rest := c.units(a[0], a[2]), c.units(a[1], a[2]), c.units(a[2], a[2])
+	replacement := c.units(a[0], a[2])
+	pattern := c.units(a[1], a[2])
+	rest := c.units(a[2], a[2])
 	if len(pattern)+len(rest) == 0 {
 		return a[0]
 	}
@@ -109,10 +111,13 @@ func (c *Call) replaceSubSeqs(a Operands, all bool) value.ID {
 		c.Poll()
 		found := c.EqualItems(rest[:len(pattern)], pattern)
 		if found {
-			done, rest, searching = append(done, replacement...), rest[len(pattern):], all
+			done = append(done, replacement...)
+			rest = rest[len(pattern):]
+			searching = all
 		}
 		if !found || len(pattern) == 0 {
-			done, rest = append(done, rest[0]), rest[1:]
+			done = append(done, rest[0])
+			rest = rest[1:]
 		}
 	}
 	return c.fromUnits(append(done, rest...), a[2])
