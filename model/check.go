@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -28,6 +29,11 @@ type Options struct {
 	Output     io.Writer      // for Print and PrintT, from several goroutines; nil discards
 	DOT        io.Writer      // for the state graph
 	Profile    bool           // fill Result.Profile, even if no limit is hit
+	Visitor    Visitor        // is shown the state graph, unless the verdict is Error or Incomplete
+	// Continue has the search go on after a violation: see Result.Further. A simulation cannot.
+	Continue bool
+	// Initialized is called when the initial states are known.
+	Initialized func(generated, distinct int)
 }
 
 // Simulation sizes a run of random walks. One that finds nothing is Incomplete.
@@ -65,6 +71,13 @@ type Result struct {
 	Coverage                   []Coverage
 	Profile                    *Profile // if it was asked for, or a limit ended a search that had stored states
 	Notes                      []string // what the verdict does not cover
+	Queued                     int      // states that were found but not expanded
+	Culprit                    Culprit
+	// Further has what a search with Options.Continue found after its first violation, without counts or notes: the
+	// first violation of each other formula, and the first deadlock. If something cut the search short, that comes last.
+	Further []Result
+
+	actions []eval.Signature
 }
 
 // Coverage counts the steps that an action took. With none, it never fired.
@@ -81,6 +94,9 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 			return Result{Verdict: Error, Err: err}
 		}
 	}
+	if o.Continue && o.Simulate != nil {
+		return Result{Verdict: Error, Err: errors.New("a simulation cannot go on after a violation")}
+	}
 	options, run := m.searchOptions(o), search.BreadthFirst
 	if o.Simulate != nil {
 		const defaultDepth = 100
@@ -88,16 +104,28 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 		run = search.Simulate
 	}
 	outcome := run(ctx, m.analysis, options)
-	result := Result{
-		Verdict: Verdict(outcome.Verdict), Violated: outcome.Violated, Err: outcome.Err, Notes: append(m.Notes(), outcome.Notes...),
-		Distinct: outcome.Stats.Distinct, Generated: outcome.Stats.Generated, Depth: outcome.Stats.Diameter,
-		Trace: outcome.Trace, Display: outcome.Display,
+	result := resultOf(outcome.Finding)
+	result.Notes = append(m.Notes(), outcome.Notes...)
+	result.Distinct = outcome.Stats.Distinct
+	result.Generated = outcome.Stats.Generated
+	result.Queued = outcome.Stats.Queued
+	result.Depth = outcome.Stats.Diameter
+	result.actions = outcome.Actions
+	for _, finding := range outcome.Further {
+		result.Further = append(result.Further, resultOf(finding))
 	}
 	result.Profile = exportProfile(outcome.Profile)
 	for _, c := range outcome.Coverage {
 		result.Coverage = append(result.Coverage, Coverage(c))
 	}
 	return result
+}
+
+func resultOf(f search.Finding) Result {
+	return Result{
+		Verdict: Verdict(f.Verdict), Violated: f.Violated, Err: f.Err, Trace: f.Trace, Display: f.Display,
+		Culprit: Culprit{Name: f.Culprit.Name, Role: Role(f.Culprit.Role), Place: placeOf(f.Culprit.Span)},
+	}
 }
 
 func (m *Model) requireChecked(name string) error {
@@ -116,6 +144,7 @@ func (m *Model) searchOptions(o Options) search.Options {
 		},
 		Workers: min(o.Workers, maxWorkers), Only: o.Only, MaxMemory: int64(min(o.MaxMemory, math.MaxInt64)), DOT: o.DOT,
 		Thresholds: search.DefaultThresholds(), Profile: o.Profile,
+		Visitor: search.Visitor(o.Visitor), Continue: o.Continue, Initialized: o.Initialized,
 	}
 	if o.Workers <= 0 {
 		options.Workers = runtime.GOMAXPROCS(0)

@@ -107,7 +107,7 @@ func (m *Model) makeOutline(budget *flat.Budget) outline {
 		return o
 	}
 	for _, action := range x.plan.Actions {
-		o.actions = append(o.actions, Signature(action))
+		o.actions = append(o.actions, Signature{action.Name, action.Params})
 	}
 	for _, property := range x.plan.Liveness {
 		o.liveness = append(o.liveness, property.Name)

@@ -24,7 +24,7 @@ func (x *Machine) Operator(name string) (*Operator, error) {
 	if err := x.eval.Try(func() { o.operator = x.eval.Operator(def) }); err != nil {
 		return nil, err
 	}
-	o.Signature = Signature(o.operator.Signature)
+	o.Signature = Signature{o.operator.Name, o.operator.Params}
 	return o, nil
 }
 

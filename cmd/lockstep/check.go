@@ -54,6 +54,7 @@ It reads the files that TLC reads, and accepts TLC's spellings -config, -workers
 	flags.BoolVar(&c.source.AllowIO, "allow-io", false, "let the spec run programs and write files")
 	flags.StringVar(&c.workers, "workers", "auto", "search with `N` workers; auto uses every core")
 	flags.BoolVar(&c.options.NoDeadlock, "no-deadlock", false, "allow states that have no successor")
+	flags.BoolVar(&c.options.Continue, "continue", false, "go on after a violation, and report every broken invariant and property")
 	flags.Var((*memory.Size)(&c.options.MaxMemory), "max-memory", "stop at this `size`, such as 2GiB (default: follows the machine or container)")
 	flags.DurationVar(&c.timeout, "timeout", 0, "stop after this long, such as 90s or 2h")
 	flags.BoolVar(&c.simulate, "simulate", false, "try random behaviours instead of all")
@@ -138,6 +139,8 @@ func (c *checkRun) readFlags() (err error) {
 		return errors.New("--dot needs a full search, not --simulate")
 	case c.simulate && c.options.Profile:
 		return errors.New("--profile needs a full search, not --simulate")
+	case c.simulate && c.options.Continue:
+		return errors.New("--continue needs a full search, not --simulate")
 	case c.simulate:
 		c.options.Simulate = &c.simulation
 		if !flags.Changed("seed") {
@@ -198,10 +201,10 @@ func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 	c.options.Progress = progress.show
 	c.options.Output = progress
 	result = m.Check(ctx, c.options)
-	if result.Verdict == model.Incomplete && ctx.Err() != nil {
-		result.Err = context.Cause(ctx)
+	if last := result.Last(); last.Verdict == model.Incomplete && ctx.Err() != nil {
+		last.Err = context.Cause(ctx)
 		if c.cmd.Context().Err() != nil {
-			result.Err = errors.New("interrupted")
+			last.Err = errors.New("interrupted")
 		}
 	}
 	return result, nil

@@ -26,12 +26,14 @@ type checkSummary struct {
 	Coverage    map[string]int `json:"coverage,omitempty"`
 	Profile     *model.Profile `json:"profile,omitempty"`
 	Notes       []string       `json:"notes,omitempty"`
+	// Findings has all that --continue found, if that is more than the fields above say.
+	Findings []findingSummary `json:"findings,omitempty"`
 }
 
 func summarize(r model.Result) checkSummary {
 	s := checkSummary{
 		Result: r.Verdict, Violated: r.Violated, Distinct: r.Distinct, Generated: r.Generated, Depth: r.Depth,
-		Coverage: map[string]int{}, Profile: r.Profile, Notes: r.Notes,
+		Coverage: map[string]int{}, Profile: r.Profile, Notes: r.Notes, Findings: summarizeFindings(r),
 	}
 	if r.Trace != nil {
 		s.TraceLength = len(r.Trace.Steps)
@@ -51,10 +53,11 @@ func commas(n int) string { return humanize.Comma(int64(n)) }
 func (c *checkRun) print(r model.Result, elapsed time.Duration) {
 	out := bufio.NewWriter(textOut(c.cmd))
 	defer out.Flush()
-	if r.Display != nil {
-		printTrace(out, r.Display, c.fullTrace)
-	} else if r.Trace != nil {
-		printTrace(out, r.Trace, c.fullTrace)
+	for _, finding := range r.Findings() {
+		if len(r.Further) > 0 && finding.Trace != nil {
+			fmt.Fprintln(out, traceHeading(finding))
+		}
+		c.printEvidence(out, finding)
 	}
 	printProfile(out, r.Profile, c.options.Profile)
 	var idle []string
@@ -79,7 +82,18 @@ func (c *checkRun) print(r model.Result, elapsed time.Duration) {
 	} else {
 		fmt.Fprintf(out, "%s distinct states, %s generated, depth %d", commas(r.Distinct), commas(r.Generated), r.Depth)
 	}
-	fmt.Fprintf(out, ", in %s\n%s: %s\n", elapsed.Round(time.Millisecond), r.Verdict, explain(r))
+	fmt.Fprintf(out, ", in %s\n", elapsed.Round(time.Millisecond))
+	for _, finding := range r.Findings() {
+		fmt.Fprintf(out, "%s: %s\n", finding.Verdict, explain(finding))
+	}
+}
+
+func (c *checkRun) printEvidence(out io.Writer, r model.Result) {
+	if r.Display != nil {
+		printTrace(out, r.Display, c.fullTrace)
+	} else if r.Trace != nil {
+		printTrace(out, r.Trace, c.fullTrace)
+	}
 }
 
 func explain(r model.Result) string {

@@ -12,6 +12,7 @@ import (
 type Signature struct {
 	Name   string
 	Params []string
+	Def    *ir.Def // nil for a part of the next-state relation that has no name
 }
 
 // naming is where the search for a step's name stands. A step is named after
@@ -59,7 +60,7 @@ func (n *naming) signature() Signature {
 		return Signature{Name: "Next"}
 	}
 	def := n.call.call.def
-	s := Signature{Name: def.Name}
+	s := Signature{Name: def.Name, Def: def}
 	for _, param := range def.Params {
 		if param.Arity == 0 {
 			s.Params = append(s.Params, param.Name)

@@ -16,6 +16,8 @@ type Program struct {
 	// Words lists identifiers and string literals in the order in which TLC
 	// would first meet them. TLC sorts strings that way, and CHOOSE depends on it.
 	Words []string
+	// Files has the paths of the modules that are not built in, the root module's first.
+	Files []string
 	// Notes say where a PlusCal algorithm and its stored translation disagree, and which is used.
 	Notes []string
 

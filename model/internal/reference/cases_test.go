@@ -90,7 +90,7 @@ func runCase(t *testing.T, files []txtar.File, config txtar.File) {
 		settings = settings[:2]
 	}
 	for _, s := range settings {
-		got := search.Outcome{Verdict: search.Error, Err: err}
+		got := search.Outcome{Finding: search.Finding{Verdict: search.Error, Err: err}}
 		var printed strings.Builder
 		if err == nil {
 			s.output = &printed

@@ -65,6 +65,18 @@ func (r *resolver) loadRoot() {
 	r.root = r.bindFile(parsed, besideSpec)
 }
 
+// files lists the paths of the modules that are not built in, the root module's first.
+func (r *resolver) files() []string {
+	paths := []string{r.Spec}
+	for _, m := range r.bound {
+		path := m.parsed.Name.Span.Written().File.Path
+		if m.from != builtIn && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 func (r *resolver) bindFile(parsed *syntax.Module, from provenance) *module {
 	r.modules[parsed.Name.Text] = nil
 	m := r.bindModule(parsed, from, nil)

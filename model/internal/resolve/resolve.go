@@ -143,6 +143,7 @@ func (r *resolver) program(cfg *config.Config) *ir.Program {
 	}
 	r.checkConstantUses()
 	p.Notes = r.notes
+	p.Files = r.files()
 	return p
 }
 

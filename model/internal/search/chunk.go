@@ -15,7 +15,8 @@ type chunk struct {
 	fired        []int
 	discovered   []int // new states by action, over all batches; the last entry is for initial states
 	failure      *failure
-	disagreement string // between states that the view merges
+	noted        []*failure // the violations that the search goes on after
+	disagreement string     // between states that the view merges
 
 	rows       []value.ID
 	charged    int // the capacity of rows that the budget knows of
@@ -50,6 +51,7 @@ func (c *chunk) reset(from, to int) {
 	}
 	clear(c.fired)
 	c.fresh.Store(0)
+	c.noted = nil
 	c.edges.reset()
 }
 
@@ -81,9 +83,9 @@ func (w *worker) guard(c *chunk, phase func(place *failure) *eval.Formula) {
 	err := w.Try(func() { check = phase(&place) })
 	switch {
 	case err != nil:
-		c.failure = failed(err)
+		c.failure = w.failed(err)
 	case check != nil:
-		c.failure = broken(check)
+		c.failure = w.broken(check)
 	case place.verdict != "":
 		c.failure = &failure{verdict: place.verdict}
 	default:
@@ -102,10 +104,10 @@ func (w *worker) admit(c *chunk, initial *initialStates) {
 			w.Reseed(uint64(i))
 			if FirstBroken(w.plan.Constraints) == nil {
 				w.offer(c, noParent, len(c.fired))
-			} else if check := FirstBroken(w.plan.StateChecks); check != nil {
+			} else if check := w.judge(c, place, w.plan.StateChecks); check != nil {
 				return check
 			}
-			if check := FirstBroken(w.plan.InitChecks); check != nil {
+			if check := w.judge(c, place, w.plan.InitChecks); check != nil {
 				return check
 			}
 		}
@@ -123,8 +125,7 @@ func (w *worker) expand(c *chunk) {
 			state := s.layout.state(s.states.At(uint32(number)))
 			place.last, place.beyond = value.ID(number), nil
 			w.generate(state, level, uint64(number))
-			if len(w.actions) == 0 && s.run.Deadlock {
-				place.verdict = Deadlock
+			if len(w.actions) == 0 && s.run.Deadlock && w.stopsAtDeadlock(c, place) {
 				return nil
 			}
 			c.edges.firstCandidate = append(c.edges.firstCandidate, len(c.candidates))
@@ -147,9 +148,15 @@ func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *f
 		}
 		place.beyond = successor
 		inBounds, brokenStep := w.checkStep(state, successor, level)
+		if brokenStep != nil && w.searcher.options.Continue {
+			w.Between(state, successor, level)
+			w.noteFrom(brokenStep, w.plan.StepChecks, c, place)
+			w.At(successor, level+1)
+			brokenStep = nil
+		}
 		// As in TLC, invariants also apply one step past the constraints, and come before action properties.
 		if !inBounds || brokenStep != nil {
-			if check := FirstBroken(w.plan.StateChecks); check != nil {
+			if check := w.judge(c, place, w.plan.StateChecks); check != nil {
 				return check
 			}
 			if brokenStep != nil {
@@ -188,7 +195,7 @@ func (w *worker) checkFresh(c *chunk) {
 			place.last = value.ID(number)
 			w.At(s.layout.state(s.states.At(uint32(number))), s.run.Stats.Diameter+1)
 			w.Reseed(uint64(number))
-			if check := FirstBroken(w.plan.StateChecks); check != nil {
+			if check := w.judge(c, place, w.plan.StateChecks); check != nil {
 				return check
 			}
 		}

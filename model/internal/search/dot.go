@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/lockstep/lockstep/model/internal/value"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -14,38 +13,50 @@ var dotText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;", "\n", `\l`
 
 // writeDOT writes the stored states and the steps between them, for Graphviz.
 func (s *searcher) writeDOT(to io.Writer) error {
-	w, out := s.workers[0], bufio.NewWriter(to)
-	s.run.Output = nil
+	out := bufio.NewWriter(to)
 	// The buffer keeps the first error of a write for Flush.
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(out, format+"\n", args...) }
 	line("digraph states {\n  node [shape=box, style=rounded];")
-	levels := make([]int, s.states.Len())
-	err := w.Try(func() {
-		for number := range uint32(s.states.Len()) {
-			row, border := s.states.At(number), 2
-			if levels[number] = 1; s.layout.parent(row) != noParent {
-				levels[number], border = levels[s.layout.parent(row)]+1, 1
+	err := s.visit(Visitor{
+		State: func(number int, initial bool, state tla.State) {
+			text := ""
+			for _, name := range s.run.Program.Variables {
+				text += name + " = " + state[name].String() + "\n"
 			}
-			state, text := s.layout.state(row), ""
-			for i, name := range s.run.Program.Variables {
-				text += name + " = " + w.Export(state[i], nil).String() + "\n"
+			border := 1
+			if initial {
+				border = 2
 			}
 			line(`  %d [label="%s", peripheries=%d];`, number, dotText.Replace(text), border)
-			w.eachStep(state, levels[number], uint64(number), func(action tla.Action, successor []value.ID) bool {
-				w.Between(state, successor, levels[number])
-				if FirstBroken(w.plan.ActionConstraints) != nil {
-					return true
-				}
-				w.At(successor, levels[number]+1)
-				if target, stored := s.seen.numberOf(w); stored {
-					line(`  %d -> %d [label="%s"];`, number, target, dotText.Replace(action.String()))
-				}
-				return true
-			})
-		}
+		},
+		Step: func(from, to int, action tla.Action) {
+			line(`  %d -> %d [label="%s"];`, from, to, dotText.Replace(action.String()))
+		},
 	})
-	if line("}"); err != nil {
+	if err != nil {
 		return err
 	}
+	line("}")
 	return out.Flush()
+}
+
+// showGraph hands the state graph to those who asked for it. A failure to do so does not hide a violation.
+func (s *searcher) showGraph(outcome *Outcome) {
+	if s.states == nil || outcome.Verdict == Error || outcome.Verdict == Incomplete {
+		return
+	}
+	var err error
+	if s.options.DOT != nil {
+		err = s.writeDOT(s.options.DOT)
+	}
+	if err == nil && s.options.Visitor.State != nil {
+		err = s.visit(s.options.Visitor)
+	}
+	switch {
+	case err == nil:
+	case outcome.Verdict == OK:
+		outcome.blame(err)
+	default:
+		outcome.Notes = append(outcome.Notes, "the state graph was not written whole: "+firstLine(err))
+	}
 }

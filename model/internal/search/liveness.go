@@ -181,6 +181,9 @@ func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 	failures := make([]*failure, len(s.plan.Liveness))
 	s.parallel(len(failures), func(_ *worker, i int) {
 		property := s.plan.Liveness[i]
+		if s.hasFound(&failure{verdict: Property, violated: property.Name}) {
+			return
+		}
 		switch lasso, err := temporal.Search(ctx, whole, violation(s.plan, property)); {
 		case ctx.Err() != nil:
 			failures[i] = failed(&eval.HaltError{Cause: context.Cause(ctx)})
@@ -191,7 +194,9 @@ func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 		}
 	})
 	for _, f := range failures {
-		if f != nil {
+		if f != nil && f.verdict == Property && s.options.Continue {
+			s.keep(f)
+		} else if f != nil {
 			return f
 		}
 	}

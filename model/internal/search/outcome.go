@@ -26,14 +26,23 @@ const (
 
 // Outcome is the result of a search.
 type Outcome struct {
+	Finding
+	// Further has what a search with Options.Continue found after its first violation.
+	Further  []Finding
+	Stats    eval.Stats
+	Coverage []Coverage
+	Profile  *Profile
+	Actions  []eval.Signature
+	Notes    []string
+}
+
+// Finding is a verdict with its evidence.
+type Finding struct {
 	Verdict        Verdict
 	Violated       string
+	Culprit        Culprit
 	Err            error
-	Stats          eval.Stats
 	Trace, Display *tla.Trace
-	Coverage       []Coverage
-	Profile        *Profile
-	Notes          []string
 }
 
 // Coverage counts the steps that an action took.
@@ -60,6 +69,7 @@ func coverage(actions []eval.Signature, fired []int) []Coverage {
 type failure struct {
 	verdict  Verdict
 	violated string
+	culprit  Culprit
 	err      error
 
 	last   value.ID   // the last stored state of the trace, or noParent
@@ -78,11 +88,9 @@ func failed(err error) *failure {
 	return f
 }
 
-func broken(check *eval.Formula) *failure {
-	if check.Property {
-		return &failure{verdict: Property, violated: check.Name}
-	}
-	return &failure{verdict: Invariant, violated: check.Name}
+// finding is a failure without its trace.
+func (f *failure) finding() Finding {
+	return Finding{Verdict: f.verdict, Violated: f.violated, Culprit: f.culprit, Err: f.err}
 }
 
 // addNotes adds the notes that are new.

@@ -18,7 +18,7 @@ func (w *worker) conclude(o *Outcome) {
 	switch {
 	case f == nil:
 	case o.Trace == nil:
-		o.Verdict, o.Violated, o.Err = f.verdict, f.violated, f.err
+		o.Finding = f.finding()
 	case f.verdict == Assumption:
 		o.Notes = append(o.Notes, fmt.Sprintf("the postcondition %s is false too", f.violated))
 	default:

@@ -30,7 +30,12 @@ type Options struct {
 	Progress   func(eval.Stats)
 	DOT        io.Writer
 	Profile    bool
+	Visitor    Visitor
 	Thresholds Thresholds
+	// Continue has a breadth-first search go on after a violation.
+	Continue bool
+	// Initialized is called when the initial states are known.
+	Initialized func(generated, distinct int)
 }
 
 const (
@@ -60,6 +65,8 @@ type searcher struct {
 	notes  []string
 	doubt  error // why finding no violation will not be a pass
 
+	findings []finding // with Options.Continue
+
 	phase   atomic.Pointer[phase]
 	helpers sync.WaitGroup
 
@@ -83,13 +90,15 @@ func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options)
 	s.reported = s.started
 	failure := s.search(ctx)
 	s.dismiss()
-	outcome := Outcome{Verdict: OK, Stats: s.run.Stats, Notes: s.notes, Profile: s.profile(failure)}
+	outcome := Outcome{Finding: Finding{Verdict: OK}, Stats: s.run.Stats, Notes: s.notes, Profile: s.profile(failure)}
 	if s.plan != nil {
 		outcome.Coverage = coverage(s.plan.Actions, s.fired)
+		outcome.Actions = s.plan.Actions
 	}
 	if failure != nil {
 		s.describe(failure, &outcome)
 	}
+	s.leadWithFindings(&outcome)
 	if s.states != nil && (failure == nil || outcome.Trace != nil) {
 		s.run.Output = options.Output
 		s.workers[0].conclude(&outcome)
@@ -98,11 +107,7 @@ func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options)
 		outcome.Verdict, outcome.Err = Incomplete, s.doubt
 	}
 	outcome.addNotes(s.run.Notes())
-	if options.DOT != nil && s.states != nil && outcome.Verdict != Error && outcome.Verdict != Incomplete {
-		if err := s.writeDOT(options.DOT); err != nil {
-			outcome.blame(err)
-		}
-	}
+	s.showGraph(&outcome)
 	return outcome
 }
 
@@ -193,6 +198,9 @@ func (s *searcher) addInitial() *failure {
 	}
 	if s.states.Len() == 0 {
 		return failed(source.Errorf(s.plan.Constraints[0].Span, noStateInBounds))
+	}
+	if s.options.Initialized != nil {
+		s.options.Initialized(s.run.Stats.Generated, s.states.Len())
 	}
 	return nil
 }
@@ -297,8 +305,10 @@ func (s *searcher) untilFailure(chunks []*chunk, phase func(*worker, *chunk)) ([
 	})
 	for i, c := range chunks {
 		if c.failure != nil {
+			s.gather(chunks[:i+1])
 			return chunks[:i+1], c.failure
 		}
 	}
+	s.gather(chunks)
 	return chunks, nil
 }

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -17,6 +18,9 @@ import (
 
 // walkerBytes is how far a walker's store may grow before it starts a new one.
 const walkerBytes = 256 << 20
+
+// ErrOnlySampled is why a simulation is incomplete even though it took all its walks.
+var ErrOnlySampled = errors.New("random walks found no violation, which does not show that there is none")
 
 // simulation hands out numbered walks. Each depends only on the seed and its
 // number, and the failure with the lowest number counts, whatever the number of workers.
@@ -36,13 +40,13 @@ type simulation struct {
 
 // Simulate takes random walks. Finding nothing proves nothing, so it never ends in OK.
 func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Outcome {
-	s := &simulation{analysis: analysis, options: options, failedAt: math.MaxInt, outcome: Outcome{Verdict: OK}, reported: time.Now()}
+	s := &simulation{analysis: analysis, options: options, failedAt: math.MaxInt, outcome: Outcome{Finding: Finding{Verdict: OK}}, reported: time.Now()}
 	budget := flat.NewBudget(options.MaxMemory)
 	release := budget.StopWith(ctx)
 	run := eval.NewRun(analysis, budget, options.Settings)
 	first, f := start(run, options.Only, &s.outcome.Notes)
 	if release(); f != nil {
-		s.outcome.Verdict, s.outcome.Violated, s.outcome.Err = f.verdict, f.violated, f.err
+		s.outcome.Finding = f.finding()
 	}
 	if f != nil || first.plan.Init == nil {
 		s.outcome.addNotes(run.Notes())
@@ -59,9 +63,10 @@ func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Out
 		})
 	}
 	group.Wait()
+	s.outcome.Actions = s.actions
 	if s.outcome.Coverage = coverage(s.actions, s.fired); s.outcome.Verdict == OK {
 		s.outcome.Verdict = Incomplete
-		s.outcome.Err = fmt.Errorf("%d random walks found no violation, which does not show that there is none", s.outcome.Stats.Traces)
+		s.outcome.Err = fmt.Errorf("%d %w", s.outcome.Stats.Traces, ErrOnlySampled)
 	}
 	if len(first.plan.Postconditions) > 0 && (s.outcome.Verdict == Incomplete || s.outcome.Trace != nil) {
 		s.conclude(ctx)
@@ -119,6 +124,9 @@ func (s *simulation) newWalker(budget *flat.Budget) (*walker, *failure) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.outcome.Stats.Initial == 0 && s.options.Initialized != nil {
+		s.options.Initialized(w.initial.count, w.initial.count)
+	}
 	s.outcome.Stats.Initial = w.initial.count
 	if err := w.Try(func() { w.RestoreRegisters(&s.memory) }); err != nil {
 		return nil, failed(err)
@@ -157,7 +165,8 @@ func (s *simulation) record(w *walker, number int, f *failure) {
 		number = math.MaxInt - 1 // any real failure says more
 	}
 	if f != nil && number < s.failedAt {
-		s.failedAt, o.Verdict, o.Violated, o.Err = number, f.verdict, f.violated, f.err
+		s.failedAt = number
+		o.Finding = f.finding()
 		if w != nil && f.verdict != Incomplete {
 			w.run.Output = nil
 			w.report(w.walk, w.run.Program.Variables, o)
@@ -174,7 +183,7 @@ func (w *walker) takeWalk(number int) (f *failure) {
 	w.walk, w.stats = behaviour{loop: -1}, eval.Stats{Generated: 1}
 	clear(w.fired)
 	if err := w.Try(func() { f = w.follow() }); err != nil {
-		return failed(err)
+		return w.failed(err)
 	}
 	return f
 }
@@ -200,7 +209,7 @@ func (w *walker) follow() *failure {
 		}
 		moved, check := w.step(state, level)
 		if check != nil {
-			return broken(check)
+			return w.broken(check)
 		}
 		if !moved {
 			break
@@ -214,8 +223,8 @@ func (w *walker) begin() *failure {
 	for i := range w.initial.count {
 		w.push(w.initial.at((first + i) % w.initial.count))
 		w.At(w.walk.states[0], 1)
-		if check := FirstBroken(slices.Concat(w.plan.StateChecks, w.plan.InitChecks)); check != nil {
-			return broken(check)
+		if check := w.firstBroken(slices.Concat(w.plan.StateChecks, w.plan.InitChecks)); check != nil {
+			return w.broken(check)
 		}
 		if FirstBroken(w.plan.Constraints) == nil {
 			return nil
@@ -248,7 +257,7 @@ func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Form
 		counts[w.actions[i]]--
 		w.push(w.successor(i))
 		inBounds, brokenStep := w.checkStep(state, w.successor(i), level)
-		if check = FirstBroken(w.plan.StateChecks); check == nil {
+		if check = w.firstBroken(w.plan.StateChecks); check == nil {
 			check = brokenStep
 		}
 		if check != nil || inBounds && !slices.Equal(w.successor(i), state) {

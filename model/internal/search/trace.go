@@ -34,7 +34,7 @@ func (s *searcher) pathOf(f *failure) [][]value.ID {
 }
 
 func (s *searcher) describe(f *failure, outcome *Outcome) {
-	outcome.Verdict, outcome.Violated, outcome.Err = f.verdict, f.violated, f.err
+	outcome.Finding = f.finding()
 	if f.verdict == Incomplete {
 		return
 	}

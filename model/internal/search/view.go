@@ -47,11 +47,10 @@ func (w *worker) checkMerged(c *chunk) {
 			w.Poll()
 			place.last, place.beyond = s.layout.parent(row), merged
 			w.At(merged, level)
-			if check := FirstBroken(w.plan.StateChecks); check != nil {
+			if check := w.judge(c, place, w.plan.StateChecks); check != nil {
 				return check
 			}
-			if s.run.Deadlock && w.isStuck() {
-				place.verdict = Deadlock
+			if s.run.Deadlock && w.isStuck() && w.stopsAtDeadlock(c, place) {
 				return nil
 			}
 			if s.doubt == nil && c.disagreement == "" {

@@ -18,6 +18,8 @@ type worker struct {
 	budget   *flat.Budget
 	helping  atomic.Bool // a goroutine is running this worker
 
+	checking *eval.Formula // the check that is being evaluated, if one is
+
 	successors []value.ID // states, end to end
 	actions    []int      // the action of each
 	collect    func() bool
@@ -72,13 +74,16 @@ func start(run *eval.Run, only []string, notes *[]string) (*worker, *failure) {
 
 func (w *worker) assume(assumptions []*eval.Formula) *failure {
 	var check *eval.Formula
-	if err := w.Try(func() { check = FirstBroken(assumptions) }); err != nil {
-		return failed(err)
+	if err := w.Try(func() { check = w.firstBroken(assumptions) }); err != nil {
+		return w.failed(err)
 	}
 	if check == nil {
 		return nil
 	}
-	return &failure{verdict: Assumption, violated: check.Name, err: source.Errorf(check.Span, "this is false"), last: noParent}
+	return &failure{
+		verdict: Assumption, violated: check.Name, culprit: w.culprit(check),
+		err: source.Errorf(check.Span, "this is false"), last: noParent,
+	}
 }
 
 // FirstBroken returns the first check that does not hold, or nil.
@@ -124,7 +129,7 @@ func (w *worker) checkStep(from, to []value.ID, level int) (inBounds bool, broke
 	inBounds = BoundPassed(w.Evaluator, w.plan, from, to, level) == nil
 	if len(w.plan.StepChecks) > 0 {
 		w.Between(from, to, level)
-		broken = FirstBroken(w.plan.StepChecks)
+		broken = w.firstBroken(w.plan.StepChecks)
 		w.At(to, level+1)
 	}
 	return inBounds, broken
