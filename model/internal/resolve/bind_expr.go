@@ -29,10 +29,12 @@ type step struct {
 func (b *binder) expr(in *scope, e *syntax.Expr) {
 	switch e.Kind {
 	case syntax.Use:
-		b.use(in, e, 0)
+		if !b.try(func() { b.use(in, e, 0) }) {
+			b.strayArguments(in, e)
+		}
 		return
 	case syntax.Lambda:
-		panic(source.Errorf(e.Span, "a LAMBDA can only be passed to an operator that takes an operator"))
+		b.report(source.Errorf(e.Span, "a LAMBDA can only be passed to an operator that takes an operator"))
 	case syntax.WeakFair, syntax.StrongFair:
 		b.noteBindsPrimes()
 	case syntax.Let:
@@ -40,8 +42,8 @@ func (b *binder) expr(in *scope, e *syntax.Expr) {
 		b.lets[e] = b.units(in, e.Units)
 	case syntax.Label:
 		for _, param := range e.Args[1:] {
-			if !param.IsName() || in.lookup(param.Name).kind != local {
-				panic(source.Errorf(param.Span, "a label's parameter must be a bound name"))
+			if s := in.get(param.Name.Text); !param.IsName() || s != nil && s.kind != local {
+				b.report(source.Errorf(param.Span, "a label's parameter must be a bound name"))
 			}
 		}
 	case syntax.Except:
@@ -52,6 +54,23 @@ func (b *binder) expr(in *scope, e *syntax.Expr) {
 	in = b.bounds(in, e.Bounds)
 	for _, arg := range e.Args {
 		b.expr(in, arg)
+	}
+}
+
+// strayArguments looks for faults in the arguments of a use that has one itself. Any of them may be an operator.
+func (b *binder) strayArguments(in *scope, e *syntax.Expr) {
+	if len(e.Selectors) > 0 {
+		return // some have been bound already
+	}
+	for _, arg := range e.Args {
+		switch {
+		case arg.Kind == syntax.Lambda:
+			b.argument(in, arg, len(arg.Bounds[0].Names))
+		case arg.Kind == syntax.Use && len(arg.Args) == 0:
+			b.try(func() { b.symbolIn(in, arg.Name) })
+		default:
+			b.expr(in, arg)
+		}
 	}
 }
 
@@ -87,17 +106,17 @@ func (b *binder) argument(in *scope, e *syntax.Expr, arity int) {
 	case arity == 0:
 		b.expr(in, e)
 	case e.Kind == syntax.Use:
-		b.use(in, e, arity)
+		b.try(func() { b.use(in, e, arity) })
 	case e.Kind == syntax.Lambda && len(e.Bounds[0].Names) == arity:
 		b.expr(b.bounds(in, e.Bounds), e.Args[0])
 	default:
-		panic(source.Errorf(e.Span, "expected an operator that takes %s", plural.Count(arity, "argument")))
+		b.report(source.Errorf(e.Span, "expected an operator that takes %s", plural.Count(arity, "argument")))
 	}
 }
 
 func (b *binder) arguments(in *scope, name syntax.Name, params []syntax.Param, args []*syntax.Expr) {
 	if len(args) != len(params) {
-		panic(source.Errorf(name.Span, "%s takes %s, not %d", name.Text, plural.Count(len(params), "argument"), len(args)))
+		panic(about(name.Text, source.Errorf(name.Span, "%s takes %s, not %d", name.Text, plural.Count(len(params), "argument"), len(args))))
 	}
 	for i, arg := range args {
 		b.argument(in, arg, params[i].Arity)
@@ -110,7 +129,7 @@ func (b *binder) use(in *scope, e *syntax.Expr, arity int) {
 	if name.Text == "-" && (arity == 1 || len(e.Args) == 1) {
 		name.Text = "-."
 	}
-	ref := reference{target: in.lookup(name), args: e.Args, unapplied: arity > 0}
+	ref := reference{target: b.symbolIn(in, name), args: e.Args, unapplied: arity > 0}
 	for ref.target.kind == instanceName {
 		if len(selectors) == 0 {
 			panic(source.Errorf(name.Span, "%s is an instance: name one of its definitions, as in %[1]s!Spec", name.Text))

@@ -19,13 +19,16 @@ type binder struct {
 
 func (r *resolver) bindModule(parsed *syntax.Module, from provenance, around *binder) *module {
 	m := &module{name: parsed.Name.Text, parsed: parsed, from: from}
-	m.scope = &scope{names: map[string]*symbol{}, modules: map[string]*module{}}
+	m.scope = &scope{names: map[string]*symbol{}, modules: map[string]*module{}, incomplete: parsed.Incomplete}
+	r.excuse(parsed)
 	b := &binder{resolver: r, current: m, file: m}
 	if around != nil {
 		m.scope.outer, m.open, b.file = around.current.scope, around.current.open, around.file
 	}
 	for _, name := range parsed.Extends {
-		b.extend(name)
+		if !b.try(func() { b.extend(name) }) {
+			m.scope.incomplete = true
+		}
 	}
 	b.units(m.scope, parsed.Units)
 	r.bound = append(r.bound, m)
@@ -36,6 +39,7 @@ func (b *binder) extend(name syntax.Name) {
 	m, base := b.current, b.module(b.current.scope, name)
 	b.file.extends = append(b.file.extends, name.Text)
 	m.open = m.open || base.open
+	m.scope.incomplete = m.scope.incomplete || base.scope.incomplete
 	for _, s := range base.symbols {
 		if !s.hidden {
 			b.include(s, name)
@@ -62,7 +66,7 @@ func (b *binder) include(s *symbol, at syntax.Name) {
 			m.parameters, m.open = append(m.parameters, s), true
 		}
 	case old.kind != s.kind || len(old.params) != len(s.params):
-		panic(redefined(syntax.Name{Text: s.Text, Span: at.Span}, old))
+		b.report(about(s.Text, redefined(syntax.Name{Text: s.Text, Span: at.Span}, old)))
 	case s.kind == constant || s.kind == variable:
 		if old != s && s.module != m {
 			b.twins[s] = old
@@ -78,13 +82,17 @@ func (b *binder) units(in *scope, units []syntax.Unit) (defined []*symbol) {
 	}
 	declare := func(s *symbol) *symbol {
 		s.module = owner
-		defined = append(defined, in.declare(s))
+		if !b.introduce(in, s) {
+			return s
+		}
+		defined = append(defined, s)
 		if owner != nil {
 			owner.symbols = append(owner.symbols, s)
 		}
 		return s
 	}
-	for _, unit := range units {
+	for i, unit := range units {
+		in.ahead = units[i:]
 		switch u := unit.(type) {
 		case *syntax.Declaration:
 			for _, p := range u.Names {
@@ -102,11 +110,7 @@ func (b *binder) units(in *scope, units []syntax.Unit) (defined []*symbol) {
 		case *syntax.Definition:
 			b.define(in, u, defined, declare)
 		case *syntax.Instance:
-			if made := b.instance(in, u); u.Name.Text != "" {
-				declare(&symbol{Name: u.Name, kind: instanceName, params: u.Params, instance: made, hidden: u.Local})
-			} else {
-				b.importAll(made, u)
-			}
+			b.instanceUnit(in, u, declare)
 		case *syntax.Fact:
 			fact := &symbol{Name: u.Name, kind: definition, definition: &syntax.Definition{Name: u.Name, Span: u.Body.Span, Body: u.Body}}
 			b.body(in, fact)
@@ -120,12 +124,30 @@ func (b *binder) units(in *scope, units []syntax.Unit) (defined []*symbol) {
 			in.modules[u.Name.Text] = b.bindModule(u, b.current.from, b)
 		}
 	}
+	in.ahead = nil
 	for _, s := range defined {
 		if s.kind == definition && s.definition == nil {
-			panic(source.Errorf(s.Span, "%s is declared RECURSIVE but never defined", s.Text))
+			b.report(about(s.Text, source.Errorf(s.Span, "%s is declared RECURSIVE but never defined", s.Text)))
+			b.malformed = true
 		}
 	}
 	return defined
+}
+
+// instanceUnit binds an INSTANCE. One with a fault is left out, and the names that it would bring are excused.
+func (b *binder) instanceUnit(in *scope, u *syntax.Instance, declare func(*symbol) *symbol) {
+	var made *instance
+	isSound := b.isFaultless(func() { made = b.instance(in, u) })
+	switch {
+	case u.Name.Text == "" && isSound:
+		b.importAll(made, u)
+	case u.Name.Text == "":
+		in.incomplete = true
+	case isSound:
+		declare(&symbol{Name: u.Name, kind: instanceName, params: u.Params, instance: made, hidden: u.Local})
+	default:
+		b.excuseName(u.Name.Text)
+	}
 }
 
 func (b *binder) define(in *scope, d *syntax.Definition, siblings []*symbol, declare func(*symbol) *symbol) {
@@ -134,7 +156,9 @@ func (b *binder) define(in *scope, d *syntax.Definition, siblings []*symbol, dec
 	if !announced {
 		s = &symbol{Name: d.Name, kind: definition}
 	} else if len(s.params) != len(d.Params) {
-		panic(source.Errorf(d.Name.Span, "%s has %s here, but %d where it is declared RECURSIVE", s.Text, plural.Count(len(d.Params), "parameter"), len(s.params)))
+		b.report(about(s.Text, source.Errorf(d.Name.Span, "%s has %s here, but %d where it is declared RECURSIVE",
+			s.Text, plural.Count(len(d.Params), "parameter"), len(s.params))))
+		b.malformed = true
 	}
 	s.params, s.hidden, s.definition = d.Params, d.Local, d
 	if d.IsFunction && !announced {
@@ -159,7 +183,10 @@ func (b *binder) body(in *scope, s *symbol) {
 		b.defining = s
 	}
 	s.unfinished = true
-	b.expr(in, s.definition.Body)
+	body := s.definition.Body
+	if !b.isFaultless(func() { b.expr(in, body) }) {
+		*body = *syntax.Broken(body.Span)
+	}
 	s.unfinished = false
 	if outermost {
 		b.defining = nil
@@ -175,7 +202,10 @@ func (b *binder) parameters(in *scope, params []syntax.Param) (*scope, []*symbol
 }
 
 func (b *binder) local(in *scope, name *syntax.Name, arity int) *symbol {
-	s := in.declare(&symbol{Name: *name, kind: local, params: make([]syntax.Param, arity)})
+	s := &symbol{Name: *name, kind: local, params: make([]syntax.Param, arity)}
+	if !b.introduce(in, s) {
+		in.put(s) // its uses surely mean this one
+	}
 	b.binders[name] = s
 	return s
 }
@@ -183,11 +213,15 @@ func (b *binder) local(in *scope, name *syntax.Name, arity int) *symbol {
 func (b *binder) instance(in *scope, u *syntax.Instance) *instance {
 	made := &instance{at: u.Module.Span, module: b.module(in, u.Module), substitutions: map[*symbol]*syntax.Expr{}, inLet: in != b.current.scope}
 	b.file.instantiates = append(b.file.instantiates, u.Module.Text)
+	if made.module.scope.incomplete {
+		panic(errEcho)
+	}
 	in, made.params = b.parameters(in, u.Params)
 	for _, with := range u.With {
 		s := made.module.scope.names[with.Name.Text]
 		if s == nil || s.kind != constant && s.kind != variable {
-			panic(source.Errorf(with.Name.Span, "module %s has no constant or variable %s%s", u.Module.Text, with.Name.Text, suggest.Hint(with.Name.Text, namesOf(made.module.parameters))))
+			hint := suggest.Hint(with.Name.Text, namesOf(made.module.parameters))
+			panic(about(with.Name.Text, source.Errorf(with.Name.Span, "module %s has no constant or variable %s%s", u.Module.Text, with.Name.Text, hint)))
 		}
 		if made.substitutions[s] != nil {
 			panic(source.Errorf(with.Name.Span, "%s is substituted twice", s.Text))
@@ -202,8 +236,8 @@ func (b *binder) instance(in *scope, u *syntax.Instance) *instance {
 	}()
 	for _, s := range made.module.parameters {
 		if made.substitutions[s] == nil {
-			if in.get(s.Text) == nil {
-				panic(source.Errorf(u.Module.Span, "module %s needs a substitution for %s: define that name here, or add WITH %[2]s <- ...", u.Module.Text, s.Text))
+			if in.get(s.Text) == nil && !in.isIncomplete() {
+				panic(about(s.Text, source.Errorf(u.Module.Span, "module %s needs a substitution for %s: define that name here, or add WITH %[2]s <- ...", u.Module.Text, s.Text)))
 			}
 			made.substitutions[s] = &syntax.Expr{Kind: syntax.Use, Name: syntax.Name{Text: s.Text, Span: u.Module.Span}, Span: u.Module.Span}
 		}

@@ -61,7 +61,7 @@ func (r *resolver) loadRoot() {
 		name := strings.TrimSuffix(filepath.Base(r.Spec), ".tla")
 		panic(source.Errorf(source.Span{}, "%s: no such file%s", r.Spec, suggest.Hint(name, modulesIn(r.FS, filepath.Dir(r.Spec)))))
 	}
-	parsed := must(syntax.Parse(r.rootFile))
+	parsed := r.parsed(syntax.Parse(r.rootFile))
 	r.root = r.bindFile(parsed, besideSpec)
 }
 
@@ -118,10 +118,10 @@ func (r *resolver) module(in *scope, name syntax.Name) *module {
 func (r *resolver) parseModule(name syntax.Name) (*syntax.Module, provenance) {
 	folder, fileName := filepath.Dir(r.Spec), name.Text+".tla"
 	if file := r.readModules(r.FS, filepath.Join(folder, fileName)); file != nil {
-		return must(syntax.Parse(file)), besideSpec
+		return r.parsed(syntax.Parse(file)), besideSpec
 	}
 	if offset := syntax.FindHeader(r.rootFile.Text, "MODULE", name.Text); offset >= 0 {
-		return must(syntax.ParseAt(r.rootFile, offset)), besideSpec
+		return r.parsed(syntax.ParseAt(r.rootFile, offset)), besideSpec
 	}
 	if parsed := standardModule(name.Text); parsed != nil {
 		return parsed, builtIn
@@ -153,7 +153,7 @@ func builtInModule(set modules.Set, name string) *syntax.Module {
 func (r *resolver) libraryModule(name string) *syntax.Module {
 	for _, folder := range r.Lib {
 		if file := r.readModules(nil, filepath.Join(folder, name+".tla")); file != nil {
-			return must(syntax.Parse(file))
+			return r.parsed(syntax.Parse(file))
 		}
 	}
 	return nil

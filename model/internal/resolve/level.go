@@ -49,9 +49,10 @@ func (l level) without(locals ...*ir.Local) level {
 }
 
 // primed returns what is asked of the parameters when an expression of this level is primed.
-func (l level) primed(at source.Span) level {
+func (r *resolver) primed(l level, at source.Span) level {
 	if l.tier > stateLevel {
-		panic(source.Errorf(at, "this is %s already, so it cannot be primed", l.tier))
+		r.report(source.Errorf(at, "this is %s already, so it cannot be primed", l.tier))
+		return level{}
 	}
 	return level{primes: union(l.primes, l.follows)}
 }
@@ -77,7 +78,7 @@ func (r *resolver) checkConstantUses() {
 	for _, use := range r.constantUses {
 		varies := use.expr.Op == ir.Variable || use.expr.Op == ir.Call && r.levelOfDef(use.expr.Def).tier > constantLevel
 		if varies {
-			panic(source.Errorf(use.substitution, "%s is a constant of a module that has variables, so what is substituted for it must be constant too", use.name))
+			r.report(source.Errorf(use.substitution, "%s is a constant of a module that has variables, so what is substituted for it must be constant too", use.name))
 		}
 	}
 }
@@ -88,7 +89,7 @@ func (r *resolver) requireLevel(e *ir.Expr, at source.Span, what string, highest
 		if highest == stateLevel && got == temporalLevel {
 			advice = "; a temporal formula belongs under SPECIFICATION or PROPERTY"
 		}
-		panic(source.Errorf(at, "%s must be %s, but it is %s%s", what, highest, got, advice))
+		r.report(source.Errorf(at, "%s must be %s, but it is %s%s", what, highest, got, advice))
 	}
 }
 
@@ -111,13 +112,13 @@ func (r *resolver) levelOf(e *ir.Expr) level {
 	case ir.Operator, ir.CallLocal, ir.Call:
 		return r.levelOfCall(e)
 	case ir.Prime, ir.Unchanged:
-		return r.levelOf(e.Args[0]).primed(e.Args[0].Span).join(level{tier: actionLevel})
+		return r.primed(r.levelOf(e.Args[0]), e.Args[0].Span).join(level{tier: actionLevel})
 	case ir.Enabled:
 		return level{tier: stateLevel, primes: r.levelOfAction(e.Args[0]).primes}
 	case ir.BoxAction, ir.AngleAction:
-		return r.levelOfAction(e.Args[0]).join(r.levelOf(e.Args[1]).primed(e.Args[1].Span)).join(level{tier: actionLevel})
+		return r.levelOfAction(e.Args[0]).join(r.primed(r.levelOf(e.Args[1]), e.Args[1].Span)).join(level{tier: actionLevel})
 	case ir.WeakFair, ir.StrongFair:
-		return r.levelOfAction(e.Args[0]).join(r.levelOf(e.Args[1]).primed(e.Args[1].Span)).join(level{tier: temporalLevel})
+		return r.levelOfAction(e.Args[0]).join(r.primed(r.levelOf(e.Args[1]), e.Args[1].Span)).join(level{tier: temporalLevel})
 	case ir.Always:
 		return r.levelUnder(e, ir.BoxAction, "[] applies to an action only in the form [][A]_v")
 	case ir.Eventually:
@@ -146,7 +147,8 @@ func (r *resolver) levelOf(e *ir.Expr) level {
 func (r *resolver) levelOfAction(e *ir.Expr) level {
 	l := r.levelOf(e)
 	if l.tier == temporalLevel {
-		panic(source.Errorf(e.Span, "expected an action, but this is a temporal formula"))
+		r.report(source.Errorf(e.Span, "expected an action, but this is a temporal formula"))
+		return level{}
 	}
 	return l
 }
@@ -160,7 +162,7 @@ func (r *resolver) levelUnder(e *ir.Expr, form ir.Op, complaint string) level {
 			body = body.Def.Body
 		}
 		if l.tier == actionLevel && body.Op != form && body.Op != ir.LocalRef {
-			panic(source.Errorf(e.Span, "%s", complaint))
+			r.report(source.Errorf(e.Span, "%s", complaint))
 		}
 		result = result.join(l)
 	}
@@ -183,7 +185,7 @@ func (r *resolver) levelOfCall(e *ir.Expr) level {
 			l = l.join(given)
 		}
 		if slices.Contains(body.primes, e.Def.Params[i]) {
-			l = l.join(given.primed(arg.Span))
+			l = l.join(r.primed(given, arg.Span))
 		}
 	}
 	return l

@@ -30,9 +30,9 @@ func (r *resolver) configure(cfg *config.Config) {
 		cfg.Assignments = append(cfg.Assignments, given)
 	}
 	for _, a := range cfg.Assignments {
-		r.assign(a)
+		r.try(func() { r.assign(a) })
 	}
-	if r.NoConfig {
+	if r.NoConfig || r.failures > 0 { // an assignment that failed leaves its constant without a value
 		return
 	}
 	for _, s := range r.root.parameters {
@@ -47,7 +47,7 @@ func (r *resolver) configure(cfg *config.Config) {
 			if suggest.Hint(s.Text, unused) != "" {
 				hint = fmt.Sprintf(" (it has %s, which the spec does not declare)", suggest.Nearest(s.Text, unused))
 			}
-			panic(source.Errorf(s.Span, "the configuration gives the constant %s no value%s", s.Text, hint))
+			r.report(source.Errorf(s.Span, "the configuration gives the constant %s no value%s", s.Text, hint))
 		}
 	}
 }

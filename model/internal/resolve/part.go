@@ -31,6 +31,9 @@ func (b *binder) selectPart(in *scope, ref reference, selectors []syntax.Selecto
 		p.params, p.args = append(p.params, params...), append(p.args, args...)
 	}
 	enter := func(s *symbol, name syntax.Name, args []*syntax.Expr) {
+		if s.definition != nil && s.definition.Body.IsBroken() {
+			panic(errEcho)
+		}
 		if s.definition == nil || s.unfinished || isEngineSupplied(s) {
 			panic(source.Errorf(name.Span, "%s has no parts to select with !", s.Text))
 		}

@@ -5,10 +5,11 @@
 // definitions that nothing uses. Lowering then builds IR on demand, with a copy
 // of a definition for each INSTANCE that it is reached through.
 //
-// Both passes report a fault by panicking with a *source.Error.
+// Both passes note a fault and go on, or give up on a part by panicking with a *source.Error: see faults.go.
 package resolve
 
 import (
+	"cmp"
 	"io/fs"
 	"strings"
 	"sync"
@@ -40,6 +41,7 @@ type Input struct {
 
 type resolver struct {
 	Input
+	diagnosis
 	rootFile *source.File
 	root     *module
 	modules  map[string]*module // by file; nil while one is being bound
@@ -66,9 +68,8 @@ type resolver struct {
 	depth                 int
 }
 
-// Load reads, checks and resolves a model. A fault in it is a *source.Error.
-func Load(in Input) (program *ir.Program, err error) {
-	defer syntax.Catch(&err)
+// Load reads, checks and resolves a model. Its faults are a *source.Error, or a *source.Errors.
+func Load(in Input) (*ir.Program, error) {
 	if !isTLA(in.Spec) {
 		in.Spec += ".tla"
 	}
@@ -86,11 +87,40 @@ func Load(in Input) (program *ir.Program, err error) {
 		prefixed:   map[[2]*symbol]*override{},
 		levels:     map[*ir.Def]level{},
 	}
+	faults := &source.Errors{}
+	r.diagnosis = diagnosis{faults: faults, unextended: map[string]*source.Error{}}
+	var program *ir.Program
+	r.try(func() { program = r.load() })
+	r.faults = nil
+	if r.failures > 0 {
+		return nil, cmp.Or[error](faults.Err(), errEcho)
+	}
+	return program, nil
+}
+
+// load returns nil if it notes a fault before it has the configuration.
+func (r *resolver) load() *ir.Program {
 	r.loadRoot()
-	cfg := r.readConfig()
-	omit(cfg, in.Omit)
-	r.configure(cfg)
-	return r.program(cfg), nil
+	if r.malformed {
+		return nil
+	}
+	for _, s := range r.root.parameters {
+		if s.kind == variable {
+			r.variables[s] = len(r.variables)
+		}
+	}
+	// A configuration is held only against a sound spec, as a misspelt declaration would be reported in both.
+	var cfg *config.Config
+	isConfigured := r.failures == 0 && r.isFaultless(func() {
+		cfg = r.readConfig()
+		omit(cfg, r.Omit)
+		r.configure(cfg)
+	})
+	if !isConfigured {
+		r.checkLevels()
+		return nil
+	}
+	return r.program(cfg)
 }
 
 // must passes on an error from a parser.
@@ -107,7 +137,6 @@ func (r *resolver) program(cfg *config.Config) *ir.Program {
 	p.Definitions, p.Assigned = r.definitions(), assigned(cfg)
 	for _, s := range r.root.parameters {
 		if s.kind == variable {
-			r.variables[s] = len(p.Variables)
 			p.Variables = append(p.Variables, s.Text)
 		}
 	}
@@ -150,7 +179,11 @@ func (r *resolver) program(cfg *config.Config) *ir.Program {
 // possible asks that some state or step satisfy a formula. A constraint that is
 // always true notes a witness, and a postcondition wants one.
 func (r *resolver) possible(p *ir.Program, name syntax.Name) {
-	formula := r.formula(name, "_POSSIBLE", actionLevel).Expr
+	named := r.formula(name, "_POSSIBLE", actionLevel)
+	if named == nil {
+		return
+	}
+	formula := named.Expr
 	native := func(operator string, args ...*ir.Expr) ir.Named {
 		args = append(args, &ir.Expr{Op: ir.String, Span: name.Span, Text: name.Text})
 		return ir.Named{Name: name.Text, Expr: &ir.Expr{Op: ir.Native, Span: name.Span, Text: operator, Args: args}}
@@ -167,11 +200,11 @@ func (r *resolver) behaviour(p *ir.Program, cfg *config.Config) {
 	init, next := cfg.Init, cfg.Next
 	switch {
 	case cfg.Spec.Text != "" && init.Text+next.Text != "":
-		panic(source.Errorf(cfg.Spec.Span, "give either SPECIFICATION or INIT and NEXT, not both"))
+		r.report(source.Errorf(cfg.Spec.Span, "give either SPECIFICATION or INIT and NEXT, not both"))
 	case init.Text != "" && next.Text == "":
-		panic(source.Errorf(init.Span, "INIT needs a NEXT"))
+		r.report(source.Errorf(init.Span, "INIT needs a NEXT"))
 	case next.Text != "" && init.Text == "":
-		panic(source.Errorf(next.Span, "NEXT needs an INIT"))
+		r.report(source.Errorf(next.Span, "NEXT needs an INIT"))
 	case cfg.Spec.Text+init.Text == "" && (r.DefaultInit || r.NoConfig && r.ConfigText == ""):
 		if s := r.root.scope.names["Init"]; s != nil && len(s.params) == 0 {
 			init = s.Name
@@ -187,19 +220,25 @@ func (r *resolver) behaviour(p *ir.Program, cfg *config.Config) {
 
 func (r *resolver) formulas(names []syntax.Name, role string, highest tier) (list []ir.Named) {
 	for _, name := range names {
-		list = append(list, *r.formula(name, role, highest))
+		if formula := r.formula(name, role, highest); formula != nil {
+			list = append(list, *formula)
+		}
 	}
 	return list
 }
 
-// formula resolves a name that the configuration gives a role, or returns nil for an empty one.
+// formula resolves a name that the configuration gives a role, or returns nil for an empty or a wrong one.
 func (r *resolver) formula(name syntax.Name, role string, highest tier) *ir.Named {
 	if name.Text == "" {
 		return nil
 	}
-	ref := r.find(r.root.scope, name)
+	var ref reference
+	if !r.try(func() { ref = r.find(r.root.scope, name) }) {
+		return nil
+	}
 	if len(ref.target.params) > 0 {
-		panic(source.Errorf(name.Span, "%s %s must not take arguments", role, name.Text))
+		r.report(source.Errorf(name.Span, "%s %s must not take arguments", role, name.Text))
+		return nil
 	}
 	e := r.newContext(r.top).apply(ref, name.Span, nil)
 	if e.Op == ir.Call && e.Def.Span.File != nil {
@@ -215,7 +254,7 @@ func (r *resolver) find(in *scope, name syntax.Name) reference {
 	if strings.Contains(name.Text, "!!") {
 		parts = []string{name.Text}
 	}
-	ref := reference{target: in.lookup(syntax.Name{Text: parts[0], Span: name.Span})}
+	ref := reference{target: r.symbolIn(in, syntax.Name{Text: parts[0], Span: name.Span})}
 	for _, part := range parts[1:] {
 		if ref.target.kind != instanceName || len(ref.target.params) > 0 {
 			panic(source.Errorf(name.Span, "%s is not an instance without parameters", ref.target.Text))

@@ -3,9 +3,7 @@ package resolve
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -82,7 +80,8 @@ func (m *module) member(name syntax.Name) *symbol {
 	s := m.scope.names[name.Text]
 	switch {
 	case s == nil:
-		panic(source.Errorf(name.Span, "module %s does not define %s%s", m.name, name.Text, suggest.Hint(name.Text, slices.Collect(maps.Keys(m.scope.names)))))
+		hint := suggest.Hint(name.Text, slices.Collect(maps.Keys(m.scope.names)))
+		panic(about(name.Text, source.Errorf(name.Span, "module %s does not define %s%s", m.name, name.Text, hint)))
 	case s.hidden:
 		panic(source.Errorf(name.Span, "%s is LOCAL to module %s", name.Text, m.name))
 	case s.kind == constant || s.kind == variable:
@@ -107,9 +106,15 @@ type scope struct {
 	names   map[string]*symbol
 	modules map[string]*module
 	locals  []*symbol
+	// ahead has the statement that is being bound, and those after it.
+	ahead []syntax.Unit
+	// incomplete is set if a fault may have cost it any name.
+	incomplete bool
 }
 
 func (s *scope) inner() *scope { return &scope{outer: s} }
+
+func (s *scope) isIncomplete() bool { return s != nil && (s.incomplete || s.outer.isIncomplete()) }
 
 func (s *scope) get(name string) *symbol {
 	for ; s != nil; s = s.outer {
@@ -125,39 +130,21 @@ func (s *scope) get(name string) *symbol {
 	return primitives()[name]
 }
 
-func (s *scope) lookup(name syntax.Name) *symbol {
+func (r *resolver) symbolIn(s *scope, name syntax.Name) *symbol {
 	if found := s.get(name.Text); found != nil {
 		return found
 	}
-	if name.Text == "@" {
-		panic(source.Errorf(name.Span, "@ has a meaning only in the new value of an EXCEPT"))
-	}
-	for _, standard := range []string{"Naturals", "Integers", "Sequences", "FiniteSets", "TLC", "Bags", "Reals", "TLCExt", "Randomization", "Json"} {
-		for _, d := range definitionsOf(standardModule(standard)) {
-			if d.Name.Text == name.Text && !d.Local {
-				panic(source.Errorf(name.Span, "unknown name %s: it needs EXTENDS %s", name.Text, standard))
-			}
-		}
-	}
-	known := []string{"TRUE", "FALSE", "BOOLEAN", "STRING"}
-	for ; s != nil; s = s.outer {
-		known = slices.AppendSeq(known, maps.Keys(s.names))
-		for _, candidate := range s.locals {
-			known = append(known, candidate.Text)
-		}
-	}
-	isWord := func(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }
-	known = slices.DeleteFunc(known, func(text string) bool { return isWord(text) != isWord(name.Text) })
-	panic(source.Errorf(name.Span, "unknown name %s%s", name.Text, suggest.Hint(name.Text, known)))
+	panic(r.unknown(s, name))
 }
 
-// declare adds a symbol. TLA+ has no shadowing.
-func (s *scope) declare(sym *symbol) *symbol {
-	if old := s.get(sym.Text); old != nil {
-		panic(redefined(sym.Name, old))
+// introduce adds a symbol to a scope, and reports whether its name is new. TLA+ has no shadowing.
+func (r *resolver) introduce(in *scope, sym *symbol) bool {
+	if old := in.get(sym.Text); old != nil {
+		r.report(about(sym.Text, redefined(sym.Name, old)))
+		return false
 	}
-	s.put(sym)
-	return sym
+	in.put(sym)
+	return true
 }
 
 func (s *scope) put(sym *symbol) {

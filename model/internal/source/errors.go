@@ -13,13 +13,18 @@ const MaxErrors = 20
 
 // Errors collects the faults of a spec, so that one run can report them all.
 type Errors struct {
-	list []*Error
+	list   []*Error
+	causes map[string]bool // of the faults so far, and those that are excused
 	// full is set once a fault has been dropped for want of room.
 	full bool
 }
 
-// Add notes a fault, unless the text at its place has one already.
+// Add notes a fault, unless the text at its place has one already, or its cause is known.
 func (e *Errors) Add(fault *Error) {
+	if e.causes[fault.Cause] {
+		return
+	}
+	e.Excuse(fault.Cause)
 	at := fault.Span.Written()
 	isRepeat := slices.ContainsFunc(e.list, func(known *Error) bool {
 		other := known.Span.Written()
@@ -34,8 +39,23 @@ func (e *Errors) Add(fault *Error) {
 	}
 }
 
-// Len returns the number of faults.
-func (e *Errors) Len() int { return len(e.list) }
+// Excuse leaves out the faults with a cause from now on.
+func (e *Errors) Excuse(cause string) {
+	if e.causes == nil {
+		e.causes = map[string]bool{}
+	}
+	e.causes[cause] = cause != ""
+}
+
+// Merge adds the faults of an error from Err.
+func (e *Errors) Merge(err error) {
+	for _, fault := range Faults(err) {
+		e.Add(fault)
+	}
+	if several, is := errors.AsType[*Errors](err); is && several.full {
+		e.full = true
+	}
+}
 
 // IsFull reports whether there are more faults than are reported, so that looking on is of no use.
 func (e *Errors) IsFull() bool { return e.full }

@@ -56,7 +56,12 @@ func (s Span) String() string {
 type Error struct {
 	Span    Span
 	Message string
+	// Cause, if not empty, is the same for faults that are probably one mistake. Errors keeps the first of them.
+	Cause string
 }
+
+// NameCause is the Cause of the faults that come from a name's declaration being wrong or absent.
+func NameCause(name string) string { return "name " + name }
 
 // Errorf returns an error at a place.
 func Errorf(at Span, format string, args ...any) *Error {

@@ -221,7 +221,7 @@ func (p *parser) let(start source.Span) *Expr {
 		switch {
 		case p.is("RECURSIVE"):
 			e.Units = append(e.Units, p.declaration())
-		case len(e.Units) > 0 && !p.atDefinition():
+		case len(e.Units) > 0 && !p.atDefinition() && !p.atSlippedDefinition():
 			panic(p.expected(`"IN" or another definition`))
 		default:
 			e.Units = append(e.Units, p.definition(false))

@@ -32,18 +32,18 @@ func (p *parser) expr() *Expr { return p.operandOf(nil) }
 func (p *parser) operandOf(left *lexeme) *Expr {
 	p.enter()
 	defer p.leave()
-	start := p.peek(0).Span
+	first, start := p.at, p.peek(0).Span
 	e := p.unary()
 	if e.Kind == Label && !e.parenthesised && left != nil && splits(e.Args[0], left) {
 		panic(source.Errorf(e.Span, "this label changes how the expression is read: add parentheses"))
 	}
-	for p.peek(0).fixity() == infix && !p.fenced() {
+	for p.peek(0).fixity() == infix && !p.fenced() || p.slippedOperator() {
 		t := p.peek(0)
 		if op := t.lexeme; left != nil && op.low <= left.high {
 			if left.low > op.high || left == op && op.associative {
 				break
 			}
-			panic(source.Errorf(t.Span, "%s after %s is ambiguous: add parentheses", op.text, left.text))
+			panic(p.ambiguity(left, first))
 		}
 		p.next()
 		if !t.Is(`\X`) {
@@ -116,7 +116,7 @@ func (p *parser) field() Name {
 	if t := p.peek(0); t.Kind == SymbolToken && isLetter(t.Text[0]) {
 		return Name{p.next().Span.Text(), t.Span}
 	}
-	return p.name()
+	return p.ownName()
 }
 
 // junction parses a list whose bullets stand in one column.
@@ -126,7 +126,7 @@ func (p *parser) junction() *Expr {
 	var items []*Expr
 	for p.is(bullet.Text) && p.peek(0).column == bullet.column {
 		p.next()
-		items = append(items, p.expr())
+		items = append(items, p.item(bullet))
 	}
 	p.fence = outer
 	if bullet.Is(`/\`) {
@@ -139,6 +139,7 @@ func (p *parser) primary() *Expr {
 	t := p.peek(0)
 	switch t.Kind {
 	case WordToken:
+		p.refuseDefinition("an expression")
 		return p.nameOrLabel()
 	case StepToken:
 		return p.reference(false)
@@ -199,8 +200,9 @@ func (p *parser) reference(beforeAction bool) *Expr {
 		return args
 	}
 	e := &Expr{Kind: Use, Name: p.next().Name, Args: arguments()}
-	for p.continues("!") {
+	for p.continues("!") && !p.atBangEquals() {
 		p.next()
+		p.refuseDefinition(`a name after "!"`)
 		t := p.peek(0)
 		selector := Selector{Name: Name{Span: t.Span}}
 		switch {

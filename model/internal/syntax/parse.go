@@ -11,6 +11,7 @@ const (
 )
 
 // Parse parses the first module of a file. Text above its header and below its footer is ignored.
+// It reports all faults. Unless they are in the header, it also returns the rest of the module.
 func Parse(file *source.File) (*Module, error) {
 	offset := firstModule(file.Text)
 	if offset < 0 {
@@ -21,12 +22,9 @@ func Parse(file *source.File) (*Module, error) {
 
 // ParseAt parses the module whose header is at an offset.
 func ParseAt(file *source.File, offset int) (module *Module, err error) {
-	tokens, err := Scan(file, offset)
-	if err != nil {
-		return nil, err
-	}
+	tokens := scanPastFaults(file, offset)
 	defer Catch(&err)
-	p := parser{tokens: tokens}
+	p := parser{tokens: tokens, faults: &source.Errors{}}
 	module = p.module()
 	for i := range tokens {
 		switch t := &tokens[i]; t.Kind {
@@ -36,7 +34,7 @@ func ParseAt(file *source.File, offset int) (module *Module, err error) {
 			module.Strings = append(module.Strings, t.Text)
 		}
 	}
-	return module, nil
+	return module, p.faults.Err()
 }
 
 type parser struct {
@@ -45,6 +43,13 @@ type parser struct {
 	depth  int
 	// fence is the column of the innermost list's bullets. Its item ends at a token that is not to their right.
 	fence int32
+
+	faults  *source.Errors // nil if the first fault is the end
+	current statement
+	// isPrinted is set for text that a program wrote, where hints would be out of place.
+	isPrinted bool
+	// lostTheEnd is set if the file ends in a statement with a fault, which may be a misspelt footer.
+	lostTheEnd bool
 }
 
 func (p *parser) peek(ahead int) *Token { return &p.tokens[min(p.at+ahead, len(p.tokens)-1)] }
@@ -78,11 +83,10 @@ func (p *parser) expect(symbol string) {
 
 func (p *parser) expected(what string) *source.Error {
 	t := p.peek(0)
-	hint := ""
-	if p.fenced() && t.Kind != EndToken && !t.Is(footer) {
-		hint = ` (a list item ends at the first token that is not to the right of its /\ or \/)`
+	if t.fault != nil {
+		return t.fault
 	}
-	return source.Errorf(t.Span, "expected %s, found %s%s", what, t.Describe(), hint)
+	return source.Errorf(t.Span, "expected %s, found %s%s", what, t.Describe(), inParentheses(p.hint(what)))
 }
 
 func (p *parser) name() Name {

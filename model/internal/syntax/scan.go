@@ -27,15 +27,27 @@ type scanner struct {
 
 // Scan returns the tokens from an offset to the line that closes the module
 // there, or to the end of the file. The last one is an EndToken.
-func Scan(file *source.File, offset int) (tokens []Token, err error) {
-	defer Catch(&err)
+func Scan(file *source.File, offset int) ([]Token, error) {
+	tokens := scanPastFaults(file, offset)
+	for i := range tokens {
+		if fault := tokens[i].fault; fault != nil {
+			return nil, fault
+		}
+	}
+	return tokens, nil
+}
+
+// scanPastFaults is Scan with a BadToken for each fault.
+func scanPastFaults(file *source.File, offset int) (tokens []Token) {
 	s := scanner{file: file, text: file.Text, at: offset, lexicon: lexicon()}
 	s.counted = strings.LastIndexByte(s.text[:offset], '\n') + 1
 	tokens = make([]Token, 0, min(len(s.text)/8, 1<<14)+8)
-	for open := 0; s.skipSpace(); {
-		start := s.at
-		t := s.token()
-		t.Span, t.column = s.span(start), s.columnAt(start)
+	for open := 0; ; {
+		t := s.nextOrBad()
+		if t.Kind == EndToken {
+			break
+		}
+		t.column = s.columnAt(int(t.Span.Start))
 		if t.Is("MODULE") && len(tokens) > 0 && tokens[len(tokens)-1].Is(rule) {
 			open++
 		}
@@ -46,14 +58,30 @@ func Scan(file *source.File, offset int) (tokens []Token, err error) {
 			}
 		}
 	}
-	return append(tokens, Token{Name: Name{Span: s.span(s.at)}}), nil
+	return append(tokens, Token{Name: Name{Span: s.span(s.at)}})
 }
 
-// Catch, when deferred, turns a panic with a *source.Error into that error.
+func (s *scanner) nextOrBad() (t Token) {
+	fault := Attempt(func() {
+		if s.skipSpace() {
+			start := s.at
+			t = s.token()
+			t.Span = s.span(start)
+		}
+	})
+	if fault != nil {
+		return Token{Kind: BadToken, Name: Name{Span: fault.Span}, fault: fault}
+	}
+	return t
+}
+
+// Catch, when deferred, turns a panic with a *source.Error or a *source.Errors into that error.
 func Catch(err *error) {
 	switch cause := recover().(type) {
 	case nil:
 	case *source.Error:
+		*err = cause
+	case *source.Errors:
 		*err = cause
 	default:
 		panic(cause)
@@ -291,7 +319,9 @@ func (s *scanner) quoted() Token {
 			}
 			i := strings.IndexByte(escapes, s.peek(1))
 			if i < 0 {
-				panic(source.Errorf(s.span(s.at), `unknown escape in a string: use \", \\, \t, \n, \f or \r`))
+				fault := source.Errorf(s.span(s.at), `unknown escape in a string: use \", \\, \t, \n, \f or \r`)
+				s.skip(func(c byte) bool { return c != '\n' && c != '\r' }) // or its closing quote would open another
+				panic(fault)
 			}
 			c = meanings[i]
 			s.at++

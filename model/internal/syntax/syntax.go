@@ -17,6 +17,11 @@ type Module struct {
 	// Identifiers and Strings are in the order of the text, with repeats.
 	// Those of nested modules are listed in the outermost one.
 	Identifiers, Strings []string
+
+	// Doubtful has the names that may be declared in what could not be parsed.
+	Doubtful []string
+	// Incomplete is set if that may have brought in another module's names.
+	Incomplete bool
 }
 
 // Unit is one statement of a module or a LET: a *Declaration, *Definition, *Instance, *Fact or *Module.

@@ -17,6 +17,7 @@ const (
 	NumberToken           // as written
 	StringToken           // without quotes and escapes
 	StepToken             // the name of a proof step
+	BadToken              // text that is no token
 )
 
 // Token is one token.
@@ -25,6 +26,7 @@ type Token struct {
 	Kind   TokenKind
 	column int32
 	lexeme *lexeme
+	fault  *source.Error // of a BadToken
 }
 
 // Is reports whether the token is the given keyword, punctuation mark or operator.

@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/lockstep/lockstep/model/internal/source"
+import (
+	"strings"
+
+	"github.com/lockstep/lockstep/model/internal/source"
+)
 
 // ---- MODULE Name ---- [EXTENDS Name, ...] Unit... ====
 func (p *parser) module() *Module {
@@ -10,28 +14,50 @@ func (p *parser) module() *Module {
 	p.expect("MODULE")
 	m := &Module{Name: p.name()}
 	p.expect(rule)
-	if p.accept("EXTENDS") {
-		m.Extends = commaList(p, p.name)
+	if p.is("EXTENDS") {
+		p.parseStatement(m, func() Unit {
+			p.next()
+			m.Extends = commaList(p, p.ownName)
+			return nil
+		})
 	}
-	for !p.accept(footer) {
-		if unit := p.unit(); unit != nil {
-			m.Units = append(m.Units, unit)
+	for !p.accept(footer) && !p.faults.IsFull() {
+		if p.peek(0).Kind == EndToken {
+			p.reportOpenEnd(m)
+			break
 		}
+		p.parseStatement(m, p.unit)
 	}
+	m.Incomplete = m.Incomplete || p.faults.IsFull()
 	return m
+}
+
+func (p *parser) reportOpenEnd(m *Module) {
+	end, last := p.peek(0), &p.tokens[p.at-1]
+	isInComment := last.fault != nil && strings.HasPrefix(last.Span.Text(), "(*")
+	if isInComment {
+		p.faults.Add(last.fault)
+		m.Incomplete = true
+	} else if !p.lostTheEnd {
+		p.faults.Add(source.Errorf(end.Span, "the module is never closed with a line of ===="))
+	}
+}
+
+// ownName parses a name that belongs to the present statement.
+func (p *parser) ownName() Name {
+	p.refuseDefinition("a name")
+	return p.name()
 }
 
 // unit returns nil for a statement that means nothing to a model checker.
 func (p *parser) unit() Unit {
 	switch t := p.peek(0); {
-	case t.Kind == EndToken:
-		panic(source.Errorf(t.Span, "the module is never closed with a line of ===="))
 	case t.Is(rule) && p.peek(1).Is("MODULE"):
 		return p.module()
 	case p.accept(rule):
 		return nil
 	case p.accept("VARIABLE"):
-		return &Declaration{Keyword: t.Text, Names: commaList(p, func() Param { return Param{Name: p.name()} })}
+		return &Declaration{Keyword: t.Text, Names: commaList(p, func() Param { return Param{Name: p.ownName()} })}
 	case t.Is("CONSTANT"), t.Is("RECURSIVE"):
 		return p.declaration()
 	case t.Is("ASSUME"), t.Is("AXIOM"), t.Is("THEOREM"):
@@ -46,6 +72,7 @@ func (p *parser) unit() Unit {
 	if p.is("INSTANCE") {
 		return p.instance(&Instance{Local: local})
 	}
+	p.current.expectsDefinition = true
 	return p.definition(local)
 }
 
@@ -71,7 +98,7 @@ func (p *parser) param() Param {
 		p.expect("_")
 		return Param{name, 2}
 	}
-	param := Param{Name: p.name()}
+	param := Param{Name: p.ownName()}
 	if p.accept("(") {
 		param.Arity = len(commaList(p, func() bool { p.expect("_"); return true }))
 		p.expect(")")
@@ -97,6 +124,8 @@ func (p *parser) atDefinition() bool {
 
 // Name == e | Name(Param, ...) == e | Name[Bound, ...] == e | a + b == e | -. a == e | a ^+ == e | ... == INSTANCE
 func (p *parser) definition(local bool) Unit {
+	isStatement := p.current.expectsDefinition
+	p.current.expectsDefinition = false
 	d := &Definition{Local: local}
 	start := p.peek(0).Span
 	var bounds []Bound
@@ -120,9 +149,12 @@ func (p *parser) definition(local bool) Unit {
 			p.expect("]")
 		}
 	}
-	p.expect("==")
+	p.expectDefines(d.Name)
 	if p.is("INSTANCE") && bounds == nil {
 		return p.instance(&Instance{Name: d.Name, Params: d.Params, Local: local})
+	}
+	if isStatement {
+		p.current.defining = d
 	}
 	d.Body = p.expr()
 	d.Span = p.since(start)
@@ -130,6 +162,17 @@ func (p *parser) definition(local bool) Unit {
 		d.IsFunction, d.Body = true, p.finish(start, &Expr{Kind: Function, Bounds: bounds, Args: []*Expr{d.Body}})
 	}
 	return d
+}
+
+func (p *parser) expectDefines(name Name) {
+	if !p.is("=") && !p.is(":=") {
+		p.expect("==")
+		return
+	}
+	fault := source.Errorf(p.peek(0).Span, `expected "==", found %s (a name is defined with ==)`, p.peek(0).Describe())
+	fault.Cause = source.NameCause(name.Text) // if this is no definition after all, the name is defined twice
+	p.slip(fault)
+	p.next()
 }
 
 // INSTANCE Name [WITH x <- e, ...]

@@ -25,7 +25,7 @@ var valueLexicon = sync.OnceValue(func() map[string]*lexeme {
 func ParseValue(file *source.File) (value *Expr, end int, err error) {
 	defer Catch(&err)
 	s := scanner{file: file, text: file.Text, lexicon: valueLexicon()}
-	p := parser{tokens: s.valueTokens()}
+	p := parser{tokens: s.valueTokens(), isPrinted: true}
 	value = p.expr()
 	if p.peek(0).Kind != EndToken {
 		return nil, 0, p.expected("the end of the value")

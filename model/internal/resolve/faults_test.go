@@ -1,0 +1,62 @@
+package resolve
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
+)
+
+const soundUnits = `EXTENDS Naturals
+CONSTANT N
+VARIABLES x, y
+RECURSIVE Sum(_)
+Sum(n) == IF n = 0 THEN 0 ELSE n + Sum(n - 1)
+Twice(F(_), a) == F(F(a))
+I(c) == INSTANCE A WITH C <- c + 1
+f[i \in 1..N] == [a |-> i, b |-> {j \in 1..i : j > 1}]
+Init == /\ x = Twice(LAMBDA k : k + 1, 0)
+        /\ y = CASE N = 1 -> <<1>> [] OTHER -> I(2)!Op
+Next == \/ \E i \in 1..N : /\ x' = Sum(i)
+                           /\ y' = LET g(k) == f[k] IN [g(i) EXCEPT !.a = @ + 1]
+        \/ UNCHANGED <<x, y>>
+Spec == Init /\ [][Next]_<<x, y>> /\ WF_x(Next)
+ASSUME Named == N > 0
+Part == Init!1`
+
+// Whatever token is left out after the first == of a line, the rest of the module gives no further error.
+func TestOneMistakeGivesOneError(t *testing.T) {
+	tokens := must(syntax.Scan(&source.File{Text: soundUnits}, 0))
+	refused := 0
+	for _, token := range tokens[:len(tokens)-1] {
+		before, after := soundUnits[:token.Span.Start], soundUnits[token.Span.End:]
+		units := before + strings.Repeat(" ", len(token.Span.Text())) + after
+		_, err := Load(input(units, "CONSTANT N = 1 SPECIFICATION Spec", "A", "CONSTANT C\nOp == C"))
+		line := before[strings.LastIndexByte(before, '\n')+1:]
+		isInBody := strings.Contains(line, "==") || strings.HasPrefix(line, " ")
+		if faults := source.Faults(err); len(faults) > 1 && isInBody {
+			t.Errorf("without the %s after %q:\n%v", token.Describe(), line, err)
+		}
+		if err != nil {
+			refused++
+		}
+	}
+	if refused < len(tokens)*9/10 {
+		t.Errorf("only %d of %d omissions are refused", refused, len(tokens))
+	}
+}
+
+func TestErrorsAreCapped(t *testing.T) {
+	for _, body := range []string{"unknown%d", "(%d"} {
+		var units strings.Builder
+		for i := range 2 * source.MaxErrors {
+			fmt.Fprintf(&units, "D%d == "+body+"\n", i, i)
+		}
+		_, err := Load(input(units.String(), ""))
+		if len(source.Faults(err)) != source.MaxErrors || !strings.HasSuffix(err.Error(), "stopped after 20 errors") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package resolve
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
+)
+
+// unknown reports a name that a scope does not have, with the likeliest reason.
+func (r *resolver) unknown(in *scope, name syntax.Name) *source.Error {
+	if name.Text == "@" {
+		return source.Errorf(name.Span, "@ has a meaning only in the new value of an EXCEPT")
+	}
+	if fault := in.usedTooEarly(name); fault != nil {
+		return about(name.Text, fault)
+	}
+	if in.isIncomplete() || r.faults != nil && r.faults.IsFull() {
+		return errEcho
+	}
+	if module := standardModuleWith(name.Text); module != "" {
+		return r.needsExtends(name, module)
+	}
+	hint := syntax.ForeignHint(name.Text)
+	if hint == "" {
+		hint = suggest.Hint(name.Text, in.namesLike(name.Text))
+	}
+	return about(name.Text, source.Errorf(name.Span, "unknown name %s%s", name.Text, hint))
+}
+
+// usedTooEarly returns a fault if a name is declared in a scope, but not yet.
+func (s *scope) usedTooEarly(name syntax.Name) *source.Error {
+	for ; s != nil; s = s.outer {
+		for i, unit := range s.ahead {
+			for _, declared := range declaredBy(unit) {
+				if declared.Text != name.Text {
+					continue
+				}
+				if i == 0 {
+					return source.Errorf(name.Span, "%s is used in its own definition, so it must first be declared with RECURSIVE", name.Text)
+				}
+				line, _ := declared.Span.Position()
+				return source.Errorf(name.Span, "%s is used before line %d introduces it: in TLA+ that must come first", name.Text, line)
+			}
+		}
+	}
+	return nil
+}
+
+func declaredBy(unit syntax.Unit) (names []syntax.Name) {
+	switch u := unit.(type) {
+	case *syntax.Declaration:
+		for _, p := range u.Names {
+			names = append(names, p.Name)
+		}
+	case *syntax.Definition:
+		names = append(names, u.Name)
+	case *syntax.Instance:
+		names = append(names, u.Name)
+	}
+	return names
+}
+
+func standardModuleWith(name string) string {
+	for _, standard := range []string{"Naturals", "Integers", "Sequences", "FiniteSets", "TLC", "Bags", "Reals", "TLCExt", "Randomization", "Json"} {
+		for _, d := range definitionsOf(standardModule(standard)) {
+			if d.Name.Text == name && !d.Local {
+				return standard
+			}
+		}
+	}
+	return ""
+}
+
+// needsExtends reports the first use of each standard module that is not extended.
+func (r *resolver) needsExtends(name syntax.Name, module string) *source.Error {
+	const advice = ": it needs EXTENDS "
+	if name.Text == "/" {
+		return about(name.Text, source.Errorf(name.Span, `unknown name /%s%s, and integers are divided with \div`, advice, module))
+	}
+	fault := about(name.Text, source.Errorf(name.Span, "unknown name %s%s%s", name.Text, advice, module))
+	if r.faults == nil {
+		return fault
+	}
+	family := strings.Replace(module, "Integers", "Naturals", 1)
+	first := r.unextended[family]
+	if first == nil {
+		r.unextended[family] = fault
+		return fault
+	}
+	if module == "Integers" || strings.HasSuffix(first.Message, "Integers") {
+		module = "Integers" // it has all of Naturals too
+	}
+	// An operator is bound before its left operand, which is earlier in the text.
+	if name.Span.File == first.Span.File && name.Span.Start < first.Span.Start {
+		*first = *fault
+	}
+	unknown, _, _ := strings.Cut(first.Message, advice)
+	first.Message = unknown + advice + module
+	return errEcho
+}
+
+// namesLike lists the words in scope, or else the operators.
+func (s *scope) namesLike(name string) []string {
+	known := []string{"TRUE", "FALSE", "BOOLEAN", "STRING"}
+	for ; s != nil; s = s.outer {
+		known = slices.AppendSeq(known, maps.Keys(s.names))
+		known = append(known, namesOf(s.locals)...)
+	}
+	isWord := func(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }
+	return slices.DeleteFunc(known, func(text string) bool { return isWord(text) != isWord(name) })
+}
