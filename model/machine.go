@@ -17,6 +17,7 @@ import (
 type Machine struct {
 	model  *Model
 	budget *flat.Budget
+	run    *eval.Run
 	eval   *eval.Evaluator
 	plan   *eval.Plan
 
@@ -73,7 +74,8 @@ func (m *Model) newMachine(budget *flat.Budget) (*Machine, error) {
 		model: m, budget: budget, byAction: map[string]*eval.Relation{}, exported: map[value.ID]tla.Value{},
 		states: numbering{numbers: map[value.ID]uint32{}}, labels: numbering{numbers: map[value.ID]uint32{}},
 	}
-	x.eval = eval.NewRun(m.analysis, x.budget, eval.Settings{AllowIO: m.allowIO}).NewEvaluator(false)
+	x.run = eval.NewRun(m.analysis, x.budget, eval.Settings{AllowIO: m.allowIO})
+	x.eval = x.run.NewEvaluator(false)
 	var err error
 	if x.plan, err = x.eval.Plan(nil); err != nil {
 		return nil, err

@@ -30,6 +30,8 @@ type Source struct {
 	AllowIO     bool              // lets the spec run programs and write files
 	NoConfig    bool              // there is no configuration: use Init and Next if the spec defines them
 	DefaultInit bool              // use Init if the configuration names no initial predicate
+
+	OptionalConfig bool // as NoConfig, if Config is empty and the spec has no configuration
 }
 
 // Model is a spec with its configuration. It is safe for concurrent use.
@@ -69,7 +71,7 @@ func (s Source) input() resolve.Input {
 	return resolve.Input{
 		FS: s.FS, Spec: s.Spec, Config: s.Config, ConfigText: s.ConfigText, Lib: s.Lib,
 		Constants: s.Constants, AllowIO: s.AllowIO, NoConfig: s.NoConfig, DefaultInit: s.DefaultInit,
-		IsNative: eval.IsNative,
+		OptionalConfig: s.OptionalConfig, IsNative: eval.IsNative,
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"runtime/pprof"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/memory"
+	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -147,18 +147,7 @@ func (c *checkRun) readFlags() (err error) {
 			c.options.Seed = uint64(rand.Uint32())
 		}
 	}
-	return errors.Join(checkOutputPath("--trace-out", c.traceOut), checkOutputPath("--dot", c.dot))
-}
-
-// checkOutputPath keeps a long search from finding that its result has nowhere to go, and a slip from costing a spec.
-func checkOutputPath(flag, path string) error {
-	if extension := strings.ToLower(filepath.Ext(path)); extension == ".tla" || extension == ".cfg" {
-		return fmt.Errorf("%s names the file to write, so it cannot be %s", flag, path)
-	}
-	if _, err := os.Stat(filepath.Dir(path)); err != nil {
-		return fmt.Errorf("%s: %w", flag, err)
-	}
-	return nil
+	return errors.Join(save.CheckPath("--trace-out", c.traceOut), save.CheckPath("--dot", c.dot))
 }
 
 // lateFile is created by its first write, so a search that ends without a graph leaves the last one alone.

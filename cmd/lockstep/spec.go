@@ -25,17 +25,25 @@ func addSpecFlags(cmd *cobra.Command) *specFlags {
 	return s
 }
 
-func (s *specFlags) load(spec string) (*model.Model, error) {
+func (s *specFlags) sourceOf(spec string) (model.Source, error) {
 	s.Spec = spec
 	s.Constants = map[string]string{}
 	for _, setting := range s.settings {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok {
-			return nil, fmt.Errorf("--const takes NAME=VALUE, not %q", setting)
+			return model.Source{}, fmt.Errorf("--const takes NAME=VALUE, not %q", setting)
 		}
 		s.Constants[strings.TrimSpace(name)] = value
 	}
-	return model.Load(s.Source)
+	return s.Source, nil
+}
+
+func (s *specFlags) load(spec string) (*model.Model, error) {
+	source, err := s.sourceOf(spec)
+	if err != nil {
+		return nil, err
+	}
+	return model.Load(source)
 }
 
 // prepare is load for a command that needs the constants' values, which may take until ctx ends.

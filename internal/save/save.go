@@ -59,6 +59,17 @@ func Folder(out string, c verdict.Check) string {
 	return filepath.Join(out, c.System, string(c.Stage), strings.ReplaceAll(c.Name, "/", "-"))
 }
 
+// CheckPath keeps a long search from finding that its result has nowhere to go, and a slip from costing a spec.
+func CheckPath(flag, path string) error {
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".tla" || extension == ".cfg" {
+		return fmt.Errorf("%s names the file to write, so it cannot be %s", flag, path)
+	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	return nil
+}
+
 // File writes a file, and the folders above it.
 func File(name string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {

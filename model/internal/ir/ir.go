@@ -36,6 +36,8 @@ type Program struct {
 	// Lookup returns an operator that is visible in the root module. Its error
 	// suggests the nearest name. It is safe for concurrent use.
 	Lookup func(name string) (*Def, error)
+	// NewPrompt starts a series of typed texts, in the scope of the root module.
+	NewPrompt func() Prompt
 	// Definitions names the operators that the root module sees, other than those of built-in modules.
 	Definitions []string
 	// Assigned is what the configuration puts in the place of each name.
@@ -206,3 +208,6 @@ const (
 	WeakFair   // WF_Args[1](Args[0])
 	StrongFair // SF_Args[1](Args[0])
 )
+
+// Prompt resolves one typed text. For definitions, which it keeps for later texts, it returns nil.
+type Prompt func(text *source.File) (expression *Def, readsState bool, err error)

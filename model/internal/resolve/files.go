@@ -248,6 +248,10 @@ func (r *resolver) readConfig() *config.Config {
 	if file == nil && r.Config == "" && syntax.FindHeader(r.rootFile.Text, "CONFIG", "") >= 0 {
 		file = r.rootFile
 	}
+	if file == nil && r.Config == "" && r.OptionalConfig {
+		r.NoConfig = true
+		return r.readConfig()
+	}
 	if file == nil {
 		panic(source.Errorf(source.Span{}, "%s: no such configuration file", path))
 	}

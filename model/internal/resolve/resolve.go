@@ -32,6 +32,8 @@ type Input struct {
 	NoConfig    bool // there is no cfg: use Init and Next if the spec defines them
 	DefaultInit bool // use Init if the cfg names no initial predicate
 
+	OptionalConfig bool // as NoConfig, if Config is empty and the spec has no cfg
+
 	// Omit names formulas of the cfg that are left out, and so need not be defined.
 	Omit []string
 
@@ -134,6 +136,7 @@ func must[T any](value T, err error) T {
 func (r *resolver) program(cfg *config.Config) *ir.Program {
 	p := &ir.Program{Module: r.root.name, CheckDeadlock: cfg.CheckDeadlock, Lookup: r.lookup}
 	p.Words, p.ModelValues = r.words(cfg)
+	p.NewPrompt = func() ir.Prompt { return r.newPrompt(p.ModelValues) }
 	p.Definitions, p.Assigned = r.definitions(), assigned(cfg)
 	for _, s := range r.root.parameters {
 		if s.kind == variable {

@@ -110,6 +110,8 @@ type scope struct {
 	ahead []syntax.Unit
 	// incomplete is set if a fault may have cost it any name.
 	incomplete bool
+	// fallback finds a name that no scope has. Unlike other names, such a one can be declared again.
+	fallback func(syntax.Name) *symbol
 }
 
 func (s *scope) inner() *scope { return &scope{outer: s} }
@@ -132,6 +134,9 @@ func (s *scope) get(name string) *symbol {
 
 func (r *resolver) symbolIn(s *scope, name syntax.Name) *symbol {
 	if found := s.get(name.Text); found != nil {
+		return found
+	}
+	if found := s.fallBack(name); found != nil {
 		return found
 	}
 	panic(r.unknown(s, name))

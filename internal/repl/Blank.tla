@@ -1,0 +1,3 @@
+---- MODULE Blank ----
+\* The context of a session that has no spec.
+====
