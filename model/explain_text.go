@@ -34,7 +34,7 @@ func (e *Explanation) write(out *strings.Builder, margin string) {
 		text = append(text[:shownLines-1], "...")
 	}
 	for _, part := range text {
-		line("    %s", clip.To(part, valueLength))
+		line("  | %s", clip.To(part, valueLength))
 	}
 	for _, b := range e.Bound {
 		line("  for %s = %s", b.Name, clip.To(b.Value.String(), valueLength))

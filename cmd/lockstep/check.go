@@ -98,14 +98,16 @@ func (c *checkRun) run(args []string) error {
 	start := time.Now()
 	m, err := c.source.load(flags.Arg(0))
 	if err != nil {
-		return errors.Join(err, printJSON(c.cmd, summarize(model.Result{Verdict: model.Error, Err: err})))
+		return errors.Join(err, printJSON(c.cmd, summarize(finding{Result: model.Result{Verdict: model.Error, Err: err}})))
 	}
 	result, err := c.search(m)
-	c.print(result, time.Since(start))
+	elapsed := time.Since(start)
+	findings := explained(c.cmd.Context(), m, result)
+	c.print(findings, elapsed)
 	if c.simulate || flags.Changed("seed") {
 		fmt.Fprintln(textOut(c.cmd), "Repeat with:", c.repeatCommand(args))
 	}
-	if err = errors.Join(err, printJSON(c.cmd, summarize(result)), c.saveTrace(m, result)); err != nil {
+	if err = errors.Join(err, printJSON(c.cmd, summarize(findings...)), c.saveTrace(m, result)); err != nil {
 		return err
 	}
 	switch result.Verdict {

@@ -9,21 +9,21 @@ import (
 
 // findingSummary is one of the findings of --continue, as --json prints it.
 type findingSummary struct {
-	Result      model.Verdict `json:"result"`
-	Violated    string        `json:"violated"`
-	TraceLength int           `json:"trace_length"`
-	Error       string        `json:"error,omitempty"`
+	Result      model.Verdict      `json:"result"`
+	Violated    string             `json:"violated"`
+	TraceLength int                `json:"trace_length"`
+	Error       string             `json:"error,omitempty"`
+	Explanation *model.Explanation `json:"explanation,omitempty"`
 }
 
-func summarizeFindings(r model.Result) []findingSummary {
-	if len(r.Further) == 0 {
+func summarizeFindings(findings []finding) []findingSummary {
+	if len(findings) == 1 {
 		return nil
 	}
 	var all []findingSummary
-	for _, finding := range r.Findings() {
-		finding.Further = nil
-		s := summarize(finding)
-		all = append(all, findingSummary{s.Result, s.Violated, s.TraceLength, s.Error})
+	for _, f := range findings {
+		s := summarize(f)
+		all = append(all, findingSummary{s.Result, s.Violated, s.TraceLength, s.Error, s.Explanation})
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -26,14 +27,37 @@ type checkSummary struct {
 	Coverage    map[string]int `json:"coverage,omitempty"`
 	Profile     *model.Profile `json:"profile,omitempty"`
 	Notes       []string       `json:"notes,omitempty"`
+	// Errors takes Error apart, if the result is an error.
+	Errors      []model.Problem    `json:"errors,omitempty"`
+	Explanation *model.Explanation `json:"explanation,omitempty"`
 	// Findings has all that --continue found, if that is more than the fields above say.
 	Findings []findingSummary `json:"findings,omitempty"`
 }
 
-func summarize(r model.Result) checkSummary {
+// finding is a violation or an error, with its explanation if it has one.
+type finding struct {
+	model.Result
+	why *model.Explanation
+}
+
+// explained returns what a run found, the result itself first.
+func explained(ctx context.Context, m *model.Model, r model.Result) (findings []finding) {
+	for _, found := range r.Findings() {
+		findings = append(findings, finding{found, m.Explain(ctx, found)})
+	}
+	return findings
+}
+
+func (f finding) isFault() bool { return f.Verdict == model.Error || f.Verdict == model.Assertion }
+
+func summarize(findings ...finding) checkSummary {
+	r := findings[0]
 	s := checkSummary{
 		Result: r.Verdict, Violated: r.Violated, Distinct: r.Distinct, Generated: r.Generated, Depth: r.Depth,
-		Coverage: map[string]int{}, Profile: r.Profile, Notes: r.Notes, Findings: summarizeFindings(r),
+		Coverage: map[string]int{}, Profile: r.Profile, Notes: r.Notes, Explanation: r.why, Findings: summarizeFindings(findings),
+	}
+	if r.Verdict == model.Error {
+		s.Errors = model.Problems(r.Err)
 	}
 	if r.Trace != nil {
 		s.TraceLength = len(r.Trace.Steps)
@@ -49,15 +73,16 @@ func summarize(r model.Result) checkSummary {
 
 func commas(n int) string { return humanize.Comma(int64(n)) }
 
-// print ends with the verdict, so that a long trace cannot push it off the screen.
-func (c *checkRun) print(r model.Result, elapsed time.Duration) {
+// print ends with the verdict, so that a long trace cannot push it off the screen. Only the calls that led to an error follow it.
+func (c *checkRun) print(findings []finding, elapsed time.Duration) {
+	r := findings[0]
 	out := bufio.NewWriter(textOut(c.cmd))
 	defer out.Flush()
-	for _, finding := range r.Findings() {
-		if len(r.Further) > 0 && finding.Trace != nil {
-			fmt.Fprintln(out, traceHeading(finding))
+	for _, f := range findings {
+		if len(findings) > 1 && f.Trace != nil {
+			fmt.Fprintln(out, traceHeading(f.Result))
 		}
-		c.printEvidence(out, finding)
+		c.printEvidence(out, f)
 	}
 	printProfile(out, r.Profile, c.options.Profile)
 	var idle []string
@@ -69,10 +94,14 @@ func (c *checkRun) print(r model.Result, elapsed time.Duration) {
 			idle = append(idle, action.Action)
 		}
 	}
-	if len(idle) > 0 && r.Verdict == model.OK {
-		fmt.Fprintln(out, "Never fired:", strings.Join(idle, ", "))
-	} else if len(idle) > 0 && r.Verdict == model.Incomplete {
-		fmt.Fprintln(out, "Not fired so far:", strings.Join(idle, ", "))
+	switch names := strings.Join(idle, ", "); {
+	case len(idle) == 0:
+	case r.Verdict == model.OK:
+		fmt.Fprintln(out, "Never fired:", names)
+	case r.Verdict == model.Deadlock:
+		fmt.Fprintln(out, "Never fired:", names, "(as far as the search went)")
+	case r.Verdict == model.Incomplete:
+		fmt.Fprintln(out, "Not fired so far:", names)
 	}
 	for _, note := range r.Notes {
 		fmt.Fprintln(out, "Note:", note)
@@ -83,16 +112,22 @@ func (c *checkRun) print(r model.Result, elapsed time.Duration) {
 		fmt.Fprintf(out, "%s distinct states, %s generated, depth %d", commas(r.Distinct), commas(r.Generated), r.Depth)
 	}
 	fmt.Fprintf(out, ", in %s\n", elapsed.Round(time.Millisecond))
-	for _, finding := range r.Findings() {
-		fmt.Fprintf(out, "%s: %s\n", finding.Verdict, explain(finding))
+	for _, f := range findings {
+		fmt.Fprintf(out, "%s: %s\n", f.Verdict, explain(f.Result))
+		if f.why != nil && f.isFault() {
+			fmt.Fprint(out, f.why)
+		}
 	}
 }
 
-func (c *checkRun) printEvidence(out io.Writer, r model.Result) {
+func (c *checkRun) printEvidence(out io.Writer, r finding) {
 	if r.Display != nil {
 		printTrace(out, r.Display, c.fullTrace)
 	} else if r.Trace != nil {
 		printTrace(out, r.Trace, c.fullTrace)
+	}
+	if r.why != nil && !r.isFault() {
+		fmt.Fprintln(out, r.why)
 	}
 }
 

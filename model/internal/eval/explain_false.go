@@ -133,7 +133,7 @@ func (x *Explainer) nearest(s spot) (findings []*Finding) {
 	x.comparing = true
 	defer func() { x.comparing = false }()
 	all, complete := x.alternativesOf(nil, s)
-	if !complete {
+	if !complete || x.run.Budget.Stopped() {
 		return nil
 	}
 	all = slices.DeleteFunc(all, func(a alternative) bool { return a.hold == 0 })

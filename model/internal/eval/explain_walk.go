@@ -98,6 +98,7 @@ func (x *Explainer) argumentFor(s spot) (spot, bool) {
 }
 
 func (x *Explainer) enter(s spot) (spot, bool) {
+	x.Poll()
 	entered := &frame{def: s.expr.Def, call: s}
 	if s.frame != nil {
 		entered.depth = s.frame.depth + 1
