@@ -72,6 +72,7 @@ type Result struct {
 	Profile                    *Profile // if it was asked for, or a limit ended a search that had stored states
 	Notes                      []string // what the verdict does not cover
 	Queued                     int      // states that were found but not expanded
+	Walks                      int      // that a simulation took
 	Culprit                    Culprit
 	// Further has what a search with Options.Continue found after its first violation, without counts or notes: the
 	// first violation of each other formula, and the first deadlock. If something cut the search short, that comes last.
@@ -109,6 +110,7 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 	result.Distinct = outcome.Stats.Distinct
 	result.Generated = outcome.Stats.Generated
 	result.Queued = outcome.Stats.Queued
+	result.Walks = outcome.Stats.Traces
 	result.Depth = outcome.Stats.Diameter
 	result.actions = outcome.Actions
 	for _, finding := range outcome.Further {

@@ -52,11 +52,11 @@ type Visitor struct {
 // Site is where an operator is defined.
 type Site struct {
 	Name       string
-	Head, Body Place
+	Whole, Body Place
 }
 
 func siteOf(def *ir.Def) Site {
-	return Site{Name: def.Name, Head: placeOf(def.Span), Body: placeOf(def.Body.Span)}
+	return Site{Name: def.Name, Whole: placeOf(def.Span), Body: placeOf(def.Body.Span)}
 }
 
 // ActionSite returns where an action of a result's traces or coverage is defined.
@@ -72,8 +72,33 @@ func (m *Model) ActionSite(r Result, action string) Site {
 	return site
 }
 
-// InitSite returns where the configuration's INIT, or else its SPECIFICATION, is defined.
-func (m *Model) InitSite() Site { return namedSite(cmp.Or(m.program.Init, m.program.Spec)) }
+// InitSite returns where the initial predicate is defined: the INIT, or the definition that the
+// SPECIFICATION starts with, or else the specification itself.
+func (m *Model) InitSite() Site {
+	formula := cmp.Or(m.program.Init, m.program.Spec)
+	if formula == nil || formula.Expr.Op != ir.Call {
+		return namedSite(formula)
+	}
+	def := formula.Expr.Def
+	for seen := map[*ir.Def]bool{}; !seen[def] && m.isTemporal(def); {
+		seen[def] = true
+		first := def.Body
+		for first.Op == ir.And && len(first.Args) > 0 {
+			first = first.Args[0]
+		}
+		if first.Op == ir.Call {
+			def = first.Def
+		}
+	}
+	return siteOf(def)
+}
+
+func (m *Model) isTemporal(def *ir.Def) bool {
+	d := m.newDigester()
+	d.number(def)
+	d.finish()
+	return d.temporal
+}
 
 func namedSite(formula *ir.Named) Site {
 	switch {
@@ -83,7 +108,7 @@ func namedSite(formula *ir.Named) Site {
 		return siteOf(formula.Expr.Def)
 	}
 	at := placeOf(formula.Expr.Span)
-	return Site{Name: formula.Name, Head: at, Body: at}
+	return Site{Name: formula.Name, Whole: at, Body: at}
 }
 
 // Files returns the paths of the modules that are not built in, the root module's first.

@@ -2,8 +2,12 @@ package model
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 
+	"github.com/lockstep/lockstep/model/internal/config"
 	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/syntax"
 )
 
 // Place is a stretch of a file. Lines and columns count from 1, columns in characters.
@@ -48,4 +52,19 @@ func Problems(err error) []Problem {
 		problems = append(problems, Problem{placeOf(fault.Span), fault.Message})
 	}
 	return problems
+}
+
+// IsSyntaxError reports whether Load's first mistake is in a file that cannot even be parsed.
+func IsSyntaxError(err error) bool {
+	faults := source.Faults(err)
+	if len(faults) == 0 || faults[0].Span.File == nil {
+		return false
+	}
+	file := faults[0].Span.File
+	if strings.EqualFold(filepath.Ext(file.Path), ".tla") {
+		_, err = syntax.Parse(file)
+	} else {
+		_, err = config.Parse(file, 0)
+	}
+	return err != nil
 }

@@ -74,7 +74,10 @@ It reads the files that TLC reads, and accepts TLC's spellings -config, -workers
 func (c *checkRun) run(args []string) error {
 	flags := c.cmd.Flags()
 	flags.AddFlagSet(c.cmd.InheritedFlags())
-	err := flags.Parse(fromTLC(args, flags))
+	ours, err := fromTLC(args, flags)
+	if err == nil {
+		err = flags.Parse(ours)
+	}
 	if help, _ := flags.GetBool("help"); help {
 		return c.cmd.Help()
 	}

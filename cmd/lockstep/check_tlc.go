@@ -1,53 +1,41 @@
 package main
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/lockstep/lockstep/internal/tlc/dropin"
 )
 
-// fromTLC rewrites TLC's spellings of options as ours, and leaves all else alone.
-func fromTLC(args []string, flags *pflag.FlagSet) (ours []string) {
-	// take consumes the next argument if it is of the kind wanted.
-	take := func(wanted func(string) bool) (arg string, ok bool) {
-		if len(args) == 0 || !wanted(args[0]) {
-			return "", false
+// fromTLC rewrites TLC's spellings of options as ours. Our own may have one dash too.
+func fromTLC(args []string, flags *pflag.FlagSet) ([]string, error) {
+	var ours []string
+	for len(args) > 0 && args[0] != "--" {
+		spelt, taken, err := dropin.ForCheck(args)
+		if err != nil {
+			return nil, err
 		}
-		arg = args[0]
-		args = args[1:]
-		return arg, true
+		if taken == 0 {
+			spelt = ownFlag(args, flags)
+			taken = len(spelt)
+		}
+		ours = append(ours, spelt...)
+		args = args[taken:]
 	}
-	for len(args) > 0 {
-		arg := args[0]
-		args = args[1:]
-		switch arg {
-		case "--":
-			return append(append(ours, arg), args...)
-		case "-deadlock":
-			arg = "--no-deadlock"
-		case "-difftrace", "-cleanup", "-noGenerateSpecTE": // what we always do
-			continue
-		case "-coverage":
-			take(func(minutes string) bool { _, err := strconv.Atoi(minutes); return err == nil })
-		case "-simulate":
-			if limit, ok := take(func(next string) bool { return strings.HasPrefix(next, "num=") }); ok {
-				ours = append(ours, "--runs", strings.TrimPrefix(limit, "num="))
-			}
-		case "-dump":
-			if _, ok := take(func(format string) bool { return strings.HasPrefix(format, "dot") }); ok {
-				arg = "--dot"
-			}
-		}
-		if len(arg) > 2 && arg[0] == '-' && arg[1] != '-' {
-			arg = "-" + arg
-		}
-		ours = append(ours, arg)
-		if flag := flags.Lookup(strings.TrimPrefix(arg, "--")); flag != nil && flag.NoOptDefVal == "" && strings.HasPrefix(arg, "--") {
-			if value, ok := take(func(string) bool { return true }); ok {
-				ours = append(ours, value)
-			}
-		}
+	return append(ours, args...), nil
+}
+
+// ownFlag returns the first argument, with the next if that is its value.
+func ownFlag(args []string, flags *pflag.FlagSet) []string {
+	arg := args[0]
+	if len(arg) > 2 && arg[0] == '-' && arg[1] != '-' {
+		arg = "-" + arg
 	}
-	return ours
+	name, isFlag := strings.CutPrefix(arg, "--")
+	flag := flags.Lookup(name)
+	if isFlag && flag != nil && flag.NoOptDefVal == "" && len(args) > 1 {
+		return []string{arg, args[1]}
+	}
+	return []string{arg}
 }

@@ -42,6 +42,7 @@ func commands() []*cobra.Command {
 		replayCommand(),
 		reportCommand(),
 		stressCommand(),
+		tlcCommand(),
 		tracesCommand(),
 		translateCommand(),
 		validateCommand(),

@@ -72,7 +72,7 @@ var searchFacts = map[string]func(*Call) value.ID{
 		if c.ledBy == nil || c.Primed {
 			value.Refusef(`TLCGet("action") is supported only in an ALIAS, without a prime`)
 		}
-		return c.Import(aboutAction(*c.ledBy))
+		return c.Import(c.ledBy.About(nil))
 	},
 }
 

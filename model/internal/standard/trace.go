@@ -38,37 +38,7 @@ func behaviourSoFar(c *Call, _ Operands) value.ID {
 	return c.PopTuple(mark)
 }
 
-// counterExample is a graph, as in TLC: a state is <<number, variables>>, and an action is <<state, about, state>>.
-func counterExample(c *Call, _ Operands) value.ID {
-	var states, actions []tla.Value
-	if trace := c.counterExample; trace != nil {
-		for i, step := range trace.Steps {
-			states = append(states, tla.Seq(tla.Int(i+1), tla.Record(step.State)))
-			if i > 0 {
-				actions = append(actions, tla.Seq(states[i-1], aboutAction(step.Action), states[i]))
-			}
-		}
-		if loop := trace.Loop; loop != nil {
-			actions = append(actions, tla.Seq(states[len(states)-1], aboutAction(loop.Action), states[loop.To]))
-		}
-	}
-	return c.Import(tla.Record(map[string]tla.Value{"state": tla.Set(states...), "action": tla.Set(actions...)}))
-}
-
-func aboutAction(action tla.Action) tla.Value {
-	fields := map[string]tla.Value{"name": tla.String(action.Name)}
-	if len(action.Args) > 0 {
-		var names []tla.Value
-		context := map[string]tla.Value{}
-		for _, arg := range action.Args {
-			names = append(names, tla.String(arg.Name))
-			context[arg.Name] = arg.Value
-		}
-		fields["parameters"] = tla.Seq(names...)
-		fields["context"] = tla.Record(context)
-	}
-	return tla.Record(fields)
-}
+func counterExample(c *Call, _ Operands) value.ID { return c.Import(c.counterExample.Graph(nil)) }
 
 func toTrace(c *Call, a Operands) value.ID {
 	numbered, mark := c.Members(c.field(a[0], "state")), c.Mark()
