@@ -74,6 +74,9 @@ type Result struct {
 	Queued                     int      // states that were found but not expanded
 	Walks                      int      // that a simulation took
 	Culprit                    Culprit
+	// Rank is set if a stored state breaks an invariant. It counts the distinct states up to that
+	// one. Distinct may be higher, as states are stored a batch at a time before they are checked.
+	Rank int
 	// Further has what a search with Options.Continue found after its first violation, without counts or notes: the
 	// first violation of each other formula, and the first deadlock. If something cut the search short, that comes last.
 	Further []Result
@@ -125,7 +128,7 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 
 func resultOf(f search.Finding) Result {
 	return Result{
-		Verdict: Verdict(f.Verdict), Violated: f.Violated, Err: f.Err, Trace: f.Trace, Display: f.Display,
+		Verdict: Verdict(f.Verdict), Violated: f.Violated, Err: f.Err, Trace: f.Trace, Display: f.Display, Rank: f.Rank,
 		Culprit: Culprit{Name: f.Culprit.Name, Role: Role(f.Culprit.Role), Place: placeOf(f.Culprit.Span)},
 	}
 }

@@ -51,7 +51,7 @@ type Visitor struct {
 
 // Site is where an operator is defined.
 type Site struct {
-	Name       string
+	Name        string
 	Whole, Body Place
 }
 

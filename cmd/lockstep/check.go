@@ -42,7 +42,7 @@ func checkCommand() *cobra.Command {
 		Long: `Check searches every reachable state of a TLA+ model, and prints a shortest counterexample if there is one.
 
 It reads the files that TLC reads, and accepts TLC's spellings -config, -workers, -deadlock,
--simulate [num=N], -depth, -seed, -coverage and -dump dot FILE.`,
+-continue, -simulate [num=N], -depth, -seed, -coverage and -dump dot FILE. For TLC's output too, use 'lockstep tlc'.`,
 		Example: `  lockstep check TwoPhase.tla
   lockstep check MCRaft.tla --config Small.cfg --lib ../shared
   lockstep check Queue.tla --const 'Clients={a, b, c}' --simulate --timeout 1m`,

@@ -59,6 +59,11 @@ func (r *run) showFigures(result model.Result) {
 	if r.coverage && len(result.Coverage) > 0 {
 		r.showCoverage(result)
 	}
+	// TLC stops counting at the state that breaks an invariant, and does not queue that one.
+	if result.Rank > 0 && !r.search.Continue {
+		result.Queued = max(0, result.Queued-(result.Distinct-result.Rank)-1)
+		result.Distinct = result.Rank
+	}
 	if r.tool || r.simulate {
 		r.showProgress(model.Progress{
 			Distinct: result.Distinct, Generated: result.Generated, Queued: result.Queued, Depth: result.Depth, Walks: result.Walks,

@@ -43,6 +43,7 @@ type Finding struct {
 	Culprit        Culprit
 	Err            error
 	Trace, Display *tla.Trace
+	Rank           int // of a stored state that breaks an invariant, among all in the order of the search, from 1
 }
 
 // Coverage counts the steps that an action took.

@@ -38,6 +38,9 @@ func (s *searcher) describe(f *failure, outcome *Outcome) {
 	if f.verdict == Incomplete {
 		return
 	}
+	if f.culprit.Role == InAllStates && f.beyond == nil {
+		outcome.Rank = int(f.last) + 1
+	}
 	b := behaviour{states: s.pathOf(f), loop: -1}
 	for _, number := range s.ancestry(f) {
 		b.seeds = append(b.seeds, uint64(number))
