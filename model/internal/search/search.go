@@ -125,6 +125,9 @@ func (s *searcher) search(ctx context.Context) *failure {
 			count := min(end-next, s.batchSize(next))
 			stats.Queued -= count
 			if f := s.batch(next, count, (*worker).expand); f != nil {
+				if f.verdict == Incomplete {
+					stats.Queued += count // an empty queue would read as a finished search
+				}
 				return f
 			}
 			next += count
