@@ -115,6 +115,9 @@ func (o *oracle) requireRight(t *rapid.T, s spec, written style, x expectation, 
 			t.Fatalf("%s, %s, with %s: %s\ngot %+v\nwith trace %v", x.config, written.name, setting.name, fault, got, got.Trace)
 		}
 	}
+	if !isExplained(analysis, first) {
+		t.Fatalf("%s, %s: the violation has no explanation\nwith trace %v", x.config, written.name, first.Trace)
+	}
 	return first
 }
 
