@@ -83,6 +83,8 @@ func (m *Model) Explain(ctx context.Context, r Result) *Explanation {
 	if r.Verdict == OK || r.Verdict == Incomplete || r.Verdict == Deadlock {
 		return nil
 	}
+	// A verdict may have taken hours, and a bug in explaining it must not keep it from being printed.
+	defer func() { _ = recover() }()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	budget := flat.NewBudget(int64(min(memory.Default(), math.MaxInt64)))

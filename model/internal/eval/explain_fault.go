@@ -100,7 +100,7 @@ func (x *Explainer) trial(s spot) func() (fails, mayFail bool) {
 		switch t := x.build(s.place); {
 		case t.traits&isTemporal != 0:
 		case s.acting:
-			compiled = x.Evaluator.action(t, nil, x.value(x.constant(value.False)))
+			compiled = x.action(t, nil, x.value(x.constant(value.False)))
 		default:
 			compiled = x.compile(t, symbolic)
 		}
@@ -238,7 +238,7 @@ func (x *Explainer) runInTurn(parts []spot) turns {
 			return value.False
 		})
 		for i, part := range slices.Backward(parts) {
-			inner := x.Evaluator.action(x.build(part.place), nil, then)
+			inner := x.action(x.build(part.place), nil, then)
 			then = closure(func() value.ID {
 				run.current = i
 				run.furthest = max(run.furthest, i)

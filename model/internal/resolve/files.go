@@ -137,7 +137,8 @@ func (r *resolver) parseModule(name syntax.Name) (*syntax.Module, provenance) {
 		known = append(known, modulesIn(nil, lib)...)
 	}
 	searched := strings.Join(append([]string{folder, "the built-in modules"}, r.Lib...), ", ")
-	panic(source.Errorf(name.Span, "cannot find module %s%s; searched %s; add a folder with --lib", name.Text, suggest.Hint(name.Text, known), searched))
+	missing := source.Errorf(name.Span, "cannot find module %s%s; searched %s; add a folder with --lib", name.Text, suggest.Hint(name.Text, known), searched)
+	panic(about("module "+name.Text, missing))
 }
 
 func standardModule(name string) *syntax.Module { return builtInModule(modules.Standard, name) }

@@ -16,10 +16,13 @@ func (r *resolver) unknown(in *scope, name syntax.Name) *source.Error {
 	if name.Text == "@" {
 		return source.Errorf(name.Span, "@ has a meaning only in the new value of an EXCEPT")
 	}
+	if r.faults != nil && (r.faults.IsFull() || r.faults.Knows(source.NameCause(name.Text))) {
+		return errEcho // and the search for a hint is saved
+	}
 	if fault := in.usedTooEarly(name); fault != nil {
 		return about(name.Text, fault)
 	}
-	if in.isIncomplete() || r.faults != nil && r.faults.IsFull() {
+	if in.isIncomplete() {
 		return errEcho
 	}
 	if module := standardModuleWith(name.Text); module != "" {
@@ -101,6 +104,7 @@ func (r *resolver) needsExtends(name syntax.Name, module string) *source.Error {
 	}
 	unknown, _, _ := strings.Cut(first.Message, advice)
 	first.Message = unknown + advice + module
+	r.excuseName(name.Text)
 	return errEcho
 }
 

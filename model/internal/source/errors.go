@@ -21,7 +21,7 @@ type Errors struct {
 
 // Add notes a fault, unless the text at its place has one already, or its cause is known.
 func (e *Errors) Add(fault *Error) {
-	if e.causes[fault.Cause] {
+	if e.Knows(fault.Cause) {
 		return
 	}
 	e.Excuse(fault.Cause)
@@ -38,6 +38,9 @@ func (e *Errors) Add(fault *Error) {
 		e.list = append(e.list, fault)
 	}
 }
+
+// Knows reports whether a fault with a cause would be left out.
+func (e *Errors) Knows(cause string) bool { return e.causes[cause] }
 
 // Excuse leaves out the faults with a cause from now on.
 func (e *Errors) Excuse(cause string) {

@@ -128,7 +128,7 @@ func (p *parser) skipStatement(m *Module, start int) Unit {
 			break
 		}
 		isOnlyBody = isOnlyBody && !slices.ContainsFunc(statementKeywords, t.Is)
-		if p.atDefinition() {
+		if p.peek(1).Is("==") || p.startsLine() && p.atDefinition() {
 			m.Doubtful = append(m.Doubtful, t.Text, p.peek(1).Text)
 		}
 		p.next()
