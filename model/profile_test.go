@@ -3,6 +3,7 @@ package model_test
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/lockstep/lockstep/model"
@@ -65,5 +66,25 @@ Next == Count \/ Flip \/ \E i \in 1..7 : Add(i)`, behaviour)
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%d workers: got %+v", workers, got)
 		}
+	}
+}
+
+func TestALimitSamplesALargeSearch(t *testing.T) {
+	// Wide states reach the number of values at which sampling starts in little time.
+	padding := make([]string, 1100)
+	for i := range padding {
+		padding[i] = fmt.Sprint("p", i)
+	}
+	all := strings.Join(padding, ", ")
+	m := load(t, "VARIABLES x, y, "+all+`
+Init == x = 0 /\ y \in 1..500 /\ `+strings.Join(padding, ` = 0 /\ `)+` = 0
+Next == x' = x + 1 /\ UNCHANGED <<y, `+all+">>", behaviour)
+	result := m.Check(t.Context(), model.Options{MaxMemory: 200 << 20, Workers: 1})
+	if result.Verdict != model.Incomplete || !result.Profile.Sampled {
+		t.Fatalf("%s after %d states, with no sample", result.Verdict, result.Distinct)
+	}
+	y, x := result.Profile.Variables[0], result.Profile.Variables[1]
+	if y.Name != "y" || y.Values >= 500 || y.Growth != nil || x.Name != "x" || x.Growth == nil {
+		t.Errorf("got %+v and %+v", y, x)
 	}
 }
