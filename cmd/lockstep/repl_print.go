@@ -31,6 +31,9 @@ func printReply(to io.Writer, variables []string, reply repl.Reply) {
 		}
 		for _, violation := range p.Violations {
 			fmt.Fprintf(out, "%s: %s\n", violation.Verdict, violation.Text)
+			if violation.Why != nil {
+				fmt.Fprint(out, violation.Why)
+			}
 		}
 	}
 	if reply.Message != "" {

@@ -26,6 +26,9 @@ type Violation struct {
 	Verdict model.Verdict
 	Name    string // of the invariant or property, or else the verdict
 	Text    string
+	Why     *model.Explanation // nil if there is none
+
+	isEarlier bool // the current state does not show it
 }
 
 // position describes the current step. After an error, it has what was found before it.
@@ -48,11 +51,11 @@ func (s *Session) judgeInvariants(p *Position) error {
 			if !breaks {
 				continue
 			}
-			text := name + " is violated"
-			if step < s.current {
-				text = fmt.Sprintf("%s holds here, but was violated at step %d", name, step)
+			violation := Violation{Verdict: model.Invariant, Name: name, Text: name + " is violated", isEarlier: step < s.current}
+			if violation.isEarlier {
+				violation.Text = fmt.Sprintf("%s holds here, but was violated at step %d", name, step)
 			}
-			p.Violations = append(p.Violations, Violation{model.Invariant, name, text})
+			p.Violations = append(p.Violations, violation)
 			break
 		}
 	}
@@ -70,7 +73,7 @@ func (s *Session) judgeProperties(p *Position) error {
 			return err
 		}
 		if breaks {
-			p.Violations = append(p.Violations, Violation{model.Property, name, name + " is violated"})
+			p.Violations = append(p.Violations, Violation{Verdict: model.Property, Name: name, Text: name + " is violated"})
 		}
 	}
 	restrictions, err := s.machine.WatchSpec()
@@ -98,13 +101,22 @@ func (s *Session) judgeSuccessors(p *Position) error {
 	steps, err := s.machine.Next(state)
 	switch {
 	case model.IsAssertion(err):
-		p.Violations = append(p.Violations, Violation{model.Assertion, graph.Assertion, err.Error()})
+		p.Violations = append(p.Violations, Violation{Verdict: model.Assertion, Name: graph.Assertion, Text: err.Error()})
 	case err != nil:
 		return err
 	case len(steps) == 0 && s.model.Configuration().CheckDeadlock:
-		p.Violations = append(p.Violations, Violation{model.Deadlock, graph.Deadlock, "this state has no successor"})
+		p.Violations = append(p.Violations, Violation{Verdict: model.Deadlock, Name: graph.Deadlock, Text: "this state has no successor"})
 	}
 	return nil
+}
+
+// explain finds the false part of each formula that the current step breaks.
+func (s *Session) explain(ctx context.Context, p *Position) {
+	for i, v := range p.Violations {
+		if !v.isEarlier {
+			p.Violations[i].Why = s.model.Explain(ctx, model.Result{Verdict: v.Verdict, Violated: v.Name, Trace: s.trace()})
+		}
+	}
 }
 
 func (s *Session) showState(context.Context, string) (Reply, error) { return s.position() }

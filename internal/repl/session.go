@@ -62,7 +62,11 @@ func (s *Session) until(ctx context.Context, work func() (Reply, error)) (Reply,
 	}
 	release := s.machine.StopWith(ctx)
 	defer func() { s.stopped = !release() }()
-	return work()
+	reply, err := work()
+	if reply.Position != nil {
+		s.explain(ctx, reply.Position)
+	}
+	return reply, err
 }
 
 func (s *Session) renewMachine() error {
