@@ -16,7 +16,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lockstep": m
 func TestScripts(t *testing.T) { runScripts(t, testscript.Params{Dir: "../../testdata/commands"}) }
 
 func runScripts(t *testing.T, params testscript.Params) {
-	params.Cmds = map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace}
+	params.Cmds = map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace, "edit": edit}
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("GORACE", "atexit_sleep_ms=0")
 		return nil
@@ -45,4 +45,9 @@ func replace(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("%s lacks %q", args[0], args[1])
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+args[2]+after), 0o644))
+}
+
+// edit is the script command `edit FILE OLD NEW`, which is replace with the contents of the files OLD and NEW.
+func edit(ts *testscript.TestScript, negated bool, args []string) {
+	replace(ts, negated, []string{args[0], ts.ReadFile(args[1]), ts.ReadFile(args[2])})
 }
