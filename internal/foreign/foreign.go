@@ -90,6 +90,13 @@ func (t *Trace) MayBeDeadlock(m *model.Model) bool {
 	return t.Property == graph.Deadlock || t.hidesFault && m.Configuration().CheckDeadlock
 }
 
+// WithoutLoop returns the trace as a finite one.
+func (t *Trace) WithoutLoop() *Trace {
+	finite := *t
+	finite.loop = nil
+	return &finite
+}
+
 // Variables returns the names in the first state, sorted.
 func (t *Trace) Variables() []string { return slices.Sorted(maps.Keys(t.steps[0].state)) }
 

@@ -16,7 +16,8 @@ import (
 )
 
 func (s *Session) load(ctx context.Context, path string) (Reply, error) {
-	if err := s.readTrace(ctx, path); err != nil {
+	lostLoop, err := s.readTrace(ctx, path)
+	if err != nil {
 		return Reply{}, err
 	}
 	reply, err := s.position()
@@ -24,25 +25,33 @@ func (s *Session) load(ctx context.Context, path string) (Reply, error) {
 	if s.loop != nil {
 		reply.Message += fmt.Sprintf(" After the last, the trace returns to step %d for ever.", s.loop.To)
 	}
+	if lostLoop {
+		reply.Message += " The trace's loop was left out, as no step returns to that very state. It may close under the VIEW."
+	}
 	return reply, err
 }
 
 // readTrace replaces the session's behaviour by a file's, unless that is none of the spec's.
-func (s *Session) readTrace(ctx context.Context, path string) error {
+func (s *Session) readTrace(ctx context.Context, path string) (lostLoop bool, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return err
+		return false, err
 	}
 	written, err := foreign.Read(data)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return false, fmt.Errorf("%s: %w", path, err)
 	}
 	if err := s.model.Prepare(ctx); err != nil {
-		return err
+		return false, err
 	}
 	trace, err := written.Fit(ctx, s.model, foreign.MaxSearch)
+	if err != nil && s.model.Configuration().View != "" {
+		// A search closes a loop on any state with the same view.
+		lostLoop = true
+		trace, err = written.WithoutLoop().Fit(ctx, s.model, foreign.MaxSearch)
+	}
 	if err != nil {
-		return fmt.Errorf("cannot follow %s in the spec: %w%s", path, err, s.otherConstants(data))
+		return false, fmt.Errorf("cannot follow %s in the spec: %w%s", path, err, s.otherConstants(data))
 	}
 	states := make([]model.State, len(trace.Steps))
 	actions := make([]tla.Action, len(trace.Steps))
@@ -50,14 +59,14 @@ func (s *Session) readTrace(ctx context.Context, path string) error {
 		actions[i] = step.Action
 		states[i], err = s.machine.StateOf(step.State)
 		if err != nil {
-			return err
+			return false, err
 		}
 	}
 	s.states = states
 	s.actions = actions
 	s.loop = trace.Loop
 	s.current = len(states) - 1
-	return nil
+	return lostLoop, nil
 }
 
 // otherConstants gives the usual reason for a trace that does not fit, if the file shows it.

@@ -95,7 +95,7 @@ func (s *Session) Evaluate(ctx context.Context, text, tracePath string) (tla.Val
 	}
 	reply, err := s.until(ctx, func() (reply Reply, err error) {
 		if tracePath != "" {
-			err = s.readTrace(ctx, tracePath)
+			_, err = s.readTrace(ctx, tracePath)
 		} else if expression.ReadsState {
 			err = s.startAtOnlyInitial()
 		}
