@@ -89,7 +89,7 @@ func (x *Machine) stateOf(ids []value.ID) State { return State(x.states.of(x.eva
 
 func (x *Machine) at(s State) {
 	x.eval.At(x.ids(s), 1)
-	x.eval.Reseed(uint64(s))
+	x.eval.Reseed(eval.ForSteps, uint64(s))
 }
 
 func (x *Machine) between(from, to State) {

@@ -43,6 +43,12 @@ type facts struct {
 	open           bool // still being visited
 }
 
+// isConstant reports whether the definition is a constant as it is written. Its term cannot
+// tell, since that lacks the unused arguments and whatever was folded away.
+func (f *facts) isConstant() bool {
+	return len(f.variables) == 0 && len(f.mapped) == 0 && f.traits&(isStateful|isSerial|hasPrimes) == 0
+}
+
 // Analysis knows the facts of a program's definitions. It is safe for concurrent use.
 type Analysis struct {
 	program *ir.Program

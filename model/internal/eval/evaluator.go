@@ -116,12 +116,13 @@ func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 	e := &Evaluator{
 		run: r, tuning: tuning,
 		Next:  states[n : 2*n : 2*n],
-		sites: []source.Span{{}}, pcg: rand.NewPCG(r.Seed, 0),
+		sites: []source.Span{{}}, pcg: new(rand.PCG),
 	}
 	e.Worker = r.NewWorker(r.Store.NewHeap(tuning.Scanned, e.attempt))
 	e.Current = states[:n:n]
 	e.Attempt = e.attempt
 	e.Rand = rand.New(e.pcg) //nolint:gosec // seeded and repeatable on purpose
+	e.Reseed(forStart, 0)
 	e.compiler = compiler{tuned: tuned, paths: map[path]*path{}, procedures: map[procedureKey]*procedure{}}
 	e.initBuilder()
 	return e
@@ -137,11 +138,6 @@ func (e *Evaluator) At(state []value.ID, level int) {
 func (e *Evaluator) Between(from, to []value.ID, level int) {
 	e.At(from, level)
 	copy(e.Next, to)
-}
-
-// Reseed makes the random choices that follow depend only on the run's seed and on key.
-func (e *Evaluator) Reseed(key uint64) {
-	e.pcg.Seed(e.run.Seed, key)
 }
 
 // Random returns the evaluator's source of random choices.

@@ -169,7 +169,7 @@ func (e *Evaluator) named(p place, c *call, body *term) *term {
 	f := e.factsOf(c.def)
 	isConstant := len(c.args) == 0 && len(f.free) == 0 && len(body.maps) == 0 && len(body.reads) == 0 && body.traits&isTemporal == 0
 	switch {
-	case isConstant && !c.def.InLet && body.traits&(isRandom|isPrinting) != 0 && body.traits&(isStateful|isSerial) == 0:
+	case isConstant && c.def.Lasting && f.isConstant() && body.traits&(isRandom|isPrinting) != 0:
 		t := e.node(opOnce, p, body)
 		t.traits, t.def = body.traits&(recurses|asserts), c.def
 		e.drawsConstant = e.drawsConstant || body.traits&isRandom != 0

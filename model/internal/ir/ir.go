@@ -72,6 +72,9 @@ type Def struct {
 	Nested bool
 	// InLet is set for a LET's own definitions.
 	InLet bool
+	// Lasting is set for a module's definitions and for WITH substitutions, unless their instance is in a LET.
+	// The others, such as the subexpression that Def!2 names, are made anew wherever they are used.
+	Lasting bool
 	// Key tells a module's definition from the others, and from its copies in other instances. It is the same in every run.
 	Key uint64
 	// Maps is set if the definition is what a variable of this instance stands for.

@@ -3,6 +3,7 @@ package resolve
 import (
 	"fmt"
 	"hash/fnv"
+	"path/filepath"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -197,7 +198,9 @@ func (r *resolver) child(owner *frame, key entrance, like *frame) *frame {
 func (r *resolver) newDef(f, reading *frame, name string, at source.Span, params []*symbol) (*ir.Def, *context) {
 	c := r.newContext(reading)
 	c.up = f.home
-	def := &ir.Def{Name: name, Span: at, Outer: len(f.outer), Nested: f.home != nil, Key: f.key(name, at)}
+	def := &ir.Def{Name: name, Span: at, Outer: len(f.outer), Key: f.key(name, at)}
+	def.Nested = f.home != nil
+	def.Lasting = f.home == nil
 	def.Params = c.declare(slices.Concat(f.outer, params)...)
 	return def, c
 }
@@ -205,9 +208,12 @@ func (r *resolver) newDef(f, reading *frame, name string, at source.Span, params
 // key returns the ir.Def.Key of a definition in f. A private frame has the keys of the shared one.
 func (f *frame) key(name string, at source.Span) uint64 {
 	hash := fnv.New64a()
-	fmt.Fprint(hash, name, " ", at.Start)
+	// A file's folder is left out, so that a seed draws the same wherever the spec is kept.
+	addPlace := func(place source.Span) { fmt.Fprintln(hash, filepath.Base(place.File.Path), place.Start) }
+	fmt.Fprintln(hash, name)
+	addPlace(at)
 	for ; f.instance != nil; f = f.parent {
-		fmt.Fprint(hash, " ", f.instance.at.Start)
+		addPlace(f.instance.at)
 	}
 	return hash.Sum64()
 }

@@ -150,6 +150,7 @@ func (c *context) applyPart(ref reference, where site, at source.Span, extra []*
 		inner.up = c
 	}
 	def.Nested = true
+	def.Lasting = false
 	inner.enterLet(p.lets)
 	def.Body = inner.expr(p.expr)
 	return where.call(def, at, args)

@@ -101,7 +101,7 @@ func (w *worker) admit(c *chunk, initial *initialStates) {
 			place.last, place.beyond = noParent, initial.at(i)
 			c.generated++
 			w.At(place.beyond, 1)
-			w.Reseed(uint64(i))
+			w.Reseed(eval.ForAdmission, uint64(i))
 			if FirstBroken(w.plan.Constraints) == nil {
 				w.offer(c, noParent, len(c.fired))
 			} else if check := w.judge(c, place, w.plan.StateChecks); check != nil {
@@ -194,7 +194,7 @@ func (w *worker) checkFresh(c *chunk) {
 		for number := c.firstNumber; number < c.firstNumber+int(c.fresh.Load()); number++ {
 			place.last = value.ID(number)
 			w.At(s.layout.state(s.states.At(uint32(number))), s.run.Stats.Diameter+1)
-			w.Reseed(uint64(number))
+			w.Reseed(eval.ForChecks, uint64(number))
 			if check := w.judge(c, place, w.plan.StateChecks); check != nil {
 				return check
 			}

@@ -115,7 +115,7 @@ func (w *worker) eachStep(state []value.ID, level int, seed uint64, yield func(t
 	var actions []tla.Action
 	var successors [][]value.ID
 	w.At(state, level)
-	w.Reseed(seed)
+	w.Reseed(eval.ForSteps, seed)
 	_ = w.Try(func() {
 		w.plan.Next.Each(func() bool {
 			actions = append(actions, ExportAction(w.Heap, w.plan.Actions[w.Action()], w.AppendArguments(nil), nil))

@@ -100,7 +100,7 @@ func FirstBroken(checks []*eval.Formula) *eval.Formula {
 func (w *worker) generate(state []value.ID, level int, seed uint64) {
 	copy(w.Current, state)
 	w.Level, w.successors, w.actions = level, w.successors[:0], w.actions[:0]
-	w.Reseed(seed)
+	w.Reseed(eval.ForSteps, seed)
 	w.plan.Next.Each(w.collect)
 }
 
