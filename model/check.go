@@ -39,8 +39,11 @@ type Options struct {
 // Simulation sizes a run of random walks. One that finds nothing is Incomplete.
 type Simulation struct {
 	Runs  int // 0 to go on until the context ends
-	Depth int // states in a walk; 0 for 100
+	Depth int // states in a walk; 0 for DefaultDepth
 }
+
+// DefaultDepth is the number of states in a random walk, unless another is asked for.
+const DefaultDepth = 100
 
 // Progress is how far a search has come. A simulation counts Walks, and has no Distinct or Queued.
 type Progress struct{ Distinct, Generated, Queued, Depth, Walks int }
@@ -101,10 +104,12 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 	if o.Continue && o.Simulate != nil {
 		return Result{Verdict: Error, Err: errors.New("a simulation cannot go on after a violation")}
 	}
-	options, run := m.searchOptions(o), search.BreadthFirst
+	options := m.searchOptions(o)
+	run := search.BreadthFirst
 	if o.Simulate != nil {
-		const defaultDepth = 100
-		options.Simulating, options.Traces, options.Depth = true, o.Simulate.Runs, cmp.Or(o.Simulate.Depth, defaultDepth)
+		options.Simulating = true
+		options.Traces = o.Simulate.Runs
+		options.Depth = cmp.Or(o.Simulate.Depth, DefaultDepth)
 		run = search.Simulate
 	}
 	outcome := run(ctx, m.analysis, options)
@@ -124,6 +129,14 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 		result.Coverage = append(result.Coverage, Coverage(c))
 	}
 	return result
+}
+
+// memoryLimit is the limit for a budget. It is the machine's if bytes is 0.
+func memoryLimit(bytes uint64) int64 {
+	if bytes == 0 {
+		bytes = memory.Default()
+	}
+	return int64(min(bytes, math.MaxInt64))
 }
 
 func resultOf(f search.Finding) Result {
@@ -147,15 +160,12 @@ func (m *Model) searchOptions(o Options) search.Options {
 			Output: o.Output, Seed: o.Seed, AllowIO: m.allowIO,
 			Deadlock: m.program.CheckDeadlock && !o.NoDeadlock && len(o.Only) == 0,
 		},
-		Workers: min(o.Workers, maxWorkers), Only: o.Only, MaxMemory: int64(min(o.MaxMemory, math.MaxInt64)), DOT: o.DOT,
+		Workers: min(o.Workers, maxWorkers), Only: o.Only, MaxMemory: memoryLimit(o.MaxMemory), DOT: o.DOT,
 		Thresholds: search.DefaultThresholds(), Profile: o.Profile,
 		Visitor: search.Visitor(o.Visitor), Continue: o.Continue, Initialized: o.Initialized,
 	}
 	if o.Workers <= 0 {
 		options.Workers = runtime.GOMAXPROCS(0)
-	}
-	if o.MaxMemory == 0 {
-		options.MaxMemory = int64(min(memory.Default(), math.MaxInt64))
 	}
 	if o.Progress != nil {
 		options.Progress = func(s eval.Stats) { o.Progress(Progress{s.Distinct, s.Generated, s.Queued, s.Diameter, s.Traces}) }

@@ -3,12 +3,11 @@ package model
 import (
 	"context"
 	"encoding/json"
-	"math"
 	"strings"
 	"time"
 	"unicode"
 
-	"github.com/lockstep/lockstep/internal/memory"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/source"
@@ -87,7 +86,7 @@ func (m *Model) Explain(ctx context.Context, r Result) *Explanation {
 	defer func() { _ = recover() }()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	budget := flat.NewBudget(int64(min(memory.Default(), math.MaxInt64)))
+	budget := flat.NewBudget(memoryLimit(0))
 	defer budget.StopWith(ctx)()
 	x, err := eval.NewExplainer(m.analysis, budget, r.Trace)
 	switch {
@@ -130,17 +129,12 @@ func explanationOf(f *eval.Finding) *Explanation {
 	for _, c := range f.Calls {
 		e.Calls = append(e.Calls, Call{Name: c.Name, Args: bindings(c.Args), Place: placeOf(c.Span), Bound: bindings(c.Bound)})
 	}
-	for _, alternative := range f.Nearest {
-		e.Nearest = append(e.Nearest, explanationOf(alternative))
-	}
+	e.Nearest = lists.Map(f.Nearest, explanationOf)
 	return e
 }
 
-func bindings(args []tla.Arg) (list []Binding) {
-	for _, arg := range args {
-		list = append(list, Binding(arg))
-	}
-	return list
+func bindings(args []tla.Arg) []Binding {
+	return lists.Map(args, func(arg tla.Arg) Binding { return Binding(arg) })
 }
 
 // dedented returns a span's text with its lines moved left together, as far as they all can be.

@@ -37,10 +37,10 @@ func (e *Explanation) write(out *strings.Builder, margin string) {
 		line("  | %s", clip.To(part, valueLength))
 	}
 	for _, b := range e.Bound {
-		line("  for %s = %s", b.Name, clip.To(b.Value.String(), valueLength))
+		line("  for %s", b.cutTo(valueLength))
 	}
 	for _, b := range e.Values {
-		line("  where %s = %s", b.Name, clip.To(b.Value.String(), valueLength))
+		line("  where %s", b.cutTo(valueLength))
 	}
 	if e.Detail != "" {
 		line("  since %s", e.Detail)
@@ -82,10 +82,12 @@ func forBound(bound []Binding) string {
 	return ", for " + listed(bound)
 }
 
+func (b Binding) cutTo(length int) string { return b.Name + " = " + clip.To(b.Value.String(), length) }
+
 func listed(all []Binding) string {
 	texts := make([]string, len(all))
 	for i, b := range all {
-		texts[i] = b.Name + " = " + clip.To(b.Value.String(), argumentLength)
+		texts[i] = b.cutTo(argumentLength)
 	}
 	return strings.Join(texts, ", ")
 }

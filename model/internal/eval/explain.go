@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
@@ -104,9 +105,16 @@ func (x *Explainer) moveTo(step int) {
 	}
 }
 
+// keepNext returns a function that puts the next state back as it is now.
+func (x *Explainer) keepNext() (restore func()) {
+	saved := slices.Clone(x.Next)
+	return func() { copy(x.Next, saved) }
+}
+
 // atEnd looks at a formula in the trace's last state, or on its last step if the formula is an action.
 func (x *Explainer) atEnd(s spot, look func(spot) *Finding) *Finding {
-	t, last := x.termAt(s), len(x.states)-1
+	t := x.termAt(s)
+	last := len(x.states) - 1
 	if t == nil || last < 0 {
 		return nil
 	}
@@ -144,15 +152,10 @@ func (x *Explainer) Assumption(name string) *Finding {
 }
 
 func spotsNamed(formulas []ir.Named, name string) []spot {
-	return spotsOf(slices.DeleteFunc(slices.Clone(formulas), func(n ir.Named) bool { return n.Name != name }))
+	return spotsOf(lists.Where(formulas, func(n ir.Named) bool { return n.Name == name }))
 }
 
-func spotsOf(formulas []ir.Named) (spots []spot) {
-	for _, n := range formulas {
-		spots = append(spots, spot{place: place{expr: n.Expr}})
-	}
-	return spots
-}
+func spotsOf(formulas []ir.Named) []spot { return lists.Map(formulas, spotOf) }
 
 func firstFinding(spots []spot, look func(spot) *Finding) *Finding {
 	for _, s := range spots {

@@ -79,7 +79,8 @@ func (x *Explainer) culpritInside(s spot, unwanted value.ID, isSure bool) *Findi
 		}
 		return look(part)
 	}
-	op, isFalse := s.expr.Op, unwanted == value.False
+	op := s.expr.Op
+	isFalse := unwanted == value.False
 	switch {
 	case op == ir.Call, op == ir.CallLocal, op == ir.LocalRef:
 		return lookIf(x.behind(s))
@@ -127,12 +128,14 @@ type alternative struct {
 // nearest explains the alternatives of s that have the fewest false conjuncts.
 func (x *Explainer) nearest(s spot) (findings []*Finding) {
 	const shown = 3
-	if x.comparing || s.expr.Op != ir.Or && s.expr.Op != ir.Exists {
+	hasAlternatives := s.expr.Op == ir.Or || s.expr.Op == ir.Exists
+	if x.comparing || !hasAlternatives {
 		return nil
 	}
 	x.comparing = true
 	defer func() { x.comparing = false }()
-	all, complete := x.alternativesOf(nil, s)
+	var all []alternative
+	complete := x.addAlternatives(&all, s)
 	if !complete || x.run.Budget.Stopped() {
 		return nil
 	}
@@ -149,28 +152,24 @@ func (x *Explainer) nearest(s spot) (findings []*Finding) {
 	return findings
 }
 
-// alternativesOf appends the alternatives of s, unless there are too many to compare.
-func (x *Explainer) alternativesOf(list []alternative, s spot) (_ []alternative, complete bool) {
+// addAlternatives adds the alternatives of s to a list. It gives up once there are too many to compare.
+func (x *Explainer) addAlternatives(list *[]alternative, s spot) (complete bool) {
 	const most = 1000
-	stop := &Finding{}
 	add := func(part spot) *Finding {
-		list, complete = x.alternativesOf(list, part)
-		if !complete {
-			return stop
+		if x.addAlternatives(list, part) {
+			return nil
 		}
-		return nil
+		return &Finding{} // any finding ends the loop
 	}
 	whole := x.resolved(s)
 	switch whole.expr.Op {
 	case ir.Or:
-		complete = firstFinding(whole.children(), add) == nil
+		return firstFinding(whole.children(), add) == nil
 	case ir.Exists:
-		complete = x.firstInstance(whole, everyMember, add) == nil
-	default:
-		list = append(list, x.weighed(s))
-		complete = len(list) <= most
+		return x.firstInstance(whole, everyMember, add) == nil
 	}
-	return list, complete
+	*list = append(*list, x.weighed(s))
+	return len(*list) <= most
 }
 
 func (x *Explainer) weighed(s spot) alternative {

@@ -49,10 +49,11 @@ func (x *Explainer) faultAtStart(err error) *Finding {
 		copy(x.Next, run.entered[run.current])
 		return x.fault(init[run.current])
 	}
-	// An error at the behaviour's own name, where evaluation finds no state, is that there is none.
+	// The error that no state satisfies the initial predicate is placed at the name of the INIT or the SPECIFICATION.
 	fault, isPlaced := errors.AsType[*source.Error](err)
 	isAt := func(n *ir.Named) bool { return n != nil && isPlaced && fault.Span == n.Expr.Span }
-	if run.err != nil || run.furthest == len(init) || !isAt(program.Init) && !isAt(program.Spec) {
+	foundNoState := run.err == nil && run.furthest < len(init) && (isAt(program.Init) || isAt(program.Spec))
+	if !foundNoState {
 		return firstFinding(spotsOf(program.Postconditions), x.fault)
 	}
 	copy(x.Next, run.entered[run.furthest])
@@ -65,7 +66,11 @@ func (x *Explainer) faultAtStart(err error) *Finding {
 // behaviourSpots returns the conjuncts of the initial predicate, and the next-state relation.
 func (x *Explainer) behaviourSpots() (init, next []spot) {
 	program := x.run.Program
-	root := func(n *ir.Named) spot { return spot{place: place{expr: n.Expr}, acting: true} }
+	root := func(n *ir.Named) spot {
+		s := spotOf(*n)
+		s.acting = true
+		return s
+	}
 	var parts []spot
 	for _, n := range []*ir.Named{program.Spec, program.Init} {
 		if n != nil {
@@ -78,10 +83,8 @@ func (x *Explainer) behaviourSpots() (init, next []spot) {
 	for _, part := range parts {
 		if !x.isTemporal(part) {
 			init = append(init, part.underPrime())
-		} else if always := x.resolved(part); always.expr.Op == ir.Always {
-			if box := x.resolved(always.child(0)); box.expr.Op == ir.BoxAction {
-				next = append(next, box.child(0))
-			}
+		} else if action, found := x.actionIn(part); found {
+			next = append(next, action)
 		}
 	}
 	for i, s := range next {
@@ -89,6 +92,19 @@ func (x *Explainer) behaviourSpots() (init, next []spot) {
 		next[i].naming = &naming{root: t != nil && t.op == opNamed}
 	}
 	return init, next
+}
+
+// actionIn returns the A of a formula [][A]_v.
+func (x *Explainer) actionIn(s spot) (action spot, found bool) {
+	always := x.resolved(s)
+	if always.expr.Op != ir.Always {
+		return spot{}, false
+	}
+	box := x.resolved(always.child(0))
+	if box.expr.Op != ir.BoxAction {
+		return spot{}, false
+	}
+	return box.child(0), true
 }
 
 func (x *Explainer) isSought(err error) bool { return err != nil && err.Error() == x.sought }
@@ -109,7 +125,7 @@ func (x *Explainer) trial(s spot) func() (fails, mayFail bool) {
 		if compiled.isNil() {
 			return false, unbuilt == nil
 		}
-		defer copy(x.Next, slices.Clone(x.Next)) // a failure leaves assignments behind
+		defer x.keepNext()() // a failure leaves assignments behind
 		err := x.Try(func() { compiled.get() })
 		// An action's other disjuncts are tried whatever one with an effect comes to. A formula's need not be.
 		return x.isSought(err), x.isSought(err) || s.acting && errors.Is(err, errHasEffect)
@@ -128,7 +144,7 @@ func (x *Explainer) fault(s spot) *Finding {
 		return found
 	}
 	if s.expr.Op == ir.Native && s.expr.Text == standard.NameAssert {
-		if found := x.falsehood(s.part(s.expr.Args[0])); found != nil {
+		if found := x.falsehood(s.operand(0)); found != nil {
 			return found
 		}
 	}
@@ -166,7 +182,7 @@ func (x *Explainer) faultInside(s spot, isSure bool) *Finding {
 	case ir.Or, ir.BoxAction, ir.AngleAction:
 		return firstFinding(s.children(), x.fault)
 	case ir.Prime:
-		return lookIf(s.part(s.expr.Args[0]).underPrime(), s.expr.Args[0].Op != ir.Variable)
+		return lookIf(s.operand(0).underPrime(), s.expr.Args[0].Op != ir.Variable)
 	case ir.Always, ir.Eventually, ir.LeadsTo:
 		return firstFinding(s.children(), func(part spot) *Finding { return x.atEnd(part, x.fault) })
 	case ir.Enabled:
@@ -199,9 +215,9 @@ func (x *Explainer) faultUnderEnabled(s spot) *Finding {
 	if s.expr.Within != nil || s.primed {
 		return nil // its states are not the trace's
 	}
-	defer copy(x.Next, slices.Clone(x.Next))
+	defer x.keepNext()()
 	clear(x.Next)
-	action := s.part(s.expr.Args[0])
+	action := s.operand(0)
 	action.acting = true
 	return x.fault(action)
 }
@@ -211,7 +227,7 @@ func (x *Explainer) faultInConjunction(s spot) *Finding {
 	if !s.acting {
 		return firstFinding(parts, x.fault)
 	}
-	defer copy(x.Next, slices.Clone(x.Next))
+	defer x.keepNext()()
 	run := x.runInTurn(parts)
 	if !x.isSought(run.err) && !errors.Is(run.err, errHasEffect) {
 		return nil

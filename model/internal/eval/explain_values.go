@@ -24,10 +24,10 @@ func (x *Explainer) finding(s spot, truth value.ID) *Finding {
 		f.Action = &action
 	}
 	switch {
-	case x.isTemporal(s):
+	case x.isTemporal(s): // its parts have no one value
 	case s.expr.Op == ir.Unchanged && truth == value.False:
 		f.Changes = x.changesTo(s.child(0))
-	case s.expr.Op == ir.Variable, s.expr.Op == ir.Prime, s.expr.Op == ir.Call && len(s.expr.Args) == 0:
+	case s.expr.Op == ir.Variable, s.expr.Op == ir.Prime, s.expr.Op == ir.Call && len(s.expr.Args) == 0: // it is its only part
 	default:
 		x.addOperands(f, s, isComparison(s.expr))
 	}
@@ -128,13 +128,14 @@ func (x *Explainer) addKeys(f *Finding, s spot) {
 // addValue shows s under its text, unless that would say nothing new. It reports whether s has a value.
 func (x *Explainer) addValue(f *Finding, s spot, isDisjunct bool) bool {
 	const longestName = 60
-	v, name := x.shown(x.valueAt(s)), x.nameOf(s)
+	v := x.shown(x.valueAt(s))
+	name := x.nameOf(s)
 	isKnown := func(a tla.Arg) bool { return a.Name == name }
 	switch {
 	case v.IsZero():
 		return false
 	case len(name) > longestName, isLiteral(s.expr), name == v.String():
-	case isDisjunct && f.Value.Equal(v):
+	case isDisjunct && f.Value.Equal(v): // each part of a false disjunction is false
 	case slices.ContainsFunc(f.Bound, isKnown), slices.ContainsFunc(f.Values, isKnown):
 	default:
 		f.Values = append(f.Values, tla.Arg{Name: name, Value: v})
@@ -165,13 +166,16 @@ func (x *Explainer) nameOf(s spot) string {
 
 // changesTo returns the parts of a subscript that the step changes.
 func (x *Explainer) changesTo(subscript spot) (changes []Change) {
-	if tuple := x.resolved(subscript); tuple.expr.Op == ir.Tuple && (tuple.frame == nil || tuple.frame.def.Maps == nil) {
+	tuple := x.resolved(subscript)
+	isSubstituted := tuple.frame != nil && tuple.frame.def.Maps != nil // it is one variable of an instance
+	if tuple.expr.Op == ir.Tuple && !isSubstituted {
 		for _, item := range tuple.children() {
 			changes = append(changes, x.changesTo(item)...)
 		}
 		return changes
 	}
-	from, to := x.shown(x.settledAt(subscript)), x.shown(x.settledAt(subscript.underPrime()))
+	from := x.shown(x.settledAt(subscript))
+	to := x.shown(x.settledAt(subscript.underPrime()))
 	if from.IsZero() || to.IsZero() || from.Equal(to) {
 		return nil
 	}
@@ -183,7 +187,8 @@ func (x *Explainer) misfitOf(s spot) (detail string) {
 	if s.expr.Op != ir.In && s.expr.Op != ir.Subseteq {
 		return ""
 	}
-	id, name := x.settledAt(s.child(0)), x.nameOf(s.child(0))
+	id := x.settledAt(s.child(0))
+	name := x.nameOf(s.child(0))
 	if x.shown(id).IsZero() {
 		return ""
 	}
@@ -199,7 +204,7 @@ func (x *Explainer) misfitOf(s spot) (detail string) {
 
 // misfit says why a value is not in a set, or returns "" if it is.
 func (x *Explainer) misfit(name string, id value.ID, set spot) string {
-	if x.Contains(x.compile(x.build(set.place), symbolic).get(), id) {
+	if x.Contains(x.evaluate(set), id) {
 		return ""
 	}
 	if detail := x.misfitInside(name, id, set); detail != "" {
@@ -241,7 +246,7 @@ func (x *Explainer) misfitInside(name string, id value.ID, set spot) string {
 }
 
 func (x *Explainer) strayMember(name string, id value.ID, set spot) string {
-	all := x.compile(x.build(set.place), symbolic).get()
+	all := x.evaluate(set)
 	for _, member := range x.Members(id) {
 		if !x.Contains(all, member) {
 			return fmt.Sprintf("%s has the member %s, which is not in %s", name, x.Show(member), x.nameOf(set))

@@ -18,8 +18,11 @@ type spot struct {
 
 	acting bool    // it may give variables their next values
 	naming *naming // nil once the action's name is settled
-	action *frame
+	action *frame  // the call that names the action so far
 }
+
+// spotOf returns the top of a formula that the configuration names.
+func spotOf(formula ir.Named) spot { return spot{place: place{expr: formula.Expr}} }
 
 // frame is a call that has been entered.
 type frame struct {
@@ -35,6 +38,9 @@ func (s spot) part(e *ir.Expr) spot {
 	s.naming = nil
 	return s
 }
+
+// operand returns an operand that is only evaluated.
+func (s spot) operand(i int) spot { return s.part(s.expr.Args[i]) }
 
 // child returns an operand that is an action if s is.
 func (s spot) child(i int) spot {
@@ -66,10 +72,13 @@ func (x *Explainer) isTemporal(s spot) bool {
 	return t != nil && t.traits&isTemporal != 0
 }
 
+// evaluate returns the value of s, which may be a set that is not listed. Call it inside Try.
+func (x *Explainer) evaluate(s spot) value.ID { return x.compile(x.build(s.place), symbolic).get() }
+
 // valueAt returns None if s has no value, or if the explanation may not find it.
 func (x *Explainer) valueAt(s spot) (id value.ID) {
 	const fewMembers = 32
-	_ = x.Try(func() { id = x.TryToList(x.compile(x.build(s.place), symbolic).get(), fewMembers) })
+	_ = x.Try(func() { id = x.TryToList(x.evaluate(s), fewMembers) })
 	return id
 }
 
@@ -146,7 +155,7 @@ func (x *Explainer) conjunctsOf(s spot) (parts []spot) {
 func (x *Explainer) chosenArm(s spot) (spot, bool) {
 	args := s.expr.Args
 	for i := 0; i+1 < len(args); i += 2 {
-		truth := x.truthAt(s.part(args[i]))
+		truth := x.truthAt(s.operand(i))
 		if truth != value.False {
 			return s.child(i + 1), truth == value.True
 		}
@@ -156,7 +165,8 @@ func (x *Explainer) chosenArm(s spot) (spot, bool) {
 
 // pointOf returns the body of the function that s applies, if that is written [x \in S |-> e], for its key.
 func (x *Explainer) pointOf(s spot) (spot, bool) {
-	f, key := x.resolved(s.child(0)), x.settledAt(s.part(s.expr.Args[1]))
+	f := x.resolved(s.child(0))
+	key := x.settledAt(s.operand(1))
 	if f.expr.Op != ir.Function || key == value.None {
 		return spot{}, false
 	}
