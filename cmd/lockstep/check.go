@@ -59,7 +59,7 @@ It reads the files that TLC reads, and accepts TLC's spellings -config, -workers
 	flags.DurationVar(&c.timeout, "timeout", 0, "stop after this long, such as 90s or 2h")
 	flags.BoolVar(&c.simulate, "simulate", false, "try random behaviours instead of all")
 	flags.IntVar(&c.simulation.Runs, "runs", 0, "with --simulate, stop after `N` behaviours (default: go on until stopped)")
-	flags.IntVar(&c.simulation.Depth, "depth", 100, "with --simulate, end each behaviour after `N` states")
+	flags.IntVar(&c.simulation.Depth, "depth", model.DefaultDepth, "with --simulate, end each behaviour after `N` states")
 	flags.Uint64Var(&c.options.Seed, "seed", 0, "seed `N` for random choices (default with --simulate: a new one)")
 	flags.BoolVar(&c.coverage, "coverage", false, "print how often each action fired")
 	flags.BoolVar(&c.options.Profile, "profile", false, "print which actions and variables make the model large")
@@ -101,7 +101,8 @@ func (c *checkRun) run(args []string) error {
 	start := time.Now()
 	m, err := c.source.load(flags.Arg(0))
 	if err != nil {
-		return errors.Join(err, printJSON(c.cmd, summarize(finding{Result: model.Result{Verdict: model.Error, Err: err}})))
+		failure := finding{Result: model.Result{Verdict: model.Error, Err: err}}
+		return errors.Join(err, printJSON(c.cmd, summarize([]finding{failure})))
 	}
 	result, err := c.search(m)
 	elapsed := time.Since(start)
@@ -110,7 +111,8 @@ func (c *checkRun) run(args []string) error {
 	if c.simulate || flags.Changed("seed") {
 		fmt.Fprintln(textOut(c.cmd), "Repeat with:", c.repeatCommand(args))
 	}
-	if err = errors.Join(err, printJSON(c.cmd, summarize(findings...)), c.saveTrace(m, result)); err != nil {
+	err = errors.Join(err, printJSON(c.cmd, summarize(findings)), c.saveTrace(m, result))
+	if err != nil {
 		return err
 	}
 	switch result.Verdict {

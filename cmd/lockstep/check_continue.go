@@ -16,16 +16,15 @@ type findingSummary struct {
 	Explanation *model.Explanation `json:"explanation,omitempty"`
 }
 
-func summarizeFindings(findings []finding) []findingSummary {
-	if len(findings) == 1 {
-		return nil
+func summarizeFinding(f finding) findingSummary {
+	s := findingSummary{Result: f.Verdict, Violated: f.Violated, Explanation: f.why}
+	if f.Trace != nil {
+		s.TraceLength = len(f.Trace.Steps)
 	}
-	var all []findingSummary
-	for _, f := range findings {
-		s := summarize(f)
-		all = append(all, findingSummary{s.Result, s.Violated, s.TraceLength, s.Error, s.Explanation})
+	if f.Err != nil {
+		s.Error = f.Err.Error()
 	}
-	return all
+	return s
 }
 
 // traceHeading tells apart the traces of one run.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lockstep/lockstep/internal/diff"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -50,23 +52,22 @@ func explained(ctx context.Context, m *model.Model, r model.Result) (findings []
 
 func (f finding) isFault() bool { return f.Verdict == model.Error || f.Verdict == model.Assertion }
 
-func summarize(findings ...finding) checkSummary {
+// summarize gives the first finding, which is the result, with the counts of the run.
+func summarize(findings []finding) checkSummary {
 	r := findings[0]
+	first := summarizeFinding(r)
 	s := checkSummary{
-		Result: r.Verdict, Violated: r.Violated, Distinct: r.Distinct, Generated: r.Generated, Depth: r.Depth,
-		Coverage: map[string]int{}, Profile: r.Profile, Notes: r.Notes, Explanation: r.why, Findings: summarizeFindings(findings),
+		Result: first.Result, Violated: first.Violated, TraceLength: first.TraceLength, Error: first.Error, Explanation: first.Explanation,
+		Distinct: r.Distinct, Generated: r.Generated, Depth: r.Depth, Coverage: map[string]int{}, Profile: r.Profile, Notes: r.Notes,
 	}
 	if r.Verdict == model.Error {
 		s.Errors = model.Problems(r.Err)
 	}
-	if r.Trace != nil {
-		s.TraceLength = len(r.Trace.Steps)
-	}
-	if r.Err != nil {
-		s.Error = r.Err.Error()
-	}
 	for _, c := range r.Coverage {
 		s.Coverage[c.Action] += c.Steps
+	}
+	if len(findings) > 1 {
+		s.Findings = lists.Map(findings, summarizeFinding)
 	}
 	return s
 }
@@ -85,24 +86,7 @@ func (c *checkRun) print(findings []finding, elapsed time.Duration) {
 		c.printEvidence(out, f)
 	}
 	printProfile(out, r.Profile, c.options.Profile)
-	var idle []string
-	for _, action := range r.Coverage {
-		if c.coverage {
-			fmt.Fprintf(out, "%14s  %s\n", commas(action.Steps), action.Action)
-		}
-		if action.Steps == 0 {
-			idle = append(idle, action.Action)
-		}
-	}
-	switch names := strings.Join(idle, ", "); {
-	case len(idle) == 0:
-	case r.Verdict == model.OK:
-		fmt.Fprintln(out, "Never fired:", names)
-	case r.Verdict == model.Deadlock:
-		fmt.Fprintln(out, "Never fired:", names, "(as far as the search went)")
-	case r.Verdict == model.Incomplete:
-		fmt.Fprintln(out, "Not fired so far:", names)
-	}
+	c.printCoverage(out, r.Result)
 	for _, note := range r.Notes {
 		fmt.Fprintln(out, "Note:", note)
 	}
@@ -113,25 +97,49 @@ func (c *checkRun) print(findings []finding, elapsed time.Duration) {
 	}
 	fmt.Fprintf(out, ", in %s\n", elapsed.Round(time.Millisecond))
 	for _, f := range findings {
-		fmt.Fprintf(out, "%s: %s\n", f.Verdict, explain(f.Result))
+		fmt.Fprintf(out, "%s: %s\n", f.Verdict, verdictText(f.Result))
 		if f.why != nil && f.isFault() {
 			fmt.Fprint(out, f.why)
 		}
 	}
 }
 
-func (c *checkRun) printEvidence(out io.Writer, r finding) {
-	if r.Display != nil {
-		printTrace(out, r.Display, c.fullTrace)
-	} else if r.Trace != nil {
-		printTrace(out, r.Trace, c.fullTrace)
+func (c *checkRun) printEvidence(out io.Writer, f finding) {
+	trace := cmp.Or(f.Display, f.Trace)
+	if trace != nil {
+		printTrace(out, trace, c.fullTrace)
 	}
-	if r.why != nil && !r.isFault() {
-		fmt.Fprintln(out, r.why)
+	if f.why != nil && !f.isFault() {
+		fmt.Fprintln(out, f.why)
 	}
 }
 
-func explain(r model.Result) string {
+// printCoverage names the actions that never fired, after the counts of all if those were asked for.
+func (c *checkRun) printCoverage(out io.Writer, r model.Result) {
+	var idle []string
+	for _, action := range r.Coverage {
+		if c.coverage {
+			fmt.Fprintf(out, "%14s  %s\n", commas(action.Steps), action.Action)
+		}
+		if action.Steps == 0 {
+			idle = append(idle, action.Action)
+		}
+	}
+	if len(idle) == 0 {
+		return
+	}
+	names := lists.Join(idle)
+	switch r.Verdict {
+	case model.OK:
+		fmt.Fprintln(out, "Never fired:", names)
+	case model.Deadlock:
+		fmt.Fprintln(out, "Never fired:", names, "(as far as the search went)")
+	case model.Incomplete:
+		fmt.Fprintln(out, "Not fired so far:", names)
+	}
+}
+
+func verdictText(r model.Result) string {
 	switch {
 	case r.Verdict == model.Assumption && r.Err != nil && !strings.HasPrefix(r.Err.Error(), r.Violated+":"):
 		return r.Violated + ": " + r.Err.Error()
@@ -156,9 +164,7 @@ func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 			title = "initial state"
 		}
 		fmt.Fprintf(out, "Step %d: %s\n", i, title)
-		for _, name := range trace.Variables {
-			fmt.Fprint(out, changeLines(diff.Difference{Path: name, Old: before[name], New: step.State[name]}))
-		}
+		fmt.Fprint(out, stateLines(trace.Variables, before, step.State))
 		if !full {
 			before = step.State
 		}
@@ -171,6 +177,15 @@ func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 		fmt.Fprintf(out, "Back to step %d: %s\n", loop.To, loop.Action)
 	}
 	fmt.Fprintln(out)
+}
+
+// stateLines shows what a step changes, or all of its state if before is nil.
+func stateLines(variables []string, before, after tla.State) string {
+	var lines strings.Builder
+	for _, name := range variables {
+		lines.WriteString(changeLines(diff.Difference{Path: name, Old: before[name], New: after[name]}))
+	}
+	return lines.String()
 }
 
 // changeLines narrows a change to the points of a function, or the members of a set, where that is shorter.

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"strings"
 
-	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/internal/repl"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -43,13 +41,8 @@ func printReply(to io.Writer, variables []string, reply repl.Reply) {
 
 func stepTitle(step tla.Step) string { return cmp.Or(step.Action.String(), "initial state") }
 
-// stepLines shows what a step changes, or all of its state if before is nil.
 func stepLines(variables []string, before, after tla.State) string {
-	var lines strings.Builder
-	for _, name := range variables {
-		lines.WriteString(changeLines(diff.Difference{Path: name, Old: before[name], New: after[name]}))
-	}
-	return cmp.Or(lines.String(), "    (no change)\n")
+	return cmp.Or(stateLines(variables, before, after), "    (no change)\n")
 }
 
 // replySummary is what --json prints, at the start and for each line.
