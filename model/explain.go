@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -11,6 +12,7 @@ import (
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/value"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -42,6 +44,8 @@ const (
 	False  Truth = "false"
 	True   Truth = "true"   // and it stands under a negation
 	Failed Truth = "failed" // evaluating it is the error
+	// Unexplained marks a bug in Lockstep, which Detail describes. No part of a formula is named.
+	Unexplained Truth = "unexplained"
 )
 
 // Binding is a name with its value. In JSON the value is TLA+ text.
@@ -77,13 +81,19 @@ type Call struct {
 //
 // It evaluates parts of the spec again, but none that prints, draws a random value, or uses files or registers.
 // Where one of those is in the way, or after five seconds, it settles for a larger part. What it does say is so.
-func (m *Model) Explain(ctx context.Context, r Result) *Explanation {
+func (m *Model) Explain(ctx context.Context, r Result) (explanation *Explanation) {
 	const patience = 5 * time.Second
 	if r.Verdict == OK || r.Verdict == Incomplete || r.Verdict == Deadlock {
 		return nil
 	}
-	// A verdict may have taken hours, and a bug in explaining it must not keep it from being printed.
-	defer func() { _ = recover() }()
+	defer func() {
+		switch thrown := recover().(type) {
+		case nil, value.Halt: // a limit leaves nothing to add
+		default:
+			// A verdict may have taken hours, so a bug in explaining it is shown beside it, and does not take its place.
+			explanation = &Explanation{Is: Unexplained, Step: -1, Detail: fmt.Sprint(thrown)}
+		}
+	}()
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	budget := flat.NewBudget(memoryLimit(0))

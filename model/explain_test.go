@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -51,6 +52,27 @@ func TestExplanations(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
+	}
+}
+
+func TestAPanicWhileExplainingIsShown(t *testing.T) {
+	m := load(t, "VARIABLE x\nInit == x = 0\nNext == x' = x\nLeaves == <>(x = 1)", behaviour+"PROPERTY Leaves")
+	result := m.Check(t.Context(), model.Options{})
+	result.Trace.Loop.To = 99 // no search gives this
+	got := m.Explain(t.Context(), result)
+	if got == nil || got.Is != model.Unexplained || !strings.Contains(got.String(), "index out of range") {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestAnInterruptedExplanationIsNoBug(t *testing.T) {
+	m := load(t, "ASSUME {1} = {2}", "")
+	result := m.Check(t.Context(), model.Options{})
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	got := m.Explain(ctx, result)
+	if got != nil && got.Is != model.False {
+		t.Errorf("got %v", got)
 	}
 }
 

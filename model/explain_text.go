@@ -17,6 +17,9 @@ const (
 
 // String writes the explanation in lines, each ending in a line break. It cuts long formulas, values and chains short.
 func (e *Explanation) String() string {
+	if e.Is == Unexplained {
+		return "A bug in Lockstep kept it from explaining this: " + e.Detail + "\n"
+	}
 	var out strings.Builder
 	e.write(&out, "")
 	return out.String()
