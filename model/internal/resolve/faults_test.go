@@ -48,6 +48,20 @@ func TestOneMistakeGivesOneError(t *testing.T) {
 	}
 }
 
+func TestAnUnknownNameIsSoughtInTheCommunityModules(t *testing.T) {
+	for units, want := range map[string]string{
+		"A == SetToSeq({})":              "unknown name SetToSeq; EXTENDS SequencesExt would define it",
+		"A == SimplePath(1)":             "unknown name SimplePath; EXTENDS Graphs or UndirectedGraphs would define it",
+		"Ranges(f) == f\nA == Range({})": "unknown name Range (did you mean Ranges?); EXTENDS Functions would define it",
+		"A == TRUE & FALSE":              `unknown name & ("and" is written /\)`,
+	} {
+		_, err := Load(input(units, ""))
+		if faults := source.Faults(err); len(faults) != 1 || faults[0].Message != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
 func TestErrorsAreCapped(t *testing.T) {
 	for _, body := range []string{"unknown%d", "(%d"} {
 		var units strings.Builder

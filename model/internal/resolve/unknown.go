@@ -4,9 +4,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/model/internal/modules"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
 )
@@ -25,12 +27,12 @@ func (r *resolver) unknown(in *scope, name syntax.Name) *source.Error {
 	if in.isIncomplete() {
 		return errEcho
 	}
-	if module := standardModuleWith(name.Text); module != "" {
-		return r.needsExtends(name, module)
+	if offering := standardNames()[name.Text]; len(offering) > 0 {
+		return r.needsExtends(name, offering[0])
 	}
 	hint := syntax.ForeignHint(name.Text)
 	if hint == "" {
-		hint = suggest.Hint(name.Text, in.namesLike(name.Text))
+		hint = suggest.Hint(name.Text, in.namesLike(name.Text)) + communityHint(name.Text)
 	}
 	return about(name.Text, source.Errorf(name.Span, "unknown name %s%s", name.Text, hint))
 }
@@ -68,15 +70,37 @@ func declaredBy(unit syntax.Unit) (names []syntax.Name) {
 	return names
 }
 
-func standardModuleWith(name string) string {
-	for _, standard := range []string{"Naturals", "Integers", "Sequences", "FiniteSets", "TLC", "Bags", "Reals", "TLCExt", "Randomization", "Json"} {
-		for _, d := range definitionsOf(standardModule(standard)) {
-			if d.Name.Text == name && !d.Local {
-				return standard
+// modulesByName gives for each name those of some built-in modules that offer it, in the same order.
+func modulesByName(set modules.Set, among []string) map[string][]string {
+	index := map[string][]string{}
+	for _, module := range among {
+		for _, d := range definitionsOf(builtInModule(set, module)) {
+			if !d.Local {
+				index[d.Name.Text] = append(index[d.Name.Text], module)
 			}
 		}
 	}
-	return ""
+	return index
+}
+
+// These parse many modules, so they wait for the first unknown name.
+var (
+	standardNames = sync.OnceValue(func() map[string][]string {
+		likeliestFirst := []string{"Naturals", "Integers", "Sequences", "FiniteSets", "TLC", "Bags", "Reals", "TLCExt", "Randomization", "Json"}
+		return modulesByName(modules.Standard, likeliestFirst)
+	})
+	communityNames = sync.OnceValue(func() map[string][]string {
+		return modulesByName(modules.Community, modules.Community.Names())
+	})
+)
+
+// communityHint only offers a module, as a name such as Max or Path may well be meant as the spec's own.
+func communityHint(name string) string {
+	offering := communityNames()[name]
+	if len(offering) == 0 {
+		return ""
+	}
+	return "; EXTENDS " + strings.Join(offering, " or ") + " would define it"
 }
 
 // needsExtends reports the first use of each standard module that is not extended.
