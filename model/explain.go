@@ -76,13 +76,15 @@ type Call struct {
 	Bound []Binding `json:"bound,omitempty"` // by the quantifiers around the use
 }
 
+// patience is how long an explanation may take. Tests raise it.
+var patience = 5 * time.Second
+
 // Explain says which part of a formula a result's violation or error comes down to. It reads only Verdict,
 // Violated, Err and Trace, so the trace need not come from Check. It returns nil if it has nothing to add.
 //
 // It evaluates parts of the spec again, but none that prints, draws a random value, or uses files or registers.
 // Where one of those is in the way, or after five seconds, it settles for a larger part. What it does say is so.
 func (m *Model) Explain(ctx context.Context, r Result) (explanation *Explanation) {
-	const patience = 5 * time.Second
 	if r.Verdict == OK || r.Verdict == Incomplete || r.Verdict == Deadlock {
 		return nil
 	}
