@@ -82,6 +82,41 @@ func TestLimitsEndIncomplete(t *testing.T) {
 	}
 }
 
+func TestALimitThatComesBeforeTheStartIsIncomplete(t *testing.T) {
+	m := load(t, counter, "SPECIFICATION Spec")
+	ended, end := context.WithCancel(t.Context())
+	end()
+	for _, simulation := range []*model.Simulation{nil, {}} {
+		if r := m.Check(ended, model.Options{Simulate: simulation}); r.Verdict != model.Incomplete {
+			t.Errorf("time: got %s: %v", r.Verdict, r.Err)
+		}
+		if r := m.Check(t.Context(), model.Options{Simulate: simulation, MaxMemory: 1, Workers: 1}); r.Verdict != model.Incomplete {
+			t.Errorf("memory: got %s: %v", r.Verdict, r.Err)
+		}
+	}
+	if err := m.Prepare(ended); err == nil {
+		t.Error("Prepare went on after its context had ended")
+	}
+}
+
+// interrupter ends a context when the spec prints.
+type interrupter context.CancelFunc
+
+func (interrupt interrupter) Write(text []byte) (int, error) {
+	interrupt()
+	return len(text), nil
+}
+
+func TestAnInterruptedSimulationChecksItsPostcondition(t *testing.T) {
+	m := load(t, "VARIABLE x\nInit == x = 0\nNext == x' = 1 - x /\\ PrintT(x)\nNone == TLCGet(\"stats\").traces < 0", behaviour+"POSTCONDITION None")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	r := m.Check(ctx, model.Options{Simulate: &model.Simulation{}, Workers: 1, Output: interrupter(interrupt)})
+	if r.Verdict != model.Assumption || r.Violated != "None" {
+		t.Errorf("got %s: %v", r.Verdict, r.Err)
+	}
+}
+
 func TestSimulation(t *testing.T) {
 	walk := func(checks string, workers int) model.Result {
 		m := load(t, counter+"I == x # 5\nJ == x < 7\nP == <>[](x < 6)", "SPECIFICATION Fair "+checks)

@@ -188,7 +188,10 @@ func (h *Heap) reserve(items int) {
 	if need <= len(h.free) {
 		return
 	}
-	h.Poll()
+	// The first chunk is taken while the evaluator is being made, where nothing could catch a halt.
+	if h.free != nil {
+		h.Poll()
+	}
 	chunk := h.chunksUsed.Add(1) - 1
 	if chunk >= chunkCount {
 		panic(Halt{ErrFull})
