@@ -76,7 +76,7 @@ func (s Source) input() resolve.Input {
 }
 
 func (s Source) model(program *ir.Program) *Model {
-	return &Model{program: program, analysis: eval.Analyse(program), allowIO: s.AllowIO}
+	return &Model{program: program, analysis: eval.Analyse(program, eval.DefaultTuning()), allowIO: s.AllowIO}
 }
 
 // Prepare evaluates what Constants, Actions and IsLiveness report, which they otherwise do on first

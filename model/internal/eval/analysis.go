@@ -52,13 +52,14 @@ func (f *facts) isConstant() bool {
 // Analysis knows the facts of a program's definitions. It is safe for concurrent use.
 type Analysis struct {
 	program *ir.Program
+	tuning  Tuning
 	mu      sync.Mutex
 	known   map[*ir.Def]*facts
 }
 
 // Analyse prepares a program for running.
-func Analyse(program *ir.Program) *Analysis {
-	return &Analysis{program: program, known: map[*ir.Def]*facts{}}
+func Analyse(program *ir.Program, tuning Tuning) *Analysis {
+	return &Analysis{program: program, tuning: tuning, known: map[*ir.Def]*facts{}}
 }
 
 func (a *Analysis) of(def *ir.Def) *facts {

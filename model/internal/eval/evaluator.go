@@ -13,7 +13,6 @@ package eval
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -27,16 +26,7 @@ import (
 )
 
 // Settings are what a spec can learn about its run, or do to the world.
-type Settings struct {
-	Output     io.Writer // for Print; nil discards
-	Seed       uint64
-	AllowIO    bool
-	Simulating bool
-	Deadlock   bool
-	Depth      int     // of a simulation
-	Traces     int     // of a simulation
-	Tuning     *Tuning // nil for the default
-}
+type Settings = standard.Settings
 
 // Run is what the evaluators of one run share.
 type Run struct {
@@ -44,7 +34,6 @@ type Run struct {
 	Program *ir.Program
 	Store   *value.Store
 
-	tuning     *Tuning
 	analysis   *Analysis
 	explaining bool     // see Explainer
 	constants  sync.Map // *ir.Def to value.ID, so that all workers agree on a random constant
@@ -61,13 +50,10 @@ type Memory = standard.Memory
 func NewRun(analysis *Analysis, budget *flat.Budget, settings Settings) *Run {
 	program := analysis.program
 	return &Run{
-		Run: standard.Run{
-			Output: settings.Output, Seed: settings.Seed, AllowIO: settings.AllowIO,
-			Simulating: settings.Simulating, Deadlock: settings.Deadlock, Depth: settings.Depth, Traces: settings.Traces,
-			Variables: program.Variables, Budget: budget, Started: time.Now(),
-		},
-		Program: program, analysis: analysis, tuning: settings.Tuning,
-		Store: value.NewStore(program.ModelValues, program.Words, budget),
+		Run:      standard.Run{Settings: settings, Variables: program.Variables, Budget: budget, Started: time.Now()},
+		Program:  program,
+		analysis: analysis,
+		Store:    value.NewStore(program.ModelValues, program.Words, budget),
 	}
 }
 
@@ -109,10 +95,7 @@ type Evaluator struct {
 func (r *Run) NewEvaluator(tuned bool) *Evaluator {
 	n := len(r.Program.Variables)
 	states := make([]value.ID, 2*n, 2*n+16) // the spare words keep other workers off the cache line
-	tuning := DefaultTuning()
-	if r.tuning != nil {
-		tuning = *r.tuning
-	}
+	tuning := r.analysis.tuning
 	e := &Evaluator{
 		run: r, tuning: tuning,
 		Next:  states[n : 2*n : 2*n],

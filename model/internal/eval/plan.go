@@ -87,6 +87,7 @@ func (e *Evaluator) Plan(only []string) (*Plan, error) {
 	}
 	p.plan.Serial, p.plan.UsesHistory = p.traits&isSerial != 0, p.traits&isStateful != 0
 	p.plan.SeesStuttering = p.stepsAssert || p.plan.Serial || p.plan.UsesHistory || len(p.plan.ActionConstraints) > 0
+	e.Outline = p.outline
 	return p.plan, nil
 }
 

@@ -94,7 +94,7 @@ func runCase(t *testing.T, files []txtar.File, config txtar.File) {
 		var printed strings.Builder
 		if err == nil {
 			s.output = &printed
-			got = s.check(t.Context(), eval.Analyse(program), program.CheckDeadlock)
+			got = s.check(t.Context(), program, program.CheckDeadlock)
 			got.Notes = append(got.Notes, program.Notes...)
 		}
 		said := fmt.Sprintln(printed.String(), got.Err, strings.Join(got.Notes, "\n"), got.Display)

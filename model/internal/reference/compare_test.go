@@ -44,11 +44,11 @@ func TestExpressions(t *testing.T) {
 			g.expr(pick(g, sorts), depth(), variables), g.expr(pick(g, sorts), depth(), variables), g.illTyped(depth()-1))
 		t.Log("\n" + definitions)
 		program := load(styles[0].files(map[string]string{"Root": definitions}), "Root", "")
-		analysis, settings := eval.Analyse(program), slices.Concat(fixedMixes(), singles, []setting{drawMix(t)})
+		settings := slices.Concat(fixedMixes(), singles, []setting{drawMix(t)})
 		for _, name := range []string{"First", "Second", "Odd"} {
 			operators := make([]func(tla.State) (tla.Value, error), len(settings))
 			for i, s := range settings {
-				operators[i] = s.operator(program, analysis, name)
+				operators[i] = s.operator(program, name)
 			}
 			for _, state := range universe {
 				var want tla.Value
@@ -104,10 +104,10 @@ func TestSpecs(t *testing.T) {
 
 // requireRight checks a spec with each setting, and returns the outcome of the first.
 func (o *oracle) requireRight(t *rapid.T, s spec, written style, x expectation, settings []setting) search.Outcome {
-	analysis := eval.Analyse(load(written.files(s.modules), "Root", written.config(x)))
+	program := load(written.files(s.modules), "Root", written.config(x))
 	var first search.Outcome
 	for i, setting := range settings {
-		got := setting.check(t.Context(), analysis, x.deadlock)
+		got := setting.check(t.Context(), program, x.deadlock)
 		if i == 0 {
 			first = got
 		}
@@ -115,7 +115,7 @@ func (o *oracle) requireRight(t *rapid.T, s spec, written style, x expectation, 
 			t.Fatalf("%s, %s, with %s: %s\ngot %+v\nwith trace %v", x.config, written.name, setting.name, fault, got, got.Trace)
 		}
 	}
-	if !isExplained(analysis, first) {
+	if !isExplained(eval.Analyse(program, eval.DefaultTuning()), first) {
 		t.Fatalf("%s, %s: the violation has no explanation\nwith trace %v", x.config, written.name, first.Trace)
 	}
 	return first

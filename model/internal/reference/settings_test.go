@@ -107,15 +107,15 @@ var singles = func() (settings []setting) {
 	return settings
 }()
 
-func (s setting) check(ctx context.Context, analysis *eval.Analysis, deadlock bool) search.Outcome {
-	return search.BreadthFirst(ctx, analysis, search.Options{
-		Settings: eval.Settings{Deadlock: deadlock, Output: s.output, Tuning: &s.tuning}, Thresholds: s.thresholds, Workers: s.workers, MaxMemory: memoryLimit,
+func (s setting) check(ctx context.Context, program *ir.Program, deadlock bool) search.Outcome {
+	return search.BreadthFirst(ctx, eval.Analyse(program, s.tuning), search.Options{
+		Settings: eval.Settings{Deadlock: deadlock, Output: s.output}, Thresholds: s.thresholds, Workers: s.workers, MaxMemory: memoryLimit,
 	})
 }
 
 // operator returns a function that evaluates a definition in a state.
-func (s setting) operator(program *ir.Program, analysis *eval.Analysis, name string) func(tla.State) (tla.Value, error) {
-	run := eval.NewRun(analysis, flat.NewBudget(memoryLimit), eval.Settings{Tuning: &s.tuning})
+func (s setting) operator(program *ir.Program, name string) func(tla.State) (tla.Value, error) {
+	run := eval.NewRun(eval.Analyse(program, s.tuning), flat.NewBudget(memoryLimit), eval.Settings{})
 	e := run.NewEvaluator(s.thresholds.WarmUpStates == 0)
 	formula := e.Operator(must(program.Lookup(name))).Formula
 	return func(state tla.State) (result tla.Value, err error) {

@@ -11,8 +11,8 @@ import (
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// Run is what operators can learn about a run, and what they keep during it. All workers share it.
-type Run struct {
+// Settings are what a spec can learn about its run, or do to the world.
+type Settings struct {
 	Output     io.Writer // for Print; nil discards
 	Seed       uint64
 	AllowIO    bool
@@ -20,9 +20,14 @@ type Run struct {
 	Deadlock   bool
 	Depth      int // of a simulation
 	Traces     int // of a simulation
-	Variables  []string
-	Budget     *flat.Budget
-	Started    time.Time
+}
+
+// Run is what operators can learn about a run, and what they keep during it. All workers share it.
+type Run struct {
+	Settings
+	Variables []string
+	Budget    *flat.Budget
+	Started   time.Time
 	// Stats is written by the search while no worker is evaluating.
 	Stats Stats
 
@@ -44,6 +49,8 @@ type Worker struct {
 	Rand  *rand.Rand
 	// Attempt runs work, and returns the fault that ended it, if any.
 	Attempt func(work func()) error
+	// Outline gives the value of TLCGet("spec"). It is nil where no configuration is checked.
+	Outline func() tla.Value
 
 	run            *Run
 	history        func() [][]value.ID

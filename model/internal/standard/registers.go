@@ -15,7 +15,7 @@ var ErrExit = errors.New(`the spec ended the search with TLCSet("exit", TRUE)`)
 
 // SameForAnyWorkers reports whether TLCGet gives one answer for a key, however the search is divided.
 func SameForAnyWorkers(key string) bool {
-	return slices.Contains([]string{"level", "config", "diameter", "duration"}, key)
+	return slices.Contains([]string{"level", "config", "revision", "spec", "diameter", "duration"}, key)
 }
 
 func tlcSet(c *Call, a Operands) value.ID {
@@ -64,9 +64,11 @@ var searchFacts = map[string]func(*Call) value.ID{
 	"all":       func(c *Call) value.ID { return c.allRegisters(false) },
 	"all:named": func(c *Call) value.ID { return c.allRegisters(true) },
 	"stats":     func(c *Call) value.ID { return c.Import(c.run.statsRecord()) },
-	"spec": func(*Call) value.ID {
-		value.Refusef(`TLCGet("spec") is not supported`)
-		return value.None
+	"spec": func(c *Call) value.ID {
+		if c.Outline == nil {
+			value.Refusef(`TLCGet("spec") has a value only while a model is checked`)
+		}
+		return c.Import(c.Outline())
 	},
 	"action": func(c *Call) value.ID {
 		if c.ledBy == nil || c.Primed {
@@ -76,7 +78,7 @@ var searchFacts = map[string]func(*Call) value.ID{
 	},
 }
 
-// IsSearchKey reports whether TLCGet tells of the search for a key. Any other names a register, or the configuration.
+// IsSearchKey reports whether TLCGet tells of the search for a key. Any other names a register, the configuration or the revision.
 func IsSearchKey(name string) bool { return statistics[name] != nil || searchFacts[name] != nil }
 
 func tlcGet(c *Call, a Operands) value.ID {
@@ -88,6 +90,8 @@ func tlcGet(c *Call, a Operands) value.ID {
 			return c.Int(int64(statistics[name](c.run)))
 		case name == "config":
 			return c.Import(c.run.configRecord())
+		case name == "revision":
+			return c.Import(revisionRecord())
 		}
 	}
 	id, found := c.run.registers[a[0]]
@@ -117,6 +121,19 @@ func (r *Run) configRecord() tla.Value {
 		config["traces"] = tla.Int(r.Traces)
 	}
 	return tla.Record(config)
+}
+
+// revisionRecord describes a development build of the TLC that the engine is compared with,
+// since specs read the timestamp to ask for features of TLC.
+func revisionRecord() tla.Value {
+	committed := time.Date(2026, time.April, 29, 16, 48, 9, 0, time.UTC)
+	return tla.Record(map[string]tla.Value{
+		"timestamp": tla.Int(committed.Unix()),
+		"date":      tla.String(committed.Format("2006-01-02T15:04:05.0Z")),
+		"calver":    tla.String(committed.Format("2006.01.02.150405")),
+		"tag":       tla.String("development"),
+		"count":     tla.Int(0),
+	})
 }
 
 // allRegisters maps each numbered or named register to a sequence of its values,
