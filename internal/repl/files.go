@@ -2,7 +2,9 @@ package repl
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -26,7 +28,7 @@ func (s *Session) load(ctx context.Context, path string) (Reply, error) {
 		reply.Message += fmt.Sprintf(" After the last, the trace returns to step %d for ever.", s.loop.To)
 	}
 	if lostLoop {
-		reply.Message += " The trace's loop was left out, as no step returns to that very state. It may close under the VIEW."
+		reply.Message += " The trace's loop was left out, as no step returns to that very state. It may close under the VIEW. Liveness was not judged."
 	}
 	return reply, err
 }
@@ -62,11 +64,43 @@ func (s *Session) readTrace(ctx context.Context, path string) (lostLoop bool, er
 			return false, err
 		}
 	}
+	if lostLoop {
+		err = s.requireLoopUnderView(states)
+		if err != nil {
+			return false, fmt.Errorf("cannot follow %s in the spec: %w", path, err)
+		}
+	}
 	s.states = states
 	s.actions = actions
 	s.loop = trace.Loop
 	s.current = len(states) - 1
 	return lostLoop, nil
+}
+
+// requireLoopUnderView fails unless a step leads from the last state to one with the view of a state of the trace.
+func (s *Session) requireLoopUnderView(states []model.State) error {
+	view, err := s.readExpression(s.model.Configuration().View)
+	if err != nil {
+		return err
+	}
+	views := make([]tla.Value, len(states))
+	for i := range states {
+		views[i], err = s.machine.Evaluate(view, states[:i+1], io.Discard)
+		if err != nil {
+			return err
+		}
+	}
+	steps, err := s.machine.Next(states[len(states)-1])
+	if err != nil {
+		return err
+	}
+	for _, step := range steps {
+		next, err := s.machine.Evaluate(view, append(slices.Clone(states), step.To), io.Discard)
+		if err != nil || slices.ContainsFunc(views, next.Equal) {
+			return err
+		}
+	}
+	return errors.New("no step leads from the last state back into the trace, even under the VIEW")
 }
 
 // otherConstants gives the usual reason for a trace that does not fit, if the file shows it.
