@@ -54,6 +54,7 @@ const (
 	codeConfigSyntax  code = 5002
 	codeNoValue       code = 2222 // for a constant
 	codeConfigName    code = 2229
+	codeNoInit        code = 2231
 	codeSpecShape     code = 2239
 )
 

@@ -16,6 +16,11 @@ type traceDump struct{ format, path string }
 
 func addTraceDump(s *settings, operands []string) error {
 	format := strings.ToLower(operands[0])
+	if format == "tlc" {
+		// The VS Code extension asks for this in every search, so a refusal would keep it from running us.
+		s.binaryTraces = append(s.binaryTraces, operands[1])
+		return nil
+	}
 	if format != "json" && format != "tla" {
 		return fmt.Errorf("the format %s is not supported, only json and tla", operands[0])
 	}
@@ -48,7 +53,13 @@ func isSameFile(a, b string) bool {
 
 // dumpTraces saves the first finding's trace, as TLCExt's CounterExample has it.
 func (r *run) dumpTraces(result model.Result) error {
-	if result.Display == nil || len(r.traceDumps) == 0 {
+	if result.Display == nil {
+		return nil
+	}
+	for _, path := range r.binaryTraces {
+		r.out.message(codeGeneral, warning, "%s was not written: only TLC writes its binary format. -dumpTrace json FILE saves the trace.", path)
+	}
+	if len(r.traceDumps) == 0 {
 		return nil
 	}
 	graph := result.Display.Graph(func(action tla.Action) tla.Value {

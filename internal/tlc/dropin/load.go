@@ -1,6 +1,7 @@
 package dropin
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
@@ -44,18 +45,46 @@ func (r *run) load() int {
 	case len(elsewhere) > 0:
 		return r.showConfigErrors(elsewhere, malformed)
 	}
+	return r.refuseMisleadingModel()
+}
+
+// refuseMisleadingModel stops at a model that loads, but whose success would not mean what TLC's does.
+func (r *run) refuseMisleadingModel() int {
+	for _, path := range r.model.Files()[1:] {
+		if r.isHiddenFromTLC(path) {
+			r.out.message(codeParsingFailed, failure,
+				"%s and %s differ, and TLC would read the first in place of the second. Remove one, or name the spec by its absolute path to use the second.",
+				filepath.Base(path), path)
+			return exitParsing
+		}
+	}
+	if len(r.model.Variables()) > 0 && len(r.model.Configuration().Behaviour()) == 0 {
+		r.out.message(codeNoInit, failure, "The configuration file did not specify the initial state predicate.")
+		return exitConfig
+	}
 	return exitSuccess
 }
 
-// findFiles completes the paths as TLC does. It looks in the spec's folder and in the working directory.
+// isHiddenFromTLC reports whether TLC would take another module of this file's name, from the working directory.
+func (r *run) isHiddenFromTLC(path string) bool {
+	if filepath.IsAbs(r.source.Spec) {
+		return false
+	}
+	rival, errRival := os.ReadFile(filepath.Base(path))
+	own, errOwn := os.ReadFile(path)
+	return errRival == nil && errOwn == nil && !bytes.Equal(rival, own)
+}
+
+// findFiles completes the paths as TLC does. It looks in the spec's folder, and
+// in the working directory too unless the spec's path is absolute.
 func (r *run) findFiles() {
 	source := &r.source
 	if !isModule(source.Spec) {
 		source.Spec += ".tla"
 	}
 	folder := filepath.Dir(source.Spec)
-	if folder != "." {
-		source.Lib = append(source.Lib, ".")
+	if folder != "." && !filepath.IsAbs(folder) {
+		source.Lib = slices.Insert(source.Lib, 0, ".")
 	}
 	if source.Config == "" {
 		return

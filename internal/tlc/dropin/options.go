@@ -1,9 +1,12 @@
 package dropin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +29,7 @@ type settings struct {
 	metaDir, userFile string
 	dump              dumpRequest
 	traceDumps        []traceDump
+	binaryTraces      []string // the files of -dumpTrace tlc, which are not written
 }
 
 // option is a row of the table of options.
@@ -127,11 +131,15 @@ func parse(args []string) (*settings, error) {
 		return nil, errors.New("-dump is not supported with -simulate, which stores no states")
 	case s.simulate:
 		s.simulation.Depth++ // TLC counts a walk's steps, and we its states
+		// In TLC, each worker takes num walks.
+		s.simulation.Runs = min(s.simulation.Runs, math.MaxInt/s.workers()) * s.workers()
 		s.search.Simulate = &s.simulation
 	}
 	s.source.Spec = specs[0]
 	return s, nil
 }
+
+func (s *settings) workers() int { return cmp.Or(s.search.Workers, runtime.GOMAXPROCS(0)) }
 
 // ForCheck spells the option of TLC's at the start of args as `lockstep check` does,
 // and says how many of args that took. It takes none if there is no such option.

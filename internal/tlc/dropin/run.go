@@ -60,7 +60,7 @@ func Run(ctx context.Context, args []string, version string, stdout io.Writer) i
 
 func (r *run) announce(version string) {
 	r.out.message(codeVersion, information, "TLC2 Version of Lockstep %s", version)
-	workers := plural.Count(cmp.Or(r.search.Workers, runtime.GOMAXPROCS(0)), "worker")
+	workers := plural.Count(r.workers(), "worker")
 	if r.simulate {
 		r.out.message(codeSimulateMode, information, "Running Random Simulation with seed %d with %s on %d cores (Lockstep).",
 			r.search.Seed, workers, runtime.NumCPU())
