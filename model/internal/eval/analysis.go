@@ -38,6 +38,7 @@ type facts struct {
 	mapped         []*ir.Def   // variables of instances
 	recursive      bool        // every cycle of calls has such a definition on it
 	bound          []*ir.Local
+	entry          *ir.Local // see ir.Def
 	body           *ir.Expr
 	callees        []*facts
 	open           bool // still being visited
@@ -47,6 +48,12 @@ type facts struct {
 // tell, since that lacks the unused arguments and whatever was folded away.
 func (f *facts) isConstant() bool {
 	return len(f.variables) == 0 && len(f.mapped) == 0 && f.traits&(isStateful|isSerial|hasPrimes) == 0
+}
+
+// needsEntry reports whether the definition is a LET's that may draw or use registers, itself or through an operator parameter.
+func (f *facts) needsEntry() bool {
+	isOperator := func(local *ir.Local) bool { return local.Arity > 0 }
+	return f.entry != nil && (f.traits&unrepeatable != 0 || slices.ContainsFunc(f.free, isOperator))
 }
 
 // Analysis knows the facts of a program's definitions. It is safe for concurrent use.
@@ -73,6 +80,10 @@ func (a *Analysis) of(def *ir.Def) *facts {
 			for _, callee := range caller.callees {
 				changed = caller.absorb(callee) || changed
 			}
+			if caller.needsEntry() && !slices.Contains(caller.free, caller.entry) {
+				caller.free = append(caller.free, caller.entry)
+				changed = true
+			}
 			traits, exposed := caller.traits, len(caller.outsideEnabled)
 			a.expose(caller.body, caller)
 			changed = changed || caller.traits != traits || len(caller.outsideEnabled) != exposed
@@ -89,7 +100,7 @@ func (a *Analysis) visit(def *ir.Def, fresh *[]*facts) *facts {
 		}
 		return f
 	}
-	f = &facts{open: true, body: def.Body, bound: slices.Clone(def.Params)}
+	f = &facts{open: true, entry: def.Entry, body: def.Body, bound: slices.Clone(def.Params)}
 	if def.Maps != nil {
 		f.mapped = []*ir.Def{def}
 	}
@@ -121,6 +132,9 @@ func (a *Analysis) scan(x *ir.Expr, f *facts, fresh *[]*facts) {
 		if callee := a.visit(x.Def, fresh); !slices.Contains(f.callees, callee) {
 			f.callees = append(f.callees, callee)
 		}
+	}
+	for _, def := range x.Lets {
+		f.bound = append(f.bound, def.Entry)
 	}
 	for _, bound := range x.Bounds {
 		f.bound = append(f.bound, bound.Locals...)

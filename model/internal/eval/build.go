@@ -82,9 +82,10 @@ func (e *Evaluator) buildArgs(p place) []*term {
 }
 
 func (e *Evaluator) build(p place) *term {
+	p = p.insideLets()
 	t := e.buildForm(p)
 	for _, def := range slices.Backward(p.expr.Lets) {
-		t = e.activated(p, t, keeper{def: def})
+		t = e.activated(p, t, e.letKeeper(def, p.env))
 	}
 	return t
 }

@@ -83,6 +83,9 @@ func (e *Evaluator) appendSame(parts []*term, p place, t *term) []*term {
 		inner = []*term{e.inlined(t)}
 	case e.feelsPrime(t) || e.readsNext(t):
 		return append(parts, e.node(opSame, p, e.inMode(t, p.withPrime()), e.inMode(t, p.mode)))
+	case !t.isConstant() && t.op != opCell:
+		// It cannot change, but it may have no value, as with a misspelt field.
+		return append(parts, e.node(opSame, p, t, t))
 	}
 	for _, item := range inner {
 		parts = e.appendSame(parts, p, item)

@@ -1,6 +1,10 @@
 package eval
 
-import "github.com/lockstep/lockstep/model/internal/value"
+import (
+	"math/rand/v2"
+
+	"github.com/lockstep/lockstep/model/internal/value"
+)
 
 // Purpose is what random values are drawn for. Each has sequences of its own, or
 // the first step would draw just what the initial predicate drew.
@@ -27,10 +31,9 @@ func (e *Evaluator) Reseed(purpose Purpose, key uint64) {
 func (e *Evaluator) drawnApart(t *term) code {
 	inner := e.value(t.args[0])
 	return closure(func() value.ID {
-		outer := *e.pcg
+		// A speculation may catch a fault of the constant, and go on drawing.
+		defer func(outer rand.PCG) { *e.pcg = outer }(*e.pcg)
 		e.Reseed(forConstant, t.def.Key)
-		id := inner.get()
-		*e.pcg = outer
-		return id
+		return inner.get()
 	})
 }

@@ -33,7 +33,7 @@ type frame struct {
 
 // part returns an expression in s that is only evaluated, and so gives no variable a value.
 func (s spot) part(e *ir.Expr) spot {
-	s.expr = e
+	s.place = s.insideLets().at(e)
 	s.acting = false
 	s.naming = nil
 	return s
@@ -44,7 +44,7 @@ func (s spot) operand(i int) spot { return s.part(s.expr.Args[i]) }
 
 // child returns an operand that is an action if s is.
 func (s spot) child(i int) spot {
-	s.expr = s.expr.Args[i]
+	s.place = s.insideLets().arg(i)
 	return s
 }
 
@@ -112,6 +112,7 @@ func (x *Explainer) enter(s spot) (spot, bool) {
 	if s.frame != nil {
 		entered.depth = s.frame.depth + 1
 	}
+	s.place = s.insideLets()
 	inner := s
 	if s.expr.Op == ir.CallLocal {
 		operator := s.env.lookup(s.expr.Local).call
@@ -218,7 +219,7 @@ func (x *Explainer) firstInstance(s spot, sieve func(body spot) func() bool, loo
 			slot := x.newSlot()
 			general.place = x.bind(general.place, bound, slot)
 			slots = append(slots, x.cells[slot.cell])
-			sets = append(sets, x.compile(x.buildBound(s.place, bound), symbolic).get())
+			sets = append(sets, x.compile(x.buildBound(s.insideLets(), bound), symbolic).get())
 		}
 		isWorthALook := sieve(general)
 		var each func(i int) bool

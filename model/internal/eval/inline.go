@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -94,6 +95,9 @@ func (e *Evaluator) buildInstance(p place, c *call) *term {
 	case e.factsOf(c.def).recursive, e.staysOutOfLine(c):
 		t := e.summary(opCall, p, &call{def: c.def, env: c.env, args: c.args, mode: p.mode})
 		t.traits |= recurses
+		if t.traits&unrepeatable != 0 && !t.isRecursiveFunction() {
+			return cmp.Or(e.evaluatedOnce(p, c, t), t)
+		}
 		return t
 	}
 	return e.named(p, c, e.inline(c, p.mode))
@@ -166,18 +170,12 @@ func (e *Evaluator) underlying(t *term) *term {
 
 // named adds to an inlined body what is lost with its definition.
 func (e *Evaluator) named(p place, c *call, body *term) *term {
+	if once := e.evaluatedOnce(p, c, body); once != nil {
+		return once
+	}
 	f := e.factsOf(c.def)
-	isConstant := len(c.args) == 0 && len(f.free) == 0 && len(body.maps) == 0 && len(body.reads) == 0 && body.traits&isTemporal == 0
-	switch {
-	case isConstant && c.def.Lasting && f.isConstant() && body.traits&(isRandom|isPrinting) != 0:
-		t := e.node(opOnce, p, body)
-		t.traits, t.def = body.traits&(recurses|asserts), c.def
-		e.drawsConstant = e.drawsConstant || body.traits&isRandom != 0
-		return t
-	case isConstant && body.isClosed() && !body.isConstant() && body.def == nil:
+	if e.isConstantCall(c, body) && body.isClosed() && !body.isConstant() && body.def == nil {
 		body.def = c.def
-	case c.def.InLet && len(c.args) == 0 && body.traits&unrepeatable != 0:
-		return e.needed(p, body, keeper{def: c.def})
 	}
 	if c.def.Nested || body.traits&isTemporal != 0 || !e.readsNext(body) && f.traits&hasPrimes == 0 {
 		return body
@@ -185,6 +183,12 @@ func (e *Evaluator) named(p place, c *call, body *term) *term {
 	t := e.node(opNamed, p, body)
 	t.call, t.traits = c, t.traits|namesAction
 	return t
+}
+
+// isConstantCall reports whether a call with this body depends on no argument, bound name or state.
+func (e *Evaluator) isConstantCall(c *call, body *term) bool {
+	takesNothing := len(c.args) == 0 && len(e.factsOf(c.def).free) == 0
+	return takesNothing && len(body.maps) == 0 && len(body.reads) == 0 && body.traits&isTemporal == 0
 }
 
 // buildOperator builds an operator that is passed as an argument.

@@ -98,6 +98,13 @@ func (e *Evaluator) compileBoxAction(t *term) code {
 }
 
 func (e *Evaluator) compileSame(t *term) code {
+	if t.args[0] == t.args[1] {
+		unchanging := e.compile(t.args[0], symbolic)
+		return closure(func() value.ID {
+			unchanging.get()
+			return value.True
+		})
+	}
 	a, b, site := e.value(t.args[0]), e.value(t.args[1]), e.site(t)
 	return closure(func() value.ID {
 		x, y := a.get(), b.get()

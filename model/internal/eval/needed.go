@@ -14,6 +14,47 @@ import (
 type keeper struct {
 	call *call
 	def  *ir.Def
+	// entry tells apart the copies of a LET, since one may run a LAMBDA or an action that was made in another.
+	entry *term
+}
+
+// insideLets binds the entries of the LETs whose body p is. Only the identity of those terms matters.
+func (p place) insideLets() place {
+	for _, def := range p.expr.Lets {
+		p.env = p.env.with(def.Entry, &term{op: opConstant, id: value.True})
+	}
+	return p
+}
+
+// letKeeper returns the keeper of a LET's definition, as it is seen from a scope.
+func (e *Evaluator) letKeeper(def *ir.Def, scope *env) keeper {
+	if !e.factsOf(def).needsEntry() {
+		return keeper{def: def}
+	}
+	return keeper{def: def, entry: scope.lookup(def.Entry)}
+}
+
+// evaluatedOnce returns the term for a definition with effects that is evaluated
+// once in a run, or once in a LET. It returns nil for any other definition.
+func (e *Evaluator) evaluatedOnce(p place, c *call, body *term) *term {
+	isConstant := c.def.Lasting && e.isConstantCall(c, body) && e.factsOf(c.def).isConstant()
+	switch {
+	case isConstant && body.traits&(isRandom|isPrinting) != 0:
+		t := e.node(opOnce, p, body)
+		t.traits = body.traits & (recurses | asserts)
+		t.def = c.def
+		e.drawsConstant = e.drawsConstant || body.traits&isRandom != 0
+		return t
+	case c.def.Entry == nil || body.traits&unrepeatable == 0:
+		return nil
+	}
+	// Values are kept by term, and an argument reaches its mode by way of the zero mode. So this must, too.
+	if p.mode != (mode{}) {
+		if plain := e.call(p.in(mode{}), c); plain.op == opNeeded {
+			return e.inMode(plain, p.mode)
+		}
+	}
+	return e.needed(p, body, e.letKeeper(c.def, c.env))
 }
 
 // activation is one run of a keeper, inside those that were under way when it began.

@@ -2,6 +2,8 @@ package eval
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -25,7 +27,7 @@ func (f *Formula) Value() value.ID { return f.code.run() }
 // Holds evaluates a predicate.
 func (f *Formula) Holds() bool { return f.code.run() == value.True }
 
-// Plan is a configuration taken apart into what a search has to do. Evaluators of one run get plans of one shape.
+// Plan is a configuration taken apart into what a search has to do. Each evaluator has its own.
 type Plan struct {
 	Init, Next *Relation // nil where the configuration names none
 	Actions    []Signature
@@ -55,6 +57,23 @@ type Plan struct {
 	SeesStuttering bool
 	// UsesHistory is set if the spec asks for the behaviour that led to a state.
 	UsesHistory bool
+}
+
+// Matches reports whether another evaluator's plan numbers its actions, checks and atoms alike, so that
+// the two can share a search. That can fail in a spec so large that they stop inlining at different places.
+func (p *Plan) Matches(other *Plan) bool {
+	sameFormulas := func(a, b []*Formula) bool {
+		return slices.EqualFunc(a, b, func(f, g *Formula) bool { return f.Name == g.Name && f.Span == g.Span })
+	}
+	return sameFormulas(p.InitChecks, other.InitChecks) &&
+		sameFormulas(p.StateChecks, other.StateChecks) &&
+		sameFormulas(p.StepChecks, other.StepChecks) &&
+		sameFormulas(p.StateAtoms, other.StateAtoms) &&
+		sameFormulas(p.StepAtoms, other.StepAtoms) &&
+		reflect.DeepEqual(p.Actions, other.Actions) &&
+		reflect.DeepEqual(p.Liveness, other.Liveness) &&
+		reflect.DeepEqual(p.Fairness, other.Fairness) &&
+		maps.Equal(p.Enabling, other.Enabling)
 }
 
 // Liveness is a part of a property that only a whole behaviour can break.

@@ -80,7 +80,7 @@ func (p *planner) decidedRest(t *term, rest []*term) *term {
 }
 
 func (p *planner) temporalInstances(t *term) []*term {
-	if len(t.args[0].reads) > 0 || t.args[0].traits&isStateful != 0 {
+	if len(t.args[0].reads) > 0 || t.args[0].traits&(isStateful|isSerial) != 0 {
 		failAt(t.span(), "a quantifier over a temporal formula must range over a constant set")
 	}
 	set := p.compile(t.args[0], symbolic).get()

@@ -70,8 +70,8 @@ type Def struct {
 	// Nested is set for LET definitions, LAMBDAs and the definitions that stand
 	// for a WITH substitution. They never name an action.
 	Nested bool
-	// InLet is set for a LET's own definitions.
-	InLet bool
+	// Entry is set for a LET's own definitions without parameters. The LET binds it, and it stands for one copy of the LET.
+	Entry *Local
 	// Lasting is set for a module's definitions and for WITH substitutions, unless their instance is in a LET.
 	// The others, such as the subexpression that Def!2 names, are made anew wherever they are used.
 	Lasting bool

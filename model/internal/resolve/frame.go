@@ -112,7 +112,10 @@ func (c *context) letDef(s *symbol, at source.Span) *ir.Def {
 	for ; c != nil; c = c.up {
 		def, entered := c.nested[s]
 		if entered && def == nil {
-			def = &ir.Def{Name: s.Text, Span: s.definition.Span, Nested: true, InLet: true, Params: c.declare(c.paramsOf(s.definition)...)}
+			def = &ir.Def{Name: s.Text, Span: s.definition.Span, Nested: true, Params: c.declare(c.paramsOf(s.definition)...)}
+			if len(def.Params) == 0 {
+				def.Entry = &ir.Local{Name: s.Text}
+			}
 			c.nested[s] = def
 			def.Body = c.expr(s.definition.Body)
 		}

@@ -35,7 +35,7 @@ func (c *context) expr(e *syntax.Expr) *ir.Expr {
 		return c.expr(e.Args[0])
 	case syntax.Let:
 		c.enterLet(c.lets[e])
-		return c.letBody(e)
+		return c.letBody(e.Args[0], c.lets[e])
 	}
 	out := &ir.Expr{Op: forms[e.Kind], Span: e.Span, Int: e.Int, Bounds: c.bounds(e.Bounds), Args: c.exprs(e.Args)}
 	if e.Kind == syntax.String {
@@ -53,11 +53,11 @@ func (c *context) expr(e *syntax.Expr) *ir.Expr {
 }
 
 // letBody lowers what follows IN, and notes on it the definitions without parameters that it uses.
-func (c *context) letBody(e *syntax.Expr) *ir.Expr {
-	body := *c.expr(e.Args[0])
+func (c *context) letBody(e *syntax.Expr, definitions []*symbol) *ir.Expr {
+	body := *c.expr(e)
 	var used []*ir.Def
-	for _, s := range c.lets[e] {
-		if def := c.nested[s]; def != nil && len(def.Params) == 0 {
+	for _, s := range definitions {
+		if def := c.nested[s]; def != nil && def.Entry != nil {
 			used = append(used, def)
 		}
 	}

@@ -152,7 +152,7 @@ func (c *context) applyPart(ref reference, where site, at source.Span, extra []*
 	def.Nested = true
 	def.Lasting = false
 	inner.enterLet(p.lets)
-	def.Body = inner.expr(p.expr)
+	def.Body = inner.letBody(p.expr, p.lets)
 	return where.call(def, at, args)
 }
 

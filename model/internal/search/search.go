@@ -274,6 +274,10 @@ func (s *searcher) tune() {
 		if w == nil {
 			return // the first worker planned this model, so only a halt fails here; the batch reports it
 		}
+		if !w.plan.Matches(s.plan) {
+			s.notes = append(s.notes, "the spec is too large for workers to share it, so one worker searched")
+			return
+		}
 		w.searcher = s
 	}
 	s.workers = workers
