@@ -165,3 +165,33 @@ func TestALostOptionIsSuggested(t *testing.T) {
 		}
 	}
 }
+
+// withTabs puts a tab for each run of spaces that ends at a tab stop, as unexpand -a does.
+func withTabs(text string, tabWidth int) string {
+	spacesAtEnd := regexp.MustCompile(`  +$`)
+	var result strings.Builder
+	for line := range strings.Lines(text) {
+		for len(line) > tabWidth {
+			result.WriteString(spacesAtEnd.ReplaceAllString(line[:tabWidth], "\t"))
+			line = line[tabWidth:]
+		}
+		result.WriteString(line)
+	}
+	return result.String()
+}
+
+func TestTabsForSpacesAreNoEdit(t *testing.T) {
+	spaced, _ := mustUpdate(t, inModule("--algorithm A { variable x = 0; procedure P() { p: return } { a: if (x = 0) x := 1; b: call P() } }"))
+	for _, tabWidth := range []int{8, 4, 2} {
+		for _, tabbed := range []string{withTabs(spaced, tabWidth), strings.ReplaceAll(spaced, strings.Repeat(" ", tabWidth), "\t")} {
+			newAlgorithm := strings.Replace(tabbed, "x := 1", "x := 5", 1)
+			if _, c := mustUpdate(t, newAlgorithm); c.Status != Stale || c.HandEdited {
+				t.Errorf("width %d, a new algorithm: %s\n%s", tabWidth, c.Status, newAlgorithm)
+			}
+			newTranslation := strings.Replace(tabbed, "x' = 1", "x' = 5", 1)
+			if _, c := mustUpdate(t, newTranslation); c.Status != Edited {
+				t.Errorf("width %d, a new translation: %s\n%s", tabWidth, c.Status, newTranslation)
+			}
+		}
+	}
+}

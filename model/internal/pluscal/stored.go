@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -48,10 +49,43 @@ func (s *stored) history() history {
 	switch {
 	case match == nil:
 		return unknown
-	case match[1] == checksum(s.body.Text()), match[1] == checksum(trimLines(s.body.Text())):
+	case fitsChecksum(s.body.Text(), match[1]):
 		return unedited
 	}
 	return edited
+}
+
+// fitsChecksum reports whether a text has a checksum, or had it before an editor changed its white space.
+func fitsChecksum(text, sum string) bool {
+	originals := []string{text}
+	for _, tabWidth := range []int{8, 4, 2} {
+		// Editors put a tab for the spaces up to a tab stop. A search and replace puts one for any run of that width.
+		originals = append(originals, expandTabs(text, tabWidth), strings.ReplaceAll(text, "\t", strings.Repeat(" ", tabWidth)))
+	}
+	return slices.ContainsFunc(originals, func(original string) bool {
+		return checksum(original) == sum || checksum(trimLines(original)) == sum
+	})
+}
+
+// expandTabs replaces each tab by spaces up to the next tab stop.
+func expandTabs(text string, tabWidth int) string {
+	var expanded strings.Builder
+	column := 0
+	for _, r := range text {
+		switch r {
+		case '\t':
+			spaces := tabWidth - column%tabWidth
+			expanded.WriteString(strings.Repeat(" ", spaces))
+			column += spaces
+		case '\n', '\r':
+			expanded.WriteRune(r)
+			column = 0
+		default:
+			expanded.WriteRune(r)
+			column++
+		}
+	}
+	return expanded.String()
 }
 
 // trimLines takes away the space at the ends of lines, which editors add and remove unasked.
