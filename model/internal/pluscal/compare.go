@@ -31,6 +31,7 @@ func meaningOf(translation *source.File) (meaning, error) {
 	}
 	var m meaning
 	var terminating *syntax.Expr
+	var unused []item // a Terminating that no later definition has taken in
 	for _, unit := range module.Units {
 		w := formWriter{terminating: terminating}
 		switch u := unit.(type) {
@@ -42,12 +43,17 @@ func meaningOf(translation *source.File) (meaning, error) {
 		case *syntax.Definition:
 			if u.Name.Text == "Terminating" {
 				terminating = u.Body
+				unused = []item{{name: u.Name.Text, at: u.Name.Span}}
 				continue
 			}
 		}
 		name := w.unit(unit)
 		m = append(m, item{name: name.Text, form: w.String(), at: name.Span})
+		if w.terminating == nil {
+			unused = nil
+		}
 	}
+	m = append(m, unused...)
 	return m, m.markEarly(file)
 }
 

@@ -28,7 +28,7 @@ type Comparison struct {
 	// Difference names the first thing that differs, unless the status is Current or Missing.
 	Difference string
 	// HandEdited is set if the checksum shows any edit, even one to a comment, or if there is no
-	// checksum and the stored translation has a definition or a comment that the fresh one lacks.
+	// checksum and the stored translation has anything, even a comment, that the fresh one lacks.
 	HandEdited bool
 	// Warnings say where the translation may not do what its author expects.
 	Warnings []string
@@ -74,7 +74,7 @@ func (c *Comparison) compareWith(o options) (err error) {
 		c.Difference = firstDifference(stored, fresh)
 	}
 	history := c.stored.history()
-	c.HandEdited = history == edited || history == unknown && (c.Difference != "" || c.stored.hasOwnComment(c.fresh))
+	c.HandEdited = history == edited || history == unknown && (c.Difference != "" || c.stored.hasOwnAside(c.fresh))
 	switch {
 	case c.Difference == "":
 		c.Status = Current

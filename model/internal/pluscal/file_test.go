@@ -148,10 +148,24 @@ func TestWhatCountsAsAnEdit(t *testing.T) {
 		"a moved declaration":     {strings.NewReplacer(declaration, "", end, declaration+end).Replace(summed), Edited, true},
 		"no checksum":             {unsummed, Current, false},
 		"no checksum, a comment":  {strings.Replace(unsummed, end, "\\* mine\n"+end, 1), Current, true},
+		"no checksum, a USE":      {strings.Replace(unsummed, end, "USE DEF vars\n"+end, 1), Current, true},
+		"no checksum, a HIDE":     {strings.Replace(unsummed, end, "HIDE DEF vars\n"+end, 1), Current, true},
+		"no checksum, dashes":     {strings.Replace(unsummed, end, "-----\n"+end, 1), Current, true},
 		"no checksum, a new name": {strings.Replace(unsummed, end, "Mine == 42\n"+end, 1), Differs, true},
 	} {
 		if _, c := mustUpdate(t, want.text); c.Status != want.status || c.HandEdited != want.handEdited {
 			t.Errorf("%s: %s, edited by hand: %t", name, c.Status, c.HandEdited)
+		}
+	}
+}
+
+func TestAdditionsThatNoDefinitionShowsAreEdits(t *testing.T) {
+	summed, _ := mustUpdate(t, inModule("--algorithm A { variable x = 0; define { One == 1\n-----\nTHEOREM One = 1 } { a: while (TRUE) x := 1 } }"))
+	unsummed := regexp.MustCompile(` \(chksum.*`).ReplaceAllString(summed, "")
+	const definition = "vars =="
+	for addition, want := range map[string]bool{"": false, "BY DEF One\n": true, "Terminating == FALSE\n": true} {
+		if _, c := mustUpdate(t, strings.Replace(unsummed, definition, addition+definition, 1)); c.HandEdited != want {
+			t.Errorf("%q: %s, edited by hand: %t", addition, c.Status, c.HandEdited)
 		}
 	}
 }

@@ -91,24 +91,33 @@ func expandTabs(text string, tabWidth int) string {
 // trimLines takes away the space at the ends of lines, which editors add and remove unasked.
 func trimLines(text string) string { return trailingSpace().ReplaceAllString(text, "$1") }
 
-// hasOwnComment reports whether a stored translation has a comment that a fresh one lacks.
-func (s *stored) hasOwnComment(fresh *source.File) bool {
-	generated := commentsOf(fresh)
-	for comment := range commentsOf(excerpt(s.body)) {
-		if !generated[comment] {
+// hasOwnAside reports whether a stored translation has an aside that a fresh one lacks.
+func (s *stored) hasOwnAside(fresh *source.File) bool {
+	generated := asidesOf(fresh)
+	for aside := range asidesOf(excerpt(s.body)) {
+		if !generated[aside] {
 			return true
 		}
 	}
 	return false
 }
 
-func commentsOf(translation *source.File) map[string]bool {
-	comments := map[string]bool{}
-	modules, _ := syntax.Outlines(asModule(translation))
-	for _, comment := range modules[0].Comments {
-		comments[strings.Join(strings.Fields(comment.Text()), " ")] = true
+// asidesOf returns the text of a translation that is no part of its meaning: comments, and what the parser drops.
+func asidesOf(translation *source.File) map[string]bool {
+	file := asModule(translation)
+	outlines, _ := syntax.Outlines(file)
+	var places []source.Span
+	for _, outline := range outlines {
+		places = append(places, outline.Comments...)
 	}
-	return comments
+	if module, err := syntax.Parse(file); err == nil { // a fault is a difference already
+		places = append(places, module.Dropped...)
+	}
+	asides := map[string]bool{}
+	for _, place := range places {
+		asides[strings.Join(strings.Fields(place.Text()), " ")] = true
+	}
+	return asides
 }
 
 // replacement returns the edit that puts another translation between the markers, whose remarks stay.

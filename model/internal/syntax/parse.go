@@ -26,6 +26,7 @@ func ParseAt(file *source.File, offset int) (module *Module, err error) {
 	defer Catch(&err)
 	p := parser{tokens: tokens, faults: &source.Errors{}}
 	module = p.module()
+	module.Dropped = p.dropped
 	for i := range tokens {
 		switch t := &tokens[i]; t.Kind {
 		case WordToken:
@@ -46,6 +47,7 @@ type parser struct {
 
 	faults  *source.Errors // nil if the first fault is the end
 	current statement
+	dropped []source.Span // see Module.Dropped
 	// isPrinted is set for text that a program wrote, where hints would be out of place.
 	isPrinted bool
 	// lostTheEnd is set if the file ends in a statement with a fault, which may be a misspelt footer.
@@ -100,6 +102,13 @@ func (p *parser) name() Name {
 func (p *parser) since(start source.Span) source.Span {
 	start.End = p.tokens[p.at-1].Span.End
 	return start
+}
+
+// dropSince notes that the tokens read from an index on, if any, are in no unit.
+func (p *parser) dropSince(first int) {
+	if p.at > first {
+		p.dropped = append(p.dropped, p.since(p.tokens[first].Span))
+	}
 }
 
 func (p *parser) enter() {

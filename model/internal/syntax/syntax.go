@@ -17,6 +17,8 @@ type Module struct {
 	// Identifiers and Strings are in the order of the text, with repeats.
 	// Those of nested modules are listed in the outermost one.
 	Identifiers, Strings []string
+	// Dropped has the text that is in no unit: proofs, USE, HIDE and lines of dashes. It too is listed in the outermost module.
+	Dropped []source.Span
 
 	// Doubtful has the names that may be declared in what could not be parsed.
 	Doubtful []string

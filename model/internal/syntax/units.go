@@ -51,10 +51,12 @@ func (p *parser) ownName() Name {
 
 // unit returns nil for a statement that means nothing to a model checker.
 func (p *parser) unit() Unit {
+	first := p.at
 	switch t := p.peek(0); {
 	case t.Is(rule) && p.peek(1).Is("MODULE"):
 		return p.module()
 	case p.accept(rule):
+		p.dropSince(first)
 		return nil
 	case p.accept("VARIABLE"):
 		return &Declaration{Keyword: t.Text, Names: commaList(p, func() Param { return Param{Name: p.ownName()} })}
@@ -64,6 +66,7 @@ func (p *parser) unit() Unit {
 		return p.fact()
 	case p.accept("USE"), p.accept("HIDE"):
 		p.citations()
+		p.dropSince(first)
 		return nil
 	case t.Is("EXTENDS"):
 		panic(source.Errorf(t.Span, "EXTENDS must come once, straight after the module's header"))
@@ -225,7 +228,9 @@ func (p *parser) fact() Unit {
 	}
 	f.Body = p.statement()
 	if keyword.Is("THEOREM") {
+		first := p.at
 		p.proof()
+		p.dropSince(first)
 	}
 	return f
 }
