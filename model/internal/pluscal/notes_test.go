@@ -36,3 +36,28 @@ func TestUpdateNotesRenamingAndStoresNoGuard(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestAProcedureThatCanMissItsReturn(t *testing.T) {
+	const warning = "M.tla:3:11: procedure P can reach its end without a return"
+	for body, wantWarning := range map[string]bool{
+		"p: x := 1":                                      true,
+		"p: if (x = 0) return":                           true,
+		"p: either return or { q: skip }":                true,
+		"p: while (x = 0) { return }":                    true,
+		"p: call P()":                                    true,
+		"p: while (TRUE) { goto q }; q: skip":            true,
+		"p: if (x = 0) assert FALSE":                     true,
+		"p: x := 1; return":                              false,
+		"p: call P(); return":                            false,
+		"p: if (x = 0) return else goto p":               false,
+		"p: if (x = 0) return else assert FALSE":         false,
+		"p: with (y = 1) { return }":                     false,
+		"p: while (TRUE) { if (x = 0) return }; q: skip": false,
+		"p: goto Done":                                   false,
+	} {
+		_, c := mustUpdate(t, inModule("--algorithm A { variable x = 0;\nprocedure P() { "+body+" } { a: call P() } }"))
+		if got := strings.Contains(strings.Join(c.Warnings, ""), warning); got != wantWarning {
+			t.Errorf("%s: notes %q", body, c.Warnings)
+		}
+	}
+}

@@ -39,7 +39,7 @@ func generate(header source.Span, o options) (translation, guarded *source.File,
 	for _, c := range renamed {
 		warnings = append(warnings, c.note())
 	}
-	warnings = slices.Concat(a.notes, warnings, g.warnings)
+	warnings = slices.Concat(a.notes, warnings, g.warnings, a.missingReturns())
 	if g.pc == nil || len(a.processes) < 2 { // no two processes can share an entry of pc
 		return translation, translation, warnings
 	}

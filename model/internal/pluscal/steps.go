@@ -1,6 +1,7 @@
 package pluscal
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/syntax"
@@ -83,7 +84,7 @@ func closeLoop(while *statement, after []*statement, next string) (body []*state
 	loop := cut(while.branches[0], while.label.Text)
 	exit, inExit := closeStep(after, next)
 	inside = slices.Concat(loop.labelled, loop.inFirst, inExit)
-	if while.value.spells("TRUE") || while.value.spells("(", "TRUE", ")") {
+	if while.value.isConstant("TRUE") {
 		return loop.first, inside
 	}
 	choice := &statement{kind: ifStatement, start: while.start, value: while.value, branches: [][]*statement{loop.first, exit}}
@@ -93,6 +94,54 @@ func closeLoop(while *statement, after []*statement, next string) (body []*state
 // jumpTo returns a goto that has no place in the text.
 func jumpTo(label string) *statement {
 	return &statement{kind: gotoStatement, name: syntax.Name{Text: label}}
+}
+
+// canMissReturn reports whether some path through a procedure's steps leads past its last statement.
+func (r *routine) canMissReturn() bool {
+	bodies := map[string][]*statement{}
+	for _, s := range r.steps {
+		bodies[s.label.Text] = s.body
+	}
+	reached := map[string]bool{}
+	for queue := []string{r.body[0].label.Text}; len(queue) > 0; queue = queue[1:] {
+		if !reached[queue[0]] {
+			reached[queue[0]] = true
+			queue = append(queue, nextLabels(bodies[queue[0]])...)
+		}
+	}
+	return reached[noReturn]
+}
+
+// nextLabels returns where a step's statements may go on in their routine. It takes each call to return.
+func nextLabels(list []*statement) (labels []string) {
+	for _, s := range list {
+		switch {
+		case (s.kind == awaitStatement || s.kind == assertStatement) && s.value.isConstant("FALSE"):
+			return labels
+		case s.kind == gotoStatement:
+			labels = append(labels, s.name.Text)
+		case s.kind == callStatement && !s.isTailCall():
+			labels = append(labels, s.then.name.Text)
+		}
+		for _, branch := range s.branches {
+			labels = append(labels, nextLabels(branch)...)
+		}
+	}
+	return labels
+}
+
+// isConstant reports whether an expression is TRUE or FALSE, as named, with or without parentheses.
+func (e *expression) isConstant(name string) bool { return e.spells(name) || e.spells("(", name, ")") }
+
+// missingReturns warns of the procedures that may leave their process stuck.
+func (a *algorithm) missingReturns() (warnings []string) {
+	for _, r := range a.procedures {
+		if r.canMissReturn() {
+			warnings = append(warnings, fmt.Sprintf("%s: procedure %s can reach its end without a return. "+
+				"Its caller then never goes on, and is stuck at pc = %q", r.Span, r.Text, noReturn))
+		}
+	}
+	return warnings
 }
 
 // isEndless reports whether a routine is one while TRUE and nothing else.
