@@ -62,6 +62,34 @@ func TestAnUnknownNameIsSoughtInTheCommunityModules(t *testing.T) {
 	}
 }
 
+func TestAnUnknownNamePointsAtAMistypedAlgorithm(t *testing.T) {
+	const body = " A { variable x = 0; { a: x := 1 } } *)"
+	for units, header := range map[string]string{
+		"(* -- algorithm" + body:                       "-- algorithm",
+		"(* Prose.\n--algoritm" + body:                 "--algoritm",
+		"(* -fair algorithm" + body:                    "-fair algorithm",
+		"(* —Algorithm" + body:                         "—Algorithm",
+		"(* algorithm" + body + "\nZero == x = 0":      "algorithm",
+		"(* --algorithm variable x; *)":                "--algorithm",
+		"(* Algorithm notes\n- algorithm A is slow *)": "",
+		"(* -- algorithm" + body + "\nVARIABLE x":      "",
+	} {
+		direct := input(units, "SPECIFICATION Spec")
+		extended := input("EXTENDS A", "SPECIFICATION Spec", "A", units)
+		for _, in := range []Input{direct, extended} {
+			_, err := Load(in)
+			faults := source.Faults(err)
+			if len(faults) != 1 {
+				t.Fatalf("%s: got %v", units, err)
+			}
+			_, quoted, _ := strings.Cut(faults[0].Message, `; "`)
+			if got, _, _ := strings.Cut(quoted, `"`); got != header {
+				t.Errorf("%s: got %v", units, err)
+			}
+		}
+	}
+}
+
 func TestErrorsAreCapped(t *testing.T) {
 	for _, body := range []string{"unknown%d", "(%d"} {
 		var units strings.Builder

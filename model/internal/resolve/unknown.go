@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/model/internal/modules"
+	"github.com/lockstep/lockstep/model/internal/pluscal"
 	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/syntax"
 )
@@ -32,9 +35,26 @@ func (r *resolver) unknown(in *scope, name syntax.Name) *source.Error {
 	}
 	hint := syntax.ForeignHint(name.Text)
 	if hint == "" {
-		hint = suggest.Hint(name.Text, in.namesLike(name.Text)) + communityHint(name.Text)
+		hint = suggest.Hint(name.Text, in.namesLike(name.Text)) + communityHint(name.Text) + r.headerHint(name)
 	}
 	return about(name.Text, source.Errorf(name.Span, "unknown name %s%s", name.Text, hint))
+}
+
+// headerHint points at an algorithm that is only a comment, and so defines none of its names.
+func (r *resolver) headerHint(unknown syntax.Name) string {
+	files := []*source.File{cmp.Or(unknown.Span.File, r.rootFile)}
+	for _, m := range r.bound {
+		if file := m.parsed.Name.Span.File; m.from != builtIn && !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+	}
+	for _, file := range files {
+		if header, found := pluscal.MistypedHeader(file); found {
+			return fmt.Sprintf(`; %q at %s is only a comment, since PlusCal starts with "--algorithm Name" or "--fair algorithm Name"`,
+				header.Text(), header)
+		}
+	}
+	return ""
 }
 
 // usedTooEarly returns a fault if a name is declared in a scope, but not yet.
