@@ -43,7 +43,8 @@ func meaningOf(translation *source.File) (meaning, error) {
 		case *syntax.Definition:
 			if u.Name.Text == "Terminating" {
 				terminating = u.Body
-				unused = []item{{name: u.Name.Text, at: u.Name.Span}}
+				w.unit(u)
+				unused = []item{{name: u.Name.Text, form: w.String(), at: u.Name.Span}}
 				continue
 			}
 		}

@@ -170,6 +170,13 @@ func TestAdditionsThatNoDefinitionShowsAreEdits(t *testing.T) {
 	}
 }
 
+func TestATerminatingOfTheAuthorsIsCompared(t *testing.T) {
+	text, _ := mustUpdate(t, inModule("--algorithm A { variable x = 0; define { Terminating == x = 7 } { a: while (TRUE) x := 1 } }"))
+	if _, c := mustUpdate(t, strings.Replace(text, "x = 7", "x = 8", 1)); c.Status != Stale {
+		t.Error(c.Status)
+	}
+}
+
 func TestALostOptionIsSuggested(t *testing.T) {
 	for _, option := range []string{"wf", "noDoneDisjunct"} {
 		statement := "PlusCal options (" + option + ")"
