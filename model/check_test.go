@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -114,6 +115,29 @@ func TestAnInterruptedSimulationChecksItsPostcondition(t *testing.T) {
 	r := m.Check(ctx, model.Options{Simulate: &model.Simulation{}, Workers: 1, Output: interrupter(interrupt)})
 	if r.Verdict != model.Assumption || r.Violated != "None" {
 		t.Errorf("got %s: %v", r.Verdict, r.Err)
+	}
+}
+
+func TestAnEndedContextTakesTheBlameOnlyForAnIncompleteResult(t *testing.T) {
+	interrupted, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	late, cancel := context.WithTimeoutCause(t.Context(), 0, errors.New("too late"))
+	defer cancel()
+	for _, c := range []struct {
+		ctx     context.Context
+		verdict model.Verdict
+		want    string
+	}{
+		{interrupted, model.Incomplete, "interrupted"},
+		{late, model.Incomplete, "too late"},
+		{t.Context(), model.Incomplete, "its own"},
+		{interrupted, model.Error, "its own"},
+	} {
+		r := model.Result{Verdict: model.Invariant, Further: []model.Result{{Verdict: c.verdict, Err: errors.New("its own")}}}
+		r.BlameContext(c.ctx)
+		if got := r.Last().Err.Error(); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
 	}
 }
 

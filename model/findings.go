@@ -2,6 +2,8 @@ package model
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -21,6 +23,19 @@ func (r *Result) Last() *Result {
 		return r
 	}
 	return &r.Further[len(r.Further)-1]
+}
+
+// BlameContext gives an incomplete result the end of the search's context as its cause, if
+// that has ended: "interrupted" if it was cancelled, and otherwise the cause of its deadline.
+func (r *Result) BlameContext(ctx context.Context) {
+	last := r.Last()
+	switch {
+	case last.Verdict != Incomplete || ctx.Err() == nil:
+	case errors.Is(ctx.Err(), context.Canceled):
+		last.Err = errors.New("interrupted")
+	default:
+		last.Err = context.Cause(ctx)
+	}
 }
 
 // Culprit is the checked formula that was false, or had no value. It is zero for

@@ -38,7 +38,21 @@ func placeOf(span source.Span) Place {
 type Problem struct {
 	Place   Place  `json:"place,omitzero"`
 	Message string `json:"message"`
+	// Kind and Subject spare those who treat some problems apart from reading the message.
+	Kind    ProblemKind `json:"-"`
+	Subject string      `json:"-"`
 }
+
+// ProblemKind is a sort of problem. It is zero for most.
+type ProblemKind int
+
+// The kinds, with what their Subject is.
+const (
+	UnknownName   = ProblemKind(source.UnknownName)   // the name
+	UnknownGiven  = ProblemKind(source.UnknownGiven)  // the name in Source.Constants that is not the spec's
+	UnsetConstant = ProblemKind(source.UnsetConstant) // the constant that the configuration gives no value
+	FailedAssert  = ProblemKind(source.FailedAssert)  // its second argument, in TLA+
+)
 
 // Problems takes an error of Load, or a Result's Err, apart into its mistakes, in the
 // order of the text. An error with no place is one Problem, and nil is none.
@@ -49,7 +63,7 @@ func Problems(err error) []Problem {
 	}
 	var problems []Problem
 	for _, fault := range faults {
-		problems = append(problems, Problem{placeOf(fault.Span), fault.Message})
+		problems = append(problems, Problem{Place: placeOf(fault.Span), Message: fault.Message, Kind: ProblemKind(fault.Kind), Subject: fault.Subject})
 	}
 	return problems
 }

@@ -197,12 +197,7 @@ func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 	c.options.Progress = progress.show
 	c.options.Output = progress
 	result = m.Check(ctx, c.options)
-	if last := result.Last(); last.Verdict == model.Incomplete && ctx.Err() != nil {
-		last.Err = context.Cause(ctx)
-		if c.cmd.Context().Err() != nil {
-			last.Err = errors.New("interrupted")
-		}
-	}
+	result.BlameContext(ctx)
 	return result, nil
 }
 

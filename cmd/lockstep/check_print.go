@@ -9,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -72,8 +71,6 @@ func summarize(findings []finding) checkSummary {
 	return s
 }
 
-func commas(n int) string { return humanize.Comma(int64(n)) }
-
 // print ends with the verdict, so that a long trace cannot push it off the screen. Only the calls that led to an error follow it.
 func (c *checkRun) print(findings []finding, elapsed time.Duration) {
 	r := findings[0]
@@ -91,9 +88,9 @@ func (c *checkRun) print(findings []finding, elapsed time.Duration) {
 		fmt.Fprintln(out, "Note:", note)
 	}
 	if c.simulate {
-		fmt.Fprintf(out, "%s states generated", commas(r.Generated))
+		fmt.Fprintf(out, "%s states generated", plural.Number(r.Generated))
 	} else {
-		fmt.Fprintf(out, "%s distinct states, %s generated, depth %d", commas(r.Distinct), commas(r.Generated), r.Depth)
+		fmt.Fprintf(out, "%s distinct states, %s generated, depth %d", plural.Number(r.Distinct), plural.Number(r.Generated), r.Depth)
 	}
 	fmt.Fprintf(out, ", in %s\n", elapsed.Round(time.Millisecond))
 	for _, f := range findings {
@@ -119,7 +116,7 @@ func (c *checkRun) printCoverage(out io.Writer, r model.Result) {
 	var idle []string
 	for _, action := range r.Coverage {
 		if c.coverage {
-			fmt.Fprintf(out, "%14s  %s\n", commas(action.Steps), action.Action)
+			fmt.Fprintf(out, "%14s  %s\n", plural.Number(action.Steps), action.Action)
 		}
 		if action.Steps == 0 {
 			idle = append(idle, action.Action)

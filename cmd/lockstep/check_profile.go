@@ -6,6 +6,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -22,12 +23,12 @@ func printProfile(out io.Writer, p *model.Profile, asked bool) {
 	}
 	fmt.Fprintf(out, "%15s %15s  %s\n", "Distinct states", "Steps", "Action")
 	for _, action := range actions {
-		fmt.Fprintf(out, "%15s %15s  %s\n", commas(action.Distinct), commas(action.Steps), action.Name)
+		fmt.Fprintf(out, "%15s %15s  %s\n", plural.Number(action.Distinct), plural.Number(action.Steps), action.Name)
 	}
-	fmt.Fprintf(out, "%15s %15s  %s\n", commas(p.Initial), "", "(initial states)")
+	fmt.Fprintf(out, "%15s %15s  %s\n", plural.Number(p.Initial), "", "(initial states)")
 	fmt.Fprintf(out, "\n%15s  %s\n", "Distinct values", "Variable")
 	for _, variable := range variables {
-		fmt.Fprintf(out, "%15s  %s\n", commas(variable.Values), variable.Name)
+		fmt.Fprintf(out, "%15s  %s\n", plural.Number(variable.Values), variable.Name)
 	}
 	fmt.Fprintln(out)
 	if p.Sampled {
@@ -51,5 +52,5 @@ func describeGrowth(g *model.Growth) string {
 		unit = ""
 	}
 	return fmt.Sprintf("%s reached %s%s by depth %s, and %s by depth %s",
-		subject, humanize.Comma(g.Earlier.Size), unit, commas(g.Earlier.Depth), humanize.Comma(g.Latest.Size), commas(g.Latest.Depth))
+		subject, humanize.Comma(g.Earlier.Size), unit, plural.Number(g.Earlier.Depth), humanize.Comma(g.Latest.Size), plural.Number(g.Latest.Depth))
 }

@@ -72,7 +72,7 @@ func (p *progressLine) show(progress model.Progress) {
 func (now snapshot) since(before snapshot) string {
 	rate := float64(now.Generated-before.Generated) / (now.elapsed - before.elapsed).Seconds()
 	cost := fmt.Sprintf("%s, %s", now.elapsed.Round(time.Second), humanize.IBytes(now.memory))
-	generated := fmt.Sprintf("%s generated (%s/s)", commas(now.Generated), commas(int(rate)))
+	generated := fmt.Sprintf("%s generated (%s/s)", plural.Number(now.Generated), plural.Number(int(rate)))
 	if now.Walks > 0 {
 		return fmt.Sprintf("%s, %s, %s", cost, plural.Count(now.Walks, "walk"), generated)
 	}
@@ -82,7 +82,7 @@ func (now snapshot) since(before snapshot) string {
 	} else if now.Queued < before.Queued {
 		trend = "shrinking"
 	}
-	return fmt.Sprintf("%s, depth %d: %s distinct, %s queued (%s), %s", cost, now.Depth, commas(now.Distinct), commas(now.Queued), trend, generated)
+	return fmt.Sprintf("%s, depth %d: %s distinct, %s queued (%s), %s", cost, now.Depth, plural.Number(now.Distinct), plural.Number(now.Queued), trend, generated)
 }
 
 func (p *progressLine) clear() {

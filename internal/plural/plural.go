@@ -8,5 +8,8 @@ import (
 
 // Count returns "1 state" or "1,024 states".
 func Count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+	return Number(n) + " " + english.PluralWord(n, noun, "")
 }
+
+// Number returns "1" or "1,024".
+func Number(n int) string { return humanize.Comma(int64(n)) }

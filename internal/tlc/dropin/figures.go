@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/model"
 )
@@ -15,8 +13,6 @@ const (
 	firstProgress = 3 * time.Second
 	progressEvery = time.Minute
 )
-
-func commas(n int) string { return humanize.Comma(int64(n)) }
 
 func (r *run) showInitialStates(generated, distinct int) {
 	r.initialGenerated = generated
@@ -39,13 +35,13 @@ func (r *run) showProgressIfDue(p model.Progress) {
 
 func (r *run) showProgress(p model.Progress) {
 	perMinute := func(n int) string {
-		return commas(int(float64(n) / max(time.Since(r.started), time.Millisecond).Minutes()))
+		return plural.Number(int(float64(n) / max(time.Since(r.started), time.Millisecond).Minutes()))
 	}
 	switch {
 	case !r.simulate:
 		r.out.message(codeProgress, information,
 			"Progress(%d) at %s: %s states generated (%s s/min), %s distinct states found (%s ds/min), %s states left on queue.",
-			p.Depth, now(), commas(p.Generated), perMinute(p.Generated), commas(p.Distinct), perMinute(p.Distinct), commas(p.Queued))
+			p.Depth, now(), plural.Number(p.Generated), perMinute(p.Generated), plural.Number(p.Distinct), perMinute(p.Distinct), plural.Number(p.Queued))
 	case r.tool:
 		r.out.message(codeWalkProgress, information,
 			"Progress(%d) at %s: %d states generated, -1 distinct states found, -1 states left on queue.", p.Walks, now(), p.Generated)

@@ -117,7 +117,7 @@ func evaluationError(result, f model.Result) complaint {
 	problem := model.Problems(f.Err)[0]
 	cause := describe(problem)
 	if f.Verdict == model.Assertion {
-		cause = "The first argument of Assert evaluated to FALSE; the second argument was:\n" + assertionText(problem)
+		cause = "The first argument of Assert evaluated to FALSE; the second argument was:\n" + problem.Subject
 	}
 	name := f.Culprit.Name
 	switch role := f.Culprit.Role; {
@@ -135,9 +135,4 @@ func evaluationError(result, f model.Result) complaint {
 		return complaint{codeSpecShape, exitConfig, cause}
 	}
 	return complaint{codeGeneral, exitSpecError, cause}
-}
-
-// assertionText is the second argument of a failed Assert.
-func assertionText(p model.Problem) string {
-	return strings.TrimPrefix(p.Message, "assertion failed: ")
 }

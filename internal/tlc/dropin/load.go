@@ -105,14 +105,10 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// lacksValue reports whether a constant has no value. That is shown at its declaration, but is the configuration's fault.
-func lacksValue(p model.Problem) bool {
-	return strings.HasPrefix(p.Message, "the configuration gives the constant ")
-}
-
 func splitProblems(all []model.Problem) (inSpec, elsewhere []model.Problem) {
 	for _, p := range all {
-		if isModule(p.Place.File) && !lacksValue(p) {
+		// A constant with no value is shown at its declaration, but is the configuration's fault.
+		if isModule(p.Place.File) && p.Kind != model.UnsetConstant {
 			inSpec = append(inSpec, p)
 		} else {
 			elsewhere = append(elsewhere, p)
@@ -184,7 +180,7 @@ func (r *run) showConfigErrors(problems []model.Problem, malformed bool) int {
 			c, own = codeGeneral, exitOther
 		case malformed:
 			c, own = codeConfigSyntax, exitOther
-		case lacksValue(p):
+		case p.Kind == model.UnsetConstant:
 			c = codeNoValue
 		}
 		r.out.message(c, failure, "%s", describe(p))

@@ -99,10 +99,9 @@ var options = []option{
 }
 
 func parse(args []string) (*settings, error) {
-	const defaultDepth = 100
 	s := &settings{
 		search:     model.Options{Workers: 1, Seed: uint64(rand.Uint32())},
-		simulation: model.Simulation{Depth: defaultDepth},
+		simulation: model.Simulation{Depth: model.DefaultDepth},
 		metaDir:    "states",
 	}
 	var specs []string

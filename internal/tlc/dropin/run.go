@@ -94,9 +94,7 @@ func (r *run) check(ctx context.Context) (status int, err error) {
 	r.out.message(codeComputingInit, information, "Computing initial states...")
 	r.search.Profile = r.coverage && !r.simulate
 	result := r.model.Check(ctx, r.search)
-	if last := result.Last(); last.Verdict == model.Incomplete && ctx.Err() != nil {
-		last.Err = errors.New("interrupted")
-	}
+	result.BlameContext(ctx)
 	status = r.showFindings(ctx, result)
 	err = errors.Join(dump.close(), r.dumpTraces(result))
 	r.showFigures(result)

@@ -185,7 +185,8 @@ func (e *Evaluator) compileAssert(t *term) code {
 	condition, message := e.operand(t, 0), e.value(t.args[1])
 	return closure(func() value.ID {
 		if condition.get() == value.False {
-			panic(&AssertionError{source.Errorf(t.span(), "assertion failed: %s", e.Export(message.get(), nil))})
+			text := e.Export(message.get(), nil).String()
+			panic(&AssertionError{source.Errorf(t.span(), "assertion failed: %s", text).Of(source.FailedAssert, text)})
 		}
 		return value.True
 	})

@@ -47,7 +47,7 @@ func (r *resolver) configure(cfg *config.Config) {
 			if suggest.Hint(s.Text, unused) != "" {
 				hint = fmt.Sprintf(" (it has %s, which the spec does not declare)", suggest.Nearest(s.Text, unused))
 			}
-			r.report(source.Errorf(s.Span, "the configuration gives the constant %s no value%s", s.Text, hint))
+			r.report(source.Errorf(s.Span, "the configuration gives the constant %s no value%s", s.Text, hint).Of(source.UnsetConstant, s.Text))
 		}
 	}
 }

@@ -58,6 +58,27 @@ type Error struct {
 	Message string
 	// Cause, if not empty, is the same for faults that are probably one mistake. Errors keeps the first of them.
 	Cause string
+	// Kind and Subject spare those who treat some faults apart from reading the message.
+	Kind    Kind
+	Subject string
+}
+
+// Kind is a sort of fault. Most are of none.
+type Kind int
+
+// The kinds, with what their Subject is.
+const (
+	UnknownName   Kind = iota + 1 // the name
+	UnknownGiven                  // the name that is given a value from outside the configuration, but is not the spec's
+	UnsetConstant                 // the constant that the configuration gives no value
+	FailedAssert                  // its second argument, in TLA+
+)
+
+// Of sets the fault's kind and subject, and returns it.
+func (e *Error) Of(kind Kind, subject string) *Error {
+	e.Kind = kind
+	e.Subject = subject
+	return e
 }
 
 // NameCause is the Cause of the faults that come from a name's declaration being wrong or absent.
