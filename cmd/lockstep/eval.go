@@ -127,7 +127,7 @@ func openSession(cmd *cobra.Command, flags *specFlags, spec string) (*repl.Sessi
 	}
 	session, err := repl.Open(source, textOut(cmd))
 	if err != nil {
-		return nil, err
+		return nil, blameConstFlag(err)
 	}
 	for _, note := range session.Model().Notes() {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Note:", note)

@@ -43,7 +43,16 @@ func (s *specFlags) load(spec string) (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return model.Load(source)
+	m, err := model.Load(source)
+	return m, blameConstFlag(err)
+}
+
+// blameConstFlag names --const in an error of loading, if that is where the mistake is.
+func blameConstFlag(err error) error {
+	if err != nil && model.Problems(err)[0].Kind == model.UnknownGiven {
+		return fmt.Errorf("--const: %w", err)
+	}
+	return err
 }
 
 // prepare is load for a command that needs the constants' values, which may take until ctx ends.

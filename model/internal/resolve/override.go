@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/suggest"
@@ -26,7 +27,7 @@ func (r *resolver) configure(cfg *config.Config) {
 	for _, name := range slices.Sorted(maps.Keys(r.Constants)) {
 		file := &source.File{Path: "(constant " + name + ")", Text: r.Constants[name]}
 		given := config.Assignment{Name: syntax.Name{Text: name}, Value: must(config.ParseValue(file))}
-		r.find(r.root.scope, given.Name)
+		r.requireGiven(given.Name)
 		cfg.Assignments = append(cfg.Assignments, given)
 	}
 	for _, a := range cfg.Assignments {
@@ -50,6 +51,22 @@ func (r *resolver) configure(cfg *config.Config) {
 			r.report(source.Errorf(s.Span, "the configuration gives the constant %s no value%s", s.Text, hint).Of(source.UnsetConstant, s.Text))
 		}
 	}
+}
+
+// requireGiven refuses a value from outside the configuration for a name that the spec lacks, which assign would pass over.
+func (r *resolver) requireGiven(name syntax.Name) {
+	if r.root.scope.get(name.Text) != nil || strings.Contains(name.Text, "!") {
+		r.find(r.root.scope, name)
+		return
+	}
+	var constants []string
+	for _, s := range r.root.parameters {
+		if s.kind == constant {
+			constants = append(constants, s.Text)
+		}
+	}
+	fault := source.Errorf(name.Span, "the spec has no constant %s to set%s", name.Text, suggest.Hint(name.Text, constants))
+	panic(fault.Of(source.UnknownGiven, name.Text))
 }
 
 func (r *resolver) assign(a config.Assignment) {

@@ -30,15 +30,24 @@ func (r *resolver) unknown(in *scope, name syntax.Name) *source.Error {
 	if in.isIncomplete() {
 		return errEcho
 	}
-	if offering := standardNames()[name.Text]; len(offering) > 0 {
+	if name.Text == "/" {
+		return unknownName(name, `: it needs EXTENDS Reals, and integers are divided with \div`)
+	}
+	if offering := standardNames()[name.Text]; len(offering) > 0 && !in.isAtPrompt() {
 		return r.needsExtends(name, offering[0])
 	}
 	hint := syntax.ForeignHint(name.Text)
 	if hint == "" {
-		hint = suggest.Hint(name.Text, in.namesLike(name.Text)) + communityHint(name.Text) + r.headerHint(name)
+		hint = suggest.Hint(name.Text, in.namesLike(name.Text)) + in.moduleHint(name.Text) + r.headerHint(name)
 	}
-	return about(name.Text, source.Errorf(name.Span, "unknown name %s%s", name.Text, hint))
+	return unknownName(name, hint)
 }
+
+func unknownName(name syntax.Name, hint string) *source.Error {
+	return about(name.Text, source.Errorf(name.Span, "unknown name %s%s", name.Text, hint).Of(source.UnknownName, name.Text))
+}
+
+func (s *scope) isAtPrompt() bool { return s != nil && (s.fallback != nil || s.outer.isAtPrompt()) }
 
 // headerHint points at an algorithm that is only a comment, and so defines none of its names.
 func (r *resolver) headerHint(unknown syntax.Name) string {
@@ -114,22 +123,24 @@ var (
 	})
 )
 
-// communityHint only offers a module, as a name such as Max or Path may well be meant as the spec's own.
-func communityHint(name string) string {
-	offering := communityNames()[name]
+// moduleHint only offers a module, as a name such as Max or Path may well be meant as the spec's own.
+func (s *scope) moduleHint(name string) string {
+	offering := slices.Concat(standardNames()[name], communityNames()[name])
 	if len(offering) == 0 {
 		return ""
 	}
-	return "; EXTENDS " + strings.Join(offering, " or ") + " would define it"
+	anyOf := strings.Join(offering, " or ")
+	if !s.isAtPrompt() {
+		return "; EXTENDS " + anyOf + " would define it"
+	}
+	// A lone expression has no place for an EXTENDS.
+	return fmt.Sprintf("; module %s defines it: write LET M == INSTANCE %s IN M!%s, or in the repl EXTENDS %[2]s", anyOf, offering[0], name)
 }
 
 // needsExtends reports the first use of each standard module that is not extended.
 func (r *resolver) needsExtends(name syntax.Name, module string) *source.Error {
 	const advice = ": it needs EXTENDS "
-	if name.Text == "/" {
-		return about(name.Text, source.Errorf(name.Span, `unknown name /%s%s, and integers are divided with \div`, advice, module))
-	}
-	fault := about(name.Text, source.Errorf(name.Span, "unknown name %s%s%s", name.Text, advice, module))
+	fault := unknownName(name, advice+module)
 	if r.faults == nil {
 		return fault
 	}
