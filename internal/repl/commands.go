@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/suggest"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -66,9 +67,27 @@ func (s *Session) Run(ctx context.Context, line string) (Reply, error) {
 	}
 	expression, err := s.prompt.Read(origin, line)
 	if expression == nil {
-		return Reply{}, err
+		return Reply{}, hintAtCommand(line, err)
 	}
 	return s.until(ctx, func() (Reply, error) { return s.valueOf(expression) })
+}
+
+// hintAtCommand replaces the error of a line that is a command at other prompts, and no name here.
+func hintAtCommand(line string, err error) error {
+	word := strings.TrimSpace(line)
+	meant := map[string]string{"quit": ":quit", "exit": ":quit", "help": ":help"}[word]
+	if err == nil || meant == "" || model.Problems(err)[0].Kind != model.UnknownName {
+		return err
+	}
+	return fmt.Errorf("unknown name %s (did you mean the command %s?)", word, meant)
+}
+
+// noState says why there is no current state.
+func (s *Session) noState() error {
+	if len(s.model.Configuration().Behaviour()) == 0 {
+		return errors.New("there is no current state: that needs a spec with an initial state")
+	}
+	return errors.New("there is no current state, since the session failed to start in one: try :init 1 or :load FILE")
 }
 
 func (s *Session) runCommand(ctx context.Context, line string) (Reply, error) {
@@ -83,7 +102,7 @@ func (s *Session) runCommand(ctx context.Context, line string) (Reply, error) {
 		return Reply{}, fmt.Errorf("expected %s", c.usage())
 	}
 	if c.needsState && len(s.states) == 0 {
-		return Reply{}, errors.New("there is no current state: that needs a spec with an initial state")
+		return Reply{}, s.noState()
 	}
 	return s.until(ctx, func() (Reply, error) { return c.run(s, ctx, argument) })
 }

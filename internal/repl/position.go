@@ -28,7 +28,8 @@ type Violation struct {
 	Text    string
 	Why     *model.Explanation // nil if there is none
 
-	isEarlier bool // the current state does not show it
+	isEarlier bool  // the current state does not show it
+	err       error // of a failed Assert
 }
 
 // position describes the current step. After an error, it has what was found before it.
@@ -101,7 +102,7 @@ func (s *Session) judgeSuccessors(p *Position) error {
 	steps, err := s.machine.Next(state)
 	switch {
 	case model.IsAssertion(err):
-		p.Violations = append(p.Violations, Violation{Verdict: model.Assertion, Name: graph.Assertion, Text: err.Error()})
+		p.Violations = append(p.Violations, Violation{Verdict: model.Assertion, Name: graph.Assertion, Text: err.Error(), err: err})
 	case err != nil:
 		return err
 	case len(steps) == 0 && s.model.Configuration().CheckDeadlock:
@@ -110,11 +111,11 @@ func (s *Session) judgeSuccessors(p *Position) error {
 	return nil
 }
 
-// explain finds the false part of each formula that the current step breaks.
+// explain finds the false part of each formula that the current step breaks, and of an Assert that fails after it.
 func (s *Session) explain(ctx context.Context, p *Position) {
 	for i, v := range p.Violations {
 		if !v.isEarlier {
-			p.Violations[i].Why = s.model.Explain(ctx, model.Result{Verdict: v.Verdict, Violated: v.Name, Trace: s.trace()})
+			p.Violations[i].Why = s.model.Explain(ctx, model.Result{Verdict: v.Verdict, Violated: v.Name, Err: v.err, Trace: s.trace()})
 		}
 	}
 }
