@@ -66,7 +66,7 @@ func TestAnUnknownNamePointsAtAMistypedAlgorithm(t *testing.T) {
 	const body = " A { variable x = 0; { a: x := 1 } } *)"
 	for units, header := range map[string]string{
 		"(* -- algorithm" + body:                       "-- algorithm",
-		"(* Prose.\n--algoritm" + body:                 "--algoritm",
+		"(* Prose.\n--algorihtm" + body:                "--algorihtm",
 		"(* -fair algorithm" + body:                    "-fair algorithm",
 		"(* —Algorithm" + body:                         "—Algorithm",
 		"(* algorithm" + body + "\nZero == x = 0":      "algorithm",
