@@ -87,6 +87,19 @@ func (w *worker) evaluateAtoms(c *chunk) {
 	})
 }
 
+// stateAtoms returns the bits of the atoms of one state.
+func (w *worker) stateAtoms(g *graph, state []value.ID, level int) []uint64 {
+	w.At(state, level)
+	clear(w.Next)
+	return appendBits(nil, w.plan.StateAtoms, g.stateAtoms)
+}
+
+// stepAtoms returns the bits of the atoms of one step. Those that are not chosen are known to be false.
+func (w *worker) stepAtoms(chosen []int, from, to []value.ID, level int) []uint64 {
+	w.Between(from, to, level)
+	return appendBits(nil, w.plan.StepAtoms, chosen)
+}
+
 // appendPossible appends the step atoms that can hold on a step from a state with these atoms.
 func (g *graph) appendPossible(atoms []int, stateBits []uint64) []int {
 	for _, fair := range g.fairSteps {
@@ -167,6 +180,19 @@ func violation(plan *eval.Plan, property eval.Liveness) *temporal.Formula {
 	return &temporal.Formula{Op: temporal.And, Args: append(slices.Clone(plan.Fairness), negation)}
 }
 
+// findLasso returns a fair behaviour of g that breaks the property, or why it cannot tell, or nil.
+func findLasso(ctx context.Context, g *temporal.Graph, plan *eval.Plan, property eval.Liveness) *failure {
+	switch lasso, err := temporal.Search(ctx, g, violation(plan, property)); {
+	case ctx.Err() != nil:
+		return failed(&eval.HaltError{Cause: context.Cause(ctx)})
+	case err != nil:
+		return failed(&eval.HaltError{Cause: err})
+	case lasso != nil:
+		return &failure{verdict: Property, violated: property.Name, lasso: lasso}
+	}
+	return nil
+}
+
 // checkLiveness looks for a fair cycle that breaks a property: at the end, and
 // now and then before it, so that a model too large to finish still shows its faults.
 func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
@@ -184,14 +210,7 @@ func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 		if s.hasFound(&failure{verdict: Property, violated: property.Name}) {
 			return
 		}
-		switch lasso, err := temporal.Search(ctx, whole, violation(s.plan, property)); {
-		case ctx.Err() != nil:
-			failures[i] = failed(&eval.HaltError{Cause: context.Cause(ctx)})
-		case err != nil:
-			failures[i] = failed(&eval.HaltError{Cause: err})
-		case lasso != nil:
-			failures[i] = &failure{verdict: Property, violated: property.Name, lasso: lasso.States, loop: lasso.Loop}
-		}
+		failures[i] = findLasso(ctx, whole, s.plan, property)
 	})
 	for _, f := range failures {
 		if f != nil && f.verdict == Property && s.options.Continue {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/temporal"
 	"github.com/lockstep/lockstep/model/internal/value"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -73,10 +74,9 @@ type failure struct {
 	culprit  Culprit
 	err      error
 
-	last   value.ID   // the last stored state of the trace, or noParent
-	beyond []value.ID // a successor of last that was not stored
-	lasso  []uint32   // the whole trace, for a liveness property
-	loop   int
+	last   value.ID        // the last stored state of the trace, or noParent
+	beyond []value.ID      // a successor of last that was not stored
+	lasso  *temporal.Lasso // the whole trace, for a liveness property
 }
 
 func failed(err error) *failure {

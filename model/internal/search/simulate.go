@@ -76,12 +76,14 @@ func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Out
 
 type walker struct {
 	*worker
-	run     *eval.Run
-	initial *initialStates
-	random  *rand.Rand
-	walk    behaviour
-	stats   eval.Stats
-	fired   []int
+	run        *eval.Run
+	initial    *initialStates
+	random     *rand.Rand
+	walk       behaviour
+	registers  []eval.Memory // at each position of the walk: see keepRegisters
+	stats      eval.Stats
+	fired      []int
+	thresholds Thresholds
 }
 
 // walkUntilFull takes walks in a new store, and reports whether more remain.
@@ -99,7 +101,7 @@ func (s *simulation) walkUntilFull(ctx context.Context) bool {
 		if !wanted {
 			return false
 		}
-		if f := w.takeWalk(number); f != nil {
+		if f := w.takeWalk(ctx, number); f != nil {
 			s.record(w, number, f)
 			return false
 		}
@@ -115,7 +117,7 @@ func (s *simulation) newWalker(budget *flat.Budget) (*walker, *failure) {
 	if f != nil {
 		return nil, f
 	}
-	w := &walker{worker: first, run: run, fired: make([]int, len(s.fired))}
+	w := &walker{worker: first, run: run, thresholds: s.options.Thresholds, fired: make([]int, len(s.fired))}
 	w.SetHistory(func() [][]value.ID { return w.walk.states })
 	run.Output = s.options.Output
 	w.initial, f = w.initialStates(math.MaxInt)
@@ -178,11 +180,12 @@ func (s *simulation) record(w *walker, number int, f *failure) {
 	}
 }
 
-func (w *walker) takeWalk(number int) (f *failure) {
+func (w *walker) takeWalk(ctx context.Context, number int) (f *failure) {
 	w.random = rand.New(rand.NewPCG(w.run.Seed, uint64(number))) //nolint:gosec // seeded and repeatable on purpose
 	w.walk, w.stats = behaviour{loop: -1}, eval.Stats{Generated: 1}
+	w.registers = w.registers[:0]
 	clear(w.fired)
-	if err := w.Try(func() { f = w.follow() }); err != nil {
+	if err := w.Try(func() { f = w.follow(ctx) }); err != nil {
 		return w.failed(err)
 	}
 	return f
@@ -197,10 +200,11 @@ func (w *walker) pop() {
 	w.walk.states, w.walk.seeds = w.walk.states[:last], w.walk.seeds[:last]
 }
 
-func (w *walker) follow() *failure {
+func (w *walker) follow(ctx context.Context) *failure {
 	if f := w.begin(); f != nil {
 		return f
 	}
+	w.keepRegisters()
 	for level := 1; level < w.run.Depth; level++ {
 		w.Poll()
 		state := w.walk.states[level-1]
@@ -214,8 +218,9 @@ func (w *walker) follow() *failure {
 		if !moved {
 			break
 		}
+		w.keepRegisters()
 	}
-	return w.checkLassos()
+	return w.checkLassos(ctx)
 }
 
 func (w *walker) begin() *failure {
@@ -266,23 +271,4 @@ func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Form
 		w.pop()
 	}
 	return false, nil
-}
-
-// checkLassos tries the liveness properties on the walk stuttering at its end, and on its longest cycle to the end.
-func (w *walker) checkLassos() *failure {
-	states := w.walk.states
-	last := len(states) - 1
-	lassos := []behaviour{{states, w.walk.seeds, last}}
-	if first := slices.IndexFunc(states, func(s []value.ID) bool { return slices.Equal(s, states[last]) }); first < last {
-		lassos = append(lassos, behaviour{states[:last], w.walk.seeds[:last], first})
-	}
-	for _, property := range w.plan.Liveness {
-		for _, lasso := range lassos {
-			if BreaksLiveness(w.Evaluator, w.plan, property, lasso.states, lasso.loop) {
-				w.walk = lasso
-				return &failure{verdict: Property, violated: property.Name}
-			}
-		}
-	}
-	return nil
 }

@@ -12,7 +12,7 @@ import (
 // ancestry returns the numbers of the states on a failure's trace.
 func (s *searcher) ancestry(f *failure) []uint32 {
 	if f.lasso != nil {
-		return f.lasso
+		return f.lasso.States
 	}
 	var numbers []uint32
 	for number := f.last; number != noParent; number = s.layout.parent(s.states.At(uint32(number))) {
@@ -46,7 +46,7 @@ func (s *searcher) describe(f *failure, outcome *Outcome) {
 		b.seeds = append(b.seeds, uint64(number))
 	}
 	if f.lasso != nil {
-		b.loop = f.loop
+		b.loop = f.lasso.Loop
 	}
 	if len(b.states) > 0 {
 		s.run.Output = nil
@@ -62,6 +62,14 @@ type behaviour struct {
 	states [][]value.ID
 	seeds  []uint64
 	loop   int // -1 if it is finite
+}
+
+// following returns the position that comes after one in a lasso of some length.
+func following(position, length, loop int) int {
+	if position+1 < length {
+		return position + 1
+	}
+	return loop
 }
 
 // report gives an outcome its trace, and names the steps by generating them again.
@@ -159,14 +167,14 @@ func (w *worker) applyAlias(b behaviour, outcome *Outcome) {
 
 // alias evaluates the ALIAS for one state of a behaviour, and the action that led to it.
 func (w *worker) alias(b behaviour, i int, action tla.Action) (record tla.Value, err error) {
-	following := min(i+1, len(b.states)-1)
-	if i == len(b.states)-1 && b.loop >= 0 {
-		following = b.loop
+	next := following(i, len(b.states), b.loop)
+	if next < 0 {
+		next = i // a finite behaviour stays in its last state
 	}
 	if i == 0 {
 		action.Name = "Init"
 	}
-	w.Between(b.states[i], b.states[following], i+1)
+	w.Between(b.states[i], b.states[next], i+1)
 	w.SetHistory(func() [][]value.ID { return b.states[:i+1] })
 	w.SetAction(&action)
 	defer w.SetAction(nil)

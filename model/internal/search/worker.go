@@ -109,6 +109,22 @@ func (w *worker) successor(i int) []value.ID {
 	return w.successors[i*n : (i+1)*n]
 }
 
+// findSuccessor returns a wanted successor, within the constraints, of the last
+// state of a path, or nil. wanted is called with the successor in Current.
+func (w *worker) findSuccessor(path [][]value.ID, seed uint64, wanted func(successor []value.ID) bool) []value.ID {
+	level := len(path)
+	state := path[level-1]
+	w.Poll()
+	w.generate(state, level, seed)
+	for i := range w.actions {
+		successor := w.successor(i)
+		if BoundPassed(w.Evaluator, w.plan, state, successor, level) == nil && wanted(successor) {
+			return slices.Clone(successor)
+		}
+	}
+	return nil
+}
+
 // BoundPassed returns the first constraint that the target of a step does not meet, or else the first
 // action constraint that the step does not meet, or nil. The order is TLC's, and decides which errors,
 // effects and witnesses a step has. level is that of from. It leaves the target in Current.
