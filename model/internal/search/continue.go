@@ -1,6 +1,7 @@
 package search
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
@@ -29,10 +30,18 @@ func (w *worker) judge(c *chunk, place *failure, checks []*eval.Formula) *eval.F
 
 // noteFrom notes a check that does not hold, and the later ones that do not.
 func (w *worker) noteFrom(check *eval.Formula, checks []*eval.Formula, c *chunk, place *failure) {
-	for check != nil {
-		c.note(w.broken(check), place)
-		checks = checks[slices.Index(checks, check)+1:]
-		check = w.firstBroken(checks)
+	for broken := range w.brokenFrom(check, checks) {
+		c.note(w.broken(broken), place)
+	}
+}
+
+// brokenFrom yields a check that does not hold, and the later ones that do not.
+func (w *worker) brokenFrom(check *eval.Formula, checks []*eval.Formula) iter.Seq[*eval.Formula] {
+	return func(yield func(*eval.Formula) bool) {
+		for check != nil && yield(check) {
+			checks = checks[slices.Index(checks, check)+1:]
+			check = w.firstBroken(checks)
+		}
 	}
 }
 

@@ -40,7 +40,8 @@ func (w *worker) checkMerged(c *chunk) {
 	w.guard(c, func(place *failure) *eval.Formula {
 		for i, candidate := range c.candidates {
 			row := c.rows[i*s.layout.width():]
-			merged, kept := s.layout.state(row), s.layout.state(s.states.At(s.seen.number(candidate)))
+			number := s.seen.number(candidate)
+			merged, kept := s.layout.state(row), s.layout.state(s.states.At(number))
 			if slices.Equal(merged, kept) {
 				continue
 			}
@@ -54,7 +55,7 @@ func (w *worker) checkMerged(c *chunk) {
 				return nil
 			}
 			if s.doubt == nil && c.disagreement == "" {
-				c.disagreement = w.disagreement(merged, kept, level)
+				c.disagreement = w.disagreement(place, number, level)
 			}
 		}
 		return nil
@@ -71,20 +72,20 @@ func (w *worker) isStuck() bool {
 	return stuck
 }
 
-// disagreement says what two states, or their steps, differ in, or returns "".
-func (w *worker) disagreement(merged, kept []value.ID, level int) string {
+// disagreement says what the merged state at a place and a stored state, or their steps, differ in, or returns "".
+func (w *worker) disagreement(place *failure, kept uint32, level int) string {
 	if len(w.plan.StepChecks)+len(w.plan.Liveness) == 0 {
 		return ""
 	}
-	// If a step of the kept state breaks an action property, the search itself finds that.
-	own, broken := w.lookAhead(merged, level)
-	if broken != nil {
-		return "whether their steps keep " + broken.Name
+	s := w.searcher
+	own := w.lookAhead(place.beyond, level)
+	if hidden := w.hiddenCheck(own.broken, place, kept); hidden != nil {
+		return "whether their steps keep " + hidden.Name
 	}
 	if len(w.plan.Liveness) == 0 {
 		return ""
 	}
-	other, _ := w.lookAhead(kept, level)
+	other := w.lookAhead(s.layout.state(s.states.At(kept)), level)
 	atom := differingAtom(w.plan.StateAtoms, own.atoms, other.atoms)
 	for _, view := range slices.SortedFunc(maps.Keys(own.steps), w.Compare) {
 		mine, theirs := own.steps[view], other.steps[view]
@@ -99,37 +100,61 @@ func (w *worker) disagreement(merged, kept []value.ID, level int) string {
 	return "the formula at " + atom.Span.String()
 }
 
-// outlook holds the temporal atoms of a state, and those of its steps by the view that they lead to.
-type outlook struct {
-	atoms []uint64
-	steps map[value.ID][][]uint64
+// hiddenCheck returns one of some action properties that no step of a stored state breaks, or nil.
+// The search itself finds the others, when it takes those steps at the stored state's own level.
+func (w *worker) hiddenCheck(broken []*eval.Formula, place *failure, kept uint32) *eval.Formula {
+	if len(broken) == 0 {
+		return nil
+	}
+	merged := *place
+	*place = failure{last: value.ID(kept)}
+	path := w.searcher.pathOf(place)
+	found := w.lookAhead(path[len(path)-1], len(path)).broken
+	*place = merged
+	for _, check := range broken {
+		if !slices.Contains(found, check) {
+			return check
+		}
+	}
+	return nil
 }
 
-// lookAhead returns a state's outlook, and an action property that one of its steps breaks.
-func (w *worker) lookAhead(state []value.ID, level int) (o outlook, broken *eval.Formula) {
+// outlook holds the temporal atoms of a state, and those of its steps by the view that they lead to.
+type outlook struct {
+	atoms  []uint64
+	steps  map[value.ID][][]uint64
+	broken []*eval.Formula // the action properties that its steps break
+}
+
+// lookAhead returns a state's outlook. Like the search, it stops at a broken action property unless it is to continue.
+func (w *worker) lookAhead(state []value.ID, level int) (o outlook) {
 	g := w.searcher.graph
 	var possible []int
 	if g != nil {
-		w.At(state, level)
+		o.atoms = w.stateAtoms(g, state, level)
 		view := w.plan.View.Value()
-		o.atoms = appendBits(nil, w.plan.StateAtoms, g.stateAtoms)
 		possible = g.appendPossible(nil, o.atoms)
-		w.Between(state, state, level)
-		o.steps = map[value.ID][][]uint64{view: {appendBits(nil, w.plan.StepAtoms, g.plainSteps)}}
+		o.steps = map[value.ID][][]uint64{view: {w.stepAtoms(g.plainSteps, state, state, level)}}
 	}
 	w.generate(state, level, 0)
 	for i := range w.actions {
-		inBounds, brokenStep := w.checkStep(state, w.successor(i), level)
+		successor := w.successor(i)
+		inBounds, brokenStep := w.checkStep(state, successor, level)
+		if brokenStep != nil && !w.searcher.options.Continue {
+			o.broken = append(o.broken, brokenStep)
+			return o
+		}
 		if brokenStep != nil {
-			return o, brokenStep
+			w.Between(state, successor, level)
+			o.broken = slices.AppendSeq(o.broken, w.brokenFrom(brokenStep, w.plan.StepChecks))
+			w.At(successor, level+1)
 		}
 		if g != nil && inBounds {
 			view := w.plan.View.Value()
-			w.Between(state, w.successor(i), level)
-			o.steps[view] = append(o.steps[view], appendBits(nil, w.plan.StepAtoms, possible))
+			o.steps[view] = append(o.steps[view], w.stepAtoms(possible, state, successor, level))
 		}
 	}
-	return o, nil
+	return o
 }
 
 // unmatchedAtom returns an atom that tells one of some steps from others, unless each has its like among those.
