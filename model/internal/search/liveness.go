@@ -122,6 +122,14 @@ func appendBits(words []uint64, atoms []*eval.Formula, chosen []int) []uint64 {
 	return words
 }
 
+func (g *graph) stateBits(state int) []uint64 {
+	return g.StateBits[state*g.StateWords:][:g.StateWords]
+}
+
+func (g *graph) stutterBits(state int) []uint64 {
+	return g.StepBits[g.First[state]*g.StepWords:][:g.StepWords]
+}
+
 func (g *graph) bytes() int {
 	return 8*(cap(g.First)+cap(g.StateBits)+cap(g.StepBits)) + 4*cap(g.Target)
 }
@@ -245,7 +253,7 @@ func noFairBehaviour(plan *eval.Plan) error {
 // a system that ends may rest in its last state, and one that does not has a fair cycle near its start.
 func (g *graph) hasBehaviour(ctx context.Context, f *temporal.Formula) (bool, error) {
 	states := len(g.First) - 1
-	stateBits, stutterBits := g.StateBits[(states-1)*g.StateWords:], g.StepBits[g.First[states-1]*g.StepWords:]
+	stateBits, stutterBits := g.stateBits(states-1), g.stutterBits(states-1)
 	if f.IgnoresPrefixes() && temporal.Holds(f, 1, 0, func(atom, _ int) bool { return bit(stateBits, atom) }, func(atom, _ int) bool { return bit(stutterBits, atom) }) {
 		return true, nil
 	}

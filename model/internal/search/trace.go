@@ -53,6 +53,9 @@ func (s *searcher) describe(f *failure, outcome *Outcome) {
 		if f.lasso == nil {
 			outcome.Stats.Diameter = max(outcome.Stats.Diameter, len(b.states))
 		}
+		if f.lasso != nil && s.plan.View != nil {
+			b = s.retrace(b, f.lasso, outcome)
+		}
 		s.workers[0].report(b, s.run.Program.Variables, outcome)
 	}
 }
@@ -62,6 +65,8 @@ type behaviour struct {
 	states [][]value.ID
 	seeds  []uint64
 	loop   int // -1 if it is finite
+	// closing is where the last step leads, if that is known. Under a view it need not be states[loop].
+	closing []value.ID
 }
 
 // following returns the position that comes after one in a lasso of some length.
@@ -84,9 +89,12 @@ func (w *worker) report(b behaviour, variables []string, outcome *Outcome) {
 		trace.Steps = append(trace.Steps, step)
 	}
 	if last := len(b.states) - 1; b.loop >= 0 {
-		if trace.Loop = (&tla.Loop{To: b.loop}); b.loop != last {
-			trace.Loop.Action = w.nameStep(b, last, b.states[b.loop])
+		trace.Loop = &tla.Loop{To: b.loop}
+		closing := b.closing
+		if closing == nil {
+			closing = b.states[b.loop]
 		}
+		trace.Loop.Action = w.nameStep(b, last, closing)
 	}
 	outcome.Trace, outcome.Display = trace, trace
 	if w.plan.Alias != nil {

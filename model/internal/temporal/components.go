@@ -54,7 +54,7 @@ func newCycleFinder(g *Graph, l *limits) *cycleFinder {
 
 // find returns a cycle that meets the condition and starts at the earliest of
 // entries that lies on such a cycle, or nil.
-func (c *cycleFinder) find(condition *term, entries []uint32) []uint32 {
+func (c *cycleFinder) find(condition *term, entries []uint32) []edge {
 	for i, s := range entries {
 		c.rank[s] = uint32(i)
 	}
@@ -67,7 +67,7 @@ func (c *cycleFinder) find(condition *term, entries []uint32) []uint32 {
 		c.branches = 0
 		c.refine(component{states[ends[i-1]:ends[i]], banned}, conditions)
 	}
-	var cycle []uint32
+	var cycle []edge
 	if c.bestRank != unranked && c.err == nil {
 		cycle = c.cycleFrom(entries[c.bestRank], condition)
 	}

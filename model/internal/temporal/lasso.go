@@ -4,7 +4,7 @@ import "slices"
 
 // cycleFrom builds a short cycle through the best component: it walks to the
 // nearest edge that the condition lacks until it lacks none, then walks back.
-func (c *cycleFinder) cycleFrom(entry uint32, condition *term) []uint32 {
+func (c *cycleFinder) cycleFrom(entry uint32, condition *term) []edge {
 	c.enter(c.best)
 	var path []edge
 	walked := newEdgeSet(c.graph, func(yield func(edge) bool) { slices.Values(path)(yield) })
@@ -17,11 +17,7 @@ func (c *cycleFinder) cycleFrom(entry uint32, condition *term) []uint32 {
 		case at != entry || path == nil:
 			goal = func(e edge) bool { return c.graph.Target[e.index] == entry }
 		default:
-			cycle := make([]uint32, len(path))
-			for i, e := range path {
-				cycle[i] = e.from
-			}
-			return cycle
+			return path
 		}
 		for _, e := range c.walk(at, goal) {
 			path, at = append(path, e), c.graph.Target[e.index]
@@ -83,30 +79,46 @@ func (g *Graph) edgesAlong(states []uint32) []edge {
 	return edges
 }
 
-// newLasso joins a prefix to a cycle that starts with the prefix's last state.
-func newLasso(prefix, cycle []uint32) *Lasso {
-	return &Lasso{States: append(prefix, cycle[1:]...), Loop: len(prefix) - 1}
+// route is a lasso as the edges that it takes. The last leads back to where edges[loop] starts.
+type route struct {
+	edges []edge
+	loop  int
 }
 
-func (l *Lasso) satisfies(g *Graph, f *Formula) bool {
-	steps := g.edgesAlong(append(slices.Clip(l.States), l.States[l.Loop]))
-	return Holds(f, len(l.States), l.Loop,
-		func(atom, i int) bool { return bit(g.stateAtoms(l.States[i]), atom) },
-		func(atom, i int) bool { return bit(g.stepAtoms(steps[i].index), atom) })
+func newRoute(prefix, cycle []edge) *route {
+	return &route{edges: slices.Concat(prefix, cycle), loop: len(prefix)}
 }
 
-// shorten removes what the lasso does not need in order to satisfy f.
-// Stuttering steps stay only if f, unlike any TLA+ formula, can tell.
-func (l *Lasso) shorten(g *Graph, f *Formula) {
-	prefix, cycle := slices.Compact(slices.Clone(l.States[:l.Loop+1])), slices.Compact(slices.Clone(l.States[l.Loop:]))
-	if last := len(cycle) - 1; last > 0 && cycle[last] == cycle[0] {
-		cycle = cycle[:last]
+func (r *route) lasso(g *Graph) *Lasso {
+	l := &Lasso{Loop: r.loop}
+	for _, e := range r.edges {
+		l.States = append(l.States, e.from)
+		l.Steps = append(l.Steps, g.stepAtoms(e.index))
 	}
-	if brisk := newLasso(prefix, cycle); len(brisk.States) < len(l.States) && brisk.satisfies(g, f) {
-		*l = *brisk
+	return l
+}
+
+func (r *route) satisfies(g *Graph, f *Formula) bool {
+	return Holds(f, len(r.edges), r.loop,
+		func(atom, i int) bool { return bit(g.stateAtoms(r.edges[i].from), atom) },
+		func(atom, i int) bool { return bit(g.stepAtoms(r.edges[i].index), atom) })
+}
+
+// shorten removes what the route does not need in order to satisfy f.
+// Stuttering steps stay only if f, unlike any TLA+ formula, can tell.
+func (r *route) shorten(g *Graph, f *Formula) {
+	stutters := func(e edge) bool { return e == g.edgeBetween(e.from, e.from) }
+	prefix := slices.DeleteFunc(slices.Clone(r.edges[:r.loop]), stutters)
+	cycle := slices.DeleteFunc(slices.Clone(r.edges[r.loop:]), stutters)
+	if len(cycle) == 0 {
+		cycle = r.edges[r.loop:][:1]
+	}
+	if brisk := newRoute(prefix, cycle); len(brisk.edges) < len(r.edges) && brisk.satisfies(g, f) {
+		*r = *brisk
 	}
 	// A prefix that ends as the cycle does has entered it already.
-	for l.Loop > 0 && l.States[l.Loop-1] == l.States[len(l.States)-1] {
-		l.States, l.Loop = l.States[:len(l.States)-1], l.Loop-1
+	for r.loop > 0 && r.edges[r.loop-1] == r.edges[len(r.edges)-1] {
+		r.edges = r.edges[:len(r.edges)-1]
+		r.loop--
 	}
 }

@@ -14,15 +14,6 @@ type visit struct {
 // trail is the queue of a breadth-first search, kept so that paths can be read from it.
 type trail []visit
 
-func (t trail) pathTo(last uint32) []uint32 {
-	var path []uint32
-	for v := last; v != noParent; v = t[v].parent {
-		path = append(path, t[v].state)
-	}
-	slices.Reverse(path)
-	return path
-}
-
 // product holds the reachable pairs of a state and a tableau node, nearest first. It stores no edges.
 type product struct {
 	*tableau
@@ -44,6 +35,30 @@ func explore(t *tableau) *product {
 		}
 	}
 	return p
+}
+
+// edgesTo returns the edges by which a visit was reached.
+func (p *product) edgesTo(last uint32) []edge {
+	var path []edge
+	for v := p.visits[last]; v.parent != noParent; v = p.visits[v.parent] {
+		path = append(path, p.edgeTo(v))
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// edgeTo finds again the first edge that leads from a visit's parent to both its state and its node.
+func (p *product) edgeTo(v visit) edge {
+	parent := p.visits[v.parent]
+	for e := p.graph.edgeBetween(parent.state, v.state); e.index < p.graph.First[parent.state+1]; e.index++ {
+		if p.graph.Target[e.index] != v.state {
+			continue
+		}
+		if nodes, _ := p.successors(p.nodes[parent.node], e); slices.Contains(nodes, p.nodes[v.node]) {
+			return e
+		}
+	}
+	panic("temporal: no edge leads to a visit from its parent")
 }
 
 func (p *product) stutter(v uint32) {

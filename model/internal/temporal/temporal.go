@@ -57,16 +57,17 @@ func (f *Formula) IgnoresPrefixes() bool {
 type Graph struct {
 	Initial int      // states 0..Initial-1 are initial
 	First   []int    // the edges of state s are First[s]..First[s+1]
-	Target  []uint32 // a state's targets include itself; two edges to one target may differ in their atoms
+	Target  []uint32 // a state's first edge to itself is stuttering, which each has; two edges to one target may differ in their atoms
 
 	StateWords, StepWords int      // words for each state, and for each edge
 	StateBits, StepBits   []uint64 // bit i: atom i holds in that state, or on that edge
 }
 
 // Lasso is a behaviour whose last state steps to States[Loop].
-// If that is the last state itself, it stutters for ever.
+// If that is the last state itself, it takes one edge for ever, as a rule by stuttering.
 type Lasso struct {
 	States []uint32
+	Steps  [][]uint64 // the atoms of the edge that leaves each state, which tell apart two edges to one target
 	Loop   int
 }
 
@@ -83,9 +84,9 @@ func Search(ctx context.Context, g *Graph, f *Formula) (*Lasso, error) {
 	terms := newTerms(limits)
 	cases := terms.cases(terms.translate(f, false))
 	cycles := newCycleFinder(g, limits)
-	var best *Lasso
+	var best *route
 	for _, formula := range cases {
-		var found *Lasso
+		var found *route
 		if formula.isLimit() {
 			found = searchGraph(cycles, formula)
 		} else {
@@ -98,18 +99,18 @@ func Search(ctx context.Context, g *Graph, f *Formula) (*Lasso, error) {
 			continue
 		}
 		found.shorten(g, f)
-		if best == nil || cmp.Or(found.Loop-best.Loop, len(found.States)-len(best.States)) < 0 {
+		if best == nil || cmp.Or(found.loop-best.loop, len(found.edges)-len(best.edges)) < 0 {
 			best = found
 		}
 	}
-	if limits.err != nil {
+	if limits.err != nil || best == nil {
 		return nil, limits.err
 	}
-	return best, nil
+	return best.lasso(g), nil
 }
 
 // searchGraph needs no product, since no prefix affects the condition.
-func searchGraph(cycles *cycleFinder, condition *term) *Lasso {
+func searchGraph(cycles *cycleFinder, condition *term) *route {
 	g := cycles.graph
 	states := make([]uint32, g.states())
 	for s := range states {
@@ -119,12 +120,12 @@ func searchGraph(cycles *cycleFinder, condition *term) *Lasso {
 	if cycle == nil {
 		return nil
 	}
-	return newLasso(g.pathTo(cycle[0]), cycle)
+	return newRoute(g.edgesAlong(g.pathTo(cycle[0].from)), cycle)
 }
 
-func searchProduct(cycles *cycleFinder, t *tableau) *Lasso {
+func searchProduct(cycles *cycleFinder, t *tableau) *route {
 	p := explore(t)
-	var best []uint32
+	var best []edge
 	entry := uint32(len(p.visits))
 	for _, n := range t.nodes {
 		if n.isTransient() {
@@ -137,13 +138,13 @@ func searchProduct(cycles *cycleFinder, t *tableau) *Lasso {
 			}
 		}
 		if cycle := cycles.find(t.terms.onCycle(n.demands), states); cycle != nil {
-			best, entry = cycle, n.visits[slices.Index(states, cycle[0])]
+			best, entry = cycle, n.visits[slices.Index(states, cycle[0].from)]
 		}
 	}
 	if best == nil {
 		return nil
 	}
-	return newLasso(p.visits.pathTo(entry), best)
+	return newRoute(p.edgesTo(entry), best)
 }
 
 // limits holds the first reason to give up. Once there is one, every loop ends

@@ -104,6 +104,17 @@ func drawFormula(t *rapid.T, depth int, ops ...Op) *Formula {
 	return f
 }
 
+// satisfies takes the first edge between two states unless the lasso says which.
+func (l *Lasso) satisfies(g *Graph, f *Formula) bool {
+	steps := l.Steps
+	if steps == nil {
+		steps = (&route{edges: g.edgesAlong(append(slices.Clip(l.States), l.States[l.Loop]))}).lasso(g).Steps
+	}
+	return Holds(f, len(l.States), l.Loop,
+		func(atom, i int) bool { return bit(g.stateAtoms(l.States[i]), atom) },
+		func(atom, i int) bool { return bit(steps[i], atom) })
+}
+
 // enumerate returns a shortest lasso of at most maxLength states that satisfies f.
 func enumerate(g *Graph, f *Formula, maxLength int) *Lasso {
 	var paths [][]uint32
@@ -115,7 +126,7 @@ func enumerate(g *Graph, f *Formula, maxLength int) *Lasso {
 		last := path[len(path)-1]
 		targets := g.Target[g.First[last]:g.First[last+1]]
 		for loop, s := range path {
-			if l := (&Lasso{path, loop}); slices.Contains(targets, s) && l.satisfies(g, f) {
+			if l := (&Lasso{States: path, Loop: loop}); slices.Contains(targets, s) && l.satisfies(g, f) {
 				return l
 			}
 		}
@@ -126,6 +137,15 @@ func enumerate(g *Graph, f *Formula, maxLength int) *Lasso {
 		}
 	}
 	return nil
+}
+
+func (g *Graph) hasEdge(from, to uint32, atoms []uint64) bool {
+	for e := g.First[from]; e < g.First[from+1]; e++ {
+		if g.Target[e] == to && slices.Equal(g.stepAtoms(e), atoms) {
+			return true
+		}
+	}
+	return false
 }
 
 // search fails the test unless what Search returns is a behaviour that satisfies f.
@@ -139,7 +159,7 @@ func search(t rapid.TB, g *Graph, f *Formula) *Lasso {
 		return nil
 	}
 	for i, to := range append(slices.Clone(l.States[1:]), l.States[l.Loop]) {
-		if from := l.States[i]; !slices.Contains(g.Target[g.First[from]:g.First[from+1]], to) {
+		if !g.hasEdge(l.States[i], to, l.Steps[i]) {
 			t.Fatalf("%v: %v takes a step that the graph lacks", f, l)
 		}
 	}
@@ -182,6 +202,27 @@ func TestFairnessAgreesWithEnumeration(t *testing.T) {
 	})
 }
 
+// doubled gives each edge of a graph a twin with the opposite atoms.
+func doubled(g *Graph) *Graph {
+	twice := *g
+	twice.First, twice.Target, twice.StepBits = nil, nil, nil
+	for _, first := range g.First {
+		twice.First = append(twice.First, 2*first)
+	}
+	for e, target := range g.Target {
+		atoms := g.stepAtoms(e)
+		twice.Target = append(twice.Target, target, target)
+		twice.StepBits = append(twice.StepBits, atoms[0], atoms[1], ^atoms[0], ^atoms[1])
+	}
+	return &twice
+}
+
+func TestALassoSaysWhichOfTwoEdgesItTakes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		agreeWithEnumeration(t, doubled(drawGraph(t, 2)), drawFormula(t, 4, Always, Eventually, And, Or, StateAtom, StepAtom))
+	})
+}
+
 func TestFormulaOrItsNegationHoldsOfSomeBehaviour(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g, f := drawGraph(t, 60), drawFormula(t, 4, Always, Eventually, And, Or, StateAtom, StepAtom)
@@ -213,7 +254,7 @@ func TestBrokenSafetyGetsAShortestPrefix(t *testing.T) {
 func stutteringWitness(g *Graph, f *Formula, path []uint32, length int) *Lasso {
 	next := []uint32{0, uint32(g.Initial - 1)}
 	if len(path) == length {
-		if l := (&Lasso{path, length - 1}); l.satisfies(g, f) {
+		if l := (&Lasso{States: path, Loop: length - 1}); l.satisfies(g, f) {
 			return l
 		}
 		return nil
@@ -258,18 +299,22 @@ func TestDoor(t *testing.T) {
 		formula *Formula
 		want    *Lasso
 	}{
-		"stutters without fairness":     {neverLocked, &Lasso{[]uint32{0}, 0}},
-		"weak fairness lets it swing":   {op(And, weak(2), weak(0), neverLocked), &Lasso{[]uint32{0, 1}, 0}},
+		"stutters without fairness":     {neverLocked, &Lasso{States: []uint32{0}, Loop: 0}},
+		"weak fairness lets it swing":   {op(And, weak(2), weak(0), neverLocked), &Lasso{States: []uint32{0, 1}, Loop: 0}},
 		"strong fairness locks it":      {op(And, weak(2), strong(0), neverLocked), nil},
-		"strong fairness alone":         {op(And, strong(0), neverLocked), &Lasso{[]uint32{0}, 0}},
-		"weak does not refine strong":   {op(And, weak(0), not(strong(0))), &Lasso{[]uint32{0, 1}, 0}},
+		"strong fairness alone":         {op(And, strong(0), neverLocked), &Lasso{States: []uint32{0}, Loop: 0}},
+		"weak does not refine strong":   {op(And, weak(0), not(strong(0))), &Lasso{States: []uint32{0, 1}, Loop: 0}},
 		"strong refines weak":           {op(And, strong(0), not(weak(0))), nil},
-		"open need not lead to shut":    {op(And, weak(2), not(leadsTo(open, shut))), &Lasso{[]uint32{0, 1, 2}, 2}},
+		"open need not lead to shut":    {op(And, weak(2), not(leadsTo(open, shut))), &Lasso{States: []uint32{0, 1, 2}, Loop: 2}},
 		"shut leads to open":            {op(And, weak(2), not(leadsTo(shut, open))), nil},
-		"opens twice":                   {op(Eventually, op(And, open, op(Eventually, op(And, shut, op(Eventually, open))))), &Lasso{[]uint32{0, 1, 0, 1}, 3}},
-		"the nearest of several faults": {op(Or, op(Eventually, step(0)), op(Eventually, open)), &Lasso{[]uint32{0, 1}, 1}},
+		"opens twice":                   {op(Eventually, op(And, open, op(Eventually, op(And, shut, op(Eventually, open))))), &Lasso{States: []uint32{0, 1, 0, 1}, Loop: 3}},
+		"the nearest of several faults": {op(Or, op(Eventually, step(0)), op(Eventually, open)), &Lasso{States: []uint32{0, 1}, Loop: 1}},
 	} {
-		if got := search(t, door(), c.formula); !reflect.DeepEqual(got, c.want) {
+		got := search(t, door(), c.formula)
+		if got != nil {
+			got.Steps = nil // search has checked them
+		}
+		if !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}
 	}
