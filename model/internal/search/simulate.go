@@ -185,7 +185,7 @@ func (w *walker) takeWalk(ctx context.Context, number int) (f *failure) {
 	w.walk, w.stats = behaviour{loop: -1}, eval.Stats{Generated: 1}
 	w.registers = w.registers[:0]
 	clear(w.fired)
-	if err := w.Try(func() { f = w.follow(ctx) }); err != nil {
+	if err := w.Try(func() { f = w.follow(ctx, number) }); err != nil {
 		return w.failed(err)
 	}
 	return f
@@ -200,7 +200,13 @@ func (w *walker) pop() {
 	w.walk.states, w.walk.seeds = w.walk.states[:last], w.walk.seeds[:last]
 }
 
-func (w *walker) follow(ctx context.Context) *failure {
+func (w *walker) follow(ctx context.Context, number int) *failure {
+	// The first walk does this for all, since its failure comes before any other.
+	if number == 0 {
+		if f := w.checkInitial(); f != nil {
+			return f
+		}
+	}
 	if f := w.begin(); f != nil {
 		return f
 	}
@@ -223,14 +229,28 @@ func (w *walker) follow(ctx context.Context) *failure {
 	return w.checkLassos(ctx)
 }
 
+// checkInitial checks every initial state. One that fails is left as the walk.
+func (w *walker) checkInitial() *failure {
+	checks := slices.Concat(w.plan.StateChecks, w.plan.InitChecks)
+	for i := range w.initial.count {
+		w.Poll()
+		w.walk.states = append(w.walk.states[:0], w.initial.at(i))
+		w.At(w.initial.at(i), 1)
+		w.Reseed(eval.ForChecks, uint64(i))
+		if check := w.firstBroken(checks); check != nil {
+			return w.broken(check)
+		}
+	}
+	w.walk.states = nil
+	return nil
+}
+
+// begin draws an initial state that is within the constraints.
 func (w *walker) begin() *failure {
 	first := w.random.IntN(w.initial.count)
 	for i := range w.initial.count {
 		w.push(w.initial.at((first + i) % w.initial.count))
 		w.At(w.walk.states[0], 1)
-		if check := w.firstBroken(slices.Concat(w.plan.StateChecks, w.plan.InitChecks)); check != nil {
-			return w.broken(check)
-		}
 		if FirstBroken(w.plan.Constraints) == nil {
 			return nil
 		}
@@ -239,7 +259,7 @@ func (w *walker) begin() *failure {
 	return failed(source.Errorf(w.plan.Constraints[0].Span, noStateInBounds))
 }
 
-// step tries successors at random until one changes the state and is within the
+// step tries successors at random until one moves on and is within the
 // constraints. It draws an action first, so that one with many successors does not crowd out the rest.
 func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Formula) {
 	w.stats.Generated += len(w.actions)
@@ -265,7 +285,9 @@ func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Form
 		if check = w.firstBroken(w.plan.StateChecks); check == nil {
 			check = brokenStep
 		}
-		if check != nil || inBounds && !slices.Equal(w.successor(i), state) {
+		// A step that changes no variable still changes the level and the registers, for a spec that reads them.
+		moves := w.plan.UsesHistory || !slices.Equal(w.successor(i), state)
+		if check != nil || inBounds && moves {
 			return true, check
 		}
 		w.pop()
