@@ -11,8 +11,8 @@ import (
 // they are gathered in the order of the chunks after each phase. So the first violation of each
 // formula is the one that a single worker would meet, and its trace is a shortest one.
 
-// finding is the first violation of one formula, or the first deadlock.
-type finding struct {
+// keptViolation is the first violation of one formula, or the first deadlock.
+type keptViolation struct {
 	*failure
 	outcome *Outcome // nil until it is described
 }
@@ -78,7 +78,7 @@ func (s *searcher) gather(chunks []*chunk) {
 }
 
 func (s *searcher) hasFound(f *failure) bool {
-	return slices.ContainsFunc(s.findings, func(known finding) bool { return f.repeats(known.failure) })
+	return slices.ContainsFunc(s.findings, func(known keptViolation) bool { return f.repeats(known.failure) })
 }
 
 // keep adds a violation, unless its formula has one.
@@ -86,7 +86,7 @@ func (s *searcher) keep(f *failure) {
 	if s.hasFound(f) {
 		return
 	}
-	s.findings = append(s.findings, finding{failure: f})
+	s.findings = append(s.findings, keptViolation{failure: f})
 	// Naming a trace's steps takes them again. That cannot be done once a limit has
 	// halted the run, but must wait if it would change the registers under the search.
 	if !s.plan.Serial {

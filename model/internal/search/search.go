@@ -65,7 +65,7 @@ type searcher struct {
 	notes  []string
 	doubt  error // why finding no violation will not be a pass
 
-	findings []finding // with Options.Continue
+	findings []keptViolation // with Options.Continue
 
 	phase   atomic.Pointer[phase]
 	helpers sync.WaitGroup

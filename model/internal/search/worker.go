@@ -1,6 +1,7 @@
 package search
 
 import (
+	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -57,6 +58,9 @@ func start(run *eval.Run, only []string, notes *[]string) (*worker, *failure) {
 	}
 	if plan.Init != nil && plan.Next == nil {
 		return w, failed(source.Errorf(plan.Init.Span(), "the configuration names an initial predicate, but no NEXT"))
+	}
+	if plan.Init == nil && len(run.Program.Variables) > 0 && len(plan.Assumptions)+len(plan.Postconditions) == 0 {
+		return w, failed(errors.New("the configuration names no SPECIFICATION, or INIT and NEXT, so there is nothing to check"))
 	}
 	if plan.Init == nil {
 		*notes = append(*notes, "the configuration names no behaviour, so only the assumptions were checked")
