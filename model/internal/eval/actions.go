@@ -75,10 +75,7 @@ func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, 
 			}
 			return list
 		}
-		if loop := e.existsStep(t, n, then); !loop.isNil() {
-			list = append(list, branch{rest: loop})
-		}
-		return list
+		return append(list, branch{rest: e.existsStep(t, n, then)})
 	case t.op == ir.Apply && e.underlying(t.args[0]).op == ir.Function:
 		f := e.underlying(t.args[0])
 		apply := func(then code) code { return e.applying(f, t.args[1], e.site(t), e.action(f.args[1], nil, then)) }
@@ -207,13 +204,10 @@ func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
 	})
 }
 
-// existsStep tries the body for each member. It returns no code if the body is never enabled.
+// existsStep tries the body for each member. It does so even if the body is never enabled, as the set may have no value.
 func (e *Evaluator) existsStep(t *term, n *naming, then code) code {
 	loop := func(then code) code {
 		body := e.branches(nil, t.args[1], t.expr.Args[0].Span, n, then)
-		if len(body) == 0 {
-			return code{}
-		}
 		return e.loop(t, value.True, alternatives(body))
 	}
 	if n != nil {

@@ -38,8 +38,7 @@ type facts struct {
 	mapped         []*ir.Def   // variables of instances
 	recursive      bool        // every cycle of calls has such a definition on it
 	bound          []*ir.Local
-	entry          *ir.Local // see ir.Def
-	body           *ir.Expr
+	def            *ir.Def
 	callees        []*facts
 	open           bool // still being visited
 }
@@ -53,7 +52,7 @@ func (f *facts) isConstant() bool {
 // needsEntry reports whether the definition is a LET's that may draw or use registers, itself or through an operator parameter.
 func (f *facts) needsEntry() bool {
 	isOperator := func(local *ir.Local) bool { return local.Arity > 0 }
-	return f.entry != nil && (f.traits&unrepeatable != 0 || slices.ContainsFunc(f.free, isOperator))
+	return f.def.Entry != nil && (f.traits&unrepeatable != 0 || slices.ContainsFunc(f.free, isOperator))
 }
 
 // Analysis knows the facts of a program's definitions. It is safe for concurrent use.
@@ -80,16 +79,30 @@ func (a *Analysis) of(def *ir.Def) *facts {
 			for _, callee := range caller.callees {
 				changed = caller.absorb(callee) || changed
 			}
-			if caller.needsEntry() && !slices.Contains(caller.free, caller.entry) {
-				caller.free = append(caller.free, caller.entry)
+			if caller.needsEntry() && !slices.Contains(caller.free, caller.def.Entry) {
+				caller.free = append(caller.free, caller.def.Entry)
 				changed = true
 			}
 			traits, exposed := caller.traits, len(caller.outsideEnabled)
-			a.expose(caller.body, caller)
+			a.expose(caller.def.Body, caller)
 			changed = changed || caller.traits != traits || len(caller.outsideEnabled) != exposed
 		}
 	}
+	for _, found := range fresh {
+		// Whether such a function is kept must not depend on where its cycle was entered.
+		if found.def.IsFunction && found.def.Lasting && found.traits&isRandom != 0 && found.calls(found, map[*facts]bool{}) {
+			found.recursive = true
+		}
+	}
 	return f
+}
+
+// calls reports whether a chain of calls leads from f to a definition, through none that has been seen.
+func (f *facts) calls(wanted *facts, seen map[*facts]bool) bool {
+	seen[f] = true
+	return slices.ContainsFunc(f.callees, func(callee *facts) bool {
+		return callee == wanted || !seen[callee] && callee.calls(wanted, seen)
+	})
 }
 
 func (a *Analysis) visit(def *ir.Def, fresh *[]*facts) *facts {
@@ -100,7 +113,7 @@ func (a *Analysis) visit(def *ir.Def, fresh *[]*facts) *facts {
 		}
 		return f
 	}
-	f = &facts{open: true, entry: def.Entry, body: def.Body, bound: slices.Clone(def.Params)}
+	f = &facts{open: true, def: def, bound: slices.Clone(def.Params)}
 	if def.Maps != nil {
 		f.mapped = []*ir.Def{def}
 	}

@@ -84,8 +84,11 @@ func (e *Evaluator) buildArgs(p place) []*term {
 func (e *Evaluator) build(p place) *term {
 	p = p.insideLets()
 	t := e.buildForm(p)
-	for _, def := range slices.Backward(p.expr.Lets) {
-		t = e.activated(p, t, e.letKeeper(def, p.env))
+	if t.traits&unrepeatable != 0 && len(p.expr.Bounds) > 1 {
+		t = e.withSetsEvaluatedOnce(p, t)
+	}
+	if len(p.expr.Lets) > 0 {
+		t = e.activated(p, t, letKeeper(p.expr.Lets[0], p.env))
 	}
 	return t
 }

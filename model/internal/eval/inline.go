@@ -95,7 +95,8 @@ func (e *Evaluator) buildInstance(p place, c *call) *term {
 	case e.factsOf(c.def).recursive, e.staysOutOfLine(c):
 		t := e.summary(opCall, p, &call{def: c.def, env: c.env, args: c.args, mode: p.mode})
 		t.traits |= recurses
-		if t.traits&unrepeatable != 0 && !t.isRecursiveFunction() {
+		// A recursive function is evaluated one point at a time, so it has no whole value to keep.
+		if t.traits&unrepeatable != 0 && !c.def.IsFunction {
 			return cmp.Or(e.evaluatedOnce(p, c, t), t)
 		}
 		return t

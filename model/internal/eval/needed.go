@@ -10,34 +10,33 @@ import (
 // An argument or a LET definition that uses registers or draws at random may have another value each time
 // it is evaluated. As in TLC, it is evaluated at its first use, and keeps that value to the end of the call or the LET.
 
-// keeper is what keeps such values: one call in the spec, or else one LET's definition.
+// keeper is what keeps such values: one call in the spec, or else one LET.
 type keeper struct {
 	call *call
-	def  *ir.Def
 	// entry tells apart the copies of a LET, since one may run a LAMBDA or an action that was made in another.
 	entry *term
 }
 
-// insideLets binds the entries of the LETs whose body p is. Only the identity of those terms matters.
+// insideLets binds the entries of the LETs whose body p is to one new term, of which only the identity matters.
 func (p place) insideLets() place {
+	if len(p.expr.Lets) == 0 {
+		return p
+	}
+	entry := &term{op: opConstant, id: value.True}
 	for _, def := range p.expr.Lets {
-		p.env = p.env.with(def.Entry, &term{op: opConstant, id: value.True})
+		p.env = p.env.with(def.Entry, entry)
 	}
 	return p
 }
 
 // letKeeper returns the keeper of a LET's definition, as it is seen from a scope.
-func (e *Evaluator) letKeeper(def *ir.Def, scope *env) keeper {
-	if !e.factsOf(def).needsEntry() {
-		return keeper{def: def}
-	}
-	return keeper{def: def, entry: scope.lookup(def.Entry)}
-}
+func letKeeper(def *ir.Def, scope *env) keeper { return keeper{entry: scope.lookup(def.Entry)} }
 
 // evaluatedOnce returns the term for a definition with effects that is evaluated
 // once in a run, or once in a LET. It returns nil for any other definition.
 func (e *Evaluator) evaluatedOnce(p place, c *call, body *term) *term {
-	isConstant := c.def.Lasting && e.isConstantCall(c, body) && e.factsOf(c.def).isConstant()
+	f := e.factsOf(c.def)
+	isConstant := c.def.Lasting && e.isConstantCall(c, body) && f.isConstant()
 	switch {
 	case isConstant && body.traits&(isRandom|isPrinting) != 0:
 		t := e.node(opOnce, p, body)
@@ -45,7 +44,10 @@ func (e *Evaluator) evaluatedOnce(p place, c *call, body *term) *term {
 		t.def = c.def
 		e.drawsConstant = e.drawsConstant || body.traits&isRandom != 0
 		return t
-	case c.def.Entry == nil || body.traits&unrepeatable == 0:
+	case c.def.StandsForConstant && f.traits&body.traits&isRandom != 0:
+		e.at = e.siteAt(c.def.Span)
+		value.Refusef("this random value cannot be kept for all uses of %s: draw it in a constant definition of the module", c.def.Name)
+	case !f.needsEntry() || body.traits&unrepeatable == 0:
 		return nil
 	}
 	// Values are kept by term, and an argument reaches its mode by way of the zero mode. So this must, too.
@@ -54,7 +56,7 @@ func (e *Evaluator) evaluatedOnce(p place, c *call, body *term) *term {
 			return e.inMode(plain, p.mode)
 		}
 	}
-	return e.needed(p, body, e.letKeeper(c.def, c.env))
+	return e.needed(p, body, letKeeper(c.def, c.env))
 }
 
 // activation is one run of a keeper, inside those that were under way when it began.
@@ -114,6 +116,15 @@ func (a *activation) find(k keeper) *activation {
 	return a
 }
 
+// whereWritten returns the activation in which a's values are evaluated.
+// An argument stands outside its call, but a LET's definitions may use each other.
+func (a *activation) whereWritten() *activation {
+	if a.keeper.call != nil {
+		return a.outer
+	}
+	return a
+}
+
 // valueOf returns what has been kept for an opNeeded, or None.
 func (a *activation) valueOf(t *term) value.ID {
 	a = a.find(t.keeper)
@@ -142,7 +153,7 @@ func (e *Evaluator) compileNeeded(t *term) code {
 		state := snapshot(present)
 		kept, found := a.values[t]
 		if !found || !slices.Equal(kept.state, state) {
-			kept = keptValue{e.runIn(a.outer, inner), state}
+			kept = keptValue{e.runIn(a.whereWritten(), inner), state}
 			a.values[t] = kept
 		}
 		return kept.id

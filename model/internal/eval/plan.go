@@ -91,7 +91,7 @@ type planner struct {
 	traits traits
 	reads  []int32
 
-	stepsAssert bool // one of the StepChecks may reach an Assert
+	stutteringMayFail bool // one of the StepChecks may reach an Assert, or have a subscript without a value
 }
 
 func (e *Evaluator) newPlanner() *planner {
@@ -105,7 +105,7 @@ func (e *Evaluator) Plan(only []string) (*Plan, error) {
 		return nil, err
 	}
 	p.plan.Serial, p.plan.UsesHistory = p.traits&isSerial != 0, p.traits&isStateful != 0
-	p.plan.SeesStuttering = p.stepsAssert || p.plan.Serial || p.plan.UsesHistory || len(p.plan.ActionConstraints) > 0
+	p.plan.SeesStuttering = p.stutteringMayFail || p.plan.Serial || p.plan.UsesHistory || len(p.plan.ActionConstraints) > 0
 	e.Outline = p.outline
 	return p.plan, nil
 }
@@ -308,7 +308,9 @@ func (p *planner) property(n ir.Named) {
 			list, t = &plan.StateChecks, t.args[0]
 		case t.op == ir.Always && t.args[0].bare().op == ir.BoxAction:
 			list, t = &plan.StepChecks, t.args[0]
-			p.stepsAssert = p.stepsAssert || t.traits&asserts != 0
+			if t.traits&asserts != 0 || !comparesOnlyVariables(t.bare().args[1]) {
+				p.stutteringMayFail = true
+			}
 		default:
 			plan.Liveness = append(plan.Liveness, Liveness{n.Name, p.temporal(t)})
 			continue
@@ -317,4 +319,12 @@ func (p *planner) property(n ir.Named) {
 		check.Property = true
 		*list = append(*list, check)
 	}
+}
+
+// comparesOnlyVariables reports whether an UNCHANGED, or a part of one, has nothing to compute.
+func comparesOnlyVariables(t *term) bool {
+	if t.op == opSame {
+		return t.args[0].bare().op == opCell
+	}
+	return !slices.ContainsFunc(t.args, func(part *term) bool { return !comparesOnlyVariables(part) })
 }

@@ -37,9 +37,6 @@ func (e *Evaluator) withOuterBinding(t *term, then code, compile func(then code)
 	outer := e.newSlot().cell
 	resume := e.with(t.cell, then)
 	body := compile(closure(func() value.ID { return resume(*e.cells[outer]) }))
-	if body.isNil() {
-		return body
-	}
 	enter := e.with(outer, body)
 	return closure(func() value.ID { return enter(*e.cells[t.cell]) })
 }

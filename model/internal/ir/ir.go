@@ -75,6 +75,10 @@ type Def struct {
 	// Lasting is set for a module's definitions and for WITH substitutions, unless their instance is in a LET.
 	// The others, such as the subexpression that Def!2 names, are made anew wherever they are used.
 	Lasting bool
+	// IsFunction is set for f[x \in S] == e.
+	IsFunction bool
+	// StandsForConstant is set for the WITH substitution of a constant that has no parameters.
+	StandsForConstant bool
 	// Key tells a module's definition from the others, and from its copies in other instances. It is the same in every run.
 	Key uint64
 	// Maps is set if the definition is what a variable of this instance stands for.

@@ -113,6 +113,7 @@ func (c *context) letDef(s *symbol, at source.Span) *ir.Def {
 		def, entered := c.nested[s]
 		if entered && def == nil {
 			def = &ir.Def{Name: s.Text, Span: s.definition.Span, Nested: true, Params: c.declare(c.paramsOf(s.definition)...)}
+			def.IsFunction = s.definition.IsFunction
 			if len(def.Params) == 0 {
 				def.Entry = &ir.Local{Name: s.Text}
 			}
@@ -227,6 +228,7 @@ func (r *resolver) def(f *frame, s *symbol) *ir.Def {
 	if def == nil {
 		var c *context
 		def, c = r.newDef(f, f, s.Text, s.definition.Span, r.paramsOf(s.definition))
+		def.IsFunction = s.definition.IsFunction
 		f.defs[s] = def
 		def.Body = c.expr(s.definition.Body)
 	}
@@ -253,6 +255,7 @@ func (c *context) substitute(s *symbol, value *syntax.Expr, at source.Span, args
 		var inner *context
 		def, inner = c.newDef(f, f.parent, s.Text, value.Span, params)
 		def.Nested = true
+		def.StandsForConstant = s.kind != variable && len(params) == 0
 		f.defs[s] = def
 		if s.kind == variable {
 			def.Maps = f.within()
