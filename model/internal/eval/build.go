@@ -84,7 +84,7 @@ func (e *Evaluator) buildArgs(p place) []*term {
 func (e *Evaluator) build(p place) *term {
 	p = p.insideLets()
 	t := e.buildForm(p)
-	if t.traits&unrepeatable != 0 && len(p.expr.Bounds) > 1 {
+	if t.traits&unrepeatable != 0 && len(p.expr.Bounds) > 1 && p.expr.Op != ir.Function {
 		t = e.withSetsEvaluatedOnce(p, t)
 	}
 	if len(p.expr.Lets) > 0 {
@@ -270,7 +270,7 @@ func (e *Evaluator) buildFunction(p place) *term {
 	}
 	domain := sets[0]
 	if len(bounds) > 1 {
-		domain = e.fold(e.node(ir.Product, p, sets...))
+		domain = e.productOfBounds(p, sets)
 	}
 	return e.binder(ir.Function, p, slot, domain, e.build(inner.arg(0)))
 }

@@ -84,7 +84,7 @@ func (e *Evaluator) appendSame(parts []*term, p place, t *term) []*term {
 	case e.feelsPrime(t) || e.readsNext(t):
 		return append(parts, e.node(opSame, p, e.inMode(t, p.withPrime()), e.inMode(t, p.mode)))
 	case !t.isConstant() && t.op != opCell:
-		// It cannot change, but it may have no value, as with a misspelt field.
+		// No step changes it, but it may draw anew, or have no value, as with a misspelt field.
 		return append(parts, e.node(opSame, p, t, t))
 	}
 	for _, item := range inner {

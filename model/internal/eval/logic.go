@@ -98,14 +98,17 @@ func (e *Evaluator) compileBoxAction(t *term) code {
 }
 
 func (e *Evaluator) compileSame(t *term) code {
-	if t.args[0] == t.args[1] {
+	site := e.site(t)
+	if t.args[0] == t.args[1] && t.traits&unrepeatable == 0 {
 		unchanging := e.compile(t.args[0], symbolic)
 		return closure(func() value.ID {
-			unchanging.get()
+			id := unchanging.get()
+			e.at = site
+			e.ListUpTo(id, value.FewMembers) // a filter's faults come out only when it is listed
 			return value.True
 		})
 	}
-	a, b, site := e.value(t.args[0]), e.value(t.args[1]), e.site(t)
+	a, b := e.value(t.args[0]), e.value(t.args[1])
 	return closure(func() value.ID {
 		x, y := a.get(), b.get()
 		if x == y {

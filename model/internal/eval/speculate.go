@@ -85,12 +85,13 @@ func (e *Evaluator) lazily(recurses bool, work func()) {
 	e.stance = outer
 }
 
-// faultOf evaluates an expression for its fault alone. A speculation around this must not leave its own faults to be caught here.
+// faultOf evaluates an expression for its fault alone. A speculation around
+// this must not leave its own faults, or those of its limits, to be caught here.
 func (e *Evaluator) faultOf(expression code) error {
-	outer := e.stance
-	e.stance = undecided
+	outerThrift, outerStance := e.Thrift, e.stance
+	e.Thrift, e.stance = value.Thrift{}, undecided
 	err := e.attempt(func() { expression.get() })
-	e.stance = outer
+	e.Thrift, e.stance = outerThrift, outerStance
 	return err
 }
 

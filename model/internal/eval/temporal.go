@@ -88,6 +88,7 @@ func (p *planner) temporalInstances(t *term) []*term {
 	if p.Cardinality(set) > maxTemporalInstances {
 		failAt(t.span(), "a quantifier over a temporal formula may range over at most %d values", maxTemporalInstances)
 	}
+	p.RequireOrder(set) // every worker must number the formula's atoms alike
 	for _, member := range p.Members(set) {
 		p.mustFit(t, t.expr.Bounds[t.bound], member)
 	}

@@ -78,7 +78,7 @@ func (s *searcher) initialStates() (*initialStates, *failure) {
 		if few, f := s.workers[0].initialStates(many); f != nil || few.count < many {
 			return few, f
 		}
-		// After a fault, one worker finds the fault that comes first.
+		// If that fails, one worker finds the states, or the fault that comes first.
 		if all := s.shareInitial(); all != nil {
 			return all, nil
 		}
@@ -105,6 +105,10 @@ func (s *searcher) shareInitial() *initialStates {
 		turns[i] = turn
 	})
 	if faulty.Load() || slices.Min(turns) != slices.Max(turns) {
+		return nil
+	}
+	// The workers may have met members that cannot be listed in different orders, and so meant different things by a turn.
+	if s.workers[0].MayHoldOpaque() {
 		return nil
 	}
 	return joinPieces(slices.Concat(found...))

@@ -93,7 +93,7 @@ func (c *Call) field(record value.ID, name string) value.ID {
 func (c *Call) results(f value.ID) []value.ID {
 	c.Expect(f, value.KindFunction)
 	if !c.IsSequence(f) {
-		c.Counted(c.Domain(f))
+		c.Ordered(c.Domain(f))
 	}
 	return c.Items(f)
 }

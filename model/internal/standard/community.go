@@ -16,7 +16,7 @@ func communityOperators() map[string]Operator {
 		return pure("00", func(c *Call, a Operands) value.ID { return c.Int(operation(c.AsInt(a[0]), c.AsInt(a[1]))) })
 	}
 	return map[string]Operator{
-		"FiniteSetsExt!FoldSet": pure("200", func(c *Call, a Operands) value.ID { return c.foldItems(a[1], c.Counted(a[2])) }),
+		"FiniteSetsExt!FoldSet": pure("200", func(c *Call, a Operands) value.ID { return c.foldItems(a[1], c.Ordered(a[2])) }),
 		"FiniteSetsExt!Min":     pure("0", func(c *Call, a Operands) value.ID { return c.integers(a[0])[0] }),
 		"FiniteSetsExt!Max":     pure("0", greatest),
 		"FiniteSetsExt!kSubset": pure("00", kSubset),
@@ -75,7 +75,7 @@ func foldFunction(c *Call, a Operands) value.ID { return c.foldItems(a[1], c.res
 func foldFunctionOnSet(c *Call, a Operands) value.ID {
 	c.Expect(a[2], value.KindFunction)
 	result := a[1]
-	for _, key := range c.Counted(a[3]) {
+	for _, key := range c.Ordered(a[3]) {
 		result = c.Operators[0](c.Apply(a[2], key), result)
 	}
 	return result

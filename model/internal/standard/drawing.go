@@ -20,7 +20,7 @@ func drawingOperators() map[string]Operator {
 
 // dotGraph numbers the nodes from 1, where TLC names them by their fingerprints.
 func dotGraph(c *Call, a Operands) value.ID {
-	nodes := slices.Clone(c.Counted(c.field(a[0], "node")))
+	nodes := slices.Clone(c.Ordered(c.field(a[0], "node")))
 	number := func(node value.ID) int {
 		if !slices.Contains(nodes, node) { // the end of an edge, which DOT draws all the same
 			nodes = append(nodes, node)
@@ -31,7 +31,7 @@ func dotGraph(c *Call, a Operands) value.ID {
 	for i, node := range nodes {
 		fmt.Fprintf(&out, "%d[label=%s];", i+1, c.exactText(c.Operators[1](node, value.None)))
 	}
-	for _, edge := range c.Counted(c.field(a[0], "edge")) {
+	for _, edge := range c.Ordered(c.field(a[0], "edge")) {
 		from, to := c.Apply(edge, value.Index(1)), c.Apply(edge, value.Index(2))
 		fmt.Fprintf(&out, "%d->%d[label=%s];", number(from), number(to), c.exactText(c.Operators[2](edge, value.None)))
 	}

@@ -19,7 +19,7 @@ func randomSubset(c *Call, a Operands) value.ID {
 		value.Refusef("cannot draw %d members: the limit is %d", size, value.MaxListed)
 	}
 	if c.Size(set) < 4*float64(size) {
-		members := c.Counted(set)
+		members := c.Ordered(set)
 		for _, i := range c.Rand.Perm(len(members))[:min(size, len(members))] {
 			c.Push(members[i])
 		}
@@ -35,6 +35,7 @@ func randomSubset(c *Call, a Operands) value.ID {
 
 func randomSetOfSubsets(c *Call, a Operands) value.ID {
 	count, meanSize := c.count(a[0]), c.count(a[1])
+	c.RequireOrder(a[2])
 	members := c.Members(a[2])
 	if meanSize > len(members) || float64(count) > c.Size(c.Powerset(a[2])) || count > value.MaxListed {
 		value.Failf("cannot draw %d subsets of about %d members from a set of %d", count, meanSize, len(members))

@@ -8,7 +8,7 @@ import (
 
 func sequencesExtOperators() map[string]Operator {
 	return map[string]Operator{
-		"SequencesExt!SetToSeq":  pure("0", func(c *Call, a Operands) value.ID { return c.Tuple(c.Counted(a[0])...) }),
+		"SequencesExt!SetToSeq":  pure("0", func(c *Call, a Operands) value.ID { return c.Tuple(c.Ordered(a[0])...) }),
 		"SequencesExt!SetToSeqs": pure("0", setToSeqs),
 		"SequencesExt!Contains":  predicate("00", func(c *Call, a Operands) bool { return c.Among(c.Sequence(a[0]), a[1]) }),
 		"SequencesExt!FoldSeq":   pure("200", foldFunction),

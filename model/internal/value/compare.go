@@ -51,6 +51,9 @@ func firstDifference(x, y []ID) (ID, ID) {
 // IsOpaque is the opposite of IsPlain for a settled value, and is quick in a run that has no opaque values.
 func (h *Heap) IsOpaque(id ID) bool { return h.symbolic.Load() && !h.IsPlain(id) }
 
+// MayHoldOpaque reports whether the run has made an opaque value so far.
+func (h *Heap) MayHoldOpaque() bool { return h.symbolic.Load() }
+
 // AnyOpaque reports whether any of some settled values is opaque.
 func (h *Heap) AnyOpaque(ids []ID) bool {
 	return h.symbolic.Load() && slices.ContainsFunc(ids, h.IsOpaque)

@@ -11,6 +11,7 @@ func (h *Heap) Draw(set ID, random *rand.Rand) ID {
 		case formRange:
 			return h.Int(h.AsInt(parts[0]) + random.Int64N(int64(min(size, huge))))
 		case formPowerset:
+			h.RequireOrder(parts[0])
 			for _, member := range h.Members(parts[0]) {
 				if random.IntN(2) == 0 {
 					h.Push(member)
@@ -18,6 +19,7 @@ func (h *Heap) Draw(set ID, random *rand.Rand) ID {
 			}
 			return h.PopSorted(mark)
 		case formFunctions:
+			h.RequireOrder(parts[0])
 			for range h.Members(parts[0]) {
 				h.Push(h.Draw(parts[1], random))
 			}
@@ -29,6 +31,7 @@ func (h *Heap) Draw(set ID, random *rand.Rand) ID {
 			return h.intern(functionTag, parts[0], h.Pop(mark))
 		}
 	}
+	h.RequireOrder(set)
 	members := h.Members(set)
 	if len(members) == 0 {
 		Failf("cannot draw a member of the empty set")
