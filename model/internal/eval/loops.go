@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
@@ -126,11 +125,12 @@ func (e *Evaluator) compileQuantifier(t *term) code {
 	return e.loop(t, stop, e.body(t))
 }
 
-// compileChoose takes the first member that fits. Members that cannot be listed have no place
-// in the order that depends on their value alone, so if one of those fits, it must be the only one.
+// compileChoose takes the first member that fits. Members that cannot be listed may have no place
+// in the order that depends on their value alone, so if one of those fits, all that fit must have an order.
 func (e *Evaluator) compileChoose(t *term) code {
 	var members value.ID
 	var tryAll bool
+	site := e.site(t)
 	set, slot, fits := e.compile(t.args[0], symbolic), e.cells[t.cell], e.body(t)
 	search := e.loopOver(t, code{cell: &members}, value.True, closure(func() value.ID {
 		goesOn := tryAll // the condition may enter this CHOOSE again
@@ -151,10 +151,12 @@ func (e *Evaluator) compileChoose(t *term) code {
 		if len(fitting) == 0 {
 			failAt(t.span(), "CHOOSE found no member of its set that satisfies its condition")
 		}
-		if len(fitting) > 1 && slices.ContainsFunc(fitting, e.IsOpaque) {
-			panic(refusal(t.span(), errors.New("CHOOSE cannot choose between members that cannot be listed")))
+		first := fitting[0]
+		if len(fitting) > 1 {
+			e.at = site
+			e.RequireOrder(e.Set(slices.Clone(fitting)...))
 		}
-		return fitting[0]
+		return first
 	})
 }
 

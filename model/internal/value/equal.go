@@ -79,6 +79,8 @@ func (h *Heap) apartAtOnce(a, b ID) bool {
 			a, b = h.Domain(a), h.Domain(b)
 		case x.length != y.length:
 			return true
+		case h.IsOpaque(x.about) && !h.IsTidy(x.about):
+			return false // their domain has no order, so no point of it comes first
 		default:
 			a, b = firstDifference(x.items(), y.items())
 		}
