@@ -38,7 +38,7 @@ func (e *Evaluator) compileRecord(t *term) code {
 }
 
 func (e *Evaluator) compileConstructor(t *term) code {
-	keys, slot, site := e.compile(t.args[0], symbolic), e.cells[t.cell], e.site(t)
+	keys, slot, site := e.boundSet(t), e.cells[t.cell], e.site(t)
 	body := e.value(t.args[1])
 	result := e.fitting(t, body)
 	rule, capture := e.closureOf(t, body)

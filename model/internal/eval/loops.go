@@ -15,7 +15,22 @@ func (e *Evaluator) loop(t *term, stop value.ID, body code) code {
 	if set.isRange() && !set.isClosed() {
 		return e.rangeLoop(e.cells[t.cell], set, stop, e.fitting(t, body))
 	}
-	return e.loopOver(t, e.compile(set, symbolic), stop, body)
+	return e.loopOver(t, e.boundSet(t), stop, body)
+}
+
+// boundSet compiles a binder's set. A body that draws or uses registers gives each member a value
+// by its turn, so the members need an order, which also shows that no two of them are the same.
+func (e *Evaluator) boundSet(t *term) code {
+	set, site := e.compile(t.args[0], symbolic), e.site(t)
+	if t.traits&unrepeatable == 0 {
+		return set
+	}
+	return closure(func() value.ID {
+		id := set.get()
+		e.at = site
+		e.RequireOrder(id)
+		return id
+	})
 }
 
 // loopOver is loop for a set that is compiled already.
@@ -71,6 +86,8 @@ func (e *Evaluator) fits(bound ir.Bound, member value.ID) bool {
 
 func (e *Evaluator) mustFit(t *term, bound ir.Bound, member value.ID) {
 	if !e.fits(bound, member) {
+		e.at = e.site(t)
+		e.RefuseRule(member)
 		failAt(t.span(), "%s does not fit a tuple of %d names", e.Show(member), len(bound.Locals))
 	}
 }
@@ -125,8 +142,8 @@ func (e *Evaluator) compileQuantifier(t *term) code {
 	return e.loop(t, stop, e.body(t))
 }
 
-// compileChoose takes the first member that fits. Members that cannot be listed may have no place
-// in the order that depends on their value alone, so if one of those fits, all that fit must have an order.
+// compileChoose takes the first member that fits. If the set may have no order, it
+// tries every member, since there is a first only if those that fit have one.
 func (e *Evaluator) compileChoose(t *term) code {
 	var members value.ID
 	var tryAll bool
@@ -140,23 +157,24 @@ func (e *Evaluator) compileChoose(t *term) code {
 			return value.False
 		}
 		e.Push(*slot)
-		return value.Bool(!goesOn && !e.IsOpaque(*slot))
+		return value.Bool(!goesOn)
 	}))
 	return closure(func() value.ID {
 		members = set.get()
-		tryAll = members.IsListed() && e.IsOpaque(members)
+		tryAll = !e.HasOrder(members)
 		mark := e.Mark()
 		search.get()
 		fitting := e.Pop(mark)
 		if len(fitting) == 0 {
 			failAt(t.span(), "CHOOSE found no member of its set that satisfies its condition")
 		}
-		first := fitting[0]
-		if len(fitting) > 1 {
-			e.at = site
-			e.RequireOrder(e.Set(slices.Clone(fitting)...))
+		if len(fitting) == 1 {
+			return fitting[0]
 		}
-		return first
+		e.at = site
+		candidates := e.Set(slices.Clone(fitting)...)
+		e.RequireOrder(candidates)
+		return e.Items(candidates)[0]
 	})
 }
 

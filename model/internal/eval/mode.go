@@ -53,7 +53,7 @@ func (e *Evaluator) simplestFor(t *term, m mode) mode {
 
 // feelsPrime reports whether priming t can change its value.
 func (e *Evaluator) feelsPrime(t *term) bool {
-	return e.readsCurrent(t) || e.readsAny(t, oldRole) || len(t.maps) > 0 || t.traits&isStateful != 0
+	return e.readsCurrent(t) || e.readsAny(t, oldRole) || len(t.maps) > 0 || t.traits&(isStateful|isSerial) != 0
 }
 
 // inMode takes a term that was built in the zero mode, and returns what it means in another.

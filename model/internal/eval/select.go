@@ -100,7 +100,8 @@ func (e *Evaluator) applying(f, key *term, site int32, body code) code {
 	argument, has, bound := e.value(key), e.membership(f.args[0], site), e.with(f.cell, e.fitting(f, body))
 	return closure(func() value.ID {
 		x := argument.get()
-		if has(x) != value.Yes {
+		if answer := has(x); answer != value.Yes {
+			e.RefuseIfUnlisted(answer)
 			e.failOutside(x, site)
 		}
 		return bound(x)
@@ -173,7 +174,8 @@ func (e *Evaluator) selectedFromClause(f, key *term, s selection) code {
 	has, x := e.domainMembership(base, s.site), e.value(key)
 	changed := e.selected(clause, s.rest())
 	return closure(func() value.ID {
-		if has(x.get()) != value.Yes {
+		if answer := has(x.get()); answer != value.Yes {
+			e.RefuseIfUnlisted(answer)
 			e.failOutside(x.get(), s.site)
 		}
 		return changed.get()

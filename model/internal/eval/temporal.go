@@ -76,7 +76,7 @@ func (p *planner) decidedRest(t *term, rest []*term) *term {
 	case 1:
 		return p.decided(rest[0])
 	}
-	return p.decided(p.node(t.op, place{expr: t.expr}, rest...))
+	return p.decided(p.node(t.op, place{t.expr, t.env, t.mode}, rest...))
 }
 
 func (p *planner) temporalInstances(t *term) []*term {

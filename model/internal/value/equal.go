@@ -167,21 +167,6 @@ func (h *Heap) Counted(set ID) []ID {
 	return h.Items(listed)
 }
 
-// Ordered is Counted for an operation that depends on the order of the members too.
-func (h *Heap) Ordered(set ID) []ID {
-	members := h.Counted(set)
-	h.RequireOrder(set)
-	return members
-}
-
-// RequireOrder refuses a set whose order rests on parts that cannot be listed.
-// Those are sorted by their IDs, which differ from one worker or use to the next.
-func (h *Heap) RequireOrder(set ID) {
-	if listed := h.Listed(set); h.IsOpaque(listed) && !h.IsTidy(listed) {
-		Refusef("cannot put the members of %s in order, as parts of them cannot be listed", h.Show(listed))
-	}
-}
-
 // apartFromOthers reports whether x is apart from each member that is not x itself. It leaves one that is not in h.doubt.
 func (h *Heap) apartFromOthers(members []ID, x ID) bool {
 	for _, member := range members {

@@ -90,11 +90,12 @@ func (h *Heap) Locate(f, key ID) int {
 // MustLocate is Locate for a key that has to be there.
 func (h *Heap) MustLocate(f, key ID) int {
 	if !f.IsFunction() {
-		h.refuseRule(f)
+		h.RefuseRule(f)
 		Failf("cannot apply %s to %s: it is not a function", h.Show(f), h.Show(key))
 	}
 	i := h.Locate(f, key)
 	if i < 0 {
+		h.RefuseIfUnlisted(h.InDomain(f, key))
 		h.failOutside(f, key)
 	}
 	return i
@@ -154,7 +155,7 @@ func (h *Heap) IsSequence(id ID) bool { return id.IsFunction() && h.node(id).abo
 // Sequence returns a sequence's items. Do not modify them.
 func (h *Heap) Sequence(id ID) []ID {
 	if !h.IsSequence(id) {
-		h.refuseRule(id)
+		h.RefuseRule(id)
 		Failf("expected a sequence, but found %s", h.Show(id))
 	}
 	return h.Items(id)

@@ -145,7 +145,7 @@ func (h *Heap) Expect(id ID, kind Kind) {
 		return
 	}
 	if kind == KindFunction {
-		h.refuseRule(id)
+		h.RefuseRule(id)
 	}
 	Failf("expected %s, but found %s", kindNames[kind], h.Show(id))
 }

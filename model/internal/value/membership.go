@@ -46,6 +46,14 @@ func (h *Heap) failInDoubt() {
 	h.failToCompare(h.doubt.value, h.doubt.other)
 }
 
+// RefuseIfUnlisted stops at a Maybe that hangs on what cannot be listed. The value
+// may well be in the set, so the caller must not blame the spec for its absence.
+func (h *Heap) RefuseIfUnlisted(answer Answer) {
+	if answer == Maybe && (h.IsOpaque(h.doubt.value) || h.IsOpaque(h.doubt.other)) {
+		h.failInDoubt()
+	}
+}
+
 // Contains is TLA+'s \in.
 func (h *Heap) Contains(set, x ID) bool { return h.Decide(h.Membership(set, x)) }
 
@@ -247,6 +255,9 @@ func (h *Heap) testProduct(set, x ID) Answer {
 
 // withOtherDomain answers for a function f whose domain is not that of the functions in set.
 func (h *Heap) withOtherDomain(set, f, domain ID) Answer {
+	if h.IsOpaque(domain) {
+		return noIfApart(h.apartFromOthers([]ID{domain}, h.Domain(f))) // so that a doubt names the domain
+	}
 	return h.outside(set, f, h.apart(h.Domain(f), domain))
 }
 

@@ -38,8 +38,8 @@ func (h *Heap) Rule(domain, closure ID, captured []ID) ID {
 // IsRule reports whether id is a function that is not stored point by point.
 func (h *Heap) IsRule(id ID) bool { return h.hasForm(id, formRule) || h.hasForm(id, formChangedRule) }
 
-// refuseRule is for an operation that needs a function's points. A rule has them, so that is no fault of the spec.
-func (h *Heap) refuseRule(id ID) {
+// RefuseRule is for an operation that needs a function's points. A rule has them, so that is no fault of the spec.
+func (h *Heap) RefuseRule(id ID) {
 	if h.IsRule(id) {
 		Refusef("cannot list the function %s: its domain is too large", h.Show(id))
 	}

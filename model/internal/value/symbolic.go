@@ -154,6 +154,9 @@ func (h *Heap) bound(set ID) (size float64, exact bool) {
 			}
 			return math.Pow(size, points), exact
 		}
+		if points == infinite && exact && !h.isCountable(parts[1]) {
+			exact = false // the results may all be one, and then so are the functions
+		}
 		return capped(math.Pow(size, points), max(size, points)), exact && exactPoints
 	case formProduct:
 		size, exact = 1, true
