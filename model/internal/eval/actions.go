@@ -222,7 +222,7 @@ func (e *Evaluator) forallStep(t *term, then code) code {
 	next, holds := e.cellsWith(nextRole, t.reads), e.with(t.cell, e.whenReached(func() code { return e.fitting(t, e.body(t)) }))
 	var remaining []value.ID
 	var body code
-	slot, set, site := e.cells[t.cell], e.compile(t.args[0], symbolic), e.site(t)
+	slot, set, site := e.cells[t.cell], e.boundSet(t), e.site(t)
 	advance := func(members []value.ID) value.ID {
 		if len(members) == 0 {
 			return then.get()

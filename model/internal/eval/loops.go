@@ -148,7 +148,7 @@ func (e *Evaluator) compileChoose(t *term) code {
 	var members value.ID
 	var tryAll bool
 	site := e.site(t)
-	set, slot, fits := e.compile(t.args[0], symbolic), e.cells[t.cell], e.body(t)
+	set, slot, fits := e.boundSet(t), e.cells[t.cell], e.body(t)
 	search := e.loopOver(t, code{cell: &members}, value.True, closure(func() value.ID {
 		goesOn := tryAll // the condition may enter this CHOOSE again
 		result := fits.get()
@@ -184,7 +184,7 @@ func (e *Evaluator) unroll(t *term, most int) ([]*term, bool) {
 		return nil, false
 	}
 	var set value.ID
-	if e.attempt(func() { set = e.ListUpTo(e.compile(t.args[0], symbolic).get(), float64(most)) }) != nil || !set.IsListed() {
+	if e.attempt(func() { set = e.ListUpTo(e.boundSet(t).get(), float64(most)) }) != nil || !set.IsListed() {
 		return nil, false
 	}
 	members := e.Items(set)

@@ -197,9 +197,13 @@ func (e *Evaluator) compileAssert(t *term) code {
 func (e *Evaluator) compileAssertError(t *term) code {
 	expression := e.value(t.args[1])
 	return closure(func() value.ID {
+		doubts := e.UnlistedDoubts()
 		err := e.faultOf(expression)
 		if refused, is := errors.AsType[*refusalError](err); is {
 			panic(refused)
+		}
+		if err != nil && e.UnlistedDoubts() > doubts {
+			panic(refusal(t.span(), errors.New("cannot tell whether this is an error, as it compares values that cannot be listed")))
 		}
 		if err != nil {
 			e.run.note("AssertError accepted an error without comparing its message, which is in TLC's words")

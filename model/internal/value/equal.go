@@ -172,6 +172,9 @@ func (h *Heap) apartFromOthers(members []ID, x ID) bool {
 	for _, member := range members {
 		if member != x && !h.apart(x, member) {
 			h.doubt = doubt{value: x, other: member}
+			if h.IsOpaque(x) || h.AnyOpaque(members) {
+				h.unlisted++
+			}
 			return false
 		}
 	}

@@ -28,6 +28,10 @@ func (a Answer) Not() Answer { return Yes - a }
 // cannot be compared with, or a set whose members it cannot be compared with.
 type doubt struct{ value, other, set ID }
 
+// UnlistedDoubts counts the doubts so far that may have hung on what cannot be listed.
+// A later doubt can take such a one's place, so a fault that follows may not be the spec's.
+func (h *Heap) UnlistedDoubts() int { return h.unlisted }
+
 // Decide reports whether an answer is Yes. It fails for Maybe.
 func (h *Heap) Decide(answer Answer) bool {
 	if answer == Maybe {
@@ -255,10 +259,7 @@ func (h *Heap) testProduct(set, x ID) Answer {
 
 // withOtherDomain answers for a function f whose domain is not that of the functions in set.
 func (h *Heap) withOtherDomain(set, f, domain ID) Answer {
-	if h.IsOpaque(domain) {
-		return noIfApart(h.apartFromOthers([]ID{domain}, h.Domain(f))) // so that a doubt names the domain
-	}
-	return h.outside(set, f, h.apart(h.Domain(f), domain))
+	return h.outside(set, f, h.apartFromOthers([]ID{domain}, h.Domain(f)))
 }
 
 // outside answers for a value that is like no member of set.

@@ -72,6 +72,7 @@ type Heap struct {
 	stack    []ID
 	pairs    PairCache
 	doubt    doubt
+	unlisted int // see UnlistedDoubts
 	attempt  func(work func()) error
 	// fitting and clashing remember what is known of pairs of sketches.
 	fitting, clashing PairCache
