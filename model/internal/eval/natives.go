@@ -192,16 +192,12 @@ func (e *Evaluator) compileAssert(t *term) code {
 	})
 }
 
-// compileAssertError accepts any fault of the spec, since the message that a spec expects is
-// in TLC's words. What the engine refuses to evaluate might have had a value, so that is passed on.
+// compileAssertError accepts any fault of the spec, since the message that a spec expects is in TLC's words.
 func (e *Evaluator) compileAssertError(t *term) code {
 	expression := e.value(t.args[1])
 	return closure(func() value.ID {
 		doubts := e.UnlistedDoubts()
 		err := e.faultOf(expression)
-		if refused, is := errors.AsType[*refusalError](err); is {
-			panic(refused)
-		}
 		if err != nil && e.UnlistedDoubts() > doubts {
 			panic(refusal(t.span(), errors.New("cannot tell whether this is an error, as it compares values that cannot be listed")))
 		}

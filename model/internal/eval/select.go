@@ -66,7 +66,7 @@ func (e *Evaluator) selected(f *term, s selection) code {
 		return e.compileChoice(f, func(arm *term) code { return e.selectedLater(arm, s) })
 	case ir.Function:
 		if len(s.keys) == 0 {
-			return e.compile(f.args[0], s.form)
+			return e.expectingSet(e.compile(f.args[0], s.form), e.site(f))
 		}
 		return e.withKeysEvaluated(f, s, func(s selection) code {
 			return e.applying(f, s.keys[0], s.site, e.selected(f.args[1], s.rest()))
@@ -77,6 +77,15 @@ func (e *Evaluator) selected(f *term, s selection) code {
 		return e.selectedFromCall(f, s)
 	}
 	return e.selectedFromList(f, s)
+}
+
+func (e *Evaluator) expectingSet(set code, site int32) code {
+	return closure(func() value.ID {
+		id := set.get()
+		e.at = site
+		e.Expect(id, value.KindSet)
+		return id
+	})
 }
 
 // selectedLater is for a branch. Terms share their operands, so compiling every branch could take exponential time.

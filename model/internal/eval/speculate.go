@@ -87,11 +87,15 @@ func (e *Evaluator) lazily(recurses bool, work func()) {
 
 // faultOf evaluates an expression for its fault alone. A speculation around
 // this must not leave its own faults, or those of its limits, to be caught here.
+// What the engine refuses to evaluate might have had a value, or another fault, so that is passed on.
 func (e *Evaluator) faultOf(expression code) error {
 	outerThrift, outerStance := e.Thrift, e.stance
 	e.Thrift, e.stance = value.Thrift{}, undecided
 	err := e.attempt(func() { expression.get() })
 	e.Thrift, e.stance = outerThrift, outerStance
+	if refused, is := errors.AsType[*refusalError](err); is {
+		panic(refused)
+	}
 	return err
 }
 

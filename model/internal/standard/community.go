@@ -34,9 +34,9 @@ func communityOperators() map[string]Operator {
 		"Bitwise!&":      bitwise(func(x, y int64) int64 { return x & y }),
 		"Bitwise!|":      bitwise(func(x, y int64) int64 { return x | y }),
 		"Bitwise!^^":     bitwise(func(x, y int64) int64 { return x ^ y }),
-		"Bitwise!shiftR": pure("00", func(c *Call, a Operands) value.ID { return c.Int(int64(c.count(a[0]) >> c.count(a[1]))) }),
+		"Bitwise!shiftR": pure("00", func(c *Call, a Operands) value.ID { return c.Int(c.unsigned(a[0]) >> c.unsigned(a[1])) }),
 		"Bitwise!Not": pure("0", func(c *Call, a Operands) value.ID {
-			n := uint64(c.count(a[0]))
+			n := uint64(c.unsigned(a[0]))
 			return c.Int(int64(n ^ (1<<bits.Len64(n) - 1)))
 		}),
 		"Combinatorics!choose":     pure("00", binomial),
@@ -44,6 +44,15 @@ func communityOperators() map[string]Operator {
 		"VectorClocks!CausalOrder": pure("0111", causalOrder),
 		"Statistics!ChiSquare":     pure("000", chiSquare),
 	}
+}
+
+// unsigned decodes an integer whose bits must not depend on the width of a word.
+func (c *Call) unsigned(id value.ID) int64 {
+	n := c.AsInt(id)
+	if n < 0 {
+		value.Refusef("expected a natural number, but found %d", n)
+	}
+	return n
 }
 
 // integers returns the members, in order, of a set that must hold integers and at least one.

@@ -165,7 +165,11 @@ func (h *Heap) symbolicMembership(set, x ID) Answer {
 
 // listedMembership answers from the members of a symbolic set, if they are few and can be found.
 func (h *Heap) listedMembership(set, x ID) Answer {
-	if size, _ := h.bound(set); size > FewMembers {
+	if size, exact := h.bound(set); size > FewMembers {
+		membersCannotTell := h.form(set) == formRange || size == infinite && exact
+		if !membersCannotTell {
+			h.unlisted++
+		}
 		return Maybe
 	}
 	reason := h.doubt
@@ -266,6 +270,9 @@ func (h *Heap) withOtherDomain(set, f, domain ID) Answer {
 func (h *Heap) outside(set, x ID, apart bool) Answer {
 	if !apart {
 		h.doubt = doubt{value: x, set: set}
+		if h.IsOpaque(x) {
+			h.unlisted++
+		}
 	}
 	return noIfApart(apart)
 }

@@ -37,8 +37,10 @@ func (s *Store) hasForm(id ID, f form) bool { return id.isBoxed() && s.form(id) 
 // IsSymbolic reports whether id is a set that is not listed.
 func (s *Store) IsSymbolic(id ID) bool { return id.isBoxed() && s.form(id) >= formRange }
 
-// IsPrimitiveSet reports whether id is a symbolic set that is made from no other, such as Nat.
-func (h *Heap) IsPrimitiveSet(id ID) bool { return h.IsSymbolic(id) && len(h.operands(id)) == 0 }
+// IsPrimitiveSet reports whether id is an infinite set that is made from no other, such as Nat.
+func (h *Heap) IsPrimitiveSet(id ID) bool {
+	return h.IsSymbolic(id) && len(h.Items(id)) == 0
+}
 
 // operands returns the sets that a symbolic set is made from.
 func (h *Heap) operands(set ID) []ID {
