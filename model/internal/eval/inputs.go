@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/standard"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -101,7 +102,7 @@ func (e *Evaluator) inputs(t *term) []*path {
 	switch {
 	case whole != nil:
 		all = e.addInput(nil, whole, nil)
-	case !e.tuned, t.op == opCall, t.op == ir.Enabled, t.op == ir.Compose:
+	case !e.tuned, t.op == opCall, t.op == ir.Enabled, t.op == ir.Compose, catchesFaults(t):
 		for _, cell := range t.reads {
 			all = append(all, e.path(path{cell: cell}))
 		}
@@ -118,6 +119,11 @@ func (e *Evaluator) inputs(t *term) []*path {
 	}
 	t.inputs = all
 	return all
+}
+
+// catchesFaults reports whether t's value may depend on why a path has none, which a key does not tell.
+func catchesFaults(t *term) bool {
+	return t.op == ir.Native && t.expr.Text == standard.NameAssertError || t.op == ir.BoxAction && t.traits&asserts != 0
 }
 
 // compilePath gives None for a path that has no value, which a term may well not need.
