@@ -69,5 +69,10 @@ func Make[T ~uint32 | ~uint64](b *Budget, length int) []T {
 	if bytes >= largeTable && b.Used() >= largeRun {
 		adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(table))), bytes))
 	}
+	Touch(table)
 	return table
 }
+
+// Touch writes to a new table, which is all zeros already. A fresh page that is read
+// first faults again at its first write, and that fault interrupts the other cores.
+func Touch[T comparable](table []T) { clear(table) }

@@ -1,5 +1,7 @@
 package value
 
+import "github.com/lockstep/lockstep/model/internal/flat"
+
 // PairCache remembers recent results of operations on two IDs. The zero value is empty.
 type PairCache struct {
 	entries []pairEntry
@@ -34,6 +36,7 @@ func (c *PairCache) get(a, b ID) ID {
 func (c *PairCache) put(a, b, result ID) ID {
 	if c.misses++; c.misses > len(c.entries) && len(c.entries) < maxPairs {
 		c.entries, c.misses = make([]pairEntry, max(256, 4*len(c.entries))), 0
+		flat.Touch(c.entries)
 	}
 	*c.slot(a, b) = pairEntry{a, b, result}
 	return result
