@@ -159,7 +159,7 @@ func (c conduct) checkLog() error {
 		if e.Run == lookUpRun || e.Reply.OK && !lostSession {
 			continue
 		}
-		if !parting && e.To.Order < c.Lifecycle[e.Run-1].To.Order {
+		if !parting && c.Lifecycle[e.Run-1].Failed {
 			continue // Start returns this one
 		}
 		// A call that ends at the instant of a stop or of a term's end may count as interrupted.

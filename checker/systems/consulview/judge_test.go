@@ -152,6 +152,15 @@ func TestJudgeAllowsForTheRateLimitersRounding(t *testing.T) {
 	}
 }
 
+func TestJudgeExpectsAWarningFromAWatchThatOutrunsStart(t *testing.T) {
+	start := &lifecycleCall{span: span{To: checker.Moment{Order: 3}}, Run: 1}
+	read := &exchange{span: span{To: checker.Moment{Order: 2}}, Call: wire.Call{Kind: wire.Read}, Run: 1}
+	c := conduct{nodeRecord: &nodeRecord{Lifecycle: []*lifecycleCall{start}, Calls: []*exchange{read}}}
+	expectVerdict(t, c.checkLog(), "it logged 0 warnings")
+	c.Warnings = 1
+	expectVerdict(t, c.checkLog(), "")
+}
+
 func TestCrowdsJudgeRejectsEachKindOfFault(t *testing.T) {
 	for want, change := range map[string]func(*crowdRecord){
 		"":                  func(*crowdRecord) {},
