@@ -120,11 +120,7 @@ func (c *candidate) listen(ctx context.Context, onGain func()) {
 		if !event.Leading || event.Term == nil {
 			continue
 		}
-		term := &termRecord{Token: event.Term.Token(), term: event.Term}
-		c.record.Note(func(now checker.Moment) {
-			term.From, term.LastSeen = now, now
-			c.Terms = append(c.Terms, term)
-		})
+		term := c.noteGain(event.Term)
 		c.record.Expect(event.Term.Context().Value(runKey{}) != nil, "%s's term lacks the values of Start's context", c.ID)
 		ends.Go(func() { c.awaitEnd(ctx, term) })
 		onGain()
@@ -133,6 +129,19 @@ func (c *candidate) listen(ctx context.Context, onGain func()) {
 		}
 	}
 	c.record.Expect(!c.record.FakeTime || !last.Leading, "%s's listener never heard of its last loss", c.ID)
+}
+
+func (c *candidate) noteGain(gained *consulview.Term) *termRecord {
+	term := &termRecord{Token: gained.Token(), term: gained}
+	c.record.Note(func(now checker.Moment) {
+		term.From = now
+		// The event may be taken after the term has ended, when another view leads already.
+		if gained.Context().Err() == nil {
+			term.LastSeen = now
+		}
+		c.Terms = append(c.Terms, term)
+	})
+	return term
 }
 
 func (c *candidate) awaitEnd(ctx context.Context, term *termRecord) {

@@ -49,8 +49,8 @@ func judgeLock(env *checker.Env, r *record) error {
 	return nil
 }
 
-// lockHistory reads each term as an owner that holds the lock at least from its gain until
-// it was last seen. Only an operator's upset may end that sooner. Each era has a lock of its own.
+// lockHistory reads each term as an owner that holds the lock at least until its grant arrived, and
+// until it was last seen. Only an operator's upset may end that sooner. Each era has a lock of its own.
 func (r *record) lockHistory() (history.History, error) {
 	var operations []checker.Operation
 	for _, n := range r.Nodes {
@@ -59,7 +59,7 @@ func (r *record) lockHistory() (history.History, error) {
 			if grant == nil {
 				return nil, fmt.Errorf("%s led with the token %d, which is not that of a lock that it was granted", n.ID, term.Token)
 			}
-			heldUntil := term.LastSeen
+			heldUntil := later(term.LastSeen, grant.To)
 			for _, upset := range r.Upsets {
 				if upset.outlasts(grant.From) {
 					heldUntil = earlier(heldUntil, later(upset.From, grant.From))

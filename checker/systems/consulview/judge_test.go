@@ -48,12 +48,13 @@ func (d doctor) overlapAfterUpset(length time.Duration) {
 	next.To = checker.Moment{Order: next.To.Order, At: old.To.At}
 }
 
-func play(t *testing.T, p plan) doctor {
-	var r *record
-	var err error
-	synctest.Test(t, func(t *testing.T) {
-		r, err = runPlan(&checker.Env{Context: t.Context(), Log: slog.New(slog.DiscardHandler)}, p)
-	})
+func play(t *testing.T, p plan) (d doctor) {
+	synctest.Test(t, func(t *testing.T) { d = playInBubble(t, p) })
+	return d
+}
+
+func playInBubble(t *testing.T, p plan) doctor {
+	r, err := runPlan(&checker.Env{Context: t.Context(), Log: slog.New(slog.DiscardHandler)}, p)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,6 +75,25 @@ func TestAnUpsetExcusesAnOverlapOfOneLease(t *testing.T) {
 	if d.checkOverlaps() == nil {
 		t.Error("it passed without the upset")
 	}
+}
+
+func TestATermThatIsHeardOfAfterItsEndOverlapsNoLaterOne(t *testing.T) {
+	var d doctor
+	synctest.Test(t, func(t *testing.T) {
+		d = playInBubble(t, eventful)
+		ended := d.first.Terms[0].term
+		d.first.Terms = nil
+		c := &candidate{record: d.record, nodeRecord: d.first}
+		late := c.noteGain(ended)
+		late.To = d.Now()
+	})
+	env := &checker.Env{Context: t.Context()}
+	expectVerdict(t, judgeLock(env, d.record), "")
+	expectVerdict(t, d.checkOverlaps(), "")
+
+	// It still led when its grant arrived.
+	d.first.grantOf(d.first.Terms[0]).To = d.Now()
+	expectVerdict(t, judgeLock(env, d.record), "as those of one lock")
 }
 
 func TestOnlyARewindExcusesALowerToken(t *testing.T) {

@@ -61,7 +61,7 @@ const lookUpRun = -1
 
 type termRecord struct {
 	span                    // from its gain to its context's end
-	LastSeen checker.Moment // the last time before the view was asked and still claimed it
+	LastSeen checker.Moment // the last time before the view was asked and still claimed it, or zero
 	Token    uint64
 	Cause    string
 
