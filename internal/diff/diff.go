@@ -5,7 +5,6 @@
 package diff
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/tla"
@@ -27,11 +26,6 @@ func SameDomain(a, b tla.Value) bool {
 // Known reports whether an observation says anything.
 func Known(observed tla.Value) bool {
 	return !observed.IsZero() && (len(observed.Items()) == 0 || slices.ContainsFunc(observed.Items(), Known))
-}
-
-// HasGap reports whether an observation leaves anything unknown.
-func HasGap(observed tla.Value) bool {
-	return observed.IsZero() || slices.ContainsFunc(observed.Items(), HasGap)
 }
 
 // Overlay returns base, with whatever an observation knows in place of its own.
@@ -92,16 +86,6 @@ func (d Difference) Narrow() []Difference {
 	return found
 }
 
-var fieldName = regexp.MustCompile(`^\w*[A-Za-z]\w*$`)
-
-// Selector writes what picks a function's point in a path: .name for a field, and otherwise [key].
-func Selector(key tla.Value) string {
-	if key.Kind() == tla.KindString && fieldName.MatchString(key.Text()) {
-		return "." + key.Text()
-	}
-	return "[" + key.String() + "]"
-}
-
 // Points splits a function into all its points, changed or not. It returns nil
 // unless Old is a function, and New is one on the same set or is unknown.
 func (d Difference) Points() []Difference {
@@ -110,7 +94,7 @@ func (d Difference) Points() []Difference {
 	}
 	var points []Difference
 	for key, item := range d.Old.Pairs() {
-		points = append(points, Difference{d.Path + Selector(key), item, d.New.At(key)})
+		points = append(points, Difference{d.Path + key.Selector(), item, d.New.At(key)})
 	}
 	return points
 }

@@ -88,7 +88,7 @@ func TestAnObservationCoversWhatItsOverlayLeavesAlone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		whole := drawValue(t, 2)
 		observed := hide(t, whole)
-		if !diff.Covers(observed, whole) || diff.HasGap(observed) == observed.Equal(whole) || !diff.Known(whole) {
+		if !diff.Covers(observed, whole) || observed.HasGap() == observed.Equal(whole) || !diff.Known(whole) {
 			t.Fatalf("%s as a part of %s", observed, whole)
 		}
 		other := drawValue(t, 2)

@@ -36,7 +36,7 @@ func (g *Graph) Agrees(n *Node, o Observation) bool {
 
 // isWhole reports whether an observation leaves nothing of a state unknown.
 func (o Observation) isWhole(variables []string) bool {
-	return !slices.ContainsFunc(variables, func(name string) bool { return diff.HasGap(o.State[name]) })
+	return !slices.ContainsFunc(variables, func(name string) bool { return o.State[name].HasGap() })
 }
 
 func (o Observation) agrees(variable string, model tla.Value) bool {

@@ -1,5 +1,6 @@
 // Package tla holds TLA+ values as plain immutable trees: the form in which
 // states, action arguments and observations cross the engine's public API.
+// [Marshal] and [Unmarshal] convert them from and to your own Go types.
 package tla
 
 import (
@@ -114,6 +115,9 @@ func (v Value) Kind() Kind { return v.kind }
 
 // IsZero reports whether v is the zero Value.
 func (v Value) IsZero() bool { return v.kind == KindNone }
+
+// HasGap reports whether v is the zero Value, or a function that has one among its results at any depth.
+func (v Value) HasGap() bool { return v.IsZero() || slices.ContainsFunc(v.images, Value.HasGap) }
 
 // Bool reports whether v is TRUE.
 func (v Value) Bool() bool { return v.kind == KindBool && v.number == 1 }

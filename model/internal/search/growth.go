@@ -1,7 +1,6 @@
 package search
 
 import (
-	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -135,7 +134,7 @@ func (g *gauge) describe(variable string, measure Measure, r *records, bands []b
 			growth.InSet = true
 			break
 		}
-		growth.Part += diff.Selector(g.heap.Export(key, nil))
+		growth.Part += g.heap.Export(key, nil).Selector()
 	}
 	return growth
 }
