@@ -15,11 +15,13 @@ const (
 // Target says which systems are checked, and how. Packages audit and stress build
 // the test that it names, and run the code in a child process.
 type Target struct {
-	// Dir is the module's root.
+	// Dir is the root of the module that has the test.
 	Dir string
 	// Package and Test name a test that gives a system to package checktest,
 	// such as "./counter" and "TestCounter". Without Test, Package is a command.
 	Package, Test string
+	// Tags are the build tags that the test needs, as for go test -tags.
+	Tags string
 	// Call selects one of the test's calls of checktest, from 1. If it is 0, each system is taken from the first call that has it.
 	Call int
 	// Systems selects some of the program's systems; empty selects all.

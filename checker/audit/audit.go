@@ -42,7 +42,7 @@ func eachSystem(ctx context.Context, target checker.Target, do func(*subject) er
 	}
 	for _, system := range systems {
 		s := &subject{system: system, whole: whole}
-		if s.files, err = system.Catalog(w.Target.Dir); err != nil {
+		if s.files, err = whole.Catalog(ctx, system, w.Target.Dir); err != nil {
 			return err
 		}
 		if s.workspace, err = program.Open(w.Target); err != nil {

@@ -11,7 +11,7 @@ import (
 
 // ChangeOptions names a change: a patch to the working tree, or a revision.
 type ChangeOptions struct {
-	Patch string // a file of `git diff` output, with paths from the module's root
+	Patch string // a file of `git diff` output, with paths as a safeguard's patch has them
 	// Rev is judged from its merge base with Base. The default is HEAD or, if HEAD has Rev already, the main branch.
 	Rev, Base string
 	// Trace is the file of a counterexample or a saved schedule that shows the bug which the change should fix.

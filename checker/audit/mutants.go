@@ -100,7 +100,7 @@ type planter struct {
 
 // measure returns no score if the options select no bug of this library.
 func (p *planter) measure(ctx context.Context, o MutantOptions, found func(Planted)) (*Score, error) {
-	all, err := p.candidates()
+	all, err := p.candidates(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -147,8 +147,8 @@ func (p *planter) measure(ctx context.Context, o MutantOptions, found func(Plant
 }
 
 // candidates reads the system's files, and lists every bug that could be planted.
-func (p *planter) candidates() (all []mutate.Mutant, err error) {
-	if p.files, err = p.system.Catalog(p.tree.Dir); err != nil {
+func (p *planter) candidates(ctx context.Context) (all []mutate.Mutant, err error) {
+	if p.files, err = p.clean.Catalog(ctx, p.system, p.tree.Dir); err != nil {
 		return nil, err
 	}
 	if p.equivalents, err = readEquivalents(p.files.Tree.FS, path.Join(p.files.Manifest.Patches, EquivalentsFile)); err != nil {

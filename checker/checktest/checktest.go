@@ -5,16 +5,17 @@
 // Each check is a subtest. A failure is shrunk, saved, and printed with the
 // command that repeats it. The package adds these flags to `go test`:
 //
-//	-lockstep.seed N   seed of the random walks and histories
-//	-lockstep.deep     add the large models, and more random runs
-//	-lockstep.real     use the real back end
-//	-lockstep.update   derive the stored traces again before replaying them
-//	-lockstep.out DIR  where to save failures (default: out/ at the module's root)
+//	-lockstep.seed N       seed of the random walks and histories
+//	-lockstep.deep         add the large models, and more random runs
+//	-lockstep.real         use the real back end
+//	-lockstep.update       derive the stored traces again before replaying them
+//	-lockstep.replay FILE  play this trace or schedule in place of the checks
+//	-lockstep.report DIR   write an HTML page, JUnit XML and a Markdown summary
+//	-lockstep.out DIR      where to save failures (default: out/ at the module's root)
 package checktest
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -24,6 +25,7 @@ import (
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/report"
 )
 
 var (
@@ -32,6 +34,9 @@ var (
 	onReal = flag.Bool("lockstep.real", false, "use the real back end")
 	update = flag.Bool("lockstep.update", false, "derive the stored traces again before replaying them")
 	out    = flag.String("lockstep.out", "", "save failures in this `folder` (default: out/ at the module's root)")
+
+	replayFile = flag.String("lockstep.replay", "", "play the trace or schedule in this `file`, in place of the checks")
+	reportDir  = flag.String("lockstep.report", "", "write an HTML page, JUnit XML and a Markdown summary to this `folder`")
 )
 
 // An Option changes how a system is checked.
@@ -88,10 +93,11 @@ func (s *session) audit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	reportTable(report.FromTable(table))
 	for _, safeguard := range table.Safeguards {
 		t.Run(safeguard.Name, func(t *testing.T) {
 			for _, claim := range safeguard.Claims() {
-				conclude(t, claim.Check())
+				show(t, claim.Check())
 			}
 		})
 	}
@@ -115,14 +121,6 @@ func (s *session) replayDir(t *testing.T, dir string) {
 		t.Fatalf("%s holds no trace", dir)
 	}
 	for _, entry := range entries {
-		t.Run(entry.Name(), func(t *testing.T) {
-			r, err := s.replay(t.Context(), filepath.Join(dir, entry.Name()))
-			if err != nil {
-				t.Fatal(err)
-			}
-			c := r.Check(s.suite.System.Name, entry.Name())
-			c.Cause = fmt.Sprintf("%s: %s", r.Result, r.Cause)
-			conclude(t, c)
-		})
+		t.Run(entry.Name(), func(t *testing.T) { s.replayFile(t, filepath.Join(dir, entry.Name())) })
 	}
 }

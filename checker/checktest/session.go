@@ -11,8 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/catalog"
@@ -57,8 +55,9 @@ func with(t *testing.T, system checker.System, options []Option, do func(*sessio
 	if child.WasAsked() {
 		return
 	}
+	reportTest(t)
 	target := checker.Target{
-		Dir: tree.Dir, Package: ownPackage(), Test: call.Test, Call: call.Number,
+		Dir: tree.Dir, Package: ownPackage(), Test: call.Test, Call: call.Number, Tags: buildSetting("-tags"),
 		Real: *onReal, Deep: *deep, Seed: *seed, Out: outFolder(),
 	}
 	for _, option := range options {
@@ -80,7 +79,12 @@ func with(t *testing.T, system checker.System, options []Option, do func(*sessio
 	if err != nil {
 		t.Fatal(err)
 	}
-	do(&session{opened, target})
+	s := &session{opened, target}
+	if *replayFile != "" {
+		s.replayFile(t, *replayFile)
+		return
+	}
+	do(s)
 }
 
 func run(t *testing.T, system checker.System, options []Option, stages ...verdict.Stage) {
@@ -112,7 +116,8 @@ func (s *session) run(t *testing.T, stages []verdict.Stage) {
 			if c.Stage == verdict.StageCounterexamples && c.Result == verdict.Fail && c.Replay == nil {
 				c.Notes = append(c.Notes, "-lockstep.update derives the stored traces again")
 			}
-			save.Failures{Out: s.target.Out, Seed: s.target.Seed, Repeat: repeat(t)}.Keep(&c, s.suite.Options.Backend())
+			c.Repeat = repeat(t)
+			save.Failures{Out: s.target.Out, Seed: s.target.Seed}.Keep(&c, s.suite.Options.Backend())
 			conclude(t, c)
 		})
 	}
@@ -144,6 +149,27 @@ func (s *session) refresh(t *testing.T) {
 	}
 }
 
+// replayFile is the check that one file is prevented, or conforms.
+func (s *session) replayFile(t *testing.T, name string) {
+	t.Helper()
+	r, err := s.replay(t.Context(), name)
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	concludeReplay(t, s.suite.System.Name, name, r)
+}
+
+func concludeReplay(t *testing.T, system, name string, r *verdict.Replay) {
+	t.Helper()
+	r.Trace = name
+	c := r.Check(system, filepath.Base(name))
+	c.Cause = fmt.Sprintf("%s: %s", r.Result, r.Cause)
+	if c.Result == verdict.Pass && *replayFile != "" {
+		fmt.Fprintln(t.Output(), r.Table()) // a failure has its steps anyway
+	}
+	conclude(t, c)
+}
+
 func (s *session) replay(ctx context.Context, name string) (*verdict.Replay, error) {
 	data, err := os.ReadFile(name)
 	if err != nil {
@@ -159,37 +185,27 @@ func (s *session) replay(ctx context.Context, name string) (*verdict.Replay, err
 	return s.suite.Replay(ctx, recorded.Trace)
 }
 
-// conclude fails the test unless the check passed: an incomplete one is no pass.
+// conclude puts a check in the report, and shows it.
 func conclude(t *testing.T, c verdict.Check) {
+	t.Helper()
+	c.Repeat = ""
+	if c.Result != verdict.Pass {
+		c.Repeat = repeat(t)
+	}
+	reportCheck(c)
+	show(t, c)
+}
+
+// show fails the test unless the check passed: an incomplete one is no pass.
+func show(t *testing.T, c verdict.Check) {
 	t.Helper()
 	if c.Result == verdict.Pass {
 		fmt.Fprintln(t.Output(), strings.Join(append([]string{c.Summary}, c.Notes...), "\n"))
 		return
 	}
-	c.Repeat = repeat(t)(c)
+	c.Repeat = repeat(t)
 	fmt.Fprint(t.Output(), c.Failure())
 	t.Fail()
-}
-
-// repeat gives the command that runs one test again, from the module's root.
-func repeat(t *testing.T) func(verdict.Check) string {
-	// Quotes are easier to read than a backslash before every sign.
-	pattern := "'" + strings.ReplaceAll(program.TestPattern(t.Name()), "'", `'\''`) + "'"
-	command := fmt.Sprintf("go test %s -run %s -lockstep.seed=%d", shellquote.Join(ownPackage()), pattern, *seed)
-	if *deep {
-		command += " -lockstep.deep"
-	}
-	if *onReal {
-		command += " -lockstep.real"
-	}
-	return func(verdict.Check) string { return command }
-}
-
-// ownPackage names the package under test from the module's root.
-func ownPackage() string {
-	tree, _ := module.Find()
-	name, _ := tree.Package(".")
-	return cmp.Or(name, ".") // outside a module
 }
 
 func outFolder() string {

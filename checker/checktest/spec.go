@@ -1,6 +1,8 @@
 package checktest
 
 import (
+	"context"
+	"os"
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
@@ -9,6 +11,8 @@ import (
 	"github.com/lockstep/lockstep/internal/binding"
 	"github.com/lockstep/lockstep/internal/child"
 	"github.com/lockstep/lockstep/internal/conform"
+	"github.com/lockstep/lockstep/internal/foreign"
+	"github.com/lockstep/lockstep/internal/replay"
 	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
@@ -20,6 +24,7 @@ func CheckSpec(t *testing.T, source model.Source) {
 	if child.WasAsked() {
 		return // Lockstep started this process to reach a system
 	}
+	reportTest(t)
 	m := load(t, source)
 	c := verdict.Check{Stage: verdict.StageModel}
 	err := behaviour.Search(t.Context(), m, "the model", &c)
@@ -33,13 +38,41 @@ func ConformSpec(t *testing.T, source model.Source, b checker.Binding) {
 	if child.WasAsked() {
 		return // Lockstep started this process to reach a system
 	}
+	reportTest(t)
 	m := load(t, source)
+	if *replayFile != "" {
+		r, err := replayOnSpec(t.Context(), m, binding.Binding{Binding: b}, *replayFile)
+		if err != nil {
+			t.Fatalf("%s: %v", *replayFile, err)
+		}
+		concludeReplay(t, m.Name(), *replayFile, r)
+		return
+	}
 	r, err := conform.Run(t.Context(), m, binding.Binding{Binding: b}, conform.Options{Seed: *seed})
 	if err != nil {
 		t.Fatal(err)
 	}
 	c := verdict.Check{Stage: verdict.StageConformance, Summary: r.Summary(), Notes: r.Notes, Replay: r.Replay}
 	finish(t, source, m, c, r.Result.Err(r.Cause))
+}
+
+func replayOnSpec(ctx context.Context, m *model.Model, b binding.Binding, name string) (*verdict.Replay, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	written, err := foreign.Read(data)
+	if err != nil {
+		return nil, err
+	}
+	trace, err := written.Fit(ctx, m, foreign.MaxSearch)
+	if err != nil {
+		return nil, err
+	}
+	terms := replay.Against(m)
+	terms.Property = written.Property // so that a counterexample which is cut short does not conform
+	terms.MayDeadlock = written.MayBeDeadlock(m)
+	return replay.Play(ctx, b, trace, terms)
 }
 
 func load(t *testing.T, source model.Source) *model.Model {
@@ -60,6 +93,7 @@ func finish(t *testing.T, source model.Source, m *model.Model, c verdict.Check, 
 		meta := itf.Meta{Spec: source.Spec, Config: source.Config, Constants: m.Constants()}
 		c.Files = map[string][]byte{save.Trace: itf.Marshal(&itf.File{Meta: meta, Trace: c.Replay.Behaviour})}
 	}
-	save.Failures{Out: outFolder(), Seed: *seed, Repeat: repeat(t)}.Keep(&c, "sim")
+	c.Repeat = repeat(t)
+	save.Failures{Out: outFolder(), Seed: *seed}.Keep(&c, "sim")
 	conclude(t, c)
 }

@@ -51,11 +51,9 @@ func Run(ctx context.Context, target checker.Target, o Options) (*Report, error)
 		return nil, err
 	}
 	defer w.Close()
-	p := w.Self()
-	if target.Package != "" {
-		if p, err = w.Build(ctx, program.Source{}); err != nil {
-			return nil, err
-		}
+	p, err := programOf(ctx, w)
+	if err != nil {
+		return nil, err
 	}
 	systems, err := p.Selected(ctx, target.Dir)
 	if err != nil {
@@ -83,4 +81,17 @@ func Run(ctx context.Context, target checker.Target, o Options) (*Report, error)
 		}
 	}
 	return report, nil
+}
+
+// programOf builds the package that the target names, if it names one.
+func programOf(ctx context.Context, w *program.Workspace) (*program.Program, error) {
+	if w.Target.Package == "" {
+		return w.Self(), nil
+	}
+	p, err := w.BuildUnchanged(ctx)
+	if err != nil {
+		return nil, err
+	}
+	_, err = p.Catalogs(ctx) // it must be built from its libraries
+	return p, err
 }

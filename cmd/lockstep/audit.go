@@ -43,7 +43,6 @@ temporary copy. Each needs Go and git.`,
 		ValidArgsFunction: completeSystems,
 	}
 	a := &auditRun{cmd: cmd, flags: addTargetFlags(cmd)}
-	a.flags.addTestFlag()
 	a.flags.addSizeFlags()
 	flags := cmd.Flags()
 	flags.StringVar(&a.change.Patch, "patch", "", "judge this `file` of git diff output, as a change to the working tree")
@@ -61,8 +60,8 @@ temporary copy. Each needs Go and git.`,
 
 func (a *auditRun) run(names []string) error {
 	given := a.cmd.Flags().Changed
-	oneSystem := len(names) == 1 || a.flags.test != ""
-	target, err := a.flags.sourceTarget(names)
+	oneSystem := len(names) == 1 || a.flags.source.test != ""
+	target, err := a.flags.target(names)
 	switch {
 	case err != nil:
 		return err
@@ -183,12 +182,9 @@ func (a *auditRun) printFinding(out io.Writer, f *audit.Finding, all []*audit.Fi
 	}
 }
 
-// replayCommand returns the command that plays a finding's trace, or just its file for a system that replay does not know.
+// replayCommand returns the command that plays a finding's trace.
 func (a *auditRun) replayCommand(f *audit.Finding) string {
-	if a.flags.test != "" {
-		return f.Trace
-	}
-	command := ownName() + " replay " + shellquote.Join(f.Trace)
+	command := ownName() + " replay " + shellquote.Join(f.Trace) + a.flags.source.repeat()
 	if len(f.Lacks) > 0 {
 		command += " --without " + strings.Join(f.Lacks, ",")
 	}

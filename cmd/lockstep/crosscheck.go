@@ -22,10 +22,11 @@ TLC runs in a temporary folder, so give the command with absolute paths.`,
 	}
 	tlc := cmd.Flags().String("tlc", "", "the shell `command` that starts TLC")
 	quick := cmd.Flags().Bool("quick", false, "leave out the deep models")
+	source := addSourceFlags(cmd)
 	reportDir := addReportFlag(cmd)
 	_ = cmd.MarkFlagRequired("tlc")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		catalogs, err := openCatalogs(names)
+		catalogs, err := source.catalogs(names)
 		if err != nil {
 			return err
 		}
@@ -38,7 +39,7 @@ TLC runs in a temporary folder, so give the command with absolute paths.`,
 					return err
 				}
 				if check.Result != verdict.Pass {
-					check.Repeat = ownName() + " " + shellquote.Join("crosscheck", check.System, "--tlc", *tlc)
+					check.Repeat = ownName() + " " + shellquote.Join("crosscheck", check.System, "--tlc", *tlc) + source.repeat()
 				}
 				printCheck(cmd, check, usualIDWidth)
 				outcome.Add(verdict.Report{Checks: verdict.Checks{check}})

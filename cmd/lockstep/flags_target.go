@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,33 +11,31 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/lists"
-	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/program"
 )
-
-// ownPackage is this command's place in Lockstep's module.
-const ownPackage = "./cmd/lockstep"
 
 // targetFlags are the flags of every command that runs a system's code.
 type targetFlags struct {
 	cmd       *cobra.Command
 	reportDir *string
+	source    *sourceFlags
 
 	settings checker.Target
 	backend  string
 	servers  map[string]*string // the addresses, by flag
-	test     string
+	server   string             // NAME=ADDRESS
 }
 
 func addTargetFlags(cmd *cobra.Command) *targetFlags {
-	f := &targetFlags{cmd: cmd, reportDir: addReportFlag(cmd), servers: map[string]*string{}}
+	f := &targetFlags{cmd: cmd, reportDir: addReportFlag(cmd), source: addSourceFlags(cmd), servers: map[string]*string{}}
 	f.settings.Seed = checker.DefaultSeed
 	flags := cmd.Flags()
 	flags.StringVar(&f.backend, "backend", "sim", "sim: in-memory stand-ins on fake time; real: throwaway servers on loopback")
 	flags.StringVar(&f.settings.Out, "out", "out", "save failures in this `folder`")
 	flags.DurationVar(&f.settings.Timeout, "step-timeout", checker.DefaultTimeout, "how long one step of a driver may take")
+	flags.StringVar(&f.server, "server", "", "with --test: use your own server, as `NAME=ADDRESS`, where NAME is the system's Backend.Flag")
+	markSecret(cmd, "server")
 	_ = cmd.RegisterFlagCompletionFunc("backend", cobra.FixedCompletions([]string{"sim", "real"}, cobra.ShellCompDirectiveNoFileComp))
 	for _, system := range allSystems() {
 		if flag := serverFlag(system); flag != "" && f.servers[flag] == nil {
@@ -53,71 +52,75 @@ func (f *targetFlags) addSizeFlags() {
 	f.cmd.Flags().Uint64Var(&f.settings.Seed, "seed", checker.DefaultSeed, "seed of the random walks and histories")
 }
 
-func (f *targetFlags) addTestFlag() {
-	f.cmd.Flags().StringVar(&f.test, "test", "", "take the system from your own test, which calls checktest.Verify: `PACKAGE:TEST`")
-}
-
-// target returns the named systems of this executable, or all.
+// target returns the named systems, or all, and how to check them.
 func (f *targetFlags) target(names []string) (checker.Target, error) {
-	target := f.settings
-	target.Dir = systemTree().Dir
-	target.Systems = names
+	target, err := f.source.target(names)
+	if err != nil {
+		return target, err
+	}
 	target.Real = f.backend == "real"
-	target.Progress = f.cmd.ErrOrStderr()
-	target.Addresses = map[string]string{}
+	target.Deep = f.settings.Deep
+	target.Seed = f.settings.Seed
+	target.Timeout = f.settings.Timeout
+	target.Out = f.settings.Out
 	if f.backend != "sim" && f.backend != "real" {
 		return target, fmt.Errorf("--backend is %q, not sim or real", f.backend)
 	}
 	if target.Timeout < time.Millisecond {
 		return target, errors.New("--step-timeout must be at least 1ms")
 	}
-	for flag, address := range f.servers {
-		if *address == "" {
-			continue
-		}
+	if target.Addresses, err = f.addresses(); err != nil {
+		return target, err
+	}
+	for flag := range target.Addresses {
 		if !target.Real && f.cmd.Flags().Changed("backend") {
 			return target, fmt.Errorf("--%s names a real server, so it cannot go with --backend sim", flag)
 		}
 		selected, err := selectSystems(names)
-		if err == nil && f.test == "" && !slices.Contains(lists.Map(selected, serverFlag), flag) {
+		if err == nil && target.Test == "" && !slices.Contains(lists.Map(selected, serverFlag), flag) {
 			return target, fmt.Errorf("--%s names a server that %s does not use", flag, strings.Join(names, " or "))
 		}
-		target.Addresses[flag] = *address
 	}
 	return target, nil
 }
 
-// sourceTarget is target for a command that builds the systems: this command's own, or the one that --test names.
-func (f *targetFlags) sourceTarget(names []string) (checker.Target, error) {
-	target, err := f.target(names)
-	target.Package = ownPackage
-	if err != nil || f.test == "" {
-		return target, err
+// addresses returns the user's own servers, by [checker.Backend.Flag].
+func (f *targetFlags) addresses() (map[string]string, error) {
+	addresses := map[string]string{}
+	for flag, address := range f.servers {
+		if *address != "" {
+			addresses[flag] = *address
+		}
 	}
-	dir, test, _ := strings.Cut(f.test, ":")
-	if !strings.HasPrefix(test, "Test") {
-		return target, fmt.Errorf("--test is %q, not a package's folder and a test, such as ./counter:TestCounter", f.test)
+	if f.server == "" {
+		return addresses, nil
 	}
-	tree, err := module.Find()
-	if err != nil {
-		return target, err
+	parts := serverForm.FindStringSubmatch(f.server)
+	if parts == nil || f.source.test == "" {
+		return nil, errors.New("--server goes with --test, and is NAME=ADDRESS, where NAME is the system's Backend.Flag")
 	}
-	target.Dir = tree.Dir
-	target.Test = test
-	target.Package, err = tree.Package(dir)
-	return target, err
+	addresses[parts[1]] = parts[2]
+	return addresses, nil
 }
+
+var serverForm = regexp.MustCompile(`^([\w-]+)=(.+)$`)
 
 // repeat returns the flags that repeat a run of a system. An address may hold a password, so it is left for the user to fill in.
 func (f *targetFlags) repeat(name string) string {
+	flags := f.source.repeat()
 	system, _ := lists.Find(allSystems(), func(s checker.System) bool { return s.Name == name })
-	if flag := serverFlag(system); flag != "" && *f.servers[flag] != "" {
-		return " --" + flag + " " + strings.ToUpper(flag)
+	for flag, address := range f.servers {
+		if *address != "" && (f.source.test != "" || flag == serverFlag(system)) {
+			return flags + " --" + flag + " " + strings.ToUpper(flag)
+		}
+	}
+	if flag, _, given := strings.Cut(f.server, "="); given {
+		return flags + " --server " + flag + "=ADDRESS"
 	}
 	if f.backend == "real" {
-		return " --backend real"
+		return flags + " --backend real"
 	}
-	return ""
+	return flags
 }
 
 // serverFlag returns the flag that names a system's server, or "".
@@ -132,23 +135,6 @@ func systemName(system checker.System) string { return system.Name }
 
 func selectSystems(names []string) ([]checker.System, error) {
 	return program.Select(allSystems(), systemName, names)
-}
-
-// openCatalogs reads the files of the named systems, or of all.
-func openCatalogs(names []string) ([]*catalog.Catalog, error) {
-	selected, err := selectSystems(names)
-	if err != nil {
-		return nil, err
-	}
-	var catalogs []*catalog.Catalog
-	for _, system := range selected {
-		c, err := catalog.Open(systemTree(), system.Name, system.Manifest)
-		if err != nil {
-			return nil, err
-		}
-		catalogs = append(catalogs, c)
-	}
-	return catalogs, nil
 }
 
 func completeSystems(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

@@ -42,25 +42,27 @@ type listedTrace struct {
 }
 
 func listCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:               "list [SYSTEM...]",
 		Short:             "List the systems with their models, safeguards and traces",
 		ValidArgsFunction: completeSystems,
-		RunE: func(cmd *cobra.Command, names []string) error {
-			catalogs, err := openCatalogs(names)
-			if err != nil {
-				return err
-			}
-			all := listing{[]string{}, []listedModel{}, []listedModel{}, []listedSafeguard{}, []listedTrace{}}
-			for _, files := range catalogs {
-				all.add(files.Manifest)
-				if !wantsJSON(cmd) {
-					describe(cmd.OutOrStdout(), files.Manifest)
-				}
-			}
-			return printJSON(cmd, all)
-		},
 	}
+	source := addSourceFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		catalogs, err := source.catalogs(names)
+		if err != nil {
+			return err
+		}
+		all := listing{[]string{}, []listedModel{}, []listedModel{}, []listedSafeguard{}, []listedTrace{}}
+		for _, files := range catalogs {
+			all.add(files.Manifest)
+			if !wantsJSON(cmd) {
+				describe(cmd.OutOrStdout(), files.Manifest)
+			}
+		}
+		return printJSON(cmd, all)
+	}
+	return cmd
 }
 
 func (l *listing) add(m *manifest.Manifest) {

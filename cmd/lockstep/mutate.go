@@ -25,7 +25,6 @@ those that change behaviour. The working tree is never touched. It needs Go.`,
 	}
 	var o audit.MutantOptions
 	flags := addTargetFlags(cmd)
-	flags.addTestFlag()
 	cmd.Flags().IntVar(&o.Count, "count", audit.DefaultMutants, "plant this many bugs that compile in each library")
 	cmd.Flags().Uint64Var(&o.Seed, "seed", 1, "seed that chooses the bugs")
 	cmd.Flags().StringArrayVar(&o.Only, "only", nil, "plant every bug whose name contains this `text`, and no others")
@@ -34,7 +33,7 @@ those that change behaviour. The working tree is never touched. It needs Go.`,
 }
 
 func plantBugs(cmd *cobra.Command, flags *targetFlags, names []string, o audit.MutantOptions) error {
-	target, err := flags.sourceTarget(names)
+	target, err := flags.target(names)
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/foreign"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/process"
 	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/report"
@@ -47,6 +48,7 @@ Apalache or Quint on the real code. The result is one of:
   incomplete  there is no verdict, and the output says why            (status 3)`,
 		Example: `  lockstep replay traces/consulview/BestEffortStop.itf.json
   lockstep replay traces/consulview/BestEffortStop.itf.json --without BestEffortStop
+  lockstep replay out/counter/conformance/Counter/trace.itf.json --test ./counter:TestCounter
   lockstep replay tlc.out --spec Counter.tla --driver 'python3 driver.py'`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -56,6 +58,7 @@ Apalache or Quint on the real code. The result is one of:
 	flags.StringVar(&r.spec.Spec, "spec", "", "with --driver: the trace's spec `file`, if the trace does not name it")
 	addDriverFlags(cmd, &r.driver)
 	cmd.MarkFlagsMutuallyExclusive("driver", "without")
+	cmd.MarkFlagsMutuallyExclusive("driver", "test")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		replay, err := r.play(cmd.Context(), args[0])
 		if err != nil {
@@ -67,11 +70,11 @@ Apalache or Quint on the real code. The result is one of:
 	return cmd
 }
 
-// readTraceFile also finds the stored traces, which an installed binary has embedded.
-func readTraceFile(name string) ([]byte, error) {
+// readTraceFile also finds a stored trace by its path from its module's root, as list prints it. An installed binary has its own embedded.
+func readTraceFile(name string, tree module.Tree) ([]byte, error) {
 	data, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		if stored, err := fs.ReadFile(systemTree().FS, filepath.ToSlash(filepath.Clean(name))); err == nil {
+		if stored, err := fs.ReadFile(tree.FS, filepath.ToSlash(filepath.Clean(name))); err == nil {
 			return stored, nil
 		}
 	}
@@ -82,7 +85,15 @@ func readTraceFile(name string) ([]byte, error) {
 }
 
 func (r *replayRun) play(ctx context.Context, name string) (*verdict.Replay, error) {
-	data, err := readTraceFile(name)
+	target, err := r.flags.target(nil)
+	if err != nil {
+		return nil, err
+	}
+	tree := systemTree()
+	if target.Test != "" {
+		tree = module.At(target.Dir)
+	}
+	data, err := readTraceFile(name, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -92,26 +103,36 @@ func (r *replayRun) play(ctx context.Context, name string) (*verdict.Replay, err
 	if slices.ContainsFunc([]string{"spec", "lib", "const", "internal", "answer-timeout"}, r.cmd.Flags().Changed) {
 		return nil, errors.New("--spec, --lib, --const, --internal and --answer-timeout go with --driver")
 	}
-	catalogs, err := openCatalogs(nil)
+	code, err := openCode(r.cmd, target)
 	if err != nil {
 		return nil, err
 	}
-	recorded, err := catalog.Read(ctx, catalogs, data, catalog.Hints{Config: r.spec.Config, Off: r.without})
+	defer code.Close()
+	recorded, err := catalog.Read(ctx, code.catalogs, data, catalog.Hints{Config: r.spec.Config, Off: r.without})
 	if errors.Is(err, catalog.ErrUnidentified) {
-		return nil, fmt.Errorf("%w\nfor a configuration of your own, give --config; for a spec of your own, --spec and --driver", err)
+		return nil, fmt.Errorf("%w\nfor a configuration of your own, give --config; for a spec of your own, --test, or --spec and --driver", err)
+	}
+	if errors.Is(err, catalog.ErrOtherSystem) && target.Test == "" {
+		return nil, withTestHint(err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	target, err := r.flags.sourceTarget([]string{recorded.Catalog.System()})
-	if err != nil {
-		return nil, err
+	if _, err := r.flags.target([]string{recorded.Catalog.System()}); err != nil {
+		return nil, err // an address is for another system's server
 	}
 	without := recorded.WithMaskers(r.without)
 	if maskers := without[len(r.without):]; len(maskers) > 0 {
 		fmt.Fprintf(textOut(r.cmd), "also without %s, which would mask the fault\n", lists.Join(maskers))
 	}
-	return program.ReplayWithout(ctx, target, recorded, without)
+	if len(without) == 0 {
+		return code.program.Replay(ctx, recorded)
+	}
+	patched, err := code.BuildWithout(ctx, program.Source{}, recorded.Catalog, without)
+	if err != nil {
+		return nil, err
+	}
+	return patched.Replay(ctx, recorded)
 }
 
 func (r *replayRun) playOnDriver(ctx context.Context, data []byte) (*verdict.Replay, error) {

@@ -17,9 +17,13 @@ func TestScripts(t *testing.T) { runScripts(t, testscript.Params{Dir: "../../tes
 
 func runScripts(t *testing.T, params testscript.Params) {
 	params.Cmds = map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "replace": replace, "edit": edit}
+	setUp := params.Setup
 	params.Setup = func(env *testscript.Env) error {
 		env.Setenv("GORACE", "atexit_sleep_ms=0")
-		return nil
+		if setUp == nil {
+			return nil
+		}
+		return setUp(env)
 	}
 	testscript.Run(t, params)
 }

@@ -62,6 +62,9 @@ func (s *stressRun) run(names []string) error {
 	if err != nil {
 		return err
 	}
+	if target.Test == "" {
+		target.Package = "" // this executable has the systems, so nothing is built
+	}
 	s.options.Repeat = s.repeatCheck
 	s.options.Started = func(system string) { fmt.Fprintln(textOut(s.cmd), s.repeatCampaign(system)) }
 	s.options.Finished = func(c verdict.Check) { printCheck(s.cmd, c, usualIDWidth) }

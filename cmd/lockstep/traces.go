@@ -17,18 +17,20 @@ type refreshedTrace struct {
 }
 
 func tracesCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "traces [SYSTEM...]",
 		Short: "Derive the stored traces again, after a spec has changed",
 		Long: `Derive each stored trace's states again from its actions, and search afresh only
 where those no longer fit. Delete a trace to get a shortest one in its place.`,
 		ValidArgsFunction: completeSystems,
-		RunE:              refreshTraces,
 	}
+	source := addSourceFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, names []string) error { return refreshTraces(cmd, source, names) }
+	return cmd
 }
 
-func refreshTraces(cmd *cobra.Command, names []string) error {
-	catalogs, err := openCatalogs(names)
+func refreshTraces(cmd *cobra.Command, source *sourceFlags, names []string) error {
+	catalogs, err := source.catalogs(names)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,8 @@ func verifyCommand() *cobra.Command {
   histories        random concurrent runs keep the system's promises`,
 		Example: `  lockstep verify
   lockstep verify consulview --backend real
-  lockstep verify topology --only conformance --seed 7`,
+  lockstep verify topology --only conformance --seed 7
+  lockstep verify --test ./counter:TestCounter`,
 		ValidArgsFunction: completeSystems,
 	}
 	flags := addTargetFlags(cmd)
@@ -41,11 +42,11 @@ func verify(cmd *cobra.Command, flags *targetFlags, names, only []string) error 
 	if err != nil {
 		return err
 	}
-	w, err := program.Open(target)
+	code, err := openCode(cmd, target)
 	if err != nil {
 		return err
 	}
-	defer w.Close()
+	defer code.Close()
 	repeat := func(c verdict.Check) string {
 		command := ownName() + " verify"
 		if c.Stage == verdict.StageRun {
@@ -61,8 +62,7 @@ func verify(cmd *cobra.Command, flags *targetFlags, names, only []string) error 
 	}
 	start := time.Now()
 	idWidth := 0
-	outcome, err := w.Self().Verify(cmd.Context(), program.Verification{
-		Systems:  names,
+	outcome, err := code.program.VerifyAll(cmd.Context(), program.Verification{
 		Only:     only,
 		Failures: save.Failures{Out: target.Out, Seed: target.Seed, Repeat: repeat},
 		Planned: func(checks verdict.Checks) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
@@ -33,7 +34,7 @@ type Catalog struct {
 // Open reads the manifest of the named system. Errors here and below are a
 // [verdict.InputError], unless they are an interrupt or wrap [verdict.ErrIncomplete].
 func Open(tree module.Tree, system, manifestPath string) (*Catalog, error) {
-	m, err := manifest.Read(tree.FS, manifestPath)
+	m, err := manifest.Read(tree, manifestPath)
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +46,9 @@ func Open(tree module.Tree, system, manifestPath string) (*Catalog, error) {
 
 // System is the system's name.
 func (c *Catalog) System() string { return c.Manifest.System }
+
+// ModuleFolders returns the manifest's folders of modules, on disk.
+func (c *Catalog) ModuleFolders() []string { return lists.Map(c.Manifest.Modules, c.Tree.OnDisk) }
 
 // Load returns a model with exactly the setup's safeguards off, whatever its
 // configuration says. A Config that is an absolute path is read from disk.
@@ -114,7 +118,7 @@ func (c *Catalog) load(setup manifest.Setup, switches map[string]string) (*model
 }
 
 func (c *Catalog) parse(setup manifest.Setup, switches map[string]string) (*model.Model, error) {
-	source := model.Source{FS: c.Tree.FS, Spec: setup.Spec, Config: setup.Config, Constants: switches}
+	source := model.Source{FS: c.Tree.FS, Spec: setup.Spec, Config: setup.Config, Lib: c.ModuleFolders(), Constants: switches}
 	if filepath.IsAbs(setup.Config) {
 		text, err := os.ReadFile(setup.Config)
 		if err != nil {
@@ -123,5 +127,9 @@ func (c *Catalog) parse(setup manifest.Setup, switches map[string]string) (*mode
 		source.ConfigText = string(text)
 	}
 	m, err := model.Load(source)
+	const hint = "add a folder with --lib"
+	if err != nil && strings.Contains(err.Error(), hint) {
+		return nil, verdict.InputErrorf("%s", strings.ReplaceAll(err.Error(), hint, `add a folder to the manifest's "modules"`))
+	}
 	return m, behaviour.ModelError(err)
 }

@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/lists"
@@ -9,6 +11,9 @@ import (
 	"github.com/lockstep/lockstep/internal/workload"
 	"github.com/lockstep/lockstep/model/itf"
 )
+
+// ErrOtherSystem says that a saved trace or schedule names none of the systems at hand.
+var ErrOtherSystem = errors.New("it is another system's")
 
 // Recorded is a file that can be replayed on a system's code: a trace or a workload's schedule.
 type Recorded struct {
@@ -36,18 +41,24 @@ func Read(ctx context.Context, catalogs []*Catalog, data []byte, hints Hints) (r
 	if r.Catalog, err = find(catalogs, file.System); err != nil {
 		return r, err
 	}
-	r.Trace, err = r.Catalog.upgrade(ctx, file)
+	r.Trace, err = r.Catalog.upgrade(ctx, relocated(file, r.Catalog.Manifest.Setups()))
 	return r, err
 }
 
 func find(catalogs []*Catalog, system string) (*Catalog, error) {
 	c, _ := lists.Find(catalogs, func(c *Catalog) bool { return c.System() == system })
-	return c, manifest.CheckNames("system that is known here", []string{system}, lists.Map(catalogs, (*Catalog).System))
+	if err := manifest.CheckNames("system that is known here", []string{system}, lists.Map(catalogs, (*Catalog).System)); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrOtherSystem, err)
+	}
+	return c, nil
 }
 
 // Against returns the same trace or schedule, to be judged by other files.
 func (r Recorded) Against(other *Catalog) Recorded {
 	r.Catalog = other
+	if r.Trace != nil {
+		r.Trace = relocated(r.Trace, other.Manifest.Setups())
+	}
 	return r
 }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/lockstep/lockstep/checker/verdict"
@@ -47,7 +46,7 @@ func (c *Catalog) Refresh(ctx context.Context, stored manifest.StoredTrace) (cha
 	if old != nil && bytes.Equal(data, itf.Marshal(old)) {
 		return "", nil
 	}
-	if err := save.File(filepath.Join(c.Tree.Dir, filepath.FromSlash(stored.Path)), data); err != nil {
+	if err := save.File(c.Tree.OnDisk(stored.Path), data); err != nil {
 		return "", &verdict.InputError{Err: err}
 	}
 	return fmt.Sprintf("%d steps, %s", len(trace.Steps)-1, how), nil

@@ -3,6 +3,8 @@ package catalog
 import (
 	"context"
 	"io/fs"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +22,33 @@ import (
 // SetupOf returns the model that a trace is a behaviour of.
 func SetupOf(file *itf.File) manifest.Setup {
 	return manifest.Setup{Spec: file.Spec, Config: file.Config, Without: file.Off}
+}
+
+// relocated returns a trace whose model has moved to another folder, with the model's new paths.
+// It is known by the names of its files, if just one of the setups has those. Nothing else vouches for
+// the trace: whoever uses it checks that it is a behaviour of that model.
+func relocated(file *itf.File, setups []manifest.Setup) *itf.File {
+	ownConfig := filepath.IsAbs(file.Config)
+	var found []manifest.Setup
+	for _, setup := range setups {
+		if ownConfig {
+			setup.Config = file.Config
+		}
+		if setup.SameFiles(SetupOf(file)) {
+			return file
+		}
+		sameNames := path.Base(setup.Spec) == path.Base(file.Spec) && path.Base(setup.Config) == path.Base(file.Config)
+		if sameNames && !slices.ContainsFunc(found, setup.SameFiles) {
+			found = append(found, setup)
+		}
+	}
+	if len(found) != 1 {
+		return file
+	}
+	moved := *file
+	moved.Spec = found[0].Spec
+	moved.Config = found[0].Config
+	return &moved
 }
 
 // Subjects lists the safeguards that a trace is about: those that are off, less the maskers.
@@ -40,6 +69,7 @@ func (c *Catalog) ReadTrace(stored manifest.StoredTrace) (*itf.File, error) {
 	if err != nil {
 		return nil, behaviour.Stale("%w", err)
 	}
+	file = relocated(file, []manifest.Setup{stored.Setup})
 	sameModel := file.System == c.System() && SetupOf(file).SameFiles(stored.Setup)
 	sameSafeguards := slices.Equal(file.Off, stored.Setup.Without) && slices.Equal(file.Maskers, stored.Maskers)
 	if !sameModel || !sameSafeguards || file.Property != stored.Property {

@@ -23,7 +23,7 @@ import (
 // Options names a change, as audit.ChangeOptions does.
 type Options struct{ Patch, Rev, Base, Trace, Config string }
 
-// side is the module before or after the change.
+// side is the project before or after the change.
 type side struct {
 	tree    snapshot.Snapshot
 	program *program.Program
@@ -62,7 +62,7 @@ func Audit(ctx context.Context, w *program.Workspace, o Options) (*verdict.Revie
 	if err != nil {
 		return nil, err
 	}
-	if err := a.build(ctx); err != nil {
+	if err := a.buildAfter(ctx); err != nil {
 		return nil, err
 	}
 	if err := a.checkSystems(ctx); err != nil {
@@ -80,45 +80,74 @@ func (a *audit) copyWithPatch(ctx context.Context, name string) error {
 	if a.before.tree, err = a.workspace.Freeze("before"); err != nil {
 		return err
 	}
-	dir := filepath.Join(a.workspace.Scratch, "after")
-	if _, err := snapshot.Copy(a.before.tree.Dir, dir); err != nil {
+	if err := a.buildBefore(ctx); err != nil {
 		return err
 	}
-	if err := p.Apply(ctx, dir); err != nil {
+	before := a.before.tree
+	after, err := snapshot.Copy(before.Root, filepath.Join(a.workspace.Scratch, "after"))
+	if err != nil {
 		return err
 	}
-	a.after.tree, err = snapshot.Read(dir)
+	inside := before.FromRoot(".")
+	start, err := a.patchStart(ctx, after.From(inside))
+	if err != nil {
+		return err
+	}
+	if err := p.Apply(ctx, start); err != nil {
+		return err
+	}
+	after, err = snapshot.Read(after.Root)
+	a.after.tree = after.From(inside)
 	return err
+}
+
+// patchStart returns the folder of a copy in which the change's paths start, as those of its systems' own patches do.
+func (a *audit) patchStart(ctx context.Context, tree snapshot.Snapshot) (string, error) {
+	for _, system := range a.before.systems {
+		files, err := a.before.program.Catalog(ctx, system, tree.Dir)
+		if err != nil {
+			return "", fmt.Errorf("before the change: %w", err)
+		}
+		if files.Manifest.HasOutsideLibrary() {
+			return tree.Root, nil
+		}
+	}
+	return tree.Dir, nil
 }
 
 func (a *audit) checkOut(ctx context.Context, rev, base string) error {
 	w := a.workspace
-	repository := snapshot.Repository{Dir: w.Target.Dir, Scratch: w.Scratch}
-	after, err := repository.Commit(ctx, rev)
+	after, err := w.Repository().Commit(ctx, rev)
 	if err != nil {
 		return err
 	}
-	before, err := repository.MergeBase(ctx, rev, base)
+	before, err := w.Repository().MergeBase(ctx, rev, base)
 	if err != nil {
 		return err
 	}
 	w.Say("judging %.12s from the merge base %.12s", after, before)
-	if a.before.tree, err = repository.CheckOut(ctx, before, filepath.Join(w.Scratch, "before")); err != nil {
+	if a.before.tree, err = w.CheckOut(ctx, before, "before"); err != nil {
 		return err
 	}
-	a.after.tree, err = repository.CheckOut(ctx, after, filepath.Join(w.Scratch, "after"))
-	return err
+	if a.after.tree, err = w.CheckOut(ctx, after, "after"); err != nil {
+		return err
+	}
+	return a.buildBefore(ctx)
 }
 
-func (a *audit) build(ctx context.Context) error {
+func (a *audit) buildBefore(ctx context.Context) error {
+	if err := a.before.build(ctx, a.workspace); err != nil {
+		return fmt.Errorf("before the change: %w", err)
+	}
+	return nil
+}
+
+func (a *audit) buildAfter(ctx context.Context) error {
 	a.changed = a.after.tree.ChangedFrom(a.before.tree)
 	if len(a.changed) == 0 {
 		return errors.New("the change leaves the module as it is")
 	}
-	a.workspace.Say("building before and after a change to %s", abridged(a.changed))
-	if err := a.before.build(ctx, a.workspace); err != nil {
-		return fmt.Errorf("before the change: %w", err)
-	}
+	a.workspace.Say("building the change to %s", abridged(lists.Map(a.changed, a.after.tree.FromRoot)))
 	if err := a.after.build(ctx, a.workspace); err != nil {
 		return fmt.Errorf("after the change: %w", err)
 	}
@@ -140,7 +169,7 @@ func (a *audit) checkSystems(ctx context.Context) error {
 	}
 	var systems []*systemAudit
 	for _, system := range a.before.systems {
-		s, err := a.open(system)
+		s, err := a.open(ctx, system)
 		if err != nil {
 			return err
 		}
@@ -182,7 +211,7 @@ func (a *audit) checkSystems(ctx context.Context) error {
 func (a *audit) checkNewSystem(ctx context.Context, system program.System) error {
 	a.review.Systems = append(a.review.Systems, system.Name)
 	a.note("%s is new, so it has only its own checks", system.Name)
-	files, err := system.Catalog(a.after.tree.Dir)
+	files, err := a.after.program.Catalog(ctx, system, a.after.tree.Dir)
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/lockstep/lockstep/internal/snapshot"
 )
 
-// scope sorts a module's files for one system, as the base's manifest has it. The
-// code is what is judged: the library, and the module's packages that it imports.
+// scope sorts a project's files for one system, as the base's manifest has it. The
+// code is what is judged: the library, and the project's packages that it imports.
 // Everything else is the judge.
 type scope struct {
 	manifestPath  string
@@ -28,12 +28,11 @@ type scope struct {
 func newScope(manifestPath string, m *manifest.Manifest, before, after snapshot.Snapshot) *scope {
 	s := &scope{manifestPath, m, before, after, map[string]bool{}}
 	names := before.Names()
-	prefix := module.At(before.Dir).Path() + "/"
+	modules := modulesOf(before)
 	queue := lists.Where(names, m.InLibrary)
 	for i := 0; i < len(queue); i++ {
 		for _, imported := range imports(before.Path(queue[i])) {
-			dir, ours := strings.CutPrefix(imported+"/", prefix)
-			dir = path.Clean(dir)
+			dir, ours := folderOf(imported, modules, before)
 			if ours && !s.imported[dir] {
 				s.imported[dir] = true
 				queue = append(queue, lists.Where(names, func(name string) bool { return path.Dir(name) == dir })...)
@@ -41,6 +40,28 @@ func newScope(manifestPath string, m *manifest.Manifest, before, after snapshot.
 		}
 	}
 	return s
+}
+
+// modulesOf returns the folders of a project's modules, by their import paths.
+func modulesOf(tree snapshot.Snapshot) map[string]string {
+	modules := map[string]string{}
+	for _, name := range tree.Names() {
+		if path.Base(name) == "go.mod" && !isTestData(name) {
+			modules[module.At(tree.Path(path.Dir(name))).Path()] = path.Dir(name)
+		}
+	}
+	modules[module.At(tree.Dir).Path()] = "." // whatever other module claims its path
+	return modules
+}
+
+// folderOf returns the folder of a package, if one of the project's modules has it.
+func folderOf(imported string, modules map[string]string, tree snapshot.Snapshot) (dir string, found bool) {
+	for prefix := imported; prefix != "." && prefix != "/"; prefix = path.Dir(prefix) {
+		if root, known := modules[prefix]; known {
+			return module.At(tree.Dir).Name(tree.Path(root + imported[len(prefix):])), true
+		}
+	}
+	return "", false
 }
 
 // imports lists what a library's source file imports. A command, such as an example, is no part of the library's work.
@@ -68,9 +89,13 @@ func (s *scope) isModel(name string) bool {
 
 func (s *scope) isCode(name string) bool {
 	switch {
-	case name == "go.mod" || name == "go.sum":
-		return s.onlyAddsModules()
-	case s.isEvidence(name) || isTestData(name):
+	case isTestData(name):
+		return false
+	case path.Base(name) == "go.mod" || path.Base(name) == "go.sum":
+		return s.onlyAddsModules(path.Join(path.Dir(name), "go.mod"))
+	case strings.HasPrefix(path.Base(name), "go.work"):
+		return false // it can swap any module for another
+	case s.isEvidence(name):
 		return false
 	case s.manifest.InLibrary(name):
 		return true
@@ -92,6 +117,8 @@ func (s *scope) isEvidence(name string) bool {
 		return manifest.Within(name, s.manifest.Traces)
 	case path.Ext(name) == ".patch":
 		return manifest.Within(name, s.manifest.Patches)
+	case manifest.IsModelFile(name) && slices.Contains(s.manifest.Modules, path.Dir(name)):
+		return true
 	}
 	return s.isModel(name) && slices.ContainsFunc(s.manifest.Setups(), func(setup manifest.Setup) bool {
 		return name == setup.Config || path.Dir(name) == path.Dir(setup.Spec)
@@ -103,10 +130,10 @@ func (s *scope) isNewPackage(dir string) bool {
 	return !slices.ContainsFunc(s.before.Names(), func(name string) bool { return path.Dir(name) == dir && snapshot.IsSource(name) })
 }
 
-// onlyAddsModules is false if go.mod may have swapped the checker, or a package of the driver's, for another.
-func (s *scope) onlyAddsModules() bool {
+// onlyAddsModules is false if a go.mod may have swapped the checker, or a package of the driver's, for another.
+func (s *scope) onlyAddsModules(goMod string) bool {
 	lines := func(side snapshot.Snapshot) []string {
-		text, _ := os.ReadFile(side.Path("go.mod")) // both sides have been built
+		text, _ := os.ReadFile(side.Path(goMod)) // a side that lacks it has no lines
 		return strings.Split(strings.ReplaceAll(string(text), " // indirect", ""), "\n")
 	}
 	removed := lists.Without(lines(s.before), lines(s.after))

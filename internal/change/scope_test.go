@@ -2,10 +2,10 @@ package change
 
 import (
 	"errors"
-	"os"
 	"testing"
 
 	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/snapshot"
 	"github.com/lockstep/lockstep/internal/toy/toytest"
 )
@@ -18,7 +18,7 @@ func TestCodeIsToldFromItsJudge(t *testing.T) {
 	for goMod, isCode := range map[string]bool{"module own\nrequire a v1\n": true, "module own\nreplace a => ./b\n": false, "module another\n": false} {
 		before, errBefore := snapshot.Read(toytest.Copy(t, base...))
 		after, errAfter := snapshot.Read(toytest.Copy(t, toytest.Edit{"go.mod", "", goMod}))
-		m, err := manifest.Read(os.DirFS(before.Dir), toytest.Manifest)
+		m, err := manifest.Read(module.At(before.Dir), toytest.Manifest)
 		if err := errors.Join(errBefore, errAfter, err); err != nil {
 			t.Fatal(err)
 		}

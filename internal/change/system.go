@@ -28,14 +28,14 @@ type systemAudit struct {
 	runs   weakening.Runs
 }
 
-func (a *audit) open(system program.System) (s *systemAudit, err error) {
+func (a *audit) open(ctx context.Context, system program.System) (s *systemAudit, err error) {
 	s = &systemAudit{audit: a, system: system}
-	if s.base, err = system.Catalog(a.before.tree.Dir); err != nil {
+	if s.base, err = a.before.program.Catalog(ctx, system, a.before.tree.Dir); err != nil {
 		return nil, fmt.Errorf("before the change: %w", err)
 	}
 	s.scope = newScope(system.Manifest, s.base.Manifest, a.before.tree, a.after.tree)
 	if current, kept := a.after.system(system.Name); kept {
-		if s.current, err = current.Catalog(a.after.tree.Dir); err != nil {
+		if s.current, err = a.after.program.Catalog(ctx, current, a.after.tree.Dir); err != nil {
 			return nil, fmt.Errorf("after the change: %w", err)
 		}
 	}

@@ -120,21 +120,13 @@ func summary(found model.Verdict, violated string, states int) string {
 
 const configName = "crosscheck.cfg"
 
-// prepare writes the spec's folder and the case's configuration into dir, and loads them from there.
+// prepare writes the spec's modules and the case's configuration into dir, and loads them from there.
 func prepare(files *catalog.Catalog, c Case, dir string) (*model.Model, error) {
-	folder, err := fs.Sub(files.Tree.FS, path.Dir(c.Spec))
+	committed, err := files.Load(c.Setup)
 	if err != nil {
 		return nil, err
 	}
-	modules, _ := fs.Glob(folder, "*.tla") // the pattern is well formed
-	for _, name := range modules {
-		text, err := fs.ReadFile(folder, name)
-		if err = cmp.Or(err, os.WriteFile(filepath.Join(dir, name), text, 0o644)); err != nil {
-			return nil, err
-		}
-	}
-	committed, err := files.Load(c.Setup)
-	if err != nil {
+	if err := copyModules(files, committed, path.Dir(c.Spec), dir); err != nil {
 		return nil, err
 	}
 	text, err := configFor(c, files, committed)
@@ -155,6 +147,35 @@ func prepare(files *catalog.Catalog, c Case, dir string) (*model.Model, error) {
 		}
 	}
 	return m, nil
+}
+
+// copyModules copies the modules in the spec's folder, and those that the model takes from the manifest's other folders.
+func copyModules(files *catalog.Catalog, m *model.Model, specFolder, dir string) error {
+	entries, err := fs.ReadDir(files.Tree.FS, specFolder)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, entry := range entries {
+		if path.Ext(entry.Name()) == ".tla" {
+			names = append(names, path.Join(specFolder, entry.Name()))
+		}
+	}
+	for _, name := range m.Files() {
+		if filepath.IsAbs(name) {
+			names = append(names, files.Tree.Name(name))
+		}
+	}
+	for _, name := range names {
+		text, err := fs.ReadFile(files.Tree.FS, name)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, path.Base(name)), text, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // configFor returns the case's configuration with the safeguards as m has them, and with only the case's property.

@@ -13,7 +13,7 @@ import (
 
 // Tree returns the checkout of Lockstep that the working directory is in, or else the embedded files.
 func Tree() module.Tree {
-	if tree, err := module.Find(); err == nil && tree.Path() == "github.com/lockstep/lockstep" {
+	if tree, err := module.Find(); err == nil && tree.Path() == module.Lockstep {
 		return tree
 	}
 	return module.Tree{FS: mounts{"spec": spec.FS, "traces": traces.FS}}

@@ -17,8 +17,8 @@ import "github.com/lockstep/lockstep/checker"
 //	}
 //
 // A path is relative to the manifest's folder or, if it starts with a slash, to
-// the module's root. [Read] returns them all as paths from the root,
-// with every default filled in.
+// the module's root, and may lead out of the module. [Read] returns them all as paths
+// from that root, with every default filled in.
 type Manifest struct {
 	Version int    `json:"version"` // 1
 	System  string `json:"system"`
@@ -26,12 +26,15 @@ type Manifest struct {
 
 	// Spec is the root module of every entry that names none.
 	Spec string `json:"spec,omitempty"`
-	// Library lists the files and folders that a safeguard's patch may touch.
+	// Modules lists more folders in which to look for the modules that a spec extends or instantiates.
+	Modules []string `json:"modules,omitempty"`
+	// Library lists the files and folders that a safeguard's patch may touch. A folder above the
+	// module, such as "..", stands for all in it but the module.
 	Library []string `json:"library,omitempty"`
 	// Traces is the folder of stored traces; the default is "traces".
 	Traces string `json:"traces,omitempty"`
 	// Patches is the folder of patches; the default is "patches". NAME.patch is
-	// `git diff` output, from the module's root, that takes safeguard NAME out. Where
+	// `git diff` output that takes safeguard NAME out. Where
 	// two patches overlap, add A+B.patch (names sorted), which takes out both.
 	Patches string `json:"patches,omitempty"`
 

@@ -8,11 +8,12 @@ import (
 	"testing/fstest"
 
 	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/toy"
 )
 
 func readManifest(text string) (*manifest.Manifest, error) {
-	return manifest.Read(fstest.MapFS{"spec/m.json": {Data: []byte(text)}}, "spec/m.json")
+	return manifest.Read(module.Tree{FS: fstest.MapFS{"spec/m.json": {Data: []byte(text)}}}, "spec/m.json")
 }
 
 func TestManifestDefaultsAndPaths(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/module"
 )
 
 // TraceSuffix ends the name of a stored trace.
@@ -90,18 +91,37 @@ func (m *Manifest) NeedsReal(without []string) bool {
 }
 
 // InLibrary reports whether a file, by its path from the module's root, is library code.
-func (m *Manifest) InLibrary(name string) bool {
+func (m *Manifest) InLibrary(name string) bool { return len(m.LibraryEntries(name)) > 0 }
+
+// LibraryEntries lists the entries of the library that have a file.
+func (m *Manifest) LibraryEntries(name string) []string {
 	if strings.HasSuffix(name, "_test.go") || IsModelFile(name) {
-		return false
+		return nil
 	}
-	return slices.ContainsFunc(m.Library, func(library string) bool { return name == library || Within(name, library) })
+	return lists.Where(m.Library, func(entry string) bool {
+		// A harness is no part of the library that it is nested in.
+		return name == entry || Within(name, entry) && module.LeadsOut(name) == module.LeadsOut(entry)
+	})
 }
+
+// HasOutsideLibrary reports whether some of the library is in another module.
+func (m *Manifest) HasOutsideLibrary() bool { return slices.ContainsFunc(m.Library, module.LeadsOut) }
 
 // IsModelFile reports whether a file is named as modules and configurations are.
 func IsModelFile(name string) bool { return path.Ext(name) == ".tla" || path.Ext(name) == ".cfg" }
 
 // Within reports whether a file is somewhere below a folder.
-func Within(name, dir string) bool { return dir == "." || strings.HasPrefix(name, dir+"/") }
+func Within(name, dir string) bool {
+	if dir == "." || path.Base(dir) == ".." {
+		return levelsUp(name) <= levelsUp(dir)
+	}
+	return strings.HasPrefix(name, dir+"/")
+}
+
+// levelsUp counts the ".." at the start of a path.
+func levelsUp(name string) int {
+	return len(lists.Where(strings.Split(name, "/"), func(part string) bool { return part == ".." }))
+}
 
 // Bare returns the name of an internal action or variable without its module.
 func Bare(name string) string { return name[strings.IndexByte(name, '!')+1:] }

@@ -11,18 +11,19 @@ import (
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
 const version = 1
 
 // Read reads and checks a manifest. Its error is a [verdict.InputError].
-func Read(files fs.FS, name string) (*Manifest, error) {
-	data, err := fs.ReadFile(files, name)
+func Read(tree module.Tree, name string) (*Manifest, error) {
+	data, err := fs.ReadFile(tree.FS, name)
 	if err != nil {
 		return nil, &verdict.InputError{Err: err}
 	}
-	c := &completer{manifest: &Manifest{}, dir: path.Dir(name)}
+	c := &completer{manifest: &Manifest{}, tree: tree, dir: path.Dir(name)}
 	err = textfile.DecodeJSON(data, c.manifest)
 	if err == nil {
 		err = c.complete()
@@ -36,6 +37,7 @@ func Read(files fs.FS, name string) (*Manifest, error) {
 // completer fills in a manifest's defaults, and collects what is wrong with it.
 type completer struct {
 	manifest *Manifest
+	tree     module.Tree
 	dir      string
 	problems []error
 }
@@ -48,6 +50,7 @@ func (c *completer) complete() error {
 	m.Traces = c.path(cmp.Or(m.Traces, "traces"))
 	m.Patches = c.path(cmp.Or(m.Patches, "patches"))
 	m.Library = lists.Map(m.Library, c.path)
+	m.Modules = lists.Map(m.Modules, c.path)
 	for i := range m.Models {
 		c.model(&m.Models[i])
 	}
@@ -127,6 +130,9 @@ func (c *completer) path(name string) string {
 	resolved := path.Join(c.dir, name)
 	if rooted, ok := strings.CutPrefix(name, "/"); ok {
 		resolved = path.Clean(rooted)
+	}
+	if c.tree.Dir != "" {
+		return c.tree.Name(c.tree.OnDisk(resolved)) // it may have led out of the module, and back in
 	}
 	c.require(fs.ValidPath(resolved), "the path %s leads out of the module", name)
 	return resolved

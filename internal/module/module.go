@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 )
 
-// Tree is a module's files.
+// Tree is a module's files. A file's name is its path from the module's root, with slashes. On disk it
+// may start with "..", which is how a harness in a module of its own names its library and its specs.
 type Tree struct {
 	FS  fs.FS  // rooted at the module
 	Dir string // its place on disk; empty if the files are embedded
@@ -22,25 +24,47 @@ func At(dir string) Tree {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
-	return Tree{os.DirFS(dir), dir}
+	return Tree{disk(dir), dir}
 }
+
+// disk is [os.DirFS], but for names that lead out of the folder too.
+type disk string
+
+func (d disk) Open(name string) (fs.File, error) {
+	if LeadsOut(name) {
+		return os.Open(filepath.Join(string(d), name))
+	}
+	return os.DirFS(string(d)).Open(name)
+}
+
+// LeadsOut reports whether a name is that of something outside the module.
+func LeadsOut(name string) bool { return name == ".." || strings.HasPrefix(name, "../") }
 
 // Find returns the module that the working directory is in.
 func Find() (Tree, error) {
-	dir, err := os.Getwd()
+	tree, found := Around(".")
+	if !found {
+		return Tree{}, errors.New("the working directory is not in a Go module")
+	}
+	return tree, nil
+}
+
+// Around returns the module that a file or folder is in.
+func Around(name string) (tree Tree, found bool) {
+	dir, found := above(At(name).Dir, "go.mod")
+	return At(dir), found
+}
+
+// OnDisk returns where a file is.
+func (t Tree) OnDisk(name string) string { return filepath.Join(t.Dir, filepath.FromSlash(name)) }
+
+// Name returns the shortest name of a file on disk.
+func (t Tree) Name(onDisk string) string {
+	name, err := filepath.Rel(t.Dir, onDisk)
 	if err != nil {
-		return Tree{}, err
+		name = onDisk // it is on another drive
 	}
-	for {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return At(dir), nil
-		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return Tree{}, errors.New("the working directory is not in a Go module")
-		}
-		dir = parent
-	}
+	return filepath.ToSlash(name)
 }
 
 // Path returns the module's import path, or "" if its go.mod cannot be read.

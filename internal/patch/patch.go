@@ -17,7 +17,7 @@ import (
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
-// Patch is `git diff` output, with paths from a module's root.
+// Patch is `git diff` output, with paths from the root of a module or a project.
 type Patch struct {
 	Name string
 	text []byte
@@ -52,7 +52,7 @@ func (p Patch) Files(ctx context.Context) ([]string, error) {
 		fields := strings.SplitN(entry, "\t", 3) // lines added, lines removed, path
 		name := fields[len(fields)-1]
 		if !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("%s touches %q, which is outside the module", p.Name, name)
+			return nil, fmt.Errorf("%s touches %q, which is outside the project", p.Name, name)
 		}
 		files = append(files, name)
 	}

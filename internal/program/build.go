@@ -9,21 +9,45 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/snapshot"
 )
 
 // ErrCompile marks the error of a build that the go command refused.
-var ErrCompile = errors.New("the patched code does not compile")
+var ErrCompile = errors.New("the code does not compile")
 
 // Source says what a program is built from. The zero Source is the working tree.
 type Source struct {
-	// Files, if not nil, is the whole module: each file's place on disk, by its name.
+	// Files, if not nil, is the whole project: each file's place on disk, by its name.
 	Files map[string]string
 	// Race builds with the race detector.
 	Race bool
+}
+
+// tagsHint ends the error for a test that was not found.
+const tagsHint = "if the test is behind a build tag, give --tags"
+
+// Unchanged returns the program that has the target's systems as they are: a build of its test, or else the running executable.
+func (w *Workspace) Unchanged(ctx context.Context) (*Program, error) {
+	if w.Target.Test == "" {
+		return w.Self(), nil
+	}
+	return w.BuildUnchanged(ctx)
+}
+
+// BuildUnchanged builds the working tree. What that program prints goes to the target's Progress.
+func (w *Workspace) BuildUnchanged(ctx context.Context) (*Program, error) {
+	p, err := w.Build(ctx, Source{})
+	if err != nil {
+		return nil, err
+	}
+	p.heard = true
+	return p, nil
 }
 
 // Build compiles the target's program.
@@ -37,20 +61,21 @@ func (w *Workspace) Build(ctx context.Context, source Source) (*Program, error) 
 	if first := w.firstBuilt.Load(); first != nil {
 		_ = os.Link(*first, p.binary) // the go command does not link again what is up to date
 	}
-	if err := p.compile(ctx, w.Target.Package, w.Target.Test != "", p.binary); err != nil {
+	if err := p.compile(ctx, w.Target.Dir, w.Target.Package, w.Target.Test != "", p.binary); err != nil {
 		p.Remove()
 		return nil, err
+	}
+	if _, err := os.Stat(p.binary); err != nil {
+		p.Remove()
+		return nil, fmt.Errorf("%s has no tests; %s", w.Target.Package, tagsHint)
 	}
 	w.firstBuilt.CompareAndSwap(nil, &p.binary)
 	return p, nil
 }
 
-// compile builds a package, or its tests, from the program's source.
-func (p *Program) compile(ctx context.Context, pkg string, tests bool, binary string) error {
-	overlay, err := p.writeOverlay()
-	if err != nil {
-		return err
-	}
+// compile builds a package, or its tests, from the program's source. Nothing else runs go build or go test.
+// dir is the root of the package's module in the working tree.
+func (p *Program) compile(ctx context.Context, dir, pkg string, tests bool, binary string) error {
 	args := []string{"build"}
 	if tests {
 		args = []string{"test", "-c", "-vet=off"}
@@ -58,14 +83,39 @@ func (p *Program) compile(ctx context.Context, pkg string, tests bool, binary st
 	if p.Source.Race {
 		args = append(args, "-race")
 	}
-	cmd := child.Command(ctx, "go", append(args, "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", binary, pkg)...)
-	cmd.Dir = p.target.Dir
-	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+p.dir)
+	cmd, err := p.goCommand(ctx, dir, pkg, append(args, "-ldflags=-s -w", "-o", binary)...)
+	if err != nil {
+		return err
+	}
 	_, err = child.Output(cmd)
 	if err != nil && !errors.Is(err, exec.ErrNotFound) {
 		err = fmt.Errorf("%w:\n%w", ErrCompile, err)
+		if strings.Contains(err.Error(), "build constraints exclude all Go files") {
+			err = fmt.Errorf("%w\n%s", err, tagsHint)
+		}
 	}
 	return cmp.Or(ctx.Err(), err)
+}
+
+// goCommand prepares the go command to work on a package of the program's source.
+func (p *Program) goCommand(ctx context.Context, dir, pkg string, args ...string) (*exec.Cmd, error) {
+	overlay, err := p.writeOverlay()
+	if err != nil {
+		return nil, err
+	}
+	if p.target.Tags != "" { // otherwise those in GOFLAGS count
+		args = append(args, "-tags="+p.target.Tags)
+	}
+	cmd := child.Command(ctx, "go", append(args, "-buildvcs=false", "-overlay", overlay, pkg)...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+p.dir)
+	return cmd, nil
+}
+
+// compileFolder is compile for the package in a folder of the working tree, which may belong to another module than the target.
+func (p *Program) compileFolder(ctx context.Context, folder string, tests bool, binary string) error {
+	owner, _ := module.Around(folder) // without one, the go command says so
+	return p.compile(ctx, owner.Dir, "./"+owner.Name(folder), tests, binary)
 }
 
 // writeOverlay makes the go command see the source's files in the working tree's place.
@@ -77,8 +127,10 @@ func (p *Program) writeOverlay() (name string, err error) {
 		if err != nil {
 			return "", err
 		}
-		for _, path := range present {
-			replace[path] = "" // deleted, unless the source has it
+		for name, onDisk := range present {
+			if !strings.HasPrefix(path.Base(name), "go.work") { // a workspace is often left out of git
+				replace[onDisk] = "" // deleted, unless the source has it
+			}
 		}
 	}
 	for name, path := range p.Source.Files {
@@ -92,10 +144,11 @@ func (p *Program) writeOverlay() (name string, err error) {
 
 // workingTree returns the working tree's files, as [Source.Files] has them.
 func (w *Workspace) workingTree() (map[string]string, error) {
-	names, err := snapshot.List(w.Target.Dir, w.ownFolders()...)
+	names, err := snapshot.List(w.root, w.ownFolders()...)
 	files := map[string]string{}
 	for _, name := range names {
-		files[name] = filepath.Join(w.Target.Dir, name)
+		onDisk := filepath.Join(w.root, name)
+		files[w.tree().Name(onDisk)] = onDisk
 	}
 	return files, err
 }

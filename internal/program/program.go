@@ -1,9 +1,11 @@
 package program
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +19,6 @@ import (
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/child"
 	"github.com/lockstep/lockstep/internal/lists"
-	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/workload"
@@ -33,10 +34,13 @@ type Program struct {
 	lacks     []string // the safeguards that were taken out
 	binary    string   // empty for the running executable
 	dir       string   // for its temporary files
+	heard     bool     // what it prints goes to the user. That of other builds mostly comes from bugs which were put there on purpose.
 }
 
 // Self returns the running executable: the lockstep command, or the test that the target names.
-func (w *Workspace) Self() *Program { return &Program{workspace: w, target: w.Target, dir: w.Scratch} }
+func (w *Workspace) Self() *Program {
+	return &Program{workspace: w, target: w.Target, dir: w.Scratch, heard: true}
+}
 
 // OnRealIf returns the program, on the real back end if that is wanted, and otherwise on the target's.
 func (p *Program) OnRealIf(wanted bool) *Program {
@@ -52,6 +56,7 @@ func (p *Program) Remove() { _ = os.RemoveAll(p.dir) }
 type System struct {
 	Name, Manifest string
 	HasReal        bool
+	ServerFlag     string            // see [checker.Backend.Flag]
 	RealTime       bool              // its runs on the simulated back end keep real time
 	Fence          map[string]string // see [checker.Backend.Fence]
 	Workloads      []WorkloadSize
@@ -62,11 +67,6 @@ type WorkloadSize struct {
 	Name           string
 	Runs, RealRuns int // 0 on a back end that leaves it out
 	Control        bool
-}
-
-// Catalog opens the system's files in a module.
-func (s System) Catalog(root string) (*catalog.Catalog, error) {
-	return catalog.Open(module.At(root), s.Name, s.Manifest)
 }
 
 // Systems lists all the program's systems. Of several with one name, the first counts.
@@ -90,7 +90,16 @@ func (p *Program) Selected(ctx context.Context, root string) ([]System, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Select(systems, func(s System) string { return s.Name }, p.target.Systems)
+	systems, err = Select(systems, func(s System) string { return s.Name }, p.target.Systems)
+	if err != nil {
+		return nil, err
+	}
+	for flag := range p.target.Addresses {
+		if !slices.ContainsFunc(systems, func(s System) bool { return s.ServerFlag == flag }) {
+			return nil, verdict.InputErrorf("an address is given for the server %q, but that is the Backend.Flag of none of the systems", flag)
+		}
+	}
+	return systems, nil
 }
 
 // Select returns the systems with these names, or all if there is none.
@@ -126,22 +135,6 @@ func (p *Program) Replay(ctx context.Context, recorded catalog.Recorded) (*verdi
 	}
 	unanswered.Cause = endOfRun(ctx, "", "", err).Cause
 	return unanswered, nil
-}
-
-// ReplayWithout replays on this executable or, if some safeguards are to be taken out, on a build of the target without them.
-func ReplayWithout(ctx context.Context, target checker.Target, recorded catalog.Recorded, without []string) (*verdict.Replay, error) {
-	w, err := Open(target)
-	if err != nil {
-		return nil, err
-	}
-	defer w.Close()
-	p := w.Self()
-	if len(without) > 0 {
-		if p, err = w.BuildWithout(ctx, Source{}, recorded.Catalog, without); err != nil {
-			return nil, err
-		}
-	}
-	return p.Replay(ctx, recorded)
 }
 
 // Stress runs one system's campaign, and keeps its failures. The error is bad input.
@@ -192,17 +185,25 @@ func (p *Program) ask(ctx context.Context, q request, hear func(event)) error {
 		return err
 	}
 	cmd.Env = p.environment()
-	if p.binary == "" {
-		cmd.Stdout = p.target.Progress // what a built program prints is mostly that of bugs which were put there on purpose
+	if p.heard && p.target.Progress != nil && !q.asksForSystems() {
+		cmd.Stdout = withoutPass{p.target.Progress}
 	}
 	// A program has as long to start as a workload has to run.
 	startLimit := workload.TimeoutFactor * cmp.Or(p.target.Timeout, checker.DefaultTimeout)
 	err = child.Ask(ctx, cmd, startLimit, q, hear)
 	if errors.Is(err, child.ErrNoAnswer) {
 		name := strings.TrimSuffix(p.target.Package+":"+p.target.Test, ":")
-		return verdict.InputErrorf("%s %w\nit must exist, and call checktest.Verify from the same release of Lockstep as this command", name, err)
+		return verdict.InputErrorf("%s %w\nit must exist, and call checktest.Verify from the same release of Lockstep as this command; %s", name, err, tagsHint)
 	}
 	return err
+}
+
+// withoutPass drops the last line of a test's binary, which says PASS whatever the checks have found.
+type withoutPass struct{ out io.Writer }
+
+func (w withoutPass) Write(data []byte) (int, error) {
+	_, err := w.out.Write(bytes.TrimSuffix(data, []byte("PASS\n")))
+	return len(data), err
 }
 
 func (p *Program) command(ctx context.Context, root string) (*exec.Cmd, error) {

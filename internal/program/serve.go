@@ -33,7 +33,12 @@ type request struct {
 	Stress   *campaign.Size
 }
 
+func (q request) asksForSystems() bool {
+	return q.Verify == nil && q.Trace == nil && q.Schedule == nil && q.Stress == nil
+}
+
 type verifyRequest struct {
+	PlanOnly     bool
 	Only         []string
 	Stages       []verdict.Stage
 	UntilFailure bool
@@ -77,7 +82,7 @@ func Serve(systems []checker.System, own module.Tree, call Call) (answered bool)
 		if !q.isFor(systems, call) {
 			return false, nil
 		}
-		if q.Verify == nil && q.Trace == nil && q.Schedule == nil && q.Stress == nil {
+		if q.asksForSystems() {
 			tell(event{Systems: lists.Map(systems, describe)})
 			return false, nil
 		}
@@ -131,6 +136,9 @@ func (s *server) serve(ctx context.Context, systems []checker.System, tree modul
 
 func describe(system checker.System) System {
 	described := System{Name: system.Name, Manifest: system.Manifest, HasReal: system.Real != nil, RealTime: system.Timing.RealTime}
+	if system.Real != nil {
+		described.ServerFlag = system.Real.Flag
+	}
 	if system.Real != nil && system.Real.Fence != nil {
 		described.Fence = system.Real.Fence(os.TempDir()) // the parent made that folder for this program
 	}

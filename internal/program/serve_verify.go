@@ -26,6 +26,9 @@ func (s *server) verify(ctx context.Context, q verifyRequest) error {
 		return err
 	}
 	s.tell(event{Planned: planned, Backends: s.backends()})
+	if q.PlanOnly {
+		return nil
+	}
 
 	workers := runtime.GOMAXPROCS(0)
 	suites := map[string]*suite.Suite{}

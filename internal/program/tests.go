@@ -32,6 +32,7 @@ const (
 )
 
 // Test runs the tests of some packages, built from the program's source, with the data files of a snapshot.
+// The packages are named by their paths from the project's root.
 // It returns a check for each package in which some test ran, whose Count is how many passed.
 func (p *Program) Test(ctx context.Context, system System, tree snapshot.Snapshot, packages []string) (verdict.Checks, error) {
 	if len(packages) == 0 {
@@ -40,7 +41,7 @@ func (p *Program) Test(ctx context.Context, system System, tree snapshot.Snapsho
 	// A test may write where it runs, and the next run must not find that.
 	dir := filepath.Join(p.dir, "tests")
 	defer os.RemoveAll(dir)
-	fresh, err := snapshot.Copy(tree.Dir, filepath.Join(dir, "module"))
+	fresh, err := snapshot.Copy(tree.Root, filepath.Join(dir, "module"))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func (p *Program) Test(ctx context.Context, system System, tree snapshot.Snapsho
 func (p *Program) testPackage(ctx context.Context, c *verdict.Check, system System, tree snapshot.Snapshot, scratch string) error {
 	binary := filepath.Join(scratch, "tests.exe")
 	defer os.Remove(binary)
-	if err := p.compile(ctx, "./"+c.Name, true, binary); err != nil {
+	if err := p.compileFolder(ctx, filepath.Join(p.workspace.root, c.Name), true, binary); err != nil {
 		return verdict.Incompletef("the tests could not be built: %w", err)
 	}
 	if _, err := os.Stat(binary); err != nil {
@@ -75,7 +76,7 @@ func (p *Program) testPackage(ctx context.Context, c *verdict.Check, system Syst
 	cmd := child.Command(ctx, binary, "-test.v=test2json", "-test.failfast", "-test.paniconexit0", fmt.Sprint("-test.short=", short), fmt.Sprint("-test.timeout=", testTime))
 	cmd.Dir = tree.Path(c.Name)
 	cmd.Env = append(p.environment(), VerifiedVariable+"=")
-	if path.Clean(p.target.Package) == c.Name {
+	if path.Join(p.workspace.inside(), p.target.Package) == c.Name {
 		cmd.Env = append(cmd.Env, VerifiedVariable+"="+p.target.Test)
 	}
 	for name, value := range system.Fence {

@@ -3,6 +3,7 @@ package program
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -55,17 +56,16 @@ func (w *Workspace) takeOut(ctx context.Context, source Source, files *catalog.C
 	}
 	m := files.Manifest
 	folder := filepath.Join(cmp.Or(files.Tree.Dir, w.Target.Dir), m.Patches)
+	var problems []error
 	for _, name := range patchNames(folder, without) {
 		p, err := patch.Read(filepath.Join(folder, name))
-		if err != nil {
-			return source, err
+		if err == nil {
+			p.Name = path.Join(m.Patches, name)
+			err = w.apply(ctx, p, m, source.Files, copies)
 		}
-		p.Name = path.Join(m.Patches, name)
-		if err := apply(ctx, p, m, source.Files, copies); err != nil {
-			return source, err
-		}
+		problems = append(problems, err)
 	}
-	return source, nil
+	return source, errors.Join(problems...)
 }
 
 // patchNames prefers a patch that takes out several safeguards at once, such as A+B.patch, since theirs may overlap.
@@ -92,12 +92,14 @@ func patchNames(folder string, without []string) []string {
 }
 
 // apply copies the files that a patch touches into a folder, patches them there, and points files at the copies.
-func apply(ctx context.Context, p patch.Patch, m *manifest.Manifest, files map[string]string, copies string) error {
+func (w *Workspace) apply(ctx context.Context, p patch.Patch, m *manifest.Manifest, files map[string]string, copies string) error {
 	touched, err := p.Files(ctx)
 	if err != nil {
 		return err
 	}
-	for _, name := range touched {
+	nameOf := func(inPatch string) string { return w.tree().Name(filepath.Join(w.PatchRoot(m), inPatch)) }
+	for _, inPatch := range touched {
+		name := nameOf(inPatch)
 		if !m.InLibrary(name) {
 			return fmt.Errorf("%s touches %s, but a safeguard's patch may touch only the library (%s)", p.Name, name, lists.Join(m.Library))
 		}
@@ -108,15 +110,16 @@ func apply(ctx context.Context, p patch.Patch, m *manifest.Manifest, files map[s
 		if err != nil {
 			return err
 		}
-		if err := save.File(filepath.Join(copies, name), text); err != nil {
+		if err := save.File(filepath.Join(copies, inPatch), text); err != nil {
 			return err
 		}
 	}
 	if err := p.Apply(ctx, copies); err != nil {
 		return err
 	}
-	for _, name := range touched {
-		files[name] = filepath.Join(copies, name)
+	for _, inPatch := range touched {
+		name := nameOf(inPatch)
+		files[name] = filepath.Join(copies, inPatch)
 		if _, err := os.Stat(files[name]); err != nil {
 			delete(files, name) // the patch deleted it
 		}

@@ -25,6 +25,7 @@ type Workspace struct {
 	Target  checker.Target
 	Scratch string
 
+	root       string // of the target's project; see [module.Tree.ProjectRoot]
 	firstBuilt atomic.Pointer[string]
 }
 
@@ -33,6 +34,7 @@ func Open(target checker.Target) (w *Workspace, err error) {
 	w = &Workspace{Target: target}
 	if target.Dir != "" {
 		w.Target.Dir = module.At(target.Dir).Dir // absolute
+		w.root = w.tree().ProjectRoot()
 	}
 	w.Scratch, err = sharedFolder("", "lockstep-")
 	return w, err
@@ -57,6 +59,7 @@ func (w *Workspace) needSource(ctx context.Context) error {
 		return nil
 	}
 	w.Target.Dir = filepath.Join(w.Scratch, "module")
+	w.root = w.Target.Dir
 	return fetchOwnSource(ctx, w.Target.Dir)
 }
 
@@ -80,8 +83,25 @@ func (w *Workspace) AuditFolder(name string) string {
 
 // Freeze copies the working tree into a folder of the workspace.
 func (w *Workspace) Freeze(name string) (snapshot.Snapshot, error) {
-	return snapshot.Copy(w.Target.Dir, filepath.Join(w.Scratch, name), w.ownFolders()...)
+	copied, err := snapshot.Copy(w.root, filepath.Join(w.Scratch, name), w.ownFolders()...)
+	return copied.From(w.inside()), err
 }
+
+// Repository returns the git repository of the working tree.
+func (w *Workspace) Repository() snapshot.Repository {
+	return snapshot.Repository{Dir: w.root, Scratch: w.Scratch}
+}
+
+// CheckOut copies the project, as it is in a commit, into a folder of the workspace.
+func (w *Workspace) CheckOut(ctx context.Context, commit, name string) (snapshot.Snapshot, error) {
+	copied, err := w.Repository().CheckOut(ctx, commit, filepath.Join(w.Scratch, name))
+	return copied.From(w.inside()), err
+}
+
+func (w *Workspace) tree() module.Tree { return module.At(w.Target.Dir) }
+
+// inside returns the module's path from the project's root.
+func (w *Workspace) inside() string { return module.At(w.root).Name(w.Target.Dir) }
 
 // ownFolders lists those that may be inside the working tree, and are no part of it.
 func (w *Workspace) ownFolders() []string {

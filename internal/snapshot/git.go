@@ -11,9 +11,9 @@ import (
 	"github.com/lockstep/lockstep/internal/child"
 )
 
-// Repository is the git repository that holds a module.
+// Repository is the git repository that holds a project.
 type Repository struct {
-	Dir     string // the module's root
+	Dir     string // the project's root
 	Scratch string // a folder for an index of our own, so that the user's is left alone
 }
 
@@ -59,7 +59,7 @@ func (r Repository) MergeBase(ctx context.Context, rev, base string) (string, er
 	return "", fmt.Errorf("%s is already part of %s, so there is no change to judge; name an earlier base, such as %[1]s~1", rev, candidates[0])
 }
 
-// CheckOut copies the module as it is in a commit.
+// CheckOut copies the project as it is in a commit.
 func (r Repository) CheckOut(ctx context.Context, commit, to string) (Snapshot, error) {
 	prefix, err := r.git(ctx, r.Dir, "rev-parse", "--show-prefix")
 	if err != nil {

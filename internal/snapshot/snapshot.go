@@ -1,4 +1,4 @@
-// Package snapshot copies a module: as it is, with a patch, or at a git revision. It never writes to the working tree.
+// Package snapshot copies a project: as it is, with a patch, or at a git revision. It never writes to the working tree.
 package snapshot
 
 import (
@@ -14,18 +14,20 @@ import (
 
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/save"
 )
 
-// Snapshot is a copy of a module. It names files by their paths from its root, with slashes.
+// Snapshot is a copy of a project. It names files as a [module.Tree] at Dir does.
 type Snapshot struct {
-	Dir     string
+	Root    string // of the project
+	Dir     string // of the module, which is Root or below it
 	digests map[string][sha256.Size]byte
 }
 
 // Read takes stock of a folder.
 func Read(dir string) (Snapshot, error) {
-	s := Snapshot{dir, map[string][sha256.Size]byte{}}
+	s := Snapshot{dir, dir, map[string][sha256.Size]byte{}}
 	names, err := List(dir)
 	for _, name := range names {
 		data, err := os.ReadFile(s.Path(name))
@@ -36,6 +38,19 @@ func Read(dir string) (Snapshot, error) {
 	}
 	return s, err
 }
+
+// From returns the snapshot as a module in it sees it. inside is that module's path from the root.
+func (s Snapshot) From(inside string) Snapshot {
+	tree := module.At(filepath.Join(s.Root, inside))
+	seen := Snapshot{s.Root, tree.Dir, map[string][sha256.Size]byte{}}
+	for name, digest := range s.digests {
+		seen.digests[tree.Name(s.Path(name))] = digest
+	}
+	return seen
+}
+
+// FromRoot returns the path of a file or folder from the project's root.
+func (s Snapshot) FromRoot(name string) string { return module.At(s.Root).Name(s.Path(name)) }
 
 // Copy copies a module, less the folders to skip.
 func Copy(from, to string, skip ...string) (Snapshot, error) {
@@ -134,13 +149,15 @@ func IsSource(name string) bool {
 	return strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go")
 }
 
-// Library lists the source files of a manifest's library, less those in a testdata folder or in a module of their own.
+// Library lists the source files of a manifest's library, less those that its folders hold in a testdata folder or in another module.
 func (s Snapshot) Library(m *manifest.Manifest) []string {
-	return lists.Where(s.Names(), func(name string) bool { return IsSource(name) && m.InLibrary(name) && s.isBuilt(name) })
+	return lists.Where(s.Names(), func(name string) bool {
+		return IsSource(name) && slices.ContainsFunc(m.LibraryEntries(name), func(entry string) bool { return s.isPartOf(name, entry) })
+	})
 }
 
-func (s Snapshot) isBuilt(name string) bool {
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+func (s Snapshot) isPartOf(name, entry string) bool {
+	for dir := name; dir != entry && dir != "." && path.Base(dir) != ".."; dir = path.Dir(dir) {
 		if s.Has(dir+"/go.mod") || path.Base(dir) == "testdata" {
 			return false
 		}
@@ -148,10 +165,10 @@ func (s Snapshot) isBuilt(name string) bool {
 	return true
 }
 
-// TestedPackages lists those of some folders that have tests.
+// TestedPackages lists those of some folders that have tests, by their paths from the project's root.
 func (s Snapshot) TestedPackages(folders []string) []string {
 	tests := lists.Where(s.Names(), func(name string) bool {
 		return strings.HasSuffix(name, "_test.go") && slices.Contains(folders, path.Dir(name))
 	})
-	return lists.Distinct(lists.Map(tests, path.Dir))
+	return lists.Distinct(lists.Map(tests, func(name string) string { return s.FromRoot(path.Dir(name)) }))
 }

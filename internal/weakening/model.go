@@ -192,7 +192,7 @@ func (c *Comparison) underBase(setup manifest.Setup, was, now version, redefined
 			added[name] = value.String()
 		}
 	}
-	source := model.Source{FS: c.Changed.Tree.FS, Spec: setup.Spec, ConfigText: string(config), Constants: added}
+	source := model.Source{FS: c.Changed.Tree.FS, Spec: setup.Spec, ConfigText: string(config), Lib: c.Changed.ModuleFolders(), Constants: added}
 	return model.LoadBorrowing(source, was.Model, redefined)
 }
 

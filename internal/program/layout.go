@@ -1,0 +1,94 @@
+package program
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/module"
+)
+
+// Catalogs opens the files of the systems that the target names.
+func (p *Program) Catalogs(ctx context.Context) ([]*catalog.Catalog, error) {
+	systems, err := p.Selected(ctx, p.target.Dir)
+	if err != nil {
+		return nil, err
+	}
+	var catalogs []*catalog.Catalog
+	for _, system := range systems {
+		files, err := p.Catalog(ctx, system, p.target.Dir)
+		if err != nil {
+			return nil, err
+		}
+		catalogs = append(catalogs, files)
+	}
+	return catalogs, nil
+}
+
+// Catalog opens a system's files in the target's module, or in a copy of it. It refuses a library that
+// the program is not built from, since a change to that would pass without ever having run.
+func (p *Program) Catalog(ctx context.Context, system System, dir string) (*catalog.Catalog, error) {
+	files, err := catalog.Open(module.At(dir), system.Name, system.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range lists.Where(files.Manifest.Library, module.LeadsOut) {
+		if err := p.checkBuiltFrom(ctx, entry); err != nil {
+			return nil, verdict.InputErrorf("%s: the library %s %w", system.Manifest, entry, err)
+		}
+	}
+	return files, nil
+}
+
+// checkBuiltFrom returns why a part of the library, which is outside the module, cannot be judged.
+func (p *Program) checkBuiltFrom(ctx context.Context, entry string) error {
+	w := p.workspace
+	onDisk := w.tree().OnDisk(entry)
+	owner, found := module.Around(onDisk)
+	if !found {
+		return fmt.Errorf("is in no Go module: %s", onDisk)
+	}
+	built, err := p.listModules(ctx)
+	if err != nil {
+		return fmt.Errorf("could not be looked up: %w", err)
+	}
+	ownerInfo, _ := os.Stat(owner.Dir)
+	isOwner := func(dir string) bool {
+		info, _ := os.Stat(dir) // one that is missing is not the same
+		return os.SameFile(info, ownerInfo)
+	}
+	if !slices.ContainsFunc(built, isOwner) {
+		return fmt.Errorf("is not what %s is built from\nthe test must import it, with no vendor folder, and a go.work must use it or go.mod have: replace %s => %s",
+			w.Target.Test, owner.Path(), w.tree().Name(owner.Dir))
+	}
+	if !module.Holds(w.root, onDisk) {
+		return fmt.Errorf("is outside the project at %s: keep it in the same git repository as the test", w.root)
+	}
+	return nil
+}
+
+// listModules asks the go command for the folders of the modules that the program is built from.
+func (p *Program) listModules(ctx context.Context) ([]string, error) {
+	cmd, err := p.goCommand(ctx, p.target.Dir, p.target.Package, "list", "-e", "-deps", "-test", "-f", "{{with .Module}}{{.Dir}}{{end}}")
+	if err != nil {
+		return nil, err
+	}
+	listing, err := child.Output(cmd)
+	return lists.Distinct(strings.Split(listing, "\n")), err
+}
+
+// PatchRoot returns the folder of the working tree in which the paths of a system's patches start:
+// the module's root, or the project's if the library is outside the module.
+func (w *Workspace) PatchRoot(m *manifest.Manifest) string {
+	if m.HasOutsideLibrary() {
+		return w.root
+	}
+	return w.Target.Dir
+}
