@@ -62,7 +62,7 @@ func Audit(ctx context.Context, w *program.Workspace, o Options) (*verdict.Revie
 	if err != nil {
 		return nil, err
 	}
-	if err := a.buildAfter(ctx); err != nil {
+	if err := a.build(ctx); err != nil {
 		return nil, err
 	}
 	if err := a.checkSystems(ctx); err != nil {
@@ -78,9 +78,6 @@ func (a *audit) copyWithPatch(ctx context.Context, name string) error {
 		return err
 	}
 	if a.before.tree, err = a.workspace.Freeze("before"); err != nil {
-		return err
-	}
-	if err := a.buildBefore(ctx); err != nil {
 		return err
 	}
 	before := a.before.tree
@@ -103,6 +100,12 @@ func (a *audit) copyWithPatch(ctx context.Context, name string) error {
 
 // patchStart returns the folder of a copy in which the change's paths start, as those of its systems' own patches do.
 func (a *audit) patchStart(ctx context.Context, tree snapshot.Snapshot) (string, error) {
+	if tree.Root == tree.Dir {
+		return tree.Dir, nil
+	}
+	if err := a.buildBefore(ctx); err != nil {
+		return "", err
+	}
 	for _, system := range a.before.systems {
 		files, err := a.before.program.Catalog(ctx, system, tree.Dir)
 		if err != nil {
@@ -129,25 +132,29 @@ func (a *audit) checkOut(ctx context.Context, rev, base string) error {
 	if a.before.tree, err = w.CheckOut(ctx, before, "before"); err != nil {
 		return err
 	}
-	if a.after.tree, err = w.CheckOut(ctx, after, "after"); err != nil {
-		return err
-	}
-	return a.buildBefore(ctx)
+	a.after.tree, err = w.CheckOut(ctx, after, "after")
+	return err
 }
 
 func (a *audit) buildBefore(ctx context.Context) error {
+	if a.before.program != nil {
+		return nil
+	}
 	if err := a.before.build(ctx, a.workspace); err != nil {
 		return fmt.Errorf("before the change: %w", err)
 	}
 	return nil
 }
 
-func (a *audit) buildAfter(ctx context.Context) error {
+func (a *audit) build(ctx context.Context) error {
 	a.changed = a.after.tree.ChangedFrom(a.before.tree)
 	if len(a.changed) == 0 {
 		return errors.New("the change leaves the module as it is")
 	}
-	a.workspace.Say("building the change to %s", abridged(lists.Map(a.changed, a.after.tree.FromRoot)))
+	a.workspace.Say("building before and after a change to %s", abridged(lists.Map(a.changed, a.after.tree.FromRoot)))
+	if err := a.buildBefore(ctx); err != nil {
+		return err
+	}
 	if err := a.after.build(ctx, a.workspace); err != nil {
 		return fmt.Errorf("after the change: %w", err)
 	}
