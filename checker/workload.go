@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker/history"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/outline"
 )
 
 // A Workload runs the code under random concurrent clients and faults, and
@@ -33,6 +34,9 @@ type Workload[Plan, Record any] struct {
 	// makes the check incomplete. Wrap [ErrVacuous] if nothing happened that could
 	// be judged: such runs are left out, as long as they are fewer than half.
 	Judge func(*Env, Record) error
+	// Describe writes a plan for a failure's message. By default that is an
+	// outline of its fields, with a line for each item of a list.
+	Describe func(Plan) string
 
 	// Runs is the number of plans on the simulated back end: 100 if 0, and ten
 	// times as many in a deep check. RealRuns is the same for the real one: 5 if
@@ -86,6 +90,7 @@ func (w Workload[Plan, Record]) Encoded() Workload[json.RawMessage, Recording] {
 		Draw:     w.drawEncoded,
 		Run:      w.runEncoded,
 		Judge:    func(env *Env, r Recording) error { return r.Judge(env) },
+		Describe: w.describeEncoded,
 		Runs:     cmp.Or(w.Runs, defaultRuns),
 		RealRuns: cmp.Or(w.RealRuns, defaultRealRuns),
 		Control:  w.Control,
@@ -103,6 +108,17 @@ func (w Workload[Plan, Record]) drawEncoded(t *rapid.T, scope Scope) json.RawMes
 		panic(fmt.Errorf("a plan cannot be saved: %w", err))
 	}
 	return encoded
+}
+
+func (w Workload[Plan, Record]) describeEncoded(encoded json.RawMessage) string {
+	var plan Plan
+	switch {
+	case json.Unmarshal(encoded, &plan) != nil:
+		return string(encoded)
+	case w.Describe != nil:
+		return w.Describe(plan)
+	}
+	return outline.Of(plan)
 }
 
 func (w Workload[Plan, Record]) runEncoded(env *Env, encoded json.RawMessage) (Recording, error) {

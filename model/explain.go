@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -29,6 +30,7 @@ type Explanation struct {
 	Bound   []Binding `json:"bound,omitempty"`   // by the quantifiers around it, in its own definition
 	Values  []Binding `json:"values,omitempty"`  // of its parts, each named by its text
 	Detail  string    `json:"detail,omitempty"`  // which part of a value keeps that out of a set
+	Reads   []string  `json:"reads,omitempty"`   // the parts of the state, such as pc[n1], that it and the conditions around it read
 	Changes []Change  `json:"changes,omitempty"` // what the step does to the v of [A]_v or UNCHANGED v
 	Calls   []Call    `json:"calls,omitempty"`   // that lead to it, innermost first
 	// Nearest explains those alternatives of a false disjunction or \E that have the
@@ -116,13 +118,26 @@ func (m *Model) Explain(ctx context.Context, r Result) (explanation *Explanation
 	return explanationOf(x.Fault(r.Err))
 }
 
+// WithCalls adds to an error of [Machine.Next] in a state the calls that lead to it, if they can be found.
+func (m *Model) WithCalls(ctx context.Context, err error, from tla.State) error {
+	if _, isPlaced := errors.AsType[*source.Error](err); !isPlaced {
+		return err
+	}
+	trace := &tla.Trace{Variables: m.Variables(), Steps: []tla.Step{{State: from}}}
+	why := m.Explain(ctx, Result{Verdict: Error, Err: err, Trace: trace})
+	if why == nil {
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, strings.TrimSpace(why.String()))
+}
+
 func explanationOf(f *eval.Finding) *Explanation {
 	if f == nil {
 		return nil
 	}
 	e := &Explanation{
 		Place: placeOf(f.Span), Text: dedented(f.Span), Is: False, Step: f.Step,
-		Bound: bindings(f.Bound), Values: bindings(f.Values), Detail: f.Detail,
+		Bound: bindings(f.Bound), Values: bindings(f.Values), Detail: f.Detail, Reads: lists.Distinct(f.Reads),
 	}
 	if f.Value.IsZero() {
 		e.Is = Failed

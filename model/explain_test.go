@@ -98,3 +98,23 @@ func allThatIsSaid(t *testing.T, source model.Source) string {
 	}
 	return said.String()
 }
+
+func TestAnExplanationNamesThePartsOfTheStateThatItReads(t *testing.T) {
+	m := load(t, `VARIABLES up, role, other
+Init == up = [n \in {"a", "b"} |-> n = "b"] /\ role = [n \in {"a", "b"} |-> <<1, 2>>] /\ other = 0
+Next == UNCHANGED <<up, role, other>>
+Leads(n) == role[n][2] = 3
+Inv == other = 0 /\ \A n \in {"a", "b"} : up[n] => Leads(n)`, behaviour+"INVARIANT Inv")
+	got := m.Explain(t.Context(), m.Check(t.Context(), model.Options{}))
+	if !slices.Equal(got.Reads, []string{"role.b[2]", "up.b"}) {
+		t.Errorf("it reads %v", got.Reads)
+	}
+}
+
+func TestAnExplanationKeepsWhatTellsLongValuesApart(t *testing.T) {
+	m := load(t, "VARIABLES a, b\nInit == a = 1..900 /\\ b = a \\ {777}\nNext == UNCHANGED <<a, b>>\nSame == a = b", behaviour+"INVARIANT Same")
+	got := m.Explain(t.Context(), m.Check(t.Context(), model.Options{})).String()
+	if !strings.Contains(got, "where a = {777, ... 899 more}") {
+		t.Errorf("got %s", got)
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/diff"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // Limits that keep an explanation on one screen. Its fields are not cut.
@@ -43,13 +45,14 @@ func (e *Explanation) write(out *strings.Builder, margin string) {
 		line("  for %s", b.cutTo(valueLength))
 	}
 	for _, b := range e.Values {
-		line("  where %s", b.cutTo(valueLength))
+		rival, _ := lists.Find(e.Values, func(other Binding) bool { return other.Value.Kind() == b.Value.Kind() && !other.Value.Equal(b.Value) })
+		line("  where %s = %s", b.Name, diff.Abridge(b.Value, rival.Value, valueLength))
 	}
 	if e.Detail != "" {
 		line("  since %s", e.Detail)
 	}
 	for _, c := range e.Changes {
-		line("  as %s goes from %s to %s", c.Name, clip.To(c.From.String(), valueLength), clip.To(c.To.String(), valueLength))
+		line("  as %s goes from %s to %s", c.Name, diff.Abridge(c.From, c.To, valueLength), diff.Abridge(c.To, c.From, valueLength))
 	}
 	for i, c := range e.Calls {
 		switch left := len(e.Calls) - i; {

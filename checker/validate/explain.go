@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/behaviour"
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -36,9 +39,14 @@ func (v *validation) diverge(e *entry) error {
 	}
 	for _, o := range t.differences(nearest.Node, e) {
 		name := t.variables[o.variable]
-		m := Mismatch{Variable: name, Expected: t.value(nearest.Node, o.variable).String(), Observed: want[name].String()}
+		d := diff.Difference{Path: name, Old: t.value(nearest.Node, o.variable), New: want[name]}
+		m := Mismatch{Variable: name, Expected: d.Old.String(), Observed: d.New.String()}
 		v.result.Mismatches = append(v.result.Mismatches, m)
-		cause += fmt.Sprintf("\n  %s: expected %s, observed %s", m.Variable, m.Expected, m.Observed)
+		if d.IsShort() {
+			cause += fmt.Sprintf("\n  %s: expected %s, observed %s", name, m.Expected, m.Observed)
+		} else {
+			cause += fmt.Sprintf("\n  %s: %s", name, d.Delta(diff.AsMismatch))
+		}
 	}
 	v.conclude(Diverged, cause)
 	v.show(nearest)
@@ -89,9 +97,7 @@ func (v *validation) explainDisabled(e *entry) error {
 	if e.action != "" {
 		cause = fmt.Sprintf("line %d: %s cannot happen here%s", e.line, asked, v.why(from.Node, asked, nil))
 	}
-	for i, name := range t.variables {
-		cause += fmt.Sprintf("\n  before: %s = %s", name, t.value(from.Node, i))
-	}
+	cause += t.describe("before: ", from.Node)
 	if len(possible) > mostListed {
 		possible[mostListed] = "..."
 	}
@@ -115,6 +121,41 @@ func (v *validation) why(from model.State, action tla.Action, want tla.State) st
 	v.result.Position = failure.Position
 	v.result.Conjunct = failure.Text
 	return fmt.Sprintf("\n  %s: %s", failure.Position, strings.Join(strings.Fields(failure.Text), " "))
+}
+
+// describe gives a line to each variable of a state.
+func (t *tracker) describe(prefix string, state model.State) (lines string) {
+	const width = 300
+	for i, name := range t.variables {
+		lines += fmt.Sprintf("\n  %s%s = %s", prefix, name, diff.Abridge(t.value(state, i), tla.Value{}, width))
+	}
+	return lines
+}
+
+// whyBroken explains the property that a behaviour has broken, if that was in one of the steps that are shown.
+func (v *validation) whyBroken(end *path) *verdict.Explanation {
+	shown := end.Last(historyLength)
+	at := slices.IndexFunc(shown, func(p *path) bool { return !isSound(p) })
+	isWhole := shown[0].Via.action == nil && shown[0].Via.entry == nil
+	if at == 0 && !isWhole {
+		return nil
+	}
+	trace := &tla.Trace{Variables: v.result.Trace.Variables, Steps: v.result.Trace.Steps[:at+1]}
+	result := behaviour.Violation(v.model, end.Broken, trace)
+	e := v.model.Explain(v.tracker.ctx, result)
+	if e != nil && e.Step == 0 && !isWhole {
+		return nil // it may blame an initial predicate, and that is no initial state
+	}
+	return behaviour.Why(result, e)
+}
+
+// withCalls adds the calls that lead to an evaluation error, if it is one that the state before the line gives.
+func (v *validation) withCalls(err error) error {
+	t := v.tracker
+	if len(t.previous) == 0 {
+		return err
+	}
+	return v.model.WithCalls(t.ctx, err, t.machine.Values(t.previous[0].Node))
 }
 
 // differences returns the variables of a line that a state does not match.

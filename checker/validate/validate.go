@@ -65,14 +65,18 @@ type Result struct {
 	Position   string     `json:"position,omitempty"` // of the conjunct that failed
 	Conjunct   string     `json:"conjunct,omitempty"`
 	Mismatches []Mismatch `json:"mismatches,omitempty"` // against the nearest step of the model
-	Cause      string     `json:"cause,omitempty"`      // all of that in words
-	Unchecked  []string   `json:"unchecked,omitempty"`  // formulas of which a pass does not cover all
-	Notes      []string   `json:"notes,omitempty"`
+	// Why is the part of the violated property that is false. Its step indexes Trace.
+	Why       *verdict.Explanation `json:"explanation,omitempty"`
+	Cause     string               `json:"cause,omitempty"`     // all of that in words
+	Unchecked []string             `json:"unchecked,omitempty"` // formulas of which a pass does not cover all
+	Notes     []string             `json:"notes,omitempty"`
 
-	Coverage map[string]int `json:"-"` // for each action, the lines that were certainly it
-	Trace    *tla.Trace     `json:"-"` // the last steps of one behaviour that fits; it need not start at Init
-	Observed []tla.State    `json:"-"` // what the log says of each of them
-	Lines    []int          `json:"-"` // and on which line; 0 for none
+	Coverage  map[string]int `json:"-"` // for each action, the lines that were certainly it
+	Unlogged  []string       `json:"-"` // the actions that may have happened more often than that
+	Ambiguous int            `json:"-"` // the lines that were not certainly one action
+	Trace     *tla.Trace     `json:"-"` // the last steps of one behaviour that fits; it need not start at Init
+	Observed  []tla.State    `json:"-"` // what the log says of each of them
+	Lines     []int          `json:"-"` // and on which line; 0 for none
 }
 
 // Mismatch is a variable that the log and the model give different values.
@@ -112,6 +116,7 @@ func Log(ctx context.Context, m *model.Model, log io.Reader, o Options) (*Result
 	for name := range names.parameters {
 		v.result.Coverage[name] = 0
 	}
+	v.result.Unlogged = o.Unlogged
 	err = v.run(names.entries(ctx, log))
 	switch {
 	case err == nil:
@@ -155,7 +160,7 @@ func (v *validation) run(entries iter.Seq[*entry]) error {
 			err = v.diverge(e)
 		}
 		if err != nil {
-			return fmt.Errorf("line %d: %w", e.line, err)
+			return fmt.Errorf("line %d: %w", e.line, v.withCalls(err))
 		}
 		if len(t.current) == 0 {
 			return nil
@@ -180,6 +185,8 @@ func (v *validation) count(e *entry) {
 	v.informative = v.informative || e.action != "" || len(e.args) > 0 || len(e.state) > 0
 	if action := cmp.Or(e.action, v.tracker.onlyAction()); action != "" {
 		v.result.Coverage[action]++
+	} else {
+		v.result.Ambiguous++
 	}
 	for _, o := range e.state {
 		v.observed[o.variable] = true
@@ -253,11 +260,13 @@ func (v *validation) violate() {
 	if end.Via.brokeAt != v.tracker.line {
 		cause += fmt.Sprintf(", as line %d shows", v.tracker.line)
 	}
-	for i, name := range v.tracker.variables {
-		cause += fmt.Sprintf("\n  %s = %s", name, v.tracker.value(end.Node, i))
+	cause += v.tracker.describe("", end.Node)
+	v.show(end)
+	v.result.Why = v.whyBroken(end)
+	if v.result.Why != nil {
+		cause += "\n" + v.result.Why.Text
 	}
 	v.conclude(Invariant, cause)
-	v.show(end)
 }
 
 // conclude does not blame the log for what a behaviour that was not tried might explain.

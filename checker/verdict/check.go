@@ -76,29 +76,14 @@ type Check struct {
 type ActionCount struct {
 	Action string `json:"action"`
 	Steps  int    `json:"steps"`
+	// Partial says that the action may have fired more often, as when the run ended at a failure.
+	Partial bool `json:"partial,omitempty"`
+	// Unseen says that the code takes the action by itself, so Steps counts it in just one of the runs that fit.
+	Unseen bool `json:"unseen,omitempty"`
 }
 
 // ID is the check's name in a selector: SYSTEM/STAGE/NAME.
 func (c Check) ID() string { return c.System + "/" + string(c.Stage) + "/" + c.Name }
-
-// Failure describes a check that did not pass: its trace, then the cause, the saved files and the command that repeats it.
-func (c Check) Failure() string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s %s\n", strings.ToUpper(string(c.Result)), c.ID())
-	if c.Replay != nil {
-		text.WriteString(c.Replay.Table())
-	}
-	field := func(name, value string) {
-		if value != "" {
-			fmt.Fprintf(&text, "%-8s%s\n", name, strings.ReplaceAll(value, "\n", "\n        "))
-		}
-	}
-	field("note:", strings.Join(c.Notes, "\n"))
-	field("cause:", c.Cause)
-	field("saved:", strings.Join(c.Saved, "\n"))
-	field("repeat:", c.Repeat)
-	return text.String()
-}
 
 // Checks is a list of checks, in the order in which they are reported.
 type Checks []Check
@@ -125,17 +110,4 @@ func (checks Checks) With(result Result) Checks {
 // Totals says how many checks have each result.
 func (checks Checks) Totals() string {
 	return fmt.Sprintf("%d passed, %d failed, %d incomplete", len(checks.With(Pass)), len(checks.With(Fail)), len(checks.With(Incomplete)))
-}
-
-// Failures describes each check in full, unless one before it had the same cause: one missing server spoils many checks.
-func (checks Checks) Failures() string {
-	var text strings.Builder
-	shown := map[string]bool{}
-	for _, c := range checks {
-		if !shown[c.Cause] {
-			shown[c.Cause] = true
-			text.WriteString("\n" + c.Failure())
-		}
-	}
-	return text.String()
 }

@@ -50,23 +50,44 @@ type Replay struct {
 	Step     int    `json:"step"`
 	Property string `json:"property"` // what the trace breaks, if anything
 
-	System    string   `json:"system,omitempty"`
-	Trace     string   `json:"trace,omitempty"`     // its file
-	Off       []string `json:"off,omitempty"`       // the safeguards that are off in the trace's model
-	Without   []string `json:"without,omitempty"`   // those that the build lacks
-	MaskedBy  []string `json:"masked_by,omitempty"` // maskers that prevented it
-	Cause     string   `json:"cause,omitempty"`     // where and why, in words; may span lines
-	Notes     []string `json:"notes,omitempty"`
+	System   string   `json:"system,omitempty"`
+	Trace    string   `json:"trace,omitempty"`     // its file
+	Off      []string `json:"off,omitempty"`       // the safeguards that are off in the trace's model
+	Without  []string `json:"without,omitempty"`   // those that the build lacks
+	MaskedBy []string `json:"masked_by,omitempty"` // maskers that prevented it
+	Cause    string   `json:"cause,omitempty"`     // where and why, in words; may span lines
+	Notes    []string `json:"notes,omitempty"`
+	// Why is the part of the property that is false, if the run breaks one.
+	Why *Explanation `json:"explanation,omitempty"`
+	// Fault is where code that follows a counterexample first does what the safeguard forbids.
+	Fault *Departure `json:"fault,omitempty"`
+
 	Variables []string `json:"variables,omitempty"`
 	// Loop is the step that the last one returns to, in a looping trace.
 	Loop  *int         `json:"loop,omitempty"`
 	Steps []ReplayStep `json:"steps,omitempty"`
 	// Settled is what changed when the code was left alone after a loop.
 	Settled []Change `json:"settled,omitempty"`
-	Log     string   `json:"log,omitempty"` // what the code wrote to its log
+	// SettledCode is the observation then.
+	SettledCode map[string]string `json:"settled_code,omitempty"`
+	Log         string            `json:"log,omitempty"` // what the code wrote to its log
 
 	// Behaviour is the trace itself. It does not survive JSON.
 	Behaviour *tla.Trace `json:"-"`
+}
+
+// Explanation is the part of a formula that a broken property comes down to.
+type Explanation struct {
+	Step  int      `json:"step"`            // after which it is false
+	Text  string   `json:"text"`            // with its place, its bound variables and its values; may span lines
+	Reads []string `json:"reads,omitempty"` // the parts of the state that it reads, such as "pc[n1]"
+}
+
+// Departure is a step that the model does not allow once its safeguards are on.
+type Departure struct {
+	Step       int        `json:"step"`
+	Text       string     `json:"text"` // may span lines
+	Mismatches []Mismatch `json:"mismatches,omitempty"`
 }
 
 // Check returns the replay as a check.
@@ -113,7 +134,7 @@ type Change struct {
 	Path string `json:"path"`
 	From string `json:"from"`
 	To   string `json:"to"`
-	// Delta says what joined and left a set or a queue, such as "+ {a} - {b}".
+	// Delta says in a line what was added, removed or changed inside it, such as "+ {a}; - {b}".
 	Delta string `json:"delta,omitempty"`
 }
 
@@ -122,6 +143,8 @@ type Mismatch struct {
 	Path     string `json:"path"`
 	Expected string `json:"expected"`
 	Observed string `json:"observed"`
+	// Delta says in a line how they differ inside, such as "extra {a}; missing {b}".
+	Delta string `json:"delta,omitempty"`
 }
 
 // Conformance is the outcome of driving the code through a model.

@@ -3,7 +3,6 @@ package verdict
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -40,22 +39,18 @@ func (r *Review) Summary() string {
 	return fmt.Sprintf("%s; %d pass in %s", summary, r.Passed, lists.Join(r.Systems))
 }
 
-// String gives each finding with its trace, and then a line for each and the verdict.
+// String gives the shortest finding of each kind with its trace, and then a line for each and the verdict.
 func (r *Review) String() string {
 	var text strings.Builder
-	text.WriteString(shortestFirst(r.Fixes, "fixes").Failures())
-	text.WriteString(shortestFirst(r.Open, "").Failures())
-	text.WriteString(shortestFirst(r.Breaks, "breaks").Failures())
-	text.WriteString("\n")
-	list := func(verb string, checks Checks) {
-		for _, c := range checks {
-			fmt.Fprintf(&text, "%-11s %s: %s\n", verb, c.ID(), c.briefCause())
-		}
+	shown := slices.Concat(shortest(r.Fixes, "fixes"), shortest(r.Open, ""), shortest(r.Breaks, "breaks"))
+	for _, c := range shown {
+		text.WriteString("\n" + c.failureWithin(failureLines/len(shown)))
 	}
-	list("fixes", r.Fixes)
-	list("breaks", r.Breaks)
-	list("still fails", r.Open.With(Fail))
-	list("incomplete", r.Open.With(Incomplete))
+	text.WriteString("\n")
+	text.WriteString(r.Fixes.list("fixes"))
+	text.WriteString(r.Breaks.list("breaks"))
+	text.WriteString(r.Open.With(Fail).list("still fails"))
+	text.WriteString(r.Open.With(Incomplete).list("incomplete"))
 	for _, note := range r.Notes {
 		fmt.Fprintln(&text, "note:", note)
 	}
@@ -63,25 +58,11 @@ func (r *Review) String() string {
 	return text.String()
 }
 
-func (c Check) briefCause() string {
-	if r := c.Replay; r != nil && r.Result == Reproduced && r.Property != "" && len(r.Steps) > 0 {
-		return r.Property + ", in " + plural.Count(r.Step, "step")
+// shortest returns the check that is quickest to read, if there is any. A heading takes the place of its result.
+func shortest(checks Checks, heading Result) Checks {
+	first := checks.ShortestFirst()[:min(len(checks), 1)]
+	for i := range first {
+		first[i].Result = cmp.Or(heading, first[i].Result)
 	}
-	firstLine, _, _ := strings.Cut(c.Cause, "\n")
-	return firstLine
-}
-
-// shortestFirst orders checks by the length of their traces. A heading takes the place of their results.
-func shortestFirst(checks Checks, heading Result) Checks {
-	length := func(c Check) int {
-		if c.Replay == nil || len(c.Replay.Steps) == 0 {
-			return math.MaxInt
-		}
-		return c.Replay.Step
-	}
-	sorted := slices.SortedStableFunc(slices.Values(checks), func(a, b Check) int { return cmp.Compare(length(a), length(b)) })
-	for i := range sorted {
-		sorted[i].Result = cmp.Or(heading, sorted[i].Result)
-	}
-	return sorted
+	return first
 }

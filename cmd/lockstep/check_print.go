@@ -185,22 +185,20 @@ func stateLines(variables []string, before, after tla.State) string {
 	return lines.String()
 }
 
-// changeLines narrows a change to the points of a function, or the members of a set, where that is shorter.
+// changeLines narrows a change to the points of a function, or to what a value gains and loses, where that is shorter.
 func changeLines(d diff.Difference) string {
 	if !d.Differs() {
 		return ""
 	}
 	var parts strings.Builder
-	for _, point := range d.Points() {
-		parts.WriteString(changeLines(point))
-	}
-	if d.New.Kind() == tla.KindSet {
-		gained, lost := d.GainedAndLost()
-		if gained.Len() > 0 {
-			fmt.Fprintf(&parts, "    %s gains %s\n", d.Path, gained)
+	switch narrowed := d.Narrow(); {
+	case narrowed[0].Path != d.Path:
+		for _, point := range d.Points() {
+			parts.WriteString(changeLines(point))
 		}
-		if lost.Len() > 0 {
-			fmt.Fprintf(&parts, "    %s loses %s\n", d.Path, lost)
+	case d.New.Kind() == tla.KindSet || !d.IsShort():
+		for _, e := range d.Edits() {
+			parts.WriteString(editLine(e))
 		}
 	}
 	whole := fmt.Sprintf("    %s = %s\n", d.Path, d.New)
@@ -208,4 +206,18 @@ func changeLines(d diff.Difference) string {
 		return parts.String()
 	}
 	return whole
+}
+
+func editLine(e diff.Edit) string {
+	place := ""
+	if e.At > 0 {
+		place = fmt.Sprintf(" at %d", e.At)
+	}
+	switch e.Kind {
+	case diff.Added:
+		return fmt.Sprintf("    %s gains %s%s\n", e.Path, e.New, place)
+	case diff.Removed:
+		return fmt.Sprintf("    %s loses %s%s\n", e.Path, e.Old, place)
+	}
+	return fmt.Sprintf("    %s = %s\n", e.Path, e.New)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/foreign"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/module"
@@ -178,7 +179,7 @@ func (r *replayRun) finish(replay *verdict.Replay) error {
 	if len(replay.Off)+len(replay.Without) > 0 {
 		fmt.Fprintf(out, "the code lacks: %s\n\n", cmp.Or(lists.Join(replay.Without), "nothing"))
 	}
-	fmt.Fprintf(out, "%s\n%s: %s\n", replay.Table(), replay.Result, replay.Cause)
+	fmt.Fprintf(out, "%s\n%s: %s\n%s", replay.Table(), replay.Result, clip.Printable(replay.Cause), replay.Reasons())
 	for _, note := range replay.Notes {
 		fmt.Fprintln(out, "note:", note)
 	}

@@ -2,7 +2,6 @@ package behaviour
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/diff"
@@ -53,28 +52,16 @@ func Texts(state tla.State) map[string]string {
 func Changes(variables []string, before, after tla.State) []verdict.Change {
 	var found []verdict.Change
 	for _, d := range diff.Changes(variables, before, after) {
-		found = append(found, verdict.Change{Path: d.Path, From: d.Old.String(), To: d.New.String(), Delta: delta(d)})
+		found = append(found, verdict.Change{Path: d.Path, From: d.Old.String(), To: d.New.String(), Delta: d.Delta(diff.AsChange)})
 	}
 	return found
-}
-
-func delta(d diff.Difference) string {
-	gained, lost := d.GainedAndLost()
-	var parts []string
-	if gained.Len() > 0 {
-		parts = append(parts, "+ "+gained.String())
-	}
-	if lost.Len() > 0 {
-		parts = append(parts, "- "+lost.String())
-	}
-	return strings.Join(parts, " ")
 }
 
 // Mismatches writes out where an observation differs from a state.
 func Mismatches(differences []diff.Difference) []verdict.Mismatch {
 	var found []verdict.Mismatch
 	for _, d := range differences {
-		found = append(found, verdict.Mismatch{Path: d.Path, Expected: d.Old.String(), Observed: d.New.String()})
+		found = append(found, verdict.Mismatch{Path: d.Path, Expected: d.Old.String(), Observed: d.New.String(), Delta: d.Delta(diff.AsMismatch)})
 	}
 	return found
 }

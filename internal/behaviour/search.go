@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/graph"
@@ -18,7 +19,7 @@ func Search(ctx context.Context, m *model.Model, subject string, c *verdict.Chec
 	result := m.Check(ctx, model.Options{})
 	c.Notes = result.Notes
 	for _, action := range result.Coverage {
-		c.Coverage = append(c.Coverage, verdict.ActionCount{Action: action.Action, Steps: action.Steps})
+		c.Coverage = append(c.Coverage, verdict.ActionCount{Action: action.Action, Steps: action.Steps, Partial: result.Verdict != model.OK})
 	}
 	if result.Verdict == model.OK {
 		c.Summary = plural.Count(result.Distinct, "state")
@@ -30,6 +31,9 @@ func Search(ctx context.Context, m *model.Model, subject string, c *verdict.Chec
 		if result.Err == nil {
 			c.Replay.Property = Broken(result)
 		}
+		c.Replay.Why = Why(result, m.Explain(ctx, result))
+	} else if why := m.Explain(ctx, result); why != nil {
+		c.Notes = append(c.Notes, strings.TrimSpace(why.String()))
 	}
 	if result.Verdict == model.Deadlock {
 		return fmt.Errorf("%s reaches a state in which nothing can happen", subject)

@@ -8,7 +8,9 @@ import (
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/behaviour"
+	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/sandbox"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -23,6 +25,7 @@ const (
 type Divergence struct {
 	Nearest    *graph.Path // the model's run that comes closest
 	Mismatches []verdict.Mismatch
+	Difference string // what the code did, and the model would not
 
 	text string
 	cut  string // the constraint beyond which a state that was not tracked may explain it after all
@@ -67,6 +70,7 @@ func Misfit(before graph.Set, action tla.Action, candidates graph.Set, o graph.O
 		d.Mismatches = behaviour.Mismatches(candidates.Mismatches(d.Nearest.Node, o))
 		lines = Departures(candidates.Graph, d.Nearest.Node, o, "the model")
 	}
+	d.Difference = strings.Join(lines, "\n")
 	if !before.Empty() {
 		lines = append(lines, "steps that were possible: "+graph.List(before.Steps()))
 	}
@@ -77,8 +81,17 @@ func Misfit(before graph.Set, action tla.Action, candidates graph.Set, o graph.O
 // Departures says how an observation differs from a state, which is whose.
 func Departures(g *graph.Graph, n *graph.Node, o graph.Observation, whose string) []string {
 	var lines []string
-	for _, m := range g.Mismatches(n, o) {
-		lines = append(lines, fmt.Sprintf("%s: %s expects %s, the code shows %s", m.Path, whose, m.Old, m.New))
+	const shown = 8
+	mismatches := g.Mismatches(n, o)
+	for _, m := range mismatches[:min(len(mismatches), shown)] {
+		if m.IsShort() {
+			lines = append(lines, fmt.Sprintf("%s: %s expects %s, the code shows %s", m.Path, whose, m.Old, m.New))
+		} else {
+			lines = append(lines, fmt.Sprintf("%s: the code differs from %s: %s", m.Path, whose, m.Delta(diff.AsMismatch)))
+		}
+	}
+	if len(mismatches) > shown {
+		lines = append(lines, "and "+plural.Count(len(mismatches)-shown, "more difference"))
 	}
 	for _, held := range g.Unexpected(n, o) {
 		lines = append(lines, fmt.Sprintf("the code makes a call for %s, which %s does not allow now", held, whose))

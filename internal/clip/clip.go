@@ -2,6 +2,9 @@
 package clip
 
 import (
+	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -13,6 +16,45 @@ func To(text string, width int) string {
 		return text
 	}
 	return string(runes[:width-3]) + "..."
+}
+
+// Apart shortens text to about width characters, and keeps the first place in which it differs from other.
+func Apart(text, other string, width int) string {
+	runes, others := []rune(text), []rune(other)
+	common := 0
+	for common < min(len(runes), len(others)) && runes[common] == others[common] {
+		common++
+	}
+	if len(runes) <= width || common < width/2 {
+		return To(text, width)
+	}
+	lead := width / 4
+	return string(runes[:lead]) + "..." + To(string(runes[common-lead:]), width-lead)
+}
+
+// Lines keeps at most so many of a text's lines: the first ones, and the last few.
+func Lines(text string, most int) string {
+	lines := strings.Split(text, "\n")
+	if len(lines) <= most {
+		return text
+	}
+	last := most / 3
+	first := most - last - 1
+	gap := fmt.Sprintf("... %d more lines", len(lines)-first-last)
+	return strings.Join(slices.Concat(lines[:first], []string{gap}, lines[len(lines)-last:]), "\n")
+}
+
+// Printable writes as Go escapes the characters that a terminal would hide or obey, but for line breaks and tabs.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if r == '\n' || r == '\t' || strconv.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
 }
 
 // LogSize is how much of a log is saved beside a failure.

@@ -25,7 +25,7 @@ func (c *conformer) summarize(whole graph.Tree) {
 	}
 	r.Covered = c.seen.transitions.Len()
 	for _, name := range c.subject.Actions {
-		count := verdict.ActionCount{Action: name}
+		count := verdict.ActionCount{Action: name, Partial: c.failed != nil || c.seen.ignored(name), Unseen: c.subject.IsInternal(name)}
 		if !c.seen.ignored(name) {
 			count.Steps = c.seen.fired[name]
 		}

@@ -171,7 +171,7 @@ func TestRefusingOrIgnoringStepsIsNoPass(t *testing.T) {
 			for _, o := range []conform.Options{{}, {MaxTransitions: -1}} {
 				expect(t, m, sending(func(p *point) error { p.y = 1; return nil }), o, verdict.Conforms)
 				r := expect(t, m, sending(func(*point) error { return c.answer }), o, verdict.Undecided)
-				if !strings.Contains(r.Cause, c.cause) || !slices.Contains(r.Coverage, verdict.ActionCount{Action: "Send"}) {
+				if !strings.Contains(r.Cause, c.cause) || !slices.Contains(r.Coverage, verdict.ActionCount{Action: "Send", Partial: true}) {
 					t.Errorf("got %+v", r)
 				}
 			}

@@ -72,8 +72,11 @@ func Changes(variables []string, before, after tla.State) []Difference {
 // Differs reports whether New is known to differ from Old.
 func (d Difference) Differs() bool { return !Covers(d.New, d.Old) }
 
-// Narrow returns the smallest parts that differ, or d itself if none of its points does.
+// Narrow returns the smallest parts that differ, or d itself if none of its points does or it is a queue that has moved on.
 func (d Difference) Narrow() []Difference {
+	if d.isShift() {
+		return []Difference{d}
+	}
 	var found []Difference
 	for _, point := range d.Points() {
 		if point.Differs() {
@@ -97,26 +100,6 @@ func (d Difference) Points() []Difference {
 		points = append(points, Difference{d.Path + key.Selector(), item, d.New.At(key)})
 	}
 	return points
-}
-
-// GainedAndLost returns what joined and left a set, or a sequence that is used as a queue. For other values, both are empty.
-func (d Difference) GainedAndLost() (gained, lost tla.Value) {
-	if d.Old.Kind() == tla.KindSet && d.New.Kind() == tla.KindSet {
-		return tla.Set(membersOnlyOf(d.New, d.Old)...), tla.Set(membersOnlyOf(d.Old, d.New)...)
-	}
-	if !d.Old.IsSeq() || !d.New.IsSeq() {
-		return tla.Value{}, tla.Value{}
-	}
-	// Find the longest end of the old queue that starts the new one.
-	before := d.Old.Items()
-	after := d.New.Items()
-	for kept := min(len(before), len(after)); kept > 0; kept-- {
-		left := len(before) - kept
-		if slices.EqualFunc(before[left:], after[:kept], tla.Value.Equal) {
-			return tla.Seq(after[kept:]...), tla.Seq(before[:left]...)
-		}
-	}
-	return tla.Value{}, tla.Value{}
 }
 
 // membersOnlyOf returns the members of a set, or the keys of a function, that other lacks.

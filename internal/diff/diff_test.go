@@ -8,7 +8,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/internal/diff"
-	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -98,20 +97,4 @@ func TestAnObservationCoversWhatItsOverlayLeavesAlone(t *testing.T) {
 			t.Fatalf("%s covers %s: %t, but the overlay is %s", observed, other, covers, merged)
 		}
 	})
-}
-
-func TestGainedAndLost(t *testing.T) {
-	for _, c := range []struct{ before, after, want string }{
-		{"{1, 2}", "{2, 3}", "{3} {1}"},
-		{"<<1, 2, 1>>", "<<2, 1, 4>>", "<<4>> <<1>>"},
-		{"<<1>>", "<<2>>", "? ?"},
-		{"{1}", "<<1>>", "? ?"},
-	} {
-		var d diff.Difference
-		d.Old, _, _ = model.CutValue(c.before)
-		d.New, _, _ = model.CutValue(c.after)
-		if got := fmt.Sprint(d.GainedAndLost()); got != c.want {
-			t.Errorf("%s to %s: got %s, want %s", c.before, c.after, got, c.want)
-		}
-	}
 }

@@ -107,7 +107,9 @@ func (g *Graph) Err() error {
 // Edges returns the transitions from a state, in a fixed order.
 func (g *Graph) Edges(from *Node) []*Edge {
 	edges, err := g.tryEdges(from)
-	g.fail(err)
+	if err != nil && g.Err() == nil {
+		g.fail(g.Model.WithCalls(context.Background(), err, g.State(from)))
+	}
 	return edges
 }
 
@@ -209,10 +211,15 @@ func (g *Graph) Breaks(property string, nodes []*Node, loop int) bool {
 	return broken
 }
 
+// FaultAfter returns the error in finding a state's successors, if there is one. It does not stick.
+func (g *Graph) FaultAfter(n *Node) error {
+	_, err := g.tryEdges(n)
+	return err
+}
+
 // isStuck reports whether a state breaks Deadlock or Assertion.
 func (g *Graph) isStuck(property string, n *Node) bool {
-	_, err := g.tryEdges(n)
-	if property == Assertion && model.IsAssertion(err) {
+	if property == Assertion && model.IsAssertion(g.FaultAfter(n)) {
 		return true
 	}
 	edges := g.Edges(n) // makes any other error stick

@@ -198,6 +198,5 @@ func (s Set) closed(found *track.Set[*Node, *Edge], mostBeyond int) Set {
 
 // evaluable reports whether the spec makes sense in a state. Beyond its constraints it need not.
 func (g *Graph) evaluable(n *Node) bool {
-	_, err := g.tryEdges(n)
-	return err == nil
+	return g.FaultAfter(n) == nil
 }

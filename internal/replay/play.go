@@ -121,7 +121,9 @@ func (p *player) compare(declined error) error {
 	if fitting.Empty() && p.strayed == nil {
 		p.strayed = binding.Misfit(p.before.reference, p.steps[p.at].Action, p.now.reference, o)
 	}
-	p.now = tracked{p.now.origin.Fitting(o), fitting, p.now.guarded.Fitting(o)}
+	guarded := p.now.guarded
+	p.now = tracked{p.now.origin.Fitting(o), fitting, guarded.Fitting(o)}
+	p.noteFault(guarded, o)
 	p.record(o)
 
 	step := &p.replay.Steps[p.at]
@@ -218,6 +220,7 @@ func (p *player) observeGoal() (bool, error) {
 		return false, err
 	}
 	p.replay.Settled = behaviour.Changes(p.replay.Variables, p.seen, o.State)
+	p.replay.SettledCode = behaviour.Texts(o.State)
 	reference := p.now.reference
 	last := p.steps[len(p.steps)-1].State
 	if !reference.Empty() {

@@ -63,6 +63,7 @@ func Play(ctx context.Context, b binding.Binding, trace *tla.Trace, terms Terms)
 	err = cmp.Or(ctx.Err(), p.now.modelError(), err)
 	if err == nil {
 		r.Result, r.Cause = p.outcome()
+		p.explain(ctx)
 		return r, nil
 	}
 	err = fmt.Errorf("step %d, %s: %w", p.at, r.Steps[p.at].Action, err)

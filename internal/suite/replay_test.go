@@ -180,5 +180,19 @@ func TestTableShowsWhatJoinedAndLeftLongValues(t *testing.T) {
 		{State: tla.State{"set": tla.Set(a, b), "queue": tla.Seq(a, b), "other": tla.Seq(a, b)}},
 		{State: tla.State{"set": tla.Set(b, c), "queue": tla.Seq(a, b, c), "other": tla.Seq(c)}},
 	}})
-	toytest.Contains(t, r.Table(), `set: + {"the third"} - {"the first"}`, `queue: + <<"the third">>`, `other: <<"the first", "the second">> -> <<"the third">>`)
+	toytest.Contains(t, r.Table(), `set: + {"the third"}; - {"the first"}`, `queue: + <<"the third">>`, `other: <<"the first", "the second">> -> <<"the third">>`)
+}
+
+func TestAFailedReplaySaysWhatIsFalseAndWhereTheCodeWentWrong(t *testing.T) {
+	s := open(t, withCode(plain))
+	r := replayIs(t, s, trace(t, s, "Locking"), verdict.Reproduced, 6)
+	toytest.Contains(t, r.Reasons(),
+		"fault:  at step 1, Start(a)", "why:    after step 6, ", `| value = Cardinality(In({"done"}))`, "where value = 1", "in NoLostUpdate")
+	if !slices.Equal(r.Why.Reads, []string{"pc", "value"}) {
+		t.Errorf("it reads %v", r.Why.Reads)
+	}
+	s = open(t, toy.System())
+	if reasons := replayIs(t, s, trace(t, s, "Locking"), verdict.Prevented, 3).Reasons(); reasons != "" {
+		t.Errorf("correct code is blamed:\n%s", reasons)
+	}
 }

@@ -52,7 +52,7 @@ func TestDeepModelIsTouredOnlyInADeepCheck(t *testing.T) {
 func TestWrongSpecFailsWithItsCounterexample(t *testing.T) {
 	s := open(t, toy.System(), edit{spec, "seen[w] + 1", "seen[w] + 2"})
 	c := check(t, s, "model/Counter", verdict.Fail, "breaks NoLostUpdate")
-	toytest.Contains(t, c.Failure(), "Write(a)", "value: 0 -> 2", "repeat: again toy/model/Counter")
+	toytest.Contains(t, c.Failure(), "Write(a)", "value: 0 -> 2", "why:    after step 3, ", "where value = 2", "repeat: again toy/model/Counter")
 	toytest.Contains(t, string(saved(t, c, "failure.txt")), "seed 1")
 	if file, err := itf.Read(saved(t, c, "trace.itf.json")); err != nil || file.Property != "NoLostUpdate" || len(file.Trace.Steps) != 4 {
 		t.Errorf("saved %+v, %v", file, err)

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -27,7 +28,7 @@ const (
 	// A plan does not fix the order of goroutines, so a fault may need several runs to show.
 	shrinkTries = 3
 
-	shownPlan = 1000 // characters
+	shownPlan = 30 // lines
 )
 
 // Explain shrinks a failed trial, and gives a check its files. It returns the check's error.
@@ -42,7 +43,8 @@ func (r *Runner) Explain(ctx context.Context, c *verdict.Check, failed *Trial) e
 		}
 	}
 	c.Files = map[string][]byte{save.Schedule: failed.Schedule.Marshal(), save.History: record.Bytes(), save.Log: []byte(failed.log)}
-	return fmt.Errorf("%s\nplan: %s", failed.Cause, clip.To(string(failed.Schedule.Plan), shownPlan))
+	plan := clip.Lines(r.Workload.Describe(failed.Schedule.Plan), shownPlan)
+	return fmt.Errorf("%s\nplan: %s", failed.Cause, strings.ReplaceAll(plan, "\n", "\n      "))
 }
 
 // shrink has rapid draw a failed plan again from its seed, and make it smaller.

@@ -29,6 +29,7 @@ type Finding struct {
 	Bound   []tla.Arg   // by the quantifiers of its own definition
 	Values  []tla.Arg   // of its parts, by their text
 	Detail  string      // the part of a value that keeps it out of a set
+	Reads   []string    // the parts of the state that it reads, and that the conditions around it do
 	Changes []Change    // to the v of an [A]_v or an UNCHANGED v
 	Calls   []Call      // innermost first
 	Nearest []*Finding  // for a disjunction or an \E, why the closest alternatives are false

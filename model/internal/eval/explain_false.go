@@ -89,7 +89,11 @@ func (x *Explainer) culpritInside(s spot, unwanted value.ID, isSure bool) *Findi
 	case op == ir.Forall && isFalse, op == ir.Exists && !isFalse:
 		return x.firstInstance(s, x.unless(negate(unwanted)), look)
 	case op == ir.If, op == ir.Case, op == ir.Implies && isFalse:
-		return lookIf(x.chosenArm(s))
+		found := lookIf(x.chosenArm(s))
+		if found != nil && op != ir.Case {
+			found.Reads = append(found.Reads, x.partsRead(s.operand(0))...)
+		}
+		return found
 	case op == ir.Apply && isSure:
 		return lookIf(x.pointOf(s))
 	case op == ir.Prime:

@@ -17,7 +17,7 @@ const maxShownValues = 12
 func (x *Explainer) finding(s spot, truth value.ID) *Finding {
 	f := &Finding{
 		Span: s.expr.Span, Value: x.Export(truth, nil), Primed: s.primed && x.step >= 0, Step: x.step,
-		Bound: x.boundAt(s), Calls: x.callsTo(s),
+		Bound: x.boundAt(s), Calls: x.callsTo(s), Reads: x.partsRead(s),
 	}
 	if s.action != nil {
 		action := x.describe(s.action).Action

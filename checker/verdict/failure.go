@@ -1,0 +1,119 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/plural"
+)
+
+// One bug fails many checks. Together they take at most 100 lines of a terminal.
+const (
+	failureLines = 76 // for the one that is shown in full
+	listedChecks = 16
+	briefWidth   = 300
+	lineWidth    = 400
+)
+
+// Failure describes a check that did not pass: its trace, then the cause, the saved files and the command that repeats it.
+func (c Check) Failure() string { return c.failureWithin(math.MaxInt) }
+
+// ShortFailure is Failure for a terminal. If that is too long, the steps furthest from the fault are cut short or left out.
+func (c Check) ShortFailure() string { return c.failureWithin(failureLines) }
+
+func (c Check) failureWithin(lines int) string {
+	files := field("saved:", strings.Join(c.Saved, "\n")) + field("repeat:", c.Repeat)
+	room := max(lines-1-lineCount(files), 12)
+	words := field("note:", strings.Join(c.Notes, "\n")) + field("cause:", c.Cause)
+	table := ""
+	if c.Replay != nil {
+		words += c.Replay.Reasons()
+		table = c.Replay.tableWithin(max(room-lineCount(words), room/3))
+	}
+	if lines < math.MaxInt && words != "" {
+		kept := strings.Split(clip.Lines(strings.TrimSuffix(words, "\n"), room-lineCount(table)), "\n")
+		words = strings.Join(lists.Map(kept, func(line string) string { return clip.To(line, lineWidth) }), "\n") + "\n"
+	}
+	return clip.Printable(strings.ToUpper(string(c.Result))+" "+c.ID()) + "\n" + table + words + files
+}
+
+// Reasons says where the code first went wrong and why the property is false, as far as those are known.
+func (r *Replay) Reasons() string {
+	var text string
+	if f := r.Fault; f != nil {
+		text = field("fault:", fmt.Sprintf("at step %d, %s, the code does what the safeguard forbids:\n%s", f.Step, r.Steps[f.Step].Action, f.Text))
+	}
+	if r.Why != nil {
+		text += field("why:", fmt.Sprintf("after step %d, %s", r.Why.Step, r.Why.Text))
+	}
+	return text
+}
+
+func field(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	return fmt.Sprintf("%-8s%s\n", name, strings.ReplaceAll(clip.Printable(value), "\n", "\n        "))
+}
+
+func lineCount(text string) int { return strings.Count(text, "\n") }
+
+// BriefCause says in one line why a check did not pass.
+func (c Check) BriefCause() string {
+	if r := c.Replay; r != nil && r.Result == Reproduced && r.Property != "" && len(r.Steps) > 0 {
+		return r.Property + ", in " + plural.Count(r.Step, "step")
+	}
+	line, rest, _ := strings.Cut(c.Cause, "\n")
+	if strings.HasSuffix(line, ":") { // it only announces the next
+		next, _, _ := strings.Cut(rest, "\n")
+		line += " " + strings.Join(strings.Fields(next), " ")
+	}
+	return clip.To(clip.Printable(line), briefWidth)
+}
+
+// ShortestFirst returns the checks in the order in which to read them: failures first, and of those the shortest traces.
+func (checks Checks) ShortestFirst() Checks {
+	length := func(c Check) int {
+		switch {
+		case c.Result == Incomplete:
+			return math.MaxInt
+		case c.Replay == nil || len(c.Replay.Steps) == 0:
+			return math.MaxInt - 1
+		}
+		return c.Replay.Step
+	}
+	return slices.SortedStableFunc(slices.Values(checks), func(a, b Check) int { return cmp.Compare(length(a), length(b)) })
+}
+
+// Failures describes each system's shortest failure, and gives its others a line each: one bug, or one missing server, spoils many checks.
+func (checks Checks) Failures() string {
+	var text strings.Builder
+	for _, system := range lists.Distinct(lists.Map(checks, func(c Check) string { return c.System })) {
+		own := Checks(lists.Where(checks, func(c Check) bool { return c.System == system })).ShortestFirst()
+		text.WriteString("\n" + own[0].ShortFailure())
+		if rest := own[1:]; len(rest) > 0 {
+			fmt.Fprintf(&text, "\n%d more did not pass:\n%s", len(rest), rest.list(""))
+			if rest[0].Repeat != "" {
+				fmt.Fprintln(&text, "To see one in full, run it alone:", rest[0].Repeat)
+			}
+		}
+	}
+	return text.String()
+}
+
+// list gives the first checks a line each, which starts with a verb or else with the result.
+func (checks Checks) list(verb string) string {
+	var text strings.Builder
+	for _, c := range checks[:min(len(checks), listedChecks)] {
+		fmt.Fprintf(&text, "%-11s %s: %s\n", cmp.Or(verb, string(c.Result)), clip.Printable(c.ID()), c.BriefCause())
+	}
+	if len(checks) > listedChecks {
+		fmt.Fprintf(&text, "%-11s and %d more\n", verb, len(checks)-listedChecks)
+	}
+	return text.String()
+}

@@ -1,0 +1,154 @@
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/plural"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// Width is about how long a value may be before it is abridged.
+const Width = 100
+
+// Wording has a format for each kind of edit.
+type Wording struct{ changed, added, removed string }
+
+var (
+	// AsChange words the edits of a step.
+	AsChange = Wording{"%s -> %s", "+ %s", "- %s"}
+	// AsMismatch words those from what a model expects to what the code shows.
+	AsMismatch = Wording{"expected %s, observed %s", "extra %s", "missing %s"}
+)
+
+// Delta writes the first edits on one line, with paths that go on from d's own.
+// It gives "" for two short values that share no part, which are best shown as they are.
+func (d Difference) Delta(w Wording) string {
+	d.Path = ""
+	edits := d.Edits()
+	if len(edits) == 1 && edits[0].Kind == Changed && edits[0].Path == "" && d.IsShort() {
+		return ""
+	}
+	var parts []string
+	length := 0
+	for i, e := range edits {
+		if length > Width+Width/2 {
+			parts = append(parts, "and "+plural.Number(len(edits)-i)+" more")
+			break
+		}
+		parts = append(parts, e.text(w))
+		length += len(parts[i])
+	}
+	return strings.Join(parts, "; ")
+}
+
+// IsShort reports whether both values can be shown whole.
+func (d Difference) IsShort() bool {
+	return len(d.Old.String()) <= Width && len(d.New.String()) <= Width
+}
+
+func (e Edit) text(w Wording) string {
+	var text string
+	switch before, after := e.Texts(Width); e.Kind {
+	case Added:
+		text = fmt.Sprintf(w.added, after)
+	case Removed:
+		text = fmt.Sprintf(w.removed, before)
+	default:
+		text = fmt.Sprintf(w.changed, before, after)
+	}
+	if e.At > 0 {
+		text += fmt.Sprintf(" at %d", e.At)
+	}
+	if e.Path == "" {
+		return text
+	}
+	return e.Path + ": " + text
+}
+
+// Texts writes Old and New in about width characters each. The one that an edit lacks is "".
+func (e Edit) Texts(width int) (before, after string) {
+	switch e.Kind {
+	case Added:
+		return "", Abridge(e.New, e.rivals, width)
+	case Removed:
+		return Abridge(e.Old, e.rivals, width), ""
+	}
+	return Abridge(e.Old, e.New, width), Abridge(e.New, e.Old, width)
+}
+
+// Abridge writes a value in about width characters. What it leaves out first is what the value
+// shares with a rival, so the two never read the same. The rival may be the zero Value.
+func Abridge(v, rival tla.Value, width int) string {
+	text := v.String()
+	if len(text) <= width {
+		return text
+	}
+	if v.Equal(rival) {
+		rival = tla.Value{}
+	}
+	if v.Len() == 0 {
+		return clip.Apart(text, rival.String(), width)
+	}
+	own := slices.DeleteFunc(slices.Clone(v.Members()), func(key tla.Value) bool { return shares(v, rival, key) })
+	const narrowest = 40
+	each := max(narrowest, width/min(max(len(own), 1), 2))
+	var parts []string
+	length := 0
+	for _, key := range own {
+		if length >= width-narrowest && len(parts) > 0 {
+			break
+		}
+		parts = append(parts, abridgeMember(v, rival, key, each))
+		length += len(parts[len(parts)-1]) + len(", ")
+	}
+	if left := v.Len() - len(parts); left > 0 {
+		parts = append(parts, "... "+plural.Number(left)+" more")
+	}
+	switch text[0] {
+	case '{':
+		return "{" + strings.Join(parts, ", ") + "}"
+	case '<':
+		return "<<" + strings.Join(parts, ", ") + ">>"
+	case '[':
+		return "[" + strings.Join(parts, ", ") + "]"
+	}
+	return "(" + strings.Join(parts, " @@ ") + ")"
+}
+
+// shares reports whether a rival has the same member, or the same point.
+func shares(v, rival, key tla.Value) bool {
+	return v.Kind() == rival.Kind() && rival.Has(key) && v.At(key).Equal(rival.At(key))
+}
+
+func abridgeMember(v, rival, key tla.Value, width int) string {
+	among := func(member tla.Value) string { return Abridge(member, nearest(member, rival.Members()), width) }
+	switch {
+	case v.Kind() == tla.KindSet:
+		return among(key)
+	case v.IsSeq() && rival.Kind() == tla.KindSet:
+		return among(v.At(key))
+	}
+	item := Abridge(v.At(key), rival.At(key), width)
+	switch {
+	case v.IsSeq():
+		return item
+	case v.IsRecord() && key.Selector()[0] == '.':
+		return key.Text() + " |-> " + item
+	}
+	return among(key) + " :> " + item
+}
+
+// nearest returns the candidate that is most like v, but for v itself.
+func nearest(v tla.Value, candidates []tla.Value) (found tla.Value) {
+	least := 0
+	for _, candidate := range candidates {
+		if distance := Distance(v, candidate); distance > 0 && (least == 0 || distance < least) {
+			found = candidate
+			least = distance
+		}
+	}
+	return found
+}
