@@ -90,18 +90,15 @@ func (checks Checks) ShortestFirst() Checks {
 	return slices.SortedStableFunc(slices.Values(checks), func(a, b Check) int { return cmp.Compare(length(a), length(b)) })
 }
 
-// Failures describes each system's shortest failure, and gives its others a line each: one bug, or one missing server, spoils many checks.
+// Failures gives a system's failures a line each, and then describes the shortest: one bug, or one missing server, spoils many checks.
 func (checks Checks) Failures() string {
 	var text strings.Builder
 	for _, system := range lists.Distinct(lists.Map(checks, func(c Check) string { return c.System })) {
 		own := Checks(lists.Where(checks, func(c Check) bool { return c.System == system })).ShortestFirst()
-		text.WriteString("\n" + own[0].ShortFailure())
 		if rest := own[1:]; len(rest) > 0 {
-			fmt.Fprintf(&text, "\n%d more did not pass:\n%s", len(rest), rest.list(""))
-			if rest[0].Repeat != "" {
-				fmt.Fprintln(&text, "To see one in full, run it alone:", rest[0].Repeat)
-			}
+			fmt.Fprintf(&text, "\nThe shortest failure of %s is below. To see one of these others in full, run it alone:\n%s", system, rest.list(""))
 		}
+		text.WriteString("\n" + own[0].ShortFailure())
 	}
 	return text.String()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -171,7 +170,7 @@ func TestRefusingOrIgnoringStepsIsNoPass(t *testing.T) {
 			for _, o := range []conform.Options{{}, {MaxTransitions: -1}} {
 				expect(t, m, sending(func(p *point) error { p.y = 1; return nil }), o, verdict.Conforms)
 				r := expect(t, m, sending(func(*point) error { return c.answer }), o, verdict.Undecided)
-				if !strings.Contains(r.Cause, c.cause) || !slices.Contains(r.Coverage, verdict.ActionCount{Action: "Send", Partial: true}) {
+				if !strings.Contains(r.Cause, c.cause) || r.Coverage[0].Action != "Send" || r.Coverage[0].Steps != 0 {
 					t.Errorf("got %+v", r)
 				}
 			}

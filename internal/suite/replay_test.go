@@ -187,7 +187,7 @@ func TestAFailedReplaySaysWhatIsFalseAndWhereTheCodeWentWrong(t *testing.T) {
 	s := open(t, withCode(plain))
 	r := replayIs(t, s, trace(t, s, "Locking"), verdict.Reproduced, 6)
 	toytest.Contains(t, r.Reasons(),
-		"fault:  at step 1, Start(a)", "why:    after step 6, ", `| value = Cardinality(In({"done"}))`, "where value = 1", "in NoLostUpdate")
+		"fault:  at step 3, Start(b)", `pc[b]: the model expects "waiting"`, "why:    after step 6, ", `| value = Cardinality(In({"done"}))`, "where value = 1", "in NoLostUpdate")
 	if !slices.Equal(r.Why.Reads, []string{"pc", "value"}) {
 		t.Errorf("it reads %v", r.Why.Reads)
 	}
