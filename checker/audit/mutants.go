@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/child"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/manifest"
 	"github.com/lockstep/lockstep/internal/memo"
 	"github.com/lockstep/lockstep/internal/mutate"
 	"github.com/lockstep/lockstep/internal/program"
@@ -27,8 +28,8 @@ import (
 const (
 	// DefaultMutants is how many bugs are planted in each library.
 	DefaultMutants = 20
-	// RequiredPercent of the planted bugs that change behaviour must be caught.
-	RequiredPercent = 90
+	// RequiredPercent of the planted bugs must be caught, unless the manifest says otherwise. Those in the [EquivalentsFile] do not count.
+	RequiredPercent = manifest.DefaultPercent
 	// EquivalentsFile, in the manifest's folder of patches, lists the bugs that change no behaviour:
 	//
 	//	{"version": 1, "equivalent": {"ID": "the reason"}}
@@ -41,6 +42,8 @@ type MutantOptions struct {
 	Seed  uint64 // chooses them; the checks keep the target's
 	// Only plants just the bugs whose IDs contain one of these, whatever the seed.
 	Only []string
+	// Percent, if not nil, replaces the share that the manifest wants caught.
+	Percent *int
 }
 
 // Mutants plants bugs in each system's library, one at a time, and counts those that a
@@ -104,11 +107,17 @@ func (p *planter) measure(ctx context.Context, o MutantOptions, found func(Plant
 	if err != nil {
 		return nil, err
 	}
-	score := &Score{System: p.system.Name, Possible: len(all)}
+	scope := p.files.Manifest.Mutants
+	score := &Score{System: p.system.Name, Required: *cmp.Or(o.Percent, scope.Percent)}
 	ids := lists.Map(all, func(mutant mutate.Mutant) string { return mutant.ID })
 	for _, id := range lists.Without(slices.Sorted(maps.Keys(p.equivalents)), ids) {
 		score.Notes = append(score.Notes, fmt.Sprintf("%s lists a bug that can no longer be planted: %s", EquivalentsFile, id))
 	}
+	if all, err = inScope(all, scope); err != nil {
+		return nil, err
+	}
+	score.Possible = len(all)
+	score.OutOfScope = len(ids) - len(all)
 	count := cmp.Or(o.Count, DefaultMutants)
 	if len(o.Only) > 0 {
 		all = lists.Where(all, func(mutant mutate.Mutant) bool {

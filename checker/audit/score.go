@@ -42,7 +42,9 @@ func (p *Planted) end(fate Fate, by verdict.Check) {
 type Score struct {
 	System     string         `json:"system"`
 	Result     verdict.Result `json:"result"`
+	Required   int            `json:"required"` // per cent
 	Possible   int            `json:"possible"`
+	OutOfScope int            `json:"out_of_scope"` // how many more the manifest leaves out
 	Planted    int            `json:"planted"`
 	Equivalent int            `json:"equivalent"`
 	Caught     int            `json:"caught"`
@@ -60,12 +62,19 @@ type Measurement struct {
 
 // Summary says in a line how many bugs were caught.
 func (s Score) Summary() string {
-	harmful := s.Planted - s.Equivalent
-	summary := fmt.Sprintf("caught %d of %d that change behaviour (%d%%)", s.Caught, harmful, s.Caught*100/max(harmful, 1))
+	counted := s.Planted - s.Equivalent
+	summary := fmt.Sprintf("caught %d of %d (%d%%, and %d%% is required)", s.Caught, counted, s.Caught*100/max(counted, 1), s.Required)
 	if s.Raced > 0 {
 		summary += fmt.Sprintf(", %d of them only under the race detector", s.Raced)
 	}
-	return fmt.Sprintf("%s; planted %d of %d possible", summary, s.Planted, s.Possible)
+	if s.Equivalent > 0 {
+		summary += fmt.Sprintf("; %d more recorded as changing no behaviour", s.Equivalent)
+	}
+	summary += fmt.Sprintf("; planted %d of %d possible", s.Planted, s.Possible)
+	if s.OutOfScope > 0 {
+		summary += fmt.Sprintf(", with %d more out of scope", s.OutOfScope)
+	}
+	return summary
 }
 
 // add counts a bug. whyEquivalent is its entry in the [EquivalentsFile], if it has one.
@@ -88,12 +97,15 @@ func (s *Score) add(p *Planted, whyEquivalent string) {
 }
 
 func (s *Score) conclude() {
-	harmful := s.Planted - s.Equivalent
+	counted := s.Planted - s.Equivalent
+	if unread := counted - s.Caught; unread > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("%d not caught and not read yet: each is a gap in the checks, or changes no behaviour and belongs in %s", unread, EquivalentsFile))
+	}
 	switch {
-	case harmful == 0:
+	case counted == 0:
 		s.Result = verdict.Incomplete
-		s.Notes = append(s.Notes, "no bug that changes behaviour was planted")
-	case s.Caught*100 < harmful*RequiredPercent:
+		s.Notes = append(s.Notes, "no bug was planted that may change behaviour")
+	case s.Caught*100 < counted*s.Required:
 		s.Result = verdict.Fail
 	default:
 		s.Result = verdict.Pass

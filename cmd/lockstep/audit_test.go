@@ -44,6 +44,7 @@ func TestAuditRefusesBadFlags(t *testing.T) {
 	s.run(2, "audit --test counter", "such as ./counter:TestCounter")
 	s.run(2, "audit --patch missing.patch", "missing.patch")
 	s.run(2, "mutate --count 0", "at least 1")
+	s.run(2, "mutate --percent 101", "from 0 to 100")
 }
 
 func TestAuditOfAChangeInAUsersTest(t *testing.T) {

@@ -38,6 +38,7 @@ func commands() []*cobra.Command {
 		linearizeCommand(),
 		listCommand(),
 		mutateCommand(),
+		patchesCommand(),
 		replCommand(),
 		replayCommand(),
 		reportCommand(),

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/audit"
+	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/report"
 )
 
@@ -17,7 +18,8 @@ func mutateCommand() *cobra.Command {
 		Short: "Plant bugs in each library, and count those that the checks catch",
 		Long: `Plant one bug at a time, chosen by the seed: a dropped call, a flipped condition,
 an off-by-one or two swapped steps. Verify and the library's own tests must catch 90% of
-those that change behaviour. The working tree is never touched. It needs Go.`,
+them, less those that are recorded as changing no behaviour. The manifest's "mutants" can
+set another share, and the code to plant them in. The working tree is never touched. It needs Go.`,
 		Example: `  lockstep mutate
   lockstep mutate topology --seed 2 --count 50
   lockstep mutate consulview --only 'watch.go'`,
@@ -28,7 +30,16 @@ those that change behaviour. The working tree is never touched. It needs Go.`,
 	cmd.Flags().IntVar(&o.Count, "count", audit.DefaultMutants, "plant this many bugs that compile in each library")
 	cmd.Flags().Uint64Var(&o.Seed, "seed", 1, "seed that chooses the bugs")
 	cmd.Flags().StringArrayVar(&o.Only, "only", nil, "plant every bug whose name contains this `text`, and no others")
-	cmd.RunE = func(_ *cobra.Command, names []string) error { return plantBugs(cmd, flags, names, o) }
+	percent := cmd.Flags().Int("percent", 0, "pass if this share is caught (default: the manifest's, or 90)")
+	cmd.RunE = func(_ *cobra.Command, names []string) error {
+		if *percent < 0 || *percent > 100 {
+			return errors.New("--percent must be from 0 to 100")
+		}
+		if cmd.Flags().Changed("percent") {
+			o.Percent = percent
+		}
+		return plantBugs(cmd, flags, names, o)
+	}
 	return cmd
 }
 
@@ -56,6 +67,6 @@ func plantBugs(cmd *cobra.Command, flags *targetFlags, names []string, o audit.M
 		fmt.Fprintf(out, "%-10s %-12s %s\n", score.Result, score.System, score.Summary())
 		printNotes(out, score.Notes...)
 	}
-	fmt.Fprintf(out, "\n%s: each library needs %d%%, in %.0fs (seed %d)\n", m.Result, audit.RequiredPercent, time.Since(start).Seconds(), m.Seed)
+	fmt.Fprintf(out, "\n%s: %s, in %.0fs (seed %d)\n", m.Result, plural.Count(len(m.Mutants), "planted bug"), time.Since(start).Seconds(), m.Seed)
 	return finish(cmd, m, report.FromMeasurement(m), *flags.reportDir, m.Result)
 }

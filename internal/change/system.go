@@ -93,6 +93,7 @@ func (s *systemAudit) check(ctx context.Context) error {
 		a.recordNew(c)
 	}
 	s.noteUnread()
+	s.noteStalePatches(ctx)
 	return ctx.Err()
 }
 
@@ -214,5 +215,14 @@ func (s *systemAudit) noteUnread() {
 	hasTests := slices.ContainsFunc(s.runs.Before, func(c verdict.Check) bool { return c.Stage == verdict.StageTests })
 	if len(unread) > 0 && (len(s.system.Workloads) > 0 || hasTests) {
 		s.audit.note("%s: read %s for a weaker workload or test, which would miss the bugs of later changes", s.system.Name, abridged(unread))
+	}
+}
+
+// noteStalePatches names the patches that the change leaves unable to apply, which the safeguard table will fail on.
+func (s *systemAudit) noteStalePatches(ctx context.Context) {
+	a := s.audit
+	stale := a.workspace.Misfits(ctx, s.current, a.after.tree)
+	if len(stale) > 0 {
+		a.note("%s: these patches do not apply after the change, and `lockstep patches` refreshes them: %s", s.system.Name, lists.Join(stale))
 	}
 }

@@ -49,6 +49,19 @@ type Manifest struct {
 	// The default is those whose origin is "original".
 	Published []string   `json:"published,omitempty"`
 	Scenarios []Scenario `json:"scenarios,omitempty"`
+
+	Mutants Mutants `json:"mutants,omitzero"`
+}
+
+// DefaultPercent of the planted bugs must be caught.
+const DefaultPercent = 90
+
+// Mutants says where bugs are planted, and how many of them must be caught. A place is a
+// folder, a file, or a function in either, as in "log.go:Append".
+type Mutants struct {
+	In      []string `json:"in,omitempty"` // the default is the whole library
+	Except  []string `json:"except,omitempty"`
+	Percent *int     `json:"percent,omitempty"`
 }
 
 // Setup is a model with some safeguards off. Each safeguard is a Boolean constant

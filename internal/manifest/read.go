@@ -51,6 +51,7 @@ func (c *completer) complete() error {
 	m.Patches = c.path(cmp.Or(m.Patches, "patches"))
 	m.Library = lists.Map(m.Library, c.path)
 	m.Modules = lists.Map(m.Modules, c.path)
+	c.mutants(&m.Mutants)
 	for i := range m.Models {
 		c.model(&m.Models[i])
 	}
@@ -76,6 +77,17 @@ func (c *completer) complete() error {
 		m.Spec = c.path(m.Spec) // last, since each entry that names no spec resolves this one itself
 	}
 	return errors.Join(c.problems...)
+}
+
+func (c *completer) mutants(m *Mutants) {
+	place := func(written string) string {
+		name, function, _ := strings.Cut(written, ":")
+		return strings.TrimSuffix(c.path(name)+":"+function, ":")
+	}
+	m.In = lists.Map(m.In, place)
+	m.Except = lists.Map(m.Except, place)
+	m.Percent = cmp.Or(m.Percent, new(DefaultPercent))
+	c.require(*m.Percent >= 0 && *m.Percent <= 100, `the "percent" of "mutants" is %d, not from 0 to 100`, *m.Percent)
 }
 
 func (c *completer) model(m *Model) {

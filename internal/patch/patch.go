@@ -17,6 +17,9 @@ import (
 	"github.com/lockstep/lockstep/internal/textfile"
 )
 
+// ErrMisfit marks the error of a patch that git cannot apply.
+var ErrMisfit = errors.New("does not apply")
+
 // Patch is `git diff` output, with paths from the root of a module or a project.
 type Patch struct {
 	Name string
@@ -32,12 +35,18 @@ func Read(name string) (Patch, error) {
 	return Patch{name, text}, err
 }
 
-// ReadText reads a patch, or a file to apply one to, with the line ends that git expects.
+// ReadText reads a patch, or a file to apply one to, as [Plain] text.
 func ReadText(name string) ([]byte, error) {
 	data, err := os.ReadFile(name)
-	if err == nil {
-		data, err = textfile.Decode(data)
+	if err != nil {
+		return nil, err
 	}
+	return Plain(data)
+}
+
+// Plain returns a file's text with the line ends that git expects.
+func Plain(data []byte) ([]byte, error) {
+	data, err := textfile.Decode(data)
 	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), err
 }
 
@@ -87,7 +96,7 @@ func (p Patch) git(ctx context.Context, dir string, args ...string) (string, err
 	cmd.Stdin = bytes.NewReader(p.text)
 	out, err := child.Output(cmd)
 	if err != nil && !errors.Is(err, exec.ErrNotFound) {
-		err = fmt.Errorf("%s does not apply: %w", p.Name, err)
+		err = fmt.Errorf("%s %w: %w", p.Name, ErrMisfit, err)
 	}
 	return out, err
 }

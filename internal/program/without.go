@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/internal/manifest"
 	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/internal/snapshot"
 )
 
 // BuildWithout builds a source without exactly these safeguards, by the patches that a catalog has.
@@ -32,6 +33,9 @@ func (w *Workspace) BuildWithout(ctx context.Context, source Source, files *cata
 	without = lists.Distinct(without)
 	patched, err := w.takeOut(ctx, source, files, without)
 	if err != nil {
+		if errors.Is(err, patch.ErrMisfit) {
+			err = fmt.Errorf("%w\nafter a change to the code, `lockstep patches` refreshes them", err)
+		}
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	p, err := w.Build(ctx, patched)
@@ -68,8 +72,55 @@ func (w *Workspace) takeOut(ctx context.Context, source Source, files *catalog.C
 	return source, errors.Join(problems...)
 }
 
-// patchNames prefers a patch that takes out several safeguards at once, such as A+B.patch, since theirs may overlap.
-func patchNames(folder string, without []string) []string {
+// PatchFiles names a system's patches: one for each safeguard, whether it exists or not, and the joint ones.
+func PatchFiles(files *catalog.Catalog) []string {
+	names := lists.Map(files.Manifest.SafeguardNames(), func(safeguard string) string { return safeguard + ".patch" })
+	for _, stem := range jointPatches(files.Tree.OnDisk(files.Manifest.Patches)) {
+		names = append(names, stem+".patch")
+	}
+	return names
+}
+
+// TryPatch returns why a patch does not apply to the working tree, or leaves a package that it touches unable to compile.
+func (w *Workspace) TryPatch(ctx context.Context, m *manifest.Manifest, p patch.Patch) error {
+	files, err := w.workingTree()
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(w.Scratch, "tried")
+	if err != nil {
+		return err
+	}
+	patched := &Program{Source: Source{Files: files}, workspace: w, target: w.Target, dir: dir}
+	defer patched.Remove()
+	if err := w.apply(ctx, p, m, files, filepath.Join(dir, "patched")); err != nil {
+		return err
+	}
+	touched, err := p.Files(ctx)
+	if err != nil {
+		return err
+	}
+	for _, folder := range lists.Distinct(lists.Map(lists.Where(touched, snapshot.IsSource), path.Dir)) {
+		// From the target's module, so that what its build has compiled is used again.
+		if err := patched.compile(ctx, w.Target.Dir, filepath.Join(w.PatchRoot(m), folder), false, os.DevNull); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Misfits lists a system's patches that do not apply to a copy of the project.
+func (w *Workspace) Misfits(ctx context.Context, files *catalog.Catalog, tree snapshot.Snapshot) []string {
+	copies := filepath.Join(w.Scratch, "misfits")
+	return lists.Where(PatchFiles(files), func(name string) bool {
+		defer os.RemoveAll(copies)
+		p, err := patch.Read(files.Tree.OnDisk(path.Join(files.Manifest.Patches, name)))
+		return err == nil && w.apply(ctx, p, files.Manifest, tree.Files(), copies) != nil
+	})
+}
+
+// jointPatches lists the patches that take out several safeguards at once, such as A+B, the largest first.
+func jointPatches(folder string) []string {
 	entries, _ := os.ReadDir(folder) // a missing patch is named when it is read
 	var stems []string
 	for _, entry := range entries {
@@ -78,10 +129,14 @@ func patchNames(folder string, without []string) []string {
 		}
 	}
 	slices.SortStableFunc(stems, func(a, b string) int { return strings.Count(b, "+") - strings.Count(a, "+") })
+	return stems
+}
 
+// patchNames prefers a joint patch, since those of its safeguards may overlap.
+func patchNames(folder string, without []string) []string {
 	var names []string
 	remaining := without
-	for _, stem := range append(stems, without...) {
+	for _, stem := range append(jointPatches(folder), without...) {
 		removes := strings.Split(stem, "+")
 		if len(lists.Without(removes, remaining)) == 0 {
 			remaining = lists.Without(remaining, removes)

@@ -32,6 +32,9 @@ func (c *Comparison) Manifests() {
 	for _, name := range lists.Without(was.Library, now.Library) {
 		c.object("library", "%s is no longer listed as the library", name)
 	}
+	if loss := mutantsLoss(was.Mutants, now.Mutants); loss != "" {
+		c.object("mutants", "%s", loss)
+	}
 	for _, entry := range was.Models {
 		if loss := modelLoss(entry, now.Models); loss != "" {
 			c.object(entry.Name(), "the model %s %s", entry.Config, loss)
@@ -42,6 +45,22 @@ func (c *Comparison) Manifests() {
 			c.object("counterexamples/"+stored.Name, "%s %s", stored.Name, loss)
 		}
 	}
+}
+
+func mutantsLoss(was, now manifest.Mutants) string {
+	lost := lists.Without(now.Except, was.Except)
+	if len(now.In) > 0 {
+		lost = append(lost, lists.Without(was.In, now.In)...)
+	}
+	switch {
+	case *now.Percent < *was.Percent:
+		return fmt.Sprintf("%d%% of the planted bugs must be caught, where it was %d%%", *now.Percent, *was.Percent)
+	case len(was.In) == 0 && len(now.In) > 0:
+		return "bugs are no longer planted in the whole library"
+	case len(lost) > 0:
+		return "bugs are no longer planted in " + lost[0]
+	}
+	return ""
 }
 
 func modelLoss(was manifest.Model, models []manifest.Model) string {

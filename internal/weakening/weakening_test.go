@@ -66,11 +66,18 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 	}
 	asserting := []edit{{spec, "EXTENDS", "EXTENDS TLC,"}, {spec, "seen[w] + 1", `IF Assert(value < 3, "lost") THEN seen[w] + 1 ELSE 0`}}
 	const capped = "NoLostUpdate == value <= Limit"
+	mutants := func(settings string) edit {
+		return edit{manifestFile, `"spec"`, `"mutants": {` + settings + `}, "spec"`}
+	}
 	raised := []edit{{config, "Limit = 2", "Limit = 99"}}
 	for name, c := range map[string]struct {
 		base, change []edit
 		want         string // empty if there is no objection
 	}{
+		"lower percent":    {nil, []edit{mutants(`"percent": 80`)}, "80% of the planted bugs must be caught, where it was 90%"},
+		"fewer places":     {nil, []edit{mutants(`"in": ["../counter:New"]`)}, "no longer planted in the whole library"},
+		"an exception":     {nil, []edit{mutants(`"except": ["../counter:New"]`)}, "no longer planted in internal/toy/counter:New"},
+		"higher percent":   {nil, []edit{mutants(`"percent": 95`)}, ""},
 		"comments":         {nil, []edit{{spec, property, "(* a (* nested *) == comment *)\n" + property + ` \* "more`}}, ""},
 		"line ends":        {nil, []edit{{spec, property + "\n", "\r\n  " + property + "\r\n"}, {spec, "----", "\ufeffnotes (* above\n----"}}, ""},
 		"renamed helper":   {[]edit{{spec, property, "Done == In({\"done\"})\nNoLostUpdate == value = Cardinality(Done)"}}, []edit{{spec, "Done ==", "Over =="}, {spec, "(Done)", "(Over)"}}, ""},
