@@ -21,7 +21,7 @@ import (
 // clock, and after Drive and every Do the checker waits until all goroutines
 // are blocked. So give a call that blocks at a gate a goroutine, as [Call] does.
 //
-// A Driver may also implement [Holder], [Settler], [Matcher] and [io.Closer].
+// A Driver may also implement [Holder], [Reporter], [Settler], [Matcher] and [io.Closer].
 // Close must end every goroutine of the run; on fake time, one that is left
 // fails the check.
 type Driver interface {
@@ -31,7 +31,11 @@ type Driver interface {
 	//
 	// A replay also asks for steps that only faulty code could take. Declining a
 	// step that the model allows is a divergence, and so is taking one that it
-	// forbids. Internal actions (see [Internal]) never reach Do.
+	// forbids. Internal and reported actions (see [Internal]) never reach Do.
+	//
+	// The action has its parameters as arguments, and also the variables that \E
+	// binds inside it. The code must keep to those that [tla.Action.Unmarshal] reads,
+	// and may choose the others itself.
 	Do(tla.Action) error
 
 	// Observe reports the spec's variables as the code shows them now, without
@@ -49,6 +53,18 @@ type Holder interface {
 	// with any subset of its arguments. Only model states that allow all of them
 	// fit. Leave out calls that may rightly wait, such as a long poll.
 	Held() []tla.Action
+}
+
+// A Reporter is a Driver for code in which one call takes several of the spec's actions.
+// The checker does not take its word: the model must allow each action in turn, and the
+// last state must fit the observation.
+//
+// List the actions that the code takes only within such calls in [Internal.Reported].
+type Reporter interface {
+	// Took returns the actions of the last Do, in order, each with any subset of its arguments.
+	// The first is the step that Do was asked for; an empty list means that step alone.
+	// The checker calls it once after each Do that returned nil, when all goroutines are blocked.
+	Took() []tla.Action
 }
 
 // A Settler is a Driver that can tell stuck code from code that is merely

@@ -57,12 +57,18 @@ type Internal struct {
 	// Actions are steps that the driver is never asked to take. The checker
 	// assumes that any number of them may have happened between two observations.
 	Actions []string `json:"actions,omitempty"`
+	// Reported are steps that the driver is never asked to take either, but that
+	// happen only when it says so: see [Reporter].
+	Reported []string `json:"reported,omitempty"`
 	// Variables need not be observed.
 	Variables []string `json:"variables,omitempty"`
 }
 
 // HasAction reports whether an action of a root module is internal.
 func (in Internal) HasAction(module, name string) bool { return declares(in.Actions, module, name) }
+
+// HasReported reports whether an action of a root module is taken only within calls.
+func (in Internal) HasReported(module, name string) bool { return declares(in.Reported, module, name) }
 
 // HasVariable reports whether a variable of a root module is internal.
 func (in Internal) HasVariable(module, name string) bool { return declares(in.Variables, module, name) }

@@ -25,6 +25,7 @@ type Machine struct {
 
 	states, labels numbering
 	byAction       map[string]*eval.Relation
+	bindings       map[string]*eval.Bindings
 	exported       map[value.ID]tla.Value
 	scratch        []value.ID
 }
@@ -72,7 +73,8 @@ func (x *Machine) StopWith(ctx context.Context) (release func() bool) { return x
 func (m *Model) newMachine(budget *flat.Budget) (*Machine, error) {
 	x := &Machine{
 		model: m, budget: budget, byAction: map[string]*eval.Relation{}, exported: map[value.ID]tla.Value{},
-		states: numbering{numbers: map[value.ID]uint32{}}, labels: numbering{numbers: map[value.ID]uint32{}},
+		bindings: map[string]*eval.Bindings{},
+		states:   numbering{numbers: map[value.ID]uint32{}}, labels: numbering{numbers: map[value.ID]uint32{}},
 	}
 	x.run = eval.NewRun(m.analysis, x.budget, eval.Settings{AllowIO: m.allowIO})
 	x.eval = x.run.NewEvaluator(false)
@@ -180,16 +182,26 @@ func (x *Machine) steps(s State, relation *eval.Relation, wanted []eval.Argument
 	e := x.eval
 	x.at(s)
 	relation.Each(func() bool {
-		x.scratch = e.AppendArguments(append(x.scratch[:0], value.Index(e.Action())))
+		x.readLabel()
 		for _, want := range wanted {
 			if i := slices.Index(x.plan.Actions[e.Action()].Params, want.Name); i < 0 || x.scratch[1+i] != want.Value {
 				return true
 			}
 		}
-		steps = append(steps, Step{Label(x.labels.of(e.Tuple(x.scratch...))), x.stateOf(e.Next)})
+		steps = append(steps, x.yieldedStep())
 		return true
 	})
 	return distinct(steps)
+}
+
+// readLabel puts in scratch the action of the step that is being yielded, and then its arguments.
+func (x *Machine) readLabel() {
+	x.scratch = x.eval.AppendArguments(append(x.scratch[:0], value.Index(x.eval.Action())))
+}
+
+// yieldedStep numbers the step whose label has just been read.
+func (x *Machine) yieldedStep() Step {
+	return Step{Label(x.labels.of(x.eval.Tuple(x.scratch...))), x.stateOf(x.eval.Next)}
 }
 
 // Action returns what a label stands for.

@@ -122,6 +122,11 @@ func InSignatureOrder(m *model.Model, trace *tla.Trace) *tla.Trace {
 
 // Graph returns a model's graph. The end of ctx interrupts its evaluations.
 func Graph(ctx context.Context, m *model.Model, internal checker.Internal) (*graph.Graph, error) {
+	for _, name := range Actions(m) {
+		if internal.HasAction(m.Name(), name) && internal.HasReported(m.Name(), name) {
+			return nil, verdict.InputErrorf("the action %s is declared both internal and reported; keep it as reported if the driver always says when it happens", name)
+		}
+	}
 	var isInternal func(string) bool
 	if len(internal.Actions) > 0 {
 		isInternal = func(action string) bool { return internal.HasAction(m.Name(), action) }
@@ -130,5 +135,6 @@ func Graph(ctx context.Context, m *model.Model, internal checker.Internal) (*gra
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), ModelError(err))
 	}
+	g.Reported = func(action string) bool { return internal.HasReported(m.Name(), action) }
 	return g, nil
 }

@@ -81,6 +81,11 @@ func (s *Subject) IsInternal(action string) bool {
 	return s.Binding.Internal.HasAction(s.Model.Name(), action)
 }
 
+// IsReported reports whether the code takes an action only within calls.
+func (s *Subject) IsReported(action string) bool {
+	return s.Binding.Internal.HasReported(s.Model.Name(), action)
+}
+
 // Drive starts the code in a state, calls body, and closes the driver. log may be nil.
 func (s *Subject) Drive(ctx context.Context, init tla.State, log io.Writer, body func(*Session) error) error {
 	timing := s.Binding.Timing

@@ -1,6 +1,7 @@
 package binding
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,8 +11,10 @@ import (
 	"github.com/lockstep/lockstep/internal/behaviour"
 	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/sandbox"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -43,25 +46,21 @@ func (d *Divergence) Error() string {
 func (d *Divergence) Is(target error) bool { return d.cut != "" && target == verdict.ErrIncomplete }
 
 // Refusal explains a declined step that every state in before allows.
-func Refusal(before graph.Set, label string, declined error) *Divergence {
+func Refusal(before graph.Set, request graph.Request, declined error) *Divergence {
 	return &Divergence{
-		Nearest: before.After(label).Paths[0],
-		text:    fmt.Sprintf("the model allows %s, but the code cannot take it (%v)", label, declined),
+		Nearest: before.AfterCall(graph.Call{Request: request}).Paths[0],
+		text:    fmt.Sprintf("the model allows %s, but the code cannot take it (%v)", request, declined),
 		cut:     before.Cut,
 	}
 }
 
 // Misfit explains an observation that no candidate fits. before is empty at the start.
-func Misfit(before graph.Set, action tla.Action, candidates graph.Set, o graph.Observation) *Divergence {
+func Misfit(before graph.Set, call graph.Call, candidates graph.Set, o graph.Observation) *Divergence {
 	candidates = candidates.Widened()
 	d := &Divergence{cut: candidates.Cut}
 	var lines []string
 	if candidates.Empty() {
-		d.Nearest = before.Paths[0]
-		lines = append(lines, fmt.Sprintf("the code took %s, which the model does not allow", action))
-		if why := before.Why(d.Nearest.Node, action, nil); why != "" {
-			lines = append(lines, "this is false: "+why)
-		}
+		d.Nearest, lines = forbidden(before, call)
 	} else {
 		distance := func(p *graph.Path) int {
 			return len(candidates.Mismatches(p.Node, o)) + len(candidates.Unexpected(p.Node, o))
@@ -71,11 +70,58 @@ func Misfit(before graph.Set, action tla.Action, candidates graph.Set, o graph.O
 		lines = Departures(candidates.Graph, d.Nearest.Node, o, "the model")
 	}
 	d.Difference = strings.Join(lines, "\n")
+	if len(call.Then) > 0 {
+		lines = append(lines, "the driver says that the same call then took: "+lists.Join(lists.Map(call.Then, tla.Action.String)))
+	}
 	if !before.Empty() {
 		lines = append(lines, "steps that were possible: "+graph.List(before.Steps()))
 	}
 	d.text = strings.Join(lines, "\n")
 	return d
+}
+
+// forbidden names the first of a call's actions that the model does not allow, and returns a run up to there.
+func forbidden(before graph.Set, call graph.Call) (nearest *graph.Path, lines []string) {
+	action := call.Action
+	text := call.Request.String()
+	for i, next := range call.Then {
+		sofar := before.AfterCall(call.Prefix(i))
+		if sofar.Empty() {
+			break
+		}
+		nearest = sofar.Paths[0]
+		action = next
+		text = next.String()
+	}
+	from := cmp.Or(nearest, before.Paths[0])
+	lines = append(lines, fmt.Sprintf("the code took %s, which the model does not allow", text))
+	if why := whyNot(before.Graph, from.Node, action); why != "" {
+		lines = append(lines, why)
+	}
+	if asked := before.After(call.Text); nearest == nil && !asked.Empty() {
+		return asked.Paths[0], lines // only the bound variables are wrong, and a replay must ask for the step again
+	}
+	return from, lines
+}
+
+// whyNot says what keeps an action, which may lack arguments or have bound variables among them, from happening.
+func whyNot(g *graph.Graph, from *graph.Node, action tla.Action) string {
+	signature, _ := lists.Find(g.Model.Actions(), func(s model.Signature) bool { return s.Name == action.Name })
+	isParameter := func(arg tla.Arg) bool { return slices.Contains(signature.Params, arg.Name) }
+	partial := tla.Action{Name: action.Name}
+	partial.Args = lists.Where(action.Args, func(arg tla.Arg) bool { return isParameter(arg) && !arg.Value.HasGap() })
+	possible := lists.Where(g.Edges(from), func(e *graph.Edge) bool { return g.Completes(e, partial) })
+	if len(possible) > 0 {
+		others := lists.Without(lists.Map(action.Args, func(arg tla.Arg) string { return arg.Name }), signature.Params)
+		if len(others) == 0 {
+			return "it allows " + possible[0].Text
+		}
+		return fmt.Sprintf("it allows %s, but not with that %s", g.Requests(possible[0])[0], lists.Join(others))
+	}
+	if why := g.Why(from, partial, nil); why != "" {
+		return "this is false: " + why
+	}
+	return ""
 }
 
 // Departures says how an observation differs from a state, which is whose.

@@ -1,9 +1,7 @@
 package binding
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,7 +10,6 @@ import (
 	"github.com/lockstep/lockstep/internal/graph"
 	"github.com/lockstep/lockstep/internal/sandbox"
 	"github.com/lockstep/lockstep/internal/suggest"
-	"github.com/lockstep/lockstep/model/tla"
 )
 
 const patiencePoll = 2 * time.Millisecond
@@ -23,26 +20,6 @@ type Session struct {
 	driver  checker.Driver
 	run     *sandbox.Run
 	ctx     context.Context // the caller's: only its Err may be used in a bubble
-}
-
-// Do asks for a step from one of the states in before, and returns why it was declined, if it was.
-func (s *Session) Do(action tla.Action, before graph.Set) (declined, err error) {
-	// On real time, a step that every state allows may only not be ready yet.
-	due := func() bool { return !before.Empty() && before.Refusing(action.String()).Empty() }
-	s.Patiently(func() bool {
-		s.run.Beat()
-		err = cmp.Or(s.ctx.Err(), s.driver.Do(action))
-		return !errors.Is(err, checker.ErrDeclined) || s.subject.Binding.Timing.Patience == 0 || !due()
-	})
-	s.run.Wait()
-	s.run.Beat()
-	switch {
-	case errors.Is(err, checker.ErrDeclined):
-		return err, nil
-	case errors.Is(err, checker.ErrUnknownAction):
-		return nil, fmt.Errorf("%w; handle %s in the driver, or declare it internal", err, action.Name)
-	}
-	return nil, err
 }
 
 // Narrow returns an observation, and the candidates that fit it.

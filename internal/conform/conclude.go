@@ -16,12 +16,12 @@ import (
 )
 
 // summarize puts what the walks covered in the result.
-func (c *conformer) summarize(whole graph.Tree) {
+func (c *conformer) summarize() {
 	r := &c.result
-	r.States, r.Transitions = c.graph.Seen()
-	r.Exhaustive = whole.Complete
-	if r.Exhaustive {
-		r.Transitions = len(whole.Edges)
+	states, transitions := c.graph.Seen()
+	r.States = states
+	if !r.Exhaustive {
+		r.Transitions = transitions
 	}
 	r.Covered = c.seen.transitions.Len()
 	for _, name := range c.subject.Actions {
@@ -42,7 +42,8 @@ func (c *conformer) summarize(whole graph.Tree) {
 // conclude gives the result its verdict. The error is bad input.
 func (c *conformer) conclude(ctx context.Context) error {
 	err := cmp.Or(ctx.Err(), behaviour.ModelError(c.graph.Err()))
-	if err == nil && c.failed != nil {
+	// A walk that met the graph's limit knows at which step.
+	if c.failed != nil && (err == nil || errors.Is(err, graph.ErrTooLarge) && errors.Is(c.failed.err, graph.ErrTooLarge)) {
 		err = c.failed.located()
 	}
 	r := &c.result

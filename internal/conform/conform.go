@@ -28,6 +28,9 @@ const (
 	DefaultSteps          = 100
 )
 
+// nearTransitions is how far the model is searched for an action that no walk has taken.
+const nearTransitions = 100_000
+
 // NoTour is the MaxTransitions that asks for random walks through any model.
 const NoTour = -1
 
@@ -70,22 +73,29 @@ func Run(ctx context.Context, m *model.Model, b binding.Binding, o Options) (*ve
 	}
 	c := &conformer{subject: b.To(m), graph: g, options: o, seen: newCoverage()}
 	c.result.Notes = m.Notes()
-	var whole graph.Tree
-	if o.MaxTransitions != NoTour {
-		whole = g.Explore(ctx, cmp.Or(o.MaxTransitions, DefaultMaxTransitions), nil)
-	}
-	switch {
-	case g.Err() != nil:
-	case whole.Complete:
-		c.tour(ctx, whole)
-	default:
+	c.result.Exhaustive = o.MaxTransitions != NoTour && c.tourIfSmall(ctx)
+	if !c.result.Exhaustive && c.failed == nil && g.Err() == nil {
 		c.sample(ctx)
 	}
-	c.summarize(whole)
+	c.summarize()
 	if err := c.conclude(ctx); err != nil {
 		return nil, err
 	}
 	return &c.result, nil
+}
+
+// tourIfSmall tours the model unless it is too large for that.
+func (c *conformer) tourIfSmall(ctx context.Context) (toured bool) {
+	if slices.ContainsFunc(c.subject.Actions, c.subject.IsReported) {
+		return c.tourCalls(ctx, cmp.Or(c.options.MaxTransitions, defaultMaxCalls))
+	}
+	whole := c.graph.Explore(ctx, cmp.Or(c.options.MaxTransitions, DefaultMaxTransitions), nil)
+	if !whole.Complete || c.graph.Err() != nil {
+		return false
+	}
+	c.result.Transitions = len(whole.Edges)
+	c.tour(ctx, whole)
+	return true
 }
 
 // tour plans again whenever the code chose otherwise than a walk had planned.
@@ -102,8 +112,12 @@ func (c *conformer) tour(ctx context.Context, whole graph.Tree) {
 	missed := lists.Where(whole.Edges, func(e *graph.Edge) bool { return !c.seen.transitions.Has(e) })
 	if len(missed) > 0 {
 		way := lists.Map(whole.Through(missed[0]).Edges, func(e *graph.Edge) string { return e.Text })
-		c.note("%d transitions follow from choices that the model allows and the code did not make; the first is the last step of: %s", len(missed), lists.Join(way))
+		c.noteMissed(len(missed), way)
 	}
+}
+
+func (c *conformer) noteMissed(transitions int, wayToFirst []string) {
+	c.note("%d transitions follow from choices that the model allows and the code did not make; the first is the last step of: %s", transitions, lists.Join(wayToFirst))
 }
 
 // followAll takes one round of a tour. It leaves out the plans that go through a transition which the code has just refused.
@@ -134,12 +148,11 @@ func (c *conformer) sample(ctx context.Context) {
 		init := c.graph.Inits[random.IntN(len(c.graph.Inits))]
 		return c.walk(ctx, init, func(w *walker) error { return w.roam(random, cmp.Or(c.options.Steps, DefaultSteps)) })
 	})
-	missed := lists.Where(c.subject.Actions, func(name string) bool { return c.seen.fired[name] == 0 })
+	missed := c.unfired()
 	if len(missed) == 0 || c.failed != nil {
 		return
 	}
-	const searched = 100_000 // transitions
-	near := c.graph.Explore(ctx, searched, nil)
+	near := c.graph.Explore(ctx, nearTransitions, nil)
 	c.seen.notePossible(near)
 	c.walkAll(len(missed), func(i int) *walker {
 		first, found := lists.Find(near.Edges, func(e *graph.Edge) bool { return e.Action.Name == missed[i] })
@@ -149,6 +162,11 @@ func (c *conformer) sample(ctx context.Context) {
 		plan := near.Through(first)
 		return c.walk(ctx, plan.Init, func(w *walker) error { return w.follow(plan) })
 	})
+}
+
+// unfired lists the actions that no walk has taken.
+func (c *conformer) unfired() []string {
+	return lists.Where(c.subject.Actions, func(name string) bool { return c.seen.fired[name] == 0 })
 }
 
 // walkAll takes walks, which may be nil, until one fails. It keeps the first in order to fail, whichever finished first.

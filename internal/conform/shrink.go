@@ -44,14 +44,14 @@ func (s *shrinker) takeShortcuts(ctx context.Context) {
 	suspects := lists.Where(near.Edges, func(e *graph.Edge) bool { return e.Action.Name == culprit })
 	for _, e := range suspects[:min(len(suspects), shrinkRuns)] {
 		plan := near.Through(e)
-		steps := visible(plan)
+		steps := s.visible(plan)
 		if len(steps) >= len(s.shortest.asked) || s.improves(ctx, plan.Init, steps) {
 			break
 		}
 	}
 	if last := s.shortest.path().Via; len(s.shortest.asked) > 1 && slices.Contains(near.Edges, last) {
 		plan := near.Through(last)
-		s.improves(ctx, plan.Init, visible(plan))
+		s.improves(ctx, plan.Init, s.visible(plan))
 	}
 }
 
@@ -69,7 +69,7 @@ func (s *shrinker) leaveOutSteps(ctx context.Context) {
 }
 
 // improves tries some steps, and keeps them if they fail sooner in the same way.
-func (s *shrinker) improves(ctx context.Context, init *graph.Node, steps []*graph.Label) bool {
+func (s *shrinker) improves(ctx context.Context, init *graph.Node, steps []graph.Request) bool {
 	if ctx.Err() != nil {
 		return false
 	}
@@ -83,12 +83,7 @@ func (s *shrinker) improves(ctx context.Context, init *graph.Node, steps []*grap
 }
 
 // visible lists the steps of a plan that the driver is asked for.
-func visible(plan graph.Walk) []*graph.Label {
-	var labels []*graph.Label
-	for _, e := range plan.Edges {
-		if !e.Internal {
-			labels = append(labels, e.Label)
-		}
-	}
-	return labels
+func (s *shrinker) visible(plan graph.Walk) []graph.Request {
+	askable := lists.Where(plan.Edges, func(e *graph.Edge) bool { return e.Askable() })
+	return lists.Map(askable, s.shortest.requestFor)
 }

@@ -7,8 +7,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/lockstep/lockstep/internal/behaviour"
 	"github.com/lockstep/lockstep/internal/binding"
 	"github.com/lockstep/lockstep/internal/graph"
+	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -20,8 +22,11 @@ type walker struct {
 
 	init   *graph.Node
 	states graph.Set
-	asked  []*graph.Label // the steps so far, including one that failed
+	asked  []graph.Request // the steps so far, including one that failed
+	asking bool            // states does not have the last of them yet
 	effort effort
+
+	reported []tla.Action // what the code did in the last call, after the step that was asked for
 
 	taken   []*graph.Edge // the planned edges that the code may have taken
 	untaken *graph.Edge   // the planned edge in place of which it did something else
@@ -34,7 +39,7 @@ func (c *conformer) walk(ctx context.Context, init *graph.Node, steer func(*walk
 	w.announce()
 	w.err = c.subject.Drive(ctx, c.graph.State(init), nil, func(session *binding.Session) error {
 		w.session = session
-		if err := w.compare(graph.Set{}, &graph.Label{}, w.states); err != nil {
+		if err := w.compare(graph.Set{}, graph.Call{}, w.states); err != nil {
 			return err
 		}
 		return steer(w)
@@ -49,40 +54,50 @@ func (w *walker) announce() {
 }
 
 // take asks for a step, which the code may decline if some state that fits does not allow it.
-func (w *walker) take(label *graph.Label) (taken bool, err error) {
-	w.asked = append(w.asked, label)
+func (w *walker) take(request graph.Request) (taken bool, err error) {
+	w.asked = append(w.asked, request)
+	w.asking = true
 	w.announce()
 	before := w.states
-	declined, err := w.session.Do(label.Action, before)
+	call, declined, err := w.session.Do(request, before)
 	if err != nil {
 		return false, err
 	}
 	if declined == nil {
-		return true, w.compare(before, label, before.After(label.Text))
+		return true, w.compare(before, call, before.AfterCall(call))
 	}
-	refusing := before.Refusing(label.Text)
+	refusing := before.Refusing(call.Request)
 	if refusing.Empty() {
-		return false, binding.Refusal(before, label.Text, declined)
+		return false, binding.Refusal(before, call.Request, declined)
 	}
 	w.states = refusing
-	w.effort.asked(label, false)
+	w.asking = false
+	w.effort.asked(request.Label, false)
 	return false, nil
 }
 
+// requestFor asks for one transition.
+func (w *walker) requestFor(e *graph.Edge) graph.Request { return w.states.Graph.Requests(e)[0] }
+
 // compare keeps the candidates that fit the code after a step. before is empty at the start.
-func (w *walker) compare(before graph.Set, label *graph.Label, candidates graph.Set) error {
+func (w *walker) compare(before graph.Set, call graph.Call, candidates graph.Set) error {
+	if err := candidates.Err(); err != nil {
+		return behaviour.ModelError(err)
+	}
 	o, fitting, err := w.session.Narrow(candidates)
 	if err != nil {
 		return err
 	}
 	if fitting.Empty() {
-		return binding.Misfit(before, label.Action, candidates, o)
+		return binding.Misfit(before, call, candidates, o)
 	}
 	if !before.Empty() {
-		w.effort.took(w.init, before, label, o)
+		w.effort.took(w.init, before, call.Label, o)
 	}
 	w.effort.saw(o, fitting)
 	w.states = fitting
+	w.asking = false
+	w.reported = call.Then
 	return nil
 }
 
@@ -106,13 +121,26 @@ func (w *walker) follow(plan graph.Walk) error {
 			w.stopAt(plan, next)
 			return nil
 		}
-		taken, err := w.take(plan.Edges[next].Label)
+		if plan.Edges[next].Reported {
+			w.stopAt(plan, next)
+			return nil
+		}
+		taken, err := w.take(w.requestFor(plan.Edges[next]))
 		if !taken || err != nil {
 			w.stopAt(plan, next)
 			return err
 		}
-		done = next + 1
+		done = next + 1 + w.alsoTaken(plan.Edges[next+1:])
 	}
+}
+
+// alsoTaken counts the planned edges that the last call went on to take.
+func (w *walker) alsoTaken(planned []*graph.Edge) int {
+	n := 0
+	for n < min(len(planned), len(w.reported)) && w.states.Completes(planned[n], w.reported[n]) {
+		n++
+	}
+	return n
 }
 
 func (w *walker) stopAt(plan graph.Walk, end int) {
@@ -136,7 +164,12 @@ func (w *walker) roam(random *rand.Rand, steps int) error {
 		}
 		name := pickAction(random, labels, weights)
 		labels = slices.DeleteFunc(labels, func(label *graph.Label) bool { return label.Action.Name != name })
-		if _, err := w.take(labels[random.IntN(len(labels))]); err != nil {
+		requests := w.states.Requests(labels[random.IntN(len(labels))])
+		request := requests[0]
+		if len(requests) > 1 {
+			request = requests[random.IntN(len(requests))]
+		}
+		if _, err := w.take(request); err != nil {
 			return err
 		}
 	}
@@ -159,13 +192,17 @@ func pickAction(random *rand.Rand, labels []*graph.Label, weights map[string]flo
 	return picked
 }
 
-// repeat takes those of the steps that the model allows.
-func (w *walker) repeat(labels []*graph.Label) error {
-	for _, label := range labels {
-		if !w.states.Allows(label.Text) {
+// repeat takes those of the steps that the model allows, with other values for their bound variables if need be.
+func (w *walker) repeat(requests []graph.Request) error {
+	for _, request := range requests {
+		possible := lists.Where(w.states.Askable(), func(e *graph.Edge) bool { return e.Label == request.Label })
+		if len(possible) == 0 {
 			continue
 		}
-		if _, err := w.take(label); err != nil {
+		if !slices.ContainsFunc(possible, func(e *graph.Edge) bool { return w.states.Answers(e, request) }) {
+			request = w.requestFor(possible[0])
+		}
+		if _, err := w.take(request); err != nil {
 			return err
 		}
 	}
@@ -177,13 +214,12 @@ func (w *walker) path() *graph.Path {
 	if divergence, ok := errors.AsType[*binding.Divergence](w.err); ok {
 		return divergence.Nearest
 	}
-	states := w.states.Start(w.init, nil)
-	for _, label := range w.asked {
-		if after := states.After(label.Text); !after.Empty() {
-			states = after
+	if w.asking {
+		if after := w.states.AfterCall(graph.Call{Request: w.asked[len(w.asked)-1]}); !after.Empty() {
+			return after.Paths[0]
 		}
 	}
-	return states.Paths[0]
+	return w.states.Paths[0]
 }
 
 // located returns a failed walk's error with its step.

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/lockstep/lockstep/internal/track"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -20,12 +19,6 @@ const Deadlock = "deadlock"
 // Assertion is the property that no step from any state fails an Assert.
 const Assertion = "assertion"
 
-// maxNodes keeps a graph within about a gigabyte.
-const maxNodes = 3_000_000
-
-// ErrTooLarge says that a search was given up.
-var ErrTooLarge = track.ErrTooMany
-
 // Graph caches a model's successors. It is safe for concurrent use.
 //
 // Its first error sticks, and leaves the graph with missing edges. Whoever
@@ -34,6 +27,8 @@ type Graph struct {
 	Model     *model.Model
 	Variables []string
 	Inits     []*Node
+	// Reported, if not nil, says which actions happen only when a driver reports them. Set it before asking for edges.
+	Reported func(action string) bool
 
 	internal func(action string) bool
 
@@ -44,6 +39,8 @@ type Graph struct {
 	edges   int
 	labels  map[model.Label]*Label
 	values  map[model.Ref]*tla.Value
+
+	requests map[*Edge][]Request // of those edges whose action binds variables, once they are asked for
 }
 
 // Node is a state. Its values and edges are found once, and then read without the lock.
@@ -69,7 +66,13 @@ type Label struct {
 	Action   tla.Action
 	Text     string
 	Internal bool
+	Reported bool
+
+	binds bool // the action has a \E inside it
 }
+
+// Askable reports whether a driver may be asked for the step.
+func (l *Label) Askable() bool { return !l.Internal && !l.Reported }
 
 // New starts a graph. internal, which may be nil, says which actions the code takes by itself.
 // The end of ctx interrupts an evaluation, and becomes the graph's error.
@@ -85,6 +88,7 @@ func New(ctx context.Context, m *model.Model, internal func(action string) bool)
 		internal:  internal,
 		machine:   machine,
 		labels:    map[model.Label]*Label{},
+		requests:  map[*Edge][]Request{},
 		values:    map[model.Ref]*tla.Value{},
 	}
 	inits, err := machine.Init()
@@ -124,7 +128,7 @@ func (g *Graph) tryEdges(from *Node) ([]*Edge, error) {
 		return *edges, nil // another goroutine was first
 	}
 	if len(g.nodes) > maxNodes {
-		return nil, ErrTooLarge
+		return nil, errTooManyNodes
 	}
 	steps, err := g.machine.Next(from.id)
 	if err != nil {
@@ -303,7 +307,15 @@ func (g *Graph) node(id model.State) *Node {
 func (g *Graph) label(id model.Label) *Label {
 	if g.labels[id] == nil {
 		action := g.machine.Action(id)
-		g.labels[id] = &Label{action, action.String(), g.internal != nil && g.internal(action.Name)}
+		binds, err := g.machine.Binds(action.Name)
+		g.failLocked(err)
+		g.labels[id] = &Label{
+			Action:   action,
+			Text:     action.String(),
+			Internal: g.internal != nil && g.internal(action.Name),
+			Reported: g.Reported != nil && g.Reported(action.Name),
+			binds:    binds,
+		}
 	}
 	return g.labels[id]
 }

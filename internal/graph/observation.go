@@ -63,16 +63,9 @@ func (g *Graph) Mismatches(n *Node, o Observation) []diff.Difference {
 func (g *Graph) Unexpected(n *Node, o Observation) []tla.Action {
 	var found []tla.Action
 	for _, held := range o.Held {
-		if !slices.ContainsFunc(g.Edges(n), func(e *Edge) bool { return completes(e.Action, held) }) {
+		if !slices.ContainsFunc(g.Edges(n), func(e *Edge) bool { return g.Completes(e, held) }) {
 			found = append(found, held)
 		}
 	}
 	return found
-}
-
-// completes reports whether an action has a partial one's name and arguments.
-func completes(action, partial tla.Action) bool {
-	return action.Name == partial.Name && !slices.ContainsFunc(partial.Args, func(arg tla.Arg) bool {
-		return !diff.Covers(arg.Value, action.Arg(arg.Name))
-	})
 }

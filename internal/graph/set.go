@@ -52,11 +52,19 @@ func (s Set) Empty() bool { return len(s.Paths) == 0 }
 
 // After returns the states after a step, and any internal actions that follow it.
 func (s Set) After(label string) Set {
+	return s.afterAny(func(e *Edge) bool { return e.Text == label })
+}
+
+func (s Set) afterAny(taken func(*Edge) bool) Set {
 	found := newPaths(s.judge)
 	for _, p := range s.Paths {
 		for _, e := range s.Edges(p.Node) {
-			if e.Text == label {
-				s.fail(found.Follow(p, e, e.To))
+			if !taken(e) {
+				continue
+			}
+			if err := found.Follow(p, e, e.To); err != nil {
+				s.fail(explainLimit(err, found.Paths))
+				return s.with(found.Paths)
 			}
 		}
 	}
@@ -95,9 +103,9 @@ func (s Set) Widened() Set {
 }
 
 // Refusing keeps the states in which a step cannot happen.
-func (s Set) Refusing(label string) Set {
+func (s Set) Refusing(r Request) Set {
 	return s.Where(func(p *Path) bool {
-		return !slices.ContainsFunc(s.Edges(p.Node), func(e *Edge) bool { return e.Text == label })
+		return !slices.ContainsFunc(s.Edges(p.Node), func(e *Edge) bool { return s.Answers(e, r) })
 	})
 }
 
@@ -135,14 +143,25 @@ func (s Set) Beyond() string {
 	return s.Paths[0].Via.Bound
 }
 
-// Steps lists the steps within the model's bounds that a driver could be asked to take next.
-func (s Set) Steps() []*Label {
-	var labels []*Label
+// Askable lists the transitions within the model's bounds that a driver could be asked to take next.
+func (s Set) Askable() []*Edge {
+	var edges []*Edge
 	for _, p := range s.Paths {
 		for _, e := range s.Edges(p.Node) {
-			if e.InBounds() && !e.Internal && !slices.Contains(labels, e.Label) {
-				labels = append(labels, e.Label)
+			if e.InBounds() && e.Askable() {
+				edges = append(edges, e)
 			}
+		}
+	}
+	return edges
+}
+
+// Steps lists the labels of the Askable transitions, each once.
+func (s Set) Steps() []*Label {
+	var labels []*Label
+	for _, e := range s.Askable() {
+		if !slices.Contains(labels, e.Label) {
+			labels = append(labels, e.Label)
 		}
 	}
 	return labels
@@ -191,7 +210,8 @@ func (s Set) closed(found *track.Set[*Node, *Edge], mostBeyond int) Set {
 		}
 		return nil
 	}
-	s.fail(found.Close(expand))
+	err := found.Close(expand)
+	s.fail(explainLimit(err, found.Paths))
 	s.Paths = found.Paths
 	return s
 }

@@ -15,7 +15,7 @@ func (p *player) noteFault(candidates graph.Set, o graph.Observation) {
 	if p.before.guarded.Empty() || !p.now.guarded.Empty() || p.replay.Fault != nil {
 		return
 	}
-	d := binding.Misfit(p.before.guarded, p.steps[p.at].Action, candidates, o)
+	d := binding.Misfit(p.before.guarded, p.call, candidates, o)
 	if !errors.Is(d, verdict.ErrIncomplete) {
 		p.replay.Fault = &verdict.Departure{Step: p.at, Text: d.Difference, Mismatches: d.Mismatches}
 	}

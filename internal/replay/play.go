@@ -47,6 +47,10 @@ type player struct {
 	before  tracked // that step; empty at the start
 	now     tracked
 
+	call      graph.Call   // what the code did for the step being played
+	through   int          // the last of the trace's steps that this call took
+	unmatched []tla.Action // the call's actions after those
+
 	left       string              // why the code left the trace; empty while it follows
 	unarranged string              // why that may only have missed the counterexample, rather than prevented it
 	strayed    *binding.Divergence // why the reference model stopped fitting
@@ -61,16 +65,22 @@ type player struct {
 func (p *player) playAll(session *binding.Session) error {
 	p.session = session
 	for i, step := range p.steps {
+		if 0 < i && i <= p.through {
+			p.replay.Steps[i].Status = p.statusWithinCall()
+			continue
+		}
 		p.at = i
+		p.through = i
 		var err error
 		switch {
 		case i == 0:
 			err = p.compare(nil)
 		case p.isInternal(i):
 			p.replay.Steps[i].Status = verdict.StepModel
+		case p.isUnasked(i): // and the code did not report it
 		case p.left == "" || p.now.reference.Allows(step.Action.String()):
 			// Once it has left the trace, the code still takes those of its steps that can happen.
-			err = p.take(step.Action)
+			err = p.take(p.request(i))
 		}
 		if err != nil {
 			return err
@@ -79,47 +89,44 @@ func (p *player) playAll(session *binding.Session) error {
 	return p.settle()
 }
 
-// isInternal reports whether a step is one that the driver is not asked for. A step with no name stutters.
-func (p *player) isInternal(step int) bool {
-	name := p.steps[step].Action.Name
-	return name == "" || p.subject.IsInternal(name)
-}
-
-// lastInternal returns the last of the internal steps that follow the one being played, or else that one.
-func (p *player) lastInternal() int {
-	end := p.at
-	for end+1 < len(p.steps) && p.isInternal(end+1) {
-		end++
+// statusWithinCall is the status of a step that the code took as part of an earlier one's call.
+func (p *player) statusWithinCall() verdict.StepStatus {
+	if p.left != "" {
+		return verdict.StepPlayed
 	}
-	return end
+	return verdict.StepFollowed
 }
 
-func (p *player) take(action tla.Action) error {
-	label := action.String()
+func (p *player) take(request graph.Request) error {
 	p.before = p.now
-	declined, err := p.session.Do(action, p.before.reference)
+	call, declined, err := p.session.Do(request, p.before.reference)
 	if err != nil {
 		return err
 	}
+	p.call = call
+	p.matchCall()
 	if declined == nil {
-		p.now = p.before.each(func(s graph.Set) graph.Set { return s.After(label) })
+		p.now = p.before.each(func(s graph.Set) graph.Set { return s.AfterCall(call) })
 		return p.compare(nil)
 	}
-	p.now = p.before.each(func(s graph.Set) graph.Set { return s.Refusing(label) })
+	p.now = p.before.each(func(s graph.Set) graph.Set { return s.Refusing(call.Request) })
 	if p.now.reference.Empty() && p.strayed == nil {
-		p.strayed = binding.Refusal(p.before.reference, label, declined)
+		p.strayed = binding.Refusal(p.before.reference, call.Request, declined)
 	}
 	return p.compare(declined)
 }
 
 // compare observes the code after the step being played. It returns an error once the code fits neither the trace nor the reference.
 func (p *player) compare(declined error) error {
+	if err := p.now.modelError(); err != nil {
+		return err
+	}
 	o, fitting, err := p.session.Narrow(p.now.reference)
 	if err != nil {
 		return err
 	}
 	if fitting.Empty() && p.strayed == nil {
-		p.strayed = binding.Misfit(p.before.reference, p.steps[p.at].Action, p.now.reference, o)
+		p.strayed = binding.Misfit(p.before.reference, p.call, p.now.reference, o)
 	}
 	guarded := p.now.guarded
 	p.now = tracked{p.now.origin.Fitting(o), fitting, guarded.Fitting(o)}
@@ -127,7 +134,7 @@ func (p *player) compare(declined error) error {
 	p.record(o)
 
 	step := &p.replay.Steps[p.at]
-	expected := p.nodes[p.lastInternal()] // the code has had time for the internal steps too
+	expected := p.nodes[p.lastUnasked()] // the code has had time for the internal steps too
 	switch {
 	case declined != nil:
 		step.Status = verdict.StepDeclined
@@ -137,7 +144,7 @@ func (p *player) compare(declined error) error {
 		}
 	case p.left != "":
 		step.Status = verdict.StepPlayed
-	case p.now.origin.Passed(expected):
+	case p.now.origin.Passed(expected), p.ranPastTheEnd():
 		step.Status = verdict.StepFollowed
 	default:
 		step.Status = verdict.StepLeft
@@ -179,6 +186,7 @@ func (p *player) whyDeclined() string {
 func (p *player) record(o graph.Observation) {
 	step := &p.replay.Steps[p.at]
 	step.Code = behaviour.Texts(o.State)
+	step.Note = p.describeCall()
 	step.Held = lists.Map(o.Held, tla.Action.String)
 	if p.left != "" {
 		step.Changes = behaviour.Changes(p.replay.Variables, p.seen, o.State)

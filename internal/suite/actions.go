@@ -24,6 +24,7 @@ func (s *Suite) checkFiring(ctx context.Context, c *verdict.Check, models []*job
 	internal := s.Catalog.Manifest.Internal
 	err = cmp.Or(
 		manifest.CheckNames("action of any model, so it cannot be internal", lists.Map(internal.Actions, manifest.Bare), actions),
+		manifest.CheckNames("action of any model, so it cannot be reported", lists.Map(internal.Reported, manifest.Bare), actions),
 		manifest.CheckNames("variable of any model, so it cannot be internal", lists.Map(internal.Variables, manifest.Bare), variables))
 	if err != nil {
 		return err

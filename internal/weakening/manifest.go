@@ -19,7 +19,9 @@ func (c *Comparison) Manifests() {
 			c.object(manifest.Bare(name), "the variable %s is no longer observed", name)
 		}
 	}
-	for _, name := range lists.Without(now.Internal.Actions, was.Internal.Actions) {
+	// An internal action that becomes reported is checked more closely than before.
+	undriven := lists.Without(slices.Concat(now.Internal.Actions, lists.Without(now.Internal.Reported, was.Internal.Reported)), was.Internal.Actions)
+	for _, name := range undriven {
 		if slices.Contains(actions, manifest.Bare(name)) {
 			c.object(manifest.Bare(name), "the action %s is no longer driven", name)
 		}

@@ -134,6 +134,7 @@ func TestAWeakerJudgeIsNamed(t *testing.T) {
 		"its meaning":      {bounded, []edit{{spec, "value <= Most", "value < Most"}}, "Small is redefined"},
 		"removed action":   {nil, []edit{{spec, ` \/ Fail(w)`, ""}}, "the action Fail is removed"},
 		"unobserved":       {nil, []edit{{manifestFile, `["seen"`, `["value", "seen"`}}, "the variable value is no longer observed"},
+		"only reported":    {nil, []edit{{manifestFile, `"internal": {`, `"internal": {"reported": ["Counter!Fail"], `}}, "Fail is no longer driven"},
 		"undriven":         {nil, []edit{{manifestFile, `"internal": {`, `"internal": {"actions": ["Counter!Fail"], `}}, "Fail is no longer driven"},
 		"no tour":          {nil, []edit{{manifestFile, `"tour"`, `"walk"`}}, "loses the role tour"},
 		"deep tour":        {[]edit{{manifestFile, `"check", `, ""}}, []edit{{manifestFile, `"tour"`, `"deep", "tour"`}}, "now left to deep checks"},

@@ -12,12 +12,51 @@ type Arg struct {
 type Action struct {
 	Name string
 	Args []Arg // in the order of the parameters
+
+	bound *boundVariables // see WithBound
 }
 
-// Arg returns the argument for a parameter, or the zero Value if there is none.
-func (a Action) Arg(parameter string) Value {
-	for _, arg := range a.Args {
-		if arg.Name == parameter {
+type boundVariables struct {
+	args  []Arg
+	onUse func(name string, use Use)
+}
+
+// Use is what a driver has done with a bound variable.
+type Use uint8
+
+const (
+	// Looked means that [Action.Arg] has returned it.
+	Looked Use = iota + 1
+	// Took means that [Action.Unmarshal] has stored it.
+	Took
+)
+
+// WithBound returns the action with values for the variables that \E binds inside it, as the checker gives it to a driver.
+// They are no part of its Args or its text, so they are not in traces. onUse, which may be nil, hears of each use of one.
+func (a Action) WithBound(bound []Arg, onUse func(name string, use Use)) Action {
+	a.bound = nil
+	if len(bound) > 0 {
+		a.bound = &boundVariables{bound, onUse}
+	}
+	return a
+}
+
+// Arg returns the argument for a parameter or else a bound variable, or the zero Value if there is none.
+func (a Action) Arg(name string) Value { return a.use(name, Looked) }
+
+func (a Action) use(name string, use Use) Value {
+	if v := find(a.Args, name); !v.IsZero() || a.bound == nil {
+		return v
+	}
+	if a.bound.onUse != nil {
+		a.bound.onUse(name, use)
+	}
+	return find(a.bound.args, name)
+}
+
+func find(args []Arg, name string) Value {
+	for _, arg := range args {
+		if arg.Name == name {
 			return arg.Value
 		}
 	}

@@ -24,6 +24,7 @@ func UnmarshalState(state State, into any) error {
 }
 
 // Unmarshal fills a struct from the action's arguments, as the function [Unmarshal] does from a record's fields.
+// A field may also name a variable that \E binds inside the action. The code is then held to that value.
 func (a Action) Unmarshal(into any) error {
 	err := fill(into, func(x reflect.Value) error {
 		if x.Kind() != reflect.Struct {
@@ -33,7 +34,7 @@ func (a Action) Unmarshal(into any) error {
 		if err != nil {
 			return err
 		}
-		return unmarshalFields(a.Arg, x, l)
+		return unmarshalFields(func(name string) Value { return a.use(name, Took) }, x, l)
 	})
 	if err != nil {
 		return fmt.Errorf("the arguments of %s: %w", a.Name, err)

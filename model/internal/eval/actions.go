@@ -207,8 +207,11 @@ func (e *Evaluator) recursiveStep(t *term, at source.Span, then code) code {
 // existsStep tries the body for each member. It does so even if the body is never enabled, as the set may have no value.
 func (e *Evaluator) existsStep(t *term, n *naming, then code) code {
 	loop := func(then code) code {
-		body := e.branches(nil, t.args[1], t.expr.Args[0].Span, n, then)
-		return e.loop(t, value.True, alternatives(body))
+		body := alternatives(e.branches(nil, t.args[1], t.expr.Args[0].Span, n, then))
+		if e.bindings != nil && (n == nil || n.signature().Name == e.bindings.only) {
+			body = e.bindings.noting(t, body)
+		}
+		return e.loop(t, value.True, body)
 	}
 	if n != nil {
 		return loop(then) // no recursion has been entered yet, and the step's label will read the member

@@ -45,6 +45,7 @@ type compiler struct {
 	memoBytes   int
 	unrollWork  int
 	explanation *explanation // set while compiling a relation that notes how far it gets
+	bindings    *Bindings    // while one is being compiled
 }
 
 // scope describes the nearest cached term around the one being compiled.
