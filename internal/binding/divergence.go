@@ -83,7 +83,7 @@ func Misfit(before graph.Set, call graph.Call, candidates graph.Set, o graph.Obs
 // forbidden names the first of a call's actions that the model does not allow, and returns a run up to there.
 func forbidden(before graph.Set, call graph.Call) (nearest *graph.Path, lines []string) {
 	action := call.Action
-	text := call.Request.String()
+	text := call.String()
 	for i, next := range call.Then {
 		sofar := before.AfterCall(call.Prefix(i))
 		if sofar.Empty() {
