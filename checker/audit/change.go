@@ -28,5 +28,6 @@ func Change(ctx context.Context, target checker.Target, o ChangeOptions) (*verdi
 		return nil, err
 	}
 	defer w.Close()
+	w.TakeInSpecs(ctx)
 	return change.Audit(ctx, w, change.Options(o))
 }

@@ -54,6 +54,7 @@ func Mutants(ctx context.Context, target checker.Target, o MutantOptions, found 
 		return nil, err
 	}
 	defer w.Close()
+	w.TakeInSpecs(ctx)
 	tree, err := w.Freeze("frozen") // a run is long, and measures the files as they were when it began
 	if err != nil {
 		return nil, err

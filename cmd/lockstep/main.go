@@ -35,6 +35,7 @@ func commands() []*cobra.Command {
 		conformCommand(),
 		crosscheckCommand(),
 		evalCommand(),
+		initCommand(),
 		linearizeCommand(),
 		listCommand(),
 		mutateCommand(),

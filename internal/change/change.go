@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/snapshot"
@@ -112,7 +113,7 @@ func (a *audit) patchStart(ctx context.Context, tree snapshot.Snapshot) (string,
 			return "", fmt.Errorf("before the change: %w", err)
 		}
 		if files.Manifest.HasOutsideLibrary() {
-			return tree.Root, nil
+			return tree.Path(module.At(a.workspace.Target.Dir).Name(a.workspace.PatchRoot(files.Manifest))), nil
 		}
 	}
 	return tree.Dir, nil

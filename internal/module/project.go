@@ -16,15 +16,24 @@ const Lockstep = "github.com/lockstep/lockstep"
 // What lies outside the module's git repository does not count. With no repository only the
 // folders above the module do, since another could draw in a whole home folder.
 func (t Tree) ProjectRoot() string {
-	repository, inRepository := above(t.Dir, ".git")
+	repository, inRepository := t.Repository()
 	root := t.Dir
 	for _, dir := range t.localFolders() {
 		if inRepository && !Holds(repository, dir) || !inRepository && !Holds(dir, t.Dir) {
 			continue
 		}
-		for !Holds(root, dir) {
-			root = filepath.Dir(root)
-		}
+		root = Widened(root, dir)
+	}
+	return root
+}
+
+// Repository returns the top folder of the git repository that the module is in.
+func (t Tree) Repository() (dir string, found bool) { return above(t.Dir, ".git") }
+
+// Widened returns the nearest folder, from root upwards, that holds a path on the same drive.
+func Widened(root, name string) string {
+	for !Holds(root, name) {
+		root = filepath.Dir(root)
 	}
 	return root
 }

@@ -35,6 +35,11 @@ func (p *Program) Catalogs(ctx context.Context) ([]*catalog.Catalog, error) {
 // Catalog opens a system's files in the target's module, or in a copy of it. It refuses a library that
 // the program is not built from, since a change to that would pass without ever having run.
 func (p *Program) Catalog(ctx context.Context, system System, dir string) (*catalog.Catalog, error) {
+	if dir != p.target.Dir {
+		if outside := p.workspace.filesOutside(system); len(outside) > 0 {
+			return nil, verdict.InputErrorf("%s needs %s, which cannot be copied with the code: keep both in one git repository", system.Name, outside[0])
+		}
+	}
 	files, err := catalog.Open(module.At(dir), system.Name, system.Manifest)
 	if err != nil {
 		return nil, err
@@ -45,6 +50,39 @@ func (p *Program) Catalog(ctx context.Context, system System, dir string) (*cata
 		}
 	}
 	return files, nil
+}
+
+// TakeInSpecs makes the workspace's copies hold the systems' specs and traces, where the repository
+// has those outside the code's folders. Only the test can say where they are, so it may be built for that.
+func (w *Workspace) TakeInSpecs(ctx context.Context) {
+	repository, found := w.tree().Repository()
+	if w.Target.Test == "" || !found || repository == w.root {
+		return
+	}
+	p, err := w.Build(ctx, Source{})
+	if err != nil {
+		return // a revision may build all the same, and whoever builds this reports it
+	}
+	systems, _ := p.Systems(ctx, w.Target.Dir) // likewise
+	for _, system := range systems {
+		for _, name := range w.filesOutside(system) {
+			if module.Holds(repository, name) {
+				w.root = module.Widened(w.root, name)
+			}
+		}
+	}
+}
+
+// filesOutside lists those of a system's files in the working tree that the workspace's copies lack.
+func (w *Workspace) filesOutside(system System) []string {
+	names := []string{system.Manifest}
+	if m, err := manifest.Read(w.tree(), system.Manifest); err == nil { // a revision may have another
+		names = slices.Concat(names, m.Modules, []string{m.Traces, m.Patches})
+		for _, setup := range m.Setups() {
+			names = append(names, setup.Spec, setup.Config)
+		}
+	}
+	return lists.Where(lists.Map(names, w.tree().OnDisk), func(name string) bool { return !module.Holds(w.root, name) })
 }
 
 // checkBuiltFrom returns why a part of the library, which is outside the module, cannot be judged.
@@ -68,8 +106,8 @@ func (p *Program) checkBuiltFrom(ctx context.Context, entry string) error {
 		return fmt.Errorf("is not what %s is built from\nthe test must import it, with no vendor folder, and a go.work must use it or go.mod have: replace %s => %s",
 			w.Target.Test, owner.Path(), w.tree().Name(owner.Dir))
 	}
-	if !module.Holds(w.root, onDisk) {
-		return fmt.Errorf("is outside the project at %s: keep it in the same git repository as the test", w.root)
+	if !module.Holds(w.codeRoot, onDisk) {
+		return fmt.Errorf("is outside the project at %s: keep it in the same git repository as the test", w.codeRoot)
 	}
 	return nil
 }
@@ -88,7 +126,7 @@ func (p *Program) listModules(ctx context.Context) ([]string, error) {
 // the module's root, or the project's if the library is outside the module.
 func (w *Workspace) PatchRoot(m *manifest.Manifest) string {
 	if m.HasOutsideLibrary() {
-		return w.root
+		return w.codeRoot
 	}
 	return w.Target.Dir
 }

@@ -25,7 +25,8 @@ type Workspace struct {
 	Target  checker.Target
 	Scratch string
 
-	root       string // of the target's project; see [module.Tree.ProjectRoot]
+	codeRoot   string // see [module.Tree.ProjectRoot]
+	root       string // of all that is copied: codeRoot, or above it after [Workspace.TakeInSpecs]
 	firstBuilt atomic.Pointer[string]
 }
 
@@ -34,7 +35,8 @@ func Open(target checker.Target) (w *Workspace, err error) {
 	w = &Workspace{Target: target}
 	if target.Dir != "" {
 		w.Target.Dir = module.At(target.Dir).Dir // absolute
-		w.root = w.tree().ProjectRoot()
+		w.codeRoot = w.tree().ProjectRoot()
+		w.root = w.codeRoot
 	}
 	w.Scratch, err = sharedFolder("", "lockstep-")
 	return w, err
@@ -59,6 +61,7 @@ func (w *Workspace) needSource(ctx context.Context) error {
 		return nil
 	}
 	w.Target.Dir = filepath.Join(w.Scratch, "module")
+	w.codeRoot = w.Target.Dir
 	w.root = w.Target.Dir
 	return fetchOwnSource(ctx, w.Target.Dir)
 }

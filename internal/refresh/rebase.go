@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,10 @@ import (
 	"github.com/lockstep/lockstep/internal/save"
 )
 
-// maxCommits bounds the search for the code that a patch was made for.
-const maxCommits = "100"
+const (
+	maxCommits = "100" // that are searched for code to which a patch applies
+	maxBases   = 4     // of those that a merge is tried from
+)
 
 var errNoBase = errors.New("git has no earlier version of the code that it applies to; a shallow clone needs more history")
 
@@ -29,17 +32,10 @@ type history struct{ dir, scratch string }
 // texts holds files by their paths. One that does not exist is left out.
 type texts map[string]string
 
-// rebase merges what a patch did to the code that it was made for with what has happened to that code since.
-func (h history) rebase(ctx context.Context, p patch.Patch, onDisk string) (patch.Patch, error) {
+// rebase merges what a patch did to an earlier version of the code with what has happened to that code since.
+// It returns the first merge that try accepts, or else what went wrong from the latest version.
+func (h history) rebase(ctx context.Context, p patch.Patch, try func(patch.Patch) error) (patch.Patch, error) {
 	touched, err := p.Files(ctx)
-	if err != nil {
-		return p, err
-	}
-	commit, err := h.findBase(ctx, p, onDisk, touched)
-	if err != nil {
-		return p, err
-	}
-	rename, err := h.renamesSince(ctx, commit, touched)
 	if err != nil {
 		return p, err
 	}
@@ -47,6 +43,36 @@ func (h history) rebase(ctx context.Context, p patch.Patch, onDisk string) (patc
 	if err != nil {
 		return p, err
 	}
+	commits, err := h.findBases(ctx, p, touched)
+	if err != nil {
+		return p, err
+	}
+	var first error
+	for _, commit := range commits {
+		likely, err := h.renamesSince(ctx, commit)
+		if err != nil {
+			return p, err
+		}
+		// A name that is still in use may mean something else there, or may not have been renamed at all.
+		guesses := []renames{likely.goneFrom(current)}
+		if len(guesses[0]) < len(likely) {
+			guesses = append(guesses, likely)
+		}
+		for _, guess := range guesses {
+			merged, err := h.mergeFrom(ctx, commit, p, touched, current, guess.apply)
+			if err == nil {
+				err = try(merged)
+			}
+			if err == nil {
+				return merged, nil
+			}
+			first = cmp.Or(first, err)
+		}
+	}
+	return p, first
+}
+
+func (h history) mergeFrom(ctx context.Context, commit string, p patch.Patch, touched []string, current texts, rename func(string) string) (patch.Patch, error) {
 	base := h.at(ctx, commit, touched)
 	patched, err := h.apply(ctx, p, base)
 	if err != nil {
@@ -70,22 +96,24 @@ func (h history) rebase(ctx context.Context, p patch.Patch, onDisk string) (patc
 	return h.diff(ctx, p, current, merged)
 }
 
-// findBase returns a commit to which a patch applies: the one that last changed the patch, or else the latest.
-func (h history) findBase(ctx context.Context, p patch.Patch, onDisk string, touched []string) (string, error) {
-	own, err := h.git(ctx, "log", "-1", "--format=%H", "--", onDisk)
+// findBases lists commits to which a patch applies, the latest first. It may have ceased to compile with the latest.
+func (h history) findBases(ctx context.Context, p patch.Patch, touched []string) (bases []string, err error) {
+	commits, err := h.git(ctx, slices.Concat([]string{"log", "-" + maxCommits, "--format=%H", "--"}, touched)...)
 	if err != nil {
-		return "", fmt.Errorf("%w (%w)", errNoBase, err)
+		return nil, fmt.Errorf("%w (%w)", errNoBase, err)
 	}
-	others, err := h.git(ctx, slices.Concat([]string{"log", "-" + maxCommits, "--format=%H", "--"}, touched)...)
-	if err != nil {
-		return "", err
-	}
-	for _, commit := range strings.Fields(own + others) {
+	for commit := range strings.FieldsSeq(commits) {
 		if _, err := h.apply(ctx, p, h.at(ctx, commit, touched)); err == nil {
-			return commit, nil
+			bases = append(bases, commit)
+		}
+		if len(bases) == maxBases {
+			break
 		}
 	}
-	return "", errNoBase
+	if len(bases) == 0 {
+		return nil, errNoBase
+	}
+	return bases, nil
 }
 
 // follow looks for the code of a patch in another file. It returns conflict unless just one of the changed files has that code.

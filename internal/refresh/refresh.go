@@ -120,15 +120,17 @@ func (r *refresher) draft(ctx context.Context, name string) (Status, error) {
 	if misfit := r.workspace.TryPatch(ctx, m, p); misfit != nil {
 		status = Stale
 		code := history{dir: r.workspace.PatchRoot(m), scratch: r.workspace.Scratch}
-		merged, err := code.rebase(ctx, p, r.files.Tree.OnDisk(name))
+		merged, err := code.rebase(ctx, p, func(merged patch.Patch) error {
+			if err := r.workspace.TryPatch(ctx, m, merged); err != nil {
+				return fmt.Errorf("after the merge, %w", err)
+			}
+			return nil
+		})
 		if errors.Is(err, errNoBase) {
 			err = errors.Join(misfit, err)
 		}
 		if err != nil {
 			return Manual, err
-		}
-		if err := r.workspace.TryPatch(ctx, m, merged); err != nil {
-			return Manual, fmt.Errorf("after the merge, %w", err)
 		}
 		p = merged
 	}

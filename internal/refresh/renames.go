@@ -1,6 +1,7 @@
 package refresh
 
 import (
+	"cmp"
 	"context"
 	"go/scanner"
 	"go/token"
@@ -15,34 +16,31 @@ var (
 	replacedWord = regexp.MustCompile(`(?m)^-([\pL\pN_]+)\n\+([\pL\pN_]+)$`)
 )
 
-// renamesSince returns an edit that gives Go identifiers the names which they have got since a commit. A name
-// counts as renamed if the same word has replaced it most often, and some files no longer have it.
-func (h history) renamesSince(ctx context.Context, commit string, files []string) (func(string) string, error) {
+// renames gives Go identifiers their new names.
+type renames map[string]string
+
+// renamesSince guesses what has been renamed since a commit.
+func (h history) renamesSince(ctx context.Context, commit string) (renames, error) {
 	diff, err := h.git(ctx, "diff", "--no-color", "--no-ext-diff", "--word-diff=porcelain", "--word-diff-regex=[[:alnum:]_]+|[^[:space:]]", "-U0", "-M", commit, "--", "*.go")
-	if err != nil {
-		return nil, err
-	}
-	current, err := read(h.dir, files)
-	if err != nil {
-		return nil, err
-	}
-	renames := replacements(diff)
-	for _, text := range current {
+	return replacements(diff), err
+}
+
+// goneFrom keeps the old names that some files no longer have.
+func (r renames) goneFrom(files texts) renames {
+	gone := maps.Clone(r)
+	for _, text := range files {
 		inUse := identifiers(text)
-		maps.DeleteFunc(renames, func(old, _ string) bool { return inUse[old] })
+		maps.DeleteFunc(gone, func(old, _ string) bool { return inUse[old] })
 	}
-	return func(text string) string {
-		return word.ReplaceAllStringFunc(text, func(old string) string {
-			if renamed, found := renames[old]; found {
-				return renamed
-			}
-			return old
-		})
-	}, nil
+	return gone
+}
+
+func (r renames) apply(text string) string {
+	return word.ReplaceAllStringFunc(text, func(old string) string { return cmp.Or(r[old], old) })
 }
 
 // replacements returns, for each identifier that a diff replaces, the one that took its place more often than any other.
-func replacements(diff string) map[string]string {
+func replacements(diff string) renames {
 	counts := map[string]map[string]int{}
 	for _, match := range replacedWord.FindAllStringSubmatch(strings.ReplaceAll(diff, "\r", ""), -1) {
 		old, renamed := match[1], match[2]
@@ -54,20 +52,20 @@ func replacements(diff string) map[string]string {
 		}
 		counts[old][renamed]++
 	}
-	renames := map[string]string{}
+	found := renames{}
 	for old, candidates := range counts {
 		most := 0
 		for renamed, count := range candidates {
 			switch {
 			case count > most:
 				most = count
-				renames[old] = renamed
+				found[old] = renamed
 			case count == most:
-				delete(renames, old)
+				delete(found, old)
 			}
 		}
 	}
-	return renames
+	return found
 }
 
 // identifiers returns those in Go source, outside its comments and strings.

@@ -1,0 +1,167 @@
+// Package scaffold writes the first manifest and driver of a user's system.
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/manifest"
+	"github.com/lockstep/lockstep/internal/module"
+	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/model"
+)
+
+const manifestFile = "manifest.json"
+
+// Options says what to write. Paths are from the working directory.
+type Options struct {
+	Source model.Source
+	// Name is the system's; the default is the spec's, in lower case.
+	Name string
+	// Harness, if not empty, is a folder for the files, which becomes a module of its own. Otherwise they go into the working directory.
+	Harness string
+	// Library lists the code. The default is the package in the working directory, or else the module around the files.
+	Library []string
+}
+
+// Written is what [Write] has made.
+type Written struct {
+	System string   `json:"system"`
+	Test   string   `json:"test"` // as --test takes it
+	Files  []string `json:"files"`
+	// Toured says that the model is small enough for the code to take its every transition. Otherwise it gets random walks.
+	Toured bool `json:"toured"`
+}
+
+type file struct {
+	name string
+	text []byte
+}
+
+// Write writes a manifest and a driver test for a model. If one of the files exists it writes none.
+func Write(ctx context.Context, m *model.Model, o Options) (*Written, error) {
+	system := cmp.Or(o.Name, strings.ToLower(m.Name()))
+	if err := manifest.CheckNewNames("system", []string{system}); err != nil {
+		return nil, err
+	}
+	if len(m.Actions()) == 0 {
+		return nil, fmt.Errorf("%s has no actions to drive: its configuration must name a SPECIFICATION, or INIT and NEXT", o.Source.Spec)
+	}
+	tree, err := module.Find()
+	if err != nil {
+		return nil, fmt.Errorf("%w: run this in the package or module of your code", err)
+	}
+	home := module.At(cmp.Or(o.Harness, "."))
+	var files []file
+	if o.Harness != "" {
+		goMod, err := harnessModule(tree, home)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file{"go.mod", goMod})
+	}
+
+	d := newDriver(system)
+	d.Spec = filepath.Base(o.Source.Spec)
+	d.Manifest = manifestFile
+	if o.Harness == "" {
+		d.Manifest = tree.Name(home.OnDisk(manifestFile))
+	}
+	if err := refuseExisting(home, append(files, file{name: manifestFile}, file{name: d.File})); err != nil {
+		return nil, err
+	}
+	hasCode, err := d.join(home.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(o.Library) == 0 {
+		o.Library = []string{defaultLibrary(tree, home, hasCode)}
+	}
+	seen, err := sampleOf(ctx, m)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w\n`lockstep check` shows the steps that lead there", err))
+	}
+	d.describe(m, seen)
+	source, err := d.source()
+	if err != nil {
+		return nil, err
+	}
+	files = append(files, file{manifestFile, manifestText(system, home, o, seen.whole)}, file{d.File, source})
+
+	written := &Written{System: system, Test: filepath.ToSlash(cmp.Or(o.Harness, ".")) + ":" + d.Test, Toured: seen.whole}
+	for _, f := range files {
+		if err := save.File(home.OnDisk(f.name), f.text); err != nil {
+			return nil, err
+		}
+		written.Files = append(written.Files, save.Nearby(home.OnDisk(f.name)))
+	}
+	return written, nil
+}
+
+func refuseExisting(home module.Tree, files []file) error {
+	for _, f := range files {
+		if _, err := os.Lstat(home.OnDisk(f.name)); err == nil {
+			return verdict.InputErrorf("%s exists already, so nothing was written", save.Nearby(home.OnDisk(f.name)))
+		}
+	}
+	return nil
+}
+
+// harnessModule returns the go.mod of a harness, which builds the library from the working tree.
+func harnessModule(library, home module.Tree) ([]byte, error) {
+	inside := library.Name(home.Dir)
+	if inside == "." || module.LeadsOut(inside) {
+		return nil, errors.New("--harness must name a folder below the module's root")
+	}
+	file := &modfile.File{Syntax: &modfile.FileSyntax{}}
+	err := errors.Join(file.AddModuleStmt(path.Join(library.Path(), inside)), file.AddReplace(library.Path(), "", home.Name(library.Dir)+"/", ""))
+	return modfile.Format(file.Syntax), err
+}
+
+// defaultLibrary returns the folder of the code that files in home are likely to be about. tree is the working directory's module.
+func defaultLibrary(tree, home module.Tree, hasCode bool) string {
+	if hasCode {
+		return home.Dir
+	}
+	if outer, nested := module.Around(filepath.Dir(tree.Dir)); nested && home.Dir == tree.Dir {
+		return outer.Dir // the user has made the harness's module
+	}
+	return tree.Dir
+}
+
+func manifestText(system string, home module.Tree, o Options, small bool) []byte {
+	fromHome := func(name string) string { return home.Name(module.At(name).Dir) }
+	config := cmp.Or(o.Source.Config, strings.TrimSuffix(o.Source.Spec, filepath.Ext(o.Source.Spec))+".cfg")
+	drives := manifest.RoleWalk
+	if small {
+		drives = manifest.RoleTour
+	}
+	// Written by hand to keep each field on a line, as people do.
+	text := fmt.Sprintf("{\n  \"version\": 1,\n  \"system\": %s,\n  \"spec\": %s,\n", quoted(system), quoted(fromHome(o.Source.Spec)))
+	if len(o.Source.Lib) > 0 {
+		text += fmt.Sprintf("  \"modules\": [%s],\n", quoted(lists.Map(o.Source.Lib, fromHome)...))
+	}
+	text += fmt.Sprintf("  \"library\": [%s],\n", quoted(lists.Map(o.Library, fromHome)...))
+	text += "  \"internal\": {\"actions\": [], \"variables\": []},\n"
+	text += fmt.Sprintf("  \"models\": [{\"config\": %s, \"roles\": [\"check\", \"%s\"]}],\n", quoted(fromHome(config)), drives)
+	return []byte(text + "  \"safeguards\": []\n}\n")
+}
+
+// quoted writes strings as JSON, with commas between them.
+func quoted(texts ...string) string {
+	return lists.Join(lists.Map(texts, func(text string) string {
+		encoded, _ := json.Marshal(text) // a string always encodes
+		return string(encoded)
+	}))
+}

@@ -1,0 +1,116 @@
+package scaffold
+
+import (
+	"regexp"
+	"fmt"
+	"go/token"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/model/tla"
+)
+
+// anyValue holds whatever no plainer type does.
+const anyValue = "tla.Value"
+
+var scalarTypes = map[tla.Kind]string{tla.KindBool: "bool", tla.KindInt: "int", tla.KindString: "string", tla.KindModelValue: "tla.Name"}
+
+var fieldName = regexp.MustCompile(`^\w+$`)
+
+// typist chooses Go types for TLA+ values.
+type typist struct {
+	// domains are the constants. A function on one of them is a map, even if its keys are strings.
+	domains []tla.Value
+}
+
+// typeOf returns a type that tla.Unmarshal can fill from each of some values.
+func (t typist) typeOf(values []tla.Value) string {
+	if len(values) == 0 || slices.ContainsFunc(values, func(v tla.Value) bool { return v.Kind() != values[0].Kind() }) {
+		return anyValue
+	}
+	switch kind := values[0].Kind(); {
+	case scalarTypes[kind] != "":
+		return scalarTypes[kind]
+	case kind == tla.KindSet:
+		return "tla.SetOf[" + t.typeOf(slices.Concat(lists.Map(values, tla.Value.Members)...)) + "]"
+	case kind == tla.KindFunction:
+		return t.functionType(values)
+	}
+	return anyValue
+}
+
+func (t typist) functionType(functions []tla.Value) string {
+	var keys, results []tla.Value
+	for _, function := range functions {
+		for key, result := range function.Pairs() {
+			keys = append(keys, key)
+			results = append(results, result)
+		}
+	}
+	if len(keys) == 0 {
+		return anyValue
+	}
+	if !slices.ContainsFunc(functions, func(f tla.Value) bool { return !f.IsSeq() }) {
+		return "[]" + t.typeOf(results)
+	}
+	domain := tla.Set(keys...)
+	keyType := t.typeOf(domain.Members())
+	isOnConstant := slices.ContainsFunc(t.domains, func(constant tla.Value) bool {
+		return !slices.ContainsFunc(domain.Members(), func(key tla.Value) bool { return !constant.Has(key) })
+	})
+	switch {
+	case keyType == "string" && !isOnConstant && !slices.ContainsFunc(keys, func(key tla.Value) bool { return !fieldName.MatchString(key.Text()) }):
+		return t.recordType(functions, domain)
+	case keyType == scalarTypes[keys[0].Kind()]:
+		return "map[" + keyType + "]" + t.typeOf(results)
+	}
+	return anyValue // its keys could not be those of a map
+}
+
+// recordType gives up on records of several kinds, as a struct could not tell a missing field from a zero.
+func (t typist) recordType(records []tla.Value, fields tla.Value) string {
+	if slices.ContainsFunc(records, func(record tla.Value) bool { return record.Len() != fields.Len() }) {
+		return anyValue
+	}
+	return t.structOf(lists.Map(fields.Members(), tla.Value.Text), func(name string) []tla.Value {
+		return lists.Map(records, func(record tla.Value) tla.Value { return record.Field(name) })
+	})
+}
+
+// structOf returns a struct with a tagged field for each name.
+func (t typist) structOf(names []string, valuesOf func(name string) []tla.Value) string {
+	if len(names) == 0 {
+		return "struct{}"
+	}
+	var fields []string
+	for i, field := range goNames(names) {
+		fields = append(fields, fmt.Sprintf("%s %s `tla:%q`\n", field, t.typeOf(valuesOf(names[i])), names[i]))
+	}
+	return "struct {\n" + strings.Join(fields, "") + "}"
+}
+
+// goNames returns a different exported identifier for each name.
+func goNames(names []string) (identifiers []string) {
+	for _, name := range names {
+		identifier := goName(name)
+		for slices.Contains(identifiers, identifier) {
+			identifier += "_"
+		}
+		identifiers = append(identifiers, identifier)
+	}
+	return identifiers
+}
+
+// goName turns voted_for, votedFor and voted-for into VotedFor.
+func goName(name string) (identifier string) {
+	for _, part := range strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		letters := []rune(part)
+		identifier += string(unicode.ToUpper(letters[0])) + string(letters[1:])
+	}
+	if !token.IsExported(identifier) {
+		return "X" + identifier
+	}
+	return identifier
+}
