@@ -121,4 +121,9 @@ type Env struct {
 	// Inject starts one of the faults in [Scope.Faults]. It is safe for concurrent
 	// use, and so is heal, which acts once. The checker heals whatever a run leaves.
 	Inject func(fault string) (heal func() error, err error)
+	// Doubt says that a stand-in was asked for something that it cannot vouch for, such as SQL whose
+	// text it does not know. The check then starts again on the real back end, or is incomplete
+	// without one. It is safe for concurrent use. It is nil where there is no such second try, as on
+	// the real back end and under stress: return an error that wraps [ErrIncomplete] then.
+	Doubt func(reason string)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/postgres"
 )
 
 // sum returns the map that events add up to.
@@ -108,7 +109,7 @@ func TestEventsOfAHydrateAndOfWritesStayInOrder(t *testing.T) {
 		m := startMap(w, textConfig{Store: w.store(h.link, "f"), Bus: h.bus, OnApply: events.add})
 		for round := range 5 {
 			for i := range keys {
-				w.exec(plantSQL, "f", strconv.Itoa(i), []byte(`"planted `+strconv.Itoa(round)+`"`))
+				w.exec(postgres.PlantSQL, "f", strconv.Itoa(i), []byte(`"planted `+strconv.Itoa(round)+`"`))
 			}
 			m.Refresh()
 			for i := 0; m.Stats().Hydrates < uint64(round+2) || i%50 != 0; i++ {

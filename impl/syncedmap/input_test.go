@@ -107,9 +107,9 @@ func TestABadRowOrDeltaIsReportedAndStopsNoOtherKey(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})
 		store := w.store(h.link, "f")
-		w.exec(plantSQL, "f", "torn", []byte(`"unfinished`))
-		w.exec(plantSQL, "f", "empty", []byte{})
-		w.exec(plantSQL, "f", "good", []byte(`"1"`))
+		w.exec(postgres.PlantSQL, "f", "torn", []byte(`"unfinished`))
+		w.exec(postgres.PlantSQL, "f", "empty", []byte{})
+		w.exec(postgres.PlantSQL, "f", "good", []byte(`"1"`))
 		m := startMap(w, textConfig{Store: store, Bus: h.bus})
 		w.equal("the cache", m.Snapshot(), texts{"good": "1"})
 		w.warns("torn")

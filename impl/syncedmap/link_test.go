@@ -109,7 +109,4 @@ const (
 	countSpillSQL = `/* lockstep:count-spill */ SELECT count(*) FROM pgbus_spill`
 	// rewindSQL sets the counter of family $1 to $2, as restoring a backup would.
 	rewindSQL = `/* lockstep:rewind */ UPDATE syncstate_revisions SET revision = $2 WHERE family = $1`
-	// plantSQL writes the bytes $3 under key $2 of family $1, with no revision or delta.
-	plantSQL = `/* lockstep:plant */ INSERT INTO syncstate_entries VALUES ($1, $2, $3)
-ON CONFLICT (family, key) DO UPDATE SET payload_json = excluded.payload_json`
 )

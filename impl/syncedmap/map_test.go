@@ -130,7 +130,7 @@ func TestAnOutageIsAnErrorAndTheCacheKeepsWhatItHad(t *testing.T) {
 		w.fails(m.Delete(w.ctx, "k"), postgres.ErrInjected)
 		w.fails(third(m.Fetch(w.ctx, "k")), postgres.ErrInjected)
 		w.fails(third(m.Fetch(w.ctx, "missing")), postgres.ErrInjected)
-		w.exec(plantSQL, "f", "planted", []byte(`"p"`))
+		w.exec(postgres.PlantSQL, "f", "planted", []byte(`"p"`))
 		m.Refresh()
 		w.until("several attempts to hydrate", func() bool { return h.Count("scan-entries") > 3 })
 		w.warns("may be stale")
@@ -199,7 +199,7 @@ func TestCachesFollowATableThatIsRestoredFromABackup(t *testing.T) {
 		becomes(w, "the revision", reader.Revision, int64(3))
 		latecomer := w.join(h, "f")
 		w.exec(rewindSQL, "f", int64(1))
-		w.exec(plantSQL, "f", "k", []byte(`"restored"`))
+		w.exec(postgres.PlantSQL, "f", "k", []byte(`"restored"`))
 		for _, m := range []*syncstate.Map[string]{writer, reader, latecomer} {
 			scans := h.Count("scan-entries")
 			m.Refresh()
@@ -293,7 +293,7 @@ func TestAMapWithoutABusReconcilesEveryTenMinutes(t *testing.T) {
 		w.equal("a fetched value", fetched(w, byDefault, "k"), []any{"v", true})
 		time.Sleep(2 * time.Second)
 		w.equal("the cache after it", byDefault.Snapshot(), texts{"k": "v"})
-		w.exec(plantSQL, "f", "k", []byte(`"edited"`))
+		w.exec(postgres.PlantSQL, "f", "k", []byte(`"edited"`))
 		time.Sleep(10 * time.Minute)
 		w.equal("the cache after the next", byDefault.Snapshot(), texts{"k": "edited"})
 		w.equal("hydrates", l.Count("scan-entries"), 4)
@@ -316,7 +316,7 @@ func TestAHydrateMayBeSlowButNotStalled(t *testing.T) {
 		l := newLink(w.db)
 		store := w.store(l, "f")
 		for _, key := range []string{"a", "b", "c"} {
-			w.exec(plantSQL, "f", key, []byte(`"v"`))
+			w.exec(postgres.PlantSQL, "f", key, []byte(`"v"`))
 		}
 		w.equal("a slow hydrate", startMap(w, textConfig{Store: slowStore{store}}).List(), []string{"v", "v", "v"})
 		l.On(hangBatch)

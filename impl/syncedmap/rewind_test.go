@@ -178,7 +178,7 @@ func TestARefreshIsRepeatedIfItsSnapshotIsFromALeftHistory(t *testing.T) {
 	onBoth(t, func(w *world) {
 		a, b := w.host(pgbus.Config{}), w.host(pgbus.Config{})
 		writer, m := startMap(w, textConfig{Store: w.store(a.link, "f")}), w.join(b, "f")
-		w.exec(plantSQL, "f", "edited", []byte(`"by hand"`))
+		w.exec(postgres.PlantSQL, "f", "edited", []byte(`"by hand"`))
 		w.exec(postgres.BackupSQL)
 		a.On(misdirect, "write")
 		w.fill(writer, "lost", 1)
@@ -198,7 +198,7 @@ func TestRefreshFindsAnEditThoughDeltasOvertakeItsSnapshot(t *testing.T) {
 	onBoth(t, func(w *world) {
 		h := w.host(pgbus.Config{})
 		m := w.join(h, "f")
-		w.exec(plantSQL, "f", "edited", []byte(`"by hand"`))
+		w.exec(postgres.PlantSQL, "f", "edited", []byte(`"by hand"`))
 		snapshots, answer := w.holdSnapshots(h.link)
 		m.Refresh()
 		becomes(w, "snapshots taken", snapshots.all, []error{nil})

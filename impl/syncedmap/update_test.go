@@ -151,7 +151,7 @@ func TestAConflictDoesNotFailItsGroup(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		l := newLink(w.db)
 		m := startMap(w, textConfig{Store: w.store(l, "f")})
-		w.exec(plantSQL, "f", "taken", []byte(json.RawMessage(`"old"`)))
+		w.exec(postgres.PlantSQL, "f", "taken", []byte(json.RawMessage(`"old"`)))
 		release := w.holdBatches(l)
 		var calls []func() error
 		for _, call := range []func() error{

@@ -29,6 +29,8 @@ type Binding struct {
 	Files  fs.FS
 	// Safeguards are the constants that a driver must not see.
 	Safeguards []string
+	// Doubt becomes [checker.Env.Doubt]. It may be nil.
+	Doubt func(reason string)
 }
 
 // StepTimeout is how long one step may take.
@@ -40,7 +42,7 @@ func (b Binding) Env(ctx context.Context, log io.Writer) *checker.Env {
 	if log != nil {
 		handler = slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})
 	}
-	return &checker.Env{Context: ctx, Log: slog.New(handler), Server: b.Server, Files: b.Files, Wait: func() {}, Inject: NoFault}
+	return &checker.Env{Context: ctx, Log: slog.New(handler), Server: b.Server, Files: b.Files, Wait: func() {}, Inject: NoFault, Doubt: b.Doubt}
 }
 
 // NoFault is [checker.Env.Inject] for a fault that is not on offer.

@@ -23,8 +23,6 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 )
 
-const listenSQL = `/* lockstep:listen */ DO $$ BEGIN EXECUTE format('LISTEN %I', pgbus_channel()); END $$`
-
 type fataler interface {
 	Helper()
 	Fatalf(string, ...any)

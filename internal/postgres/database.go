@@ -64,12 +64,16 @@ DELETE FROM syncstate_entries;
 INSERT INTO syncstate_revisions TABLE saved_revisions;
 INSERT INTO syncstate_entries TABLE saved_entries;
 END $$`
+	// PlantSQL writes the bytes $3 under key $2 of family $1, with no revision or delta.
+	PlantSQL = `/* lockstep:plant */ INSERT INTO syncstate_entries VALUES ($1, $2, $3)
+ON CONFLICT (family, key) DO UPDATE SET payload_json = excluded.payload_json`
 	// LockSQL takes the lock of family $1.
 	LockSQL = `/* lockstep:lock */ SELECT syncstate_lock($1)`
 	// LockedSQL says whether some transaction holds a family's lock.
 	LockedSQL = `/* lockstep:locked */ SELECT EXISTS (SELECT FROM pg_locks
 WHERE relation = 'syncstate_revisions'::regclass AND mode = 'RowExclusiveLock')`
 
+	listenSQL        = `/* lockstep:listen */ DO $$ BEGIN EXECUTE format('LISTEN %I', pgbus_channel()); END $$`
 	pingSQL          = `/* lockstep:ping */ SELECT`
 	dumpResponsesSQL = `/* lockstep:dump-responses */
 SELECT id, payload_json, owner, owner_replica, created_at, coalesce(expires_at, '0001-01-01 00:00:00+00') FROM response_metadata`

@@ -12,17 +12,22 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 )
 
-// A Standin is a [Database] in memory. It knows statements by their names and
-// does not read their SQL, so it proves nothing about that. Transactions run
-// one at a time; it refuses those that would be wrong if they overlapped.
+// A Standin is a [Database] in memory. It does not run SQL, but does what each
+// statement that it knows was seen to do on PostgreSQL, and refuses any other text.
+// Transactions run one at a time; it refuses those that would be wrong if they overlapped.
 type Standin struct {
 	// Version and Encoding are what it claims to be.
 	Version, Encoding string
+	// Doubt, if set before use, is told of each statement whose text is unknown.
+	Doubt func(reason string)
 
 	mu        sync.Mutex
+	unknown   error     // the first such statement
+	vouched   []string  // statements that need not be hashed again
 	schema    string    // the migrations that have run
 	stopped   time.Time // zero while the clock runs
 	lastStamp int64     // the clock's last reading for a stamp
@@ -55,8 +60,12 @@ func NewStandin() *Standin {
 	}
 }
 
-// Close does nothing, as a Standin holds only memory.
-func (s *Standin) Close() error { return nil }
+// Close returns an error that wraps [checker.ErrIncomplete] if some statement's text was unknown.
+func (s *Standin) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return checker.Incomplete(s.unknown)
+}
 
 // SendBatch runs a batch as one transaction.
 func (s *Standin) SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults {
@@ -119,6 +128,9 @@ func (s *Standin) transact(queries []*pgx.QueuedQuery, abandoned bool) (outputs 
 		s.broadcast(tx.notifications)
 	}()
 	for _, query := range queries {
+		if err := s.vouch(query.SQL); err != nil {
+			return nil, err
+		}
 		checkText(query.Arguments)
 		outputs = append(outputs, tx.run(query.SQL, query.Arguments))
 	}

@@ -62,6 +62,9 @@ func (l *standinListener) end(cause error) {
 func (l *standinListener) Exec(ctx context.Context, sql string, _ ...any) (pgconn.CommandTag, error) {
 	l.db.mu.Lock()
 	defer l.db.mu.Unlock()
+	if err := l.db.vouch(sql); err != nil {
+		return pgconn.CommandTag{}, err
+	}
 	if name := Name(sql); name == "ping" || name == "heartbeat" {
 		return pgconn.CommandTag{}, cmp.Or(l.ended, ctx.Err())
 	}

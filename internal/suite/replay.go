@@ -20,7 +20,21 @@ import (
 )
 
 // Replay plays one of the system's traces on the code in this process. The error is bad input.
-func (s *Suite) Replay(ctx context.Context, file *itf.File) (*verdict.Replay, error) {
+func (s *Suite) Replay(ctx context.Context, file *itf.File) (r *verdict.Replay, err error) {
+	note, err := s.vouched(ctx, func(ctx context.Context, s *Suite) (err error) {
+		r, err = s.replay(ctx, file)
+		return err
+	})
+	if errors.Is(err, verdict.ErrIncomplete) {
+		return s.named(&verdict.Replay{Result: verdict.Undecided, Property: file.Property, Off: file.Off, Cause: causeOf(err)}), nil
+	}
+	if err == nil && note != "" {
+		r.Notes = append(r.Notes, note)
+	}
+	return r, err
+}
+
+func (s *Suite) replay(ctx context.Context, file *itf.File) (*verdict.Replay, error) {
 	terms, err := s.terms(file)
 	if err != nil {
 		return nil, err

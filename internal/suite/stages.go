@@ -42,9 +42,9 @@ func (s *Suite) listJobs() []*job {
 			}))
 		}
 		if entry.DrivesCode(s.Options.Deep) {
-			walks = append(walks, newJob(verdict.StageConformance, entry.Name(), func(ctx context.Context, c *verdict.Check) error {
+			walks = append(walks, newJob(verdict.StageConformance, entry.Name(), s.vouchedCheck(func(ctx context.Context, s *Suite, c *verdict.Check) error {
 				return s.checkConformance(ctx, c, entry)
-			}))
+			})))
 		}
 	}
 	for _, stored := range s.Catalog.Manifest.StoredTraces() {
@@ -53,13 +53,16 @@ func (s *Suite) listJobs() []*job {
 		}))
 	}
 	for _, w := range s.Workloads() {
-		histories = append(histories, newJob(verdict.StageHistories, w.Name, func(ctx context.Context, c *verdict.Check) error {
+		histories = append(histories, newJob(verdict.StageHistories, w.Name, s.vouchedCheck(func(ctx context.Context, s *Suite, c *verdict.Check) error {
+			if s.runs(w) <= 0 {
+				return verdict.Incompletef("the workload does not run on the %s back end", s.Options.Backend())
+			}
 			runner, err := s.Runner(ctx, w)
 			if err != nil {
 				return err
 			}
 			return runner.Check(ctx, c, s.runs(w))
-		}))
+		})))
 	}
 	fires := newJob(verdict.StageModel, EveryAction, func(ctx context.Context, c *verdict.Check) error {
 		return s.checkFiring(ctx, c, models)

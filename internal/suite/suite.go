@@ -102,6 +102,7 @@ func (s *Suite) Binding(ctx context.Context) (binding.Binding, error) {
 		Safeguards: m.SafeguardNames(),
 	}
 	if !s.Options.Real {
+		b.Doubt = hearDoubt(ctx)
 		if !b.Timing.Mutexes && !b.Timing.RealTime && s.Options.Ahead == nil {
 			b.Workers = runtime.GOMAXPROCS(0)
 		}

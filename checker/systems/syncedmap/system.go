@@ -28,7 +28,7 @@ func System() checker.System {
 }
 
 func drive(env *checker.Env) (checker.Driver, error) {
-	var db postgres.Database = postgres.NewStandin()
+	var db postgres.Database = postgres.StandinFor(env)
 	if server, isReal := env.Server.(*postgres.Server); isReal {
 		schema, err := server.OpenSerial()
 		if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/postgres"
+	"github.com/lockstep/lockstep/internal/script"
 	"github.com/lockstep/lockstep/model/tla"
 )
 
@@ -27,7 +28,7 @@ var spillPadding = strings.Repeat("x", 6000)
 func Histories() []checker.History {
 	return []checker.History{
 		checker.Workload[Plan, Record]{
-			Name: "kv", Draw: drawPlan, Runs: 100, RealRuns: 20,
+			Name: "kv", Draw: drawPlan, Runs: 300, RealRuns: 20,
 			Run:   func(env *checker.Env, plan Plan) (Record, error) { return play(env, plan, false) },
 			Judge: judge,
 		},
@@ -39,13 +40,16 @@ func Histories() []checker.History {
 		checker.Workload[RecoveryPlan, []Recovery]{
 			Name: "recovery", Draw: drawRecoveryPlan, Runs: 100, RealRuns: 5, Run: playRecovery, Judge: judgeRecovery,
 		},
+		script.Workload("map", 80, 10, drawMapPlan, playMap),
+		script.Workload("bus", 40, 6, drawBusPlan, playBus),
+		script.Workload("services", 60, 15, drawServicesPlan, playServices),
 	}
 }
 
 func openDatabase(env *checker.Env, pooled bool) (postgres.Database, error) {
 	server, isReal := env.Server.(*postgres.Server)
 	if !isReal {
-		return postgres.NewStandin(), nil
+		return postgres.StandinFor(env), nil
 	}
 	open := server.Open
 	if pooled {
@@ -106,7 +110,7 @@ func (c *cluster) run() error {
 		return fmt.Errorf("no convergence %v after the last fault: %w", patience, err)
 	}
 	// These reads put any lost write into the history.
-	for _, key := range keys {
+	for _, key := range c.plan.keys() {
 		if err := c.persist(func() error { return c.fetch(-1, c.nodes[0].current.Load().parent, key) }); err != nil {
 			return err
 		}
@@ -125,6 +129,12 @@ func (c *cluster) runClient(id int, client Client) error {
 		// A call with no known end stays open, so each gets a process of its own.
 		process := id*1000 + i
 		switch op.Kind {
+		case "flush":
+			c.flush(v, op.Key)
+		case "update-abort":
+			if err := c.abortUpdate(process, v, op.Key); err != nil {
+				return err
+			}
 		case "set", "set-large", "set-impatient", "delete", "update", "create":
 			c.write(process, v, op)
 		case "fetch":
@@ -148,7 +158,7 @@ func (c *cluster) keepWriting(n *node) (stop func()) {
 	writer.Go(func() {
 		for !stopped.Load() {
 			c.extraWrites++
-			c.write(firstProcess+c.extraWrites, n.current.Load().parent, Op{Kind: "set", Key: keys[0]})
+			c.write(firstProcess+c.extraWrites, n.current.Load().parent, Op{Kind: "set", Key: c.plan.tenant() + "/x"})
 			time.Sleep(50 * time.Millisecond)
 		}
 	})
@@ -162,8 +172,12 @@ func (c *cluster) write(process int, v *view, op Op) {
 	var revision int64
 	ctx := context.WithValue(c.env.Context, revisionKey{}, &revision)
 	value, key := item{Name: fmt.Sprint("v", process)}, strings.TrimPrefix(op.Key, v.prefix)
+	if op.Value != 0 {
+		value = item{Lead: strings.Repeat("x", int(op.Lead)), Name: fmt.Sprint("r", op.Value)}
+	}
 	switch op.Kind {
 	case "set-large":
+		value.Name += "+"
 		value.Padding = spillPadding
 	case "set-impatient":
 		var cancel context.CancelFunc
@@ -199,7 +213,7 @@ func (c *cluster) write(process int, v *view, op Op) {
 	switch {
 	case errors.Is(err, syncstate.ErrExists):
 		call.OK(tla.Bool(false))
-	case errors.Is(err, syncstate.ErrNotRunning):
+	case errors.Is(err, syncstate.ErrNotRunning), c.plan.Settings.Unstamped && errors.Is(err, errors.ErrUnsupported):
 		call.Fail()
 	case err != nil:
 		call.Info()
@@ -209,6 +223,38 @@ func (c *cluster) write(process int, v *view, op Op) {
 		c.sight(v, Sighting{Key: op.Key, Value: value.Name, AtLeast: revision, Wrote: true})
 		c.mu.Unlock()
 		c.readCache(-2-process, v, Op{Kind: "get", Key: op.Key})
+	}
+}
+
+// abortUpdate is a read, since its function fails.
+func (c *cluster) abortUpdate(process int, v *view, key string) error {
+	call := c.calls.Invoke(process, "get", tla.String(key), history.Null)
+	var answer tla.Value
+	// The library has the same error for its own conflicts, and must not take this for one.
+	abort := fmt.Errorf("aborted: %w", syncstate.ErrConflict)
+	_, err := v.Update(c.env.Context, strings.TrimPrefix(key, v.prefix), func(old item, found bool) (item, error) {
+		answer = result(old, found)
+		return item{Name: "aborted"}, abort
+	})
+	if errors.Is(err, abort) {
+		call.OK(answer)
+	} else {
+		call.Fail()
+	}
+	return script.Expect(err != nil, "%s's Update succeeded, though its function failed", v.name)
+}
+
+// flush notes what OnApply has been told of a key, which by then must be as new as the cache was.
+func (c *cluster) flush(v *view, key string) {
+	revision := v.Revision()
+	if v.Flush(c.env.Context) != nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !v.retired && !c.plan.Settings.NoHook {
+		told := v.mirror[strings.TrimPrefix(key, v.prefix)]
+		c.record.Sightings = append(c.record.Sightings, Sighting{View: v.hookName(), Key: key, Value: told.Name, AtLeast: revision})
 	}
 }
 

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,8 +31,9 @@ const (
 	patience = time.Minute
 )
 
-// An item is a map's value. Its name is unique to one write.
+// An item is a map's value. Its name tells it from the plan's other values.
 type item struct {
+	Lead    string `json:"lead,omitempty"`
 	Name    string `json:"name"`
 	Padding string `json:"padding,omitempty"`
 }
@@ -78,6 +80,8 @@ type view struct {
 	mirror  map[string]item
 }
 
+func (v *view) hookName() string { return v.name + "'s OnApply" }
+
 func newCluster(env *checker.Env, plan Plan) *cluster {
 	return &cluster{env: env, plan: plan, random: rand.New(rand.NewPCG(plan.Jitter, 0))}
 }
@@ -98,7 +102,12 @@ func (c *cluster) during(work func() error) (err error) {
 			err = errors.Join(err, fmt.Errorf("a closed bus left %d listener connections open", open))
 		}
 	}
-	time.Sleep(100 * time.Millisecond) // for commits whose callers gave up
+	// Commits go on after their callers have given up.
+	if c.env.Server == nil {
+		time.Sleep(patience)
+	} else {
+		time.Sleep(100 * time.Millisecond)
+	}
 	return errors.Join(err, c.db.Close())
 }
 
@@ -116,7 +125,18 @@ func (c *cluster) bootAll() error {
 func (c *cluster) jitter(limit time.Duration) {
 	c.mu.Lock()
 	delay := time.Duration(c.random.Int64N(int64(limit)))
+	straggles := c.plan.Delays == longTails && c.random.IntN(6) == 0
 	c.mu.Unlock()
+	switch {
+	case c.plan.Delays == noDelays:
+		delay = 0
+	case c.plan.Delays == coarseDelays:
+		delay = (delay / 2).Truncate(time.Millisecond)
+	case straggles:
+		delay *= 10
+	case c.plan.Delays == longTails:
+		delay /= 4
+	}
 	time.Sleep(delay)
 }
 
@@ -197,13 +217,13 @@ func (c *cluster) wire(n *node, l *life) error {
 	ctx, cancel := context.WithTimeout(c.env.Context, 10*timeout)
 	defer cancel()
 	bus, err := pgbus.Open(ctx, n.link, pgbus.Config{
-		Dial: n.link.Dial, Heartbeat: heartbeat, Timeout: timeout, QueueSize: c.plan.QueueSize, Logger: c.env.Log,
+		Dial: n.link.Dial, Heartbeat: c.setting(heartbeat), Timeout: c.setting(timeout), QueueSize: c.plan.QueueSize, Logger: c.env.Log,
 	})
 	if err != nil {
 		return err
 	}
 	l.closeFirst(bus.Close)
-	config := pgstore.Config{Timeout: timeout}
+	config := pgstore.Config{Timeout: c.setting(timeout)}
 	if c.plan.Responses {
 		store, err := pgstore.NewResponseMetadata(ctx, n.link, pgstore.ResponseConfig{Config: config, Logger: c.env.Log})
 		if err != nil {
@@ -217,8 +237,16 @@ func (c *cluster) wire(n *node, l *life) error {
 	if l.parent, err = c.startView(ctx, n, l, bus, ""); err != nil {
 		return err
 	}
-	l.child, err = c.startView(ctx, n, l, bus, tenant)
+	l.child, err = c.startView(ctx, n, l, bus, c.plan.tenant())
 	return err
+}
+
+// setting returns a duration for a Config, unless the plan leaves those unset.
+func (c *cluster) setting(d time.Duration) time.Duration {
+	if c.plan.Settings.Defaults {
+		return 0
+	}
+	return d
 }
 
 func (c *cluster) startView(ctx context.Context, n *node, l *life, bus *pgbus.Bus, tenant string) (*view, error) {
@@ -229,8 +257,11 @@ func (c *cluster) startView(ctx context.Context, n *node, l *life, bus *pgbus.Bu
 	if tenant != "" {
 		v.prefix = syncstate.TenantKey(tenant, "")
 	}
-	v.Map = syncstate.New(syncstate.Config[item]{
-		Store: revealingStore{l.store}, Bus: bus, Tenant: tenant, Reconcile: -1, Timeout: timeout, Logger: c.env.Log,
+	settings := c.plan.Settings
+	config := syncstate.Config[item]{
+		Store: revealingStore{l.store}, Bus: bus, Tenant: tenant, Logger: c.env.Log,
+		Reconcile: cmp.Or(time.Duration(settings.Reconcile)*time.Millisecond, c.setting(-1)),
+		Timeout:   c.setting(timeout), BacklogBytes: settings.BacklogBytes,
 		OnApply: func(event syncstate.Event[item]) {
 			if n.fault.Load() == "slow-subscriber" {
 				c.jitter(50 * time.Millisecond)
@@ -241,9 +272,19 @@ func (c *cluster) startView(ctx context.Context, n *node, l *life, bus *pgbus.Bu
 			if event.Deleted {
 				delete(v.mirror, event.Key)
 			}
-			c.record.Sightings = append(c.record.Sightings, Sighting{View: v.name + "'s OnApply", Key: v.prefix + event.Key, Value: event.Value.Name})
+			c.record.Sightings = append(c.record.Sightings, Sighting{View: v.hookName(), Key: v.prefix + event.Key, Value: event.Value.Name})
 		},
-	})
+	}
+	if settings.Unstamped {
+		config.Store = struct{ syncstate.Store }{config.Store}
+	}
+	if settings.NoBus {
+		config.Bus = nil
+	}
+	if settings.NoHook {
+		config.OnApply = nil
+	}
+	v.Map = syncstate.New(config)
 	l.closeFirst(func() {
 		c.mu.Lock()
 		v.retired = true
@@ -260,10 +301,20 @@ type revisionKey struct{}
 
 func (s revealingStore) Commit(ctx context.Context, change syncstate.Change, expected *syncstate.Expectation) (syncstate.Position, error) {
 	at, err := s.StampedStore.Commit(ctx, change, expected)
-	if revision, asked := ctx.Value(revisionKey{}).(*int64); asked {
-		*revision = at.Revision
-	}
+	reveal(ctx, at.Revision)
 	return at, err
+}
+
+func (s revealingStore) Write(ctx context.Context, change syncstate.Change) (int64, error) {
+	revision, err := s.StampedStore.Write(ctx, change)
+	reveal(ctx, revision)
+	return revision, err
+}
+
+func reveal(ctx context.Context, revision int64) {
+	if place, asked := ctx.Value(revisionKey{}).(*int64); asked {
+		*place = revision
+	}
 }
 
 func (c *cluster) injure(fault Fault) error {
@@ -319,7 +370,8 @@ func (c *cluster) converged() error {
 					want[own] = value
 				}
 			}
-			if got := v.Snapshot(); !maps.Equal(got, want) || !maps.Equal(v.mirror, want) || v.Revision() != revision {
+			told := c.plan.Settings.NoHook || maps.Equal(v.mirror, want)
+			if got := v.Snapshot(); !maps.Equal(got, want) || !told || v.Revision() != revision {
 				return fmt.Errorf("%s has %.20v at revision %d, and OnApply has seen %.20v, but the table has %.20v at revision %d",
 					v.name, got, v.Revision(), v.mirror, want, revision)
 			}

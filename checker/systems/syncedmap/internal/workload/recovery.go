@@ -36,6 +36,7 @@ type RecoveryPlan struct {
 	Jitter   uint64   `json:"jitter"`
 	Writers  []int    `json:"writers"` // the replica of each
 	Rewinds  []Rewind `json:"rewinds"` // one after another
+	Delays   string   `json:"delays,omitempty"`
 }
 
 // A Rewind loses the latest commits. One more write follows, after the writers have stopped.
@@ -59,6 +60,7 @@ func drawRecoveryPlan(t *rapid.T, scope checker.Scope) RecoveryPlan {
 		Replicas: rapid.IntRange(2, 3).Draw(t, "replicas"),
 		Pooled:   slices.Contains(scope.Faults, postgres.FaultPooler) && rapid.Bool().Draw(t, "pooled"),
 		Jitter:   rapid.Uint64().Draw(t, "jitter"),
+		Delays:   rapid.SampledFrom([]string{"", coarseDelays}).Draw(t, "delays"),
 	}
 	kinds := append(lists.Where(scope.Faults, losesCommits), silentRewind)
 	replica := rapid.IntRange(0, plan.Replicas-1)
@@ -88,7 +90,7 @@ func playRecovery(env *checker.Env, plan RecoveryPlan) (recoveries []Recovery, e
 	if err := plan.check(); err != nil {
 		return nil, err
 	}
-	c := newCluster(env, Plan{Replicas: plan.Replicas, Jitter: plan.Jitter})
+	c := newCluster(env, Plan{Replicas: plan.Replicas, Jitter: plan.Jitter, Delays: plan.Delays})
 	c.pooled = plan.Pooled
 	err = c.during(func() error {
 		for i, rewind := range plan.Rewinds {
@@ -144,6 +146,9 @@ func (r *rewinding) rewindUnder(writers []int) error {
 				// Failures are expected here. The keys take turns, so that some writes are not written over.
 				_ = r.writeAndLook(replica, fmt.Sprint("t/", id, "-", i%20), fmt.Sprint(r.name, ", write ", i))
 				r.jitter(5 * time.Millisecond)
+				if r.cluster.plan.Delays != "" {
+					time.Sleep(time.Millisecond) // as such delays may be zero, and time must pass
+				}
 			}
 		})
 	}

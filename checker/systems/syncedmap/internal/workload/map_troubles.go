@@ -1,0 +1,189 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
+	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
+	"github.com/lockstep/lockstep/internal/postgres"
+	"github.com/lockstep/lockstep/internal/script"
+)
+
+// This file has the steps of a MapPlan in which OnApply or the database lets the map down.
+
+const defaultTimeout = 30 * time.Second // of a map, and of a store
+
+func (r *mapRun) timeout() time.Duration { return cmp.Or(r.plan.Timeout, defaultTimeout) }
+
+// freshChange is sure to cause an event.
+func (r *mapRun) freshChange() change { return change{key: "k", text: r.want["k"] + "~"} }
+
+// stallHook writes while OnApply is stuck. Nothing but Flush may wait for it.
+func (r *mapRun) stallHook(step script.Step) error {
+	r.valve.close()
+	defer r.valve.open()
+	writer := r.writer(step)
+	err := cmp.Or(r.write(writer, r.freshChange()), r.soon(r.valve.holds))
+	for n := range script.Pick([]uint{0, 3, 8, 20}, step.A/8) {
+		err = errors.Join(err, r.write(writer, r.someChange(step, n%10)))
+	}
+	if err := cmp.Or(err, r.soon(r.checkCache)); err != nil {
+		return fmt.Errorf("while OnApply is stuck: %w", err)
+	}
+	hasty, cancel := context.WithTimeout(r.env.Context, time.Millisecond)
+	defer cancel()
+	if err := expectError("Flush while OnApply is stuck", r.m.Flush(hasty), context.DeadlineExceeded); err != nil || !r.fakeTime() {
+		return err
+	}
+	stats := r.m.Stats()
+	if waiting := len(r.due) - 1 - int(stats.MergedEvents-r.stats.MergedEvents); stats.Backlog != waiting || stats.BacklogBytes < 128*waiting {
+		return fmt.Errorf("%d events wait, but the map's Stats are %+v", waiting, stats)
+	}
+	time.Sleep(r.timeout() - time.Second)
+	err = cmp.Or(expectError("Health before the timeout", r.m.Health(), nil), r.write(writer, r.freshChange()))
+	time.Sleep(2 * time.Second)
+	return cmp.Or(err, expectError("Health after the timeout", r.m.Health(), syncstate.ErrHookStalled))
+}
+
+// panicInHook also has OnApply call the map, as it may.
+func (r *mapRun) panicInHook(step script.Step) error {
+	defer r.setHook(nil)
+	r.setHook(func(c change) {
+		r.m.Get(c.key)
+		r.m.Stats()
+		if c.key == "panic" {
+			panic("a planned panic in OnApply")
+		}
+	})
+	r.stats.HookPanics++
+	writer := r.writer(step)
+	err := errors.Join(r.write(writer, change{key: "panic", text: r.want["panic"] + "!"}), r.write(writer, r.freshChange()))
+	return cmp.Or(err, r.settle())
+}
+
+// outage makes the map's calls fail or hang.
+func (r *mapRun) outage(step script.Step) error {
+	if r.plan.InMemory {
+		return nil
+	}
+	fault, limit, recovery := &r.line.refusing, time.Duration(0), redialTime
+	hangs := step.A%2 == 1 && r.fakeTime()
+	if hangs {
+		fault, limit, recovery = &r.line.hanging, cmp.Or(r.plan.StoreTimeout, defaultTimeout), r.timeout()+redialTime
+	}
+	fault.Store(true)
+	defer fault.Store(false)
+	before, began := r.m.Stats(), time.Now()
+	_, _, fetchErr := r.m.Fetch(r.env.Context, "early")
+	setErr := r.m.Set(r.env.Context, "k", noteOf("never committed"))
+	r.stats.WriteErrors++
+	if took := time.Since(began); fetchErr == nil || setErr == nil || r.fakeTime() && took != 2*limit {
+		return fmt.Errorf("in an outage, Fetch and Set returned %v after %v, and each may take %v", []error{fetchErr, setErr}, took, limit)
+	}
+	r.m.Refresh()
+	err := script.Within(r.env, recovery, func() error {
+		return cmp.Or(
+			expectError("Health after a failed hydrate", r.m.Health(), syncstate.ErrStale),
+			script.Expect(r.m.Stats().HydrateErrors > before.HydrateErrors, "a failed hydrate was not counted"),
+		)
+	})
+	if r.fakeTime() {
+		time.Sleep(script.Pick([]time.Duration{0, 10 * time.Second, 0, 16 * time.Minute}, step.B))
+	}
+	got := textsOf(r.m.Snapshot())
+	err = cmp.Or(err, script.Expect(maps.Equal(got, r.want), "in an outage the map holds %.20q, not %.20q", got, r.want))
+	fault.Store(false)
+	return cmp.Or(err, script.Within(r.env, recovery, r.checkCache))
+}
+
+// cutOff changes the family while the map has no listener.
+func (r *mapRun) cutOff(step script.Step) error {
+	if r.plan.InMemory {
+		return nil
+	}
+	mend, err := r.line.cutOff(r.env.Context)
+	defer mend()
+	err = cmp.Or(err, r.soon(func() error { return expectError("Health without a listener", r.m.Health(), syncstate.ErrStale) }))
+	for n := range uint(5) {
+		err = cmp.Or(err, r.write(script.Pick([]*syncstate.Map[note]{r.parent, r.parent, r.m}, step.C+n), r.someChange(step, n)))
+	}
+	r.exact = false // a hydrate skips values
+	if step.A%2 == 0 || !r.fakeTime() {
+		mend()
+		return cmp.Or(err, script.Within(r.env, redialTime, r.checkCache))
+	}
+	// The listener comes back, but the hydrate takes long. Until it ends, the map must not call itself current.
+	r.line.scans.close()
+	defer r.line.scans.open()
+	mend()
+	time.Sleep(redialTime)
+	return cmp.Or(err, expectError("Health before the hydrate has ended", r.m.Health(), syncstate.ErrStale))
+}
+
+// editByHand changes a row, perhaps to one that cannot be decoded, and waits for a hydrate.
+func (r *mapRun) editByHand(step script.Step) error {
+	if r.plan.InMemory {
+		return nil
+	}
+	c := change{key: script.Pick(r.keys(), step.A), text: script.Pick(noteTexts, step.B) + "e"}
+	payload, _ := json.Marshal(noteOf(c.text)) // strings always encode
+	if step.C%3 == 0 {
+		c, payload = change{key: c.key, deleted: true}, []byte(`{"words":1}`)
+	}
+	if err := pgdb.Exec(r.env.Context, r.db, postgres.PlantSQL, family, r.prefix+c.key, payload); err != nil {
+		return err
+	}
+	r.expect(c)
+	var limit time.Duration
+	if r.fakeTime() && r.plan.Reconcile >= 0 && step.C%2 == 0 {
+		limit = cmp.Or(r.plan.Reconcile, 10*time.Minute)
+	} else {
+		r.m.Refresh()
+	}
+	if err := script.Within(r.env, limit, r.checkCache); err != nil || !c.deleted {
+		return err
+	}
+	if _, _, err := r.m.Fetch(r.env.Context, c.key); err == nil {
+		return errors.New("a row cannot be decoded, but Fetch returned no error")
+	}
+	return r.write(r.m, c)
+}
+
+// close ends the map while OnApply has events to come.
+func (r *mapRun) close() error {
+	const events = 3
+	r.valve.close()
+	r.setHook(func(change) { time.Sleep(r.plan.Closing) })
+	var err error
+	for i := range events {
+		err = errors.Join(err, r.write(r.m, change{key: fmt.Sprint("last", i), text: "a"}))
+	}
+	began := time.Now()
+	r.valve.open()
+	r.m.Close()
+	took := time.Since(began)
+
+	calls := events
+	if r.plan.Closing > 0 {
+		calls = min(events, int(r.timeout()/r.plan.Closing)+1)
+	}
+	r.mu.Lock()
+	told := len(r.told)
+	r.mu.Unlock()
+	got := textsOf(r.m.Snapshot())
+	r.m.Close()
+	return cmp.Or(
+		err,
+		script.Expect(told == calls && (!r.fakeTime() || took == time.Duration(calls)*r.plan.Closing),
+			"Close took %v and told %d events of %v each, not %d", took, told, r.plan.Closing, calls),
+		script.Expect(maps.Equal(got, r.want), "after Close the map holds %.20q, not %.20q", got, r.want),
+		r.checkNotRunning(r.m),
+		expectError("Start after Close", r.m.Start(r.env.Context), syncstate.ErrNotRunning),
+	)
+}
