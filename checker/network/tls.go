@@ -11,7 +11,8 @@ import (
 
 // NewTLS returns the configuration of a throwaway cluster. Its one certificate names the loopback
 // host and vouches for itself, so two results do not trust each other. It is valid on fake time too.
-func NewTLS() (*tls.Config, error) {
+// Edits may change the certificate before it is signed.
+func NewTLS(edits ...func(*x509.Certificate)) (*tls.Config, error) {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	if err != nil {
 		return nil, err
@@ -21,6 +22,9 @@ func NewTLS() (*tls.Config, error) {
 		NotAfter:    time.Now().AddDate(100, 0, 0),
 		DNSNames:    []string{"localhost"},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
+	for _, edit := range edits {
+		edit(template)
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	if err != nil {

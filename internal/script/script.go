@@ -3,6 +3,7 @@
 package script
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -118,19 +119,23 @@ func Within(env *checker.Env, limit time.Duration, check func() error) error {
 // Rest returns, on fake time, once all other goroutines are blocked. Its length is odd, so that no timer is due at its end.
 func Rest() { time.Sleep(997 * time.Nanosecond) }
 
-// WatchGoroutines counts a library's goroutines. The function that it returns fails if by then they have
-// grown by more than some slack. So it finds those that pile up while the library runs, and end when it
-// is closed. It does nothing on real time, where runs cannot be told apart.
-func WatchGoroutines(env *checker.Env, library string) (check func(slack int) error) {
+// WatchGoroutines counts the goroutines of a library at rest. The function that it returns fails if, at rest
+// again, there are more of some kind. So it finds those that pile up while the library runs, and end
+// when it is closed. It does nothing on real time, where runs cannot be told apart.
+func WatchGoroutines(env *checker.Env, library string) (check func() error) {
 	if env.Server != nil {
-		return func(int) error { return nil }
+		return func() error { return nil }
 	}
-	path := "/impl/" + library
+	path := "impl/" + library
 	Rest()
-	before, _ := sandbox.Goroutines(path)
-	return func(slack int) error {
+	before := sandbox.Goroutines(path)
+	return func() (err error) {
 		Rest()
-		after, stacks := sandbox.Goroutines(path)
-		return Expect(after <= before+slack, "the library's goroutines grew from %d to %d while it ran, among them:\n\n%s", before, after, stacks)
+		after := sandbox.Goroutines(path)
+		for _, function := range slices.Sorted(maps.Keys(after)) {
+			grew := after[function] > before[function]
+			err = errors.Join(err, Expect(!grew, "the goroutines in %s grew from %d to %d while the library ran", function, before[function], after[function]))
+		}
+		return err
 	}
 }

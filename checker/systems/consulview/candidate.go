@@ -15,9 +15,10 @@ import (
 // A candidate is one view in a workload, with the clients that use it.
 type candidate struct {
 	*nodeRecord
-	record *record
-	view   *consulview.View
-	link   *wire.Link
+	record  *record
+	view    *consulview.View
+	link    *wire.Link
+	replies replies
 
 	resigning atomic.Bool
 	lazyMu    sync.Mutex

@@ -17,7 +17,6 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/impl/consulview"
-	"github.com/lockstep/lockstep/internal/consul/memconsul"
 	"github.com/lockstep/lockstep/internal/consul/wire"
 )
 
@@ -45,7 +44,7 @@ func runPlan(env *checker.Env, p plan) (_ *record, err error) {
 		e.consul, e.key = server, server.newKey()
 		defer func() { err = errors.Join(err, server.sweep(e.key)) }()
 	} else {
-		e.consul = memconsul.New()
+		e.consul = newConsul()
 	}
 	// Nobody may count a member of an election whose key only begins alike.
 	neighbour, err := consulview.New(consulview.Config{
@@ -78,7 +77,9 @@ func (e *election) connect(p plan) (err error) {
 		return verdict.InputErrorf("the plan names a node that it does not have, or breaks a link without a fault")
 	}
 	config := p.Timing.config()
-	if p.Timing == defaultTiming {
+	if p.Given != nil {
+		config = p.Given.config()
+	} else if p.Timing == defaultTiming {
 		config = consulview.Config{}
 	}
 	config.Key = e.key
@@ -91,7 +92,7 @@ func (e *election) connect(p plan) (err error) {
 	}
 	for i := range p.Nodes {
 		c := &candidate{record: e.record, nodeRecord: &nodeRecord{ID: fmt.Sprintf("n%d", i)}}
-		c.link = &wire.Link{Next: e.consul, Watch: e.record.watchCalls(c.nodeRecord)}
+		c.link = &wire.Link{Next: e.consul, Watch: c.replies.watch(e.record.watchCalls(c.nodeRecord))}
 		config.ID, config.Consul = c.ID, wire.Through(c.link)
 		config.Logger = slog.New(logCounter{e.env.Log.Handler(), e.record, c.nodeRecord})
 		if c.view, err = consulview.New(config); err != nil {
@@ -174,6 +175,9 @@ func (e *election) keepProbing(ctx context.Context) {
 
 func (e *election) perform(op operation, c *candidate) error {
 	ctx := e.env.Context
+	if op.At != "" {
+		c.replies.await(op.At, e.record.Timing.Lease)
+	}
 	switch op.Do {
 	case doStart:
 		c.start(ctx)

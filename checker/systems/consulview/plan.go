@@ -7,8 +7,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
-	"github.com/lockstep/lockstep/impl/consulview"
 	"github.com/lockstep/lockstep/internal/consul/wire"
+	"github.com/lockstep/lockstep/internal/script"
 )
 
 var electionWorkload = checker.Workload[plan, *record]{
@@ -18,7 +18,9 @@ var electionWorkload = checker.Workload[plan, *record]{
 
 // A plan starts every node, and then begins each operation without waiting for the last.
 type plan struct {
-	Timing     timing
+	Timing timing
+	// Given, if not nil, is what the views are told of Timing. They must work out the rest themselves.
+	Given      *timing `json:",omitempty"`
 	Nodes      int
 	Operations []operation
 }
@@ -30,6 +32,7 @@ type operation struct {
 	For    time.Duration `json:",omitempty"`
 	Fault  *wire.Fault   `json:",omitempty"`
 	Server string        `json:",omitempty"` // a fault of the real server
+	At     wire.Kind     `json:",omitempty"` // the operation waits, for up to a lease, for the node's next reply of this kind
 }
 
 // atLeader aims an operation at whichever node leads when it begins.
@@ -55,31 +58,6 @@ const (
 	doRest       verb = "rest" // waits for all before it, and for the election to recover
 )
 
-// timing is a Config's durations.
-type timing struct {
-	SessionTTL, Lease, RenewInterval, CallTimeout, WaitTime, MinBackoff, MaxBackoff time.Duration
-}
-
-const ms = time.Millisecond
-
-var (
-	// defaultTiming is what the library documents for a Config that sets none.
-	defaultTiming = timing{10_000 * ms, 5000 * ms, 1000 * ms, 2000 * ms, 2500 * ms, 25 * ms, 500 * ms}
-	fakeTimings   = []timing{
-		defaultTiming,
-		{12_000 * ms, 8000 * ms, 4000 * ms, 1000 * ms, 6000 * ms, 200 * ms, 6000 * ms},
-		{10_000 * ms, 4000 * ms, 1500 * ms, 6000 * ms, 30_000 * ms, 100 * ms, 1600 * ms},
-	}
-	realTiming = timing{10_000 * ms, 600 * ms, 120 * ms, 1000 * ms, 1000 * ms, 10 * ms, 100 * ms}
-)
-
-func (t timing) config() consulview.Config {
-	return consulview.Config{
-		SessionTTL: t.SessionTTL, Lease: t.Lease, RenewInterval: t.RenewInterval, CallTimeout: t.CallTimeout,
-		WaitTime: t.WaitTime, MinBackoff: t.MinBackoff, MaxBackoff: t.MaxBackoff,
-	}
-}
-
 func drawPlan(t *rapid.T, scope checker.Scope) plan {
 	p := plan{Timing: realTiming, Nodes: rapid.IntRange(2, 3).Draw(t, "nodes")}
 	verbs := []verb{
@@ -88,6 +66,10 @@ func drawPlan(t *rapid.T, scope checker.Scope) plan {
 	}
 	if !scope.Real {
 		p.Timing = rapid.SampledFrom(fakeTimings).Draw(t, "timing")
+		if rapid.Bool().Draw(t, "mixed settings") {
+			p.Given = new(drawSettings(t))
+			p.Timing = p.Given.withDefaults()
+		}
 		verbs = append(verbs, doRestore, doRebuild) // they would rewind a user's whole server
 	}
 	if len(scope.Faults) > 0 {
@@ -111,6 +93,9 @@ func (p plan) drawOperation(t *rapid.T, verbs []verb, serverFaults []string) ope
 		After: leases("after", 0, 1, 7, 23, 0, 61, 117),
 		Do:    rapid.SampledFrom(verbs).Draw(t, "do"),
 		Node:  rapid.IntRange(atLeader, p.Nodes-1).Draw(t, "node"),
+	}
+	if slices.Contains([]verb{doStop, doRestart, doStart, doInvalidate, doDelete}, op.Do) {
+		op.At = script.Choose(t, "at", "", "", "", wire.Confirm, wire.Confirm, wire.Read, wire.Acquire, wire.Create)
 	}
 	switch op.Do {
 	case doBreak:

@@ -114,6 +114,9 @@ func (c *candidate) checkReports(holder consulview.Member) error {
 	if running && health != nil || !running && !errors.Is(health, consulview.ErrStopped) {
 		return fmt.Errorf("%s is started: %t, but its health is %s", c.ID, running, fmt.Sprint(health))
 	}
+	if session := c.view.Session(); !running && session != "" {
+		return fmt.Errorf("%s is stopped, but has the session %s", c.ID, session)
+	}
 	leads := running && holder.Session == c.view.Session()
 	highest := c.highestToken()
 	if running && stats.Leader != holder || stats.Leading != leads || leads && stats.Token != highest || stats.Floor < highest {

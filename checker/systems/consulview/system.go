@@ -17,7 +17,7 @@ func System() checker.System {
 		Name:      "consulview",
 		Manifest:  "spec/tla/consulview/manifest.json",
 		Drive:     drive,
-		Histories: []checker.History{electionWorkload, crowdWorkload},
+		Histories: []checker.History{electionWorkload, crowdWorkload, callsWorkload},
 		Real: &checker.Backend{
 			Start: startReal,
 			Flag:  "consul",

@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/impl/topology"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/participant"
+	"github.com/lockstep/lockstep/internal/script"
 )
 
 // The clock of free-running nodes.
@@ -120,7 +121,7 @@ func runChurn(env *checker.Env, p plan) (_ *record, err error) {
 
 func (c *cluster) configure(host int) topology.Config {
 	config := topology.Config{
-		ID: name(host), Listen: addr(host), DirectOnly: c.plan.Direct, TLS: c.tls,
+		ID: c.plan.Prefix + name(host), Listen: addr(host), DirectOnly: c.plan.Direct, TLS: c.tls,
 		Heartbeat: heartbeat, FailAfter: failAfter, Grace: grace, Retry: retry, Forget: forget,
 		Logger: c.env.Log.With("host", host), Network: c.net.Host(host),
 	}
@@ -197,6 +198,9 @@ func (c *cluster) do(s step, done int) error {
 		c.net.Freeze(s.A, false)
 	case doUpdate:
 		h.config.Meta = fmt.Sprint("after step ", done)
+		if s.Meta != nil {
+			h.config.Meta = script.Pick(metas, *s.Meta)
+		}
 		if h.Process != nil {
 			return h.Node.SetMeta(h.config.Meta)
 		}

@@ -2,11 +2,13 @@ package topology
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/script"
 )
 
 // A plan is a cluster and what happens to it. Hosts 1 to len(Seeds) are nodes; clients follow them.
@@ -23,7 +25,11 @@ type plan struct {
 	Formed bool `json:"formed,omitempty"`
 	// Latency picks the delay between each pair of hosts.
 	Latency uint64 `json:"latency"`
-	Steps   []step `json:"steps"`
+	// Instant takes all delay away, so that a step, its news and the next step race.
+	Instant bool `json:"instant,omitempty"`
+	// Prefix begins every ID, so that they differ only late.
+	Prefix string `json:"prefix,omitempty"`
+	Steps  []step `json:"steps"`
 }
 
 type step struct {
@@ -33,6 +39,8 @@ type step struct {
 	// A is the node that the step acts on, and B the other end of a connection or a split's last node.
 	A int `json:"a"`
 	B int `json:"b"`
+	// Meta, if not nil, is an update's metadata, as a place in metas. Otherwise each update has its own.
+	Meta *uint `json:"meta,omitempty"`
 }
 
 // What a step can do, besides a fault of the back end, which lasts for longer the higher B is.
@@ -62,6 +70,9 @@ var stepKinds = []string{
 	doReturn, doCut, doRestart, doSettle, doPause, doBlock, doSever, doRefuse, doStrand, doUpdate, doSettle,
 }
 
+// metas differ late, or not in their length. One is as long as metadata may be, and one is not text.
+var metas = []string{"a", "b", "", strings.Repeat("m", 511) + "a", strings.Repeat("m", 511) + "b", "A", "a\x00\xff"}
+
 // stopping lists the steps that end a run of A.
 var stopping = []string{doCrash, doLeave, doRestart, doReplace, doMove, doReturn}
 
@@ -85,6 +96,8 @@ func drawPlan(t *rapid.T, scope checker.Scope) plan {
 		Alias:   sometimes("alias"),
 		Formed:  !sometimes("hasty"),
 		Latency: rapid.Uint64().Draw(t, "latency"),
+		Instant: sometimes("instant"),
+		Prefix:  script.Choose(t, "prefix", "", "", strings.Repeat("n", 100)),
 	}
 	node := rapid.IntRange(1, nodes)
 	p.Steps = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) step {
@@ -93,6 +106,7 @@ func drawPlan(t *rapid.T, scope checker.Scope) plan {
 			Do:    rapid.SampledFrom(slices.Concat(stepKinds, scope.Faults)).Draw(t, "do"),
 			A:     node.Draw(t, "a"),
 			B:     node.Draw(t, "b"),
+			Meta:  new(rapid.UintRange(0, uint(len(metas)-1)).Draw(t, "meta")),
 		}
 	}), 0, steps).Draw(t, "steps")
 	return p
@@ -137,6 +151,9 @@ func (p plan) tree() bool {
 
 // latency is from 0 to 3ms, and the same for a pair of hosts throughout a run.
 func (p plan) latency(from, to int) time.Duration {
+	if p.Instant {
+		return 0
+	}
 	mixed := (p.Latency + uint64(from*31+to)) * 0x9e3779b97f4a7c15
 	return time.Duration(mixed>>62) * time.Millisecond
 }

@@ -15,7 +15,7 @@ func System() checker.System {
 		Name:      "topology",
 		Manifest:  "spec/tla/topology/manifest.json",
 		Drive:     drive,
-		Histories: []checker.History{churn},
+		Histories: []checker.History{churn, membersWorkload},
 		Real:      &checker.Backend{Start: startSockets, Parallel: 4},
 	}
 }

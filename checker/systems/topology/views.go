@@ -1,9 +1,11 @@
 package topology
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -25,6 +27,8 @@ type viewLog struct {
 	events  atomic.Uint64
 	tasks   sync.WaitGroup
 	err     error
+	// slow is read only at the end. It began first, so it has all of the log's events.
+	slow *slowWatch
 	// taken counts the lines that takeDrops has been through.
 	taken int
 }
@@ -38,7 +42,7 @@ type viewLine struct {
 }
 
 func logView(name string, view *topology.View) *viewLog {
-	l := &viewLog{Name: name}
+	l := &viewLog{Name: name, slow: watchSlowly(view)}
 	began := l.journal.Now()
 	watcher := view.Watch()
 	// Reading when an event arrives is what makes reads race with the events behind it.
@@ -69,7 +73,7 @@ func (l *viewLog) watch(watcher *topology.Watcher, empty checker.Moment, nudges 
 		if errors.Is(err, topology.ErrClosed) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("watching %s: %w", l.Name, err)
+			return fmt.Errorf("watching: %w", err)
 		}
 		l.add(&viewLine{From: empty, Event: &event, Number: l.events.Add(1)})
 		select {
@@ -102,7 +106,31 @@ func (l *viewLog) takeDrops() (dropped []string) {
 // wait returns once the view's closing has ended the log.
 func (l *viewLog) wait() error {
 	l.tasks.Wait()
-	return l.err
+	if err := cmp.Or(l.err, l.checkSlowWatch()); err != nil {
+		return fmt.Errorf("%s: %w", l.Name, err)
+	}
+	return nil
+}
+
+// checkSlowWatch asks that a watcher which was not read has missed nothing.
+func (l *viewLog) checkSlowWatch() error {
+	late, err := l.slow.take()
+	if err != nil {
+		return err
+	}
+	var prompt []topology.Event
+	for _, line := range l.Lines {
+		if line.Event != nil {
+			prompt = append(prompt, *line.Event)
+		}
+	}
+	lateWords := wordsByID(withoutUpdates(late))
+	for id, words := range wordsByID(prompt) {
+		if !strings.HasSuffix(lateWords[id], words) {
+			return fmt.Errorf("of %s, a prompt watcher heard %q, but a slow one %q", id, words, lateWords[id])
+		}
+	}
+	return nil
 }
 
 // operation returns a line as one of MemberView.tla's.

@@ -25,6 +25,9 @@ const firstIndex = 10
 
 // Server is one Consul server. It is safe for concurrent use, and has no goroutines.
 type Server struct {
+	// MinTTL is Consul's session_ttl_min. Set it before use.
+	MinTTL time.Duration
+
 	mu sync.Mutex
 	store
 	index     uint64               // of the last write; only Rebuild rewinds it
@@ -55,6 +58,7 @@ func (s store) clone() store {
 // New returns an empty server. In a synctest bubble, call it inside.
 func New() *Server {
 	return &Server{
+		MinTTL:   minTTL,
 		store:    store{keys: map[string]api.KVPair{}, keysIndex: 1, sessions: map[string]api.SessionEntry{}},
 		index:    firstIndex,
 		delays:   map[string]time.Time{},

@@ -30,8 +30,8 @@ func (s *Server) create(request sessionRequest) reply {
 	switch {
 	case delayErr != nil:
 		return failure(http.StatusBadRequest, "Request decode failed: %v", delayErr)
-	case ttlErr != nil || ttl != 0 && (ttl < minTTL || ttl > maxTTL):
-		return failure(http.StatusInternalServerError, "Invalid Session TTL '%d', must be between [%v=%v]", ttl, minTTL, maxTTL)
+	case ttlErr != nil || ttl != 0 && (ttl < s.MinTTL || ttl > maxTTL):
+		return failure(http.StatusInternalServerError, "Invalid Session TTL '%d', must be between [%v=%v]", ttl, s.MinTTL, maxTTL)
 	case session.Behavior != api.SessionBehaviorRelease && session.Behavior != api.SessionBehaviorDelete:
 		return failure(http.StatusInternalServerError, "Invalid Behavior setting '%s'", session.Behavior)
 	case request.Node != "" && request.Node != session.Node:

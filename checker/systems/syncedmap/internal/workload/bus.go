@@ -128,7 +128,7 @@ func playBus(env *checker.Env, plan BusPlan) error {
 		if err := busActs.Play(r, plan.Steps, func() error { return r.soon(r.check) }); err != nil {
 			return err
 		}
-		return cmp.Or(leaks(0), r.close())
+		return cmp.Or(leaks(), r.close())
 	})
 }
 

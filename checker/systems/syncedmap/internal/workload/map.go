@@ -141,7 +141,7 @@ func playMap(env *checker.Env, plan MapPlan) error {
 		if err := mapActs.Play(r, plan.Steps, r.settle); err != nil {
 			return err
 		}
-		return cmp.Or(leaks(0), r.close())
+		return cmp.Or(leaks(), r.close())
 	})
 }
 

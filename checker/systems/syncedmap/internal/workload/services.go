@@ -94,7 +94,7 @@ func playServices(env *checker.Env, plan ServicesPlan) error {
 		if err := serviceActs.Play(r, plan.Steps, func() error { return r.soon(r.check) }); err != nil {
 			return err
 		}
-		return leaks(0)
+		return leaks()
 	})
 }
 
