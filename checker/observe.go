@@ -43,7 +43,7 @@ func PerNode(nodes []tla.Value, observe func(node tla.Value) (tla.State, error))
 			columns[variable] = append(columns[variable], tla.Pair{Key: node, Value: value})
 		}
 	}
-	state := tla.State{}
+	state := make(tla.State, 2*len(columns)) // with room for the others
 	for variable, column := range columns {
 		state[variable] = tla.Function(column...)
 	}

@@ -12,8 +12,9 @@ import (
 
 // Covers reports whether an observation agrees with a value wherever it is known.
 func Covers(observed, value tla.Value) bool {
-	if observed.Kind() != tla.KindFunction {
-		return observed.IsZero() || observed.Equal(value)
+	// Most parts of an observation are whole, and Equal is much the quicker.
+	if observed.IsZero() || observed.Equal(value) {
+		return true
 	}
 	return SameDomain(observed, value) && slices.EqualFunc(observed.Items(), value.Items(), Covers)
 }

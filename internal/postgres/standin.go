@@ -29,6 +29,7 @@ type Standin struct {
 	unknown   error     // the first such statement
 	vouched   []string  // statements that need not be hashed again
 	schema    string    // the migrations that have run
+	tables    []string  // those that have been found in them
 	stopped   time.Time // zero while the clock runs
 	lastStamp int64     // the clock's last reading for a stamp
 	server    int64     // as lockstep_server gives it
@@ -180,7 +181,12 @@ func put[K comparable, V any](tx *transaction, table map[K]V, key K, value *V) {
 	}
 }
 
-func (s *Standin) hasTable(name string) bool { return strings.Contains(s.schema, "CREATE TABLE "+name) }
+func (s *Standin) hasTable(name string) bool {
+	if !slices.Contains(s.tables, name) && strings.Contains(s.schema, "CREATE TABLE "+name) {
+		s.tables = append(s.tables, name)
+	}
+	return slices.Contains(s.tables, name)
+}
 
 func (tx *transaction) needTable(name string) {
 	if !tx.hasTable(name) {

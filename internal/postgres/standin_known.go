@@ -37,7 +37,12 @@ var librarySQL = map[string]string{
 }
 
 // ownSQL lists the checker's statements that share a name with one of the library's.
-var ownSQL = []string{BeginSQL, listenSQL}
+var ownSQL = []string{
+	BeginSQL,
+	listenSQL,
+	// The driver makes this of a sweep, so that it can roll it back.
+	`/* lockstep:purge-responses */ SELECT response_purge($1::interval, $2::bigint, $3::text, $4::text)`,
+}
 
 // ownNames are those of the other statements of the checker's and of the tests'.
 var ownNames = []string{

@@ -115,6 +115,9 @@ func (tx *transaction) run(sql string, args []any) []row {
 }
 
 func (tx *transaction) migrate(sql string) {
+	if sql == tx.schema {
+		return
+	}
 	for i, step := range strings.Split(sql, "EXECUTE $migration$")[1:] {
 		if !strings.Contains(step, fmt.Sprintf("lockstep_migrations VALUES (%d)", i+1)) {
 			fail("P0001", "migration %d records another version, so a later start would repeat or refuse it", i+1)

@@ -77,20 +77,40 @@ func Set(members ...Value) Value {
 
 // Seq returns the sequence, or tuple, of items.
 func Seq(items ...Value) Value {
-	keys := make([]Value, len(items))
-	for i := range keys {
-		keys[i] = Int(i + 1)
+	return Value{kind: KindFunction, keys: oneTo(len(items)), images: slices.Clone(items)}
+}
+
+// shortDomain is shared by all short sequences, which makes them quicker to build and to compare.
+var shortDomain = count(64)
+
+func oneTo(n int) []Value {
+	if n <= len(shortDomain) {
+		return shortDomain[:n:n]
 	}
-	return Value{kind: KindFunction, keys: keys, images: slices.Clone(items)}
+	return count(n)
+}
+
+func count(n int) []Value {
+	numbers := make([]Value, n)
+	for i := range numbers {
+		numbers[i] = Int(i + 1)
+	}
+	return numbers
 }
 
 // Record returns the function from field names to their values.
 func Record(fields map[string]Value) Value {
-	pairs := make([]Pair, 0, len(fields))
-	for name, value := range fields {
-		pairs = append(pairs, Pair{String(name), value})
+	names := make([]string, 0, 16)
+	for name := range fields {
+		names = append(names, name)
 	}
-	return Function(pairs...)
+	slices.Sort(names)
+	n := len(names)
+	parts := make([]Value, 2*n)
+	for i, name := range names {
+		parts[i], parts[n+i] = String(name), fields[name]
+	}
+	return Value{kind: KindFunction, keys: parts[:n:n], images: parts[n:]}
 }
 
 // Function returns the function through pairs. Of two pairs with one key, the first counts.
@@ -107,7 +127,11 @@ func Function(pairs ...Pair) Value {
 	for place, i := range order {
 		parts[place], parts[n+place] = pairs[i].Key, pairs[i].Value
 	}
-	return Value{kind: KindFunction, keys: parts[:n:n], images: parts[n:]}
+	function := Value{kind: KindFunction, keys: parts[:n:n], images: parts[n:]}
+	if n <= len(shortDomain) && function.IsSeq() {
+		function.keys = oneTo(n)
+	}
+	return function
 }
 
 // Kind returns the value's sort.

@@ -7,11 +7,13 @@ import (
 )
 
 func TestVerify(t *testing.T) {
+	system := System()
+	system.Real = nil    // so that SQL which the stand-in does not know fails the test, and no check is made smaller unnoticed
 	if testing.Short() { // the stage in which the library's goroutines really race
-		checktest.Histories(t, System())
+		checktest.Histories(t, system)
 		return
 	}
-	checktest.Verify(t, System())
+	checktest.Verify(t, system)
 }
 
 // Commit 7352247 stored these traces, and users have more like them. They fit

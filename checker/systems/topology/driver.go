@@ -47,6 +47,10 @@ type driver struct {
 	paused  map[int]bool
 	apart   tla.Value
 	blocked []tla.Value
+
+	// These keep what earlier observations have built.
+	seen   *grid
+	queues map[string]tla.Value
 }
 
 type driven struct {
@@ -68,7 +72,9 @@ func drive(env *checker.Env) (checker.Driver, error) {
 		callers: env.Init["conn"].Members(),
 		paused:  map[int]bool{},
 		apart:   tla.Set(),
+		queues:  map[string]tla.Value{},
 	}
+	d.seen = newGrid(len(d.callers), d.nodes)
 	d.running = make([]*driven, len(d.callers)+1)
 	for _, host := range d.callers {
 		if err := d.start(host.Int()); err != nil {

@@ -119,20 +119,19 @@ func (j *judge) stateOf(s snapshot, h harm) (model.State, error) {
 		sights[j.number(a.Host)] = a
 	}
 	numbers := newNumbering(sights, j.nodes)
-	var all []*rows
-	for _, n := range callers {
-		a, r := sights[n.Int()], blankRows(j.nodes)
+	all := newGrid(len(callers), j.nodes)
+	for i, r := range all.rows {
+		a := sights[i+1]
 		if err := r.fill(a.Members, nil, a.Bridges, a.Client, numbers.of); err != nil {
 			return 0, fmt.Errorf("%s: %w", a.ID, err)
 		}
-		for i, opened := range r.bridge {
+		for to, opened := range r.bridge.items {
 			if opened.Int() > 0 {
-				r.conn[i] = tla.String("open")
+				r.conn.items[to] = tla.String("open")
 			}
 		}
-		all = append(all, r)
 	}
-	state := stateOfRows(all)
+	state := all.state()
 	seeds := checker.Over(callers, func(n tla.Value) tla.Value { return setOf(sights[n.Int()].Seeds, sights[n.Int()].Host) })
 	hears := checker.Over(callers, func(n tla.Value) tla.Value {
 		a, runs := sights[n.Int()]

@@ -197,6 +197,7 @@ func (g *group) start(m *member) error {
 	}
 	clear(config.Seeds) // they are the caller's
 	m.Process, m.watch, m.excused = process, watchSlowly(process.View), true
+	g.client.excused = true // it may turn to a node that has yet to hear the news
 	if g.plan.Meeting == byJoin {
 		return m.Join(g.seeds()...)
 	}
@@ -221,26 +222,13 @@ func (g *group) settle() error {
 		if err != nil {
 			return fmt.Errorf("at host %d, %w", m.host, err)
 		}
-		heard, due := wordsByID(events), g.due
-		if m == g.client {
-			// It may learn of a farewell only from its next contact, which no longer lists the member.
-			heard, due = withoutFarewells(heard), withoutFarewells(due)
-		}
-		if !m.excused && !maps.Equal(heard, due) {
-			return fmt.Errorf("host %d heard %q, not %q", m.host, heard, due)
+		if heard := wordsByID(events); !m.excused && !maps.Equal(heard, g.due) {
+			return fmt.Errorf("host %d heard %q, not %q", m.host, heard, g.due)
 		}
 		m.excused = false
 	}
 	g.due = nil
 	return nil
-}
-
-func withoutFarewells(words map[string]string) map[string]string {
-	plain := map[string]string{}
-	for id, said := range words {
-		plain[id] = strings.ReplaceAll(said, "LEFT", "DOWN")
-	}
-	return plain
 }
 
 func (g *group) checkWhole() error {

@@ -39,15 +39,14 @@ func frames(stream []byte) ([]frame, error) {
 
 func (d *driver) Observe() (tla.State, error) {
 	conns, dials := d.net.Conns(), d.net.Dials.Held()
-	var all []*rows
-	for a := 1; a <= len(d.callers); a++ {
-		r := blankRows(d.nodes)
+	for i, r := range d.seen.rows {
+		a := i + 1
+		r.clear()
 		if err := errors.Join(d.observeProcess(a, r), d.observeNetwork(a, r, conns, dials)); err != nil {
 			return nil, fmt.Errorf("%s: %w", name(a), err)
 		}
-		all = append(all, r)
 	}
-	state := stateOfRows(all)
+	state := d.seen.state()
 	state["running"] = checker.Where(d.callers, func(a tla.Value) bool { return d.running[a.Int()] != nil })
 	state["paused"] = checker.Where(d.callers, func(a tla.Value) bool { return d.paused[a.Int()] })
 	state["apart"] = d.apart
@@ -110,10 +109,10 @@ func (p *driven) checkEvents(members []topology.Member) error {
 
 func (d *driver) observeNetwork(a int, r *rows, conns []*network.Conn, dials []network.Dial) error {
 	claim := func(b int, state string) error {
-		if b < 1 || b > d.nodes || r.conn[b-1].Text() != "none" {
+		if b < 1 || b > d.nodes || r.conn.items[b-1].Text() != "none" {
 			return fmt.Errorf("it makes a second connection to %d, or one to no node", b)
 		}
-		r.conn[b-1] = tla.String(state)
+		r.conn.items[b-1] = tla.String(state)
 		return nil
 	}
 	var err error
@@ -132,14 +131,26 @@ func (d *driver) observeNetwork(a int, r *rows, conns []*network.Conn, dials []n
 			state = "broken"
 		}
 		var inErr, outErr error
-		r.inbox[c.To-1], inErr = d.queue(toCaller)
-		r.outbox[c.To-1], outErr = d.queue(toTarget)
+		r.inbox.items[c.To-1], inErr = d.queue(toCaller)
+		r.outbox.items[c.To-1], outErr = d.queue(toTarget)
 		err = errors.Join(err, inErr, outErr, claim(c.To, state))
 	}
 	return err
 }
 
+// queue decodes a stream once, however long it stays in flight.
 func (d *driver) queue(stream []byte) (tla.Value, error) {
+	if known, ok := d.queues[string(stream)]; ok {
+		return known, nil
+	}
+	decoded, err := d.decodeQueue(stream)
+	if err == nil {
+		d.queues[string(stream)] = decoded
+	}
+	return decoded, err
+}
+
+func (d *driver) decodeQueue(stream []byte) (tla.Value, error) {
 	all, err := frames(stream)
 	items := make([]tla.Value, len(all))
 	for i := 0; i < len(all) && err == nil; i++ {

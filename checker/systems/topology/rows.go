@@ -29,25 +29,54 @@ func (e entry) value() tla.Value {
 	return v
 }
 
+// A row is the parts of a sequence that is observed again and again. The tours do that
+// half a million times, and from one step to the next few rows change.
+type row struct {
+	items []tla.Value
+	last  tla.Value
+}
+
+func newRow(size int) row { return row{items: make([]tla.Value, size)} }
+
+func (r *row) value() tla.Value {
+	if r.last.IsZero() || !slices.EqualFunc(r.items, r.last.Items(), tla.Value.Equal) {
+		r.last = tla.Seq(r.items...)
+	}
+	return r.last
+}
+
 // rows are one caller's parts of the spec's variables, indexed by node less 1.
 type rows struct {
-	view, conn, bridge, inbox, outbox []tla.Value
+	view, conn, bridge, inbox, outbox row
 	// suspects is a set of nodes.
 	suspects []tla.Value
+	// unknown has the entry of each node that the caller has not heard of.
+	unknown []tla.Value
 }
 
 func blankRows(nodes int) *rows {
-	each := func(v tla.Value) []tla.Value { return slices.Repeat([]tla.Value{v}, nodes) }
-	r := &rows{conn: each(tla.String("none")), bridge: each(tla.Int(0)), inbox: each(tla.Seq()), outbox: each(tla.Seq())}
+	r := &rows{view: newRow(nodes), conn: newRow(nodes), bridge: newRow(nodes), inbox: newRow(nodes), outbox: newRow(nodes)}
 	for n := 1; n <= nodes; n++ {
-		r.view = append(r.view, entry{node: n}.value())
+		r.unknown = append(r.unknown, entry{node: n}.value())
 	}
+	r.clear()
 	return r
+}
+
+func (r *rows) clear() {
+	copy(r.view.items, r.unknown)
+	for i := range r.unknown {
+		r.conn.items[i] = tla.String("none")
+		r.bridge.items[i] = tla.Int(0)
+		r.inbox.items[i] = tla.Seq()
+		r.outbox.items[i] = tla.Seq()
+	}
+	r.suspects = r.suspects[:0]
 }
 
 // fill enters what a node or a client says. Number gives the node that has an ID and an address.
 func (r *rows) fill(members, departed, bridges []topology.Member, client bool, number func(id, addr string) (int, error)) error {
-	for i, m := range slices.Concat(members, departed) {
+	for i, m := range append(slices.Clip(members), departed...) {
 		n, err := number(m.ID, m.Addr)
 		if err != nil {
 			return err
@@ -63,34 +92,53 @@ func (r *rows) fill(members, departed, bridges []topology.Member, client bool, n
 			// The spec's clients keep no tombstones.
 			e = entry{node: n}
 		}
-		r.view[n-1] = e.value()
+		r.view.items[n-1] = e.value()
 	}
 	for _, m := range bridges {
 		n, err := number(m.ID, m.Addr)
 		if err != nil {
 			return err
 		}
-		r.bridge[n-1] = tla.Int(m.Incarnation)
+		r.bridge.items[n-1] = tla.Int(m.Incarnation)
 	}
 	return nil
 }
 
-// stateOfRows returns the variables that have a row for each caller. The tours observe so often
-// that the map for each row, which checker.PerNode needs, would slow them.
-func stateOfRows(all []*rows) tla.State {
-	column := func(of func(*rows) tla.Value) tla.Value {
-		values := make([]tla.Value, len(all))
-		for i, r := range all {
-			values[i] = of(r)
-		}
-		return tla.Seq(values...)
+// A grid has the rows of every caller.
+type grid struct {
+	rows []*rows
+	// These have a whole row as each item.
+	view, conn, bridge, inbox, outbox, suspects row
+}
+
+func newGrid(callers, nodes int) *grid {
+	g := &grid{
+		view: newRow(callers), conn: newRow(callers), bridge: newRow(callers),
+		inbox: newRow(callers), outbox: newRow(callers), suspects: newRow(callers),
 	}
-	return tla.State{
-		"view":     column(func(r *rows) tla.Value { return tla.Seq(r.view...) }),
-		"conn":     column(func(r *rows) tla.Value { return tla.Seq(r.conn...) }),
-		"bridge":   column(func(r *rows) tla.Value { return tla.Seq(r.bridge...) }),
-		"inbox":    column(func(r *rows) tla.Value { return tla.Seq(r.inbox...) }),
-		"outbox":   column(func(r *rows) tla.Value { return tla.Seq(r.outbox...) }),
-		"suspects": column(func(r *rows) tla.Value { return tla.Set(r.suspects...) }),
+	for range callers {
+		g.rows = append(g.rows, blankRows(nodes))
 	}
+	return g
+}
+
+// state returns the variables that have a row for each caller.
+func (g *grid) state() tla.State {
+	for i, r := range g.rows {
+		g.view.items[i] = r.view.value()
+		g.conn.items[i] = r.conn.value()
+		g.bridge.items[i] = r.bridge.value()
+		g.inbox.items[i] = r.inbox.value()
+		g.outbox.items[i] = r.outbox.value()
+		g.suspects.items[i] = tla.Set(r.suspects...)
+	}
+	const variables = 10 // with those that the driver adds
+	state := make(tla.State, variables)
+	state["view"] = g.view.value()
+	state["conn"] = g.conn.value()
+	state["bridge"] = g.bridge.value()
+	state["inbox"] = g.inbox.value()
+	state["outbox"] = g.outbox.value()
+	state["suspects"] = g.suspects.value()
+	return state
 }
