@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"cmp"
 	"fmt"
 	"os"
@@ -37,11 +38,11 @@ The exit status is that of the worst result in it.`,
 		} else if len(dirs) > 1 {
 			return fmt.Errorf("%s would be overwritten by the merged report: leave it out, or name another folder with --report", dirs[own])
 		}
-		merged, err := report.Read(dirs...)
-		if err != nil {
-			return err
+		merged, unread := readShards(dirs)
+		if unread != nil && own >= 0 {
+			return unread
 		}
-		if err := merged.Write(*into); err != nil {
+		if err := errors.Join(unread, merged.Write(*into)); err != nil {
 			return err
 		}
 		outcome := struct {
@@ -52,4 +53,18 @@ The exit status is that of the worst result in it.`,
 		return cmp.Or(printJSON(cmd, outcome), statusOf(outcome.Result))
 	}
 	return cmd
+}
+
+// readShards merges the reports that can be read, and counts each other one as incomplete, so that one lost shard does not cost the rest.
+func readShards(dirs []string) (merged *report.Report, unread error) {
+	merged = &report.Report{}
+	for _, dir := range dirs {
+		shard, err := report.Read(dir)
+		if err != nil {
+			unread = errors.Join(unread, err)
+			shard = report.OfChecks(verdict.Check{System: dir, Stage: verdict.StageReport, Name: "shard", Result: verdict.Incomplete, Cause: err.Error()})
+		}
+		merged.Add(shard)
+	}
+	return merged, unread
 }

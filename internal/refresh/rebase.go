@@ -32,6 +32,12 @@ type history struct{ dir, scratch string }
 // texts holds files by their paths. One that does not exist is left out.
 type texts map[string]string
 
+// base is a commit to which a patch applies, with the files that it touches.
+type base struct {
+	commit         string
+	files, patched texts
+}
+
 // rebase merges what a patch did to an earlier version of the code with what has happened to that code since.
 // It returns the first merge that try accepts, or else what went wrong from the latest version.
 func (h history) rebase(ctx context.Context, p patch.Patch, try func(patch.Patch) error) (patch.Patch, error) {
@@ -43,23 +49,23 @@ func (h history) rebase(ctx context.Context, p patch.Patch, try func(patch.Patch
 	if err != nil {
 		return p, err
 	}
-	commits, err := h.findBases(ctx, p, touched)
+	bases, err := h.findBases(ctx, p, touched)
 	if err != nil {
 		return p, err
 	}
 	var first error
-	for _, commit := range commits {
-		likely, err := h.renamesSince(ctx, commit)
+	for _, from := range bases {
+		renamed, err := h.renamesSince(ctx, from.commit)
 		if err != nil {
 			return p, err
 		}
-		// A name that is still in use may mean something else there, or may not have been renamed at all.
-		guesses := []renames{likely.goneFrom(current)}
-		if len(guesses[0]) < len(likely) {
-			guesses = append(guesses, likely)
+		renamed = renamed.within(from.files, from.patched, current)
+		guesses := []func(string) string{renames{}.everywhere}
+		if len(renamed) > 0 {
+			guesses = slices.Insert(guesses, 0, renamed.inIdentifiers, renamed.everywhere)
 		}
-		for _, guess := range guesses {
-			merged, err := h.mergeFrom(ctx, commit, p, touched, current, guess.apply)
+		for _, rename := range guesses {
+			merged, err := h.mergeFrom(ctx, from, p, current, rename)
 			if err == nil {
 				err = try(merged)
 			}
@@ -72,19 +78,18 @@ func (h history) rebase(ctx context.Context, p patch.Patch, try func(patch.Patch
 	return p, first
 }
 
-func (h history) mergeFrom(ctx context.Context, commit string, p patch.Patch, touched []string, current texts, rename func(string) string) (patch.Patch, error) {
-	base := h.at(ctx, commit, touched)
-	patched, err := h.apply(ctx, p, base)
+func (h history) mergeFrom(ctx context.Context, from base, p patch.Patch, current texts, rename func(string) string) (patch.Patch, error) {
+	touched, err := p.Files(ctx)
 	if err != nil {
 		return p, err
 	}
 	merged := texts{}
 	for _, name := range touched {
 		// Each side then has the new names, even in the lines that only the patch has.
-		text, err := merge.Texts(ctx, rename(base[name]), current[name], rename(patched[name]))
+		text, err := merge.Texts(ctx, rename(from.files[name]), current[name], rename(from.patched[name]))
 		if errors.Is(err, merge.ErrConflict) {
-			conflict := fmt.Errorf("%s has changed since commit %.12s, in the same place that the patch changes", name, commit)
-			return h.follow(ctx, p.Edited(inCode(rename)), commit, touched, conflict)
+			conflict := fmt.Errorf("%s has changed since %s, in the same place that the patch changes", name, from.commit)
+			return h.follow(ctx, p.Edited(inCode(rename)), from.commit, touched, conflict)
 		}
 		if err != nil {
 			return p, err
@@ -97,14 +102,16 @@ func (h history) mergeFrom(ctx context.Context, commit string, p patch.Patch, to
 }
 
 // findBases lists commits to which a patch applies, the latest first. It may have ceased to compile with the latest.
-func (h history) findBases(ctx context.Context, p patch.Patch, touched []string) (bases []string, err error) {
-	commits, err := h.git(ctx, slices.Concat([]string{"log", "-" + maxCommits, "--format=%H", "--"}, touched)...)
+func (h history) findBases(ctx context.Context, p patch.Patch, touched []string) (bases []base, err error) {
+	// Each version of the files is tried as late as it lasted, so that little else has changed since, and as early.
+	commits, err := h.git(ctx, slices.Concat([]string{"log", "-" + maxCommits, "--format=%h %h~1", "--"}, touched)...)
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", errNoBase, err)
 	}
-	for commit := range strings.FieldsSeq(commits) {
-		if _, err := h.apply(ctx, p, h.at(ctx, commit, touched)); err == nil {
-			bases = append(bases, commit)
+	for commit := range strings.FieldsSeq("HEAD " + commits) {
+		files := h.at(ctx, commit, touched)
+		if patched, err := h.apply(ctx, p, files); err == nil {
+			bases = append(bases, base{commit, files, patched})
 		}
 		if len(bases) == maxBases {
 			break

@@ -1,11 +1,11 @@
 package refresh
 
 import (
+	"iter"
 	"cmp"
 	"context"
 	"go/scanner"
 	"go/token"
-	"maps"
 	"regexp"
 	"strings"
 )
@@ -25,17 +25,32 @@ func (h history) renamesSince(ctx context.Context, commit string) (renames, erro
 	return replacements(diff), err
 }
 
-// goneFrom keeps the old names that some files no longer have.
-func (r renames) goneFrom(files texts) renames {
-	gone := maps.Clone(r)
-	for _, text := range files {
-		inUse := identifiers(text)
-		maps.DeleteFunc(gone, func(old, _ string) bool { return inUse[old] })
+// within keeps the renames that fit some files: before a patch, with it, and today. The diff has many other edits too.
+func (r renames) within(base, patched, current texts) renames {
+	before, withPatch, today := identifiersOf(base), identifiersOf(patched), identifiersOf(current)
+	kept := renames{}
+	for old, renamed := range r {
+		isUsed := before[old] || withPatch[old]
+		if isUsed && !before[renamed] && (today[renamed] || !today[old]) {
+			kept[old] = renamed
+		}
 	}
-	return gone
+	return kept
 }
 
-func (r renames) apply(text string) string {
+// inIdentifiers renames outside comments and strings.
+func (r renames) inIdentifiers(source string) string {
+	var renamed strings.Builder
+	done := 0
+	for offset, old := range identifiers(source) {
+		renamed.WriteString(source[done:offset] + cmp.Or(r[old], old))
+		done = offset + len(old)
+	}
+	return renamed.String() + source[done:]
+}
+
+// everywhere renames in comments and strings too.
+func (r renames) everywhere(text string) string {
 	return word.ReplaceAllStringFunc(text, func(old string) string { return cmp.Or(r[old], old) })
 }
 
@@ -68,17 +83,27 @@ func replacements(diff string) renames {
 	return found
 }
 
-// identifiers returns those in Go source, outside its comments and strings.
-func identifiers(source string) map[string]bool {
-	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(source)), []byte(source), nil, 0)
+func identifiersOf(files texts) map[string]bool {
 	found := map[string]bool{}
-	for {
-		switch _, kind, text := s.Scan(); kind {
-		case token.EOF:
-			return found
-		case token.IDENT:
-			found[text] = true
+	for _, text := range files {
+		for _, name := range identifiers(text) {
+			found[name] = true
+		}
+	}
+	return found
+}
+
+// identifiers yields those in Go source, with their offsets.
+func identifiers(source string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		file := token.NewFileSet().AddFile("", -1, len(source))
+		var s scanner.Scanner
+		s.Init(file, []byte(source), nil, 0)
+		for {
+			place, kind, text := s.Scan()
+			if kind == token.EOF || kind == token.IDENT && !yield(file.Offset(place), text) {
+				return
+			}
 		}
 	}
 }
