@@ -59,21 +59,28 @@ func (d *driver) describe(m *model.Model, s *sample) {
 	})
 	for _, name := range behaviour.Actions(m) {
 		action := driverAction{Name: name}
-		if params := sharedParams(m.Actions(), name); len(params) > 0 {
+		if params := sharedArguments(m.Actions(), name, s.actions[name]); len(params) > 0 {
 			action.Args = t.structOf(params, func(param string) []tla.Value {
-				return lists.Map(s.actions[name], func(taken tla.Action) tla.Value { return taken.Arg(param) })
+				return lists.Map(s.actions[name], func(args arguments) tla.Value { return args.valueOf(param) })
 			})
 		}
 		d.Actions = append(d.Actions, action)
 	}
 }
 
-// sharedParams lists the parameters that every action of this name has.
-func sharedParams(signatures []model.Signature, name string) []string {
-	named := lists.Where(signatures, func(s model.Signature) bool { return s.Name == name })
-	return lists.Where(named[0].Params, func(param string) bool {
-		return !slices.ContainsFunc(named, func(s model.Signature) bool { return !slices.Contains(s.Params, param) })
-	})
+// sharedArguments lists the parameters and bound variables that every step of an action has.
+func sharedArguments(signatures []model.Signature, action string, steps []arguments) (shared []string) {
+	if len(steps) == 0 {
+		signature, _ := lists.Find(signatures, func(s model.Signature) bool { return s.Name == action })
+		return signature.Params
+	}
+	for _, arg := range steps[0] {
+		lacksIt := func(args arguments) bool { return args.valueOf(arg.Name).IsZero() }
+		if !slices.Contains(shared, arg.Name) && !slices.ContainsFunc(steps, lacksIt) {
+			shared = append(shared, arg.Name)
+		}
+	}
+	return shared
 }
 
 // join puts the driver in the external tests of a folder's package, and reports whether that has any code.

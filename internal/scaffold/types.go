@@ -1,9 +1,9 @@
 package scaffold
 
 import (
-	"regexp"
 	"fmt"
 	"go/token"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
