@@ -72,6 +72,9 @@ func with(t *testing.T, system checker.System, options []Option, do func(*sessio
 			t.Error(err)
 		}
 	})
+	if err := program.CheckOwnBuild(t.Context(), target, opened.Catalog.Manifest); err != nil {
+		t.Fatal(err)
+	}
 	_, err = opened.Binding(t.Context())
 	if err != nil && os.Getenv("CI") == "" && !*onReal {
 		t.Skip(err)

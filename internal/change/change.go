@@ -87,22 +87,23 @@ func (a *audit) copyWithPatch(ctx context.Context, name string) error {
 		return err
 	}
 	inside := before.FromRoot(".")
-	start, err := a.patchStart(ctx, after.From(inside))
+	start, err := a.patchStart(ctx)
 	if err != nil {
 		return err
 	}
-	if err := p.Apply(ctx, start); err != nil {
-		return err
+	if err := p.Apply(ctx, after.From(inside).Path(module.At(a.workspace.Target.Dir).Name(start))); err != nil {
+		return fmt.Errorf("%w\nits paths must start at %s, as git diff --relative writes them there", err, start)
 	}
 	after, err = snapshot.Read(after.Root)
 	a.after.tree = after.From(inside)
 	return err
 }
 
-// patchStart returns the folder of a copy in which the change's paths start, as those of its systems' own patches do.
-func (a *audit) patchStart(ctx context.Context, tree snapshot.Snapshot) (string, error) {
+// patchStart returns the folder of the working tree in which the change's paths start, as those of its systems' own patches do.
+func (a *audit) patchStart(ctx context.Context) (string, error) {
+	tree := a.before.tree
 	if tree.Root == tree.Dir {
-		return tree.Dir, nil
+		return a.workspace.Target.Dir, nil
 	}
 	if err := a.buildBefore(ctx); err != nil {
 		return "", err
@@ -113,10 +114,10 @@ func (a *audit) patchStart(ctx context.Context, tree snapshot.Snapshot) (string,
 			return "", fmt.Errorf("before the change: %w", err)
 		}
 		if files.Manifest.HasOutsideLibrary() {
-			return tree.Path(module.At(a.workspace.Target.Dir).Name(a.workspace.PatchRoot(files.Manifest))), nil
+			return a.workspace.PatchRoot(files.Manifest), nil
 		}
 	}
-	return tree.Dir, nil
+	return a.workspace.Target.Dir, nil
 }
 
 func (a *audit) checkOut(ctx context.Context, rev, base string) error {

@@ -34,7 +34,7 @@ func (w *Workspace) BuildWithout(ctx context.Context, source Source, files *cata
 	patched, err := w.takeOut(ctx, source, files, without)
 	if err != nil {
 		if errors.Is(err, patch.ErrMisfit) {
-			err = fmt.Errorf("%w\nafter a change to the code, `lockstep patches` refreshes them", err)
+			err = fmt.Errorf("%w\npaths in a patch start at %s; after a change to the code, `lockstep patches` refreshes it", err, w.PatchRoot(files.Manifest))
 		}
 		return nil, cmp.Or(ctx.Err(), err)
 	}
