@@ -1,11 +1,11 @@
 package program
 
 import (
-	"os/exec"
-	"errors"
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 

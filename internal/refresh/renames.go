@@ -1,11 +1,11 @@
 package refresh
 
 import (
-	"iter"
 	"cmp"
 	"context"
 	"go/scanner"
 	"go/token"
+	"iter"
 	"regexp"
 	"strings"
 )

@@ -4,6 +4,7 @@ package snapshot
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -101,6 +102,9 @@ func List(root string, skip ...string) (names []string, err error) {
 // walk visits a module's files, and its links to files and to folders. It leaves out what no build or check reads.
 func walk(root string, skip []string, visit func(name string, target fs.FileInfo) error) error {
 	return fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrPermission) && name != "." {
+			return fs.SkipDir // a database's volume, say, which no build could read either
+		}
 		if err != nil || name == "." {
 			return err
 		}
