@@ -241,5 +241,8 @@ func (a *designAudit) play(ctx context.Context, file *itf.File, name string) (er
 	f.Steps = steps(file)
 	f.Trace = name
 	f.Replay, err = a.code.Replay(ctx, catalog.Recorded{Catalog: a.files, Trace: file})
+	if err == nil {
+		f.Replay.Trace = name
+	}
 	return err
 }

@@ -207,8 +207,28 @@ func show(t *testing.T, c verdict.Check) {
 		return
 	}
 	c.Repeat = repeat(t)
-	fmt.Fprint(t.Output(), c.Failure())
+	if isFirstFailure(t, c) {
+		fmt.Fprint(t.Output(), c.ShortFailure())
+	} else {
+		fmt.Fprintf(t.Output(), "%s: %s\n", c.Result, c.BriefCause())
+	}
 	t.Fail()
+}
+
+// shownInFull holds the tests that have printed a failure in full.
+var shownInFull sync.Map // by failureScope
+
+type failureScope struct {
+	test, system string
+	result       verdict.Result
+}
+
+// isFirstFailure reports whether a check is the first of its test to end in this way. One bug fails many
+// checks, and each is a subtest, which shows its failure in full when it is run alone.
+func isFirstFailure(t *testing.T, c verdict.Check) bool {
+	test, _, _ := strings.Cut(t.Name(), "/")
+	_, shown := shownInFull.LoadOrStore(failureScope{test, c.System, c.Result}, true)
+	return !shown
 }
 
 func outFolder() string {

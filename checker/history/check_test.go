@@ -185,21 +185,8 @@ func TestViewKeepsTextAsText(t *testing.T) {
 	if strings.Contains(page.String(), "<img") || strings.Contains(result.Explanation, "\x1b") {
 		t.Error("a value reached the page or the terminal unescaped")
 	}
-	// The page puts this field into innerHTML.
-	if want := `"StateDescription":"content = \u0026#34;\u0026lt;/script\u0026gt;\u0026lt;img`; !strings.Contains(page.String(), want) {
+	if want := "content = &#34;&lt;/script&gt;&lt;img"; !strings.Contains(page.String(), want) {
 		t.Errorf("the page lacks %s", want)
-	}
-}
-
-func TestViewShowsTheOrdersThatWereFound(t *testing.T) {
-	h := script(t, "0 invoke write 1 | 1 invoke write 2 | 0 ok write 1 | 1 ok write 2 | 0 does read 3")
-	var page strings.Builder
-	if err := check(t, builtin(t, "register"), h, Options{}).WriteHTML(&page); err != nil {
-		t.Fatal(err)
-	}
-	want := `[{"Index":0,"StateDescription":"content = 1"},{"Index":1,"StateDescription":"content = 2"}]`
-	if !strings.Contains(page.String(), want) || !strings.Contains(page.String(), "line 5, process 0: read") {
-		t.Errorf("the page lacks %s, or the read", want)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // listed is how many operations each list of an explanation shows.
@@ -13,6 +15,26 @@ const listed = 8
 // blamed is the operation whose completion no order gets past.
 func (s *search) blamed() *operation { return s.certain[s.furthest.due] }
 
+// lastOfBestOrder returns an order that gets as far as any, as it is after each of its last n operations.
+func (s *search) lastOfBestOrder(n int) (orders []*order) {
+	for o := s.furthest; o.last != nil && len(orders) < n; o = o.previous {
+		orders = append(orders, o)
+	}
+	slices.Reverse(orders)
+	return orders
+}
+
+// leftOutOfBestOrder lists, latest first, the operations that it lacks and that may come before the blamed one.
+func (s *search) leftOutOfBestOrder() (open []*operation) {
+	blamed := s.blamed()
+	for _, op := range slices.Backward(s.operations) {
+		if op != blamed && op.start < blamed.end && !s.furthest.holds(op) {
+			open = append(open, op)
+		}
+	}
+	return open
+}
+
 func (s *search) explain() string {
 	var out strings.Builder
 	list := func(title string, ops []*operation) {
@@ -20,11 +42,7 @@ func (s *search) explain() string {
 			fmt.Fprintln(&out, title)
 		}
 		for _, op := range ops[:min(len(ops), listed)] {
-			lines := fmt.Sprintf("%d-", op.firstLine())
-			if op.certain {
-				lines += strconv.Itoa(op.lastLine())
-			}
-			fmt.Fprintf(&out, "  lines %-11s %s\n", lines, op)
+			fmt.Fprintf(&out, "  lines %-11s %s\n", op.lines(), op)
 		}
 		if len(ops) > listed {
 			fmt.Fprintf(&out, "  and %d more\n", len(ops)-listed)
@@ -37,24 +55,27 @@ func (s *search) explain() string {
 	}
 	list("no order of the operations"+scope+" explains this one:", []*operation{blamed})
 
-	var latest, open []*operation
-	for o := s.furthest; o.last != nil && len(latest) < listed; o = o.previous {
-		latest = append(latest, o.last)
-	}
-	slices.Reverse(latest)
+	latest := lists.Map(s.lastOfBestOrder(listed), func(o *order) *operation { return o.last })
 	list("an order that gets as far as any ends with:", latest)
 	fmt.Fprintf(&out, "the state before it is then %s\n", s.stepper.describe(s.furthest.states))
-	for _, op := range slices.Backward(s.operations) {
-		if op != blamed && op.start < blamed.end && !s.furthest.holds(op) {
-			open = append(open, op)
-		}
-	}
-	list("these may also come before it, but do not help:", open)
+	list("these may also come before it, but do not help:", s.leftOutOfBestOrder())
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-func (o *operation) String() string {
-	text := fmt.Sprintf("process %s: %s", brief(o.call.Process.String()), brief(o.call.F))
+// lines is the operation's stretch of the history, which has no end if its outcome is unknown.
+func (o *operation) lines() string {
+	if !o.certain {
+		return fmt.Sprintf("%d-", o.firstLine())
+	}
+	return fmt.Sprintf("%d-%d", o.firstLine(), o.lastLine())
+}
+
+func (o *operation) String() string { return o.process() + ": " + o.deed() }
+
+func (o *operation) process() string { return "process " + brief(o.call.Process.String()) }
+
+func (o *operation) deed() string {
+	text := brief(o.call.F)
 	key := orNull(o.call.Key)
 	value := orNull(o.call.Value)
 	if !key.Equal(Null) {

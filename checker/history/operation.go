@@ -19,7 +19,6 @@ type operation struct {
 	transition transitionID
 	hasResult  bool // its action takes the result
 
-	furthest                     *order     // of the orders that end with it
 	previousWaiting, nextWaiting *operation // see waitList
 }
 

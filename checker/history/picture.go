@@ -1,83 +1,109 @@
 package history
 
 import (
+	_ "embed"
 	"errors"
-	"fmt"
-	"html"
+	"html/template"
 	"io"
+	"slices"
 
-	"github.com/anishathalye/porcupine"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/theme"
 )
 
-// pictured is how many completed operations before a violation the HTML view shows.
-const pictured = 100
+// How many operations a picture shows: of those that the best order ends with, and of those that it leaves out.
+const (
+	picturedInOrder = 30
+	picturedOthers  = 30
+)
 
-// WriteHTML writes porcupine's interactive view of the operations around a
-// violation, as one page. Do not call it concurrently on one result.
+//go:embed picture.html
+var pictureHTML string
+
+// picture is a violation as its page shows it: a column for each process, with time going down.
+type picture struct {
+	Style       template.CSS
+	Explanation string
+	Faulty      bar
+	State       string // before the faulty operation
+	Processes   []string
+	Bars        []bar
+	Partial     bool // some earlier operations are left out
+}
+
+// bar is one operation.
+type bar struct {
+	Lines, Process, Deed string
+	Role                 string // "faulty", "ordered" or "other"
+	Place                int    // in the best order, among those that are shown, from 1
+	State                string // after it, if it has a place
+	Open                 bool   // it never completes
+	Column, Top, Bottom  int    // lines of the page's grid
+}
+
+// WriteHTML writes one page that draws the operations around a violation, and marks
+// the one that the explanation names. Do not call it concurrently on one result.
 func (r Result) WriteHTML(w io.Writer) error {
-	s := r.failed
-	if s == nil {
+	if r.failed == nil {
 		return errors.New("only a violation has an HTML view")
 	}
-	start := s.furthest
-	for start.previous != nil && start.due > s.furthest.due-pictured {
-		start = start.previous
+	page, err := template.New("picture").Parse(pictureHTML)
+	if err != nil {
+		return err
 	}
-	model := s.ordersFrom(start)
-	_, orders := porcupine.CheckOperationsVerbose(model, s.bars(start), 0)
-	return porcupine.Visualize(model, orders, w)
+	p := r.failed.picture()
+	p.Explanation = r.Explanation
+	return page.Execute(w, p)
 }
 
-// ordersFrom returns a model that allows just the furthest orders that the search found.
-// Porcupine draws only what it has checked itself, and this gives it nothing to search.
-func (s *search) ordersFrom(start *order) porcupine.Model {
-	type step struct {
-		from *order
-		op   *operation
+func (s *search) picture() picture {
+	best := s.lastOfBestOrder(picturedInOrder)
+	others := s.leftOutOfBestOrder()
+	p := picture{
+		Style:   template.CSS(theme.CSS),
+		State:   s.stepper.describe(s.furthest.states),
+		Partial: len(others) > picturedOthers || len(best) > 0 && best[0].previous.last != nil,
 	}
-	found := map[step]*order{}
-	for _, op := range s.operations {
-		for o := op.furthest; o != nil && o.previous != nil && found[step{o.previous, o.last}] == nil; o = o.previous {
-			found[step{o.previous, o.last}] = o
-		}
-	}
-	return porcupine.Model{
-		Init: func() any { return start },
-		Step: func(state, input, _ any) (bool, any) {
-			next := found[step{state.(*order), input.(*operation)}]
-			return next != nil, next
-		},
-		DescribeOperation: func(input, _ any) string {
-			op := input.(*operation)
-			return fmt.Sprintf("line %d, %s", op.firstLine(), op)
-		},
-		// The page shows an operation as text, but a state as markup.
-		DescribeState: func(state any) string { return html.EscapeString(s.stepper.describe(state.(*order).states)) },
-	}
-}
-
-// bars lists the operations that start lacks, up to a little after the violation.
-// Each process has a row, and a fresh one after an operation that never ends.
-func (s *search) bars(start *order) []porcupine.Operation {
-	horizon := s.certain[min(s.furthest.due+listed, len(s.certain))-1].end
-	var bars []porcupine.Operation
-	rows := map[identity]int{}
-	rowCount := 0
-	for _, op := range s.operations {
-		if op.start > horizon || start.holds(op) {
-			continue
-		}
+	shown := slices.Concat(lists.Map(best, func(o *order) *operation { return o.last }), others[:min(len(others), picturedOthers)])
+	shown = append(shown, s.blamed())
+	moments := momentsOf(shown)
+	columns := map[identity]int{}
+	const firstRow = 2 // below the heads
+	for _, op := range slices.SortedFunc(slices.Values(shown), func(a, b *operation) int { return a.start - b.start }) {
 		process := identify(op.call.Process)
-		if _, known := rows[process]; !known {
-			rows[process] = rowCount
-			rowCount++
+		if columns[process] == 0 {
+			p.Processes = append(p.Processes, op.process())
+			columns[process] = len(p.Processes)
 		}
-		bar := porcupine.Operation{Input: op, ClientId: rows[process], Call: int64(op.start), Return: int64(op.end)}
-		if !op.certain {
-			bar.Return = int64(horizon + 1)
-			delete(rows, process)
+		b := bar{Lines: op.lines(), Process: op.process(), Deed: op.deed(), Role: "other", Open: !op.certain, Column: columns[process]}
+		b.Top = firstRow + slices.Index(moments, op.start)
+		b.Bottom = firstRow + slices.Index(moments, op.end) + 1
+		if b.Open {
+			b.Bottom = firstRow + len(moments)
+			delete(columns, process) // its next call needs another column
 		}
-		bars = append(bars, bar)
+		if place := slices.IndexFunc(best, func(o *order) bool { return o.last == op }); place >= 0 {
+			b.Role = "ordered"
+			b.Place = place + 1
+			b.State = s.stepper.describe(best[place].states)
+		}
+		if op == s.blamed() {
+			b.Role = "faulty"
+			p.Faulty = b
+		}
+		p.Bars = append(p.Bars, b)
 	}
-	return bars
+	return p
+}
+
+// momentsOf lists the calls and completions of some operations in order, so that those of others take no room.
+func momentsOf(operations []*operation) (moments []int) {
+	for _, op := range operations {
+		moments = append(moments, op.start)
+		if op.certain {
+			moments = append(moments, op.end)
+		}
+	}
+	slices.Sort(moments)
+	return moments
 }

@@ -121,9 +121,6 @@ func (s *search) try(op *operation) {
 	if next.due > s.furthest.due {
 		s.furthest = next
 	}
-	if op.furthest == nil || next.due > op.furthest.due {
-		op.furthest = next
-	}
 }
 
 // extend returns from followed by op, or nil if the spec forbids that or it is not worth trying.

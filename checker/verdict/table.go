@@ -42,6 +42,9 @@ func (r row) height() int {
 // Table shows each step, what became of it, and what it changed.
 func (r *Replay) Table() string { return r.tableWithin(math.MaxInt) }
 
+// ShortTable is Table for a terminal: see [Check.ShortFailure].
+func (r *Replay) ShortTable() string { return r.tableWithin(failureLines) }
+
 func (r *Replay) tableWithin(lines int) string {
 	if len(r.Steps) == 0 {
 		return ""

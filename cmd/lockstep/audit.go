@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/audit"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/report"
 )
@@ -118,7 +119,7 @@ func (a *auditRun) auditSafeguards(target checker.Target) error {
 		return err
 	}
 	fmt.Fprintf(out, "\n%s: %s, in %.1fs\n%s", table.Result, rows.Totals(), time.Since(start).Seconds(), flagged.Failures())
-	page := report.FromTable(table)
+	page := a.withReplayCommands(report.FromTable(table))
 	dropPassingReplays(table.Safeguards) // only the page shows those
 	return finish(a.cmd, table, page, *a.flags.reportDir, table.Result)
 }
@@ -156,7 +157,7 @@ func (a *auditRun) auditDesign(target checker.Target) error {
 	checks := verdict.Checks(lists.Map(findings.Properties, (*audit.Finding).Check))
 	fmt.Fprintf(out, "\n%s: %d hold, %d broken, %d incomplete\n", findings.Result,
 		len(checks.With(verdict.Pass)), len(checks.With(verdict.Fail)), len(checks.With(verdict.Incomplete)))
-	return finish(a.cmd, findings, report.OfChecks(checks...), *a.flags.reportDir, findings.Result)
+	return finish(a.cmd, findings, a.withReplayCommands(report.OfChecks(checks...)), *a.flags.reportDir, findings.Result)
 }
 
 func (a *auditRun) printFinding(out io.Writer, f *audit.Finding, all []*audit.Finding) {
@@ -177,16 +178,28 @@ func (a *auditRun) printFinding(out io.Writer, f *audit.Finding, all []*audit.Fi
 	if f.Replay != nil && f.Replay.Result != verdict.Reproduced {
 		fmt.Fprintf(out, "%-28s %s\n", "", strings.ReplaceAll(f.Replay.Cause, "\n", "; "))
 	}
+	if f.Replay != nil && f.Replay.Why != nil {
+		fmt.Fprintf(out, "%-28s %s\n", "", strings.ReplaceAll(clip.Printable(f.Replay.Why.Text), "\n", fmt.Sprintf("\n%-29s", "")))
+	}
 	if f.Trace != "" {
-		fmt.Fprintf(out, "%-28s %s\n", "", a.replayCommand(f))
+		fmt.Fprintf(out, "%-28s %s\n", "", a.replayCommand(f.System, f.Trace, f.Lacks))
 	}
 }
 
-// replayCommand returns the command that plays a finding's trace.
-func (a *auditRun) replayCommand(f *audit.Finding) string {
-	command := ownName() + " replay " + shellquote.Join(f.Trace) + a.flags.source.repeat()
-	if len(f.Lacks) > 0 {
-		command += " --without " + strings.Join(f.Lacks, ",")
+func (a *auditRun) withReplayCommands(page *report.Report) *report.Report {
+	for i, t := range page.Traces {
+		if t.File != "" {
+			page.Traces[i].Repeat = a.replayCommand(t.System, t.File, t.Without)
+		}
+	}
+	return page
+}
+
+// replayCommand returns the command that plays a trace on the code without some safeguards.
+func (a *auditRun) replayCommand(system, trace string, without []string) string {
+	command := ownName() + " replay " + shellquote.Join(trace) + a.flags.repeat(system)
+	if len(without) > 0 {
+		command += " --without " + strings.Join(without, ",")
 	}
 	return command
 }

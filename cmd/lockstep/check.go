@@ -32,6 +32,7 @@ type checkRun struct {
 	traceOut, dot, cpuProfile     string
 	simulate, coverage, fullTrace bool
 	timeout                       time.Duration
+	reportDir                     *string
 }
 
 func checkCommand() *cobra.Command {
@@ -51,6 +52,7 @@ It reads the files that TLC reads, and accepts TLC's spellings -config, -workers
 	}
 	flags := c.cmd.Flags()
 	c.source = addSpecFlags(c.cmd)
+	c.reportDir = addReportFlag(c.cmd)
 	flags.BoolVar(&c.source.AllowIO, "allow-io", false, "let the spec run programs and write files")
 	flags.StringVar(&c.workers, "workers", "auto", "search with `N` workers; auto uses every core")
 	flags.BoolVar(&c.options.NoDeadlock, "no-deadlock", false, "allow states that have no successor")
@@ -87,6 +89,9 @@ func (c *checkRun) run(args []string) error {
 	if err != nil {
 		return c.cmd.FlagErrorFunc()(c.cmd, err)
 	}
+	if err := writeUnfinished(c.cmd, *c.reportDir); err != nil { // only now are the flags known
+		return err
+	}
 	if c.cpuProfile != "" {
 		file, err := os.Create(c.cpuProfile)
 		if err != nil {
@@ -101,8 +106,8 @@ func (c *checkRun) run(args []string) error {
 	start := time.Now()
 	m, err := c.source.load(flags.Arg(0))
 	if err != nil {
-		failure := finding{Result: model.Result{Verdict: model.Error, Err: err}}
-		return errors.Join(err, printJSON(c.cmd, summarize([]finding{failure})))
+		failure := []finding{{Result: model.Result{Verdict: model.Error, Err: err}}}
+		return errors.Join(err, printJSON(c.cmd, summarize(failure)), c.writeReport(failure, time.Since(start)))
 	}
 	result, err := c.search(m)
 	elapsed := time.Since(start)
@@ -112,6 +117,7 @@ func (c *checkRun) run(args []string) error {
 		fmt.Fprintln(textOut(c.cmd), "Repeat with:", c.repeatCommand(args))
 	}
 	err = errors.Join(err, printJSON(c.cmd, summarize(findings)), c.saveTrace(m, result))
+	err = errors.Join(err, c.writeReport(findings, elapsed))
 	if err != nil {
 		return err
 	}

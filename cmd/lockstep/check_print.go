@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/diff"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/plural"
@@ -87,18 +88,20 @@ func (c *checkRun) print(findings []finding, elapsed time.Duration) {
 	for _, note := range r.Notes {
 		fmt.Fprintln(out, "Note:", note)
 	}
-	if c.simulate {
-		fmt.Fprintf(out, "%s states generated", plural.Number(r.Generated))
-	} else {
-		fmt.Fprintf(out, "%s distinct states, %s generated, depth %d", plural.Number(r.Distinct), plural.Number(r.Generated), r.Depth)
-	}
-	fmt.Fprintf(out, ", in %s\n", elapsed.Round(time.Millisecond))
+	fmt.Fprintf(out, "%s, in %s\n", c.size(r.Result), elapsed.Round(time.Millisecond))
 	for _, f := range findings {
 		fmt.Fprintf(out, "%s: %s\n", f.Verdict, verdictText(f.Result))
 		if f.why != nil && f.isFault() {
 			fmt.Fprint(out, f.why)
 		}
 	}
+}
+
+func (c *checkRun) size(r model.Result) string {
+	if c.simulate {
+		return plural.Number(r.Generated) + " states generated"
+	}
+	return fmt.Sprintf("%s distinct states, %s generated, depth %d", plural.Number(r.Distinct), plural.Number(r.Generated), r.Depth)
 }
 
 func (c *checkRun) printEvidence(out io.Writer, f finding) {
@@ -161,7 +164,7 @@ func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 			title = "initial state"
 		}
 		fmt.Fprintf(out, "Step %d: %s\n", i, title)
-		fmt.Fprint(out, stateLines(trace.Variables, before, step.State))
+		fmt.Fprint(out, clip.Printable(stateLines(trace.Variables, before, step.State)))
 		if !full {
 			before = step.State
 		}

@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/conform"
 	"github.com/lockstep/lockstep/internal/process"
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
@@ -76,32 +78,40 @@ func (c *conformRun) run(spec string) error {
 	r.Checks[0].Duration = time.Since(start)
 	out := textOut(c.cmd)
 	if outcome.Replay != nil {
-		fmt.Fprint(out, outcome.Replay.Table())
+		fmt.Fprint(out, outcome.Replay.ShortTable())
 	}
-	fmt.Fprintf(out, "%s: %s\n", outcome.Result, r.Checks[0].Detail)
+	fmt.Fprintf(out, "%s: %s\n", outcome.Result, clip.Printable(r.Checks[0].Detail))
 	if outcome.Replay != nil && outcome.Replay.Behaviour != nil {
-		err = c.save(m, outcome.Replay)
+		err = c.save(m, outcome.Replay, r)
 	}
 	if !outcome.Exhaustive {
 		_ = c.cmd.Flags().Set("seed", fmt.Sprint(c.options.Seed)) // so that the command names it
-		fmt.Fprintln(out, "Repeat with:", strings.Replace(commandLine(c.cmd), "--driver=DRIVER", "--driver="+shellquote.Join(c.driver.Command), 1))
+		fmt.Fprintln(out, "Repeat with:", commandLineWith(c.cmd, func(driver string) string { return driver }))
 	}
 	return cmp.Or(err, finish(c.cmd, outcome, r, *c.reportDir, r.Result()))
 }
 
-func (c *conformRun) save(m *model.Model, replay *verdict.Replay) error {
+// save writes a divergence's trace, and tells the terminal and the report how to play it.
+func (c *conformRun) save(m *model.Model, replay *verdict.Replay, r *report.Report) error {
 	path := filepath.Join(c.out, m.Name()+".itf.json")
 	meta := itf.Meta{Spec: c.spec.Spec, Config: c.spec.Config, Constants: m.Constants()}
 	if err := save.File(path, itf.Marshal(&itf.File{Meta: meta, Trace: replay.Behaviour})); err != nil {
 		return err
 	}
-	words := []string{c.cmd.Root().Name(), "replay", path, "--driver", c.driver.Command}
+	fmt.Fprintln(textOut(c.cmd), "Replay with:", c.replayCommand(path, c.driver.Command))
+	r.Checks[0].Saved = []string{path}
+	r.Traces[0].File = path
+	r.Traces[0].Repeat = c.replayCommand(path, redact.Command(c.driver.Command))
+	return nil
+}
+
+func (c *conformRun) replayCommand(path, driver string) string {
+	words := []string{"replay", path, "--driver", driver}
 	for _, dir := range c.spec.Lib {
 		words = append(words, "--lib", dir)
 	}
 	if len(c.driver.Internal) > 0 {
 		words = append(words, "--internal", strings.Join(c.driver.Internal, ","))
 	}
-	fmt.Fprintln(textOut(c.cmd), "Replay with:", shellquote.Join(words...))
-	return nil
+	return ownName() + " " + shellquote.Join(words...)
 }

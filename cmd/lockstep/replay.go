@@ -197,7 +197,6 @@ func (r *replayRun) finish(replay *verdict.Replay) error {
 func addDriverFlags(cmd *cobra.Command, o *process.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&o.Command, "driver", "", "the shell `command` that starts the driver")
-	markSecret(cmd, "driver")
 	flags.StringSliceVar(&o.Internal, "internal", nil, "`actions` that the code takes by itself, so the driver is not asked")
 	flags.DurationVar(&o.Timeout, "answer-timeout", process.DefaultTimeout, "how long the driver may take over one answer")
 }

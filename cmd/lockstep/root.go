@@ -17,6 +17,8 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/redact"
 	"github.com/lockstep/lockstep/internal/report"
 )
 
@@ -75,7 +77,7 @@ Exit status: 0 holds, 1 violated or diverged, 2 bad input or usage, 3 incomplete
 		fmt.Fprintln(stderr, "lockstep: interrupted")
 		return int(incomplete)
 	}
-	fmt.Fprintln(stderr, "lockstep:", err)
+	fmt.Fprintln(stderr, "lockstep:", clip.Printable(err.Error()))
 	if errors.Is(err, checker.ErrIncomplete) {
 		return int(incomplete)
 	}
@@ -142,22 +144,31 @@ func writeReport(cmd *cobra.Command, r *report.Report, dir string) error {
 	if dir == "" {
 		return nil
 	}
-	r.Commands = append(r.Commands, commandLine(cmd))
+	r.MadeBy(commandLine(cmd))
 	return r.Write(dir)
 }
 
-// commandLine writes the command again, less any server's address or driver's command, which may hold a password.
-func commandLine(cmd *cobra.Command) string {
-	line := cmd.CommandPath()
+// commandLine writes the command again, less its report, and less whatever may be a password.
+func commandLine(cmd *cobra.Command) string { return commandLineWith(cmd, redact.Command) }
+
+// commandLineWith is commandLine with the driver's command as driver writes it.
+func commandLineWith(cmd *cobra.Command, driver func(string) string) string {
+	line := ownName() + strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name())
 	for _, arg := range cmd.Flags().Args() {
 		line += " " + shellquote.Join(arg)
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
+		list, isList := flag.Value.(pflag.SliceValue)
+		switch {
+		case flag.Name == "report": // to repeat a failure must not cost its report
+			return
+		case flag.Name == "driver":
+			values[0] = driver(values[0])
+		case isList:
 			values = list.GetSlice()
-		} else if flag.Annotations[secret] != nil {
-			values = []string{strings.ToUpper(flag.Name)}
+		case flag.Annotations[secret] != nil:
+			values[0] = strings.ToUpper(flag.Name)
 		}
 		for _, value := range values {
 			line += " --" + flag.Name + strings.TrimSuffix("="+shellquote.Join(value), "=true")

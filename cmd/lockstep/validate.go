@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/validate"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/model"
 )
@@ -51,7 +52,7 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 		}
 		r := report.FromValidation(m.Name(), args[1], result)
 		r.Checks[0].Duration = time.Since(start)
-		fmt.Fprintf(textOut(cmd), "%s: %s\n", result.Verdict, r.Checks[0].Detail)
+		fmt.Fprintf(textOut(cmd), "%s: %s\n", result.Verdict, clip.Printable(r.Checks[0].Detail))
 		return finish(cmd, result, r, *reportDir, result.Verdict.Result())
 	}
 	return cmd

@@ -76,10 +76,12 @@ func newToyShell(t *testing.T, code string) *toyShell {
 	return s
 }
 
-func (s *toyShell) start(line string) *exec.Cmd {
+func (s *toyShell) start(line string) *exec.Cmd { return s.startWith(strings.Fields(line)) }
+
+func (s *toyShell) startWith(args []string) *exec.Cmd {
 	s.stdout.Reset()
 	s.stderr.Reset()
-	cmd := exec.Command("lockstep", strings.Fields(line)...) // TestMain has put this test's binary on the path
+	cmd := exec.Command("lockstep", args...) // TestMain has put this test's binary on the path
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, &s.stdout, &s.stderr
 	cmd.Env = append(os.Environ(), toyVariable+"="+s.code, "TMPDIR="+s.temp, "GORACE=atexit_sleep_ms=0")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -8,11 +8,6 @@ import (
 	"github.com/lockstep/lockstep/checker/verdict"
 )
 
-// OfChecks returns the report of some checks.
-func OfChecks(checks ...verdict.Check) *Report {
-	return FromChecks(&verdict.Report{Result: verdict.Checks(checks).Result(), Checks: checks})
-}
-
 // FromTable returns the table of safeguards, with both replays of each claim.
 func FromTable(table *audit.Table) *Report {
 	r := &Report{}
@@ -21,18 +16,28 @@ func FromTable(table *audit.Table) *Report {
 			if i > 0 {
 				row.Name += "." + row.Property
 			}
-			r.Safeguards = append(r.Safeguards, Safeguard{
-				System: row.System, Name: row.Name, Origin: row.Origin, Property: row.Property, Maskers: row.Maskers,
-				Without: string(row.Without), With: string(row.With), Result: row.Result, Detail: row.Cause,
-			})
-			for _, replay := range row.Replays {
-				if len(replay.Steps) > 0 {
-					r.Traces = append(r.Traces, FromReplay(replay))
-				}
-			}
+			r.addClaim(row)
 		}
 	}
 	return r
+}
+
+func (r *Report) addClaim(row audit.Safeguard) {
+	var ids [2]string
+	for i, replay := range row.Replays {
+		if len(replay.Steps) > 0 {
+			ids[i] = r.AddTrace(FromReplay(replay))
+		}
+	}
+	detail := row.Cause
+	if wrong := row.Check().Replay; wrong != nil {
+		detail = lines(detail, wrong.Reasons())
+	}
+	r.Safeguards = append(r.Safeguards, Safeguard{
+		System: row.System, Name: row.Name, Origin: row.Origin, Property: row.Property, Maskers: row.Maskers,
+		Without: string(row.Without), With: string(row.With), Result: row.Result, Detail: detail,
+		TraceWithout: ids[0], TraceWith: ids[1],
+	})
 }
 
 // FromReview returns a check for each thing that a change fixes, breaks or leaves open, and one for the whole.
@@ -41,10 +46,13 @@ func FromReview(review *verdict.Review) *Report {
 	for i := range review.Fixes {
 		checks[i].Summary = "fixed; before the change:"
 	}
-	return OfChecks(append(checks, verdict.Check{
+	r := OfChecks(append(checks, verdict.Check{
 		System: strings.Join(review.Systems, "+"), Stage: verdict.StageAudit, Name: "change",
 		Result: review.Result, Summary: review.Summary(), Notes: review.Notes,
 	})...)
+	r.Checks[len(checks)].SumsUp = true
+	r.AlsoPassed = max(0, review.Passed-len(review.Fixes))
+	return r
 }
 
 // FromMeasurement returns a check for each library, which lists the planted bugs that were not caught.

@@ -74,6 +74,7 @@ func Read(dirs ...string) (*Report, error) {
 		if len(shard.allChecks()) == 0 {
 			shard.Checks = []Check{{System: dir, Stage: verdict.StageReport, Name: "shard", Result: verdict.Incomplete, Detail: "This shard checked nothing."}}
 		}
+		shard.upgrade()
 		merged.Add(shard.Report)
 	}
 	return merged, nil

@@ -66,7 +66,7 @@ func countForJUnit(checks []Check) junitCounts {
 func newJUnitCase(check Check) junitCase {
 	c := junitCase{Class: check.System + "." + string(check.Stage), Name: check.Name, Time: strconv.FormatFloat(check.Duration.Seconds(), 'f', 3, 64)}
 	firstLine, _, _ := strings.Cut(check.Detail, "\n")
-	problem := &junitProblem{Message: firstLine, Type: check.Result, Text: strings.TrimSpace(check.Detail + "\n" + check.Repeat)}
+	problem := &junitProblem{Message: firstLine, Type: check.Result, Text: check.text()}
 	switch check.Result {
 	case verdict.Pass:
 	case verdict.Incomplete:

@@ -3,23 +3,18 @@ package report
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
 )
 
 func (r *Report) markdown() ([]byte, error) {
-	checks := r.allChecks()
-	total := count(checks)
+	total := r.totals()
 	out := fmt.Appendf(nil, "## Lockstep: %s\n\n%d passed, %d failed, %d incomplete.\n", r.Result(), total.Passed, total.Failed, total.Incomplete)
-	for _, c := range checks {
-		if c.Result != verdict.Pass {
-			out = fmt.Appendf(out, "\n### %s: %s\n", code(string(c.Result)), code(c.System+" "+string(c.Stage)+" "+c.Name))
-			if text := strings.TrimSpace(c.Detail + "\n\n" + c.Repeat); text != "" {
-				out = fmt.Appendf(out, "\n%s\n%s\n%[1]s\n", fence(text, 3), text)
-			}
+	for _, c := range r.problems() {
+		out = fmt.Appendf(out, "\n### %s: %s\n", code(string(c.Result)), code(c.System+" "+string(c.Stage)+" "+c.Name))
+		if text := c.text(); text != "" {
+			out = fmt.Appendf(out, "\n%s\n%s\n%[1]s\n", fence(text, 3), text)
 		}
 	}
 	if len(r.Checks) > 0 {
@@ -36,9 +31,9 @@ func (r *Report) markdown() ([]byte, error) {
 	for _, s := range r.Safeguards {
 		out = fmt.Appendf(out, "| %s | %s | %s | %s | %s |\n", cell(s.System), cell(s.Name), cell(s.Property), cell(s.Without), cell(s.With))
 	}
-	for _, table := range coverageTables(r.Coverage) {
+	for _, table := range r.coverageTables() {
 		for _, row := range table.Rows {
-			if !slices.ContainsFunc(row.Cells, func(c coverageCell) bool { return c.Steps > 0 }) {
+			if row.isNeverTaken() {
 				out = fmt.Appendf(out, "\nNever taken in %s: %s\n", code(table.System), code(row.Action))
 			}
 		}

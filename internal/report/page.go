@@ -7,92 +7,137 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"html/template"
+	"math"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/plural"
+	"github.com/lockstep/lockstep/internal/theme"
 )
 
 var (
-	//go:embed page.html
+	//go:embed page/page.html
 	pageHTML string
-	//go:embed page.css
+	//go:embed page/page.css
 	pageCSS string
-	//go:embed page.js
+	//go:embed page/diagram.js
+	diagramJS string
+	//go:embed page/values.js
+	valuesJS string
+	//go:embed page/page.js
 	pageJS string
 )
 
 func (r *Report) page() ([]byte, error) {
+	links := r.links()
 	layout, err := template.New("page").Funcs(template.FuncMap{
-		"round": func(d time.Duration) time.Duration { return d.Round(time.Millisecond) },
+		"round":    func(d time.Duration) time.Duration { return d.Round(time.Millisecond) },
+		"link":     func(id string) *link { return links[id] },
+		"anchor":   anchor,
+		"cardLink": func(c Check) string { return "#at=" + escape(anchor(c)) },
+		"brief":    func(c Check) string { return verdict.Check{Cause: c.Detail}.BriefCause() },
+		"number":   plural.Number,
+		"view":     viewOf,
 	}).Parse(pageHTML)
 	if err != nil {
 		return nil, err
 	}
-	script := strings.ReplaceAll(pageJS, "\r", "") // a browser hashes the script without them
+	script := strings.ReplaceAll(`"use strict";`+diagramJS+valuesJS+pageJS, "\r", "") // a browser hashes the script without them
 	hash := sha256.Sum256([]byte(script))
 	var out bytes.Buffer
 	err = layout.Execute(&out, struct {
 		*Report
 		Counts     counts
 		Problems   []Check
+		Opening    string
 		Tables     []coverageTable
 		Style      template.CSS
 		Script     template.JS
 		ScriptHash string
 	}{
 		Report:     r,
-		Counts:     count(r.allChecks()),
-		Problems:   slices.DeleteFunc(r.allChecks(), func(c Check) bool { return c.Result == verdict.Pass }),
-		Tables:     coverageTables(r.Coverage),
-		Style:      template.CSS(pageCSS),
+		Counts:     r.totals(),
+		Problems:   r.problems(),
+		Opening:    r.openingTrace(),
+		Tables:     r.coverageTables(),
+		Style:      template.CSS(theme.CSS + pageCSS),
 		Script:     template.JS(script),
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	})
 	return out.Bytes(), err
 }
 
-type coverageTable struct {
-	System  string
-	Sources []string
-	Rows    []coverageRow
-}
-
-type coverageRow struct {
-	Action string
-	Cells  []coverageCell // one for each source
-}
-
-type coverageCell struct {
-	Counted     bool
-	Steps, Most int // Most is the largest in the column
-}
-
-func coverageTables(all []Coverage) (tables []coverageTable) {
-	for _, system := range namesIn(all, func(c Coverage) string { return c.System }) {
-		own := lists.Where(all, func(c Coverage) bool { return c.System == system })
-		sourceOf := func(c Coverage) string { return cmp.Or(c.Source, "steps") }
-		table := coverageTable{System: system, Sources: namesIn(own, sourceOf)}
-		actions := namesIn(own, func(c Coverage) string { return c.Action })
-		for _, action := range actions {
-			table.Rows = append(table.Rows, coverageRow{action, make([]coverageCell, len(table.Sources))})
-		}
-		most := make([]int, len(table.Sources))
-		for _, c := range own {
-			column := slices.Index(table.Sources, sourceOf(c))
-			cell := &table.Rows[slices.Index(actions, c.Action)].Cells[column]
-			cell.Counted = true
-			cell.Steps += c.Steps
-			most[column] = max(most[column], cell.Steps)
-		}
-		for _, row := range table.Rows {
-			for column := range row.Cells {
-				row.Cells[column].Most = most[column]
-			}
-		}
-		tables = append(tables, table)
+// problems returns the checks that did not pass, in the terminal's order: failures first, and of those the shortest traces.
+func (r *Report) problems() []Check {
+	length := map[string]int{}
+	for _, t := range r.Traces {
+		length[t.ID] = t.lastWrongStep() + 1
 	}
-	return tables
+	rank := func(c Check) int {
+		if c.Result == verdict.Incomplete {
+			return math.MaxInt
+		}
+		return cmp.Or(length[c.Trace], math.MaxInt-1)
+	}
+	problems := lists.Where(r.allChecks(), func(c Check) bool { return c.Result != verdict.Pass })
+	slices.SortStableFunc(problems, func(a, b Check) int { return cmp.Compare(rank(a), rank(b)) })
+	return problems
 }
+
+func (t *Trace) lastWrongStep() int {
+	for _, step := range slices.Backward(t.Steps) {
+		if step.Mark == MarkWrong && !step.Afterwards {
+			return step.Number
+		}
+	}
+	return t.keyStep().Number
+}
+
+// openingTrace returns the ID of the trace to show when the address names none.
+func (r *Report) openingTrace() string {
+	if problem, found := lists.Find(r.problems(), func(c Check) bool { return c.Trace != "" }); found || len(r.Traces) == 0 {
+		return problem.Trace
+	}
+	return r.Traces[0].ID
+}
+
+// link leads to a trace's key step.
+type link struct {
+	Name string // of the trace in the page's address, which no other has
+	Href string
+	Step string // such as "step 3" or "line 7"
+}
+
+// links returns one for each trace, by ID.
+func (r *Report) links() map[string]*link {
+	namesakes := map[string]int{}
+	for _, t := range r.Traces {
+		namesakes[t.System+"/"+t.Name]++
+	}
+	links := map[string]*link{}
+	for _, t := range r.Traces {
+		name := t.System + "/" + t.Name
+		if namesakes[name] > 1 {
+			name += "~" + t.ID
+		}
+		key := t.keyStep()
+		number := strconv.Itoa(key.Number)
+		links[t.ID] = &link{Name: name, Href: "#trace=" + escape(name) + "&step=" + number, Step: "step " + number}
+		if key.Afterwards {
+			links[t.ID].Step = "its end"
+		} else if key.Label != "" {
+			links[t.ID].Step = key.Label
+		}
+	}
+	return links
+}
+
+// anchor names a check's card in the page's address.
+func anchor(c Check) string { return c.System + "/" + string(c.Stage) + "/" + c.Name }
+
+func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "%2F", "/") }

@@ -15,28 +15,36 @@ import (
 
 const markup = "</script><img src=x>|`` @all ]]>"
 
-func sample() *report.Report {
+// locking is a replay whose last step differs from its trace.
+func locking(result verdict.Outcome, last verdict.StepStatus) *verdict.Replay {
 	state := func(a, b string) map[string]string {
 		return map[string]string{"pc": `(n1 :> "` + a + `" @@ n2 :> "` + b + `")`, "text": `"` + markup + `"`}
 	}
 	by := func(node string) []verdict.Argument { return []verdict.Argument{{Name: "n", Value: node}} }
+	return &verdict.Replay{System: "lock", Result: result, Step: 2, Variables: []string{"pc", "text"}, Steps: []verdict.ReplayStep{
+		{Action: "Init", Status: verdict.StepFollowed, Model: state("idle", "idle")},
+		{Action: "Take(n1)", Args: by("n1"), Status: verdict.StepFollowed, Model: state("held", "idle")},
+		{
+			Action: "Take(n2)", Args: by("n2"), Status: last, Model: state("idle", "held"),
+			Code:       map[string]string{"pc": `(n1 :> "held" @@ n2 :> ?)`},
+			Mismatches: []verdict.Mismatch{{Path: "pc[n1]", Expected: `"idle"`, Observed: `"held"`}},
+		},
+	}}
+}
+
+func sample() *report.Report {
 	r := report.FromChecks(&verdict.Report{Result: verdict.Fail, Checks: []verdict.Check{
 		{System: "lock", Stage: verdict.StageModel, Name: "small", Result: verdict.Pass,
 			Coverage: []verdict.ActionCount{{Action: "Take", Steps: 4}, {Action: "Drop"}}},
 		{System: "lock", Stage: verdict.StageHistories, Name: "slow", Result: verdict.Incomplete, Cause: "timed out"},
-		{System: "lock", Stage: verdict.StageConformance, Name: markup, Result: verdict.Fail, Cause: "```\n" + markup + "\x1b", Replay: &verdict.Replay{
-			Result: verdict.Diverged, Variables: []string{"pc", "text"}, Steps: []verdict.ReplayStep{
-				{Action: "Init", Status: verdict.StepFollowed, Model: state("idle", "idle")},
-				{Action: "Take(n1)", Args: by("n1"), Status: verdict.StepFollowed, Model: state("held", "idle")},
-				{Action: "Take(n2)", Args: by("n2"), Status: verdict.StepDiverged, Model: state("idle", "held"),
-					Code: map[string]string{"pc": `(n1 :> "held" @@ n2 :> ?)`}},
-			}}},
+		{System: "lock", Stage: verdict.StageConformance, Name: markup, Result: verdict.Fail, Cause: "```\n" + markup + "\x1b",
+			Replay: locking(verdict.Diverged, verdict.StepDiverged)},
 	}})
 	r.Safeguards = []report.Safeguard{{System: "lock", Name: markup, Property: "Mutex", Without: "reproduced", With: "prevented", Result: verdict.Pass}}
 	return r
 }
 
-func write(t *testing.T, r *report.Report) string {
+func write(t testing.TB, r *report.Report) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "report")
 	if err := r.Write(dir); err != nil {
@@ -140,10 +148,43 @@ func TestBadShards(t *testing.T) {
 }
 
 func TestMergeListsASharedTraceOnce(t *testing.T) {
-	other := sample()
-	other.Traces[0].Steps[1].Note = "The same name, but another run."
+	other := report.OfChecks(verdict.Check{System: "lock", Stage: verdict.StageConformance, Name: markup, Result: verdict.Fail, Replay: locking(verdict.Diverged, verdict.StepLeft)})
 	merged, err := report.Read(write(t, sample()), write(t, sample()), write(t, other))
-	if want := len(sample().Traces) + 1; err != nil || len(merged.Traces) != want {
-		t.Errorf("want %d traces, got %+v, %v", want, merged, err)
+	if err != nil || len(merged.Traces) != 2 || merged.Traces[0].Name != merged.Traces[1].Name {
+		t.Errorf("want two traces with one name, got %+v, %v", merged, err)
+	}
+}
+
+func TestACountIsNeverOnlyIfNothingWasMissed(t *testing.T) {
+	never := verdict.Check{System: "lock", Stage: verdict.StageConformance, Name: "Tour", Result: verdict.Pass, Coverage: []verdict.ActionCount{{Action: "Drop"}}}
+	with := func(count verdict.ActionCount) verdict.Check {
+		other := never
+		other.Coverage = []verdict.ActionCount{count}
+		return other
+	}
+	for name, c := range map[string]struct {
+		other verdict.Check
+		want  bool
+	}{
+		"counted in full":       {never, true},
+		"cut short":             {with(verdict.ActionCount{Action: "Drop", Partial: true}), false},
+		"internal":              {with(verdict.ActionCount{Action: "Drop", Unseen: true}), false},
+		"a crash, with no rows": {verdict.Check{System: "lock", Stage: verdict.StageConformance, Result: verdict.Fail}, false},
+	} {
+		dir := write(t, report.OfChecks(never, c.other))
+		inPage := strings.Contains(read(t, dir, report.PageFile), ">never<")
+		if inSummary := strings.Contains(read(t, dir, report.MarkdownFile), "Never taken"); inPage != c.want || inSummary != c.want {
+			t.Errorf("%s: never on the page %t, in the summary %t", name, inPage, inSummary)
+		}
+	}
+}
+
+func TestAReviewIsCountedAsTheTerminalCountsIt(t *testing.T) {
+	review := &verdict.Review{
+		Result: verdict.Fail, Passed: 40,
+		Fixes: verdict.Checks{{Name: "a", Result: verdict.Pass}}, Breaks: verdict.Checks{{Name: "b", Result: verdict.Fail}},
+	}
+	if got := read(t, write(t, report.FromReview(review)), report.MarkdownFile); !strings.Contains(got, "40 passed, 1 failed, 0 incomplete") {
+		t.Error(got)
 	}
 }

@@ -28,7 +28,7 @@ func FromConformance(spec string, c *verdict.Conformance) *Report {
 		check.Summary = covered
 		var missed []string
 		for _, action := range c.Coverage {
-			if action.Steps == 0 {
+			if action.Steps == 0 && !action.Partial {
 				missed = append(missed, action.Action)
 			}
 		}
@@ -44,27 +44,51 @@ func FromValidation(spec, log string, v *validate.Result) *Report {
 	check := Check{System: spec, Stage: verdict.StageValidate, Name: log, Result: v.Verdict.Result()}
 	passed := fmt.Sprintf("a behaviour of %s, in %s", spec, english.Plural(v.Steps, "step", ""))
 	check.Detail = lines(cmp.Or(v.Cause, passed), lines(v.Notes...))
-	r := &Report{Checks: []Check{check}}
+	r := &Report{}
+	if v.Trace != nil {
+		t := traceOfLog(v)
+		t.System = spec
+		t.Name = log
+		check.Trace = r.AddTrace(t)
+	}
+	r.Checks = []Check{check}
 	for _, action := range slices.Sorted(maps.Keys(v.Coverage)) {
-		r.Coverage = append(r.Coverage, Coverage{System: spec, Source: "log", Action: action, Steps: v.Coverage[action]})
+		exact := v.Verdict == validate.Conforms && v.Ambiguous == 0 && !slices.Contains(v.Unlogged, action)
+		r.Coverage = append(r.Coverage, Coverage{System: spec, Source: "log", Action: action, Steps: v.Coverage[action], Exact: exact})
 	}
-	if v.Trace == nil {
-		return r
-	}
+	return r
+}
+
+// traceOfLog names steps by their lines, since a long log's last steps do not know their numbers.
+func traceOfLog(v *validate.Result) Trace {
 	t := NewTrace(v.Trace, v.Observed)
-	t.System = spec
-	t.Name = log
 	t.Result = string(v.Verdict)
 	t.Property = v.Violated
+	t.Midway = v.Lines[0] > 0 || v.Trace.Steps[0].Action.Name != ""
 	for i := range t.Steps {
-		if v.Lines[i] > 0 {
-			t.Steps[i].Action = strings.TrimSpace(fmt.Sprintf("line %d: %s", v.Lines[i], v.Trace.Steps[i].Action))
-		} else if v.Trace.Steps[i].Action.Name != "" {
-			t.Steps[i].Action = "unlogged: " + t.Steps[i].Action
-			t.Steps[i].Skipped = true
+		step := &t.Steps[i]
+		switch {
+		case v.Lines[i] > 0:
+			step.Label = fmt.Sprint("line ", v.Lines[i])
+			step.Action = v.Trace.Steps[i].Action.String()
+		case v.Trace.Steps[i].Action.Name != "":
+			step.Label = "no line"
+			step.Note = "The log does not show this step. It is one way to fit the lines around it."
+			step.Skipped = true
+		default:
+			step.Label = "start"
 		}
 	}
-	t.Note(len(t.Steps)-1, v.Cause)
-	r.Traces = []Trace{t}
-	return r
+	last := &t.Steps[len(t.Steps)-1]
+	last.Mismatches = last.differingRows()
+	last.Mark = MarkWrong
+	last.Note = v.Cause
+	if v.Why != nil {
+		last.Note, _, _ = strings.Cut(v.Cause, "\n") // the rest is the state and the explanation
+	}
+	if v.Verdict == validate.Incomplete {
+		last.Mark = MarkNotable
+	}
+	t.explain(v.Why)
+	return t
 }
