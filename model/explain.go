@@ -36,6 +36,8 @@ type Explanation struct {
 	// Nearest explains those alternatives of a false disjunction or \E that have the
 	// fewest false conjuncts. Their Calls end where those of this one begin.
 	Nearest []*Explanation `json:"nearest,omitempty"`
+	// Missed explains why the goal that a temporal formula waits for is false in a state of the loop. Its Calls end as those of Nearest do.
+	Missed *Explanation `json:"missed,omitempty"`
 }
 
 // Truth is what is wrong with a part of a formula.
@@ -156,6 +158,7 @@ func explanationOf(f *eval.Finding) *Explanation {
 	for _, c := range f.Calls {
 		e.Calls = append(e.Calls, Call{Name: c.Name, Args: bindings(c.Args), Place: placeOf(c.Span), Bound: bindings(c.Bound)})
 	}
+	e.Missed = explanationOf(f.Missed)
 	e.Nearest = lists.Map(f.Nearest, explanationOf)
 	return e
 }

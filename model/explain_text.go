@@ -65,6 +65,10 @@ func (e *Explanation) write(out *strings.Builder, margin string) {
 	if e.Action != nil {
 		line("  while trying the action %s", e.Action)
 	}
+	if e.Missed != nil {
+		line("  What it waits for does not hold after step %d, which is in the loop:", e.Missed.Step)
+		e.Missed.write(out, margin+"    ")
+	}
 	if len(e.Nearest) > 0 {
 		line("  These come nearest to making it true:")
 	}

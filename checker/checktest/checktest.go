@@ -2,8 +2,8 @@
 //
 //	func TestCounter(t *testing.T) { checktest.Verify(t, system) }
 //
-// Each check is a subtest. A failure is shrunk, saved, and printed with the
-// command that repeats it. The package adds these flags to `go test`:
+// Each check is a subtest. A failure is shrunk and saved. The shortest is printed
+// with the command that repeats it. The package adds these flags to `go test`:
 //
 //	-lockstep.seed N       seed of the random walks and histories
 //	-lockstep.deep         add the large models, and more random runs
@@ -97,7 +97,7 @@ func (s *session) audit(t *testing.T) {
 	for _, safeguard := range table.Safeguards {
 		t.Run(safeguard.Name, func(t *testing.T) {
 			for _, claim := range safeguard.Claims() {
-				show(t, claim.Check())
+				s.show(t, claim.Check())
 			}
 		})
 	}

@@ -64,6 +64,9 @@ func TestFailuresSayHowToRepeatThem(t *testing.T) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}
 	}
+	if strings.Count(out, "FAIL toy/counterexamples/") != 1 || strings.Count(out, "--- FAIL: TestEveryCall/counterexamples/") != 2 {
+		t.Errorf("want one of a call's two failures in full:\n%s", out)
+	}
 	if out := run(pattern); strings.Count(out, "repeat:") != 1 || !strings.Contains(out, "2 increments left 1") || !strings.Contains(out, "plan: [1,1]") {
 		t.Errorf("the printed command gave:\n%s", out)
 	}

@@ -26,6 +26,7 @@ import (
 type session struct {
 	suite  *suite.Suite
 	target checker.Target
+	failed verdict.Checks
 }
 
 // calls counts how often each running test has opened a system.
@@ -82,7 +83,8 @@ func with(t *testing.T, system checker.System, options []Option, do func(*sessio
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &session{opened, target}
+	s := &session{suite: opened, target: target}
+	defer s.showShortest(t)
 	if *replayFile != "" {
 		s.replayFile(t, *replayFile)
 		return
@@ -121,7 +123,7 @@ func (s *session) run(t *testing.T, stages []verdict.Stage) {
 			}
 			c.Repeat = repeat(t)
 			save.Failures{Out: s.target.Out, Seed: s.target.Seed}.Keep(&c, s.suite.Options.Backend())
-			conclude(t, c)
+			conclude(t, c, s.show)
 		})
 	}
 }
@@ -159,10 +161,10 @@ func (s *session) replayFile(t *testing.T, name string) {
 	if err != nil {
 		t.Fatalf("%s: %v", name, err)
 	}
-	concludeReplay(t, s.suite.System.Name, name, r)
+	concludeReplay(t, s.suite.System.Name, name, r, s.show)
 }
 
-func concludeReplay(t *testing.T, system, name string, r *verdict.Replay) {
+func concludeReplay(t *testing.T, system, name string, r *verdict.Replay, show func(*testing.T, verdict.Check)) {
 	t.Helper()
 	r.Trace = name
 	c := r.Check(system, filepath.Base(name))
@@ -170,7 +172,7 @@ func concludeReplay(t *testing.T, system, name string, r *verdict.Replay) {
 	if c.Result == verdict.Pass && *replayFile != "" {
 		fmt.Fprintln(t.Output(), r.Table()) // a failure has its steps anyway
 	}
-	conclude(t, c)
+	conclude(t, c, show)
 }
 
 func (s *session) replay(ctx context.Context, name string) (*verdict.Replay, error) {
@@ -189,7 +191,7 @@ func (s *session) replay(ctx context.Context, name string) (*verdict.Replay, err
 }
 
 // conclude puts a check in the report, and shows it.
-func conclude(t *testing.T, c verdict.Check) {
+func conclude(t *testing.T, c verdict.Check, show func(*testing.T, verdict.Check)) {
 	t.Helper()
 	c.Repeat = ""
 	if c.Result != verdict.Pass {
@@ -207,28 +209,28 @@ func show(t *testing.T, c verdict.Check) {
 		return
 	}
 	c.Repeat = repeat(t)
-	if isFirstFailure(t, c) {
-		fmt.Fprint(t.Output(), c.ShortFailure())
-	} else {
-		fmt.Fprintf(t.Output(), "%s: %s\n", c.Result, c.BriefCause())
-	}
+	fmt.Fprint(t.Output(), c.ShortFailure())
 	t.Fail()
 }
 
-// shownInFull holds the tests that have printed a failure in full.
-var shownInFull sync.Map // by failureScope
-
-type failureScope struct {
-	test, system string
-	result       verdict.Result
+// show is the function of that name for one of many checks. One bug fails many, so each gets a line here, and showShortest has the rest.
+func (s *session) show(t *testing.T, c verdict.Check) {
+	t.Helper()
+	if c.Result == verdict.Pass {
+		show(t, c)
+		return
+	}
+	c.Repeat = repeat(t)
+	s.failed = append(s.failed, c)
+	fmt.Fprintf(t.Output(), "%s: %s\n", c.Result, c.BriefCause())
+	t.Fail()
 }
 
-// isFirstFailure reports whether a check is the first of its test to end in this way. One bug fails many
-// checks, and each is a subtest, which shows its failure in full when it is run alone.
-func isFirstFailure(t *testing.T, c verdict.Check) bool {
-	test, _, _ := strings.Cut(t.Name(), "/")
-	_, shown := shownInFull.LoadOrStore(failureScope{test, c.System, c.Result}, true)
-	return !shown
+func (s *session) showShortest(t *testing.T) {
+	t.Helper()
+	if len(s.failed) > 0 {
+		fmt.Fprint(t.Output(), s.failed.ShortestFirst()[0].ShortFailure())
+	}
 }
 
 func outFolder() string {

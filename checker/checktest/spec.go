@@ -45,7 +45,7 @@ func ConformSpec(t *testing.T, source model.Source, b checker.Binding) {
 		if err != nil {
 			t.Fatalf("%s: %v", *replayFile, err)
 		}
-		concludeReplay(t, m.Name(), *replayFile, r)
+		concludeReplay(t, m.Name(), *replayFile, r, show)
 		return
 	}
 	r, err := conform.Run(t.Context(), m, binding.Binding{Binding: b}, conform.Options{Seed: *seed})
@@ -95,5 +95,5 @@ func finish(t *testing.T, source model.Source, m *model.Model, c verdict.Check, 
 	}
 	c.Repeat = repeat(t)
 	save.Failures{Out: outFolder(), Seed: *seed}.Keep(&c, "sim")
-	conclude(t, c)
+	conclude(t, c, show)
 }

@@ -18,6 +18,9 @@ func Why(result model.Result, e *model.Explanation) *verdict.Explanation {
 		return nil
 	}
 	why := &verdict.Explanation{Text: strings.TrimSpace(e.String()), Reads: e.Reads}
+	if e.Missed != nil {
+		why.Reads = e.Missed.Reads
+	}
 	if result.Trace != nil {
 		why.Step = len(Unrolled(result.Trace)) - 1
 	}

@@ -24,7 +24,7 @@ func FromChecks(outcome *verdict.Report) *Report {
 			Stage:    c.Stage,
 			Name:     c.Name,
 			Result:   c.Result,
-			Detail:   lines(c.Summary, c.Cause, lines(c.Notes...)),
+			Detail:   lines(outcomeOf(c), lines(c.Notes...)),
 			Repeat:   c.Repeat,
 			Saved:    c.Saved,
 			Duration: time.Duration(c.Seconds * float64(time.Second)),
@@ -41,6 +41,17 @@ func FromChecks(outcome *verdict.Report) *Report {
 		r.Checks = append(r.Checks, Check{System: "lockstep", Stage: verdict.StageRun, Name: "as a whole", Result: outcome.Result})
 	}
 	return r
+}
+
+// outcomeOf starts with the cause of a failure, since lists show only the first line.
+func outcomeOf(c verdict.Check) string {
+	switch {
+	case c.Result == verdict.Pass || c.Summary == "" || c.Cause == "":
+		return lines(c.Summary, c.Cause)
+	case c.Replay != nil:
+		return c.Cause // the summary only names the replay's outcome
+	}
+	return c.Summary + ": " + c.Cause
 }
 
 func traceOf(c verdict.Check) Trace {

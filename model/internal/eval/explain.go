@@ -32,6 +32,7 @@ type Finding struct {
 	Reads   []string    // the parts of the state that it reads, and that the conditions around it do
 	Changes []Change    // to the v of an [A]_v or an UNCHANGED v
 	Calls   []Call      // innermost first
+	Missed  *Finding    // for a temporal formula, why the goal that it waits for is false in the loop
 	Nearest []*Finding  // for a disjunction or an \E, why the closest alternatives are false
 }
 

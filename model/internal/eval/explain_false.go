@@ -66,6 +66,7 @@ func (x *Explainer) culprit(s spot, unwanted value.ID) *Finding {
 	if unwanted == value.False {
 		found.Detail = x.misfitOf(s)
 		found.Nearest = x.nearest(s)
+		found.Missed = x.missedGoal(s)
 	}
 	return found
 }
@@ -112,6 +113,39 @@ func (x *Explainer) culpritInside(s spot, unwanted value.ID, isSure bool) *Findi
 	return nil
 }
 
+// missedGoal explains why the P that a false <>P, <>[]P, []<>P or Q ~> P waits for is false in some state of the loop.
+func (x *Explainer) missedGoal(s spot) *Finding {
+	if x.loop < 0 || !x.isTemporal(s) {
+		return nil
+	}
+	goal := s
+	for x.isTemporal(goal) {
+		switch goal = x.resolved(goal); goal.expr.Op {
+		case ir.Always, ir.Eventually:
+			goal = goal.child(0)
+		case ir.LeadsTo, ir.Implies:
+			goal = goal.child(1)
+		default:
+			return nil
+		}
+	}
+	if t := x.termAt(goal); t == nil || x.levelOf(t) == levelAction {
+		return nil
+	}
+	defer x.moveTo(x.step)
+	for step := len(x.states) - 1; step >= x.loop; step-- {
+		x.moveTo(step)
+		if found := x.falsehood(goal); found != nil {
+			found.dropCalls(len(x.callsTo(s)))
+			return found
+		}
+	}
+	return nil
+}
+
+// dropCalls leaves out the outermost calls, which an enclosing finding shows.
+func (f *Finding) dropCalls(n int) { f.Calls = f.Calls[:max(len(f.Calls)-n, 0)] }
+
 // unless is a sieve that drops the members for which a formula has a truth value.
 func (x *Explainer) unless(truth value.ID) func(spot) func() bool {
 	return func(body spot) func() bool {
@@ -149,7 +183,7 @@ func (x *Explainer) nearest(s spot) (findings []*Finding) {
 	for _, a := range all[:min(len(all), shown)] {
 		found := x.falsehood(a.spot)
 		if found != nil {
-			found.Calls = found.Calls[:max(len(found.Calls)-outerCalls, 0)]
+			found.dropCalls(outerCalls)
 			findings = append(findings, found)
 		}
 	}
