@@ -47,6 +47,7 @@ func commands() []*cobra.Command {
 		tlcCommand(),
 		tracesCommand(),
 		translateCommand(),
+		unreachedCommand(),
 		validateCommand(),
 		verifyCommand(),
 	}

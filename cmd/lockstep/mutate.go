@@ -17,7 +17,8 @@ func mutateCommand() *cobra.Command {
 		Use:   "mutate [SYSTEM...]",
 		Short: "Plant bugs in each library, and count those that the checks catch",
 		Long: `Plant one bug at a time, chosen by the seed: a dropped call, a flipped condition,
-an off-by-one or two swapped steps. Verify and the library's own tests must catch 90% of
+an off-by-one, two swapped steps, a split critical section, a skipped write, a dropped
+guard or a copy that is shared. Verify and the library's own tests must catch 90% of
 them, less those that are recorded as changing no behaviour. The manifest's "mutants" can
 set another share, and the code to plant them in. The working tree is never touched. It needs Go.`,
 		Example: `  lockstep mutate

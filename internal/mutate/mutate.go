@@ -23,9 +23,14 @@ const (
 	Flip Kind = "flip"       // an if's condition is negated
 	Off  Kind = "off-by-one" // a comparison gains or loses its boundary, or an operand is one more
 	Swap Kind = "swap"       // a call changes places with the statement beside it
+
+	Split   Kind = "split-lock"    // a lock is let go and taken again, between a check and what follows it
+	Skip    Kind = "skipped-write" // an assignment to a field, an element or through a pointer is left out
+	Unguard Kind = "dropped-guard" // a condition loses one side of its && or ||
+	Clone   Kind = "shared-copy"   // what was to be cloned is shared
 )
 
-var kinds = []Kind{Drop, Flip, Off, Swap}
+var kinds = []Kind{Drop, Flip, Off, Swap, Split, Skip, Unguard, Clone}
 
 // Mutant is one bug in one file. It need not compile.
 type Mutant struct {
@@ -103,8 +108,10 @@ func (p *planter) visit(node ast.Node) bool {
 			p.plant(Flip, node.Cond, node.Cond, "!("+p.text(node.Cond, node.Cond)+")")
 		}
 	case *ast.CallExpr:
+		p.shareCopy(node)
 		return !p.logs(node) && p.text(node.Fun, node.Fun) != "make" // a capacity is a matter of speed
 	case *ast.BinaryExpr:
+		p.dropGuard(node)
 		left, right := p.text(node.X, node.X), p.text(node.Y, node.Y)
 		if other, ok := boundaries[node.Op]; ok {
 			p.plant(Off, node, node, left+" "+other.String()+" "+right)
@@ -118,7 +125,9 @@ func (p *planter) visit(node ast.Node) bool {
 }
 
 func (p *planter) statements(list []ast.Stmt) {
+	p.splitLocks(list)
 	for i, statement := range list {
+		p.skipWrite(statement)
 		if call := callOf(statement); call != nil && !p.logs(call) {
 			p.plant(Drop, statement, statement, "")
 		}

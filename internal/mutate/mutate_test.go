@@ -54,6 +54,58 @@ func TestEachKindIsPlantedAndLoggingIsNot(t *testing.T) {
 	}
 }
 
+const store = `package p
+
+func (s *store) add(key string, values []int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, known := s.rows[key]
+	if known || s.closed {
+		return false
+	}
+	s.rows[key] = slices.Clone(values)
+	local := 0
+	local = 1
+	return true
+}
+
+func (s *store) get(key string) (n int) {
+	s.mu.RLock()
+	if s.closed {
+		n = -1
+	}
+	n += len(s.rows)
+	s.mu.RUnlock()
+	if n > 0 {
+		return
+	}
+	return n
+}
+`
+
+func TestRealisticKindsArePlanted(t *testing.T) {
+	var got []string
+	for _, m := range all(t, store) {
+		if slices.Contains([]Kind{Split, Skip, Unguard, Clone}, m.Kind) {
+			got = append(got, strings.TrimPrefix(m.ID, "p.go ")+" => "+m.New)
+		}
+		if _, err := parser.ParseFile(token.NewFileSet(), "", m.Source(), 0); err != nil {
+			t.Errorf("%s: %v in:\n%s", m.ID, err, m.Source())
+		}
+	}
+	want := []string{
+		"add: split-lock s.rows[key] = slices.Clone(values) => s.mu.Unlock()\ns.mu.Lock()\ns.rows[key] = slices.Clone(values)",
+		"add: skipped-write s.rows[key] = slices.Clone(values) => if false {\ns.rows[key] = slices.Clone(values)\n}",
+		"add: dropped-guard s.closed => false && (s.closed)",
+		"add: dropped-guard known => false && (known)",
+		"add: shared-copy slices.Clone(values) => values",
+		"get: split-lock n += len(s.rows) => s.mu.RUnlock()\ns.mu.RLock()\nn += len(s.rows)",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%q", got)
+	}
+}
+
 func TestTheOrderDependsOnlyOnTheSeed(t *testing.T) {
 	mutants, firsts := all(t, sample), map[string]bool{}
 	rapid.Check(t, func(t *rapid.T) {

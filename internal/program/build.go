@@ -27,6 +27,8 @@ type Source struct {
 	Files map[string]string
 	// Race builds with the race detector.
 	Race bool
+	// Cover lists the import paths of the packages whose statements are counted, for [Program.Coverage].
+	Cover []string
 }
 
 // tagsHint ends the error for a test that was not found.
@@ -83,6 +85,7 @@ func (p *Program) compile(ctx context.Context, dir, pkg string, tests bool, bina
 	if p.Source.Race {
 		args = append(args, "-race")
 	}
+	args = append(args, p.coverFlags()...)
 	cmd, err := p.goCommand(ctx, dir, pkg, append(args, "-ldflags=-s -w", "-o", binary)...)
 	if err != nil {
 		return err

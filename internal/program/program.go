@@ -185,6 +185,7 @@ func (p *Program) ask(ctx context.Context, q request, hear func(event)) error {
 		return err
 	}
 	cmd.Env = p.environment()
+	p.keepCounters(cmd)
 	if p.heard && p.target.Progress != nil && !q.asksForSystems() {
 		cmd.Stdout = withoutPass{p.target.Progress}
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // realPatience is how long anything may take on real time, on a busy machine.
-const realPatience = time.Minute
+const realPatience = 30 * time.Second
 
 // A Step names an act. Its numbers choose among that act's arguments, through [Pick].
 type Step struct {
@@ -108,6 +108,9 @@ func Within(env *checker.Env, limit time.Duration, check func() error) error {
 		err := check()
 		if err == nil {
 			return nil
+		}
+		if limit == 0 {
+			return err
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("after %v, %w", limit, err)

@@ -97,7 +97,7 @@ func drawPlan(t *rapid.T, scope checker.Scope) plan {
 		Formed:  !sometimes("hasty"),
 		Latency: rapid.Uint64().Draw(t, "latency"),
 		Instant: sometimes("instant"),
-		Prefix:  script.Choose(t, "prefix", "", "", strings.Repeat("n", 100)),
+		Prefix:  script.Choose(t, "prefix", "", "", strings.Repeat("n", 40)),
 	}
 	node := rapid.IntRange(1, nodes)
 	p.Steps = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) step {

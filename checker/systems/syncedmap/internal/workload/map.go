@@ -43,6 +43,7 @@ var mapActs = script.Acts[*mapRun]{
 	"create":      (*mapRun).create,
 	"update":      (*mapRun).update,
 	"race":        (*mapRun).race,
+	"slow-reply":  (*mapRun).slowReply,
 	"bad-input":   (*mapRun).badInput,
 	"stall-hook":  (*mapRun).stallHook,
 	"panic":       (*mapRun).panicInHook,

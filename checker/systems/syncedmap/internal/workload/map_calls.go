@@ -38,16 +38,21 @@ func (r *mapRun) writeSome(step script.Step) error {
 	writer := r.writer(step)
 	for n := range uint(4) {
 		c := r.someChange(step, n)
-		if err := r.write(writer, c); err != nil {
+		if err := cmp.Or(r.write(writer, c), r.expectFetch(c)); err != nil {
 			return err
 		}
-		fetched, found, err := r.m.Fetch(r.env.Context, c.key)
-		if err != nil || found == c.deleted || fetched.text() != c.text {
-			return fmt.Errorf("after %v, Fetch returned %.20q, %t, %s", c, fetched.text(), found, fmt.Sprint(err))
-		}
-		if found {
-			fetched.Words[0] = "(changed by the caller of Fetch)"
-		}
+	}
+	return nil
+}
+
+// expectFetch asks that Fetch shows a change that has been committed.
+func (r *mapRun) expectFetch(c change) error {
+	fetched, found, err := r.m.Fetch(r.env.Context, c.key)
+	if err != nil || found == c.deleted || fetched.text() != c.text {
+		return fmt.Errorf("after %v, Fetch returned %.20q, %t, %s", c, fetched.text(), found, fmt.Sprint(err))
+	}
+	if found {
+		fetched.Words[0] = "(changed by the caller of Fetch)"
 	}
 	return nil
 }

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/postgres"
@@ -65,6 +67,41 @@ func (r *mapRun) panicInHook(step script.Step) error {
 	writer := r.writer(step)
 	err := errors.Join(r.write(writer, change{key: "panic", text: r.want["panic"] + "!"}), r.write(writer, r.freshChange()))
 	return cmp.Or(err, r.settle())
+}
+
+// slowReply lets another write overtake the answer to a read, a write or a hydrate. That answer must then mislead nobody.
+func (r *mapRun) slowReply(step script.Step) error {
+	if r.plan.InMemory || !r.fakeTime() {
+		return nil
+	}
+	ctx, key := r.env.Context, script.Pick(r.keys(), step.B)
+	name := script.Pick([]string{"read-entry", "write", "scan-entries"}, step.A)
+	r.line.late.Store(&name)
+	r.line.lateReply.close()
+	defer r.line.lateReply.open()
+	first := change{key: key, text: r.want[key] + "1"}
+	var calls errgroup.Group
+	switch name {
+	case "read-entry":
+		calls.Go(func() error {
+			_, _, err := r.m.Fetch(ctx, key)
+			return err
+		})
+	case "write":
+		r.expect(first)
+		r.stats.Writes++
+		calls.Go(func() error { return r.m.Set(ctx, key, noteOf(first.text)) })
+	default:
+		r.m.Refresh()
+	}
+	second := script.Pick([]change{{key: key, text: first.text + "2"}, {key: key, deleted: true}}, step.C)
+	err := cmp.Or(r.soon(r.line.lateReply.holds), r.write(r.parent, second))
+	calls.Go(func() error { return r.expectFetch(second) })
+	script.Rest()
+	r.line.lateReply.open()
+	err = cmp.Or(err, calls.Wait())
+	script.Rest()
+	return err
 }
 
 // outage makes the map's calls fail or hang.

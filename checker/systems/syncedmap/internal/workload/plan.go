@@ -151,6 +151,8 @@ func (p Plan) drawOp(t *rapid.T, scope checker.Scope, pause int) *rapid.Generato
 		keys = append(keys, script.Choose(t, "key", related...))
 	}
 	values := script.Choose(t, "values", []int{0}, []int{1, 2}, []int{0, 1, 2, 3})
+	// With few kinds of call, those meet each other more often.
+	kinds := script.Choose(t, "kinds", opKinds, opKinds, opKinds, []string{"set", "fetch", "fetch"}, []string{"set", "get", "delete"}, []string{"update", "create", "delete", "fetch"})
 	lead := script.Choose[uint16](t, "lead", 0, 70, 300, 1100, 4200)
 	if len(scope.Faults) == 0 && (p.Delays == noDelays || p.Delays == coarseDelays) {
 		pause = script.Choose(t, "pause", 0, 1, 3)
@@ -158,7 +160,7 @@ func (p Plan) drawOp(t *rapid.T, scope checker.Scope, pause int) *rapid.Generato
 	return rapid.Custom(func(t *rapid.T) Op {
 		return Op{
 			After: rapid.IntRange(0, pause).Draw(t, "after"),
-			Kind:  script.Choose(t, "kind", opKinds...),
+			Kind:  script.Choose(t, "kind", kinds...),
 			Key:   rapid.SampledFrom(keys).Draw(t, "key"),
 			Value: rapid.SampledFrom(values).Draw(t, "value"),
 			Lead:  lead,

@@ -56,6 +56,9 @@ type line struct {
 	*postgres.Link
 	refusing, hanging atomic.Bool
 	scans             valve
+	// late names the statement whose next reply waits at lateReply.
+	late      atomic.Pointer[string]
+	lateReply valve
 }
 
 func (s *site) newLine() *line {
@@ -71,7 +74,11 @@ func (s *site) newLine() *line {
 		if l.refusing.Load() {
 			return postgres.ErrInjected
 		}
-		return run()
+		err := run()
+		if name := l.late.Load(); name != nil && postgres.Find(batch, *name) != nil && l.late.CompareAndSwap(name, nil) {
+			l.lateReply.pass()
+		}
+		return err
 	}
 	return l
 }
