@@ -120,7 +120,7 @@ func Within(env *checker.Env, limit time.Duration, check func() error) error {
 }
 
 // Rest returns, on fake time, once all other goroutines are blocked. Its length is odd, so that no timer is due at its end.
-func Rest() { time.Sleep(997 * time.Nanosecond) }
+func Rest() { time.Sleep(9973 * time.Nanosecond) }
 
 // WatchGoroutines counts the goroutines of a library at rest. The function that it returns fails if, at rest
 // again, there are more of some kind. So it finds those that pile up while the library runs, and end

@@ -3,6 +3,7 @@ package consulview
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -46,6 +47,7 @@ var callsActs = script.Acts[*pair]{
 	"leaders":           (*pair).followLeaders,
 	"lead":              (*pair).lead,
 	"lead-too":          (*pair).lead,
+	"hidden-members":    (*pair).hiddenMembers,
 	"bad-config":        (*pair).badConfig,
 }
 
@@ -79,7 +81,8 @@ type pair struct {
 	// leader and follower are as the last step left them.
 	leader, follower *linkedView
 	term             *consulview.Term
-	stray            atomic.Pointer[string] // a call without the settings of Config.Consul
+	stray            atomic.Pointer[string]                // a call without the settings of Config.Consul
+	hiding           atomic.Pointer[func() *http.Response] // answers in Consul's place when sessions are listed
 }
 
 type linkedView struct {
@@ -113,6 +116,9 @@ func (p *pair) newView(key, id string) (v *linkedView, err error) {
 func (p *pair) serve(request *http.Request) (*http.Response, error) {
 	if request.Header.Get("X-Consul-Token") != aclToken || request.URL.Query().Get("dc") != datacenter {
 		p.stray.Store(&request.URL.Path)
+	}
+	if hide := p.hiding.Load(); hide != nil && strings.HasSuffix(request.URL.Path, "/session/list") {
+		return (*hide)(), nil
 	}
 	return p.consul.RoundTrip(request)
 }
@@ -190,14 +196,16 @@ func (p *pair) checkMembers(views ...*linkedView) error {
 // checkNeighbours starts elections whose keys are like the pair's. Each must be one apart.
 func (p *pair) checkNeighbours() error {
 	for _, key := range []string{simulatedKey + "/n", simulatedKey + `" "n`, simulatedKey + "?n#%41", strings.ToUpper(simulatedKey), "service"} {
+		// The mark that api.Lock leaves on a key is no floor.
+		_, markErr := p.operator.KV().Put(&api.KVPair{Key: key, Flags: api.LockFlagValue}, nil)
 		v, err := p.newView(key, p.leader.id)
-		if err != nil {
+		if err := cmp.Or(markErr, err); err != nil {
 			return err
 		}
 		err = v.Start(p.env.Context)
 		holder, _, holderErr := v.Leader(p.env.Context)
 		members, membersErr := v.Members(p.env.Context)
-		apart := v.IsLeader() && holder == v.member() && slices.Equal(members, []consulview.Member{holder})
+		apart := v.IsLeader() && v.Stats().Token <= consulview.MaxFloor && holder == v.member() && slices.Equal(members, []consulview.Member{holder})
 		err = cmp.Or(err, holderErr, membersErr, p.checkSound(), script.Expect(apart, "it has the leader %.40v and the members %.40v", holder, members))
 		v.Stop()
 		if err != nil {
@@ -286,9 +294,19 @@ func (p *pair) failedStart(step script.Step) error {
 	})
 	ctx, cancel := context.WithTimeout(p.env.Context, script.Pick([]time.Duration{time.Hour, p.CallTimeout / 2}, step.C))
 	defer cancel()
-	startErr := v.Start(ctx)
+	var starting errgroup.Group
+	starting.Go(func() error { return v.Start(ctx) })
+	script.Rest()
+	// While one Start hangs, another must be free to give up.
+	hasty, cancelHasty := context.WithTimeout(ctx, p.CallTimeout/4)
+	defer cancelHasty()
+	began := time.Now()
+	hastyErr := v.Start(hasty)
+	took := time.Since(began)
+	startErr := starting.Wait()
 	heal()
 	return cmp.Or(
+		script.Expect(hastyErr != nil && took <= p.CallTimeout/4, "a Start whose context ended returned %s after %v", fmt.Sprint(hastyErr), took),
 		script.Expect(startErr != nil && v.Stats().Failures > failures, "a Start whose call failed returned %s, with the Stats %+v", fmt.Sprint(startErr), v.Stats()),
 		v.checkStopped(),
 		p.checkMembers(p.leader),
@@ -318,6 +336,26 @@ func (p *pair) raiseFloor(step script.Step) error {
 		p.settle(),
 		script.Expect(p.term.Token() > floor, "the token %d is not above the floor %d", p.term.Token(), floor),
 	)
+}
+
+// hiddenMembers plays a server that hides sessions from the ACL token: a newer one says so, and an older one does not.
+func (p *pair) hiddenMembers(step script.Step) error {
+	visible, _, err := p.operator.Session().Info(p.follower.Session(), nil)
+	if err != nil {
+		return err
+	}
+	list, _ := json.Marshal([]*api.SessionEntry{visible}) // it was just decoded
+	p.hiding.Store(new(func() *http.Response {
+		response := wire.Respond(http.StatusOK, string(list))
+		if step.A%2 == 0 {
+			response.Header.Set("X-Consul-Results-Filtered-By-ACLs", "true")
+		}
+		return response
+	}))
+	defer p.hiding.Store(nil)
+	members, err := p.looker.Members(p.env.Context)
+	told := errors.Is(err, consulview.ErrMembersHidden) && slices.Equal(members, []consulview.Member{p.follower.member()})
+	return script.Expect(told, "with the leader's session hidden, Members returned %.40v, %s", members, fmt.Sprint(err))
 }
 
 func (p *pair) badConfig(script.Step) error {

@@ -73,6 +73,8 @@ var membersActs = script.Acts[*group]{
 	"duplicate":    (*group).duplicate,
 	"bad-config":   (*group).badConfig,
 	"certificates": (*group).certificates,
+	"aside":        (*group).aside,
+	"aside-too":    (*group).aside,
 }
 
 func drawMembersPlan(t *rapid.T, _ checker.Scope) membersPlan {

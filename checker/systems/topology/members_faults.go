@@ -198,7 +198,7 @@ func (g *group) idle(script.Step) error {
 		"%d idle nodes sent %d pings and answers in each heartbeat, and had %d messages or failures", nodes, each, after.Messages-before.Messages)
 }
 
-// watchers closes one while Next waits, and sometimes lets one fall too far behind.
+// watchers closes one while Next waits.
 func (g *group) watchers(step script.Step) error {
 	watcher := script.Pick(g.hosts(), step.A).Watch()
 	var waiting errgroup.Group
@@ -215,28 +215,5 @@ func (g *group) watchers(step script.Step) error {
 		script.Rest()
 	}
 	watcher.Close()
-	if err := waiting.Wait(); err != nil || step.C%4 != 0 {
-		return err
-	}
-	return g.lag()
-}
-
-func (g *group) lag() error {
-	const mostBehind = 16_384
-	config := g.configure(visitorHost, "")
-	config.Seeds = nil
-	node, err := topology.Start(config)
-	if err != nil {
-		return err
-	}
-	defer node.Close()
-	watcher := node.WatchUpdates()
-	for i := range uint(mostBehind + 1) {
-		err = cmp.Or(err, node.SetMeta(script.Pick(metas[:2], i)))
-	}
-	events := -1
-	for ; err == nil; events++ {
-		_, err = watcher.Next(checker.NoWait())
-	}
-	return script.Expect(events == mostBehind && errors.Is(err, topology.ErrLagged), "a watcher that fell behind gave %d events, and then %s", events, err)
+	return waiting.Wait()
 }

@@ -32,7 +32,7 @@ const outside = "192.0.2.1:7000"
 func (g *group) newTLS(edit func(*x509.Certificate)) (*tls.Config, error) {
 	return network.NewTLS(func(c *x509.Certificate) {
 		c.DNSNames = append(c.DNSNames, serviceName)
-		for host := range byte(visitorHost) {
+		for host := range byte(visitorHost + 2) {
 			c.IPAddresses = append(c.IPAddresses, net.IPv4(127, 0, 0, host+1))
 		}
 		if edit != nil {
@@ -81,6 +81,9 @@ func (g *group) badFrame(step script.Step) error {
 			func() { from.ID = "n\n" },
 		}, step.C)()
 		frame = hello()
+		counted.Invalid++
+	case 6:
+		frame = wire.Codec{Cluster: cmp.Or(g.plan.Cluster, "default")}.Encode(protocol.News{}) // before any hello
 		counted.Invalid++
 	default:
 		frame, patience = frame[:step.C%2], g.FailAfter+g.Heartbeat
@@ -275,9 +278,16 @@ func (g *group) badCertificates(good *tls.Config) error {
 			return fmt.Errorf("a node started with a certificate that is %s", name)
 		}
 	}
-	good.RootCAs = nil
-	if g.tryStart(func(c *topology.Config) { c.TLS = good }, false) == nil {
-		return errors.New("a node started with TLS and no RootCAs")
+	for name, spoil := range map[string]func(*tls.Config){
+		"no RootCAs":         func(c *tls.Config) { c.RootCAs = nil },
+		"no certificate":     func(c *tls.Config) { c.Certificates = nil },
+		"InsecureSkipVerify": func(c *tls.Config) { c.InsecureSkipVerify = true },
+	} {
+		bad := good.Clone()
+		spoil(bad)
+		if g.tryStart(func(c *topology.Config) { c.TLS = bad }, false) == nil {
+			return fmt.Errorf("a node started with TLS and %s", name)
+		}
 	}
 	brief, err := g.newTLS(func(c *x509.Certificate) { c.NotAfter = time.Now().Add(2 * time.Second) })
 	if err != nil {

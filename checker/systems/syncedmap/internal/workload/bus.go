@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
@@ -314,7 +316,36 @@ func (r *busRun) badInput(step script.Step) error {
 	subject := script.Pick([]string{"", "a\x00", "\xff", strings.Repeat("é", pgbus.MaxSubjectBytes/2+1)}, step.A)
 	_, err := r.bus.Subscribe(subject, func([]byte) {}, func(error) {})
 	return cmp.Or(
+		r.openDeaf(),
 		expectError(fmt.Sprintf("Subscribe to %.20q", subject), err, syncstate.ErrInvalid),
 		expectError(fmt.Sprintf("Publish on %.20q", subject), r.bus.Publish(r.env.Context, subject, nil), syncstate.ErrInvalid),
 	)
+}
+
+// openDeaf opens a bus whose listener hears nothing, as behind a transaction pooler.
+func (r *busRun) openDeaf() error {
+	if !r.fakeTime() {
+		return nil // it waits for a timeout
+	}
+	deaf := r.newLine()
+	config := r.busConfig(deaf, r.settings)
+	config.Dial = func(ctx context.Context) (pgbus.Listener, error) {
+		listener, err := deaf.Dial(ctx)
+		return deafListener{listener}, err
+	}
+	bus, err := pgbus.Open(r.env.Context, deaf, config)
+	if err == nil {
+		bus.Close()
+	}
+	return cmp.Or(
+		expectError("Open with a deaf listener", err, pgbus.ErrNoDelivery),
+		script.Expect(deaf.Listeners.Load() == 0, "an Open that failed left its listener open"),
+	)
+}
+
+type deafListener struct{ pgbus.Listener }
+
+func (deafListener) WaitForNotification(ctx context.Context) (*pgconn.Notification, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
 }

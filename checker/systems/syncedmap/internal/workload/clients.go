@@ -40,7 +40,7 @@ func Histories() []checker.History {
 		checker.Workload[RecoveryPlan, []Recovery]{
 			Name: "recovery", Draw: drawRecoveryPlan, Runs: 100, RealRuns: 5, Run: playRecovery, Judge: judgeRecovery,
 		},
-		script.Workload("map", 80, 10, drawMapPlan, playMap),
+		script.Workload("map", 100, 10, drawMapPlan, playMap),
 		script.Workload("bus", 40, 6, drawBusPlan, playBus),
 		script.Workload("services", 60, 15, drawServicesPlan, playServices),
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -102,6 +103,59 @@ func (r *mapRun) slowReply(step script.Step) error {
 	err = cmp.Or(err, calls.Wait())
 	script.Rest()
 	return err
+}
+
+// refusedRow has writes share a transaction with one that a constraint refuses, and with one whose caller gives up.
+func (r *mapRun) refusedRow(step script.Step) error {
+	if r.plan.InMemory || !r.fakeTime() {
+		return nil
+	}
+	r.line.late.Store(new("write"))
+	r.line.lateReply.close()
+	defer r.line.lateReply.open()
+	hasty, giveUp := context.WithCancel(r.env.Context)
+	defer giveUp()
+	var calls errgroup.Group
+	// The first is in flight while the others queue.
+	keys := slices.Insert([]string{"g", "g1", "g2", "g3"}, 1+int(step.A%4), refusedKey)
+	for _, key := range slices.Insert(keys, 1+int(step.B%5), "given up") {
+		c := change{key: key, text: r.want[key] + "g"}
+		ctx, fails := r.env.Context, key == refusedKey || key == "given up"
+		if key == "given up" {
+			ctx = hasty
+		}
+		if fails {
+			r.stats.WriteErrors++
+		} else {
+			r.expect(c)
+			r.stats.Writes++
+		}
+		calls.Go(func() error {
+			err := r.m.Set(ctx, key, noteOf(c.text))
+			return script.Expect((err != nil) == fails, "of writes that share a transaction, that of %q returned %s", key, fmt.Sprint(err))
+		})
+		script.Rest()
+	}
+	giveUp()
+	script.Rest()
+	r.line.lateReply.open()
+	r.exact = false // own writes may show before those that they followed
+	err := calls.Wait()
+	// The write that was given up may have happened, as the manual has it.
+	return cmp.Or(err, r.write(r.m, change{key: "given up", deleted: true}))
+}
+
+// badDelta sends one that cannot be read. It could have told of any change, so the map must hydrate.
+func (r *mapRun) badDelta(step script.Step) error {
+	if r.plan.InMemory {
+		return nil
+	}
+	hydrates := r.m.Stats().Hydrates
+	delta := script.Pick([]string{`{"version":2,"revision":1}`, `{"version":1,"changes":`}, step.A)
+	err := r.config.Bus.Publish(r.env.Context, syncstate.Subject(family), []byte(delta))
+	return cmp.Or(err, r.soon(func() error {
+		return script.Expect(r.m.Stats().Hydrates > hydrates, "the delta %s caused no hydrate", delta)
+	}))
 }
 
 // outage makes the map's calls fail or hang.

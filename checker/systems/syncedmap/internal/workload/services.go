@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker"
@@ -41,6 +42,7 @@ var (
 		"stream":    (*servicesRun).stream,
 		"finish":    (*servicesRun).finish,
 		"delete":    (*servicesRun).deleteResponse,
+		"wire":      (*servicesRun).wire,
 		"age":       (*servicesRun).age,
 		"age-too":   (*servicesRun).age,
 	}
@@ -198,6 +200,37 @@ func (r *servicesRun) task(step script.Step) error {
 	own := maps.Clone(r.tasks)
 	maps.DeleteFunc(own, func(_ string, other distributed.Task) bool { return other.Prompt != tenant })
 	return cmp.Or(child.Set(r.env.Context, task.ID, task), expectList("tasks of "+tenant, child.List(), own))
+}
+
+// wire tries the ways in which wiring must be refused, and the first uses of a new service at one instant.
+func (r *servicesRun) wire(step script.Step) error {
+	if r.plan.InMemory {
+		return nil
+	}
+	ctx, s := r.env.Context, script.Pick(r.replicas, step.A)
+	store, err := pgstore.New(ctx, s.line, "late", pgstore.Config{})
+	if err != nil {
+		return err
+	}
+	unnamed := r.newLine()
+	_, openErr := distributed.Open(ctx, unnamed, distributed.Config{Bus: r.busConfig(unnamed, BusSettings{})})
+	err = cmp.Or(
+		expectError("wiring twice", s.FineTuneJobs.SetJobSyncBus(ctx, s.Broadcast(), store), distributed.ErrAlreadyInUse),
+		expectError("Open without a replica ID", openErr, distributed.ErrNoReplicaID),
+		script.Expect(unnamed.Listeners.Load() == 0, "an Open that failed left its listener open"),
+	)
+	// Those that come first make the map in memory, and they must all get the same one.
+	var jobs distributed.Jobs
+	defer jobs.Close()
+	var users errgroup.Group
+	for _, id := range serviceIDs {
+		users.Go(func() error { return jobs.Put(ctx, distributed.Job{ID: id}) })
+	}
+	return cmp.Or(
+		err, users.Wait(),
+		expectError("wiring after the first use", jobs.SetJobSyncBus(ctx, s.Broadcast(), store), distributed.ErrAlreadyInUse),
+		script.Expect(len(jobs.List()) == len(serviceIDs), "of %d jobs put at once, a new service has %v", len(serviceIDs), jobs.List()),
+	)
 }
 
 // outage asks that nothing is served from memory instead, and that a Finish which failed can be repeated.

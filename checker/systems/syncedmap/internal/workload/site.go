@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
@@ -51,6 +53,9 @@ func (s *site) fakeTime() bool { return s.env.Server == nil }
 // soon waits for what needs no timer, and so takes no fake time.
 func (s *site) soon(check func() error) error { return script.Within(s.env, 0, check) }
 
+// refusedKey breaks a constraint of the table, wherever a line writes it.
+const refusedKey = "refused"
+
 // A line is a link without delays, whose calls can be made to fail.
 type line struct {
 	*postgres.Link
@@ -73,6 +78,9 @@ func (s *site) newLine() *line {
 		}
 		if l.refusing.Load() {
 			return postgres.ErrInjected
+		}
+		if commit := postgres.WatchCommit(batch); commit != nil && bytes.Contains(commit.Changes, []byte(refusedKey)) {
+			return &pgconn.PgError{Severity: "ERROR", Code: "23514", Message: "an operator's constraint refuses the row"}
 		}
 		err := run()
 		if name := l.late.Load(); name != nil && postgres.Find(batch, *name) != nil && l.late.CompareAndSwap(name, nil) {
