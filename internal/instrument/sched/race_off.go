@@ -1,0 +1,10 @@
+//go:build !race
+
+package sched
+
+import "unsafe"
+
+func publish(unsafe.Pointer) {}
+func observe(unsafe.Pointer) {}
+func unseen(f func())        { f() }
+func racesReported() int     { return 0 }

@@ -1,0 +1,49 @@
+package sched
+
+// Watching is set once a driver has asked to stop a goroutine at a function. Instrumented functions call Entering only then.
+var Watching bool
+
+// Entering is called at the start of a function, with a name such as "counter.(*Counter).add". Any goroutine may call it.
+func Entering(function string) {
+	w := here()
+	if w == nil {
+		return
+	}
+	t := w.current
+	if t.stop != nil && t.stop(FunctionPrefix+function) {
+		t.operation = FunctionPrefix + function
+		w.hold()
+	}
+}
+
+// FunctionPrefix begins the operation of entering a function.
+const FunctionPrefix = "func "
+
+// hold blocks the current task until its driver lets it go on.
+func (w *world) hold() {
+	t := w.current
+	t.held = true
+	w.block(t.operation)
+}
+
+// Handle is a task that a driver moves.
+type Handle struct{ task *task }
+
+// Self returns the current task.
+func Self() Handle { return Handle{here().current} }
+
+// Hold blocks the current task until it is resumed.
+func Hold() { here().hold() }
+
+// Resume lets a held task run until stop, which may be nil, accepts an operation that the task is about to make.
+func (h Handle) Resume(stop func(operation string) bool) {
+	Watching = true
+	h.task.stop = stop
+	if h.task.held {
+		h.task.held = false
+		here().makeReady(h.task)
+	}
+}
+
+// State returns the last operation that a task came to, and whether it is held there.
+func (h Handle) State() (operation string, held bool) { return h.task.operation, h.task.held }
