@@ -36,6 +36,7 @@ func commands() []*cobra.Command {
 		crosscheckCommand(),
 		evalCommand(),
 		initCommand(),
+		exploreCommand(),
 		linearizeCommand(),
 		listCommand(),
 		mutateCommand(),

@@ -13,12 +13,13 @@ import (
 
 // The files that a failure may have.
 const (
-	Trace     = "trace.itf.json"
-	Schedule  = "schedule.json"
-	History   = "history.jsonl"
-	Log       = "log.txt"
-	ServerLog = "server.log"
-	summary   = "failure.txt"
+	Trace        = "trace.itf.json"
+	Schedule     = "schedule.json"
+	History      = "history.jsonl"
+	Log          = "log.txt"
+	ServerLog    = "server.log"
+	Interleaving = "interleaving.txt"
+	summary      = "failure.txt"
 )
 
 // Failures says what is done with checks that did not pass.
@@ -38,9 +39,13 @@ func (f Failures) Keep(c *verdict.Check, backend string) {
 	if c.Result != verdict.Fail || f.Out == "" {
 		return
 	}
-	files := map[string][]byte{summary: fmt.Appendf(nil, "seed %d, back end %s\n\n%s", f.Seed, backend, c.Failure())}
+	heading := fmt.Sprint("seed ", f.Seed)
+	if backend != "" {
+		heading += ", back end " + backend
+	}
+	files := map[string][]byte{summary: []byte(heading + "\n\n" + c.Failure())}
 	maps.Copy(files, c.Files)
-	for _, name := range []string{Trace, Schedule, History, Log, ServerLog, summary} {
+	for _, name := range []string{Trace, Schedule, History, Log, ServerLog, Interleaving, summary} {
 		path := filepath.Join(Folder(f.Out, *c), name)
 		if len(files[name]) == 0 {
 			_ = os.Remove(path) // one from an earlier failure would mislead

@@ -27,6 +27,7 @@ func (w *world) recordJump(by time.Duration) {
 }
 
 // callers returns the frames of the caller's stack that are in the program's own code or its dependencies.
+// What package testing does on a test's behalf has none.
 func callers(limit int) []runtime.Frame {
 	var counters [64]uintptr
 	frames := runtime.CallersFrames(counters[:runtime.Callers(0, counters[:])])
@@ -39,6 +40,9 @@ func callers(limit int) []runtime.Frame {
 	for more && len(found) < limit {
 		var frame runtime.Frame
 		frame, more = frames.Next()
+		if strings.HasPrefix(frame.Function, "testing.(*common).") && len(found) == 0 {
+			break
+		}
 		hidden := strings.HasPrefix(frame.File, standard) || strings.HasPrefix(frame.File, scheduler)
 		generated := strings.HasSuffix(frame.File, HooksFile) || strings.HasSuffix(frame.File, "_testmain.go")
 		if !hidden && !generated {

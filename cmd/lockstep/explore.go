@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/explore"
+	"github.com/lockstep/lockstep/internal/instrument/sched"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/plural"
+)
+
+// exploreRun is one run of `lockstep explore`.
+type exploreRun struct {
+	cmd      *cobra.Command
+	options  explore.Options
+	schedule string
+}
+
+func exploreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explore [PACKAGES]",
+		Short: "Run ordinary Go tests under many controlled goroutine schedules",
+		Long: `Build the packages' tests with a scheduler that runs one goroutine at a time, on fake
+time, and run each test under many schedules. It needs Go, but no spec and no change to the code.
+A failed assertion, a panic, a deadlock or a goroutine that stays blocked is shrunk to few
+preemptions, printed as an interleaving, and saved.`,
+		Example: `  lockstep explore ./...
+  lockstep explore ./cache --run TestEvict --runs 10000 --race`,
+	}
+	e := &exploreRun{cmd: cmd}
+	flags := cmd.Flags()
+	flags.StringVar(&e.options.Run, "run", "", "explore only the tests that match this `regexp`, as go test -run does")
+	flags.StringVar(&e.options.Skip, "skip", "", "leave out the tests that match this `regexp`")
+	flags.IntVar(&e.options.Runs, "runs", 500, "try this many schedules for each test")
+	flags.Uint64Var(&e.options.Seed, "seed", 1, "seed of the schedules")
+	flags.BoolVar(&e.options.Race, "race", false, "find data races too")
+	flags.BoolVar(&e.options.Stalls, "stalls", false, "let time pass while goroutines could run, as on an overloaded machine")
+	flags.IntVar(&e.options.MaxSteps, "max-steps", sched.DefaultMaxSteps, "give up on a run after this many steps")
+	flags.DurationVar(&e.options.Timeout, "timeout", time.Minute, "give up on a run after this much real time")
+	flags.StringVar(&e.options.Tags, "tags", "", "build `tags`, separated by commas")
+	flags.StringVar(&e.options.Out, "out", "out", "save failures in this `folder`")
+	flags.StringVar(&e.schedule, "schedule", "", "try the schedule saved in this `file` first")
+	cmd.RunE = func(_ *cobra.Command, packages []string) error { return e.run(packages) }
+	return cmd
+}
+
+func (e *exploreRun) run(packages []string) error {
+	if e.options.Runs < 1 || e.options.MaxSteps < 1 || e.options.Timeout <= 0 {
+		return errors.New("--runs, --max-steps and --timeout must be more than 0")
+	}
+	e.options.Packages = packages
+	if err := e.readSchedule(); err != nil {
+		return err
+	}
+	e.options.Repeat = e.repeat
+	e.options.Finished = e.printTest
+	start := time.Now()
+	report, err := explore.Explore(e.cmd.Context(), e.options)
+	if err != nil {
+		return err
+	}
+	e.printEnd(report, time.Since(start))
+	return cmp.Or(printJSON(e.cmd, report), statusOf(report.Result))
+}
+
+// readSchedule also selects the schedule's test, unless the command names others.
+func (e *exploreRun) readSchedule() error {
+	if e.schedule == "" {
+		return nil
+	}
+	saved, err := explore.ReadSaved(e.schedule)
+	if err != nil {
+		return err
+	}
+	e.options.First = saved
+	e.options.Run = cmp.Or(e.options.Run, "^"+saved.Test+"$")
+	if len(e.options.Packages) == 0 {
+		e.options.Packages = []string{saved.Package}
+	}
+	return nil
+}
+
+func (e *exploreRun) repeat(pkg, pattern, scheduleFile string) string {
+	words := []string{"explore", pkg}
+	if pkg == explore.FilesPackage {
+		words = append(words[:1], e.options.Packages...)
+	}
+	words = append(words, "--run", pattern)
+	e.cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Name != "run" && flag.Name != "schedule" && flag.Name != "json" {
+			words = append(words, strings.TrimSuffix("--"+flag.Name+"="+flag.Value.String(), "=true"))
+		}
+	})
+	if scheduleFile != "" {
+		words = append(words, "--schedule", scheduleFile)
+	}
+	return ownName() + " " + shellquote.Join(words...)
+}
+
+func (e *exploreRun) printTest(test explore.Test) {
+	out := textOut(e.cmd)
+	fmt.Fprintf(out, "%-10s %-*s %5.1fs  %s\n", test.Result, usualIDWidth, test.Package+" "+test.Name, test.Seconds, plural.Count(test.Runs, "run"))
+	printNotes(out, test.Notes...)
+}
+
+func (e *exploreRun) printEnd(report *explore.Report, elapsed time.Duration) {
+	out := textOut(e.cmd)
+	checks := verdict.Checks(lists.Map(report.Tests, func(test explore.Test) verdict.Check { return verdict.Check{Result: test.Result} }))
+	fmt.Fprintf(out, "\n%s: %s, in %.1fs (seed %d)\n", report.Result, checks.Totals(), elapsed.Seconds(), report.Seed)
+	if checks.Result() != report.Result {
+		fmt.Fprintln(out, report.Cause)
+	}
+	for _, result := range []verdict.Result{verdict.Incomplete, verdict.Fail} {
+		for _, test := range lists.Where(report.Tests, func(test explore.Test) bool { return test.Result == result }) {
+			fmt.Fprintf(out, "\n%s %s %s\n%s\n", strings.ToUpper(string(result)), test.Package, test.Name, test.Cause)
+			if len(test.Saved) > 0 {
+				fmt.Fprintln(out, "saved:", lists.Join(test.Saved))
+			}
+			fmt.Fprintln(out, "repeat:", test.Repeat)
+		}
+	}
+}

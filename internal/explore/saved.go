@@ -1,0 +1,73 @@
+package explore
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/instrument/sched"
+	"github.com/lockstep/lockstep/internal/interleaving"
+	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/internal/textfile"
+)
+
+const (
+	savedFormat  = "lockstep-interleaving"
+	savedVersion = 1
+)
+
+// Saved is the file that repeats a failure.
+type Saved struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	Package string `json:"package"`
+	Test    string `json:"test"`
+	sched.Schedule
+}
+
+// ReadSaved reads such a file.
+func ReadSaved(name string) (*Saved, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	saved := &Saved{}
+	err = textfile.DecodeJSON(data, saved)
+	switch {
+	case saved.Format == savedFormat && saved.Version != savedVersion: // first, since a later version may have other fields
+		return nil, fmt.Errorf("%s has version %d, and this release reads version %d", name, saved.Version, savedVersion)
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", name, err)
+	case saved.Format != savedFormat:
+		return nil, fmt.Errorf("%s is not a schedule that explore saved", name)
+	}
+	return saved, nil
+}
+
+// save writes a failure's files, and gives the test the command that replays them.
+func (e *exploration) save(failed *run, test *Test) {
+	schedule, _ := json.MarshalIndent(Saved{savedFormat, savedVersion, test.Package, e.name, failed.Schedule}, "", "  ") // it is plain data
+	check := verdict.Check{
+		System: "explore",
+		Stage:  verdict.Stage(test.Package),
+		Name:   e.name,
+		Result: verdict.Fail,
+		Cause:  test.Cause,
+		Files: map[string][]byte{
+			save.Schedule:     append(schedule, '\n'),
+			save.Interleaving: []byte(interleaving.Whole(&failed.Outcome) + "\n"),
+			save.Log:          []byte(failed.output),
+		},
+	}
+	repeat := func(c verdict.Check) string {
+		return e.Repeat(test.Package, e.pattern, filepath.Join(save.Folder(e.Out, c), save.Schedule))
+	}
+	save.Failures{Out: e.Out, Seed: e.Seed, Repeat: repeat}.Keep(&check, "")
+	test.Saved = check.Saved
+	test.Notes = append(test.Notes, check.Notes...)
+	if len(check.Saved) > 0 {
+		test.Repeat = check.Repeat
+	}
+}

@@ -1,0 +1,159 @@
+package interleaving
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/lockstep/lockstep/internal/instrument/sched"
+	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/plural"
+)
+
+const (
+	shownGoroutines  = 8
+	shownLast        = 16 // events
+	shownPreemptions = 4
+	before, after    = 2, 8 // events around a preemption
+)
+
+// Cause says how a run ended, with the goroutines that were stuck.
+func Cause(outcome *sched.Outcome) string {
+	var text strings.Builder
+	if len(outcome.Stuck) > 0 && outcome.End.Failed() {
+		text.WriteString(string(outcome.End) + ": ")
+	}
+	text.WriteString(outcome.Cause)
+	// One with no frame of the program's own is package testing's, waiting for the test.
+	stuck := lists.Where(outcome.Stuck, func(g sched.Goroutine) bool { return len(g.Stack) > 0 })
+	if len(stuck) == 0 {
+		stuck = outcome.Stuck
+	}
+	for _, g := range stuck[:min(len(stuck), shownGoroutines)] {
+		fmt.Fprintf(&text, "\n  goroutine %d %s", g.Number, state(g))
+		for _, frame := range g.Stack {
+			text.WriteString("\n    " + frame)
+		}
+	}
+	if more := len(stuck) - shownGoroutines; more > 0 {
+		fmt.Fprintf(&text, "\n  and %d more", more)
+	}
+	return nearby(text.String())
+}
+
+func state(g sched.Goroutine) string {
+	if !g.Blocked {
+		return "is at " + g.Operation
+	}
+	text := "waits in " + g.Operation
+	if len(g.Holders) > 0 {
+		text += ", held by " + lists.Join(lists.Map(g.Holders, func(n int) string { return fmt.Sprint("goroutine ", n) }))
+	}
+	return text
+}
+
+// nearby shortens the paths in a text that are below the working directory.
+func nearby(text string) string {
+	here, err := os.Getwd()
+	if err != nil || here == filepath.Dir(here) {
+		return text
+	}
+	return strings.ReplaceAll(text, " "+filepath.ToSlash(here)+"/", " ")
+}
+
+// Brief writes the steps around a traced run's preemptions, and its last steps.
+func Brief(outcome *sched.Outcome) string {
+	events := visible(outcome.Events)
+	shown := make([]bool, len(events))
+	show := func(from, to int) {
+		for i := max(from, 0); i < min(to, len(shown)); i++ {
+			shown[i] = true
+		}
+	}
+	show(len(events)-shownLast, len(events))
+	preemptions := 0
+	for i, event := range slices.Backward(events) {
+		if event.Kind == sched.IsPreempted && preemptions < shownPreemptions {
+			preemptions++
+			show(i-before, i+after+1)
+		}
+	}
+	return table(outcome, events, func(i int) bool { return shown[i] })
+}
+
+// Whole writes all the steps of a traced run.
+func Whole(outcome *sched.Outcome) string {
+	return table(outcome, visible(outcome.Events), func(int) bool { return true })
+}
+
+// visible leaves out the steps of the standard library's own goroutines, and writes an operation that blocked once.
+func visible(events []sched.Event) []sched.Event {
+	var kept []sched.Event
+	for _, event := range events {
+		last := len(kept) - 1
+		blocksAtOnce := event.Kind == sched.Blocks && last >= 0 && kept[last].Kind == sched.Begins &&
+			kept[last].Goroutine == event.Goroutine && kept[last].Place == event.Place
+		switch {
+		case blocksAtOnce:
+			kept[last] = event
+		case event.Place != "" || event.Goroutine == 0 || event.Kind == sched.IsPreempted:
+			kept = append(kept, event)
+		}
+	}
+	return kept
+}
+
+func table(outcome *sched.Outcome, events []sched.Event, isShown func(int) bool) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "interleaving, with %s:\n", plural.Count(outcome.Schedule.Preemptions(), "preemption"))
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	skipped := 0
+	for i, event := range events {
+		if !isShown(i) {
+			skipped++
+			continue
+		}
+		if skipped > 0 {
+			fmt.Fprintf(columns, "  ...\t%s\t\n", plural.Count(skipped, "step"))
+			skipped = 0
+		}
+		fmt.Fprintln(columns, row(event))
+	}
+	_ = columns.Flush() // into a string
+	lines := lists.Map(strings.Split(text.String(), "\n"), func(line string) string { return strings.TrimRight(line, " ") })
+	return nearby(strings.TrimSpace(strings.Join(lines, "\n")))
+}
+
+func row(event sched.Event) string {
+	if event.Goroutine == 0 {
+		return "  clock\t+" + event.Operation + "\t"
+	}
+	margin, step := " ", event.Operation
+	switch event.Kind {
+	case sched.Blocks:
+		step = "waits in " + step
+	case sched.Resumes:
+		step = "wakes in " + step
+	case sched.IsPreempted:
+		margin, step = ">", "preempted before "+step
+	}
+	return fmt.Sprintf("%s goroutine %d\t%s\t%s", margin, event.Goroutine, step, event.Place)
+}
+
+// Difference says where two traced runs of one schedule part ways.
+func Difference(first, second *sched.Outcome) string {
+	const advice = "something outside the scheduler's control changed the run, such as a file, the process ID, an address or a finalizer"
+	place := ""
+	for i, event := range first.Events {
+		if i >= len(second.Events) || event != second.Events[i] {
+			break
+		}
+		if event.Place != "" {
+			place = " after " + event.Place
+		}
+	}
+	return nearby(fmt.Sprintf("two runs of one schedule went different ways%s: %s", place, advice))
+}
