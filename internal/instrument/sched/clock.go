@@ -12,6 +12,7 @@ type clock struct {
 	elapsed int64
 	alarms  list[*alarm]
 	alive   int
+	movedAt int // the step
 
 	bubble bool
 	main   *task // in a bubble, time stops when it ends
@@ -67,6 +68,7 @@ func (w *world) advance(c *clock) {
 	next := c.next()
 	w.recordJump(time.Duration(next - c.elapsed))
 	c.elapsed = next
+	c.movedAt = w.steps
 	for i := 0; i < len(c.alarms); {
 		a := c.alarms[i]
 		if a.when > next {

@@ -60,7 +60,7 @@ func (w *world) describe(t *task) Goroutine {
 }
 
 func (w *world) endAtLimit() {
-	steps := strconv.Itoa(w.steps - 1)
+	steps := strconv.Itoa(min(w.steps, w.request.MaxSteps))
 	for _, t := range w.tasks {
 		if w.starves(t) {
 			w.endStuck(Starved, "goroutines stayed blocked while others looped, for "+steps+" steps", w.starves)
@@ -69,6 +69,8 @@ func (w *world) endAtLimit() {
 	cause := "goroutines were still running after " + steps + " steps"
 	if w.settling {
 		cause += ", and the test had ended"
+	} else if c := w.current.clock; c.canAdvance() && c.movedAt < w.steps/2 {
+		cause += ", and time stood still, since one could always run; if it spins until a timer fires, allow stalls"
 	}
 	w.endStuck(Limited, cause, func(t *task) bool { return w.mustEnd(t) && !w.stuck(t) })
 }

@@ -1,5 +1,7 @@
 package sched
 
+import "time"
+
 // lottery chooses at random. No one way finds every bug, so each run draws a way too.
 //
 // A uniform run leaves the current task now and then for any ready one. That finds bugs which need
@@ -11,21 +13,20 @@ type lottery struct {
 	byPriority   bool
 	redraws      bool // a task gets a new priority whenever it wakes
 	rarity       int  // the current task is left at one choice in this many
-	stallRarity  int  // 0 for never
+	stalls       bool
+	stallRarity  int
 	preemptBelow int
 }
 
 func newLottery(request Request) *lottery {
-	l := &lottery{random: random(request.Order), preemptBelow: request.PreemptBelow}
+	l := &lottery{random: random(request.Order), stalls: request.Stalls, preemptBelow: request.PreemptBelow}
 	l.byPriority = l.random.oneIn(2)
 	l.redraws = l.random.oneIn(2)
 	l.rarity = 1 << l.random.below(5)
 	if l.byPriority {
 		l.rarity = 4 << l.random.below(7)
 	}
-	if request.Stalls {
-		l.stallRarity = 8 << l.random.below(8)
-	}
+	l.stallRarity = 2 << l.random.below(10)
 	return l
 }
 
@@ -41,7 +42,7 @@ func (l *lottery) choose(w *world, usual *task) *task {
 	switch {
 	case spent && usual == current:
 		return usual
-	case !spent && l.stallRarity > 0 && l.random.oneIn(l.stallRarity) && current.clock.canAdvance():
+	case !spent && l.random.oneIn(l.stallRarity) && l.mayStall(current.clock):
 		return nil
 	case len(w.ready) == 1:
 		return usual
@@ -55,6 +56,16 @@ func (l *lottery) choose(w *world, usual *task) *task {
 		return w.ready[l.random.below(len(w.ready))]
 	}
 	return usual
+}
+
+// mayStall reports whether time may pass although a task could run. Even by default it may for an instant,
+// since no machine is so quick that a timer of some nanoseconds waits for the code. A bubble promises that it does not.
+func (l *lottery) mayStall(c *clock) bool {
+	const instant = int64(time.Microsecond)
+	if c.bubble || !c.canAdvance() {
+		return false
+	}
+	return l.stalls || c.next()-c.elapsed < instant
 }
 
 func (l *lottery) highest(ready list[*task]) *task {

@@ -1,10 +1,11 @@
 package sched
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"reflect"
-	"sort"
+	"slices"
 	"unsafe"
 )
 
@@ -14,15 +15,18 @@ import (
 func Order(keys any, quiet bool) []int {
 	w := here()
 	values := reflect.ValueOf(keys)
-	spelt := make([]string, values.Len())
-	sorted := make([]int, len(spelt))
-	var buffer []byte
-	for i := range spelt {
-		buffer = spell(buffer[:0], values.Index(i), w.serialOf)
-		spelt[i] = string(buffer)
-		sorted[i] = i
+	type speltKey struct {
+		spelling []byte
+		index    int
 	}
-	sort.Slice(sorted, func(i, j int) bool { return spelt[sorted[i]] < spelt[sorted[j]] })
+	sorted := make([]speltKey, values.Len())
+	buffer := make([]byte, 0, 16*len(sorted))
+	for i := range sorted {
+		start := len(buffer)
+		buffer = spell(buffer, values.Index(i), w.serialOf)
+		sorted[i] = speltKey{buffer[start:], i}
+	}
+	slices.SortFunc(sorted, func(a, b speltKey) int { return bytes.Compare(a.spelling, b.spelling) })
 
 	shuffler := w.current.random
 	if !quiet {
@@ -30,7 +34,7 @@ func Order(keys any, quiet bool) []int {
 	}
 	order := shuffler.permutation(len(sorted))
 	for i, rank := range order {
-		order[i] = sorted[rank]
+		order[i] = sorted[rank].index
 	}
 	return order
 }

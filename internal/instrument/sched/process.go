@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 	"unsafe"
 )
@@ -89,7 +90,7 @@ func exitWith(outcome *Outcome) {
 	text, err := json.Marshal(outcome)
 	exitOn(err)
 	exitOn(os.WriteFile(cmp.Or(outcomeFile, os.Getenv(FileVariable)), text, 0o600))
-	os.Exit(0)
+	syscall.Exit(0) // package testing may have made os.Exit(0) a panic
 }
 
 func exitOn(err error) {

@@ -71,7 +71,11 @@ func atPlace() string {
 func stack() []string {
 	const depth = 8
 	var lines []string
-	for _, frame := range callers(depth) {
+	frames := callers(depth)
+	for i, frame := range frames {
+		if i+1 < len(frames) && placeOf(frames[i+1]) == placeOf(frame) {
+			continue // a function that instrumenting has added
+		}
 		name := frame.Function[strings.LastIndex(frame.Function, "/")+1:]
 		lines = append(lines, name+" "+placeOf(frame))
 	}
