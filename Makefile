@@ -20,7 +20,7 @@ test: ## Run the tests; those that need a missing server are skipped
 	@PATH=$$PATH:/usr/sbin command -v pgbouncer >/dev/null || echo "SKIPPED: the test that needs pgbouncer, which is not installed"
 
 verify: build ## Check every system: models, counterexamples, conformance, histories
-	bin/lockstep verify
+	bin/lockstep verify --explore
 
 lint: ## Run golangci-lint
 	$(LINT) run ./...

@@ -18,6 +18,9 @@ type System struct {
 
 	// Histories are the workloads of the histories stage.
 	Histories []History
+	// Explore lets a scheduler choose the order of the workloads' goroutines, when [Target.Explore] asks for
+	// that. A workload must then use no sockets or processes, and no goroutine or channel from outside its run.
+	Explore bool
 	// Timing says how runs on the simulated back end keep time.
 	Timing Timing
 	// Real is the real back end, if there is one.
@@ -36,6 +39,9 @@ type Timing struct {
 	// synctest cannot tell from running. The checker then polls goroutine stacks,
 	// one run at a time, which is about ten times slower.
 	Mutexes bool
+	// Seams is for a driver that uses [Go]. The test is then built again with a scheduler, which needs
+	// the go command. That scheduler also sees a goroutine that waits for a mutex.
+	Seams bool
 }
 
 // Binding ties a driver to one model, for checktest.ConformSpec, which needs no manifest.

@@ -33,6 +33,8 @@ type Target struct {
 	Addresses map[string]string
 	// Deep adds the deep models, and more and larger random runs.
 	Deep bool
+	// Explore runs the workloads under controlled goroutine schedules, for each system that allows it: see [System.Explore].
+	Explore bool
 	// Seed chooses the random walks and plans.
 	Seed uint64
 	// Timeout replaces [DefaultTimeout]. One run of a workload may take four times as long.

@@ -27,6 +27,7 @@ import (
 // eachSystem builds the working tree, and calls do for each system that the target names.
 // Each gets a workspace of its own, since the programs that do builds there are large.
 func eachSystem(ctx context.Context, target checker.Target, do func(*subject) error) error {
+	target.Explore = false // these audits only replay traces
 	w, err := program.OpenSource(ctx, target)
 	if err != nil {
 		return err

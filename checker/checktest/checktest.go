@@ -7,6 +7,7 @@
 //
 //	-lockstep.seed N       seed of the random walks and histories
 //	-lockstep.deep         add the large models, and more random runs
+//	-lockstep.explore      run the workloads under controlled goroutine schedules
 //	-lockstep.real         use the real back end
 //	-lockstep.update       derive the stored traces again before replaying them
 //	-lockstep.replay FILE  play this trace or schedule in place of the checks
@@ -29,11 +30,12 @@ import (
 )
 
 var (
-	seed   = flag.Uint64("lockstep.seed", checker.DefaultSeed, "seed of the random walks and histories")
-	deep   = flag.Bool("lockstep.deep", false, "add the large models, and more random runs")
-	onReal = flag.Bool("lockstep.real", false, "use the real back end")
-	update = flag.Bool("lockstep.update", false, "derive the stored traces again before replaying them")
-	out    = flag.String("lockstep.out", "", "save failures in this `folder` (default: out/ at the module's root)")
+	seed    = flag.Uint64("lockstep.seed", checker.DefaultSeed, "seed of the random walks and histories")
+	deep    = flag.Bool("lockstep.deep", false, "add the large models, and more random runs")
+	explore = flag.Bool("lockstep.explore", false, "run the workloads under controlled goroutine schedules")
+	onReal  = flag.Bool("lockstep.real", false, "use the real back end")
+	update  = flag.Bool("lockstep.update", false, "derive the stored traces again before replaying them")
+	out     = flag.String("lockstep.out", "", "save failures in this `folder` (default: out/ at the module's root)")
 
 	replayFile = flag.String("lockstep.replay", "", "play the trace or schedule in this `file`, in place of the checks")
 	reportDir  = flag.String("lockstep.report", "", "write an HTML page, JUnit XML and a Markdown summary to this `folder`")

@@ -38,6 +38,9 @@ func goTestFlags() (flags string) {
 	if *deep {
 		flags += " -lockstep.deep"
 	}
+	if *explore {
+		flags += " -lockstep.explore"
+	}
 	if *onReal {
 		flags += " -lockstep.real"
 	}

@@ -59,10 +59,14 @@ func with(t *testing.T, system checker.System, options []Option, do func(*sessio
 	reportTest(t)
 	target := checker.Target{
 		Dir: tree.Dir, Package: ownPackage(), Test: call.Test, Call: call.Number, Tags: buildSetting("-tags"),
-		Real: *onReal, Deep: *deep, Seed: *seed, Out: outFolder(),
+		Real: *onReal, Deep: *deep, Explore: *explore, Seed: *seed, Out: outFolder(),
 	}
 	for _, option := range options {
 		option(&target)
+	}
+	explores := target.Explore && system.Explore
+	if !target.Real && !system.Timing.RealTime && (explores || system.Timing.Seams) && handOver(t) {
+		return
 	}
 	opened, err := suite.Open(system, suite.OptionsFor(target, system, module.At(target.Dir)))
 	if err != nil {

@@ -39,6 +39,9 @@ func ConformSpec(t *testing.T, source model.Source, b checker.Binding) {
 		return // Lockstep started this process to reach a system
 	}
 	reportTest(t)
+	if b.Timing.Seams && handOver(t) {
+		return
+	}
 	m := load(t, source)
 	if *replayFile != "" {
 		r, err := replayOnSpec(t.Context(), m, binding.Binding{Binding: b}, *replayFile)

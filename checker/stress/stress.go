@@ -86,7 +86,7 @@ func Run(ctx context.Context, target checker.Target, o Options) (*Report, error)
 // programOf builds the package that the target names, if it names one.
 func programOf(ctx context.Context, w *program.Workspace) (*program.Program, error) {
 	if w.Target.Package == "" {
-		return w.Self(), nil
+		return w.SelfOrInstrumented(ctx)
 	}
 	p, err := w.BuildUnchanged(ctx)
 	if err != nil {

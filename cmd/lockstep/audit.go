@@ -45,6 +45,7 @@ temporary copy. Each needs Go and git.`,
 	}
 	a := &auditRun{cmd: cmd, flags: addTargetFlags(cmd)}
 	a.flags.addSizeFlags()
+	a.flags.addExploreFlag(true)
 	flags := cmd.Flags()
 	flags.StringVar(&a.change.Patch, "patch", "", "judge this `file` of git diff output, as a change to the working tree")
 	flags.StringVar(&a.change.Rev, "rev", "", "judge this git `revision`, from its merge base")

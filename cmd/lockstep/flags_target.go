@@ -52,6 +52,11 @@ func (f *targetFlags) addSizeFlags() {
 	f.cmd.Flags().Uint64Var(&f.settings.Seed, "seed", checker.DefaultSeed, "seed of the random walks and histories")
 }
 
+// addExploreFlag adds --explore, with its default.
+func (f *targetFlags) addExploreFlag(on bool) {
+	f.cmd.Flags().BoolVar(&f.settings.Explore, "explore", on, "run the workloads under controlled goroutine schedules (needs Go)")
+}
+
 // target returns the named systems, or all, and how to check them.
 func (f *targetFlags) target(names []string) (checker.Target, error) {
 	target, err := f.source.target(names)
@@ -60,6 +65,7 @@ func (f *targetFlags) target(names []string) (checker.Target, error) {
 	}
 	target.Real = f.backend == "real"
 	target.Deep = f.settings.Deep
+	target.Explore = f.settings.Explore
 	target.Seed = f.settings.Seed
 	target.Timeout = f.settings.Timeout
 	target.Out = f.settings.Out
@@ -108,6 +114,9 @@ var serverForm = regexp.MustCompile(`^([\w-]+)=(.+)$`)
 // repeat returns the flags that repeat a run of a system. An address may hold a password, so it is left for the user to fill in.
 func (f *targetFlags) repeat(name string) string {
 	flags := f.source.repeat()
+	if f.settings.Explore {
+		flags += " --explore"
+	}
 	system, _ := lists.Find(allSystems(), func(s checker.System) bool { return s.Name == name })
 	for flag, address := range f.servers {
 		if *address != "" && (f.source.test != "" || flag == serverFlag(system)) {

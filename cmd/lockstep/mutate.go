@@ -28,6 +28,7 @@ set another share, and the code to plant them in. The working tree is never touc
 	}
 	var o audit.MutantOptions
 	flags := addTargetFlags(cmd)
+	flags.addExploreFlag(true)
 	cmd.Flags().IntVar(&o.Count, "count", audit.DefaultMutants, "plant this many bugs that compile in each library")
 	cmd.Flags().Uint64Var(&o.Seed, "seed", 1, "seed that chooses the bugs")
 	cmd.Flags().StringArrayVar(&o.Only, "only", nil, "plant every bug whose name contains this `text`, and no others")

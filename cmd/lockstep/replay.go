@@ -22,6 +22,7 @@ import (
 	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/internal/workload"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -54,6 +55,7 @@ Apalache or Quint on the real code. The result is one of:
 		Args: cobra.ExactArgs(1),
 	}
 	r := &replayRun{cmd: cmd, flags: addTargetFlags(cmd), spec: addSpecFlags(cmd)}
+	r.flags.addExploreFlag(false)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&r.without, "without", nil, "build the code without these `safeguards` (needs Go and git)")
 	flags.StringVar(&r.spec.Spec, "spec", "", "with --driver: the trace's spec `file`, if the trace does not name it")
@@ -103,6 +105,9 @@ func (r *replayRun) play(ctx context.Context, name string) (*verdict.Replay, err
 	}
 	if slices.ContainsFunc([]string{"spec", "lib", "const", "internal", "answer-timeout"}, r.cmd.Flags().Changed) {
 		return nil, errors.New("--spec, --lib, --const, --internal and --answer-timeout go with --driver")
+	}
+	if schedule, _ := workload.ReadSchedule(data); schedule != nil && schedule.Goroutines != nil { // a bad one is refused below
+		target.Explore = true
 	}
 	code, err := openCode(r.cmd, target)
 	if err != nil {

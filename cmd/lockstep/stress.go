@@ -38,6 +38,7 @@ A goroutine that is left behind, or a heap that keeps growing, fails too.`,
 		ValidArgsFunction: completeSystems,
 	}
 	s := &stressRun{cmd: cmd, flags: addTargetFlags(cmd)}
+	s.flags.addExploreFlag(false)
 	flags := cmd.Flags()
 	flags.IntVar(&s.options.Runs, "runs", 0, "make this many runs of each workload, over all shards")
 	flags.DurationVar(&s.options.For, "for", time.Minute, "go on this long for each system")

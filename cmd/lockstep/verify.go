@@ -32,6 +32,7 @@ func verifyCommand() *cobra.Command {
 	}
 	flags := addTargetFlags(cmd)
 	flags.addSizeFlags()
+	flags.addExploreFlag(false)
 	only := cmd.Flags().StringSlice("only", nil, "run just this `STAGE[/CHECK]`")
 	cmd.RunE = func(_ *cobra.Command, names []string) error { return verify(cmd, flags, names, *only) }
 	return cmd

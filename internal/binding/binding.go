@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/behaviour"
+	"github.com/lockstep/lockstep/internal/instrument/sched"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/sandbox"
 	"github.com/lockstep/lockstep/model"
@@ -92,6 +93,12 @@ func (s *Subject) IsReported(action string) bool {
 func (s *Subject) Drive(ctx context.Context, init tla.State, log io.Writer, body func(*Session) error) error {
 	timing := s.Binding.Timing
 	options := sandbox.Options{RealTime: timing.RealTime, Mutexes: timing.Mutexes, Timeout: s.Binding.StepTimeout()}
+	if timing.Seams && !timing.RealTime {
+		if !sched.Available() {
+			return verdict.Incompletef("automatic seams need a build with the scheduler, and so Go and the source")
+		}
+		options.Scheduled = &sandbox.Scheduled{}
+	}
 	return sandbox.Do(ctx, options, func(run *sandbox.Run) error {
 		env := s.Binding.Env(run.Context, log)
 		env.Module = s.Model.Name()
@@ -106,6 +113,7 @@ func (s *Subject) Drive(ctx context.Context, init tla.State, log io.Writer, body
 			run.Wait()
 			return body(&Session{subject: s, driver: driver, run: run, ctx: ctx})
 		}))
+		run.ReleaseSeams()
 		if closer, ok := driver.(io.Closer); ok {
 			if err := closer.Close(); err != nil {
 				return fmt.Errorf("closing the driver: %w", err)

@@ -189,7 +189,7 @@ func (r *runner) conclude(ctx context.Context, e *entry, c *verdict.Check) error
 	case e.started == 0:
 		return verdict.Incompletef("shard %d/%d has none of the %d runs", r.size.Shard, r.size.Shards, r.size.Runs)
 	}
-	return e.tally.Conclude(c, e.started)
+	return e.runner.Conclude(ctx, &e.tally, c, e.started)
 }
 
 // noteFaults says how often each fault was injected, and puts the campaign's notes under its last check.

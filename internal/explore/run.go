@@ -126,8 +126,11 @@ func (r *run) said() string {
 // cause says why a run did not pass.
 func (r *run) cause() string {
 	cause := interleaving.Cause(&r.Outcome)
-	if r.End == sched.Exited {
+	switch r.End {
+	case sched.Exited:
 		cause = "the test failed"
+	case sched.Deadlocked, sched.Leaked, sched.Starved:
+		cause = string(r.End) + ": " + cause
 	}
 	if said := r.said(); said != "" && r.End.Failed() {
 		cause += "\n" + said

@@ -23,9 +23,6 @@ const (
 // Cause says how a run ended, with the goroutines that were stuck.
 func Cause(outcome *sched.Outcome) string {
 	var text strings.Builder
-	if len(outcome.Stuck) > 0 && outcome.End.Failed() {
-		text.WriteString(string(outcome.End) + ": ")
-	}
 	text.WriteString(outcome.Cause)
 	// One with no frame of the program's own is package testing's, waiting for the test.
 	stuck := lists.Where(outcome.Stuck, func(g sched.Goroutine) bool { return len(g.Stack) > 0 })

@@ -11,9 +11,11 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/instrument"
 	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/snapshot"
 )
@@ -36,10 +38,26 @@ const tagsHint = "if the test is behind a build tag, give --tags"
 
 // Unchanged returns the program that has the target's systems as they are: a build of its test, or else the running executable.
 func (w *Workspace) Unchanged(ctx context.Context) (*Program, error) {
-	if w.Target.Test == "" {
+	if w.Target.Test != "" {
+		return w.BuildUnchanged(ctx)
+	}
+	return w.SelfOrInstrumented(ctx)
+}
+
+// SelfOrInstrumented returns the running executable, or a build of its source if there are schedules to explore.
+func (w *Workspace) SelfOrInstrumented(ctx context.Context) (*Program, error) {
+	if !w.Target.Explore {
 		return w.Self(), nil
 	}
-	return w.BuildUnchanged(ctx)
+	if info, ok := debug.ReadBuildInfo(); ok && w.Target.Package == "" {
+		w.Target.Package = info.Path
+	}
+	p, err := w.instrumentIfWanted(ctx, w.Self())
+	if err != nil {
+		return nil, err
+	}
+	p.heard = true
+	return p, nil
 }
 
 // BuildUnchanged builds the working tree. What that program prints goes to the target's Progress.
@@ -52,14 +70,23 @@ func (w *Workspace) BuildUnchanged(ctx context.Context) (*Program, error) {
 	return p, nil
 }
 
-// Build compiles the target's program.
+// Build compiles the target's program, with the scheduler if one of its systems wants that.
 func (w *Workspace) Build(ctx context.Context, source Source) (*Program, error) {
+	tool, decided := w.scheduler.chosen()
+	p, err := w.build(ctx, source, tool)
+	if err != nil || decided {
+		return p, err
+	}
+	return w.instrumentIfWanted(ctx, p)
+}
+
+func (w *Workspace) build(ctx context.Context, source Source, tool *instrument.Tool) (*Program, error) {
 	dir, err := sharedFolder(w.Scratch, "build")
 	if err != nil {
 		return nil, err
 	}
 	// The suffix is needed on Windows, and harmless elsewhere.
-	p := &Program{Source: source, workspace: w, target: w.Target, dir: dir, binary: filepath.Join(dir, "program.exe")}
+	p := &Program{Source: source, workspace: w, target: w.Target, dir: dir, binary: filepath.Join(dir, "program.exe"), tool: tool}
 	if first := w.firstBuilt.Load(); first != nil {
 		_ = os.Link(*first, p.binary) // the go command does not link again what is up to date
 	}
@@ -82,7 +109,10 @@ func (p *Program) compile(ctx context.Context, dir, pkg string, tests bool, bina
 	if tests {
 		args = []string{"test", "-c", "-vet=off"}
 	}
-	if p.Source.Race {
+	switch {
+	case p.tool != nil && binary == p.binary: // a library's own tests do not import the scheduler
+		args = append(args, p.tool.Flags(p.Source.Race)...)
+	case p.Source.Race:
 		args = append(args, "-race")
 	}
 	args = append(args, p.coverFlags()...)

@@ -18,6 +18,7 @@ import (
 	"github.com/lockstep/lockstep/internal/campaign"
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/instrument"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/internal/suggest"
@@ -31,10 +32,11 @@ type Program struct {
 
 	workspace *Workspace
 	target    checker.Target
-	lacks     []string // the safeguards that were taken out
-	binary    string   // empty for the running executable
-	dir       string   // for its temporary files
-	heard     bool     // what it prints goes to the user. That of other builds mostly comes from bugs which were put there on purpose.
+	lacks     []string         // the safeguards that were taken out
+	binary    string           // empty for the running executable
+	tool      *instrument.Tool // nil for a plain build
+	dir       string           // for its temporary files
+	heard     bool             // what it prints goes to the user. That of other builds mostly comes from bugs which were put there on purpose.
 }
 
 // Self returns the running executable: the lockstep command, or the test that the target names.
@@ -58,6 +60,7 @@ type System struct {
 	HasReal        bool
 	ServerFlag     string            // see [checker.Backend.Flag]
 	RealTime       bool              // its runs on the simulated back end keep real time
+	Explore, Seams bool              // see [checker.System.Explore] and [checker.Timing.Seams]
 	Fence          map[string]string // see [checker.Backend.Fence]
 	Workloads      []WorkloadSize
 }

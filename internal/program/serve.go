@@ -136,6 +136,8 @@ func (s *server) serve(ctx context.Context, systems []checker.System, tree modul
 
 func describe(system checker.System) System {
 	described := System{Name: system.Name, Manifest: system.Manifest, HasReal: system.Real != nil, RealTime: system.Timing.RealTime}
+	described.Explore = system.Explore
+	described.Seams = system.Timing.Seams
 	if system.Real != nil {
 		described.ServerFlag = system.Real.Flag
 	}

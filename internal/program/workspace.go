@@ -28,6 +28,7 @@ type Workspace struct {
 	codeRoot   string // see [module.Tree.ProjectRoot]
 	root       string // of all that is copied: codeRoot, or above it after [Workspace.TakeInSpecs]
 	firstBuilt atomic.Pointer[string]
+	scheduler  scheduler
 }
 
 // Open makes a workspace. Close it afterwards.

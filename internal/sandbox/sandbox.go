@@ -28,9 +28,10 @@ const grace = 5 * time.Second
 
 // Options says how to run.
 type Options struct {
-	RealTime bool
-	Mutexes  bool          // wait by polling stacks
-	Timeout  time.Duration // real time allowed between two calls of Beat
+	RealTime  bool
+	Mutexes   bool          // wait by polling stacks
+	Timeout   time.Duration // real time allowed between two calls of Beat
+	Scheduled *Scheduled    // nil for a bubble
 }
 
 // Run is the running code's view of its sandbox.
@@ -62,9 +63,12 @@ func watch(ctx context.Context, options Options, body func(*Run) error) error {
 	go func() {
 		err := ErrRace // synctest.Test ends this goroutine if there was one
 		defer func() { done <- err }()
-		if options.RealTime {
+		switch {
+		case options.RealTime:
 			err = r.call(ctx, body)
-		} else {
+		case options.Scheduled != nil:
+			err = r.callScheduled(body)
+		default:
 			err = r.callInBubble(body)
 		}
 	}()
@@ -113,7 +117,7 @@ func (r *Run) Fail(err error) {
 // Wait returns when the run's other goroutines are all blocked.
 func (r *Run) Wait() {
 	switch {
-	case r.options.Mutexes:
+	case r.options.Mutexes && r.options.Scheduled == nil:
 		for !quiet() && !r.abandoned.Load() {
 			runtime.Gosched()
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/binding"
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/instrument/sched"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/manifest"
 	"github.com/lockstep/lockstep/internal/module"
@@ -27,6 +28,7 @@ type Options struct {
 	Real    bool
 	Address string
 	Deep    bool
+	Explore bool
 	Seed    uint64
 	Timeout time.Duration
 	// Stress makes plans large, and lets them inject faults.
@@ -45,7 +47,7 @@ type Options struct {
 
 // OptionsFor returns what a target asks of one of its systems.
 func OptionsFor(target checker.Target, system checker.System, tree module.Tree) Options {
-	o := Options{Tree: tree, Deep: target.Deep, Seed: target.Seed, Timeout: target.Timeout}
+	o := Options{Tree: tree, Deep: target.Deep, Explore: target.Explore, Seed: target.Seed, Timeout: target.Timeout}
 	if system.Real != nil {
 		o.Address = target.Addresses[system.Real.Flag]
 	}
@@ -145,6 +147,10 @@ func (s *Suite) Runner(ctx context.Context, w workload.Encoded) (*workload.Runne
 		System: s.System.Name, Workload: w, Binding: b, Seed: o.Seed,
 		Real: o.Real, Deep: o.Deep || o.Stress, Shrink: o.InChild && !o.NoShrink,
 	}
+	if o.Explore {
+		r.Unexplored = s.whyUnexplored()
+		r.Explore = r.Unexplored == ""
+	}
 	if faulty, ok := b.Server.(checker.Faulty); ok && o.Stress {
 		r.Faults = faulty.Faults()
 	}
@@ -152,4 +158,19 @@ func (s *Suite) Runner(ctx context.Context, w workload.Encoded) (*workload.Runne
 		r.Ahead = func(schedule workload.Schedule) { o.Ahead(save.Schedule, schedule.Marshal()) }
 	}
 	return r, nil
+}
+
+// whyUnexplored says why the workloads cannot run under the scheduler, or returns "".
+func (s *Suite) whyUnexplored() string {
+	switch {
+	case s.Options.Real:
+		return "this is the real back end"
+	case s.System.Timing.RealTime:
+		return "the system keeps real time"
+	case !s.System.Explore:
+		return "the system does not set Explore"
+	case !sched.Available():
+		return "that needs Go and the source"
+	}
+	return ""
 }

@@ -14,6 +14,9 @@ import (
 // Workloads objects to those that ask less, on either back end. It goes by what they
 // plan, since the runs that pass also depend on the code, and on which back end is in use.
 func (c *Comparison) Workloads(base, changed program.System) {
+	if base.Explore && (!changed.Explore || changed.RealTime && !base.RealTime) {
+		c.object("explore", "the workloads' goroutine schedules are no longer explored")
+	}
 	for _, was := range base.Workloads {
 		name := string(verdict.StageHistories) + "/" + was.Name
 		now, kept := lists.Find(changed.Workloads, func(now program.WorkloadSize) bool { return now.Name == was.Name })

@@ -16,8 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/binding"
 	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/interleaving"
 	"github.com/lockstep/lockstep/internal/sandbox"
 	"github.com/lockstep/lockstep/internal/save"
 )
@@ -27,14 +27,27 @@ const (
 	realShrinkTime = time.Minute
 	// A plan does not fix the order of goroutines, so a fault may need several runs to show.
 	shrinkTries = 3
+	// A fault that needs one order of goroutines needs more.
+	exploringShrinkTries = 8
 
 	shownPlan = 30 // lines
 )
 
 // Explain shrinks a failed trial, and gives a check its files. It returns the check's error.
 func (r *Runner) Explain(ctx context.Context, c *verdict.Check, failed *Trial) error {
-	if r.Shrink && !errors.Is(failed.err, sandbox.ErrHang) {
+	// Only the scheduler can tell a hang without waiting for it.
+	if r.Shrink && (failed.outcome != nil || !errors.Is(failed.err, sandbox.ErrHang)) {
 		failed = r.shrink(ctx, failed)
+	}
+	var brief, whole string
+	if failed.outcome != nil {
+		if traced := r.shrinkInterleaving(ctx, failed); traced != nil {
+			failed = traced
+			failed.Schedule.SetGoroutines(failed.outcome.Schedule)
+			brief, whole = "\n"+interleaving.Brief(failed.outcome), interleaving.Whole(failed.outcome)+"\n"
+		} else if why := r.unfixed(ctx, failed); why != "" {
+			c.Notes = append(c.Notes, why)
+		}
 	}
 	var record bytes.Buffer
 	if failed.rejected != nil {
@@ -43,8 +56,9 @@ func (r *Runner) Explain(ctx context.Context, c *verdict.Check, failed *Trial) e
 		}
 	}
 	c.Files = map[string][]byte{save.Schedule: failed.Schedule.Marshal(), save.History: record.Bytes(), save.Log: []byte(failed.log)}
+	c.Files[save.Interleaving] = []byte(whole)
 	plan := clip.Lines(r.Workload.Describe(failed.Schedule.Plan), shownPlan)
-	return fmt.Errorf("%s\nplan: %s", failed.Cause, strings.ReplaceAll(plan, "\n", "\n      "))
+	return fmt.Errorf("%s\nplan: %s%s", failed.Cause, strings.ReplaceAll(plan, "\n", "\n      "), brief)
 }
 
 // shrink has rapid draw a failed plan again from its seed, and make it smaller.
@@ -75,17 +89,16 @@ func (r *Runner) shrink(ctx context.Context, failed *Trial) *Trial {
 // failAlike returns a run of a plan that fails as another did, or nil.
 func (r *Runner) failAlike(ctx context.Context, plan json.RawMessage, failed *Trial) *Trial {
 	tries := shrinkTries
-	if r.Real {
+	switch {
+	case r.Real:
 		tries = 1
+	case r.Explore:
+		tries = exploringShrinkTries
 	}
 	schedule := failed.Schedule
 	schedule.Plan = plan
 	for try := 0; try < tries && ctx.Err() == nil; try++ {
-		trial, err := r.try(ctx, schedule)
-		if err != nil || trial.Result != verdict.Fail {
-			continue
-		}
-		if (trial.rejected == nil) == (failed.rejected == nil) && binding.SameKind(trial.err, failed.err) {
+		if trial, err := r.try(ctx, schedule, try); err == nil && trial.failsLike(failed) {
 			return trial
 		}
 	}

@@ -22,6 +22,7 @@ type Tally struct {
 	vacuous   int    // runs in which nothing happened
 	undecided *Trial // a run that could not be judged for another reason
 	example   *Trial // of the vacuous ones
+	last      *Trial // of those that passed
 }
 
 // Add counts the trial that has a number.
@@ -29,6 +30,7 @@ func (t *Tally) Add(number int, trial *Trial) {
 	switch {
 	case trial.Result == verdict.Pass:
 		t.Passed++
+		t.last = trial
 	case errors.Is(trial.err, checker.ErrVacuous):
 		t.vacuous++
 		t.example = trial
@@ -41,7 +43,10 @@ func (t *Tally) Add(number int, trial *Trial) {
 }
 
 // Conclude fills in the check of some runs, none of which failed. Its error says why they are still no pass.
-func (t *Tally) Conclude(c *verdict.Check, runs int) error {
+func (r *Runner) Conclude(ctx context.Context, t *Tally, c *verdict.Check, runs int) error {
+	if r.Unexplored != "" {
+		c.Notes = append(c.Notes, "no goroutine schedules were explored: "+r.Unexplored)
+	}
 	if t.undecided != nil || t.Passed <= t.vacuous {
 		return verdict.Incompletef("only %d of %d runs could be judged: %s", t.Passed, runs, cmp.Or(t.undecided, t.example).Cause)
 	}
@@ -50,6 +55,12 @@ func (t *Tally) Conclude(c *verdict.Check, runs int) error {
 	}
 	c.Summary = plural.Count(t.Passed, "run")
 	c.Count = t.Passed
+	if t.last.outcome != nil {
+		c.Summary += ", each under its own schedule"
+		if why := r.unfixed(ctx, t.last); why != "" {
+			c.Notes = append(c.Notes, why)
+		}
+	}
 	return nil
 }
 
@@ -78,7 +89,7 @@ func (r *Runner) Check(ctx context.Context, c *verdict.Check, runs int) error {
 		c.Summary = fmt.Sprintf("run %d failed", tally.failedAt+1)
 		return r.Explain(ctx, c, tally.Failed)
 	}
-	if err := tally.Conclude(c, runs); err != nil || !r.Workload.Control {
+	if err := r.Conclude(ctx, &tally, c, runs); err != nil || !r.Workload.Control {
 		return err
 	}
 	return fmt.Errorf("none of %s was rejected, so the judge is not shown to notice this fault", plural.Count(tally.Passed, "control run"))

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 
 	"pgregory.net/rapid"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/binding"
 	"github.com/lockstep/lockstep/internal/clip"
+	"github.com/lockstep/lockstep/internal/instrument/sched"
 	"github.com/lockstep/lockstep/internal/sandbox"
 )
 
@@ -36,6 +38,9 @@ type Runner struct {
 	// Real and Deep shape the plans, as in [checker.Scope]. Faults are those that a run may inject.
 	Real, Deep bool
 	Faults     map[string]checker.Fault
+	// Explore runs the plans under the scheduler. If that was asked for and cannot be done, Unexplored says why.
+	Explore    bool
+	Unexplored string
 	// Shrink must be set only in a child process of ours, since it sets rapid's global flags.
 	Shrink bool
 	// Ahead, if not nil, is given each schedule before its run.
@@ -52,6 +57,7 @@ type Trial struct {
 	err      error
 	rejected *checker.Recording // if it was the judge that failed it, and not an error in the run
 	log      string
+	outcome  *sched.Outcome // if it ran under the scheduler
 }
 
 // Workers returns how many trials may go on at once. A fault would hit them all.
@@ -79,22 +85,28 @@ func (r *Runner) Trial(ctx context.Context, number int) (*Trial, error) {
 	if err != nil {
 		return nil, verdict.InputErrorf("drawing a plan for %s: %w", r.Workload.Name, err)
 	}
-	return r.try(ctx, schedule)
+	return r.try(ctx, schedule, 0)
 }
 
 func (r *Runner) plans(scope checker.Scope) *rapid.Generator[json.RawMessage] {
 	return rapid.Custom(func(t *rapid.T) json.RawMessage { return r.Workload.Draw(t, scope) })
 }
 
-// try runs a plan and judges it. The error is bad input.
-func (r *Runner) try(ctx context.Context, schedule Schedule) (*Trial, error) {
+// tryOnce runs a plan, under the scheduler if there is a request for it, and judges it. The error is bad input.
+func (r *Runner) tryOnce(ctx context.Context, schedule Schedule, request *sched.Request) (*Trial, error) {
 	if r.Ahead != nil {
 		r.Ahead(schedule)
 	}
 	log := &clip.Tail{Size: clip.LogSize}
 	faults := &injector{offered: r.Faults}
 	t := &Trial{Schedule: schedule}
-	recording, runErr := r.run(ctx, schedule.Plan, log, faults)
+	var scheduled *sandbox.Scheduled
+	var outcome atomic.Pointer[sched.Outcome] // a run that was left behind may yet end
+	if request != nil {
+		scheduled = &sandbox.Scheduled{Request: *request, Ended: outcome.Store}
+	}
+	recording, runErr := r.run(ctx, schedule.Plan, scheduled, log, faults)
+	t.outcome = outcome.Load()
 	injected, healErr := faults.healAll()
 	t.Injected = injected
 	t.err = cmp.Or(runErr, healErr)
@@ -115,8 +127,8 @@ func (r *Runner) try(ctx context.Context, schedule Schedule) (*Trial, error) {
 	return t, nil
 }
 
-func (r *Runner) run(ctx context.Context, plan json.RawMessage, log io.Writer, faults *injector) (checker.Recording, error) {
-	options := sandbox.Options{RealTime: true, Timeout: TimeoutFactor * r.Binding.StepTimeout()}
+func (r *Runner) run(ctx context.Context, plan json.RawMessage, scheduled *sandbox.Scheduled, log io.Writer, faults *injector) (checker.Recording, error) {
+	options := sandbox.Options{RealTime: true, Scheduled: scheduled, Timeout: TimeoutFactor * r.Binding.StepTimeout()}
 	if !r.Real {
 		options.RealTime = r.Binding.Timing.RealTime
 		options.Mutexes = r.Binding.Timing.Mutexes

@@ -18,6 +18,7 @@ func System() checker.System {
 		Manifest:  "spec/tla/consulview/manifest.json",
 		Drive:     drive,
 		Histories: []checker.History{electionWorkload, crowdWorkload, callsWorkload},
+		Explore:   true,
 		Real: &checker.Backend{
 			Start: startReal,
 			Flag:  "consul",

@@ -16,6 +16,7 @@ func System() checker.System {
 		Manifest:  "spec/tla/syncedmap/manifest.json",
 		Drive:     drive,
 		Histories: workload.Histories(),
+		Explore:   true,
 		Real: &checker.Backend{
 			Start:    startServer,
 			Flag:     "postgres",

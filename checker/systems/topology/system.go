@@ -16,6 +16,7 @@ func System() checker.System {
 		Manifest:  "spec/tla/topology/manifest.json",
 		Drive:     drive,
 		Histories: []checker.History{churn, membersWorkload},
+		Explore:   true,
 		Real:      &checker.Backend{Start: startSockets, Parallel: 4},
 	}
 }

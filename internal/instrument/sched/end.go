@@ -50,12 +50,7 @@ func (w *world) describe(t *task) Goroutine {
 	for _, holder := range w.holders(t.lock) {
 		described.Holders = append(described.Holders, holder.number)
 	}
-	look := func() { described.Stack = stack() }
-	if t == w.current {
-		look()
-	} else {
-		w.sendOnErrand(t, look, func() {})
-	}
+	w.onGoroutineOf(t, func() { described.Stack = stack() })
 	return described
 }
 

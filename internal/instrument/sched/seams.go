@@ -29,15 +29,28 @@ func (w *world) hold() {
 // Handle is a task that a driver moves.
 type Handle struct{ task *task }
 
-// Self returns the current task.
-func Self() Handle { return Handle{here().current} }
+// StartHeld adds a task that will call f once it is resumed.
+func StartHeld(f func()) Handle {
+	t := (*task)(Spawn())
+	here().ready.remove(t)
+	t.blocked = true
+	t.held = true
+	go runTask(t, f)
+	return Handle{t}
+}
 
-// Hold blocks the current task until it is resumed.
-func Hold() { here().hold() }
+// ResumeAll lets every task run on, with no more stops.
+func ResumeAll() {
+	for _, t := range here().tasks {
+		Handle{t}.Resume(nil)
+	}
+}
 
 // Resume lets a held task run until stop, which may be nil, accepts an operation that the task is about to make.
 func (h Handle) Resume(stop func(operation string) bool) {
-	Watching = true
+	if stop != nil {
+		Watching = true
+	}
 	h.task.stop = stop
 	if h.task.held {
 		h.task.held = false
@@ -47,3 +60,6 @@ func (h Handle) Resume(stop func(operation string) bool) {
 
 // State returns the last operation that a task came to, and whether it is held there.
 func (h Handle) State() (operation string, held bool) { return h.task.operation, h.task.held }
+
+// Done reports whether a task has ended.
+func (h Handle) Done() bool { return h.task.done }

@@ -76,6 +76,14 @@ func (w *world) sendOnErrand(t *task, theirs, ours func()) {
 	acquire(&w.current.semaphore)
 }
 
+func (w *world) onGoroutineOf(t *task, do func()) {
+	if t == w.current {
+		do()
+	} else {
+		w.sendOnErrand(t, do, func() {})
+	}
+}
+
 // Spawn adds a task for a go statement, whose goroutine must call Enter and defer Exit.
 // Any goroutine may call the three. Outside a world they do nothing.
 func Spawn() unsafe.Pointer {

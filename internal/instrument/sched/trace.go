@@ -11,6 +11,8 @@ import (
 // maxEvents is how many events an outcome keeps.
 const maxEvents = 100_000
 
+const maxFrames = 64
+
 // HooksFile is the name under which the code that instrumenting adds to each package appears in stacks.
 const HooksFile = "lockstep-hooks.go"
 
@@ -29,7 +31,7 @@ func (w *world) recordJump(by time.Duration) {
 // callers returns the frames of the caller's stack that are in the program's own code or its dependencies.
 // What package testing does on a test's behalf has none.
 func callers(limit int) []runtime.Frame {
-	var counters [64]uintptr
+	var counters [maxFrames]uintptr
 	frames := runtime.CallersFrames(counters[:runtime.Callers(0, counters[:])])
 	first, _ := frames.Next() // runtime.Callers itself
 	standard := first.File[:strings.LastIndex(first.File, "runtime/")]
@@ -85,4 +87,23 @@ func stack() []string {
 // describePanic is called while the panic's frames are still on the stack.
 func describePanic(value any) string {
 	return fmt.Sprintf("panic: %v\n    %s", value, strings.Join(stack(), "\n    "))
+}
+
+// Functions returns the names of the functions on the stack of each other task, the innermost first.
+func Functions() [][]string {
+	w := here()
+	var stacks [][]string
+	for _, t := range w.tasks {
+		if t == w.current {
+			continue
+		}
+		var frames []runtime.Frame
+		w.onGoroutineOf(t, func() { frames = callers(maxFrames) })
+		var names []string
+		for _, frame := range frames {
+			names = append(names, frame.Function)
+		}
+		stacks = append(stacks, names)
+	}
+	return stacks
 }
