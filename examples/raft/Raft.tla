@@ -230,6 +230,9 @@ Spec == Init /\ [][Next]_vars
 
 FewInFlight == BagCardinality(net) <= MaxInFlight
 
+\* For random walks, which would otherwise seldom leave a leader in peace until it commits.
+Patient == BagCardinality(net) > 1 => ~\E n \in Nodes : Campaign(n) \/ Restart(n)
+
 -----------------------------------------------------------------------------
 \* Properties
 
