@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -81,5 +82,25 @@ func TestImportingItCompilesNoSystem(t *testing.T) {
 		if strings.Contains(string(out), unwanted) {
 			t.Errorf("it depends on %s", unwanted)
 		}
+	}
+}
+
+func TestADriverWithNoManifestReplaysItsSavedTrace(t *testing.T) {
+	dir := t.TempDir()
+	run := func(faulty string, flags ...string) (string, error) {
+		cmd := exec.Command(os.Args[0], append(flags, "-test.v", "-test.run=^TestEveryCall$/^driver$", "-lockstep.out="+dir)...)
+		cmd.Env = append(os.Environ(), faultyVariable+"="+faulty)
+		out, err := cmd.CombinedOutput()
+		return string(out), err
+	}
+	if out, err := run("1"); err == nil {
+		t.Fatalf("it passed:\n%s", out)
+	}
+	replay := "-lockstep.replay=" + filepath.Join(dir, "Counter/conformance/spec/trace.itf.json")
+	if out, _ := run("1", replay); !strings.Contains(out, "--- FAIL: TestEveryCall/driver") || !strings.Contains(out, "diverged: step") {
+		t.Errorf("on the faulty code:\n%s", out)
+	}
+	if out, _ := run("", replay); !strings.Contains(out, "--- PASS: TestEveryCall/driver") {
+		t.Errorf("on the sound code:\n%s", out)
 	}
 }

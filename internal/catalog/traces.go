@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,30 +23,16 @@ func SetupOf(file *itf.File) manifest.Setup {
 	return manifest.Setup{Spec: file.Spec, Config: file.Config, Without: file.Off}
 }
 
-// relocated returns a trace whose model has moved to another folder, with the model's new paths.
-// It is known by the names of its files, if just one of the setups has those. Nothing else vouches for
-// the trace: whoever uses it checks that it is a behaviour of that model.
+// relocated returns a trace with its model's new paths, if that has moved to another folder.
+// This vouches for nothing: whoever uses the trace checks that it is a behaviour of that model.
 func relocated(file *itf.File, setups []manifest.Setup) *itf.File {
-	ownConfig := filepath.IsAbs(file.Config)
-	var found []manifest.Setup
-	for _, setup := range setups {
-		if ownConfig {
-			setup.Config = file.Config
-		}
-		if setup.SameFiles(SetupOf(file)) {
-			return file
-		}
-		sameNames := path.Base(setup.Spec) == path.Base(file.Spec) && path.Base(setup.Config) == path.Base(file.Config)
-		if sameNames && !slices.ContainsFunc(found, setup.SameFiles) {
-			found = append(found, setup)
-		}
+	if filepath.IsAbs(file.Config) { // the user's own, which no manifest has
+		setups = lists.Map(setups, func(s manifest.Setup) manifest.Setup { return manifest.Setup{Spec: s.Spec, Config: file.Config} })
 	}
-	if len(found) != 1 {
-		return file
-	}
+	setup, _ := SetupOf(file).Among(setups)
 	moved := *file
-	moved.Spec = found[0].Spec
-	moved.Config = found[0].Config
+	moved.Spec = setup.Spec
+	moved.Config = setup.Config
 	return &moved
 }
 

@@ -132,6 +132,25 @@ func (s Setup) Name() string { return strings.TrimSuffix(path.Base(s.Config), ".
 // SameFiles reports whether two setups differ at most in their safeguards.
 func (s Setup) SameFiles(other Setup) bool { return s.Spec == other.Spec && s.Config == other.Config }
 
+// Among returns the setup with the paths that its files have in a list. If they are not there, they may
+// have moved to another folder: they are then known by their names, if just one setup in the list has those.
+func (s Setup) Among(setups []Setup) (moved Setup, found bool) {
+	var namesakes []Setup
+	for _, other := range setups {
+		if other.SameFiles(s) {
+			return s, true
+		}
+		sameNames := path.Base(other.Spec) == path.Base(s.Spec) && path.Base(other.Config) == path.Base(s.Config)
+		if sameNames && !slices.ContainsFunc(namesakes, other.SameFiles) {
+			namesakes = append(namesakes, other)
+		}
+	}
+	if len(namesakes) != 1 {
+		return s, false
+	}
+	return namesakes[0].Lacking(s.Without), true
+}
+
 // Lacking returns the setup with exactly these safeguards off.
 func (s Setup) Lacking(safeguards []string) Setup { return Setup{s.Spec, s.Config, safeguards} }
 

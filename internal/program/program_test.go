@@ -203,3 +203,13 @@ func TestAProgramThatNeverStartsSaysWhy(t *testing.T) {
 		})
 	}
 }
+
+func TestEveryStalePatchIsNamed(t *testing.T) {
+	toy := open(t, edit{toytest.Library, "func New() *Counter", "func Make() *Counter"}, edit{toytest.Library, "seen+1", "1+seen"})
+	_, err := toy.workspace.BuildWithout(t.Context(), program.Source{}, toy.files, []string{"Locking", "CompareAndSet"})
+	toytest.Contains(t, fmt.Sprint(err), "Locking.patch does not apply", "CompareAndSet.patch does not apply", "lockstep patches")
+	stale := toy.workspace.Misfits(t.Context(), toy.files, must(toy.workspace.Freeze("copy")))
+	if !slices.Equal(stale, []string{"Locking.patch", "CompareAndSet.patch"}) {
+		t.Error(stale)
+	}
+}

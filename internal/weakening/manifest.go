@@ -38,6 +38,7 @@ func (c *Comparison) Manifests() {
 		c.object("mutants", "%s", loss)
 	}
 	for _, entry := range was.Models {
+		entry.Setup = c.moved(entry.Setup)
 		if loss := modelLoss(entry, now.Models); loss != "" {
 			c.object(entry.Name(), "the model %s %s", entry.Config, loss)
 		}

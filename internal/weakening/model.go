@@ -22,11 +22,12 @@ import (
 // Models objects to whatever a changed spec or configuration promises less of, and holds it to the base's promises.
 func (c *Comparison) Models(ctx context.Context) error {
 	for _, setup := range c.Base.Manifest.Setups() {
-		if !slices.ContainsFunc(c.Changed.Manifest.Setups(), setup.SameFiles) {
+		moved, kept := setup.Among(c.Changed.Manifest.Setups())
+		if !kept {
 			c.object(setup.Name(), "the configuration %s is no longer used", setup.Config)
 			continue
 		}
-		changed, err := c.Changed.Load(setup)
+		changed, err := c.Changed.Load(moved)
 		if err != nil {
 			return fmt.Errorf("after the change: %w", err)
 		}
@@ -49,6 +50,12 @@ func (c *Comparison) Models(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// moved returns one of the base's setups with the paths that it has after the change.
+func (c *Comparison) moved(setup manifest.Setup) manifest.Setup {
+	moved, _ := setup.Among(c.Changed.Manifest.Setups())
+	return moved
 }
 
 func (c *Comparison) compareDeclarations(setup manifest.Setup, was, now version) {
@@ -192,7 +199,7 @@ func (c *Comparison) underBase(setup manifest.Setup, was, now version, redefined
 			added[name] = value.String()
 		}
 	}
-	source := model.Source{FS: c.Changed.Tree.FS, Spec: setup.Spec, ConfigText: string(config), Lib: c.Changed.ModuleFolders(), Constants: added}
+	source := model.Source{FS: c.Changed.Tree.FS, Spec: c.moved(setup).Spec, ConfigText: string(config), Lib: c.Changed.ModuleFolders(), Constants: added}
 	return model.LoadBorrowing(source, was.Model, redefined)
 }
 
@@ -211,6 +218,6 @@ func (c *Comparison) holdToBase(ctx context.Context, setup manifest.Setup, was, 
 		err = fmt.Errorf("%w, as the base defines and configures it", err)
 	}
 	check.Result, check.Cause = verdict.Of(err)
-	c.Changed.Attach(&check, setup)
+	c.Changed.Attach(&check, c.moved(setup))
 	c.Checks = append(c.Checks, check)
 }
