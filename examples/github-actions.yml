@@ -20,6 +20,8 @@ jobs:
       matrix:
         # One command that writes a report to a shard, so that no failure keeps another check from running.
         include:
+          - shard: model
+            run: lockstep check spec/Cache.tla --report out/report
           - shard: test # a driver in Go
             run: go test -C harness -lockstep.out="$PWD/out" -lockstep.report="$PWD/out/report"
           - shard: safeguards
@@ -70,7 +72,7 @@ jobs:
       # Each shard is named, since a wildcard would pass over one that wrote nothing.
       - run: >-
           lockstep report --report report
-          shard-{test,safeguards,conform,validate}/report
+          shard-{model,test,safeguards,conform,validate}/report
           ${{ github.event_name == 'pull_request' && 'shard-audit/report' || '' }}
       - run: cat report/summary.md >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}

@@ -34,7 +34,7 @@ func TestTheActionsExampleFitsTheCommands(t *testing.T) {
 		}
 		used = append(used, words[0])
 	}
-	if missing := lists.Without([]string{"audit", "conform", "validate", "report"}, used); len(missing) > 0 {
+	if missing := lists.Without([]string{"check", "audit", "conform", "validate", "report"}, used); len(missing) > 0 {
 		t.Errorf("it does not run %s", missing)
 	}
 	shards := lists.Map(regexp.MustCompile(`- shard: (\w+)`).FindAllStringSubmatch(workflow, -1), func(match []string) string { return match[1] })
