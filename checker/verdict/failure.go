@@ -14,7 +14,7 @@ import (
 
 // One bug fails many checks. Together they take at most 100 lines of a terminal.
 const (
-	failureLines = 76 // for the one that is shown in full
+	failureLines = 70 // for the one that is shown in full
 	listedChecks = 16
 	briefWidth   = 300
 	lineWidth    = 400
@@ -96,7 +96,7 @@ func (checks Checks) Failures() string {
 	for _, system := range lists.Distinct(lists.Map(checks, func(c Check) string { return c.System })) {
 		own := Checks(lists.Where(checks, func(c Check) bool { return c.System == system })).ShortestFirst()
 		if rest := own[1:]; len(rest) > 0 {
-			fmt.Fprintf(&text, "\nThe shortest failure of %s is below. To see one of these others in full, run it alone:\n%s", system, rest.list(""))
+			fmt.Fprintf(&text, "\nThe shortest failure comes last, in full. To see another in full, run it alone:\n%s", rest.list(""))
 		}
 		text.WriteString("\n" + own[0].ShortFailure())
 	}

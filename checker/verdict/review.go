@@ -42,7 +42,11 @@ func (r *Review) Summary() string {
 // String gives the shortest finding of each kind with its trace, and then a line for each and the verdict.
 func (r *Review) String() string {
 	var text strings.Builder
-	shown := slices.Concat(shortest(r.Fixes, "fixes"), shortest(r.Open, ""), shortest(r.Breaks, "breaks"))
+	open := r.Open
+	if len(r.Breaks) > 0 {
+		open = open.With(Fail) // what the change breaks is the usual reason why others are incomplete
+	}
+	shown := slices.Concat(shortest(r.Fixes, "fixes"), shortest(open, ""), shortest(r.Breaks, "breaks"))
 	for _, c := range shown {
 		text.WriteString("\n" + c.failureWithin(failureLines/len(shown)))
 	}

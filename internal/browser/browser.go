@@ -66,6 +66,7 @@ func Start(t testing.TB) *Browser {
 	for _, domain := range []string{"Page", "Network", "Runtime", "Log"} {
 		b.do(t, domain+".enable", params{})
 	}
+	b.do(t, "Performance.enable", params{"timeDomain": "threadTicks"})
 	b.do(t, "Emulation.setFocusEmulationEnabled", params{"enabled": true})
 	return b
 }

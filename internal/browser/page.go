@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // Screen is what a page is shown on.
@@ -145,6 +148,18 @@ func (p Page) Press(key string) {
 func (p Page) Drawn() {
 	p.t.Helper()
 	p.Eval(`new Promise((go) => requestAnimationFrame(() => setTimeout(go)))`)
+}
+
+// Work returns the processor time that the page's main thread has used since it began to load.
+func (p Page) Work() time.Duration {
+	p.t.Helper()
+	type metric struct {
+		Name  string
+		Value float64
+	}
+	all := call[struct{ Metrics []metric }](p.t, p.browser, "Performance.getMetrics", params{}).Metrics
+	tasks, _ := lists.Find(all, func(m metric) bool { return m.Name == "TaskDuration" })
+	return time.Duration(tasks.Value * float64(time.Second))
 }
 
 // Shoot saves a screenshot, if LOCKSTEP_SCREENSHOTS names a folder.

@@ -110,6 +110,9 @@ func rowsAndCardsLeadToTheirTraces(t *testing.T, b *browser.Browser) {
 		p.Shows("option:checked", c[1])
 		p.Sees("#action")
 	}
+	p.Shows(".changed .seen", "≠ | ")
+	p = b.Open(t, browser.Desktop, pageOf(t, audited()), "#trace=lock/Lease-Fresh+without+Lease")
+	p.Shows(".changed .seen", " | ") // the code fits, but did not show these very values
 	p = b.Open(t, browser.Desktop, pageOf(t, audited()), "#trace=lock/Lease-Fresh&at=problems")
 	p.Shows("#totals", "1 passed · 1 failed · 0 incomplete")
 	p.Click(".problem a.open")

@@ -71,9 +71,12 @@ func (s *Step) describe(played verdict.ReplayStep, result verdict.Outcome) {
 	s.Action = played.Action
 	s.Note = lines(statusNotes[played.Status], played.Note)
 	s.Mismatches = played.Mismatches
-	// A driver may write a value in another way than the model, as "n1" for n1. The replay knows whether they match.
-	for k := range s.Rows {
-		s.Rows[k].Differs = s.Rows[k].Differs && played.Status != verdict.StepFollowed
+	// A driver may write "n1" for n1, and the code may have gone on by internal steps. The replay knows whether it fits.
+	for k, row := range s.Rows {
+		if row.Differs && played.Status == verdict.StepFollowed {
+			s.Rows[k].Differs = false
+			s.Rows[k].Unlike = true
+		}
 	}
 	switch played.Status {
 	case verdict.StepDiverged:

@@ -3,8 +3,8 @@ package report_test
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/browser"
@@ -70,25 +70,23 @@ func aLargeValueIsDrawnByItsChange(t *testing.T, b *browser.Browser) {
 	p.Await(`document.querySelector(".changed pre")?.textContent.endsWith("10039>>")`)
 }
 
-// BenchmarkPage reports how long Chromium takes to open a page, and to draw a step, by its own clock.
+// BenchmarkPage reports the processor time that Chromium takes to open a page, and to draw another step.
 func BenchmarkPage(b *testing.B) {
 	chromium := browser.Start(b)
 	for name, r := range map[string]*report.Report{"500 traces": manyTraces(), "10,000 members": largeValues(200)} {
 		file := pageOf(b, r)
 		b.Run(name, func(b *testing.B) {
-			var opening, stepping float64
+			var opening, stepping time.Duration
 			for b.Loop() {
 				p := chromium.Open(b, browser.Desktop, file, "#at=traces")
-				milliseconds := func(expression string) float64 {
-					n, _ := strconv.ParseFloat(p.Eval(expression), 64)
-					return n
-				}
 				p.Drawn()
-				opening += milliseconds("performance.now()")
-				stepping += milliseconds(`((start) => (back.click(), document.body.offsetHeight, performance.now() - start))(performance.now())`)
+				opened := p.Work()
+				p.Click("#back")
+				opening += opened
+				stepping += p.Work() - opened
 			}
-			b.ReportMetric(opening/float64(b.N), "ms/open")
-			b.ReportMetric(stepping/float64(b.N), "ms/step")
+			b.ReportMetric(1000*opening.Seconds()/float64(b.N), "ms/open")
+			b.ReportMetric(1000*stepping.Seconds()/float64(b.N), "ms/step")
 		})
 	}
 }

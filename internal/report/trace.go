@@ -79,6 +79,8 @@ type Row struct {
 	Model   string `json:"model"`
 	Code    string `json:"code,omitempty"` // empty if it was not observed
 	Differs bool   `json:"differs,omitempty"`
+	// Unlike says that the two read differently, though the code fits the model.
+	Unlike bool `json:"unlike,omitempty"`
 }
 
 // NewTrace lays out a behaviour of the model. observed[i], which may be missing or

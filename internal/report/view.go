@@ -119,7 +119,7 @@ func rowViewOf(row Row, step Step) rowView {
 	switch {
 	case step.OffTrace:
 		return rowView{Name: row.Name, Value: row.Code}
-	case row.Code == "" || step.Skipped:
+	case row.Code == "" || row.Unlike || step.Skipped:
 		return rowView{Name: row.Name, Value: row.Model}
 	case row.Differs:
 		return rowView{Name: row.Name, Value: row.Model, Seen: "differs"}
