@@ -64,15 +64,16 @@ func (r *Replay) tableWithin(lines int) string {
 		end = append(end, row{"", "(left alone)", StepPlayed, firstFew(lists.Map(r.Settled, Change.String))})
 	}
 	heading := []row{{"step", "action", "code", []string{"changes"}}}
-	return aligned(slices.Concat(heading, shortened(steps, r.KeyStep(), lines-1-height(end)), end))
+	return aligned(slices.Concat(heading, shortened(steps, r.keyStep(), lines-1-height(end)), end))
 }
 
-// KeyStep is the step to look at first: where the code goes wrong or leaves the trace, or else where the property breaks.
-func (r *Replay) KeyStep() int {
+// keyStep is the step to look at first: where the code goes wrong or leaves the trace, or else where the property breaks.
+func (r *Replay) keyStep() int {
 	switch {
+	case r.Result == Diverged:
 	case r.Fault != nil:
 		return r.Fault.Step
-	case r.Why != nil && r.Result != Diverged:
+	case r.Why != nil:
 		return r.Why.Step
 	}
 	return r.Step

@@ -38,7 +38,7 @@ func (d Difference) Delta(w Wording) string {
 			parts = append(parts, "and "+plural.Number(len(edits)-i)+" more")
 			break
 		}
-		parts = append(parts, e.text(w))
+		parts = append(parts, e.text(w, max(Width, 2*Width/len(edits))))
 		length += len(parts[i])
 	}
 	return strings.Join(parts, "; ")
@@ -49,9 +49,9 @@ func (d Difference) IsShort() bool {
 	return len(d.Old.String()) <= Width && len(d.New.String()) <= Width
 }
 
-func (e Edit) text(w Wording) string {
+func (e Edit) text(w Wording, width int) string {
 	var text string
-	switch before, after := e.Texts(Width); e.Kind {
+	switch before, after := e.Texts(width); e.Kind {
 	case Added:
 		text = fmt.Sprintf(w.added, after)
 	case Removed:
@@ -94,15 +94,15 @@ func Abridge(v, rival tla.Value, width int) string {
 	}
 	own := slices.DeleteFunc(slices.Clone(v.Members()), func(key tla.Value) bool { return shares(v, rival, key) })
 	const narrowest = 40
-	each := max(narrowest, width/min(max(len(own), 1), 2))
 	var parts []string
-	length := 0
-	for _, key := range own {
-		if length >= width-narrowest && len(parts) > 0 {
+	room := width
+	for i, key := range own {
+		if room < narrowest/2 && i > 0 {
 			break
 		}
-		parts = append(parts, abridgeMember(v, rival, key, each))
-		length += len(parts[len(parts)-1]) + len(", ")
+		forOthers := min(len(own)-1-i, 2) * narrowest / 2
+		parts = append(parts, abridgeMember(v, rival, key, max(room-forOthers, narrowest)))
+		room -= len(parts[i]) + len(", ")
 	}
 	if left := v.Len() - len(parts); left > 0 {
 		parts = append(parts, "... "+plural.Number(left)+" more")

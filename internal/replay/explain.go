@@ -12,27 +12,28 @@ import (
 
 // noteFault keeps the step at which the guarded model stops fitting. candidates are its states before the observation.
 func (p *player) noteFault(candidates graph.Set, o graph.Observation) {
-	if p.before.guarded.Empty() || !p.now.guarded.Empty() || p.replay.Fault != nil {
+	if p.before.guarded.Empty() || !p.now.guarded.Empty() || p.fault != nil {
 		return
 	}
 	d := binding.Misfit(p.before.guarded, p.call, candidates, o)
 	if !errors.Is(d, verdict.ErrIncomplete) {
-		p.replay.Fault = &verdict.Departure{Step: p.at, Text: d.Difference, Mismatches: d.Mismatches}
+		p.fault = &verdict.Departure{Step: p.at, Text: d.Difference, Mismatches: d.Mismatches}
 	}
 }
 
-// explain gives a replay that has its verdict the reason why a property is broken, if one is.
+// explain gives a replay that has its verdict the step at which the code went wrong, and the reason why a property is broken.
 func (p *player) explain(ctx context.Context) {
 	r := p.replay
-	if r.Result != verdict.Reproduced {
-		r.Fault = nil
+	// A divergence has its own cause, so only an earlier fault adds to it.
+	if r.Result == verdict.Reproduced || r.Result == verdict.Diverged && p.fault != nil && p.fault.Step < r.Step {
+		r.Fault = p.fault
 	}
 	reference := p.now.reference
 	bad := broken(reference)
 	switch {
 	case r.Result == verdict.Reproduced:
 		r.Why = behaviour.Explain(ctx, p.now.origin.Graph, r.Behaviour, p.nodes, r.Property)
-	case r.Result == verdict.Diverged && len(bad) > 0:
+	case r.Result == verdict.Diverged && len(bad) > 0 && len(bad) == len(reference.Paths):
 		r.Why = behaviour.Explain(ctx, reference.Graph, reference.Trace(bad[0]), bad[0].Nodes(), bad[0].Broken)
 		if r.Why != nil {
 			r.Why.Step = p.at // the reference's run numbers its steps in another way, and it is broken by now

@@ -54,6 +54,7 @@ type player struct {
 	left       string              // why the code left the trace; empty while it follows
 	unarranged string              // why that may only have missed the counterexample, rather than prevented it
 	strayed    *binding.Divergence // why the reference model stopped fitting
+	fault      *verdict.Departure  // why the guarded model stopped fitting
 	seen       tla.State           // the last observation
 	sawAny     bool
 	sawChange  bool // some observation differed from the first state

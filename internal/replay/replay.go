@@ -76,6 +76,7 @@ func Play(ctx context.Context, b binding.Binding, trace *tla.Trace, terms Terms)
 	if !binding.ProvesNothing(ctx, err) {
 		r.Result = verdict.Diverged
 		r.Steps[p.at].Status = verdict.StepDiverged
+		p.explain(ctx)
 	}
 	return r, nil
 }

@@ -191,6 +191,10 @@ func TestAFailedReplaySaysWhatIsFalseAndWhereTheCodeWentWrong(t *testing.T) {
 	if !slices.Equal(r.Why.Reads, []string{"pc", "value"}) {
 		t.Errorf("it reads %v", r.Why.Reads)
 	}
+	s = open(t, withLocked(true, func(ctx context.Context, s counter.Store) error { return add(ctx, s, 2) }))
+	if r := replayIs(t, s, trace(t, s, "Locking"), verdict.Diverged, 5); r.Fault != nil {
+		t.Errorf("a divergence is told twice: %+v", r.Fault)
+	}
 	s = open(t, toy.System())
 	if reasons := replayIs(t, s, trace(t, s, "Locking"), verdict.Prevented, 3).Reasons(); reasons != "" {
 		t.Errorf("correct code is blamed:\n%s", reasons)
