@@ -175,6 +175,9 @@ func itFitsEveryScreen(t *testing.T, b *browser.Browser) {
 		if isDark := p.Style("body", "background-color") == "rgb(15, 19, 25)"; isDark != (screen.Scheme == "dark") {
 			t.Errorf("%s: the page is dark: %t", name, isDark)
 		}
+		p.Click("nav a[href*=audit]")
+		p.Shoot(name + "-tables")
+		p.Sees("#audit td:nth-child(4) a")
 		p.Click(`#checks a[href^="#trace=/&"]`)
 		p.Click("#back")
 		p.Click("#back")

@@ -27,6 +27,8 @@ type Version struct {
 	Uncertain bool   `json:"uncertain,omitempty"` // the server failed, so it has no known revision
 }
 
+func (v Version) String() string { return fmt.Sprintf("%q@%d", v.Value, v.Revision) }
+
 // A Sighting is a cached read, an event, or a write that has returned.
 type Sighting struct {
 	View    string `json:"view"`
