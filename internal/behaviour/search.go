@@ -16,7 +16,12 @@ import (
 // Search checks a model exhaustively, and fills in what a check says of that: its size, and any
 // counterexample. The error is the check's. In it the model goes by subject, such as "Small.cfg".
 func Search(ctx context.Context, m *model.Model, subject string, c *verdict.Check) error {
-	result := m.Check(ctx, model.Options{})
+	return SearchWith(ctx, m, model.Options{}, subject, c)
+}
+
+// SearchWith is Search with options.
+func SearchWith(ctx context.Context, m *model.Model, options model.Options, subject string, c *verdict.Check) error {
+	result := m.Check(ctx, options)
 	c.Notes = result.Notes
 	for _, action := range result.Coverage {
 		c.Coverage = append(c.Coverage, verdict.ActionCount{Action: action.Action, Steps: action.Steps, Partial: result.Verdict != model.OK})

@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/internal/manifest"
 	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/itf"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -84,7 +85,7 @@ func (s *Suite) checkModel(ctx context.Context, c *verdict.Check, setup manifest
 	if len(behaviour.Properties(m)) == 0 {
 		return verdict.Incompletef("%s names no invariant and no property", setup.Config)
 	}
-	err = behaviour.Search(ctx, m, setup.Config, c)
+	err = behaviour.SearchWith(ctx, m, model.Options{Workers: s.Options.SearchWorkers}, setup.Config, c)
 	s.Catalog.Attach(c, setup)
 	return err
 }

@@ -31,6 +31,8 @@ type Options struct {
 	Explore bool
 	Seed    uint64
 	Timeout time.Duration
+	// SearchWorkers is how many cores one model's search may use; 0 for all.
+	SearchWorkers int
 	// Stress makes plans large, and lets them inject faults.
 	Stress bool
 	// Lacks lists the safeguards that were patched out of this program.

@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/memo"
 	"github.com/lockstep/lockstep/model"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -21,13 +22,15 @@ type judge struct {
 	nodes int
 }
 
+// models holds the spec for each size and mode of cluster.
+var models memo.Map[*model.Model]
+
 func newJudge(env *checker.Env, p plan) (*judge, error) {
 	replacements := lists.Where(p.Steps, func(s step) bool { return s.Do == doReplace })
 	j := &judge{plan: p, nodes: len(p.Seeds) + len(replacements)}
 	constants := map[string]string{"N": strconv.Itoa(j.nodes), "C": strconv.Itoa(p.Clients), "Direct": tla.Bool(p.Direct).String()}
-	m, err := model.Load(model.Source{
-		FS: env.Files, Spec: "spec/tla/topology/MCTopology.tla", Config: "spec/tla/topology/Churn.cfg", Constants: constants,
-	})
+	source := model.Source{FS: env.Files, Spec: "spec/tla/topology/MCTopology.tla", Config: "spec/tla/topology/Churn.cfg", Constants: constants}
+	m, err := models.Get(fmt.Sprint(constants), func() (*model.Model, error) { return model.Load(source) })
 	if err != nil {
 		return nil, &verdict.InputError{Err: err}
 	}
