@@ -135,7 +135,7 @@ func (e *exploration) explain(ctx context.Context, failed *run, test *Test) {
 	test.Cause = failed.cause()
 	if failed.Doubt != "" && failed.End != sched.Raced {
 		test.Result = verdict.Incomplete
-		test.Cause = fmt.Sprintf("the scheduler does not control %s, which may be why %s", failed.Doubt, test.Cause)
+		test.Cause = fmt.Sprintf("the scheduler does not control %s, which may be why %s", interleaving.Nearby(failed.Doubt), test.Cause)
 		return
 	}
 	if failed.End == crashed {

@@ -38,7 +38,7 @@ func Cause(outcome *sched.Outcome) string {
 	if more := len(stuck) - shownGoroutines; more > 0 {
 		fmt.Fprintf(&text, "\n  and %d more", more)
 	}
-	return nearby(text.String())
+	return Nearby(text.String())
 }
 
 func state(g sched.Goroutine) string {
@@ -52,8 +52,8 @@ func state(g sched.Goroutine) string {
 	return text
 }
 
-// nearby shortens the paths in a text that are below the working directory.
-func nearby(text string) string {
+// Nearby shortens the paths in a text that are below the working directory.
+func Nearby(text string) string {
 	here, err := os.Getwd()
 	if err != nil || here == filepath.Dir(here) {
 		return text
@@ -121,7 +121,7 @@ func table(outcome *sched.Outcome, events []sched.Event, isShown func(int) bool)
 	}
 	_ = columns.Flush() // into a string
 	lines := lists.Map(strings.Split(text.String(), "\n"), func(line string) string { return strings.TrimRight(line, " ") })
-	return nearby(strings.TrimSpace(strings.Join(lines, "\n")))
+	return Nearby(strings.TrimSpace(strings.Join(lines, "\n")))
 }
 
 func row(event sched.Event) string {
@@ -152,5 +152,5 @@ func Difference(first, second *sched.Outcome) string {
 			place = " after " + event.Place
 		}
 	}
-	return nearby(fmt.Sprintf("two runs of one schedule went different ways%s: %s", place, advice))
+	return Nearby(fmt.Sprintf("two runs of one schedule went different ways%s: %s", place, advice))
 }

@@ -1,0 +1,3 @@
+module example.com/explored
+
+go 1.26
