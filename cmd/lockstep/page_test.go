@@ -77,7 +77,7 @@ func checkShowsItsCounterexample(r reader) {
 	p.Click(".problem a.open")
 	p.Shoot("counterexample")
 	p.Shows("#position", "step 3 of 3")
-	p.Shows(".read.changed .name", "open.b | uses.b")
+	p.Shows(".culprit .name", "open.b | uses.b")
 	p.Shows(".changed:not(.read) .name", "noise")
 	toytest.Contains(r.T, p.Text("#why"), "| uses[d] < 3", `for d = "b"`, "where uses[d] = 3")
 }

@@ -50,9 +50,13 @@ func (b *Browser) Open(t testing.TB, screen Screen, file, fragment string) Page 
 	p.load("about:blank") // or a new fragment would only move within the page
 	b.fetched = nil
 	p.load(address + fragment)
+	if len(b.fetched) != 1 {
+		t.Errorf("the page asked for %q", b.fetched)
+	}
+	b.fetched = nil
 	t.Cleanup(func() {
-		if len(b.fetched) > 1 || len(b.faults) > 0 {
-			t.Errorf("the page asked for %q, and had the errors %q", b.fetched, b.faults)
+		if len(b.fetched) > 0 || len(b.faults) > 0 {
+			t.Errorf("the page then asked for %q, and had the errors %q", b.fetched, b.faults)
 		}
 		b.faults = nil
 	})

@@ -23,6 +23,7 @@ func TestPageInChromium(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *browser.Browser){
 		"text stays text":       textStaysText,
 		"changed parts":         onlyTheChangedPartIsMarked,
+		"culprit":               onlyAChangeToWhatIsReadIsBlamed,
 		"address":               theAddressHoldsTheView,
 		"links":                 rowsAndCardsLeadToTheirTraces,
 		"screens":               itFitsEveryScreen,
@@ -77,6 +78,21 @@ func onlyTheChangedPartIsMarked(t *testing.T, b *browser.Browser) {
 	p.Click(".changed summary")
 	p.Await(`document.querySelector(".changed pre")`)
 	p.Shows(".changed pre", "(x :> 1)")
+}
+
+func onlyAChangeToWhatIsReadIsBlamed(t *testing.T, b *browser.Browser) {
+	replay := &verdict.Replay{
+		Result: verdict.Reproduced, Step: 1, Variables: []string{"a", "ab", "b"},
+		Why: &verdict.Explanation{Step: 1, Text: "this is false", Reads: []string{"a[1]", "b[2]"}},
+		Steps: []verdict.ReplayStep{
+			{Action: "Init", Model: map[string]string{"a": "<<0, 0>>", "ab": "0", "b": "<<0, 0>>"}},
+			{Action: "Go", Model: map[string]string{"a": "<<0, 1>>", "ab": "1", "b": "<<0, 1>>"}},
+		},
+	}
+	p := b.Open(t, browser.Desktop, pageOf(t, report.OfChecks(replay.Check("some", "trace"))), "")
+	p.Shows(".culprit .name", "b")
+	p.Shows(".read .name", "b | a")
+	p.Shows("#why", "this is false")
 }
 
 // audited has a masked safeguard with two claims, and one that fails.

@@ -36,9 +36,10 @@ type rowView struct {
 
 type stepView struct {
 	Step
-	Rows       []int              `json:"rows"`              // indexes of Values
-	Changes    map[int][]editView `json:"changes,omitempty"` // by the same index
-	Reads      []int              `json:"reads,omitempty"`
+	Rows       []int              `json:"rows"`               // indexes of Values
+	Changes    map[int][]editView `json:"changes,omitempty"`  // by the same index
+	Reads      []int              `json:"reads,omitempty"`    // by the property that breaks here
+	Culprits   []int              `json:"culprits,omitempty"` // those in which the step changes the very part that is read
 	Mismatches []mismatchView     `json:"mismatches,omitempty"`
 }
 
@@ -101,8 +102,11 @@ func (v *viewer) step(step Step, before map[string]string) stepView {
 		if old, known := before[row.Name]; known && old != shown.Value {
 			view.Changes[i] = v.edits(old, shown.Value)
 		}
-		if slices.ContainsFunc(step.Reads, func(path string) bool { return isWithin(path, row.Name) || isWithin(row.Name, path) }) {
+		if step.reads(row.Name) {
 			view.Reads = append(view.Reads, i)
+		}
+		if slices.ContainsFunc(view.Changes[i], func(e editView) bool { return e.Kind != "" && step.reads(row.Name+e.Path) }) {
+			view.Culprits = append(view.Culprits, i)
 		}
 	}
 	for _, m := range step.Mismatches[:min(len(step.Mismatches), shownEdits)] {
@@ -133,6 +137,11 @@ func (v *viewer) index(row rowView) int {
 		v.Values = append(v.Values, row)
 	}
 	return v.indexes[row]
+}
+
+// reads reports whether the property that breaks at a step reads any of a part of the state.
+func (s Step) reads(part string) bool {
+	return slices.ContainsFunc(s.Reads, func(path string) bool { return isWithin(path, part) || isWithin(part, path) })
 }
 
 // isWithin reports whether a path leads to another part of the state, or into it.

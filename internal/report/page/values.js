@@ -50,13 +50,14 @@ function drawValues(state, trace, step) {
     const value = addRow(state, "mismatch", mismatch.name);
     mismatch.edits?.forEach((edit) => drawEdit(value, edit, step.mark === "wrong" ? mismatchWords : leavingWords));
   }
-  const reads = new Set(step.reads);
-  const isRead = (i) => reads.has(i);
+  const isRead = (i) => Boolean(step.reads?.includes(i));
+  const isCulprit = (i) => Boolean(step.culprits?.includes(i));
   const hasChanged = (i) => Boolean(step.changes?.[i]);
-  const whose = step.off_trace ? "the code" : "the model";
+  const ownValues = trace.property ? "the counterexample" : "the model";
+  const whose = step.off_trace ? "the code" : ownValues;
   const groups = [
-    ["Changed in this step, and read by what is false", (i) => isRead(i) && hasChanged(i)],
-    ["Unchanged, and read by what is false", (i) => isRead(i) && !hasChanged(i)],
+    ["Read by the broken property, and changed in this step", isCulprit],
+    ["Read by the broken property", (i) => isRead(i) && !isCulprit(i)],
     [`Changed in ${whose}`, (i) => !isRead(i) && hasChanged(i)],
     [step === trace.steps[0] ? "The state" : `Unchanged in ${whose}`, (i) => !isRead(i) && !hasChanged(i)],
   ];
@@ -65,7 +66,7 @@ function drawValues(state, trace, step) {
     if (members.length) add(state, "h4", "", heading);
     for (const i of members) {
       const row = trace.values[i];
-      const className = `${isRead(i) ? "read" : ""} ${hasChanged(i) ? "changed" : ""}`;
+      const className = `${isRead(i) ? "read" : ""} ${isCulprit(i) ? "culprit" : ""} ${hasChanged(i) ? "changed" : ""}`;
       drawValue(addRow(state, className, row.name, row.seen), row, step.changes?.[i]);
     }
   }
