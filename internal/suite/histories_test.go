@@ -48,7 +48,7 @@ func TestFailingPlanIsShrunkSavedAndReplayed(t *testing.T) {
 	if _, err := s.ReplaySchedule(t.Context(), *schedule); err == nil {
 		t.Error("a plan of another shape was run")
 	}
-	if _, err := workload.ReadSchedule([]byte(strings.Replace(string(data), `"version": 1`, `"version": 2`, 1))); err == nil {
+	if _, err := workload.ReadSchedule([]byte(strings.Replace(string(data), `"version": 1`, `"version": 3`, 1))); err == nil {
 		t.Error("a later version was read")
 	}
 }
