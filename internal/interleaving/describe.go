@@ -29,16 +29,36 @@ func Cause(outcome *sched.Outcome) string {
 	if len(stuck) == 0 {
 		stuck = outcome.Stuck
 	}
-	for _, g := range stuck[:min(len(stuck), shownGoroutines)] {
+	groups := groupAlike(stuck)
+	for _, alike := range groups[:min(len(groups), shownGoroutines)] {
+		g := alike[0]
 		fmt.Fprintf(&text, "\n  goroutine %d %s", g.Number, state(g))
+		if len(alike) > 1 {
+			fmt.Fprintf(&text, " (and %d more like it)", len(alike)-1)
+		}
 		for _, frame := range g.Stack {
 			text.WriteString("\n    " + frame)
 		}
 	}
-	if more := len(stuck) - shownGoroutines; more > 0 {
-		fmt.Fprintf(&text, "\n  and %d more", more)
+	if more := len(groups) - shownGoroutines; more > 0 {
+		fmt.Fprintf(&text, "\n  and others, in %s", plural.Count(more, "more place"))
 	}
 	return Nearby(text.String())
+}
+
+// groupAlike keeps a crowd that waits in one place from hiding the goroutine that it waits for.
+func groupAlike(stuck []sched.Goroutine) [][]sched.Goroutine {
+	var groups [][]sched.Goroutine
+	indexes := map[string]int{}
+	for _, g := range stuck {
+		key := fmt.Sprint(state(g), g.Stack)
+		if _, known := indexes[key]; !known {
+			indexes[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[indexes[key]] = append(groups[indexes[key]], g)
+	}
+	return groups
 }
 
 func state(g sched.Goroutine) string {

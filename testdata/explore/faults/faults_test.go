@@ -302,3 +302,13 @@ func TestLeakBesideALoop(t *testing.T) {
 	go loop()
 	go func() { <-make(chan int) }()
 }
+
+// want fail: waits in Mutex.Lock, held by goroutine 2 \(and 19 more like it\).*waits in receive
+func TestCrowd(t *testing.T) {
+	var mu sync.Mutex
+	mu.Lock()
+	for range 20 {
+		go mu.Lock()
+	}
+	go func() { <-make(chan int) }()
+}
