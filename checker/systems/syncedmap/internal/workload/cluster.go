@@ -122,6 +122,8 @@ func (c *cluster) bootAll() error {
 	return nil
 }
 
+func (c *cluster) coarse() bool { return c.plan.Delays == coarseDelays || c.plan.Delays == noDelays }
+
 func (c *cluster) jitter(limit time.Duration) {
 	c.mu.Lock()
 	delay := time.Duration(c.random.Int64N(int64(limit)))

@@ -126,7 +126,7 @@ func (r *mapRun) hydrateSlowly(config syncstate.Config[note], step script.Step) 
 		return ctx.Err()
 	}}
 	m, err := r.startMap(config)
-	defer m.Close()
+	m.Close()
 	return cmp.Or(err, script.Expect(len(m.List()) == rows, "of %d rows, the map has %d", rows, len(m.List())))
 }
 

@@ -189,7 +189,6 @@ func (r *mapRun) badStart(step script.Step) error {
 		config.Bus, want = deafBus{config.Bus}, syncstate.ErrDeafBus
 	}
 	m, err := r.startMap(config)
-	defer m.Close()
 	return cmp.Or(expectError("Start", err, want), r.checkNotRunning(m))
 }
 

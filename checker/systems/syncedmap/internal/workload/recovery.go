@@ -146,7 +146,7 @@ func (r *rewinding) rewindUnder(writers []int) error {
 				// Failures are expected here. The keys take turns, so that some writes are not written over.
 				_ = r.writeAndLook(replica, fmt.Sprint("t/", id, "-", i%20), fmt.Sprint(r.name, ", write ", i))
 				r.jitter(5 * time.Millisecond)
-				if r.cluster.plan.Delays != "" {
+				if r.coarse() {
 					time.Sleep(time.Millisecond) // as such delays may be zero, and time must pass
 				}
 			}

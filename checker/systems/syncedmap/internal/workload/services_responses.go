@@ -128,7 +128,8 @@ func (r *servicesRun) deleteResponse(step script.Step) error {
 // age lets a part of the retention pass. A dead row is out of Get at once, and out of the caches and the table after a sweep.
 func (r *servicesRun) age(step script.Step) error {
 	// No sum of these ends exactly where a lifetime does.
-	passed := r.retention()*script.Pick([]time.Duration{3, 6, 3, 11}, step.A)/10 + time.Second
+	tenths := script.Pick([]int{3, 6, 3, 11}, step.A)
+	passed := r.retention()*time.Duration(tenths)/10 + time.Second
 	r.now = r.now.Add(passed)
 	maps.DeleteFunc(r.responses, func(_ string, row response) bool { return !r.alive(row) })
 	if r.plan.InMemory {
