@@ -65,6 +65,9 @@ func (c *Catalog) LoadAsWritten(setup manifest.Setup) (*model.Model, error) {
 	return c.load(setup, nil)
 }
 
+// Forget lets go of the models that have been loaded. Each takes megabytes, and a system may have a hundred.
+func (c *Catalog) Forget() { c.models.Clear() }
+
 // SwitchedOff lists the safeguards that are FALSE in a model.
 func (c *Catalog) SwitchedOff(m *model.Model) []string {
 	return lists.Where(c.Manifest.SafeguardNames(), func(name string) bool { return m.Constants()[name].Equal(tla.Bool(false)) })

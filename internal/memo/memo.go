@@ -22,3 +22,10 @@ func (m *Map[T]) Get(key string, create func() (T, error)) (T, error) {
 	m.mu.Unlock()
 	return once()
 }
+
+// Clear lets go of all values, which Get then makes again.
+func (m *Map[T]) Clear() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.made = nil
+}

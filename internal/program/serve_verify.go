@@ -54,6 +54,9 @@ func (s *server) verify(ctx context.Context, q verifyRequest) error {
 		if !known {
 			s.finish(c)
 		}
+		if i+1 < len(planned) && planned[i+1].System != c.System {
+			suites[c.System].Catalog.Forget()
+		}
 		return !q.UntilFailure || c.Result != verdict.Fail
 	})
 	return cmp.Or(badInput...)
