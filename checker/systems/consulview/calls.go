@@ -35,20 +35,19 @@ type callsPlan struct {
 }
 
 var callsActs = script.Acts[*pair]{
-	"stop-at-reply":     (*pair).stopAtReplies,
-	"stop-at-reply-too": (*pair).stopAtReplies,
-	"idle":              (*pair).idle,
-	"short-outage":      (*pair).shortOutage,
-	"long-outage":       (*pair).longOutage,
-	"unheard-renewals":  (*pair).unheardRenewals,
-	"invalidate":        (*pair).invalidate,
-	"failed-start":      (*pair).failedStart,
-	"raise-floor":       (*pair).raiseFloor,
-	"leaders":           (*pair).followLeaders,
-	"lead":              (*pair).lead,
-	"lead-too":          (*pair).lead,
-	"hidden-members":    (*pair).hiddenMembers,
-	"bad-config":        (*pair).badConfig,
+	"stop-at-reply":    (*pair).stopAtReplies,
+	"idle":             (*pair).idle,
+	"short-outage":     (*pair).shortOutage,
+	"long-outage":      (*pair).longOutage,
+	"unheard-renewals": (*pair).unheardRenewals,
+	"invalidate":       (*pair).invalidate,
+	"failed-start":     (*pair).failedStart,
+	"raise-floor":      (*pair).raiseFloor,
+	"leaders":          (*pair).followLeaders,
+	"lead":             (*pair).lead,
+	"lead-too":         (*pair).lead,
+	"hidden-members":   (*pair).hiddenMembers,
+	"bad-config":       (*pair).badConfig,
 }
 
 func drawCallsPlan(t *rapid.T, _ checker.Scope) callsPlan {
@@ -243,7 +242,7 @@ func (p *pair) stopAtReply(v *linkedView, kind wire.Kind, restart bool) error {
 			return p.leader.Start(p.env.Context)
 		})
 	}
-	awaitReply(reply, p.Lease)
+	reply.await(p.Lease)
 	v.Stop()
 	var err error
 	if !restart {

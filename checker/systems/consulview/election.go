@@ -176,7 +176,7 @@ func (e *election) keepProbing(ctx context.Context) {
 func (e *election) perform(op operation, c *candidate) error {
 	ctx := e.env.Context
 	if op.At != "" {
-		c.replies.await(op.At, e.record.Timing.Lease)
+		c.replies.expect(op.At).await(e.record.Timing.Lease)
 	}
 	switch op.Do {
 	case doStart:

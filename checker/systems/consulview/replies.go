@@ -11,7 +11,7 @@ import (
 // replies lets a client act at the very instant at which a view is answered, so that the two race.
 type replies struct {
 	mu   sync.Mutex
-	next map[wire.Kind]chan struct{}
+	next map[wire.Kind]*awaited
 }
 
 // A watch is a wire.Link's Watch.
@@ -26,38 +26,50 @@ func (r *replies) watch(other watch) watch {
 		}
 		return func(reply wire.Reply) {
 			ended(reply)
-			r.announce(call.Kind)
+			r.announce(ctx, call.Kind)
 		}
 	}
 }
 
-func (r *replies) announce(kind wire.Kind) {
+// An awaited reply has come once answered is closed.
+type awaited struct {
+	answered chan struct{}
+	over     <-chan struct{} // closed when the view is through with the call
+}
+
+func (r *replies) announce(ctx context.Context, kind wire.Kind) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if awaited := r.next[kind]; awaited != nil {
-		close(awaited)
+	if reply := r.next[kind]; reply != nil {
+		reply.over = ctx.Done()
+		close(reply.answered)
 		delete(r.next, kind)
 	}
 }
 
-// expect returns a channel that the next reply of a kind closes.
-func (r *replies) expect(kind wire.Kind) <-chan struct{} {
+// expect returns the next reply of a kind.
+func (r *replies) expect(kind wire.Kind) *awaited {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.next == nil {
-		r.next = map[wire.Kind]chan struct{}{}
+		r.next = map[wire.Kind]*awaited{}
 	}
 	if r.next[kind] == nil {
-		r.next[kind] = make(chan struct{})
+		r.next[kind] = &awaited{answered: make(chan struct{})}
 	}
 	return r.next[kind]
 }
 
-func (r *replies) await(kind wire.Kind, patience time.Duration) { awaitReply(r.expect(kind), patience) }
-
-func awaitReply(reply <-chan struct{}, patience time.Duration) {
+// await returns as the view ends the call's context. That is the last that can be seen of it before it acts on the reply.
+func (a *awaited) await(patience time.Duration) {
+	timeout := time.After(patience)
 	select {
-	case <-reply:
-	case <-time.After(patience):
+	case <-a.answered:
+	case <-timeout:
+		return
+	}
+	select {
+	case <-a.over:
+	case <-timeout:
 	}
 }

@@ -17,7 +17,7 @@ func System() checker.System {
 		Name:      "consulview",
 		Manifest:  "spec/tla/consulview/manifest.json",
 		Drive:     drive,
-		Histories: []checker.History{electionWorkload, crowdWorkload, callsWorkload},
+		Histories: []checker.History{electionWorkload, crowdWorkload, callsWorkload, racesWorkload},
 		Explore:   true,
 		Real: &checker.Backend{
 			Start: startReal,

@@ -94,3 +94,8 @@ func TestBadAddressIsRefusedWithoutBeingRepeated(t *testing.T) {
 		}
 	}
 }
+
+// Commit 7352247 saved this schedule. Its plan lacks every field that has been added since.
+func TestReleasedSchedulesReplay(t *testing.T) {
+	checktest.ReplayDir(t, System(), "testdata/schedules")
+}

@@ -19,3 +19,8 @@ func TestVerify(t *testing.T) {
 // Commit 7352247 stored these traces, and users have more like them. They fit
 // only as long as SyncedMap.tla keeps its variables and their values.
 func TestReleasedTracesReplay(t *testing.T) { checktest.ReplayDir(t, System(), "testdata/released") }
+
+// Commit 7352247 saved this schedule. Its plan lacks every field that has been added since.
+func TestReleasedSchedulesReplay(t *testing.T) {
+	checktest.ReplayDir(t, System(), "testdata/schedules")
+}

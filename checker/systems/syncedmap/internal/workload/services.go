@@ -103,6 +103,8 @@ func playServices(env *checker.Env, plan ServicesPlan) error {
 func (r *servicesRun) open() (err error) {
 	if r.plan.InMemory {
 		alone := &serviceReplica{DistributedServices: &distributed.DistributedServices{}, streams: map[string]*stream{}}
+		log := r.env.Log
+		alone.FineTuneJobs.Logger, alone.QuantizationJobs.Logger, alone.AgentTasks.Logger, alone.Responses.Logger = log, log, log, log
 		r.replicas = append(r.replicas, alone)
 		r.atEnd(alone.Close)
 		return script.Expect(alone.Broadcast() == nil, "services without a bus give one that is not nil")
@@ -221,6 +223,7 @@ func (r *servicesRun) wire(step script.Step) error {
 	)
 	// Those that come first make the map in memory, and they must all get the same one.
 	var jobs distributed.Jobs
+	jobs.Logger = r.env.Log
 	defer jobs.Close()
 	var users errgroup.Group
 	for _, id := range serviceIDs {
