@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -91,7 +92,7 @@ func (p *Program) testPackage(ctx context.Context, c *verdict.Check, system Syst
 	}
 	if _, failed := errors.AsType[*exec.ExitError](runErr); failed {
 		c.Files = map[string][]byte{save.Log: []byte(results.output)}
-		return errors.New(clip.To(strings.TrimSpace(results.output), testOutput))
+		return errors.New(results.cause())
 	}
 	c.Count = results.passed
 	c.Summary = fmt.Sprintf("%s, %d skipped", plural.Count(results.passed, "test"), results.skipped)
@@ -101,7 +102,17 @@ func (p *Program) testPackage(ctx context.Context, c *verdict.Check, system Syst
 // testResults counts tests and subtests.
 type testResults struct {
 	passed, skipped int
+	firstFailed     string
 	output          string // less that of the tests which passed or were skipped
+}
+
+// cause starts with the test's name, since a summary shows only one line, and the output's first may say nothing.
+func (r testResults) cause() string {
+	output := clip.To(strings.TrimSpace(r.output), testOutput)
+	if r.firstFailed == "" {
+		return output
+	}
+	return r.firstFailed + " fails:\n" + output
 }
 
 func readTestResults(ctx context.Context, output *os.File) (results testResults, err error) {
@@ -123,6 +134,8 @@ func readTestResults(ctx context.Context, output *os.File) (results testResults,
 		case e.Test != "" && e.Action == "pass":
 			results.passed++
 			fine[e.Test] = true
+		case e.Action == "fail":
+			results.firstFailed = cmp.Or(results.firstFailed, e.Test)
 		case e.Test != "" && e.Action == "skip":
 			results.skipped++
 			fine[e.Test] = true
