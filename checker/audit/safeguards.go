@@ -199,7 +199,7 @@ func (a *safeguardAudit) explainStale(ctx context.Context, stored manifest.Store
 	if fresh == nil {
 		return fmt.Errorf("nothing needs it: %s holds in %s without it", stored.Property, stored.Setup.Config)
 	}
-	return fmt.Errorf("%s: %w; derive the traces again", stored.Path, stale)
+	return fmt.Errorf("%s: %w; derive the traces again with `lockstep traces`", stored.Path, stale)
 }
 
 // checkSecures checks the other half of a claim: with only the maskers off, the property holds.

@@ -18,6 +18,8 @@ import (
 // ownPackage is this command's place in Lockstep's module.
 const ownPackage = "./cmd/lockstep"
 
+const testHint = "for a system of your own, give --test FOLDER:TEST"
+
 // sourceFlags say where a command finds its systems: in this executable, or in a test of the user's.
 type sourceFlags struct {
 	cmd        *cobra.Command
@@ -26,7 +28,7 @@ type sourceFlags struct {
 
 func addSourceFlags(cmd *cobra.Command) *sourceFlags {
 	f := &sourceFlags{cmd: cmd}
-	cmd.Flags().StringVar(&f.test, "test", "", "take the systems from your own test, which calls checktest.Verify: `PACKAGE:TEST`")
+	cmd.Flags().StringVar(&f.test, "test", "", "take the systems from your own test, which calls checktest.Verify: `FOLDER:TEST`")
 	cmd.Flags().StringVar(&f.tags, "tags", "", "with --test: the build `tags` that it needs, as for go test")
 	return f
 }
@@ -38,6 +40,7 @@ func (f *sourceFlags) target(names []string) (checker.Target, error) {
 		if f.tags != "" {
 			return target, errors.New("--tags goes with --test")
 		}
+		f.noteBuiltIn()
 		return target, nil
 	}
 	colon := strings.LastIndex(f.test, ":Test") // a folder on Windows has a colon too
@@ -58,6 +61,15 @@ func (f *sourceFlags) target(names []string) (checker.Target, error) {
 	var err error
 	target.Package, err = tree.Package(dir)
 	return target, err
+}
+
+// noteBuiltIn speaks up if --test may have been forgotten, since a pass would then be taken for that of the user's code.
+func (f *sourceFlags) noteBuiltIn() {
+	tree, err := module.Find()
+	if err != nil || tree.Path() == module.Lockstep || f.cmd.Flags().NArg() > 0 {
+		return
+	}
+	fmt.Fprintf(f.cmd.ErrOrStderr(), "note: these are Lockstep's own systems, not %s\n%s\n", tree.Path(), testHint)
 }
 
 // repeat returns these flags as they were given, for a command that is printed to be pasted.
@@ -132,5 +144,5 @@ func ownCatalogs(names []string) ([]*catalog.Catalog, error) {
 }
 
 func withTestHint(unknownSystem error) error {
-	return fmt.Errorf("%w\nfor a system of your own, give --test PACKAGE:TEST", unknownSystem)
+	return fmt.Errorf("%w\n%s", unknownSystem, testHint)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/save"
 )
 
 type refreshedTrace struct {
@@ -44,21 +45,22 @@ func refreshTraces(cmd *cobra.Command, source *sourceFlags, names []string) erro
 		for _, stored := range files.Manifest.StoredTraces() {
 			change, err := files.Refresh(cmd.Context(), stored)
 			row := refreshedTrace{Path: stored.Path, Change: change}
+			shown := save.Nearby(files.Tree.OnDisk(stored.Path))
 			switch {
 			case verdict.IsInputError(err) || errors.Is(err, verdict.ErrIncomplete) || cmd.Context().Err() != nil:
-				return fmt.Errorf("%s: %w", stored.Path, cmp.Or(err, cmd.Context().Err()))
+				return fmt.Errorf("%s: %w", shown, cmp.Or(err, cmd.Context().Err()))
 			case err != nil:
 				outcome.Result = verdict.Fail
 				row.Error = err.Error()
-				fmt.Fprintf(out, "%s: FAILED: %v\n", stored.Path, err)
+				fmt.Fprintf(out, "%s: FAILED: %v\n", shown, err)
 			case change != "":
 				changed++
-				fmt.Fprintf(out, "%s: %s\n", stored.Path, change)
+				fmt.Fprintf(out, "%s: %s\n", shown, change)
 			}
 			outcome.Traces = append(outcome.Traces, row)
 		}
 		for _, name := range files.StrayTraces() {
-			fmt.Fprintf(out, "%s: not in the manifest, so nothing checks it\n", name)
+			fmt.Fprintf(out, "%s: not in the manifest, so nothing checks it\n", save.Nearby(files.Tree.OnDisk(name)))
 		}
 	}
 	fmt.Fprintf(out, "%d of %d traces changed\n", changed, len(outcome.Traces))

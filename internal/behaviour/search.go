@@ -41,7 +41,7 @@ func SearchWith(ctx context.Context, m *model.Model, options model.Options, subj
 		c.Notes = append(c.Notes, strings.TrimSpace(why.String()))
 	}
 	if result.Verdict == model.Deadlock {
-		return fmt.Errorf("%s reaches a state in which nothing can happen", subject)
+		return fmt.Errorf("%s reaches a state in which nothing can happen (if that is intended, set CHECK_DEADLOCK FALSE)", subject)
 	}
 	return cmp.Or(SearchError(ctx, result), result.Err, fmt.Errorf("%s breaks %s", subject, Broken(result)))
 }

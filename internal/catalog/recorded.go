@@ -3,11 +3,11 @@ package catalog
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
-	"github.com/lockstep/lockstep/internal/manifest"
 	"github.com/lockstep/lockstep/internal/workload"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -46,9 +46,10 @@ func Read(ctx context.Context, catalogs []*Catalog, data []byte, hints Hints) (r
 }
 
 func find(catalogs []*Catalog, system string) (*Catalog, error) {
-	c, _ := lists.Find(catalogs, func(c *Catalog) bool { return c.System() == system })
-	if err := manifest.CheckNames("system that is known here", []string{system}, lists.Map(catalogs, (*Catalog).System)); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrOtherSystem, err)
+	c, found := lists.Find(catalogs, func(c *Catalog) bool { return c.System() == system })
+	if !found {
+		known := lists.Map(catalogs, (*Catalog).System)
+		return nil, verdict.InputErrorf("%w: it is for %s, not for %s", ErrOtherSystem, system, strings.Join(known, " or "))
 	}
 	return c, nil
 }

@@ -101,7 +101,7 @@ func TestBadPatchesAreRefused(t *testing.T) {
 		"does not apply":             {{file, "struct{}, 1)", "struct{}, 7)"}},
 		"changes nothing":            {{file, "struct{}, 100)", "struct{}, 1)"}},
 		"does not compile":           {{file, "struct{}, 100)", "struct{}, many)"}},
-		"no such file":               {{toytest.Manifest, `"spec"`, `"patches": "elsewhere", "spec"`}},
+		"take the safeguard out":     {{toytest.Manifest, `"spec"`, `"patches": "elsewhere", "spec"`}},
 		"did you mean Locks":         {{toytest.Manifest, `"Locking"`, `"Locks"`}, {toytest.Manifest, `"Locking"`, `"Locks"`}},
 	} {
 		t.Run(says, func(t *testing.T) {

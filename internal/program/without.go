@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -63,6 +64,9 @@ func (w *Workspace) takeOut(ctx context.Context, source Source, files *catalog.C
 	var problems []error
 	for _, name := range patchNames(folder, without) {
 		p, err := patch.Read(filepath.Join(folder, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w\ntake the safeguard out of the code, and save `git diff` in %s as that file", err, w.PatchRoot(m))
+		}
 		if err == nil {
 			p.Name = path.Join(m.Patches, name)
 			err = w.apply(ctx, p, m, source.Files, copies)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"slices"
 	"strings"
@@ -92,12 +93,15 @@ func (s *Suite) checkModel(ctx context.Context, c *verdict.Check, setup manifest
 
 func (s *Suite) checkTrace(ctx context.Context, c *verdict.Check, stored manifest.StoredTrace) error {
 	file, err := s.Catalog.ReadTrace(stored)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s does not exist yet; `lockstep traces` writes it", stored.Path)
+	}
 	if err == nil {
 		c.Replay, err = s.Replay(ctx, file)
 	}
 	if errors.Is(err, verdict.ErrStale) {
 		// A stale trace fails its own check, and is no reason to call the whole input bad.
-		return fmt.Errorf("%s: %s\nif the spec or the manifest changed on purpose, derive the traces again", stored.Path, err.Error())
+		return fmt.Errorf("%s: %s\nif the spec or the manifest changed on purpose, derive the traces again with `lockstep traces`", stored.Path, err.Error())
 	}
 	if err != nil {
 		return err

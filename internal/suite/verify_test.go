@@ -68,7 +68,7 @@ func TestFaultsInSpecsAndManifests(t *testing.T) {
 	}{
 		"an action that never fires":     {unreachable, "model/every-action", "no model ever takes Reset", verdict.Fail},
 		"an action that no walk takes":   {unreachable, "conformance/every-action", "no walk made the code take Reset", verdict.Fail},
-		"a deadlock":                     {edit{config, "CHECK_DEADLOCK FALSE", ""}, "model/Counter", "nothing can happen", verdict.Fail},
+		"a deadlock":                     {edit{config, "CHECK_DEADLOCK FALSE", ""}, "model/Counter", "nothing can happen (if that is intended, set CHECK_DEADLOCK FALSE)", verdict.Fail},
 		"unfair to writes":               {edit{spec, ` /\ WF_vars(Write(w))`, ""}, "model/Counter", "breaks Finishes", verdict.Fail},
 		"a safeguard quietly off":        {edit{config, "Locking = TRUE", "Locking = FALSE"}, "model/Counter", "[Locking] off", verdict.Fail},
 		"no property":                    {edit{config, "INVARIANT NoLostUpdate\nPROPERTY Finishes", ""}, "model/Counter", "no invariant", verdict.Incomplete},
@@ -79,7 +79,7 @@ func TestFaultsInSpecsAndManifests(t *testing.T) {
 		"a trace that breaks nothing":    {edit{spec, "value = Card", "value <= Card"}, "counterexamples/Locking", "does not break NoLostUpdate", verdict.Fail},
 		"a trace of other safeguards":    {edit{manifestFile, `, "maskers": ["CompareAndSet"]`, ""}, "counterexamples/Locking", "not those in the manifest", verdict.Fail},
 		"a scenario of other actions":    {edit{manifestFile, `"Start(a)"`, `"Start(b)"`}, "counterexamples/scenarios/one-by-one", "actions are not", verdict.Fail},
-		"a missing trace":                {edit{manifestFile, `"one-by-one"`, `"other"`}, "counterexamples/scenarios/other", "no such file", verdict.Fail},
+		"a missing trace":                {edit{manifestFile, `"one-by-one"`, `"other"`}, "counterexamples/scenarios/other", "does not exist yet; `lockstep traces` writes it", verdict.Fail},
 		"a truncated trace":              {edit{toy.Dir + "/traces/Locking.itf.json", "\n  ]\n}", ""}, "counterexamples/Locking", "Locking.itf.json", verdict.Fail},
 		"a liveness property, no goal":   {edit{manifestFile, `"Finishes": "Quiet"`, ""}, "counterexamples/UnlockOnError", "goal", verdict.Incomplete},
 		"a variable that is not covered": {edit{manifestFile, `"seen", `, ""}, tour, "does not observe the variable seen", verdict.Fail},
