@@ -22,7 +22,7 @@ type trial struct {
 // ways that the code's calls never take, so no plan can be made from the model alone. The tour goes breadth-first
 // through the states in which calls end, and asks for every step from each. It gives up after limit steps.
 func (c *conformer) tourCalls(ctx context.Context, limit int) (complete bool) {
-	var queued graph.Marks
+	var queued, forgone graph.Marks
 	var missed []trial
 	level := lists.Map(c.graph.Inits, func(init *graph.Node) trial { return trial{init: init} })
 	for len(level) > 0 {
@@ -42,6 +42,12 @@ func (c *conformer) tourCalls(ctx context.Context, limit int) (complete bool) {
 			if w.untaken != nil {
 				missed = append(missed, level[i])
 			}
+			for _, e := range w.states.Forgone() {
+				if !forgone.Has(e) {
+					forgone.Add(e)
+					missed = append(missed, trial{w.init, w.asked, e})
+				}
+			}
 			for _, e := range w.states.Askable() {
 				if !queued.Has(e) {
 					queued.Add(e)
@@ -55,7 +61,8 @@ func (c *conformer) tourCalls(ctx context.Context, limit int) (complete bool) {
 	return true
 }
 
-// concludeCalls counts the transitions of a finished tour: those that the code took, and those that it was asked for in vain.
+// concludeCalls counts the transitions of a finished tour: those that the code took,
+// those that it was asked for in vain, and those that it could have gone on to by itself when a call ended.
 func (c *conformer) concludeCalls(ctx context.Context, missed []trial) {
 	missed = lists.Where(missed, func(t trial) bool { return !c.seen.transitions.Has(t.edge) })
 	c.result.Transitions = c.seen.transitions.Len() + len(missed)

@@ -128,6 +128,28 @@ func TestATourOfCallsCountsOutcomesThatTheCodeDidNotChoose(t *testing.T) {
 	}
 }
 
+func TestATourOfCallsCountsTheUnaskedStepsThatTheCodeLeftOut(t *testing.T) {
+	flushesOnce := func(p *point, action tla.Action) []tla.Action {
+		if p.y == 0 {
+			return putAndFlush(p, action)
+		}
+		p.x += action.Arg("n").Int()
+		return nil
+	}
+	r := expect(t, load(t, buffer, ""), reporting(flushesOnce), conform.Options{}, verdict.Conforms)
+	// Calls end in (2..4, 1) too, and Flush is never taken from those.
+	if r.Transitions-r.Covered != 3 || len(r.Notes) != 1 || !strings.HasSuffix(r.Notes[0], "Flush") {
+		t.Errorf("got %+v", r)
+	}
+
+	withTidy := reporting(putAndFlush)
+	withTidy.Internal.Actions = []string{"Tidy"}
+	m := load(t, "Tidy == x = 4 /\\ y = 2 /\\ x' = 0 /\\ y' = y\n"+strings.Replace(buffer, "\\/ Flush", "\\/ Flush \\/ Tidy", 1), "")
+	if r := expect(t, m, withTidy, conform.Options{}, verdict.Conforms); r.Transitions-r.Covered != 1 {
+		t.Errorf("with an internal action that never happens, got %+v", r)
+	}
+}
+
 func TestAnActionCannotBeBothInternalAndReported(t *testing.T) {
 	b := reporting(putAndFlush)
 	b.Internal.Actions = []string{"M!Flush"}

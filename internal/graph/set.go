@@ -156,6 +156,19 @@ func (s Set) Askable() []*Edge {
 	return edges
 }
 
+// Forgone lists the reported and internal transitions within the model's bounds that the code could have gone on to, and has not.
+func (s Set) Forgone() []*Edge {
+	var edges []*Edge
+	for _, p := range s.Paths {
+		for _, e := range s.Edges(p.Node) {
+			if e.InBounds() && !e.Askable() && !s.Has(e.To) {
+				edges = append(edges, e)
+			}
+		}
+	}
+	return edges
+}
+
 // Steps lists the labels of the Askable transitions, each once.
 func (s Set) Steps() []*Label {
 	var labels []*Label
