@@ -10,6 +10,7 @@ import (
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/lists"
+	"github.com/lockstep/lockstep/internal/manifest"
 	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/weakening"
 )
@@ -52,7 +53,28 @@ func (s *systemAudit) finding(stage verdict.Stage, name string, err error) verdi
 	return c
 }
 
-func (s *systemAudit) changesModel() bool { return slices.ContainsFunc(s.changed, s.scope.isModel) }
+// changesModel is also true if the manifest only points at other files, which may have been there all along.
+func (s *systemAudit) changesModel() bool {
+	was, now := s.base.Manifest, s.current.Manifest
+	replaced := func(setup manifest.Setup) bool { return !slices.ContainsFunc(now.Setups(), setup.SameFiles) }
+	return slices.ContainsFunc(s.changed, s.scope.isModel) || !slices.Equal(was.Modules, now.Modules) || slices.ContainsFunc(was.Setups(), replaced)
+}
+
+// checkLibrary refuses a manifest whose library has no files. A change to the code would count as one to the judge, and vouch for itself.
+func (s *systemAudit) checkLibrary() error {
+	m := s.base.Manifest
+	if len(m.Library) == 0 {
+		return fmt.Errorf(`%s names no "library", so the code cannot be told from its judge`, s.system.Manifest)
+	}
+	empty := lists.Without(m.Library, slices.Concat(lists.Map(s.audit.before.tree.Names(), m.LibraryEntries)...))
+	if len(empty) == len(m.Library) {
+		return fmt.Errorf(`the "library" of %s has no files in %s, so the code cannot be told from its judge`, s.system.Manifest, lists.Join(empty))
+	}
+	if len(empty) > 0 {
+		s.audit.note(`%s: the manifest's "library" has no files in %s`, s.system.Name, lists.Join(empty))
+	}
+	return nil
+}
 
 func (s *systemAudit) check(ctx context.Context) error {
 	a := s.audit
@@ -61,8 +83,8 @@ func (s *systemAudit) check(ctx context.Context) error {
 		a.recordNew(s.finding(verdict.StageJudge, name, fmt.Errorf("the system %s is removed", name)))
 		return nil
 	}
-	if len(s.base.Manifest.Library) == 0 {
-		return fmt.Errorf(`%s names no "library", so the code cannot be told from its judge`, s.system.Manifest)
+	if err := s.checkLibrary(); err != nil {
+		return err
 	}
 	judges, err := s.compareJudges(ctx)
 	if err != nil {
