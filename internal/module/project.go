@@ -38,6 +38,30 @@ func Widened(root, name string) string {
 	return root
 }
 
+// Replacements lists those in the module's go.mod, with each folder as an absolute path. The go command reports a malformed file.
+func (t Tree) Replacements() []*modfile.Replace {
+	text, _ := os.ReadFile(t.OnDisk("go.mod"))
+	file, err := modfile.Parse("go.mod", text, nil)
+	if err != nil {
+		return nil
+	}
+	for _, replacement := range file.Replace {
+		if name := replacement.New.Path; modfile.IsDirectoryPath(name) && !filepath.IsAbs(name) {
+			replacement.New.Path = t.OnDisk(name)
+		}
+	}
+	return file.Replace
+}
+
+// AsReplacement writes a folder on disk as the module's go.mod must have it after "=>".
+func (t Tree) AsReplacement(dir string) string {
+	name := t.Name(dir)
+	if LeadsOut(name) || filepath.IsAbs(name) {
+		return name + "/"
+	}
+	return "./" + name
+}
+
 // localFolders lists the folders that go.mod and go.work name, less Lockstep's own. The go command reports a malformed file.
 func (t Tree) localFolders() (folders []string) {
 	add := func(from, dir string) {
@@ -55,10 +79,7 @@ func (t Tree) localFolders() (folders []string) {
 			}
 		}
 	}
-	text, _ := os.ReadFile(filepath.Join(t.Dir, "go.mod"))
-	if file, err := modfile.Parse("go.mod", text, nil); err == nil {
-		addReplacements(t.Dir, file.Replace)
-	}
+	addReplacements(t.Dir, t.Replacements())
 
 	name := t.workFile()
 	text, err := os.ReadFile(name)

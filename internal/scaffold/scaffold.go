@@ -13,12 +13,14 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
+	gomodule "golang.org/x/mod/module"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/manifest"
 	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/internal/snapshot"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -81,6 +83,11 @@ func Write(ctx context.Context, m *model.Model, o Options) (*Written, error) {
 	if err := refuseExisting(home, append(files, file{name: manifestFile}, file{name: d.File})); err != nil {
 		return nil, err
 	}
+	if o.Harness != "" {
+		if err := refuseGoFiles(home); err != nil {
+			return nil, err
+		}
+	}
 	hasCode, err := d.join(home.Dir)
 	if err != nil {
 		return nil, err
@@ -118,14 +125,34 @@ func refuseExisting(home module.Tree, files []file) error {
 	return nil
 }
 
+// refuseGoFiles keeps a new go.mod from cutting packages, or their tests, out of the module that has them.
+func refuseGoFiles(home module.Tree) error {
+	names, _ := snapshot.List(home.Dir) // the folder need not exist
+	if name, found := lists.Find(names, func(name string) bool { return path.Ext(name) == ".go" }); found {
+		return verdict.InputErrorf("--harness would take %s out of its module, so nothing was written: name a new folder", save.Nearby(home.OnDisk(name)))
+	}
+	return nil
+}
+
 // harnessModule returns the go.mod of a harness, which builds the library from the working tree.
 func harnessModule(library, home module.Tree) ([]byte, error) {
 	inside := library.Name(home.Dir)
 	if inside == "." || module.LeadsOut(inside) {
 		return nil, errors.New("--harness must name a folder below the module's root")
 	}
+	name := path.Join(library.Path(), inside)
+	if err := gomodule.CheckImportPath(name); err != nil {
+		return nil, fmt.Errorf("--harness must name a folder that can end a module's path: %w", err)
+	}
 	file := &modfile.File{Syntax: &modfile.FileSyntax{}}
-	err := errors.Join(file.AddModuleStmt(path.Join(library.Path(), inside)), file.AddReplace(library.Path(), "", home.Name(library.Dir)+"/", ""))
+	err := errors.Join(file.AddModuleStmt(name), file.AddReplace(library.Path(), "", home.AsReplacement(library.Dir), ""))
+	// The go command obeys only the main module's replacements, and the library must be built as it is on its own.
+	for _, r := range library.Replacements() {
+		if modfile.IsDirectoryPath(r.New.Path) {
+			r.New.Path = home.AsReplacement(r.New.Path)
+		}
+		err = errors.Join(err, file.AddReplace(r.Old.Path, r.Old.Version, r.New.Path, r.New.Version))
+	}
 	return modfile.Format(file.Syntax), err
 }
 
