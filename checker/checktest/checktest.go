@@ -83,7 +83,7 @@ func Histories(t *testing.T, system checker.System, options ...Option) {
 // this test again for each, so it needs Go and git.
 func Audit(t *testing.T, system checker.System, options ...Option) {
 	t.Helper()
-	with(t, system, options, func(s *session) { s.audit(t) })
+	with(t, system, options, nil, func(s *session) { s.audit(t) })
 }
 
 func (s *session) audit(t *testing.T) {
@@ -109,7 +109,7 @@ func (s *session) audit(t *testing.T) {
 // counterexamples from TLC, Apalache or Quint. Each must be prevented, or conform.
 func ReplayDir(t *testing.T, system checker.System, dir string, options ...Option) {
 	t.Helper()
-	with(t, system, options, func(s *session) { s.replayDir(t, dir) })
+	with(t, system, options, nil, func(s *session) { s.replayDir(t, dir) })
 }
 
 func (s *session) replayDir(t *testing.T, dir string) {

@@ -43,20 +43,13 @@ func countCall(t *testing.T) program.Call {
 
 // with opens a system for a test, and calls do. In a process that Lockstep has
 // started to reach a system, it only offers this one, and lets the test go on to any others.
-func with(t *testing.T, system checker.System, options []Option, do func(*session)) {
+func with(t *testing.T, system checker.System, options []Option, stages []verdict.Stage, do func(*session)) {
 	t.Helper()
 	tree, err := module.Find()
 	if err != nil {
 		t.Fatal(err)
 	}
 	call := countCall(t)
-	if program.Serve([]checker.System{system}, tree, call) {
-		t.Skip("Lockstep started this process, and has its answer")
-	}
-	if child.WasAsked() {
-		return
-	}
-	reportTest(t)
 	target := checker.Target{
 		Dir: tree.Dir, Package: ownPackage(), Test: call.Test, Call: call.Number, Tags: buildSetting("-tags"),
 		Real: *onReal, Deep: *deep, Explore: *explore, Seed: *seed, Out: outFolder(),
@@ -64,6 +57,16 @@ func with(t *testing.T, system checker.System, options []Option, do func(*sessio
 	for _, option := range options {
 		option(&target)
 	}
+	if len(stages) > 0 {
+		call.Purpose = fmt.Sprint(stages, target.Real, target.Addresses, target.Deep, target.Explore, target.Seed, target.Timeout)
+	}
+	if program.Serve([]checker.System{system}, tree, call) {
+		t.Skip("Lockstep started this process, and has its answer")
+	}
+	if child.WasAsked() {
+		return
+	}
+	reportTest(t)
 	explores := target.Explore && system.Explore
 	if !target.Real && !system.Timing.RealTime && (explores || system.Timing.Seams) && handOver(t) {
 		return
@@ -98,7 +101,7 @@ func with(t *testing.T, system checker.System, options []Option, do func(*sessio
 
 func run(t *testing.T, system checker.System, options []Option, stages ...verdict.Stage) {
 	t.Helper()
-	with(t, system, options, func(s *session) {
+	with(t, system, options, stages, func(s *session) {
 		t.Helper()
 		// An audit that runs a library's own tests has just verified the first system of the test that it was given.
 		if s.target.Call > 1 || s.target.Test != os.Getenv(program.VerifiedVariable) {

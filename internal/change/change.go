@@ -157,7 +157,8 @@ func (a *audit) build(ctx context.Context) error {
 	if err := a.buildBefore(ctx); err != nil {
 		return err
 	}
-	if err := a.after.build(ctx, a.workspace); err != nil {
+	// A faulty change may fail the test in other ways too. A system that it then lacks counts as removed.
+	if err := a.after.build(ctx, a.workspace); err != nil && !errors.Is(err, program.ErrTestFailed) {
 		return fmt.Errorf("after the change: %w", err)
 	}
 	return nil

@@ -27,11 +27,15 @@ const (
 	panicStatus = 2    // the exit status of a Go program that panics
 )
 
-var (
-	// ErrNoAnswer says that a program ended without taking the question.
-	ErrNoAnswer = errors.New("did not answer")
-	errNoStart  = errors.New("it hung before it took any request")
-)
+var errNoStart = errors.New("it hung before it took any request")
+
+// NoAnswer says that a program ended without taking the question.
+type NoAnswer struct {
+	State  *os.ProcessState
+	Output string
+}
+
+func (e *NoAnswer) Error() string { return fmt.Sprintf("did not answer (%v):\n%s", e.State, e.Output) }
 
 // Crash says that the code under test ended its process, or never let it start.
 type Crash struct{ Status, Output string }
@@ -68,7 +72,7 @@ func (e *answerError) Is(target error) bool {
 // Ask runs a program that calls [Answer], and hands each of its events to hear. The program
 // has startTime to make that call. What it prints goes to cmd.Stdout too, if that is set.
 //
-// The error is one of [Run]'s, a [*Crash], [ErrNoAnswer], or the child's own. That one
+// The error is one of [Run]'s, a [*Crash], a [*NoAnswer], or the child's own. That one
 // is a [verdict.InputError], unless it wraps [verdict.ErrIncomplete].
 func Ask[Question, Event any](ctx context.Context, cmd *exec.Cmd, startTime time.Duration, question Question, hear func(Event)) error {
 	encoded, err := json.Marshal(question)
@@ -123,7 +127,7 @@ func Ask[Question, Event any](ctx context.Context, cmd *exec.Cmd, startTime time
 	case runErr != nil && !failed:
 		return runErr
 	case (last == nil || last.Declined) && cmd.ProcessState.ExitCode() != panicStatus:
-		return fmt.Errorf("%w (%v):\n%s", ErrNoAnswer, cmd.ProcessState, lastWords(output))
+		return &NoAnswer{cmd.ProcessState, lastWords(output)}
 	}
 	return &Crash{cmd.ProcessState.String(), lastWords(output)}
 }

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
@@ -21,7 +20,6 @@ import (
 	"github.com/lockstep/lockstep/internal/instrument"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/save"
-	"github.com/lockstep/lockstep/internal/suggest"
 	"github.com/lockstep/lockstep/internal/workload"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -53,66 +51,6 @@ func (p *Program) OnRealIf(wanted bool) *Program {
 
 // Remove deletes a program that was built, before its workspace does.
 func (p *Program) Remove() { _ = os.RemoveAll(p.dir) }
-
-// System is what a program says of one of its systems.
-type System struct {
-	Name, Manifest string
-	HasReal        bool
-	ServerFlag     string            // see [checker.Backend.Flag]
-	RealTime       bool              // its runs on the simulated back end keep real time
-	Explore, Seams bool              // see [checker.System.Explore] and [checker.Timing.Seams]
-	Fence          map[string]string // see [checker.Backend.Fence]
-	Workloads      []WorkloadSize
-}
-
-// WorkloadSize is how much a workload asks of the code.
-type WorkloadSize struct {
-	Name           string
-	Runs, RealRuns int // 0 on a back end that leaves it out
-	Control        bool
-}
-
-// Systems lists all the program's systems. Of several with one name, the first counts.
-func (p *Program) Systems(ctx context.Context, root string) (systems []System, err error) {
-	err = p.ask(ctx, request{Root: root}, func(e event) {
-		for _, system := range e.Systems {
-			if !slices.ContainsFunc(systems, func(other System) bool { return other.Name == system.Name }) {
-				systems = append(systems, system)
-			}
-		}
-	})
-	if len(systems) > 0 && errors.Is(err, child.ErrNoAnswer) {
-		return systems, nil // each call of Serve adds its own, and leaves the question to the next
-	}
-	return systems, err
-}
-
-// Selected lists the program's systems that the target names.
-func (p *Program) Selected(ctx context.Context, root string) ([]System, error) {
-	systems, err := p.Systems(ctx, root)
-	if err != nil {
-		return nil, err
-	}
-	systems, err = Select(systems, func(s System) string { return s.Name }, p.target.Systems)
-	if err != nil {
-		return nil, err
-	}
-	for flag := range p.target.Addresses {
-		if !slices.ContainsFunc(systems, func(s System) bool { return s.ServerFlag == flag }) {
-			return nil, verdict.InputErrorf("an address is given for the server %q, but that is the Backend.Flag of none of the systems", flag)
-		}
-	}
-	return systems, nil
-}
-
-// Select returns the systems with these names, or all if there is none.
-func Select[S any](systems []S, name func(S) string, names []string) ([]S, error) {
-	known := lists.Map(systems, name)
-	if unknown := lists.Without(names, known); len(unknown) > 0 {
-		return nil, verdict.InputErrorf("there is no system %s%s; there are: %s", unknown[0], suggest.Hint(unknown[0], known), lists.Join(lists.Distinct(known)))
-	}
-	return lists.Where(systems, func(s S) bool { return len(names) == 0 || slices.Contains(names, name(s)) }), nil
-}
 
 // Replay plays a trace against its catalog's specs, or runs a saved plan many times on the back end
 // that it was drawn for. A crash is a divergence. The error is bad input.
@@ -188,6 +126,9 @@ func (p *Program) ask(ctx context.Context, q request, hear func(event)) error {
 		return err
 	}
 	cmd.Env = p.environment()
+	if p.target.Test != "" && q.asksForSystems() {
+		cmd.Args = append(cmd.Args, "-test.v") // which shows what it skips
+	}
 	p.keepCounters(cmd)
 	if p.heard && p.target.Progress != nil && !q.asksForSystems() {
 		cmd.Stdout = withoutPass{p.target.Progress}
@@ -195,7 +136,7 @@ func (p *Program) ask(ctx context.Context, q request, hear func(event)) error {
 	// A program has as long to start as a workload has to run.
 	startLimit := workload.TimeoutFactor * cmp.Or(p.target.Timeout, checker.DefaultTimeout)
 	err = child.Ask(ctx, cmd, startLimit, q, hear)
-	if errors.Is(err, child.ErrNoAnswer) {
+	if _, unanswered := errors.AsType[*child.NoAnswer](err); unanswered {
 		name := strings.TrimSuffix(p.target.Package+":"+p.target.Test, ":")
 		return verdict.InputErrorf("%s %w\nit must exist, and call checktest.Verify from the same release of Lockstep as this command; %s", name, err, tagsHint)
 	}

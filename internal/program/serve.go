@@ -50,6 +50,7 @@ type verifyRequest struct {
 // event is one part of the answer.
 type event struct {
 	Systems []System `json:",omitempty"`
+	Call    Call     `json:",omitzero"` // that gave them
 
 	Backends map[string]string `json:",omitempty"` // by system, once they are open
 	Planned  verdict.Checks    `json:",omitempty"`
@@ -73,6 +74,8 @@ func (e event) finished() verdict.Check {
 type Call struct {
 	Test   string
 	Number int
+	// Purpose says which stages the call runs, and with which options. It is empty if it runs none.
+	Purpose string
 }
 
 // Serve answers the request of a [Program], if one started this process and is for these systems.
@@ -83,7 +86,7 @@ func Serve(systems []checker.System, own module.Tree, call Call) (answered bool)
 			return false, nil
 		}
 		if q.asksForSystems() {
-			tell(event{Systems: lists.Map(systems, describe)})
+			tell(event{Systems: lists.Map(systems, describe), Call: call})
 			return false, nil
 		}
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -106,7 +109,7 @@ func (q request) isFor(systems []checker.System, call Call) bool {
 	case call == Call{}:
 		return true
 	case q.Target.Call != 0:
-		return call == Call{q.Target.Test, q.Target.Call}
+		return call.Test == q.Target.Test && call.Number == q.Target.Call
 	}
 	return len(q.Systems) == 0 || slices.Contains(q.Systems, systems[0].Name)
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/checker"
@@ -25,10 +26,11 @@ type Workspace struct {
 	Target  checker.Target
 	Scratch string
 
-	codeRoot   string // see [module.Tree.ProjectRoot]
-	root       string // of all that is copied: codeRoot, or above it after [Workspace.TakeInSpecs]
-	firstBuilt atomic.Pointer[string]
-	scheduler  scheduler
+	codeRoot    string // see [module.Tree.ProjectRoot]
+	root        string // of all that is copied: codeRoot, or above it after [Workspace.TakeInSpecs]
+	firstBuilt  atomic.Pointer[string]
+	scheduler   scheduler
+	saidSkipped sync.Once
 }
 
 // Open makes a workspace. Close it afterwards.
