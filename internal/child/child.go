@@ -30,6 +30,13 @@ func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// Git is a [Command] that runs git in a folder.
+func Git(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := Command(ctx, "git", args...)
+	cmd.Dir = dir
+	return cmd
+}
+
 // Output runs a tool such as git, and returns what it printed. Its error is what the tool said.
 func Output(cmd *exec.Cmd) (string, error) {
 	out, err := cmd.Output()

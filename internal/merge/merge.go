@@ -33,6 +33,7 @@ func Texts(ctx context.Context, base, ours, theirs string) (string, error) {
 }
 
 // by has git merge files in which each unit of a text stands on a line of its own.
+// Units are written in hexadecimal, since one may be a line end itself.
 func by(ctx context.Context, unit *regexp.Regexp, base, ours, theirs string) (string, error) {
 	dir, err := os.MkdirTemp("", "lockstep-")
 	if err != nil {
@@ -48,9 +49,7 @@ func by(ctx context.Context, unit *regexp.Regexp, base, ours, theirs string) (st
 			return "", err
 		}
 	}
-	cmd := child.Command(ctx, "git", "merge-file", "--stdout", "--quiet", "ours", "base", "theirs")
-	cmd.Dir = dir
-	lines, err := child.Output(cmd)
+	lines, err := child.Output(child.Git(ctx, dir, "merge-file", "--stdout", "--quiet", "ours", "base", "theirs"))
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() < 128 {
 		return "", ErrConflict // the status is their number
 	}

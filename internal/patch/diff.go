@@ -34,9 +34,9 @@ func (p Patch) Remade(ctx context.Context, dir string) (Patch, error) {
 	for _, hunk := range hunkStart.FindAllSubmatch(p.text, -1) {
 		lines = max(lines, bytes.Count(hunk[1], []byte("\n")))
 	}
-	cmd := child.Command(ctx, "git", "diff", "--no-index", "--no-prefix", "--no-renames", "-U"+strconv.Itoa(lines), "a", "b")
-	cmd.Dir = dir
+	cmd := child.Git(ctx, dir, "diff", "--no-index", "--no-prefix", "--no-renames", "-U"+strconv.Itoa(lines), "a", "b")
 	cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1") // a user's settings can change the format
+	// The status is 1 if the folders differ.
 	diff, err := child.Output(cmd)
 	if err == nil {
 		return p, errors.New("the code already is as the patch would make it")

@@ -89,10 +89,9 @@ func (p Patch) Apply(ctx context.Context, dir string) error {
 }
 
 func (p Patch) git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := child.Command(ctx, "git", append([]string{"apply", "--whitespace=nowarn"}, args...)...)
+	cmd := child.Git(ctx, dir, append([]string{"apply", "--whitespace=nowarn"}, args...)...)
 	// Below the root of some repository, git would skip the patch and still succeed.
 	cmd.Env = append(os.Environ(), "GIT_DIR="+os.DevNull)
-	cmd.Dir = dir
 	cmd.Stdin = bytes.NewReader(p.text)
 	out, err := child.Output(cmd)
 	if err != nil && !errors.Is(err, exec.ErrNotFound) {

@@ -21,6 +21,8 @@ import (
 	"github.com/lockstep/lockstep/internal/snapshot"
 )
 
+const patchSuffix = ".patch"
+
 // BuildWithout builds a source without exactly these safeguards, by the patches that a catalog has.
 // The program uses the real back end if their loss shows only there. The error is bad input: a patch
 // is missing, leaves the library, does not apply, changes nothing or does not compile.
@@ -78,11 +80,15 @@ func (w *Workspace) takeOut(ctx context.Context, source Source, files *catalog.C
 
 // PatchFiles names a system's patches: one for each safeguard, whether it exists or not, and the joint ones.
 func PatchFiles(files *catalog.Catalog) []string {
-	names := lists.Map(files.Manifest.SafeguardNames(), func(safeguard string) string { return safeguard + ".patch" })
-	for _, stem := range jointPatches(files.Tree.OnDisk(files.Manifest.Patches)) {
-		names = append(names, stem+".patch")
-	}
-	return names
+	own := lists.Map(files.Manifest.SafeguardNames(), patchOf)
+	return append(own, jointPatches(files.Tree.OnDisk(files.Manifest.Patches))...)
+}
+
+func patchOf(safeguard string) string { return safeguard + patchSuffix }
+
+// RemovedBy names the safeguards that a patch takes out, which its file's name tells.
+func RemovedBy(file string) []string {
+	return strings.Split(strings.TrimSuffix(file, patchSuffix), "+")
 }
 
 // TryPatch returns why a patch does not apply to the working tree, or leaves a package that it touches unable to compile.
@@ -123,28 +129,25 @@ func (w *Workspace) Misfits(ctx context.Context, files *catalog.Catalog, tree sn
 	})
 }
 
-// jointPatches lists the patches that take out several safeguards at once, such as A+B, the largest first.
+// jointPatches lists the patches that take out several safeguards at once, such as A+B.patch, the largest first.
 func jointPatches(folder string) []string {
 	entries, _ := os.ReadDir(folder) // a missing patch is named when it is read
-	var stems []string
-	for _, entry := range entries {
-		if stem, ok := strings.CutSuffix(entry.Name(), ".patch"); ok && strings.Contains(stem, "+") {
-			stems = append(stems, stem)
-		}
-	}
-	slices.SortStableFunc(stems, func(a, b string) int { return strings.Count(b, "+") - strings.Count(a, "+") })
-	return stems
+	names := lists.Where(lists.Map(entries, fs.DirEntry.Name), func(name string) bool {
+		return strings.HasSuffix(name, patchSuffix) && len(RemovedBy(name)) > 1
+	})
+	slices.SortStableFunc(names, func(a, b string) int { return len(RemovedBy(b)) - len(RemovedBy(a)) })
+	return names
 }
 
 // patchNames prefers a joint patch, since those of its safeguards may overlap.
 func patchNames(folder string, without []string) []string {
 	var names []string
 	remaining := without
-	for _, stem := range append(jointPatches(folder), without...) {
-		removes := strings.Split(stem, "+")
+	for _, name := range append(jointPatches(folder), lists.Map(without, patchOf)...) {
+		removes := RemovedBy(name)
 		if len(lists.Without(removes, remaining)) == 0 {
 			remaining = lists.Without(remaining, removes)
-			names = append(names, stem+".patch")
+			names = append(names, name)
 		}
 	}
 	return names

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/child"
-	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/merge"
 	"github.com/lockstep/lockstep/internal/patch"
 	"github.com/lockstep/lockstep/internal/save"
@@ -59,13 +58,8 @@ func (h history) rebase(ctx context.Context, p patch.Patch, try func(patch.Patch
 		if err != nil {
 			return p, err
 		}
-		renamed = renamed.within(from.files, from.patched, current)
-		guesses := []func(string) string{renames{}.everywhere}
-		if len(renamed) > 0 {
-			guesses = slices.Insert(guesses, 0, renamed.inIdentifiers, renamed.everywhere)
-		}
-		for _, rename := range guesses {
-			merged, err := h.mergeFrom(ctx, from, p, current, rename)
+		for _, rename := range renamed.within(from.files, from.patched, current).guesses() {
+			merged, err := h.mergeFrom(ctx, from, p, touched, current, rename)
 			if err == nil {
 				err = try(merged)
 			}
@@ -78,11 +72,8 @@ func (h history) rebase(ctx context.Context, p patch.Patch, try func(patch.Patch
 	return p, first
 }
 
-func (h history) mergeFrom(ctx context.Context, from base, p patch.Patch, current texts, rename func(string) string) (patch.Patch, error) {
-	touched, err := p.Files(ctx)
-	if err != nil {
-		return p, err
-	}
+// mergeFrom is one attempt of rebase: from one base, with one guess at what has been renamed.
+func (h history) mergeFrom(ctx context.Context, from base, p patch.Patch, touched []string, current texts, rename func(string) string) (patch.Patch, error) {
 	merged := texts{}
 	for _, name := range touched {
 		// Each side then has the new names, even in the lines that only the patch has.
@@ -103,7 +94,8 @@ func (h history) mergeFrom(ctx context.Context, from base, p patch.Patch, curren
 
 // findBases lists commits to which a patch applies, the latest first. It may have ceased to compile with the latest.
 func (h history) findBases(ctx context.Context, p patch.Patch, touched []string) (bases []base, err error) {
-	// Each version of the files is tried as late as it lasted, so that little else has changed since, and as early.
+	// Each commit that touched the files is listed with its parent. So each version of them is tried
+	// first where it ended, since little else has changed from there, and then where it began.
 	commits, err := h.git(ctx, slices.Concat([]string{"log", "-" + maxCommits, "--format=%h %h~1", "--"}, touched)...)
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", errNoBase, err)
@@ -162,12 +154,15 @@ func (h history) follow(ctx context.Context, p patch.Patch, commit string, touch
 // inCode makes an edit spare the lines of a patch that name its files.
 func inCode(edit func(string) string) func(string) string {
 	return func(text string) string {
-		return strings.Join(lists.Map(slices.Collect(strings.Lines(text)), func(line string) string {
-			if strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ") {
-				return line
+		var edited strings.Builder
+		for line := range strings.Lines(text) {
+			namesFile := strings.HasPrefix(line, "diff ") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")
+			if !namesFile {
+				line = edit(line)
 			}
-			return edit(line)
-		}), "")
+			edited.WriteString(line)
+		}
+		return edited.String()
 	}
 }
 
@@ -219,9 +214,7 @@ func (h history) diff(ctx context.Context, p patch.Patch, from, to texts) (patch
 }
 
 func (h history) git(ctx context.Context, args ...string) (string, error) {
-	cmd := child.Command(ctx, "git", args...)
-	cmd.Dir = h.dir
-	return child.Output(cmd)
+	return child.Output(child.Git(ctx, h.dir, args...))
 }
 
 func read(dir string, names []string) (texts, error) {

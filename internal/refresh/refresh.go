@@ -12,7 +12,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/catalog"
@@ -142,7 +141,7 @@ func (r *refresher) draft(ctx context.Context, name string) (Status, error) {
 
 // confirm plays a counterexample on the code with a draft, since a merge knows nothing of what the code means.
 func (r *refresher) confirm(ctx context.Context, file string) (Status, error) {
-	removes := strings.Split(strings.TrimSuffix(file, ".patch"), "+")
+	removes := program.RemovedBy(file)
 	stored, found := lists.Find(r.files.Manifest.StoredTraces(), func(t manifest.StoredTrace) bool {
 		return slices.Contains(removes, t.Safeguard) && len(lists.Without(removes, t.Setup.Without)) == 0
 	})

@@ -27,7 +27,9 @@ func (h history) renamesSince(ctx context.Context, commit string) (renames, erro
 
 // within keeps the renames that fit some files: before a patch, with it, and today. The diff has many other edits too.
 func (r renames) within(base, patched, current texts) renames {
-	before, withPatch, today := identifiersOf(base), identifiersOf(patched), identifiersOf(current)
+	before := identifiersOf(base)
+	withPatch := identifiersOf(patched)
+	today := identifiersOf(current)
 	kept := renames{}
 	for old, renamed := range r {
 		isUsed := before[old] || withPatch[old]
@@ -36,6 +38,15 @@ func (r renames) within(base, patched, current texts) renames {
 		}
 	}
 	return kept
+}
+
+// guesses lists the ways in which the renames may have been made, the likeliest first. The last is not at all.
+func (r renames) guesses() []func(string) string {
+	unchanged := func(text string) string { return text }
+	if len(r) == 0 {
+		return []func(string) string{unchanged}
+	}
+	return []func(string) string{r.inIdentifiers, r.everywhere, unchanged}
 }
 
 // inIdentifiers renames outside comments and strings.

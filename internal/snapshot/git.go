@@ -79,8 +79,7 @@ func (r Repository) CheckOut(ctx context.Context, commit, to string) (Snapshot, 
 }
 
 func (r Repository) git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := child.Command(ctx, "git", args...)
-	cmd.Dir = dir
+	cmd := child.Git(ctx, dir, args...)
 	cmd.Env = append(os.Environ(), "GIT_INDEX_FILE="+filepath.Join(r.Scratch, "index"))
 	out, err := child.Output(cmd)
 	return strings.TrimSpace(out), err
