@@ -77,7 +77,7 @@ func (g *Graph) Completes(e *Edge, partial tla.Action) bool {
 		return false
 	}
 	covered := func(action tla.Action) bool {
-		return !slices.ContainsFunc(partial.Args, func(arg tla.Arg) bool { return !diff.Covers(arg.Value, action.Arg(arg.Name)) })
+		return lists.All(partial.Args, func(arg tla.Arg) bool { return diff.Covers(arg.Value, action.Arg(arg.Name)) })
 	}
 	if covered(e.Action) {
 		return true

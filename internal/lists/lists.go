@@ -39,6 +39,11 @@ func Find[T any](all []T, wanted func(T) bool) (item T, found bool) {
 	return item, false
 }
 
+// All reports whether a condition holds of every item.
+func All[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+}
+
 // Same reports whether two lists have the same members, in any order.
 func Same[T comparable](a, b []T) bool { return len(Without(a, b)) == 0 && len(Without(b, a)) == 0 }
 

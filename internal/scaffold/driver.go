@@ -49,6 +49,7 @@ func newDriver(system string) driver {
 
 // describe fills in the model's constants, variables and actions.
 func (d *driver) describe(m *model.Model, s *sample) {
+	// A Boolean may become a safeguard, and a driver is not told of those.
 	constants := maps.Clone(m.Constants())
 	maps.DeleteFunc(constants, func(_ string, v tla.Value) bool { return v.Kind() == tla.KindBool })
 	isSet := func(v tla.Value) bool { return v.Kind() == tla.KindSet }
@@ -61,7 +62,7 @@ func (d *driver) describe(m *model.Model, s *sample) {
 		action := driverAction{Name: name}
 		if params := sharedArguments(m.Actions(), name, s.actions[name]); len(params) > 0 {
 			action.Args = t.structOf(params, func(param string) []tla.Value {
-				return lists.Map(s.actions[name], func(args arguments) tla.Value { return args.valueOf(param) })
+				return lists.Map(s.actions[name], func(step tla.Action) tla.Value { return step.Arg(param) })
 			})
 		}
 		d.Actions = append(d.Actions, action)
@@ -69,13 +70,13 @@ func (d *driver) describe(m *model.Model, s *sample) {
 }
 
 // sharedArguments lists the parameters and bound variables that every step of an action has.
-func sharedArguments(signatures []model.Signature, action string, steps []arguments) (shared []string) {
+func sharedArguments(signatures []model.Signature, action string, steps []tla.Action) (shared []string) {
 	if len(steps) == 0 {
 		signature, _ := lists.Find(signatures, func(s model.Signature) bool { return s.Name == action })
 		return signature.Params
 	}
-	for _, arg := range steps[0] {
-		lacksIt := func(args arguments) bool { return args.valueOf(arg.Name).IsZero() }
+	for _, arg := range steps[0].Args {
+		lacksIt := func(step tla.Action) bool { return step.Arg(arg.Name).IsZero() }
 		if !slices.Contains(shared, arg.Name) && !slices.ContainsFunc(steps, lacksIt) {
 			shared = append(shared, arg.Name)
 		}
@@ -127,9 +128,15 @@ func declaredIn(file *ast.File) (names []string) {
 }
 
 func (d *driver) source() ([]byte, error) {
-	var text bytes.Buffer
-	if err := template.Must(template.New("driver").Parse(driverTemplate)).Execute(&text, d); err != nil {
+	text, err := fillIn(driverTemplate, d)
+	if err != nil {
 		return nil, err
 	}
-	return format.Source(text.Bytes())
+	return format.Source(text)
+}
+
+func fillIn[Data any](form string, data Data) ([]byte, error) {
+	var text bytes.Buffer
+	err := template.Must(template.New("").Parse(form)).Execute(&text, data)
+	return text.Bytes(), err
 }

@@ -16,8 +16,8 @@ const sampleSize = 10_000
 // sample is what the first states of a model show.
 type sample struct {
 	states  []tla.State
-	actions map[string][]arguments // by name
-	whole   bool                   // there are no other states
+	actions map[string][]tla.Action // by name, with the bound variables among their Args
+	whole   bool                    // there are no other states
 }
 
 // sampleOf takes the waiting states in a random order, which reaches both early and late ones.
@@ -31,7 +31,7 @@ func sampleOf(ctx context.Context, m *model.Model) (*sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sample{actions: map[string][]arguments{}}
+	s := &sample{actions: map[string][]tla.Action{}}
 	random := rand.New(rand.NewPCG(1, 1)) // the same spec gets the same files
 	seenStates := map[model.State]bool{}
 	for len(waiting) > 0 && len(s.states) < sampleSize {
@@ -65,23 +65,16 @@ func sampleOf(ctx context.Context, m *model.Model) (*sample, error) {
 	return s, nil
 }
 
-// arguments are those of one step: its parameters, and then the variables that \E binds inside it.
-type arguments []tla.Arg
-
-// valueOf returns the zero Value if there is no such argument.
-func (args arguments) valueOf(name string) tla.Value {
-	arg, _ := lists.Find(args, func(arg tla.Arg) bool { return arg.Name == name })
-	return arg.Value
-}
-
 func (s *sample) noteActions(machine *model.Machine, state model.State, steps []model.Step) error {
-	for _, name := range lists.Distinct(lists.Map(steps, func(step model.Step) string { return machine.Action(step.Label).Name })) {
+	names := lists.Map(steps, func(step model.Step) string { return machine.Action(step.Label).Name })
+	for _, name := range lists.Distinct(names) {
 		bound, err := machine.BoundSteps(state, name)
 		if err != nil {
 			return err
 		}
 		for _, step := range bound {
-			s.actions[name] = append(s.actions[name], slices.Concat(machine.Action(step.Label).Args, step.Bound))
+			args := slices.Concat(machine.Action(step.Label).Args, step.Bound)
+			s.actions[name] = append(s.actions[name], tla.Action{Name: name, Args: args})
 		}
 	}
 	return nil

@@ -4,7 +4,6 @@ package scaffold
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -104,7 +103,11 @@ func Write(ctx context.Context, m *model.Model, o Options) (*Written, error) {
 	if err != nil {
 		return nil, err
 	}
-	files = append(files, file{manifestFile, manifestText(system, home, o, seen.whole)}, file{d.File, source})
+	manifestJSON, err := manifestText(system, home, o, seen.whole)
+	if err != nil {
+		return nil, err
+	}
+	files = append(files, file{manifestFile, manifestJSON}, file{d.File, source})
 
 	written := &Written{System: system, Test: filepath.ToSlash(cmp.Or(o.Harness, ".")) + ":" + d.Test, Toured: seen.whole}
 	for _, f := range files {
@@ -165,30 +168,4 @@ func defaultLibrary(tree, home module.Tree, hasCode bool) string {
 		return outer.Dir // the user has made the harness's module
 	}
 	return tree.Dir
-}
-
-func manifestText(system string, home module.Tree, o Options, small bool) []byte {
-	fromHome := func(name string) string { return home.Name(module.At(name).Dir) }
-	config := cmp.Or(o.Source.Config, strings.TrimSuffix(o.Source.Spec, filepath.Ext(o.Source.Spec))+".cfg")
-	drives := manifest.RoleWalk
-	if small {
-		drives = manifest.RoleTour
-	}
-	// Written by hand to keep each field on a line, as people do.
-	text := fmt.Sprintf("{\n  \"version\": 1,\n  \"system\": %s,\n  \"spec\": %s,\n", quoted(system), quoted(fromHome(o.Source.Spec)))
-	if len(o.Source.Lib) > 0 {
-		text += fmt.Sprintf("  \"modules\": [%s],\n", quoted(lists.Map(o.Source.Lib, fromHome)...))
-	}
-	text += fmt.Sprintf("  \"library\": [%s],\n", quoted(lists.Map(o.Library, fromHome)...))
-	text += "  \"internal\": {\"actions\": [], \"variables\": []},\n"
-	text += fmt.Sprintf("  \"models\": [{\"config\": %s, \"roles\": [\"check\", \"%s\"]}],\n", quoted(fromHome(config)), drives)
-	return []byte(text + "  \"safeguards\": []\n}\n")
-}
-
-// quoted writes strings as JSON, with commas between them.
-func quoted(texts ...string) string {
-	return lists.Join(lists.Map(texts, func(text string) string {
-		encoded, _ := json.Marshal(text) // a string always encodes
-		return string(encoded)
-	}))
 }

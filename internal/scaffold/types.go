@@ -21,16 +21,19 @@ var fieldName = regexp.MustCompile(`^\w+$`)
 
 // typist chooses Go types for TLA+ values.
 type typist struct {
-	// domains are the constants. A function on one of them is a map, even if its keys are strings.
+	// domains are the constants that are sets. A function on one of them is a map, even if its keys are strings.
 	domains []tla.Value
 }
 
 // typeOf returns a type that tla.Unmarshal can fill from each of some values.
 func (t typist) typeOf(values []tla.Value) string {
-	if len(values) == 0 || slices.ContainsFunc(values, func(v tla.Value) bool { return v.Kind() != values[0].Kind() }) {
+	if len(values) == 0 {
 		return anyValue
 	}
-	switch kind := values[0].Kind(); {
+	kind := values[0].Kind()
+	switch {
+	case !lists.All(values, func(v tla.Value) bool { return v.Kind() == kind }):
+		return anyValue
 	case scalarTypes[kind] != "":
 		return scalarTypes[kind]
 	case kind == tla.KindSet:
@@ -52,21 +55,25 @@ func (t typist) functionType(functions []tla.Value) string {
 	if len(keys) == 0 {
 		return anyValue
 	}
-	if !slices.ContainsFunc(functions, func(f tla.Value) bool { return !f.IsSeq() }) {
+	if lists.All(functions, tla.Value.IsSeq) {
 		return "[]" + t.typeOf(results)
 	}
 	domain := tla.Set(keys...)
 	keyType := t.typeOf(domain.Members())
-	isOnConstant := slices.ContainsFunc(t.domains, func(constant tla.Value) bool {
-		return !slices.ContainsFunc(domain.Members(), func(key tla.Value) bool { return !constant.Has(key) })
-	})
 	switch {
-	case keyType == "string" && !isOnConstant && !slices.ContainsFunc(keys, func(key tla.Value) bool { return !fieldName.MatchString(key.Text()) }):
+	case t.areFields(domain.Members()):
 		return t.recordType(functions, domain)
 	case keyType == scalarTypes[keys[0].Kind()]:
 		return "map[" + keyType + "]" + t.typeOf(results)
 	}
 	return anyValue // its keys could not be those of a map
+}
+
+// areFields reports whether a function's keys are those of a record: plain words that are not all from one constant.
+func (t typist) areFields(keys []tla.Value) bool {
+	isWord := func(key tla.Value) bool { return key.Kind() == tla.KindString && fieldName.MatchString(key.Text()) }
+	hasThem := func(constant tla.Value) bool { return lists.All(keys, constant.Has) }
+	return lists.All(keys, isWord) && !slices.ContainsFunc(t.domains, hasThem)
 }
 
 // recordType gives up on records of several kinds, as a struct could not tell a missing field from a zero.
