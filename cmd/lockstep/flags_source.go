@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -83,13 +84,18 @@ func (f *sourceFlags) repeat() (flags string) {
 	return flags
 }
 
-// catalogs reads the files of the named systems, or of all.
-func (f *sourceFlags) catalogs(names []string) ([]*catalog.Catalog, error) {
+// open is openCode for the named systems, or for all.
+func (f *sourceFlags) open(names []string) (*openedCode, error) {
 	target, err := f.target(names)
 	if err != nil {
 		return nil, err
 	}
-	code, err := openCode(f.cmd, target)
+	return openCode(f.cmd, target)
+}
+
+// catalogs reads the files of the named systems, or of all.
+func (f *sourceFlags) catalogs(names []string) ([]*catalog.Catalog, error) {
+	code, err := f.open(names)
 	if err != nil {
 		return nil, err
 	}
@@ -111,19 +117,24 @@ func openCode(cmd *cobra.Command, target checker.Target) (*openedCode, error) {
 		return nil, err
 	}
 	code := &openedCode{Workspace: w}
-	code.program, err = w.Unchanged(cmd.Context())
-	switch {
-	case err != nil:
-	case target.Test == "":
-		code.catalogs, err = ownCatalogs(target.Systems)
-	default:
-		code.catalogs, err = code.program.Catalogs(cmd.Context())
-	}
-	if err != nil {
+	if err := code.load(cmd.Context()); err != nil {
 		w.Close()
 		return nil, err
 	}
 	return code, nil
+}
+
+func (c *openedCode) load(ctx context.Context) (err error) {
+	c.program, err = c.Unchanged(ctx)
+	if err != nil {
+		return err
+	}
+	if c.Target.Test == "" {
+		c.catalogs, err = ownCatalogs(c.Target.Systems)
+	} else {
+		c.catalogs, err = c.program.Catalogs(ctx)
+	}
+	return err
 }
 
 // ownCatalogs reads the files of the named systems of this executable, or of all.

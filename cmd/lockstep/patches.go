@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,11 +31,7 @@ is named, and left as it was. It needs Go, and git with the code's history.`,
 }
 
 func refreshPatches(cmd *cobra.Command, source *sourceFlags, names []string, write bool) error {
-	target, err := source.target(names)
-	if err != nil {
-		return err
-	}
-	code, err := openCode(cmd, target)
+	code, err := source.open(names)
 	if err != nil {
 		return err
 	}
@@ -62,7 +59,12 @@ func refreshPatches(cmd *cobra.Command, source *sourceFlags, names []string, wri
 			}
 		}
 	}
-	fmt.Fprintf(out, "%s: %d current", all.Result, counts[refresh.Current])
+	printPatchTotals(out, all.Result, counts)
+	return cmp.Or(printJSON(cmd, all), statusOf(all.Result))
+}
+
+func printPatchTotals(out io.Writer, result verdict.Result, counts map[refresh.Status]int) {
+	fmt.Fprintf(out, "%s: %d current", result, counts[refresh.Current])
 	for _, status := range []refresh.Status{refresh.Refreshed, refresh.Unconfirmed, refresh.Stale, refresh.Manual} {
 		if counts[status] > 0 {
 			fmt.Fprintf(out, ", %d %s", counts[status], status)
@@ -72,5 +74,4 @@ func refreshPatches(cmd *cobra.Command, source *sourceFlags, names []string, wri
 	if counts[refresh.Manual] > 0 {
 		fmt.Fprintln(out, "For each manual one, take the safeguard out of the code by hand, and save git diff as its patch.")
 	}
-	return cmp.Or(printJSON(cmd, all), statusOf(all.Result))
 }

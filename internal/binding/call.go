@@ -37,7 +37,7 @@ func (s *Session) Do(request graph.Request, before graph.Set) (call graph.Call, 
 	case err != nil:
 		return call, nil, err
 	}
-	call, err = s.reportedCall(uses.narrow(request, tla.Took))
+	call, err = s.reportedCall(uses.narrow(request, tla.Stored))
 	return call, nil, err
 }
 

@@ -3,6 +3,7 @@ package tla
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -99,6 +100,14 @@ type layout struct {
 	isTuple bool
 }
 
+// key returns where a field is in the function that the struct converts to. A tuple omits none, so i is its place.
+func (l *layout) key(i int, name string) Value {
+	if l.isTuple {
+		return Int(i + 1)
+	}
+	return String(name)
+}
+
 type field struct {
 	index    []int
 	name     string
@@ -138,7 +147,7 @@ func layoutOf(t reflect.Type) (*layout, error) {
 func (l *layout) addFields(t reflect.Type, index []int) error {
 	for declared := range t.Fields() {
 		tag := declared.Tag.Get("tla")
-		place := append(index[:len(index):len(index)], declared.Index...)
+		place := slices.Concat(index, declared.Index)
 		switch {
 		case tag == "-":
 		case declared.Name == "_" && tag == ",tuple":

@@ -68,7 +68,11 @@ func marshalNamed(from any) ([]Arg, error) {
 	if x.Kind() != reflect.Struct {
 		return nil, whole(fmt.Errorf("want a struct, got %T", from))
 	}
-	fields, _, err := marshalFields(x, 0)
+	l, err := layoutOf(x.Type())
+	if err != nil {
+		return nil, whole(err)
+	}
+	fields, err := marshalFields(x, l, 0)
 	return fields, whole(err)
 }
 
@@ -209,39 +213,33 @@ func marshalMap(x reflect.Value, s shape, depth int) (Value, error) {
 }
 
 func marshalStruct(x reflect.Value, depth int) (Value, error) {
-	fields, isTuple, err := marshalFields(x, depth)
+	l, err := layoutOf(x.Type())
+	if err != nil {
+		return Value{}, err
+	}
+	fields, err := marshalFields(x, l, depth)
 	if err != nil {
 		return Value{}, err
 	}
 	pairs := make([]Pair, len(fields))
 	for i, f := range fields {
-		pairs[i] = Pair{String(f.Name), f.Value}
-		if isTuple {
-			pairs[i].Key = Int(i + 1)
-		}
+		pairs[i] = Pair{l.key(i, f.Name), f.Value}
 	}
 	return Function(pairs...), nil
 }
 
-func marshalFields(x reflect.Value, depth int) (fields []Arg, isTuple bool, err error) {
-	l, err := layoutOf(x.Type())
-	if err != nil {
-		return nil, false, err
-	}
+func marshalFields(x reflect.Value, l *layout, depth int) ([]Arg, error) {
+	var fields []Arg
 	for i, f := range l.fields {
 		part := x.FieldByIndex(f.index)
 		if f.omitZero && part.IsZero() {
 			continue
 		}
-		key := String(f.name)
-		if l.isTuple {
-			key = Int(i + 1)
-		}
-		v, err := marshalPart(key, part, f.shape, depth)
+		v, err := marshalPart(l.key(i, f.name), part, f.shape, depth)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		fields = append(fields, Arg{f.name, v})
 	}
-	return fields, l.isTuple, nil
+	return fields, nil
 }

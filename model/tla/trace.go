@@ -27,8 +27,8 @@ type Use uint8
 const (
 	// Looked means that [Action.Arg] has returned it.
 	Looked Use = iota + 1
-	// Took means that [Action.Unmarshal] has stored it.
-	Took
+	// Stored means that [Action.Unmarshal] has stored it.
+	Stored
 )
 
 // WithBound returns the action with values for the variables that \E binds inside it, as the checker gives it to a driver.

@@ -34,7 +34,7 @@ func (a Action) Unmarshal(into any) error {
 		if err != nil {
 			return err
 		}
-		return unmarshalFields(func(name string) Value { return a.use(name, Took) }, x, l)
+		return unmarshalFields(func(name string) Value { return a.use(name, Stored) }, x, l)
 	})
 	if err != nil {
 		return fmt.Errorf("the arguments of %s: %w", a.Name, err)
