@@ -22,8 +22,8 @@ func TestRaft(t *testing.T) {
 // It has none of Raft's rules: it makes calls, and says what it saw come of them.
 type driver struct {
 	nodes map[uint64]*node
-	net   []*raftpb.Message
-	took  []tla.Action // in the last Do
+	net   []*raftpb.Message // in flight
+	took  []tla.Action      // in the last Do
 }
 
 func drive(env *checker.Env) (checker.Driver, error) {
@@ -42,39 +42,59 @@ func drive(env *checker.Env) (checker.Driver, error) {
 	return d, nil
 }
 
+// Do takes one step. It is never asked for the actions that manifest.json lists as reported.
 func (d *driver) Do(action tla.Action) error {
-	// Each action has some of these. In Lose and Repeat, m is a bound variable.
+	d.took = []tla.Action{action}
+	switch action.Name {
+	case "Campaign", "Propose", "Restart":
+		return d.doAtNode(action)
+	case "UpdateTerm", "IgnoreStale", "Lose", "Repeat",
+		"HandleVoteRequest", "HandleVoteResponse", "HandleAppendRequest", "HandleAppendResponse":
+		return d.doWithMessage(action)
+	}
+	return checker.ErrUnknownAction
+}
+
+func (d *driver) doAtNode(action tla.Action) error {
 	var args struct {
-		N     uint64  `tla:",omitzero"`
-		Value string  `tla:",omitzero"`
-		M     message `tla:",omitzero"`
+		N     uint64
+		Value string `tla:",omitzero"` // only Propose has one
 	}
 	if err := action.Unmarshal(&args); err != nil {
 		return err
 	}
-	d.took = []tla.Action{action}
 	n := d.nodes[args.N]
-
 	switch action.Name {
 	case "Campaign":
 		return d.call(n, n.Campaign)
 	case "Propose":
 		return d.call(n, func() error { return n.Propose([]byte(args.Value)) })
-	case "Restart":
-		return n.restart()
-	case "UpdateTerm":
-		// The library handles the message in the same call.
-		d.report("Handle"+args.M.Type, action.Args...)
-		return d.deliver(args.M)
-	case "IgnoreStale", "HandleVoteRequest", "HandleVoteResponse", "HandleAppendRequest", "HandleAppendResponse":
-		return d.deliver(args.M)
-	case "Lose":
-		_, err := d.takeFromNet(args.M)
-		return err
-	case "Repeat":
-		return d.repeat(args.M)
 	}
-	return checker.ErrUnknownAction
+	return n.restart()
+}
+
+func (d *driver) doWithMessage(action tla.Action) error {
+	// In Lose and Repeat, m is no parameter but a bound variable. Unmarshal reads either.
+	var args struct{ M message }
+	if err := action.Unmarshal(&args); err != nil {
+		return err
+	}
+	m, err := d.takeFromNet(args.M)
+	if err != nil {
+		return err
+	}
+	switch action.Name {
+	case "Lose":
+		return nil
+	case "Repeat":
+		d.net = append(d.net, m, m)
+		return nil
+	case "UpdateTerm":
+		// The library goes on to handle the message in the same call: HandleVoteRequest(m), say.
+		d.report("Handle"+args.M.Type, action.Args...)
+	}
+	n := d.nodes[m.GetTo()]
+	return d.call(n, func() error { return n.Step(m) })
 }
 
 // Took makes the driver a checker.Reporter. The checker holds each of these actions to the spec.
@@ -85,9 +105,9 @@ func (d *driver) report(name string, args ...tla.Arg) {
 }
 
 // call makes one call into a node, and sends the messages that come of it.
-func (d *driver) call(n *node, call func() error) error {
+func (d *driver) call(n *node, do func() error) error {
 	before := n.BasicStatus()
-	if err := call(); err != nil {
+	if err := do(); err != nil {
 		return err
 	}
 	sent, err := n.flush()
@@ -105,8 +125,10 @@ func (d *driver) reportEffects(before, after raft.BasicStatus, sent []*raftpb.Me
 	leads := after.RaftState == raft.StateLeader
 	if leads && before.RaftState != raft.StateLeader {
 		d.report("BecomeLeader", n)
-		d.report("Propose", n) // an argument that is left out may have any value
+		// A new leader appends an entry of its own. Its value is left out, so any that the spec allows will do.
+		d.report("Propose", n)
 	}
+	// A candidate also stands down for a later term or for a leader, but those are steps that were asked for.
 	stoodDown := before.RaftState == raft.StateCandidate && after.RaftState == raft.StateFollower
 	if stoodDown && after.GetTerm() == before.GetTerm() && after.Lead == raft.None {
 		d.report("Concede", n)
@@ -123,24 +145,6 @@ func (d *driver) reportEffects(before, after raft.BasicStatus, sent []*raftpb.Me
 }
 
 func number(name string, value uint64) tla.Arg { return tla.Arg{Name: name, Value: tla.Int(value)} }
-
-func (d *driver) deliver(wanted message) error {
-	m, err := d.takeFromNet(wanted)
-	if err != nil {
-		return err
-	}
-	n := d.nodes[m.GetTo()]
-	return d.call(n, func() error { return n.Step(m) })
-}
-
-func (d *driver) repeat(wanted message) error {
-	m, err := d.takeFromNet(wanted)
-	if err != nil {
-		return err
-	}
-	d.net = append(d.net, m, m)
-	return nil
-}
 
 // takeFromNet removes the real message that the spec's stands for.
 func (d *driver) takeFromNet(wanted message) (*raftpb.Message, error) {

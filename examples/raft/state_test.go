@@ -49,27 +49,27 @@ var messageTypes = map[raftpb.MessageType]string{
 	raftpb.MsgAppResp:  "AppendResponse",
 }
 
-func entriesOf(real []*raftpb.Entry) []entry {
+func entriesOf(stored []*raftpb.Entry) []entry {
 	var entries []entry
-	for _, e := range real {
+	for _, e := range stored {
 		entries = append(entries, entry{Term: e.GetTerm(), Value: string(e.GetData())})
 	}
 	return entries
 }
 
-func messageOf(real *raftpb.Message) message {
+func messageOf(sent *raftpb.Message) message {
 	m := message{
-		Type:    messageTypes[real.GetType()],
-		From:    real.GetFrom(),
-		To:      real.GetTo(),
-		Term:    real.GetTerm(),
-		Index:   real.GetIndex(),
-		LogTerm: real.GetLogTerm(),
-		Entries: entriesOf(real.GetEntries()),
-		Commit:  real.GetCommit(),
-		Reject:  real.GetReject(),
+		Type:    messageTypes[sent.GetType()],
+		From:    sent.GetFrom(),
+		To:      sent.GetTo(),
+		Term:    sent.GetTerm(),
+		Index:   sent.GetIndex(),
+		LogTerm: sent.GetLogTerm(),
+		Entries: entriesOf(sent.GetEntries()),
+		Commit:  sent.GetCommit(),
+		Reject:  sent.GetReject(),
 	}
-	if real.GetType() == raftpb.MsgAppResp {
+	if sent.GetType() == raftpb.MsgAppResp {
 		m.LogTerm = 0 // a hint at what to send next, which the spec leaves to the leader
 	}
 	return m
