@@ -137,7 +137,8 @@ func (p *Program) ask(ctx context.Context, q request, hear func(event)) error {
 	startLimit := workload.TimeoutFactor * cmp.Or(p.target.Timeout, checker.DefaultTimeout)
 	err = child.Ask(ctx, cmd, startLimit, q, hear)
 	if _, unanswered := errors.AsType[*child.NoAnswer](err); unanswered {
-		name := strings.TrimSuffix(p.target.Package+":"+p.target.Test, ":")
+		folder := save.Nearby(p.workspace.tree().OnDisk(p.target.Package))
+		name := strings.TrimSuffix(folder+":"+p.target.Test, ":")
 		return verdict.InputErrorf("%s %w\nit must exist, and call checktest.Verify from the same release of Lockstep as this command; %s", name, err, tagsHint)
 	}
 	return err
