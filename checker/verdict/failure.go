@@ -21,12 +21,13 @@ const (
 )
 
 // Failure describes a check that did not pass: its trace, then the cause, the saved files and the command that repeats it.
-func (c Check) Failure() string { return c.failureWithin(math.MaxInt) }
+func (c Check) Failure() string { return c.FailureWithin(math.MaxInt) }
 
 // ShortFailure is Failure for a terminal. If that is too long, the steps furthest from the fault are cut short or left out.
-func (c Check) ShortFailure() string { return c.failureWithin(failureLines) }
+func (c Check) ShortFailure() string { return c.FailureWithin(failureLines) }
 
-func (c Check) failureWithin(lines int) string {
+// FailureWithin is ShortFailure in about so many lines.
+func (c Check) FailureWithin(lines int) string {
 	files := field("saved:", strings.Join(c.Saved, "\n")) + field("repeat:", c.Repeat)
 	room := max(lines-1-lineCount(files), 12)
 	words := field("note:", strings.Join(c.Notes, "\n")) + field("cause:", c.Cause)
@@ -36,10 +37,15 @@ func (c Check) failureWithin(lines int) string {
 		table = c.Replay.tableWithin(max(room-lineCount(words), room/3))
 	}
 	if lines < math.MaxInt && words != "" {
-		kept := strings.Split(clip.Lines(strings.TrimSuffix(words, "\n"), room-lineCount(table)), "\n")
-		words = strings.Join(lists.Map(kept, func(line string) string { return clip.To(line, lineWidth) }), "\n") + "\n"
+		kept := strings.Split(clip.LinesWith(strings.TrimSuffix(words, "\n"), room-lineCount(table), isKeyLine), "\n")
+		words = strings.Join(lists.Map(kept, func(line string) string { return clip.Middle(line, lineWidth) }), "\n") + "\n"
 	}
 	return clip.Printable(strings.ToUpper(string(c.Result))+" "+c.ID()) + "\n" + table + words + files
+}
+
+// isKeyLine reports whether a line starts a field of a failure, or is marked, as a preemption in an interleaving is.
+func isKeyLine(line string) bool {
+	return !strings.HasPrefix(line, " ") || strings.HasPrefix(strings.TrimSpace(line), "> ")
 }
 
 // Reasons says where the code first went wrong and why the property is false, as far as those are known.
@@ -73,7 +79,7 @@ func (c Check) BriefCause() string {
 		next, _, _ := strings.Cut(rest, "\n")
 		line += " " + strings.Join(strings.Fields(next), " ")
 	}
-	return clip.To(clip.Printable(line), briefWidth)
+	return clip.Middle(clip.Printable(line), briefWidth)
 }
 
 // ShortestFirst returns the checks in the order in which to read them: failures first, and of those the shortest traces.
@@ -96,7 +102,7 @@ func (checks Checks) Failures() string {
 	for _, system := range lists.Distinct(lists.Map(checks, func(c Check) string { return c.System })) {
 		own := Checks(lists.Where(checks, func(c Check) bool { return c.System == system })).ShortestFirst()
 		if rest := own[1:]; len(rest) > 0 {
-			fmt.Fprintf(&text, "\nThe shortest failure comes last, in full. To see another in full, run it alone:\n%s", rest.list(""))
+			fmt.Fprintf(&text, "\nThe shortest failure comes last, in full. To see another in full, run it alone:\n%s", rest.list("", listedChecks))
 		}
 		text.WriteString("\n" + own[0].ShortFailure())
 	}
@@ -104,13 +110,13 @@ func (checks Checks) Failures() string {
 }
 
 // list gives the first checks a line each, which starts with a verb or else with the result.
-func (checks Checks) list(verb string) string {
+func (checks Checks) list(verb string, most int) string {
 	var text strings.Builder
-	for _, c := range checks[:min(len(checks), listedChecks)] {
+	for _, c := range checks[:min(len(checks), most)] {
 		fmt.Fprintf(&text, "%-11s %s: %s\n", cmp.Or(verb, string(c.Result)), clip.Printable(c.ID()), c.BriefCause())
 	}
-	if len(checks) > listedChecks {
-		fmt.Fprintf(&text, "%-11s and %d more\n", verb, len(checks)-listedChecks)
+	if len(checks) > most {
+		fmt.Fprintf(&text, "%-11s and %d more\n", verb, len(checks)-most)
 	}
 	return text.String()
 }

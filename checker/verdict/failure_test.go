@@ -82,3 +82,26 @@ func TestTableKeepsWhatDiffersInLongValues(t *testing.T) {
 	c.Replay.Steps[2].Mismatches = behaviour.Mismatches([]diff.Difference{{Path: "msgs", Old: set(700), New: set(800)}})
 	toytest.Contains(t, c.Replay.Table(), "! msgs: extra {800}; missing {700}\n", "\n   2  Tick    diverged  a: 1 -> 2\n", "mmm)\n              model     a: 0 -> 1\n")
 }
+
+func TestAReviewNamesEveryWeakeningWithin100Lines(t *testing.T) {
+	var checks, undecided verdict.Checks
+	for i := range 30 {
+		checks = append(checks, failing(fmt.Sprint("check", i), 30))
+		undecided = append(undecided, verdict.Check{Name: fmt.Sprint("slow", i), Result: verdict.Incomplete})
+	}
+	weakening := verdict.Check{Stage: verdict.StageJudge, Name: "Mutex", Result: verdict.Fail, Cause: "the property was dropped"}
+	review := &verdict.Review{Fixes: checks, Breaks: append(checks[:30:30], weakening), Open: append(undecided, checks...)}
+	text := review.String()
+	toytest.Contains(t, text, "the property was dropped")
+	if lines := strings.Count(text, "\n"); lines > 100 {
+		t.Errorf("%d lines:\n%s", lines, text)
+	}
+}
+
+func TestALongCauseKeepsItsPreemptionsAndItsDifference(t *testing.T) {
+	steps := strings.Repeat("\n  goroutine 1  Mutex.Lock", 60)
+	c := verdict.Check{Result: verdict.Fail}
+	c.Cause = "step 1, Send(" + strings.Repeat("m", 900) + "): n: the code shows 2" + steps + "\n> goroutine 4  preempted" + steps
+	toytest.Contains(t, c.ShortFailure(), "step 1, Send(m", "n: the code shows 2\n", "> goroutine 4  preempted\n")
+	toytest.Contains(t, c.BriefCause(), "n: the code shows 2")
+}

@@ -46,20 +46,34 @@ func (r *Review) String() string {
 	if len(r.Breaks) > 0 {
 		open = open.With(Fail) // what the change breaks is the usual reason why others are incomplete
 	}
+	listed := r.lists()
 	shown := slices.Concat(shortest(r.Fixes, "fixes"), shortest(open, ""), shortest(r.Breaks, "breaks"))
 	for _, c := range shown {
-		text.WriteString("\n" + c.failureWithin(failureLines/len(shown)))
+		room := failureLines + listedChecks - max(lineCount(listed), listedChecks)
+		text.WriteString("\n" + c.FailureWithin(room/len(shown)))
 	}
-	text.WriteString("\n")
-	text.WriteString(r.Fixes.list("fixes"))
-	text.WriteString(r.Breaks.list("breaks"))
-	text.WriteString(r.Open.With(Fail).list("still fails"))
-	text.WriteString(r.Open.With(Incomplete).list("incomplete"))
+	text.WriteString("\n" + listed)
 	for _, note := range r.Notes {
 		fmt.Fprintln(&text, "note:", note)
 	}
 	fmt.Fprintf(&text, "%s: %s\n", r.Result, r.Summary())
 	return text.String()
+}
+
+// lists gives the first findings of each kind a line each. Every weakening gets one, since no other finding hints at it.
+func (r *Review) lists() string {
+	isWeakening := func(c Check) bool { return c.Stage == StageJudge }
+	weakenings := Checks(lists.Where(r.Breaks, isWeakening))
+	broken := slices.DeleteFunc(slices.Clone(r.Breaks), isWeakening)
+	failing := r.Open.With(Fail)
+	undecided := r.Open.With(Incomplete)
+	kinds := lists.Where([]Checks{r.Fixes, broken, failing, undecided}, func(kind Checks) bool { return len(kind) > 0 })
+	most := 2 * listedChecks / max(len(kinds), 2)
+	return r.Fixes.list("fixes", most) +
+		broken.list("breaks", most) +
+		weakenings.list("breaks", len(weakenings)) +
+		failing.list("still fails", most) +
+		undecided.list("incomplete", most)
 }
 
 // shortest returns the check that is quickest to read, if there is any. A heading takes the place of its result.

@@ -51,7 +51,7 @@ func (r *Replay) tableWithin(lines int) string {
 	}
 	var steps, end []row
 	for i, step := range r.Steps {
-		steps = append(steps, row{fmt.Sprint(i), clip.To(clip.Printable(step.Action), actionWidth), step.Status, step.details()})
+		steps = append(steps, row{fmt.Sprint(i), clip.Middle(clip.Printable(step.Action), actionWidth), step.Status, step.details()})
 	}
 	switch {
 	case r.Loop == nil:
@@ -64,11 +64,11 @@ func (r *Replay) tableWithin(lines int) string {
 		end = append(end, row{"", "(left alone)", StepPlayed, firstFew(lists.Map(r.Settled, Change.String))})
 	}
 	heading := []row{{"step", "action", "code", []string{"changes"}}}
-	return aligned(slices.Concat(heading, shortened(steps, r.keyStep(), lines-1-height(end)), end))
+	return aligned(slices.Concat(heading, shortened(steps, r.KeyStep(), lines-1-height(end)), end))
 }
 
-// keyStep is the step to look at first: where the code goes wrong or leaves the trace, or else where the property breaks.
-func (r *Replay) keyStep() int {
+// KeyStep is the step to look at first: where the code goes wrong or leaves the trace, or else where the property breaks.
+func (r *Replay) KeyStep() int {
 	switch {
 	case r.Result == Diverged:
 	case r.Fault != nil:

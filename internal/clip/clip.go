@@ -2,11 +2,12 @@
 package clip
 
 import (
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
+
+	"github.com/lockstep/lockstep/internal/plural"
 )
 
 // To shortens text to at most width characters.
@@ -20,39 +21,86 @@ func To(text string, width int) string {
 
 // Apart shortens text to about width characters, and keeps the first place in which it differs from other.
 func Apart(text, other string, width int) string {
-	runes, others := []rune(text), []rune(other)
-	common := 0
-	for common < min(len(runes), len(others)) && runes[common] == others[common] {
-		common++
-	}
-	if len(runes) <= width || common < width/2 {
-		return To(text, width)
+	runes := []rune(text)
+	common := Common(text, other)
+	if len(runes) <= width || common < width/3 {
+		return Middle(text, width)
 	}
 	lead := width / 4
 	return string(runes[:lead]) + "..." + To(string(runes[common-lead:]), width-lead)
 }
 
+// Common returns how many characters two texts share at their start.
+func Common(text, other string) (common int) {
+	runes, others := []rune(text), []rune(other)
+	for common < min(len(runes), len(others)) && runes[common] == others[common] {
+		common++
+	}
+	return common
+}
+
+// Middle shortens text to at most width characters, and keeps its start and its end.
+func Middle(text string, width int) string {
+	runes := []rune(text)
+	if len(runes) <= width {
+		return text
+	}
+	end := width / 2
+	return To(text, width-end) + string(runes[len(runes)-end:])
+}
+
 // Lines keeps at most so many of a text's lines: the first ones, and the last few.
 func Lines(text string, most int) string {
+	return LinesWith(text, most, func(string) bool { return false })
+}
+
+// LinesWith is Lines that also keeps the lines that matter, as long as those take under half of the room.
+func LinesWith(text string, most int, matters func(line string) bool) string {
 	lines := strings.Split(text, "\n")
 	if len(lines) <= most {
 		return text
 	}
-	last := most / 3
-	first := most - last - 1
-	gap := fmt.Sprintf("... %d more lines", len(lines)-first-last)
-	return strings.Join(slices.Concat(lines[:first], []string{gap}, lines[len(lines)-last:]), "\n")
+	isKept := make([]bool, len(lines))
+	room := most - 1 // one is for a gap
+	for i, line := range lines {
+		if matters(line) && room-2 >= most/2 {
+			isKept[i] = true
+			room -= 2 // it may split a gap
+		}
+	}
+	last := (room + 1) / 3
+	var kept []string
+	skipped := 0
+	for i, line := range lines {
+		if !isKept[i] && i >= room-last && i < len(lines)-last {
+			skipped++
+			continue
+		}
+		kept = append(append(kept, gap(skipped)...), line)
+		skipped = 0
+	}
+	return strings.Join(append(kept, gap(skipped)...), "\n")
 }
 
-// Printable writes as Go escapes the characters that a terminal would hide or obey, but for line breaks and tabs.
+func gap(lines int) []string {
+	if lines == 0 {
+		return nil
+	}
+	return []string{"... " + plural.Count(lines, "more line")}
+}
+
+// Printable writes as Go escapes the characters that a reader would miss or take for a space,
+// and those that a terminal would obey. It leaves line breaks and tabs.
 func Printable(text string) string {
 	var out strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if r == '\n' || r == '\t' || strconv.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+	for rest := strings.ReplaceAll(text, "\r\n", "\n"); rest != ""; {
+		_, size := utf8.DecodeRuneInString(rest)
+		character := rest[:size]
+		rest = rest[size:]
+		if !strings.Contains("\n\t\"\\", character) {
+			character = strings.Trim(strconv.Quote(character), `"`)
 		}
+		out.WriteString(character)
 	}
 	return out.String()
 }
