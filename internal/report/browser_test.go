@@ -24,6 +24,9 @@ func TestPageInChromium(t *testing.T) {
 		"text stays text":       textStaysText,
 		"changed parts":         onlyTheChangedPartIsMarked,
 		"culprit":               onlyAChangeToWhatIsReadIsBlamed,
+		"unseen characters":     valuesThatDifferNeverLookAlike,
+		"early fault":           anEarlyFaultOfALongTraceIsShown,
+		"namesakes":             eachShardsFailureHasItsOwnCard,
 		"address":               theAddressHoldsTheView,
 		"links":                 rowsAndCardsLeadToTheirTraces,
 		"screens":               itFitsEveryScreen,
@@ -93,6 +96,46 @@ func onlyAChangeToWhatIsReadIsBlamed(t *testing.T, b *browser.Browser) {
 	p.Shows(".culprit .name", "b")
 	p.Shows(".read .name", "b | a")
 	p.Shows("#why", "this is false")
+}
+
+func valuesThatDifferNeverLookAlike(t *testing.T, b *browser.Browser) {
+	const expected, observed = `"a b"`, "\"a  b\u00a0\u200b\x01\""
+	replay := &verdict.Replay{Result: verdict.Diverged, Cause: observed, Steps: []verdict.ReplayStep{{
+		Action: "Init", Status: verdict.StepDiverged,
+		Model:      map[string]string{"part": "<<1, 2>>", "whole": "<<1, 2>>"},
+		Code:       map[string]string{"part": "<<1, ?>>", "whole": "<<1, 2>>"},
+		Mismatches: []verdict.Mismatch{{Path: "s", Expected: expected, Observed: observed}},
+	}}}
+	dir := write(t, report.OfChecks(replay.Check("some", "trace")))
+	p := b.Open(t, browser.Desktop, filepath.Join(dir, report.PageFile), "")
+	const shown = `a  b\u00a0\u200b\x01`
+	for place, text := range map[string]string{
+		"the step": p.Eval(`document.querySelector(".mismatch ins").innerText`),
+		"the card": p.Eval(`document.querySelector(".problem pre").innerText`),
+		"Markdown": read(t, dir, report.MarkdownFile),
+		"JUnit":    read(t, dir, report.JUnitFile),
+	} {
+		if !strings.Contains(text, shown) {
+			t.Errorf("%s has %q", place, text)
+		}
+	}
+	p.Shows(".row:not(.mismatch) :is(.name, .seen)", "part | ≈ | whole | ✓")
+}
+
+func anEarlyFaultOfALongTraceIsShown(t *testing.T, b *browser.Browser) {
+	replay := &verdict.Replay{Result: verdict.Diverged, Step: 3, Steps: make([]verdict.ReplayStep, report.MaxSteps+101)}
+	replay.Steps[3].Status = verdict.StepDiverged
+	p := b.Open(t, browser.Desktop, pageOf(t, report.OfChecks(replay.Check("some", "trace"))), "")
+	p.Shows(".problem a.open, #position, .remark", "Open it at step 3 | step 3 of 600 | Later steps are not shown.")
+}
+
+func eachShardsFailureHasItsOwnCard(t *testing.T, b *browser.Browser) {
+	shard := func(cause string) verdict.Check {
+		return verdict.Check{Name: "same", Result: verdict.Fail, Cause: cause}
+	}
+	p := b.Open(t, browser.Desktop, pageOf(t, report.OfChecks(shard("one seed"), shard("another seed"))), "")
+	p.Click("#checks tr:last-child .detail a")
+	p.Await(`document.querySelector("#others .problem").open`)
 }
 
 // audited has a masked safeguard with two claims, and one that fails.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/lists"
 )
 
@@ -66,7 +67,7 @@ func countForJUnit(checks []Check) junitCounts {
 func newJUnitCase(check Check) junitCase {
 	c := junitCase{Class: check.System + "." + string(check.Stage), Name: check.Name, Time: strconv.FormatFloat(check.Duration.Seconds(), 'f', 3, 64)}
 	firstLine, _, _ := strings.Cut(check.Detail, "\n")
-	problem := &junitProblem{Message: firstLine, Type: check.Result, Text: check.text()}
+	problem := &junitProblem{Message: clip.Printable(firstLine), Type: check.Result, Text: clip.Printable(check.text())}
 	switch check.Result {
 	case verdict.Pass:
 	case verdict.Incomplete:

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/lists"
 )
 
@@ -38,7 +39,7 @@ func (r *Report) markdown() ([]byte, error) {
 			}
 		}
 	}
-	return out, nil
+	return []byte(clip.Printable(string(out))), nil
 }
 
 var backticks = regexp.MustCompile("`+")

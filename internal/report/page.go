@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/theme"
@@ -35,14 +36,18 @@ var (
 
 func (r *Report) page() ([]byte, error) {
 	links := r.links()
+	problems := r.problems()
+	card := func(c Check) string { return cardName(c, problems) }
 	layout, err := template.New("page").Funcs(template.FuncMap{
-		"round":    func(d time.Duration) time.Duration { return d.Round(time.Millisecond) },
-		"link":     func(id string) *link { return links[id] },
-		"anchor":   anchor,
-		"cardLink": func(c Check) string { return "#at=" + escape(anchor(c)) },
-		"brief":    func(c Check) string { return verdict.Check{Cause: c.Detail}.BriefCause() },
-		"number":   plural.Number,
-		"view":     viewOf,
+		"round":     func(d time.Duration) time.Duration { return d.Round(time.Millisecond) },
+		"link":      func(id string) *link { return links[id] },
+		"anchor":    anchor,
+		"cardLink":  func(c Check) string { return "#at=" + escape(card(c)) },
+		"card":      card,
+		"printable": clip.Printable,
+		"brief":     func(c Check) string { return verdict.Check{Cause: c.Detail}.BriefCause() },
+		"number":    plural.Number,
+		"view":      viewOf,
 	}).Parse(pageHTML)
 	if err != nil {
 		return nil, err
@@ -62,7 +67,7 @@ func (r *Report) page() ([]byte, error) {
 	}{
 		Report:     r,
 		Counts:     r.totals(),
-		Problems:   r.problems(),
+		Problems:   problems,
 		Opening:    r.openingTrace(),
 		Tables:     r.coverageTables(),
 		Style:      template.CSS(theme.CSS + pageCSS),
@@ -137,7 +142,16 @@ func (r *Report) links() map[string]*link {
 	return links
 }
 
-// anchor names a check's card in the page's address.
+// cardName names a check's card in the page's address. Shards may run one check with other seeds, and fail in other ways.
+func cardName(c Check, problems []Check) string {
+	namesakes := lists.Where(problems, func(other Check) bool { return other.Name == c.Name && anchor(other) == anchor(c) })
+	place := slices.IndexFunc(namesakes, func(other Check) bool { return other.text() == c.text() && other.Trace == c.Trace })
+	if place < 1 {
+		return anchor(c)
+	}
+	return anchor(c) + "~" + strconv.Itoa(place+1)
+}
+
 func anchor(c Check) string { return c.System + "/" + string(c.Stage) + "/" + c.Name }
 
 func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "%2F", "/") }

@@ -19,7 +19,8 @@ var statusNotes = map[verdict.StepStatus]string{
 
 // FromReplay lays out a replay, which must have steps.
 func FromReplay(replay *verdict.Replay) Trace {
-	t := NewTrace(parseReplay(replay))
+	behaviour, observed := parseReplay(replay)
+	t := traceAround(replay.KeyStep(), behaviour, observed)
 	t.System = replay.System
 	t.Name = strings.TrimSuffix(filepath.Base(cmp.Or(replay.Trace, "trace")), ".itf.json") + builtHow(replay)
 	t.Result = string(replay.Result)
@@ -39,6 +40,7 @@ func FromReplay(replay *verdict.Replay) Trace {
 	}
 	if replay.SettledCode != nil {
 		t.step(len(replay.Steps)).describeSettling(replay.Result)
+		t.Later = max(0, t.Later-1) // that is no step of the trace
 	}
 	if fault := replay.Fault; fault != nil {
 		step := t.step(fault.Step)

@@ -109,7 +109,7 @@ func TestMarkdownKeepsTextInCode(t *testing.T) {
 	got := read(t, write(t, sample()), report.MarkdownFile)
 	for _, want := range []string{
 		"## Lockstep: fail\n\n2 passed, 1 failed, 1 incomplete.",
-		"\n````\n```\n" + markup + "\x1b\n````\n",
+		"\n````\n```\n" + markup + "\\x1b\n````\n",
 		"| ``` </script><img src=x>\\|`` @all ]]> ``` | `Mutex` |",
 		"Never taken in `lock`: `Drop`",
 	} {

@@ -14,7 +14,7 @@ import (
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// MaxSteps is the number of steps that a report shows of one trace: the last ones, where the fault is.
+// MaxSteps is the number of steps that a report shows of one trace: those around the fault.
 const MaxSteps = 500
 
 // Trace is a run, laid out for display. Make one with NewTrace, fill in the names, and give it to [Report.AddTrace].
@@ -34,6 +34,8 @@ type Trace struct {
 	Loop  *Loop    `json:"loop,omitempty"`
 	// Midway says that steps came before the first one here.
 	Midway bool `json:"midway,omitempty"`
+	// Later is how many steps come after the last one here.
+	Later int `json:"later,omitempty"`
 }
 
 // Loop closes a trace that ends in a cycle.
@@ -86,13 +88,19 @@ type Row struct {
 // NewTrace lays out a behaviour of the model. observed[i], which may be missing or
 // partial, is what the code showed after t.Steps[i].
 func NewTrace(t *tla.Trace, observed []tla.State) Trace {
+	return traceAround(len(t.Steps)-1, t, observed)
+}
+
+// traceAround is NewTrace for a behaviour whose key step may be far from its end.
+func traceAround(key int, t *tla.Trace, observed []tla.State) Trace {
 	nodes := findNodes(t)
-	first := max(0, len(t.Steps)-MaxSteps)
-	trace := Trace{Lanes: append([]string{}, lists.Map(nodes, laneName)...), Steps: []Step{}, Midway: first > 0}
+	first := max(0, min(len(t.Steps)-MaxSteps, key-MaxSteps/2))
+	end := min(len(t.Steps), first+MaxSteps)
+	trace := Trace{Lanes: append([]string{}, lists.Map(nodes, laneName)...), Steps: []Step{}, Midway: first > 0, Later: len(t.Steps) - end}
 	if t.Loop != nil {
 		trace.Loop = &Loop{To: t.Loop.To, Action: t.Loop.Action.String()}
 	}
-	for i := first; i < len(t.Steps); i++ {
+	for i := first; i < end; i++ {
 		step := Step{Number: i, Action: t.Steps[i].Action.String(), Rows: []Row{}}
 		if i == 0 {
 			step.Action = cmp.Or(step.Action, "Init")
@@ -109,7 +117,7 @@ func NewTrace(t *tla.Trace, observed []tla.State) Trace {
 	}
 	for _, name := range variables {
 		var history []diff.Difference
-		for i := first; i < len(t.Steps); i++ {
+		for i := first; i < end; i++ {
 			d := diff.Difference{Path: name, Old: t.Steps[i].State[name]}
 			if i < len(observed) {
 				d.New = observed[i][name]

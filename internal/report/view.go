@@ -30,7 +30,7 @@ type rowView struct {
 	Name  string `json:"name"`
 	Value string `json:"value"`
 	Cut   bool   `json:"cut,omitempty"`
-	// Seen is "same" or "differs" if the value is the model's, and the code showed it.
+	// Seen is "same", "partly" or "differs" if the value is the model's, and the code showed it.
 	Seen string `json:"seen,omitempty"`
 }
 
@@ -127,6 +127,8 @@ func rowViewOf(row Row, step Step) rowView {
 		return rowView{Name: row.Name, Value: row.Model}
 	case row.Differs:
 		return rowView{Name: row.Name, Value: row.Model, Seen: "differs"}
+	case row.Code != row.Model:
+		return rowView{Name: row.Name, Value: row.Model, Seen: "partly"}
 	}
 	return rowView{Name: row.Name, Value: row.Model, Seen: "same"}
 }

@@ -18,7 +18,7 @@ function drawStep(diagram, trace, step, lanes) {
   lanes.forEach((_, lane) => addToLanes(row, "life", "", lane));
   const action = shorten(step.action || "(no action)", 80);
   if (spansLanes(trace, step)) {
-    addToLanes(row, "event", action, 0, lanes.length - 1);
+    addToLanes(row, "event shared", action, 0, lanes.length - 1);
     return row;
   }
   const own = step.lane ? lanes.indexOf(step.lane) : lanes.length - 1;
@@ -31,9 +31,11 @@ function drawStep(diagram, trace, step, lanes) {
   return row;
 }
 
-function loopRemark({ loop, steps }) {
-  const last = steps.findLast((step) => !step.afterwards);
-  if (loop.to === last.number && !loop.action) return "↺ The counterexample stays here for ever.";
+const lastNumber = ({ steps, later }) => steps.findLast((step) => !step.afterwards).number + (later ?? 0);
+
+function loopRemark(trace) {
+  const { loop } = trace;
+  if (loop.to === lastNumber(trace) && !loop.action) return "↺ The counterexample stays here for ever.";
   return `↺ ${loop.action ? `By ${loop.action}, the` : "The"} counterexample goes back to step ${loop.to}, for ever.`;
 }
 
@@ -48,6 +50,7 @@ function drawDiagram(diagram, trace) {
   lanes.forEach((name, lane) => (addToLanes(heads, "head", name, lane).title = name));
   if (trace.midway) add(diagram, "p", "remark", "Earlier steps are not shown.");
   const rows = trace.steps.filter((step) => !step.afterwards).map((step) => drawStep(diagram, trace, step, lanes));
+  if (trace.later) add(diagram, "p", "remark", "Later steps are not shown.");
   if (trace.loop) add(diagram, "p", "remark", loopRemark(trace));
   return rows.concat(trace.steps.slice(rows.length).map((step) => drawStep(diagram, trace, step, lanes)));
 }

@@ -6,9 +6,19 @@ const chooser = byId("choose");
 const sources = document.querySelectorAll("script.trace"); // each is parsed only when it is shown
 let trace, traceName, position, stepRows, addressTimer;
 
+// printable writes as escapes the characters that a reader would miss or take for a space, as the terminal does.
+const printable = (text) => String(text ?? "").replace(/(?![ \n\t])[\p{C}\p{Z}]/gu, escapeOf);
+
+function escapeOf(character) {
+  const code = character.codePointAt(0);
+  const hex = (digits) => code.toString(16).padStart(digits, "0");
+  if (code < 0x80) return `\\x${hex(2)}`;
+  return code < 0x10000 ? `\\u${hex(4)}` : `\\U${hex(8)}`;
+}
+
 // Text from specs, logs and drivers enters the page only here, through textContent and through append.
 function add(parent, tag, className = "", text = "") {
-  return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: text }));
+  return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent: printable(text) }));
 }
 
 function showFact(id, text) {
@@ -23,7 +33,7 @@ function showChosenTrace() {
   trace.steps ??= [];
   byId("result").textContent = byId("result").dataset.result = trace.result ?? "";
   byId("property").textContent = trace.property ?? "";
-  byId("detail").textContent = trace.detail ?? "";
+  byId("detail").textContent = printable(trace.detail);
   showFact("repeat", trace.repeat);
   showFact("file", trace.file);
   stepRows = drawDiagram(byId("diagram"), trace);
@@ -39,13 +49,12 @@ function showStep(i) {
   stepRows[position]?.classList.remove("current");
   stepRows[i].classList.add("current");
   position = i;
-  const last = trace.steps.findLast((other) => !other.afterwards);
-  byId("position").textContent = step.afterwards ? "after the loop" : (step.label ?? `step ${step.number} of ${last.number}`);
+  byId("position").textContent = step.afterwards ? "after the loop" : (step.label ?? `step ${step.number} of ${lastNumber(trace)}`);
   byId("back").disabled = i === 0;
   byId("forward").disabled = i === trace.steps.length - 1;
-  byId("action").textContent = shorten(step.action, 1000);
-  byId("note").textContent = step.note ?? "";
-  byId("why").textContent = step.why ?? "";
+  byId("action").textContent = printable(shorten(step.action, 1000));
+  byId("note").textContent = printable(step.note);
+  byId("why").textContent = printable(step.why);
   byId("values").className = `pane ${step.mark ?? ""}`;
   drawValues(byId("state"), trace, step);
   byId("values").scrollTop = 0;

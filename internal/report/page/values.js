@@ -3,7 +3,7 @@
 const changeWords = { old: "", between: " → ", added: "+ ", removed: "− " };
 const mismatchWords = { old: "expected ", between: ", the code shows ", added: "the code also has ", removed: "the code lacks " };
 const leavingWords = { ...mismatchWords, old: "the trace has " };
-const seenSigns = { same: "✓", differs: "≠" };
+const seenSigns = { same: "✓", partly: "≈", differs: "≠" };
 const shownLength = 160;
 
 function drawEdit(parent, edit, words) {
