@@ -171,7 +171,10 @@ func commandLineWith(cmd *cobra.Command, driver func(string) string) string {
 			values[0] = strings.ToUpper(flag.Name)
 		}
 		for _, value := range values {
-			line += " --" + flag.Name + strings.TrimSuffix("="+shellquote.Join(value), "=true")
+			line += " --" + flag.Name
+			if flag.NoOptDefVal == "" || value != flag.NoOptDefVal {
+				line += "=" + shellquote.Join(value)
+			}
 		}
 	})
 	return line

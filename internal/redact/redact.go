@@ -14,11 +14,16 @@ import (
 var (
 	word       = regexp.MustCompile(`(?s)(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|\S)+`)
 	assignment = regexp.MustCompile(`^([A-Za-z_]\w*)=`)
-	longFlag   = regexp.MustCompile(`^--?[a-z][a-z-]*=`)
+	// beforeValue is a flag such as --key=, or a redirection.
+	beforeValue = regexp.MustCompile(`^(--?[a-z][a-z-]*=|\d?(>&\d$|>>|>|<))`)
 	// A letter with more after it may be a flag with its value, as in -phunter.
 	bareFlag = regexp.MustCompile(`^(-[A-Za-z]|--|--[a-z][a-z-]*)$`)
 	variable = regexp.MustCompile(`^"?\$\{?[A-Za-z_]\w*\}?"?$`)
 	program  = regexp.MustCompile(`^[\w./+-]+$`)
+
+	// What is left of a command without its inert parts may be nested: have another command inside, or below.
+	inert  = regexp.MustCompile(`(?s)'[^']*'|"[^"(\x60\\]*"|\\.|\$\{\w+\}`)
+	nested = regexp.MustCompile(`[(\x60\n]|\$\{|<<`)
 
 	operators = []string{"&&", "||", "|", ";"}
 	runners   = []string{"go", "cargo", "npm", "uv", "deno", "bun", "dotnet"} // as in "go run"
@@ -27,6 +32,9 @@ var (
 // Command keeps only the words that are known to be harmless: programs, files that exist, the names of flags,
 // and variables. A value becomes a variable of the shell, so the command still runs once that is set.
 func Command(command string) string {
+	if nested.MatchString(inert.ReplaceAllString(strings.TrimSpace(command), "")) {
+		return `eval "${DRIVER?}"` // there, an argument could pass for a program
+	}
 	var kept []string
 	hidden := 0
 	hide := func(value string) string {
@@ -41,7 +49,7 @@ func Command(command string) string {
 	for _, w := range word.FindAllString(command, -1) {
 		shown := w
 		name := assignment.FindStringSubmatch(w)
-		flag := longFlag.FindString(w)
+		flag := beforeValue.FindString(w)
 		switch {
 		case slices.Contains(operators, w):
 			expectsProgram = true
@@ -63,7 +71,7 @@ func Command(command string) string {
 }
 
 func isHarmless(value string) bool {
-	if variable.MatchString(value) {
+	if value == "" || variable.MatchString(value) {
 		return true
 	}
 	unquoted, err := shellquote.Split(value)
