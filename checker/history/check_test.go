@@ -175,6 +175,27 @@ these may also come before it, but do not help:
 	}
 }
 
+func TestAnExplanationShowsWhereValuesDiffer(t *testing.T) {
+	long := func(middle string) string { return strings.Repeat("x", 200) + middle + strings.Repeat("x", 200) }
+	for steps, differences := range map[string][]string{
+		fmt.Sprintf(`0 does write %q | 1 does read %q`, long("A"), long("B")):    {"xAx", "xBx"},
+		fmt.Sprintf(`0 does write %q | 1 does cas [%q,1]`, long("A"), long("B")): {"xAx", "xBx"},
+		`0 does write "a\u0001" | 1 does read "a\u0002"`:                         {`a\x01`, `a\x02`},
+	} {
+		result := check(t, builtin(t, "register"), script(t, steps), Options{})
+		var page strings.Builder
+		if err := result.WriteHTML(&page); err != nil {
+			t.Fatal(err)
+		}
+		picture, _, _ := strings.Cut(page.String(), "<pre>")
+		for _, want := range differences {
+			if !strings.Contains(result.Explanation, want) || !strings.Contains(picture, want) {
+				t.Errorf("this or its picture lacks %s:\n%s", want, result.Explanation)
+			}
+		}
+	}
+}
+
 func TestViewKeepsTextAsText(t *testing.T) {
 	h := script(t, `0 does write "</script><img src=x>" | 0 does read "\u001b[2J"`)
 	result := check(t, builtin(t, "register"), h, Options{})

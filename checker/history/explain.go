@@ -3,7 +3,6 @@ package history
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/lists"
@@ -37,12 +36,13 @@ func (s *search) leftOutOfBestOrder() (open []*operation) {
 
 func (s *search) explain() string {
 	var out strings.Builder
+	values := s.abridger()
 	list := func(title string, ops []*operation) {
 		if len(ops) > 0 {
 			fmt.Fprintln(&out, title)
 		}
 		for _, op := range ops[:min(len(ops), listed)] {
-			fmt.Fprintf(&out, "  lines %-11s %s\n", op.lines(), op)
+			fmt.Fprintf(&out, "  lines %-11s %s: %s\n", op.lines(), op.process(), op.deed(values))
 		}
 		if len(ops) > listed {
 			fmt.Fprintf(&out, "  and %d more\n", len(ops)-listed)
@@ -57,7 +57,7 @@ func (s *search) explain() string {
 
 	latest := lists.Map(s.lastOfBestOrder(listed), func(o *order) *operation { return o.last })
 	list("an order that gets as far as any ends with:", latest)
-	fmt.Fprintf(&out, "the state before it is then %s\n", s.stepper.describe(s.furthest.states))
+	fmt.Fprintf(&out, "the state before it is then %s\n", s.stepper.describe(s.furthest.states, values))
 	list("these may also come before it, but do not help:", s.leftOutOfBestOrder())
 	return strings.TrimSuffix(out.String(), "\n")
 }
@@ -70,11 +70,11 @@ func (o *operation) lines() string {
 	return fmt.Sprintf("%d-%d", o.firstLine(), o.lastLine())
 }
 
-func (o *operation) String() string { return o.process() + ": " + o.deed() }
+func (o *operation) String() string { return o.process() + ": " + o.deed(abridger{}) }
 
 func (o *operation) process() string { return "process " + brief(o.call.Process.String()) }
 
-func (o *operation) deed() string {
+func (o *operation) deed(values abridger) string {
 	text := brief(o.call.F)
 	key := orNull(o.call.Key)
 	value := orNull(o.call.Value)
@@ -82,27 +82,13 @@ func (o *operation) deed() string {
 		text += " [" + brief(key.String()) + "]"
 	}
 	if !value.Equal(Null) {
-		text += " " + brief(value.String())
+		text += " " + values.write(value)
 	}
 	switch {
 	case !o.certain:
 		text += " (outcome unknown)"
 	case o.hasResult:
-		text += " -> " + brief(orNull(o.completion.Value).String())
+		text += " -> " + values.write(orNull(o.completion.Value))
 	}
 	return text
-}
-
-// brief cuts the middle out of a long text, and keeps control characters from a terminal.
-func brief(text string) string {
-	const end = 60
-	if runes := []rune(text); len(runes) > 2*end+3 {
-		text = string(runes[:end]) + "..." + string(runes[len(runes)-end:])
-	}
-	return strings.Map(func(r rune) rune {
-		if strconv.IsGraphic(r) {
-			return r
-		}
-		return '\uFFFD'
-	}, text)
 }

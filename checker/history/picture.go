@@ -59,9 +59,10 @@ func (r Result) WriteHTML(w io.Writer) error {
 func (s *search) picture() picture {
 	best := s.lastOfBestOrder(picturedInOrder)
 	others := s.leftOutOfBestOrder()
+	values := s.abridger()
 	p := picture{
 		Style:   template.CSS(theme.CSS),
-		State:   s.stepper.describe(s.furthest.states),
+		State:   s.stepper.describe(s.furthest.states, values),
 		Partial: len(others) > picturedOthers || len(best) > 0 && best[0].previous.last != nil,
 	}
 	shown := slices.Concat(lists.Map(best, func(o *order) *operation { return o.last }), others[:min(len(others), picturedOthers)])
@@ -75,7 +76,7 @@ func (s *search) picture() picture {
 			p.Processes = append(p.Processes, op.process())
 			columns[process] = len(p.Processes)
 		}
-		b := bar{Lines: op.lines(), Process: op.process(), Deed: op.deed(), Role: "other", Open: !op.certain, Column: columns[process]}
+		b := bar{Lines: op.lines(), Process: op.process(), Deed: op.deed(values), Role: "other", Open: !op.certain, Column: columns[process]}
 		b.Top = firstRow + slices.Index(moments, op.start)
 		b.Bottom = firstRow + slices.Index(moments, op.end) + 1
 		if b.Open {
@@ -85,7 +86,7 @@ func (s *search) picture() picture {
 		if place := slices.IndexFunc(best, func(o *order) bool { return o.last == op }); place >= 0 {
 			b.Role = "ordered"
 			b.Place = place + 1
-			b.State = s.stepper.describe(best[place].states)
+			b.State = s.stepper.describe(best[place].states, values)
 		}
 		if op == s.blamed() {
 			b.Role = "faulty"

@@ -207,14 +207,14 @@ func (x *stepper) intern(states []model.State) setID {
 }
 
 // describe writes a set of states as TLA+.
-func (x *stepper) describe(set setID) string {
+func (x *stepper) describe(set setID, a abridger) string {
 	const most = 4
 	var described []string
 	for _, state := range x.sets[set] {
 		values := x.machine.Values(state)
 		var conjuncts []string
 		for _, variable := range x.spec.model.Variables() {
-			conjuncts = append(conjuncts, variable+" = "+brief(values[variable].String()))
+			conjuncts = append(conjuncts, variable+" = "+a.write(values[variable]))
 		}
 		described = append(described, strings.Join(conjuncts, ` /\ `))
 	}
