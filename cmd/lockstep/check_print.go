@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"time"
 
@@ -90,9 +91,9 @@ func (c *checkRun) print(findings []finding, elapsed time.Duration) {
 	}
 	fmt.Fprintf(out, "%s, in %s\n", c.size(r.Result), elapsed.Round(time.Millisecond))
 	for _, f := range findings {
-		fmt.Fprintf(out, "%s: %s\n", f.Verdict, verdictText(f.Result))
+		fmt.Fprintf(out, "%s: %s\n", f.Verdict, clip.Printable(verdictText(f.Result)))
 		if f.why != nil && f.isFault() {
-			fmt.Fprint(out, f.why)
+			fmt.Fprint(out, clip.Printable(f.why.String()))
 		}
 	}
 }
@@ -110,7 +111,7 @@ func (c *checkRun) printEvidence(out io.Writer, f finding) {
 		printTrace(out, trace, c.fullTrace)
 	}
 	if f.why != nil && !f.isFault() {
-		fmt.Fprintln(out, f.why)
+		fmt.Fprintln(out, clip.Printable(f.why.String()))
 	}
 }
 
@@ -163,7 +164,7 @@ func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 		if i == 0 {
 			title = "initial state"
 		}
-		fmt.Fprintf(out, "Step %d: %s\n", i, title)
+		fmt.Fprintf(out, "Step %d: %s\n", i, clip.Printable(title))
 		fmt.Fprint(out, clip.Printable(stateLines(trace.Variables, before, step.State)))
 		if !full {
 			before = step.State
@@ -174,7 +175,7 @@ func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 	case loop.Action.Name == "" && loop.To == len(trace.Steps)-1:
 		fmt.Fprintf(out, "Stays at step %d for ever\n", loop.To)
 	default:
-		fmt.Fprintf(out, "Back to step %d: %s\n", loop.To, loop.Action)
+		fmt.Fprintf(out, "Back to step %d: %s\n", loop.To, clip.Printable(loop.Action.String()))
 	}
 	fmt.Fprintln(out)
 }
@@ -216,11 +217,12 @@ func editLine(e diff.Edit) string {
 	if e.At > 0 {
 		place = fmt.Sprintf(" at %d", e.At)
 	}
+	before, after := e.Texts(math.MaxInt)
 	switch e.Kind {
 	case diff.Added:
-		return fmt.Sprintf("    %s gains %s%s\n", e.Path, e.New, place)
+		return fmt.Sprintf("    %s gains %s%s\n", e.Path, after, place)
 	case diff.Removed:
-		return fmt.Sprintf("    %s loses %s%s\n", e.Path, e.Old, place)
+		return fmt.Sprintf("    %s loses %s%s\n", e.Path, before, place)
 	}
-	return fmt.Sprintf("    %s = %s\n", e.Path, e.New)
+	return fmt.Sprintf("    %s = %s\n", e.Path, after)
 }

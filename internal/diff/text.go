@@ -72,11 +72,19 @@ func (e Edit) text(w Wording, width int) string {
 func (e Edit) Texts(width int) (before, after string) {
 	switch e.Kind {
 	case Added:
-		return "", Abridge(e.New, e.rivals, width)
+		return "", e.members(e.New, width)
 	case Removed:
-		return Abridge(e.Old, e.rivals, width), ""
+		return e.members(e.Old, width), ""
 	}
 	return Abridge(e.Old, e.New, width), Abridge(e.New, e.Old, width)
+}
+
+// members writes what was gained or lost. The keys 1 to n of a bag, say, must not pass for items of a sequence.
+func (e Edit) members(v tla.Value, width int) string {
+	if v.IsSeq() && e.rivals.Kind() == tla.KindFunction {
+		return abridgeByKey(v, e.rivals, width)
+	}
+	return Abridge(v, e.rivals, width)
 }
 
 // Abridge writes a value in about width characters. What it leaves out first is what the value
@@ -92,21 +100,10 @@ func Abridge(v, rival tla.Value, width int) string {
 	if v.Len() == 0 {
 		return clip.Apart(text, rival.String(), width)
 	}
-	own := slices.DeleteFunc(slices.Clone(v.Members()), func(key tla.Value) bool { return shares(v, rival, key) })
-	const narrowest = 40
-	var parts []string
-	room := width
-	for i, key := range own {
-		if room < narrowest/2 && i > 0 {
-			break
-		}
-		forOthers := min(len(own)-1-i, 2) * narrowest / 2
-		parts = append(parts, abridgeMember(v, rival, key, max(room-forOthers, narrowest)))
-		room -= len(parts[i]) + len(", ")
+	if v.IsSeq() && rival.IsSeq() && slices.ContainsFunc(v.Members(), func(key tla.Value) bool { return shares(v, rival, key) }) {
+		return abridgeByKey(v, rival, width) // with items left out between them, the others need their places
 	}
-	if left := v.Len() - len(parts); left > 0 {
-		parts = append(parts, "... "+plural.Number(left)+" more")
-	}
+	parts := abridgeMembers(v, rival, width, abridgeMember)
 	switch text[0] {
 	case '{':
 		return "{" + strings.Join(parts, ", ") + "}"
@@ -118,27 +115,55 @@ func Abridge(v, rival tla.Value, width int) string {
 	return "(" + strings.Join(parts, " @@ ") + ")"
 }
 
+func abridgeByKey(v, rival tla.Value, width int) string {
+	return "(" + strings.Join(abridgeMembers(v, rival, width, abridgePoint), " @@ ") + ")"
+}
+
+// abridgeMembers writes as many members as fit, of those that the rival lacks, and counts the rest.
+func abridgeMembers(v, rival tla.Value, width int, write func(v, rival, key tla.Value, width int) string) []string {
+	own := slices.DeleteFunc(slices.Clone(v.Members()), func(key tla.Value) bool { return shares(v, rival, key) })
+	const narrowest = 40
+	var parts []string
+	room := width
+	for i, key := range own {
+		if room < narrowest/2 && i > 0 {
+			break
+		}
+		forOthers := min(len(own)-1-i, 2) * narrowest / 2
+		parts = append(parts, write(v, rival, key, max(room-forOthers, narrowest)))
+		room -= len(parts[i]) + len(", ")
+	}
+	if left := v.Len() - len(parts); left > 0 {
+		parts = append(parts, "... "+plural.Number(left)+" more")
+	}
+	return parts
+}
+
 // shares reports whether a rival has the same member, or the same point.
 func shares(v, rival, key tla.Value) bool {
 	return v.Kind() == rival.Kind() && rival.Has(key) && v.At(key).Equal(rival.At(key))
 }
 
 func abridgeMember(v, rival, key tla.Value, width int) string {
-	among := func(member tla.Value) string { return Abridge(member, nearest(member, rival.Members()), width) }
 	switch {
 	case v.Kind() == tla.KindSet:
-		return among(key)
+		return abridgeAmong(key, rival, width)
 	case v.IsSeq() && rival.Kind() == tla.KindSet:
-		return among(v.At(key))
-	}
-	item := Abridge(v.At(key), rival.At(key), width)
-	switch {
+		return abridgeAmong(v.At(key), rival, width)
 	case v.IsSeq():
-		return item
+		return Abridge(v.At(key), rival.At(key), width)
 	case v.IsRecord() && key.Selector()[0] == '.':
-		return key.Text() + " |-> " + item
+		return key.Text() + " |-> " + Abridge(v.At(key), rival.At(key), width)
 	}
-	return among(key) + " :> " + item
+	return abridgePoint(v, rival, key, width)
+}
+
+func abridgePoint(v, rival, key tla.Value, width int) string {
+	return abridgeAmong(key, rival, width) + " :> " + Abridge(v.At(key), rival.At(key), width)
+}
+
+func abridgeAmong(member, rivals tla.Value, width int) string {
+	return Abridge(member, nearest(member, rivals.Members()), width)
 }
 
 // nearest returns the candidate that is most like v, but for v itself.
