@@ -82,7 +82,17 @@ func Nearby(text string) string {
 }
 
 // Brief writes the steps around a traced run's preemptions, and its last steps.
-func Brief(outcome *sched.Outcome) string {
+func Brief(outcome *sched.Outcome) string { return excerpt(outcome, shownLast) }
+
+// Preemptions is Brief for a run that went on after its fault, so that its last steps only tidy up.
+func Preemptions(outcome *sched.Outcome) string {
+	if outcome.Schedule.Preemptions() == 0 {
+		return "interleaving: the failure needs no preemption"
+	}
+	return excerpt(outcome, 0)
+}
+
+func excerpt(outcome *sched.Outcome, last int) string {
 	events := visible(outcome.Events)
 	shown := make([]bool, len(events))
 	show := func(from, to int) {
@@ -90,7 +100,7 @@ func Brief(outcome *sched.Outcome) string {
 			shown[i] = true
 		}
 	}
-	show(len(events)-shownLast, len(events))
+	show(len(events)-last, len(events))
 	preemptions := 0
 	for i, event := range slices.Backward(events) {
 		if event.Kind == sched.IsPreempted && preemptions < shownPreemptions {
@@ -128,17 +138,21 @@ func table(outcome *sched.Outcome, events []sched.Event, isShown func(int) bool)
 	fmt.Fprintf(&text, "interleaving, with %s:\n", plural.Count(outcome.Schedule.Preemptions(), "preemption"))
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	skipped := 0
+	endGap := func() {
+		if skipped > 0 {
+			fmt.Fprintf(columns, "  ...\t%s\t\n", plural.Count(skipped, "step"))
+		}
+		skipped = 0
+	}
 	for i, event := range events {
 		if !isShown(i) {
 			skipped++
 			continue
 		}
-		if skipped > 0 {
-			fmt.Fprintf(columns, "  ...\t%s\t\n", plural.Count(skipped, "step"))
-			skipped = 0
-		}
+		endGap()
 		fmt.Fprintln(columns, row(event))
 	}
+	endGap()
 	_ = columns.Flush() // into a string
 	lines := lists.Map(strings.Split(text.String(), "\n"), func(line string) string { return strings.TrimRight(line, " ") })
 	return Nearby(strings.TrimSpace(strings.Join(lines, "\n")))

@@ -56,6 +56,14 @@ func (r *Runner) shrinkInterleaving(ctx context.Context, failed *Trial) *Trial {
 	return again(sched.Request{Schedule: schedule, Trace: true})
 }
 
+// briefInterleaving has a traced trial's last steps only if the run stopped at its fault.
+func (t *Trial) briefInterleaving() string {
+	if errors.Is(t.err, sandbox.ErrPanic) || errors.Is(t.err, sandbox.ErrHang) {
+		return interleaving.Brief(t.outcome)
+	}
+	return interleaving.Preemptions(t.outcome)
+}
+
 func (t *Trial) failsLike(failed *Trial) bool {
 	return t.Result == verdict.Fail && (t.rejected == nil) == (failed.rejected == nil) && binding.SameKind(t.err, failed.err)
 }

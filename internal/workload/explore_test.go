@@ -134,6 +134,9 @@ func aFaultIsShrunkAndReplayed(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "with 1 preemption:") || !strings.Contains(err.Error(), "preempted before Mutex.Lock") {
 		t.Fatalf("got %v", err)
 	}
+	if strings.Contains(err.Error(), "internal/sandbox") {
+		t.Errorf("the cause has the steps that tidy up after the run: %v", err)
+	}
 	schedule, err := workload.ReadSchedule(c.Files[save.Schedule])
 	if err != nil {
 		t.Fatal(err)

@@ -8,7 +8,6 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/instrument/sched"
-	"github.com/lockstep/lockstep/internal/interleaving"
 	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/textfile"
 )
@@ -87,7 +86,7 @@ func (r *Runner) Replay(ctx context.Context, schedule Schedule) (*verdict.Replay
 			replay.Cause = fmt.Sprintf("run %d of the schedule failed: %s", try, trial.Cause)
 			replay.Log = trial.log
 			if trial.outcome != nil && trial.outcome.Events != nil {
-				replay.Cause += "\n" + interleaving.Brief(trial.outcome)
+				replay.Cause += "\n" + trial.briefInterleaving()
 			}
 			return replay, nil
 		case trial.Result == verdict.Pass:

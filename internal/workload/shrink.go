@@ -44,7 +44,7 @@ func (r *Runner) Explain(ctx context.Context, c *verdict.Check, failed *Trial) e
 		if traced := r.shrinkInterleaving(ctx, failed); traced != nil {
 			failed = traced
 			failed.Schedule.SetGoroutines(failed.outcome.Schedule)
-			brief, whole = "\n"+interleaving.Brief(failed.outcome), interleaving.Whole(failed.outcome)+"\n"
+			brief, whole = "\n"+failed.briefInterleaving(), interleaving.Whole(failed.outcome)+"\n"
 		} else if why := r.unfixed(ctx, failed); why != "" {
 			c.Notes = append(c.Notes, why)
 		}
