@@ -2,6 +2,7 @@ package checktest_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,21 +18,38 @@ import (
 
 const faultyVariable = "CHECKTEST_FAULTY"
 
+// unlocked is the toy system with code that takes no lock.
+func unlocked() checker.System {
+	return toy.With(func() toy.Increment {
+		return func(ctx context.Context, store counter.Store) error {
+			seen, err := store.Read(ctx)
+			if err == nil {
+				store.Write(ctx, seen+1, func(int) bool { return true })
+			}
+			return err
+		}
+	})
+}
+
+// runFaulty runs some of these tests on faulty code, and returns what they print.
+func runFaulty(t *testing.T, pattern string) string {
+	t.Helper()
+	cmd := exec.Command(os.Args[0], "-test.run="+pattern, "-lockstep.out="+t.TempDir())
+	cmd.Env = append(os.Environ(), faultyVariable+"=1")
+	out, err := cmd.CombinedOutput()
+	if err == nil {
+		t.Fatalf("it passed:\n%s", out)
+	}
+	return string(out)
+}
+
 // TestEveryCall passes as it is. TestFailuresSayHowToRepeatThem runs it on faulty code and a faulty model.
 func TestEveryCall(t *testing.T) {
 	system, source := toy.System(), model.Source{Spec: "../../" + toy.Dir + "/Counter.tla"}
 	checked := source
 	if os.Getenv(faultyVariable) != "" {
 		checked.Constants = map[string]string{"UnlockOnError": "FALSE"}
-		system = toy.With(func() toy.Increment {
-			return func(ctx context.Context, store counter.Store) error {
-				seen, err := store.Read(ctx)
-				if err == nil {
-					store.Write(ctx, seen+1, func(int) bool { return true })
-				}
-				return err
-			}
-		})
+		system = unlocked()
 	}
 	t.Run("spec", func(t *testing.T) { checktest.CheckSpec(t, checked) })
 	t.Run("driver", func(t *testing.T) {
@@ -45,17 +63,8 @@ func TestEveryCall(t *testing.T) {
 }
 
 func TestFailuresSayHowToRepeatThem(t *testing.T) {
-	run := func(pattern string) string {
-		cmd := exec.Command(os.Args[0], "-test.run="+pattern, "-lockstep.out="+t.TempDir())
-		cmd.Env = append(os.Environ(), faultyVariable+"=1")
-		out, err := cmd.CombinedOutput()
-		if err == nil {
-			t.Fatalf("it passed:\n%s", out)
-		}
-		return string(out)
-	}
 	const pattern = "^TestEveryCall$/^histories$/^sum$"
-	out := run("^TestEveryCall$")
+	out := runFaulty(t, "^TestEveryCall$")
 	for _, want := range []string{
 		"the model breaks Finishes", "FAIL: TestEveryCall/driver", "FAIL: TestEveryCall/folder/Locking.itf.json",
 		"FAIL: TestEveryCall/counterexamples/Locking", "FAIL: TestEveryCall/conformance/Counter", "schedule.json",
@@ -68,8 +77,32 @@ func TestFailuresSayHowToRepeatThem(t *testing.T) {
 	if strings.Count(out, "FAIL toy/counterexamples/") != 1 || strings.Count(out, "--- FAIL: TestEveryCall/counterexamples/") != 2 {
 		t.Errorf("want one of a call's two failures in full:\n%s", out)
 	}
-	if out := run(pattern); strings.Count(out, "repeat:") != 1 || !strings.Contains(out, "2 increments left 1") || !strings.Contains(out, "plan: [1,1]") {
+	if out := runFaulty(t, pattern); strings.Count(out, "repeat:") != 1 || !strings.Contains(out, "2 increments left 1") || !strings.Contains(out, "plan: [1,1]") {
 		t.Errorf("the printed command gave:\n%s", out)
+	}
+}
+
+func TestManyTraces(t *testing.T) {
+	if os.Getenv(faultyVariable) == "" {
+		t.Skip("TestOneBugTakesAtMost100Lines runs this, and expects it to fail")
+	}
+	trace, err := os.ReadFile("../../" + toy.Dir + "/traces/Locking.itf.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	for i := range 45 {
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(i)), trace, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	checktest.ReplayDir(t, unlocked(), dir)
+}
+
+func TestOneBugTakesAtMost100Lines(t *testing.T) {
+	out := runFaulty(t, "^TestManyTraces$")
+	if lines := strings.Count(out, "\n"); lines > 100 || strings.Count(out, "--- FAIL: TestManyTraces/") != 45 || !strings.Contains(out, "repeat:") {
+		t.Errorf("%d lines:\n%s", lines, out)
 	}
 }
 

@@ -2,6 +2,7 @@ package checktest
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"strings"
 	"sync"
@@ -46,7 +47,7 @@ func handOver(t *testing.T) bool {
 
 	// The flags of go test would have the child write over this process's profiles.
 	args := lists.Where(os.Args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-test.") })
-	args = append(args, "-test.v", "-test.run="+subtestPattern(t), "-test.skip="+flagValue("test.skip"), "-test.short="+flagValue("test.short"))
+	args = append(args, fmt.Sprint("-test.v=", testing.Verbose()), "-test.run="+subtestPattern(t), "-test.skip="+flagValue("test.skip"), "-test.short="+flagValue("test.short"))
 	itsReport := t.TempDir()
 	cmd := child.Command(t.Context(), instrumented.Executable(), append(args, "-lockstep.report="+itsReport)...)
 	cmd.Stdout = t.Output()

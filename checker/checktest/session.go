@@ -220,7 +220,14 @@ func show(t *testing.T, c verdict.Check) {
 	t.Fail()
 }
 
-// show is the function of that name for one of many checks. One bug fails many, so each gets a line here, and showShortest has the rest.
+// One bug fails many checks. Together they take at most 100 lines, of which go test itself needs one for each.
+const (
+	outputLines   = 95 // and a few for go test's summary
+	briefFailures = 16
+	fewestLines   = 30 // for the failure that is shown in full
+)
+
+// show is the function of that name for one of many checks. The first failures get a line here, and showShortest has the rest.
 func (s *session) show(t *testing.T, c verdict.Check) {
 	t.Helper()
 	if c.Result == verdict.Pass {
@@ -229,14 +236,21 @@ func (s *session) show(t *testing.T, c verdict.Check) {
 	}
 	c.Repeat = repeat(t)
 	s.failed = append(s.failed, c)
-	fmt.Fprintf(t.Output(), "%s: %s\n", c.Result, c.BriefCause())
+	if len(s.failed) <= briefFailures || testing.Verbose() {
+		fmt.Fprintf(t.Output(), "%s: %s\n", c.Result, c.BriefCause())
+	}
 	t.Fail()
 }
 
 func (s *session) showShortest(t *testing.T) {
 	t.Helper()
-	if len(s.failed) > 0 {
-		fmt.Fprint(t.Output(), s.failed.ShortestFirst()[0].ShortFailure())
+	if len(s.failed) == 0 {
+		return
+	}
+	room := outputLines - len(s.failed) - min(len(s.failed), briefFailures)
+	fmt.Fprint(t.Output(), s.failed.ShortestFirst()[0].FailureWithin(max(room, fewestLines)))
+	if len(s.failed) > briefFailures && !testing.Verbose() {
+		fmt.Fprintf(t.Output(), "Only the first %d subtests that fail give their cause. With -v, all do.\n", briefFailures)
 	}
 }
 
