@@ -25,6 +25,7 @@ func TestPagesOfRealRunsInChromium(t *testing.T) {
 	b := browser.Start(t)
 	for name, test := range map[string]func(reader){
 		"check":     checkShowsItsCounterexample,
+		"liveness":  aLoopIsBlamedWhereItMissesItsGoal,
 		"verify":    aFailureLeadsToItsStepAndItsCommand,
 		"replay":    correctCodeEscapesALoopInGreen,
 		"conform":   aDriversFailureCanBeRepeated,
@@ -80,6 +81,13 @@ func checkShowsItsCounterexample(r reader) {
 	p.Shows(".culprit .name", "open.b | uses.b")
 	p.Shows(".changed:not(.read) .name", "noise")
 	toytest.Contains(r.T, p.Text("#why"), "| uses[d] < 3", `for d = "b"`, "where uses[d] = 3")
+}
+
+func aLoopIsBlamedWhereItMissesItsGoal(r reader) {
+	r.write("Ring.tla", "---- MODULE Ring ----\nEXTENDS Naturals\nVARIABLE n\nSpec == n = 0 /\\ [][n' = 1 + (n % 3)]_n /\\ WF_n(n' = 1 + (n % 3))\nCalm == <>[](n # 2)\n====")
+	r.write("Ring.cfg", "SPECIFICATION Spec PROPERTY Calm")
+	r.run(1, "check Ring.tla --report page", "does not hold after step 2")
+	r.open(browser.Desktop, "").Shows(".step.wrong .index, .culprit .value", "2 | 1 → 2")
 }
 
 func aFailureLeadsToItsStepAndItsCommand(r reader) {

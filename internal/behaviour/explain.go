@@ -18,10 +18,11 @@ func Why(result model.Result, e *model.Explanation) *verdict.Explanation {
 		return nil
 	}
 	why := &verdict.Explanation{Text: strings.TrimSpace(e.String()), Reads: e.Reads}
-	if e.Missed != nil {
+	switch {
+	case e.Missed != nil: // the goal may well hold at the loop's end
+		why.Step = e.Missed.Step
 		why.Reads = e.Missed.Reads
-	}
-	if result.Trace != nil {
+	case result.Trace != nil:
 		why.Step = len(Unrolled(result.Trace)) - 1
 	}
 	return why

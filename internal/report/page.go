@@ -81,7 +81,7 @@ func (r *Report) page() ([]byte, error) {
 func (r *Report) problems() []Check {
 	length := map[string]int{}
 	for _, t := range r.Traces {
-		length[t.ID] = t.lastWrongStep() + 1
+		length[t.ID] = t.length() + 1
 	}
 	rank := func(c Check) int {
 		if c.Result == verdict.Incomplete {
@@ -94,9 +94,15 @@ func (r *Report) problems() []Check {
 	return problems
 }
 
-func (t *Trace) lastWrongStep() int {
+// length is how many steps it takes to show a failure: all those of a counterexample, or else those up to the last that is wrong.
+func (t *Trace) length() int {
+	isReproduced := t.Result == string(verdict.Reproduced)
 	for _, step := range slices.Backward(t.Steps) {
-		if step.Mark == MarkWrong && !step.Afterwards {
+		switch {
+		case step.Afterwards:
+		case isReproduced:
+			return step.Number + t.Later
+		case step.Mark == MarkWrong:
 			return step.Number
 		}
 	}

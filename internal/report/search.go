@@ -51,17 +51,18 @@ func FromSearch(spec string, findings []Finding) *Report {
 }
 
 func counterexample(check Check, f Finding, why *verdict.Explanation) Trace {
-	t := NewTrace(cmp.Or(f.Display, f.Trace), nil)
+	key := len(f.Trace.Steps) - 1
+	if why != nil {
+		why.Step = min(why.Step, key) // the step that closes a loop has no row here
+		key = why.Step
+	}
+	t := traceAround(key, cmp.Or(f.Display, f.Trace), nil)
 	t.System = check.System
 	t.Name = check.Name
 	t.Result = string(f.Verdict)
 	t.File = f.File
-	last := &t.Steps[len(t.Steps)-1]
-	last.Mark = MarkWrong
-	last.Note = f.Text
-	if why != nil {
-		why.Step = last.Number // the step that closes a loop has no row here
-		t.explain(why)
-	}
+	t.step(key).Mark = MarkWrong
+	t.step(key).Note = f.Text
+	t.explain(why)
 	return t
 }
