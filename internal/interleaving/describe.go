@@ -3,7 +3,9 @@ package interleaving
 import (
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -116,17 +118,24 @@ func Whole(outcome *sched.Outcome) string {
 	return table(outcome, visible(outcome.Events), func(int) bool { return true })
 }
 
-// visible leaves out the steps of the standard library's own goroutines, and writes an operation that blocked once.
+// sandboxFolder has the code that starts and ends a workload's run. It is spelt as an event's place is.
+var sandboxFolder = func() string {
+	_, file, _, _ := runtime.Caller(0)
+	return path.Join(file, "../../sandbox") + "/"
+}()
+
+// visible leaves out the steps of the sandbox and of the standard library's own goroutines, and writes an operation that blocked once.
 func visible(events []sched.Event) []sched.Event {
 	var kept []sched.Event
 	for _, event := range events {
 		last := len(kept) - 1
 		blocksAtOnce := event.Kind == sched.Blocks && last >= 0 && kept[last].Kind == sched.Begins &&
 			kept[last].Goroutine == event.Goroutine && kept[last].Place == event.Place
+		isProgramsOwn := event.Place != "" && !strings.HasPrefix(event.Place, sandboxFolder)
 		switch {
 		case blocksAtOnce:
 			kept[last] = event
-		case event.Place != "" || event.Goroutine == 0 || event.Kind == sched.IsPreempted:
+		case isProgramsOwn || event.Goroutine == 0 || event.Kind == sched.IsPreempted:
 			kept = append(kept, event)
 		}
 	}
