@@ -139,6 +139,11 @@ func jointPatches(folder string) []string {
 	return names
 }
 
+// PatchesFor names the patches that take exactly these safeguards out.
+func PatchesFor(files *catalog.Catalog, without []string) []string {
+	return patchNames(files.Tree.OnDisk(files.Manifest.Patches), lists.Distinct(without))
+}
+
 // patchNames prefers a joint patch, since those of its safeguards may overlap.
 func patchNames(folder string, without []string) []string {
 	var names []string

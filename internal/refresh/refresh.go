@@ -141,12 +141,9 @@ func (r *refresher) draft(ctx context.Context, name string) (Status, error) {
 
 // confirm plays a counterexample on the code with a draft, since a merge knows nothing of what the code means.
 func (r *refresher) confirm(ctx context.Context, file string) (Status, error) {
-	removes := program.RemovedBy(file)
-	stored, found := lists.Find(r.files.Manifest.StoredTraces(), func(t manifest.StoredTrace) bool {
-		return slices.Contains(removes, t.Safeguard) && len(lists.Without(removes, t.Setup.Without)) == 0
-	})
+	stored, found := witness(r.files, file)
 	if !found {
-		return Unconfirmed, errors.New("no stored trace needs it")
+		return Unconfirmed, errors.New("no stored trace needs it; one that has maskers may use a joint patch in its place")
 	}
 	replay, err := r.play(ctx, stored)
 	switch {
@@ -158,6 +155,14 @@ func (r *refresher) confirm(ctx context.Context, file string) (Status, error) {
 		return Manual, fmt.Errorf("it merges, but %s is then %s, not reproduced: %s", stored.Path, replay.Result, replay.Cause)
 	}
 	return Refreshed, nil
+}
+
+// witness finds a counterexample that only a build with this very patch can reproduce.
+func witness(files *catalog.Catalog, file string) (stored manifest.StoredTrace, found bool) {
+	removes := program.RemovedBy(file)
+	return lists.Find(files.Manifest.StoredTraces(), func(t manifest.StoredTrace) bool {
+		return slices.Contains(removes, t.Safeguard) && slices.Contains(program.PatchesFor(files, t.Setup.Without), file)
+	})
 }
 
 func (r *refresher) play(ctx context.Context, stored manifest.StoredTrace) (*verdict.Replay, error) {
