@@ -13,7 +13,6 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/verdict"
-	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/child"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/module"
@@ -93,7 +92,7 @@ func with(t *testing.T, system checker.System, options []Option, stages []verdic
 	s := &session{suite: opened, target: target}
 	defer s.showShortest(t)
 	if *replayFile != "" {
-		s.replayFile(t, *replayFile)
+		s.replayAsked(t)
 		return
 	}
 	do(s)
@@ -159,42 +158,6 @@ func (s *session) refresh(t *testing.T) {
 			t.Logf("%s: %s", stored.Path, change)
 		}
 	}
-}
-
-// replayFile is the check that one file is prevented, or conforms.
-func (s *session) replayFile(t *testing.T, name string) {
-	t.Helper()
-	r, err := s.replay(t.Context(), name)
-	if err != nil {
-		t.Fatalf("%s: %v", name, err)
-	}
-	concludeReplay(t, s.suite.System.Name, name, r, s.show)
-}
-
-func concludeReplay(t *testing.T, system, name string, r *verdict.Replay, show func(*testing.T, verdict.Check)) {
-	t.Helper()
-	r.Trace = name
-	c := r.Check(system, filepath.Base(name))
-	c.Cause = fmt.Sprintf("%s: %s", r.Result, r.Cause)
-	if c.Result == verdict.Pass && *replayFile != "" {
-		fmt.Fprintln(t.Output(), r.Table()) // a failure has its steps anyway
-	}
-	conclude(t, c, show)
-}
-
-func (s *session) replay(ctx context.Context, name string) (*verdict.Replay, error) {
-	data, err := os.ReadFile(name)
-	if err != nil {
-		return nil, err
-	}
-	recorded, err := catalog.Read(ctx, []*catalog.Catalog{s.suite.Catalog}, data, catalog.Hints{})
-	if err != nil {
-		return nil, err
-	}
-	if recorded.Schedule != nil {
-		return s.suite.ReplaySchedule(ctx, *recorded.Schedule)
-	}
-	return s.suite.Replay(ctx, recorded.Trace)
 }
 
 // conclude puts a check in the report, and shows it.
