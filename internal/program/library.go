@@ -62,8 +62,8 @@ func CheckOwnBuild(ctx context.Context, target checker.Target, m *manifest.Manif
 // inOtherModules lists the library's entries that are no part of the test's module, so that the go command may take them from elsewhere.
 func inOtherModules(tree module.Tree, m *manifest.Manifest) []string {
 	return lists.Where(m.Library, func(entry string) bool {
-		owner, _ := module.Around(tree.OnDisk(entry))
-		return owner.Dir != tree.Dir
+		owner, found := module.Around(tree.OnDisk(entry))
+		return !found || owner.Dir != tree.Dir
 	})
 }
 
