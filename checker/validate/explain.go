@@ -43,7 +43,7 @@ func (v *validation) diverge(e *entry) error {
 		m := Mismatch{Variable: name, Expected: d.Old.String(), Observed: d.New.String()}
 		v.result.Mismatches = append(v.result.Mismatches, m)
 		if d.IsShort() {
-			cause += fmt.Sprintf("\n  %s: expected %s, observed %s", name, m.Expected, m.Observed)
+			cause += fmt.Sprintf("\n  %s: %s", name, diff.AsMismatch.Both(m.Expected, m.Observed))
 		} else {
 			cause += fmt.Sprintf("\n  %s: %s", name, d.Delta(diff.AsMismatch))
 		}

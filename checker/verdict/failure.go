@@ -16,6 +16,7 @@ import (
 const (
 	failureLines = 70 // for the one that is shown in full
 	listedChecks = 16
+	leastRoom    = 12 // for a failure's trace and cause, however many files it lists
 	briefWidth   = 300
 	lineWidth    = 400
 )
@@ -29,7 +30,7 @@ func (c Check) ShortFailure() string { return c.FailureWithin(failureLines) }
 // FailureWithin is ShortFailure in about so many lines.
 func (c Check) FailureWithin(lines int) string {
 	files := field("saved:", strings.Join(c.Saved, "\n")) + field("repeat:", c.Repeat)
-	room := max(lines-1-lineCount(files), 12)
+	room := max(lines-1-lineCount(files), leastRoom)
 	words := field("note:", strings.Join(c.Notes, "\n")) + field("cause:", c.Cause)
 	table := ""
 	if c.Replay != nil {
@@ -37,10 +38,19 @@ func (c Check) FailureWithin(lines int) string {
 		table = c.Replay.tableWithin(max(room-lineCount(words), room/3))
 	}
 	if lines < math.MaxInt && words != "" {
-		kept := strings.Split(clip.LinesWith(strings.TrimSuffix(words, "\n"), room-lineCount(table), isKeyLine), "\n")
-		words = strings.Join(lists.Map(kept, func(line string) string { return clip.Middle(line, lineWidth) }), "\n") + "\n"
+		words = fieldsWithin(words, room-lineCount(table))
 	}
 	return clip.Printable(strings.ToUpper(string(c.Result))+" "+c.ID()) + "\n" + table + words + files
+}
+
+// fieldsWithin cuts a failure's fields to so many lines, and each line to lineWidth.
+func fieldsWithin(fields string, lines int) string {
+	kept := clip.LinesWith(strings.TrimSuffix(fields, "\n"), lines, isKeyLine)
+	var text strings.Builder
+	for line := range strings.SplitSeq(kept, "\n") {
+		text.WriteString(clip.Middle(line, lineWidth) + "\n")
+	}
+	return text.String()
 }
 
 // isKeyLine reports whether a line starts a field of a failure, or is marked, as a preemption in an interleaving is.

@@ -48,8 +48,9 @@ func (r *Review) String() string {
 	}
 	listed := r.lists()
 	shown := slices.Concat(shortest(r.Fixes, "fixes"), shortest(open, ""), shortest(r.Breaks, "breaks"))
+	// A list that is longer than usual takes its lines from the traces.
+	room := failureLines - max(0, lineCount(listed)-listedChecks)
 	for _, c := range shown {
-		room := failureLines + listedChecks - max(lineCount(listed), listedChecks)
 		text.WriteString("\n" + c.FailureWithin(room/len(shown)))
 	}
 	text.WriteString("\n" + listed)
@@ -78,9 +79,10 @@ func (r *Review) lists() string {
 
 // shortest returns the check that is quickest to read, if there is any. A heading takes the place of its result.
 func shortest(checks Checks, heading Result) Checks {
-	first := checks.ShortestFirst()[:min(len(checks), 1)]
-	for i := range first {
-		first[i].Result = cmp.Or(heading, first[i].Result)
+	if len(checks) == 0 {
+		return nil
 	}
-	return first
+	first := checks.ShortestFirst()[0]
+	first.Result = cmp.Or(heading, first.Result)
+	return Checks{first}
 }

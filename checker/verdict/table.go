@@ -71,6 +71,7 @@ func (r *Replay) tableWithin(lines int) string {
 func (r *Replay) KeyStep() int {
 	switch {
 	case r.Result == Diverged:
+		return r.Step
 	case r.Fault != nil:
 		return r.Fault.Step
 	case r.Why != nil:
@@ -86,20 +87,25 @@ func height(rows []row) (lines int) {
 	return lines
 }
 
+// window is a stretch of steps that closes in on the key step.
+type window struct{ first, last, key int }
+
+// narrow takes out the end that is further from the key step, and returns it.
+func (w *window) narrow() int {
+	if w.key-w.first >= w.last-w.key {
+		w.first++
+		return w.first - 1
+	}
+	w.last--
+	return w.last + 1
+}
+
 // shortened fits steps into so many lines. Those furthest from the key step lose their changes first, and then go.
 func shortened(steps []row, key, lines int) []row {
-	first, last := 0, len(steps)-1
-	furthest := func() int {
-		if key-first >= last-key {
-			first++
-			return first - 1
-		}
-		last--
-		return last + 1
-	}
 	excess := height(steps) - lines
-	for excess > 0 && first < last {
-		step := &steps[furthest()]
+	detailed := window{last: len(steps) - 1, key: key}
+	for excess > 0 && detailed.first < detailed.last {
+		step := &steps[detailed.narrow()]
 		if n := len(step.details); n > 1 {
 			step.details = []string{"(" + plural.Count(n, "change") + ")"}
 			excess -= n - 1
@@ -109,9 +115,9 @@ func shortened(steps []row, key, lines int) []row {
 		return steps
 	}
 	excess += 2 // for the remarks
-	first, last = 0, len(steps)-1
-	for excess > 0 && first < last {
-		excess -= steps[furthest()].height()
+	shown := window{last: len(steps) - 1, key: key}
+	for excess > 0 && shown.first < shown.last {
+		excess -= steps[shown.narrow()].height()
 	}
 	leftOut := func(n int) []row {
 		if n == 0 {
@@ -119,7 +125,7 @@ func shortened(steps []row, key, lines int) []row {
 		}
 		return []row{{action: "(" + plural.Count(n, "step") + " not shown)"}}
 	}
-	return slices.Concat(leftOut(first), steps[first:last+1], leftOut(len(steps)-1-last))
+	return slices.Concat(leftOut(shown.first), steps[shown.first:shown.last+1], leftOut(len(steps)-1-shown.last))
 }
 
 func aligned(rows []row) string {
@@ -178,18 +184,19 @@ func firstFew(lines []string) []string {
 	return append(lines[:stepLines-1], "and "+plural.Number(len(lines)-stepLines+1)+" more")
 }
 
-func (c Change) String() string { return difference(c.Path, "%s -> %s", c.From, c.To, c.Delta) }
+func (c Change) String() string { return difference(c.Path, diff.AsChange, c.From, c.To, c.Delta) }
 
 func (m Mismatch) String() string {
-	return difference(m.Path, "expected %s, observed %s", m.Expected, m.Observed, m.Delta)
+	return difference(m.Path, diff.AsMismatch, m.Expected, m.Observed, m.Delta)
 }
 
 // difference shows two values whole, unless their delta is easier to read.
-func difference(path, format, before, after, delta string) string {
+func difference(path string, wording diff.Wording, before, after, delta string) string {
 	both := len(before) + len(after)
 	isLong := max(len(before), len(after)) > diff.Width
-	if delta != "" && (isLong || both > shortChange && 5*len(delta) < 4*both) {
+	savesAFifth := both > shortChange && 5*len(delta) < 4*both
+	if delta != "" && (isLong || savesAFifth) {
 		return path + ": " + delta
 	}
-	return path + ": " + fmt.Sprintf(format, clip.Apart(before, after, diff.Width), clip.Apart(after, before, diff.Width))
+	return path + ": " + wording.Both(clip.Apart(before, after, diff.Width), clip.Apart(after, before, diff.Width))
 }

@@ -1,4 +1,4 @@
-// Package clip keeps text within bounds: the start of a value, or the end of a log.
+// Package clip fits text for a reader: it shortens values and logs, and escapes what cannot be seen.
 package clip
 
 import (
@@ -68,15 +68,17 @@ func LinesWith(text string, most int, matters func(line string) bool) string {
 			room -= 2 // it may split a gap
 		}
 	}
-	last := (room + 1) / 3
+	tail := (room + 1) / 3
+	head := room - tail
 	var kept []string
 	skipped := 0
 	for i, line := range lines {
-		if !isKept[i] && i >= room-last && i < len(lines)-last {
+		if !isKept[i] && i >= head && i < len(lines)-tail {
 			skipped++
 			continue
 		}
-		kept = append(append(kept, gap(skipped)...), line)
+		kept = append(kept, gap(skipped)...)
+		kept = append(kept, line)
 		skipped = 0
 	}
 	return strings.Join(append(kept, gap(skipped)...), "\n")

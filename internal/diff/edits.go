@@ -26,7 +26,9 @@ type Edit struct {
 	// At is where a sequence gained or lost items, from 1. It is 0 where a queue would: at the end, or at the start.
 	At int
 
-	rivals tla.Value // the set of those that the gained or lost members might be mistaken for
+	// rivals has the members that the gained or lost ones might be mistaken for: the other
+	// set or function, or the set of the other sequence's items.
+	rivals tla.Value
 }
 
 // Edits lists what was changed, added and removed, at any depth. A bag is a function to counts.
@@ -76,6 +78,7 @@ func (d Difference) isShift() bool {
 		return false
 	}
 	before, after := d.Old.Items(), d.New.Items()
+	// Count the edits that each way of comparing takes.
 	inPlace := 0
 	for i := range before {
 		if !Covers(after[i], before[i]) {
@@ -100,18 +103,22 @@ func (d Difference) sequenceEdits() (edits []Edit) {
 			continue
 		}
 		if g.lost > 0 {
-			e := Edit{Difference: Difference{Path: d.Path, Old: tla.Seq(before[g.from:][:g.lost]...)}, Kind: Removed, rivals: tla.Set(after...)}
+			removed := Edit{Kind: Removed, rivals: tla.Set(after...)}
+			removed.Path = d.Path
+			removed.Old = tla.Seq(before[g.from : g.from+g.lost]...)
 			if g.from > 0 {
-				e.At = g.from + 1
+				removed.At = g.from + 1
 			}
-			edits = append(edits, e)
+			edits = append(edits, removed)
 		}
 		if g.gained > 0 {
-			e := Edit{Difference: Difference{Path: d.Path, New: tla.Seq(after[g.to:][:g.gained]...)}, Kind: Added, rivals: tla.Set(before...)}
+			added := Edit{Kind: Added, rivals: tla.Set(before...)}
+			added.Path = d.Path
+			added.New = tla.Seq(after[g.to : g.to+g.gained]...)
 			if g.to+g.gained < len(after) {
-				e.At = g.to + 1
+				added.At = g.to + 1
 			}
-			edits = append(edits, e)
+			edits = append(edits, added)
 		}
 	}
 	return edits

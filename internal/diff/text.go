@@ -23,6 +23,9 @@ var (
 	AsMismatch = Wording{"expected %s, observed %s", "extra %s", "missing %s"}
 )
 
+// Both words two values that stand in each other's place.
+func (w Wording) Both(before, after string) string { return fmt.Sprintf(w.changed, before, after) }
+
 // Delta writes the first edits on one line, with paths that go on from d's own.
 // It gives "" for two short values that share no part, which are best shown as they are.
 func (d Difference) Delta(w Wording) string {
@@ -50,14 +53,15 @@ func (d Difference) IsShort() bool {
 }
 
 func (e Edit) text(w Wording, width int) string {
+	before, after := e.Texts(width)
 	var text string
-	switch before, after := e.Texts(width); e.Kind {
+	switch e.Kind {
 	case Added:
 		text = fmt.Sprintf(w.added, after)
 	case Removed:
 		text = fmt.Sprintf(w.removed, before)
 	default:
-		text = fmt.Sprintf(w.changed, before, after)
+		text = w.Both(before, after)
 	}
 	if e.At > 0 {
 		text += fmt.Sprintf(" at %d", e.At)
