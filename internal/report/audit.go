@@ -23,11 +23,10 @@ func FromTable(table *audit.Table) *Report {
 }
 
 func (r *Report) addClaim(row audit.Safeguard) {
-	var ids [2]string
-	for i, replay := range row.Replays {
-		if len(replay.Steps) > 0 {
-			ids[i] = r.AddTrace(FromReplay(replay))
-		}
+	var without, with string
+	if len(row.Replays) > 0 {
+		without = r.addReplay(row.Replays[0])
+		with = r.addReplay(row.Replays[1])
 	}
 	detail := row.Cause
 	if wrong := row.Check().Replay; wrong != nil {
@@ -36,8 +35,16 @@ func (r *Report) addClaim(row audit.Safeguard) {
 	r.Safeguards = append(r.Safeguards, Safeguard{
 		System: row.System, Name: row.Name, Origin: row.Origin, Property: row.Property, Maskers: row.Maskers,
 		Without: string(row.Without), With: string(row.With), Result: row.Result, Detail: detail,
-		TraceWithout: ids[0], TraceWith: ids[1],
+		TraceWithout: without, TraceWith: with,
 	})
+}
+
+// addReplay returns the ID of a replay's trace, or "" if it has no steps.
+func (r *Report) addReplay(replay *verdict.Replay) string {
+	if len(replay.Steps) == 0 {
+		return ""
+	}
+	return r.AddTrace(FromReplay(replay))
 }
 
 // FromReview returns a check for each thing that a change fixes, breaks or leaves open, and one for the whole.
@@ -46,10 +53,11 @@ func FromReview(review *verdict.Review) *Report {
 	for i := range review.Fixes {
 		checks[i].Summary = "fixed; before the change:"
 	}
-	r := OfChecks(append(checks, verdict.Check{
+	whole := verdict.Check{
 		System: strings.Join(review.Systems, "+"), Stage: verdict.StageAudit, Name: "change",
 		Result: review.Result, Summary: review.Summary(), Notes: review.Notes,
-	})...)
+	}
+	r := OfChecks(append(checks, whole)...)
 	r.Checks[len(checks)].SumsUp = true
 	r.AlsoPassed = max(0, review.Passed-len(review.Fixes))
 	return r

@@ -24,7 +24,8 @@ func coverageOf(c verdict.Check) (all []Coverage) {
 	shown := map[string]int{}
 	if c.Replay != nil {
 		for _, step := range c.Replay.Steps {
-			if step.Status == verdict.StepFollowed || step.Status == verdict.StepDiverged && step.Mismatches != nil {
+			endedWrongly := step.Status == verdict.StepDiverged && step.Mismatches != nil
+			if step.Status == verdict.StepFollowed || endedWrongly {
 				shown[actionName(step.Action)]++
 			}
 		}
@@ -74,7 +75,7 @@ func (r *Report) coverageTable(system string) coverageTable {
 	actions := namesIn(own, func(c Coverage) string { return c.Action })
 	shown := r.actionsShown(system)
 	for _, action := range actions {
-		table.Rows = append(table.Rows, coverageRow{action, make([]coverageCell, len(table.Sources)), shown[action]})
+		table.Rows = append(table.Rows, coverageRow{Action: action, Cells: make([]coverageCell, len(table.Sources)), Shown: shown[action]})
 	}
 	for column, source := range table.Sources {
 		// A check that crashed or gave up has left no counts at all.

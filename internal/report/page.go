@@ -79,15 +79,19 @@ func (r *Report) page() ([]byte, error) {
 
 // problems returns the checks that did not pass, in the terminal's order: failures first, and of those the shortest traces.
 func (r *Report) problems() []Check {
-	length := map[string]int{}
+	lengths := map[string]int{}
 	for _, t := range r.Traces {
-		length[t.ID] = t.length() + 1
+		lengths[t.ID] = t.length()
 	}
 	rank := func(c Check) int {
-		if c.Result == verdict.Incomplete {
+		length, hasTrace := lengths[c.Trace]
+		switch {
+		case c.Result == verdict.Incomplete:
 			return math.MaxInt
+		case !hasTrace:
+			return math.MaxInt - 1
 		}
-		return cmp.Or(length[c.Trace], math.MaxInt-1)
+		return length
 	}
 	problems := lists.Where(r.allChecks(), func(c Check) bool { return c.Result != verdict.Pass })
 	slices.SortStableFunc(problems, func(a, b Check) int { return cmp.Compare(rank(a), rank(b)) })
@@ -111,8 +115,11 @@ func (t *Trace) length() int {
 
 // openingTrace returns the ID of the trace to show when the address names none.
 func (r *Report) openingTrace() string {
-	if problem, found := lists.Find(r.problems(), func(c Check) bool { return c.Trace != "" }); found || len(r.Traces) == 0 {
+	if problem, found := lists.Find(r.problems(), func(c Check) bool { return c.Trace != "" }); found {
 		return problem.Trace
+	}
+	if len(r.Traces) == 0 {
+		return ""
 	}
 	return r.Traces[0].ID
 }
@@ -158,6 +165,8 @@ func cardName(c Check, problems []Check) string {
 	return anchor(c) + "~" + strconv.Itoa(place+1)
 }
 
-func anchor(c Check) string { return c.System + "/" + string(c.Stage) + "/" + c.Name }
+func anchor(c Check) string {
+	return verdict.Check{System: c.System, Stage: c.Stage, Name: c.Name}.ID()
+}
 
 func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "%2F", "/") }

@@ -52,8 +52,10 @@ func FromReplay(replay *verdict.Replay) Trace {
 		}
 	}
 	t.explain(replay.Why)
-	if replay.Result == verdict.Reproduced && t.keyStep().Mark == "" || replay.Result == "" {
-		t.step(replay.Step).Mark = MarkWrong // a deadlock, say, which no formula explains
+	isUnexplained := replay.Result == verdict.Reproduced && t.keyStep().Mark == "" // no formula explains a deadlock, say
+	isModelOnly := replay.Result == ""
+	if isUnexplained || isModelOnly {
+		t.step(replay.Step).Mark = MarkWrong
 	}
 	return t
 }

@@ -154,9 +154,8 @@ func readsBetterByPoint(history []diff.Difference, nodes []tla.Value, isVariable
 	// A function on nodes numbered from 1 is a sequence too.
 	byNode := slices.EqualFunc(first.Members(), nodes, tla.Value.Equal)
 	isSmall := byNode || isVariable && first.Len() <= maxLanes && !first.IsSeq()
-	return isSmall && first.Len() > 0 && !slices.ContainsFunc(history, func(d diff.Difference) bool {
-		return !diff.SameDomain(d.Old, first) || d.Points() == nil
-	})
+	keepsDomain := func(d diff.Difference) bool { return diff.SameDomain(d.Old, first) && d.Points() != nil }
+	return isSmall && first.Len() > 0 && lists.All(history, keepsDomain)
 }
 
 func show(v tla.Value) string {
@@ -189,8 +188,11 @@ func (t *Trace) keyStep() Step {
 	if step, found := lists.Find(t.Steps, func(s Step) bool { return s.Mark == MarkWrong }); found {
 		return step
 	}
-	if step, found := lists.Find(t.Steps, func(s Step) bool { return s.Mark != "" }); found || len(t.Steps) == 0 {
+	if step, found := lists.Find(t.Steps, func(s Step) bool { return s.Mark != "" }); found {
 		return step
+	}
+	if len(t.Steps) == 0 {
+		return Step{}
 	}
 	return t.Steps[len(t.Steps)-1]
 }
