@@ -23,16 +23,16 @@ type abridger struct {
 }
 
 func (s *search) abridger() abridger {
-	op := s.blamed()
-	a := abridger{blamed: textsOf(orNull(op.call.Value), orNull(op.completion.Value))}
+	blamed := s.blamed()
+	a := abridger{blamed: textsOf(orNull(blamed.call.Value), orNull(blamed.completion.Value))}
 	for _, state := range s.stepper.sets[s.furthest.states] {
 		values := s.stepper.machine.Values(state)
 		for _, variable := range s.stepper.spec.model.Variables() {
 			a.others = append(a.others, textsOf(values[variable])...)
 		}
 	}
-	for _, o := range s.lastOfBestOrder(picturedInOrder) {
-		a.others = append(a.others, textsOf(orNull(o.last.call.Value))...)
+	for _, other := range lastOfEach(s.lastOfBestOrder(picturedInOrder)) {
+		a.others = append(a.others, textsOf(orNull(other.call.Value))...)
 	}
 	return a
 }

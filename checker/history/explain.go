@@ -23,6 +23,10 @@ func (s *search) lastOfBestOrder(n int) (orders []*order) {
 	return orders
 }
 
+func lastOfEach(orders []*order) []*operation {
+	return lists.Map(orders, func(o *order) *operation { return o.last })
+}
+
 // leftOutOfBestOrder lists, latest first, the operations that it lacks and that may come before the blamed one.
 func (s *search) leftOutOfBestOrder() (open []*operation) {
 	blamed := s.blamed()
@@ -55,8 +59,7 @@ func (s *search) explain() string {
 	}
 	list("no order of the operations"+scope+" explains this one:", []*operation{blamed})
 
-	latest := lists.Map(s.lastOfBestOrder(listed), func(o *order) *operation { return o.last })
-	list("an order that gets as far as any ends with:", latest)
+	list("an order that gets as far as any ends with:", lastOfEach(s.lastOfBestOrder(listed)))
 	fmt.Fprintf(&out, "the state before it is then %s\n", s.stepper.describe(s.furthest.states, values))
 	list("these may also come before it, but do not help:", s.leftOutOfBestOrder())
 	return strings.TrimSuffix(out.String(), "\n")

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/theme"
 )
 
@@ -60,17 +59,20 @@ func (s *search) picture() picture {
 	best := s.lastOfBestOrder(picturedInOrder)
 	others := s.leftOutOfBestOrder()
 	values := s.abridger()
+	ordered := lastOfEach(best)
+	hasEarlier := len(best) > 0 && best[0].previous.last != nil
 	p := picture{
 		Style:   template.CSS(theme.CSS),
 		State:   s.stepper.describe(s.furthest.states, values),
-		Partial: len(others) > picturedOthers || len(best) > 0 && best[0].previous.last != nil,
+		Partial: len(others) > picturedOthers || hasEarlier,
 	}
-	shown := slices.Concat(lists.Map(best, func(o *order) *operation { return o.last }), others[:min(len(others), picturedOthers)])
+	shown := slices.Concat(ordered, others[:min(len(others), picturedOthers)])
 	shown = append(shown, s.blamed())
+	slices.SortFunc(shown, func(a, b *operation) int { return a.start - b.start })
 	moments := momentsOf(shown)
 	columns := map[identity]int{}
 	const firstRow = 2 // below the heads
-	for _, op := range slices.SortedFunc(slices.Values(shown), func(a, b *operation) int { return a.start - b.start }) {
+	for _, op := range shown {
 		process := identify(op.call.Process)
 		if columns[process] == 0 {
 			p.Processes = append(p.Processes, op.process())
@@ -83,7 +85,7 @@ func (s *search) picture() picture {
 			b.Bottom = firstRow + len(moments)
 			delete(columns, process) // its next call needs another column
 		}
-		if place := slices.IndexFunc(best, func(o *order) bool { return o.last == op }); place >= 0 {
+		if place := slices.Index(ordered, op); place >= 0 {
 			b.Role = "ordered"
 			b.Place = place + 1
 			b.State = s.stepper.describe(best[place].states, values)
