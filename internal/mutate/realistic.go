@@ -1,10 +1,10 @@
 package mutate
 
 import (
+	"fmt"
 	"go/ast"
 	"go/token"
 	"slices"
-	"strings"
 )
 
 // This file has the kinds of bug that people make when they change working code. Where one
@@ -34,11 +34,13 @@ func (p *planter) splitLocks(list []ast.Stmt) {
 
 // lockOf returns the text of a statement that takes a lock, and of the one that lets it go.
 func (p *planter) lockOf(statement ast.Stmt) (lock, unlock string) {
-	if _, plain := statement.(*ast.ExprStmt); !plain || callOf(statement) == nil {
+	call := callOf(statement)
+	_, runsAtOnce := statement.(*ast.ExprStmt) // unlike a call after go or defer
+	if call == nil || !runsAtOnce {
 		return "", ""
 	}
-	method, isMethod := callOf(statement).Fun.(*ast.SelectorExpr)
-	if !isMethod || unlocks[method.Sel.Name] == "" || len(callOf(statement).Args) > 0 {
+	method, isMethod := call.Fun.(*ast.SelectorExpr)
+	if !isMethod || unlocks[method.Sel.Name] == "" || len(call.Args) > 0 {
 		return "", ""
 	}
 	return p.text(statement, statement), p.text(method.X, method.X) + "." + unlocks[method.Sel.Name] + "()"
@@ -66,15 +68,18 @@ func (p *planter) skipWrite(statement ast.Stmt) {
 	}
 }
 
+// neutralForms gives, for each operator, a form of an operand that leaves the result to the other.
+var neutralForms = map[token.Token]string{token.LAND: "(true || (%s))", token.LOR: "false && (%s)"}
+
 // dropGuard makes each operand of && or || count for nothing.
 func (p *planter) dropGuard(expression *ast.BinaryExpr) {
-	neutral := map[token.Token]string{token.LAND: "(true || (%s))", token.LOR: "false && (%s)"}[expression.Op]
-	if neutral == "" {
+	neutral, isLogical := neutralForms[expression.Op]
+	if !isLogical {
 		return
 	}
 	for _, operand := range []ast.Expr{expression.Y, expression.X} {
 		if inner, nested := operand.(*ast.BinaryExpr); !nested || inner.Op != expression.Op { // a chain's other operands get their own turn
-			p.plant(Unguard, operand, operand, strings.Replace(neutral, "%s", p.text(operand, operand), 1))
+			p.plant(Unguard, operand, operand, fmt.Sprintf(neutral, p.text(operand, operand)))
 		}
 	}
 }

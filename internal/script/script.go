@@ -119,7 +119,7 @@ func Within(env *checker.Env, limit time.Duration, check func() error) error {
 	}
 }
 
-// Rest returns, on fake time, once all other goroutines are blocked. Its length is odd, so that no timer is due at its end.
+// Rest returns, on fake time, once all other goroutines are blocked. Its length is no round number, so that no timer is due at its end.
 func Rest() { time.Sleep(9973 * time.Nanosecond) }
 
 // WatchGoroutines counts the goroutines of a library at rest. The function that it returns fails if, at rest
@@ -132,13 +132,15 @@ func WatchGoroutines(env *checker.Env, library string) (check func() error) {
 	path := "impl/" + library
 	Rest()
 	before := sandbox.Goroutines(path)
-	return func() (err error) {
+	return func() error {
 		Rest()
 		after := sandbox.Goroutines(path)
+		var leaks []error
 		for _, function := range slices.Sorted(maps.Keys(after)) {
-			grew := after[function] > before[function]
-			err = errors.Join(err, Expect(!grew, "the goroutines in %s grew from %d to %d while the library ran", function, before[function], after[function]))
+			if after[function] > before[function] {
+				leaks = append(leaks, fmt.Errorf("the goroutines in %s grew from %d to %d while the library ran", function, before[function], after[function]))
+			}
 		}
-		return err
+		return errors.Join(leaks...)
 	}
 }

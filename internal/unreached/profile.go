@@ -9,9 +9,10 @@ import (
 
 // A block is statements that run together.
 type block struct {
-	first, column, last int
-	statements          int
-	reached             bool
+	first, last int // lines
+	column      int // in which it starts
+	statements  int
+	reached     bool
 }
 
 // parseProfile reads a coverage profile. It returns the blocks of each file in their order, by the file's import path and name.

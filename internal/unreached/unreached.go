@@ -42,8 +42,12 @@ type Gap struct {
 	Code  string `json:"code"` // the first line
 }
 
-// A source is a file of a library, with its names.
-type source struct{ name, onDisk, pkg string }
+// A source is a file of a library.
+type source struct {
+	name   string // as a gap gives it
+	onDisk string // its frozen copy
+	pkg    string // the import path of its package
+}
 
 // List builds the target with counters, and runs the stages that run the code. only selects among their checks.
 func List(ctx context.Context, target checker.Target, only []string) (*Listing, error) {
@@ -113,7 +117,7 @@ func findLibraries(ctx context.Context, w *program.Workspace) ([]Library, error)
 		for _, name := range tree.Library(files.Manifest) {
 			folder := filepath.Join(w.Target.Dir, path.Dir(name))
 			if pkg, linked := packages[folder]; linked {
-				library.files = append(library.files, source{name, tree.Path(name), pkg})
+				library.files = append(library.files, source{name: name, onDisk: tree.Path(name), pkg: pkg})
 			} else if !isCommand(tree.Path(name)) {
 				library.Unlinked = lists.Distinct(append(library.Unlinked, path.Dir(name)))
 			}
