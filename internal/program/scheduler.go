@@ -38,14 +38,11 @@ func (w *Workspace) instrumentIfWanted(ctx context.Context, plain *Program) (*Pr
 	}
 	var tool *instrument.Tool
 	if slices.ContainsFunc(systems, w.wantsScheduler) {
-		// Without Go or the source, the checks run plainly, and say so.
-		if tool, err = instrument.Prepare(ctx, w.Target.Dir); err == nil {
-			err = w.needSource(ctx)
-		}
+		tool, err = w.prepareTool(ctx)
 		if err != nil {
+			// Without Go or the source, the checks run plainly, and say so.
 			_, cause := verdict.Of(err)
 			w.Say("no goroutine schedules will be explored: %s", cause)
-			tool = nil
 		}
 	}
 	w.scheduler.choose(tool)
@@ -57,6 +54,18 @@ func (w *Workspace) instrumentIfWanted(ctx context.Context, plain *Program) (*Pr
 		return nil, verdict.Incompletef("building with the scheduler: %v", err) // not ErrCompile: the code itself is fine
 	}
 	return p, err
+}
+
+// prepareTool returns the tool that instruments a build, if the workspace has the source to use it on.
+func (w *Workspace) prepareTool(ctx context.Context) (*instrument.Tool, error) {
+	tool, err := instrument.Prepare(ctx, w.Target.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.needSource(ctx); err != nil {
+		return nil, err
+	}
+	return tool, nil
 }
 
 func (w *Workspace) wantsScheduler(system System) bool {

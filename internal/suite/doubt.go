@@ -46,11 +46,11 @@ func (s *Suite) vouched(ctx context.Context, work func(context.Context, *Suite) 
 // vouchedCheck makes a job of a check that runs the code.
 func (s *Suite) vouchedCheck(check func(context.Context, *Suite, *verdict.Check) error) func(context.Context, *verdict.Check) error {
 	return func(ctx context.Context, c *verdict.Check) error {
-		title := *c
+		blank := *c
 		note, err := s.vouched(ctx, func(ctx context.Context, s *Suite) error {
 			err := check(ctx, s, c)
 			if errors.As(context.Cause(ctx), new(doubt)) {
-				*c = title
+				*c = blank // what the stand-in showed proves nothing
 			}
 			return err
 		})

@@ -22,7 +22,10 @@ func (r *Runner) try(ctx context.Context, schedule Schedule, attempt int) (*Tria
 		return r.tryOnce(ctx, schedule, nil)
 	}
 	random := rand.NewPCG(uint64(schedule.Seed), uint64(attempt))
-	trial, err := r.tryOnce(ctx, schedule, &sched.Request{Schedule: sched.Schedule{Seed: random.Uint64()}, Order: random.Uint64() | 1})
+	var request sched.Request
+	request.Seed = random.Uint64()
+	request.Order = random.Uint64() | 1 // 0 would ask for no random order
+	trial, err := r.tryOnce(ctx, schedule, &request)
 	if err != nil || !errors.Is(trial.err, sandbox.ErrUncontrolled) {
 		return trial, err
 	}

@@ -44,7 +44,8 @@ func (r *Runner) Explain(ctx context.Context, c *verdict.Check, failed *Trial) e
 		if traced := r.shrinkInterleaving(ctx, failed); traced != nil {
 			failed = traced
 			failed.Schedule.SetGoroutines(failed.outcome.Schedule)
-			brief, whole = "\n"+failed.briefInterleaving(), interleaving.Whole(failed.outcome)+"\n"
+			brief = "\n" + failed.briefInterleaving()
+			whole = interleaving.Whole(failed.outcome) + "\n"
 		} else if why := r.unfixed(ctx, failed); why != "" {
 			c.Notes = append(c.Notes, why)
 		}
@@ -55,8 +56,12 @@ func (r *Runner) Explain(ctx context.Context, c *verdict.Check, failed *Trial) e
 			c.Notes = append(c.Notes, "the record could not be saved: "+err.Error())
 		}
 	}
-	c.Files = map[string][]byte{save.Schedule: failed.Schedule.Marshal(), save.History: record.Bytes(), save.Log: []byte(failed.log)}
-	c.Files[save.Interleaving] = []byte(whole)
+	c.Files = map[string][]byte{
+		save.Schedule:     failed.Schedule.Marshal(),
+		save.History:      record.Bytes(),
+		save.Log:          []byte(failed.log),
+		save.Interleaving: []byte(whole),
+	}
 	plan := clip.Lines(r.Workload.Describe(failed.Schedule.Plan), shownPlan)
 	return fmt.Errorf("%s\nplan: %s%s", failed.Cause, strings.ReplaceAll(plan, "\n", "\n      "), brief)
 }
@@ -97,8 +102,9 @@ func (r *Runner) failAlike(ctx context.Context, plan json.RawMessage, failed *Tr
 	}
 	schedule := failed.Schedule
 	schedule.Plan = plan
-	for try := 0; try < tries && ctx.Err() == nil; try++ {
-		if trial, err := r.try(ctx, schedule, try); err == nil && trial.failsLike(failed) {
+	for attempt := 0; attempt < tries && ctx.Err() == nil; attempt++ {
+		trial, err := r.try(ctx, schedule, attempt)
+		if err == nil && trial.failsLike(failed) {
 			return trial
 		}
 	}
