@@ -171,5 +171,5 @@ func (c *Conformance) Summary() string {
 	case c.Covered == c.Transitions:
 		return fmt.Sprintf("all %s; %s", plural.Count(c.Transitions, "transition"), walked)
 	}
-	return fmt.Sprintf("%d of %s; %s", c.Covered, plural.Count(c.Transitions, "transition"), walked)
+	return fmt.Sprintf("%s of %s; %s", plural.Number(c.Covered), plural.Count(c.Transitions, "transition"), walked)
 }
