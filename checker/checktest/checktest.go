@@ -99,7 +99,7 @@ func (s *session) audit(t *testing.T) {
 	for _, safeguard := range table.Safeguards {
 		t.Run(safeguard.Name, func(t *testing.T) {
 			for _, claim := range safeguard.Claims() {
-				s.show(t, claim.Check())
+				s.failed.show(t, claim.Check())
 			}
 		})
 	}

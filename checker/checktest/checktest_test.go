@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/checker/checktest"
 	"github.com/lockstep/lockstep/internal/toy"
 	"github.com/lockstep/lockstep/internal/toy/counter"
+	"github.com/lockstep/lockstep/internal/toy/toytest"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -67,17 +68,20 @@ func TestFailuresSayHowToRepeatThem(t *testing.T) {
 	out := runFaulty(t, "^TestEveryCall$")
 	for _, want := range []string{
 		"the model breaks Finishes", "FAIL: TestEveryCall/driver", "FAIL: TestEveryCall/folder/Locking.itf.json",
-		"FAIL: TestEveryCall/counterexamples/Locking", "FAIL: TestEveryCall/conformance/Counter", "schedule.json",
-		"repeat: go test ./checker/checktest -run '" + pattern + "' -lockstep.seed=1",
+		"FAIL: TestEveryCall/counterexamples/Locking", "FAIL: TestEveryCall/conformance/Counter",
+		"FAIL: TestEveryCall/histories/sum",
+		"repeat: go test ./checker/checktest -run '^TestEveryCall$/^conformance$/^Counter$' -lockstep.seed=1",
 	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}
 	}
-	if strings.Count(out, "FAIL toy/counterexamples/") != 1 || strings.Count(out, "--- FAIL: TestEveryCall/counterexamples/") != 2 {
-		t.Errorf("want one of a call's two failures in full:\n%s", out)
+	if strings.Contains(out, "FAIL toy/counterexamples/") || strings.Contains(out, "FAIL toy/histories/") {
+		t.Errorf("want only the shortest of a test's failures in full:\n%s", out)
 	}
-	if out := runFaulty(t, pattern); strings.Count(out, "repeat:") != 1 || !strings.Contains(out, "2 increments left 1") || !strings.Contains(out, "plan: [1,1]") {
+	out = runFaulty(t, pattern)
+	toytest.Contains(t, out, "2 increments left 1", "plan: [1,1]", "schedule.json", "repeat: go test ./checker/checktest -run '"+pattern+"' -lockstep.seed=1")
+	if strings.Count(out, "repeat:") != 1 {
 		t.Errorf("the printed command gave:\n%s", out)
 	}
 }

@@ -44,7 +44,7 @@ func (s *session) concludeFile(t *testing.T, name string, r *verdict.Replay, err
 	if err != nil {
 		t.Fatalf("%s: %v", name, err)
 	}
-	concludeReplay(t, s.suite.System.Name, name, r, s.show)
+	concludeReplay(t, s.suite.System.Name, name, r, s.failed.show)
 }
 
 func concludeReplay(t *testing.T, system, name string, r *verdict.Replay, show func(*testing.T, verdict.Check)) {

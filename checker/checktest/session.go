@@ -25,7 +25,7 @@ import (
 type session struct {
 	suite  *suite.Suite
 	target checker.Target
-	failed verdict.Checks
+	failed *failures
 }
 
 // calls counts how often each running test has opened a system.
@@ -89,8 +89,7 @@ func with(t *testing.T, system checker.System, options []Option, stages []verdic
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &session{suite: opened, target: target}
-	defer s.showShortest(t)
+	s := &session{suite: opened, target: target, failed: failuresOf(t, system.Name)}
 	if *replayFile != "" {
 		s.replayAsked(t)
 		return
@@ -129,7 +128,7 @@ func (s *session) run(t *testing.T, stages []verdict.Stage) {
 			}
 			c.Repeat = repeat(t)
 			save.Failures{Out: s.target.Out, Seed: s.target.Seed}.Keep(&c, s.suite.Options.Backend())
-			conclude(t, c, s.show)
+			conclude(t, c, s.failed.show)
 		})
 	}
 }
@@ -181,40 +180,6 @@ func show(t *testing.T, c verdict.Check) {
 	c.Repeat = repeat(t)
 	fmt.Fprint(t.Output(), c.ShortFailure())
 	t.Fail()
-}
-
-// One bug fails many checks. Together they take at most 100 lines, of which go test itself needs one for each.
-const (
-	outputLines   = 95 // and a few for go test's summary
-	briefFailures = 16
-	fewestLines   = 30 // for the failure that is shown in full
-)
-
-// show is the function of that name for one of many checks. The first failures get a line here, and showShortest has the rest.
-func (s *session) show(t *testing.T, c verdict.Check) {
-	t.Helper()
-	if c.Result == verdict.Pass {
-		show(t, c)
-		return
-	}
-	c.Repeat = repeat(t)
-	s.failed = append(s.failed, c)
-	if len(s.failed) <= briefFailures || testing.Verbose() {
-		fmt.Fprintf(t.Output(), "%s: %s\n", c.Result, c.BriefCause())
-	}
-	t.Fail()
-}
-
-func (s *session) showShortest(t *testing.T) {
-	t.Helper()
-	if len(s.failed) == 0 {
-		return
-	}
-	room := outputLines - len(s.failed) - min(len(s.failed), briefFailures)
-	fmt.Fprint(t.Output(), s.failed.ShortestFirst()[0].FailureWithin(max(room, fewestLines)))
-	if len(s.failed) > briefFailures && !testing.Verbose() {
-		fmt.Fprintf(t.Output(), "Only the first %d subtests that fail give their cause. With -v, all do.\n", briefFailures)
-	}
 }
 
 func outFolder() string {
