@@ -110,7 +110,11 @@ func excerpt(outcome *sched.Outcome, last int) string {
 			show(i-before, i+after+1)
 		}
 	}
-	return table(outcome, events, func(i int) bool { return shown[i] })
+	text := table(outcome, events, func(i int) bool { return shown[i] })
+	if outcome.Schedule.Preemptions() > shownPreemptions {
+		text += "\n  (the earlier preemptions are in the steps that are left out)"
+	}
+	return text
 }
 
 // Whole writes all the steps of a traced run.
@@ -135,11 +139,20 @@ func visible(events []sched.Event) []sched.Event {
 		switch {
 		case blocksAtOnce:
 			kept[last] = event
+		case last >= 0 && isOneCall(kept[last], event):
 		case isProgramsOwn || event.Goroutine == 0 || event.Kind == sched.IsPreempted:
 			kept = append(kept, event)
 		}
 	}
 	return kept
+}
+
+// isOneCall reports whether two steps in a row are parts of a call into the standard library, such as a context's cancel.
+func isOneCall(first, second sched.Event) bool {
+	isInside := func(event sched.Event) bool {
+		return event.Kind == sched.Begins && strings.Contains(event.Operation, " in ")
+	}
+	return isInside(first) && isInside(second) && first.Goroutine == second.Goroutine && first.Place == second.Place
 }
 
 func table(outcome *sched.Outcome, events []sched.Event, isShown func(int) bool) string {
