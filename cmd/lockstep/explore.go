@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"time"
 
@@ -41,6 +42,7 @@ preemptions, printed as an interleaving, and saved.`,
 	flags.StringVar(&e.options.Run, "run", "", "explore only the tests that match this `regexp`, as go test -run does")
 	flags.StringVar(&e.options.Skip, "skip", "", "leave out the tests that match this `regexp`")
 	flags.IntVar(&e.options.Runs, "runs", 500, "try this many schedules for each test")
+	flags.IntVar(&e.options.Workers, "workers", runtime.GOMAXPROCS(0), "make this many runs at once")
 	flags.Uint64Var(&e.options.Seed, "seed", 1, "seed of the schedules")
 	flags.BoolVar(&e.options.Race, "race", false, "find data races too")
 	flags.BoolVar(&e.options.Stalls, "stalls", false, "let time pass while goroutines could run, as on an overloaded machine")
@@ -54,8 +56,8 @@ preemptions, printed as an interleaving, and saved.`,
 }
 
 func (e *exploreRun) run(packages []string) error {
-	if e.options.Runs < 1 || e.options.MaxSteps < 1 || e.options.Timeout <= 0 {
-		return errors.New("--runs, --max-steps and --timeout must be more than 0")
+	if e.options.Runs < 1 || e.options.Workers < 1 || e.options.MaxSteps < 1 || e.options.Timeout <= 0 {
+		return errors.New("--runs, --workers, --max-steps and --timeout must be more than 0")
 	}
 	e.options.Packages = packages
 	if err := e.readSchedule(); err != nil {
@@ -72,7 +74,7 @@ func (e *exploreRun) run(packages []string) error {
 	return cmp.Or(printJSON(e.cmd, report), statusOf(report.Result))
 }
 
-// readSchedule also selects the schedule's test, unless the command names others.
+// readSchedule also selects the schedule's test and builds it as before, unless the command says otherwise.
 func (e *exploreRun) readSchedule() error {
 	if e.schedule == "" {
 		return nil
@@ -82,7 +84,10 @@ func (e *exploreRun) readSchedule() error {
 		return err
 	}
 	e.options.First = saved
-	e.options.Run = cmp.Or(e.options.Run, "^"+saved.Test+"$")
+	e.options.Run = cmp.Or(e.options.Run, saved.Run, "^"+saved.Test+"$")
+	e.options.Skip = cmp.Or(e.options.Skip, saved.Skip)
+	e.options.Tags = cmp.Or(e.options.Tags, saved.Tags)
+	e.options.Race = e.options.Race || saved.Race
 	if len(e.options.Packages) == 0 {
 		e.options.Packages = []string{saved.Package}
 	}

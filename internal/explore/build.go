@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/child"
@@ -22,10 +22,10 @@ const FilesPackage = "command-line-arguments"
 
 // binary is one package's tests, instrumented.
 type binary struct {
-	pkg     string // its import path
-	dir     string // in which its tests run
-	path    string
-	timeout time.Duration
+	pkg   string // its import path
+	dir   string // in which its tests run
+	path  string
+	tests []string // those that are selected
 }
 
 // listed is what go list says of a package.
@@ -34,9 +34,10 @@ type listed struct {
 	Name       string
 	Dir        string
 	Deps       []string
+	GoFiles    []string // of a test binary, one in the build cache
 }
 
-func build(ctx context.Context, options Options, scratch string) ([]*binary, error) {
+func build(ctx context.Context, options Options, selection *selection, scratch string) ([]*binary, error) {
 	tool, err := instrument.Prepare(ctx, ".")
 	if err != nil {
 		return nil, err
@@ -51,11 +52,15 @@ func build(ctx context.Context, options Options, scratch string) ([]*binary, err
 	}
 	var binaries []*binary
 	for i, pkg := range packages {
+		names, err := pkg.testNames()
+		if err != nil {
+			return nil, err
+		}
 		b := &binary{
-			pkg:     strings.TrimSuffix(pkg.ImportPath, ".test"),
-			dir:     pkg.Dir,
-			path:    filepath.Join(scratch, fmt.Sprintf("%d.test.exe", i)),
-			timeout: options.Timeout,
+			pkg:   strings.TrimSuffix(pkg.ImportPath, ".test"),
+			dir:   pkg.Dir,
+			path:  filepath.Join(scratch, fmt.Sprintf("%d.test.exe", i)),
+			tests: lists.Where(names, selection.has),
 		}
 		targets := []string{b.pkg}
 		if b.pkg == FilesPackage {
@@ -89,7 +94,7 @@ func (o Options) goCommand(ctx context.Context, verb string, args ...string) *ex
 
 // listTested returns the main package of each test binary.
 func (o Options) listTested(ctx context.Context) ([]listed, error) {
-	args := append([]string{"-test", "-json=ImportPath,Name,Dir,Deps", "--"}, o.Packages...)
+	args := append([]string{"-test", "-json=ImportPath,Name,Dir,Deps,GoFiles", "--"}, o.Packages...)
 	output, err := child.Output(o.goCommand(ctx, "list", args...))
 	if err != nil {
 		return nil, err
@@ -107,21 +112,15 @@ func (o Options) listTested(ctx context.Context) ([]listed, error) {
 	return tested, nil
 }
 
-var testName = regexp.MustCompile(`(?m)^Test[\pL\pN_]*$`)
+// tableRow is a test in the main file that go test generates.
+var tableRow = regexp.MustCompile(`\{"(Test[\pL\pN_]*)", _x?test\.`)
 
-// list returns the names of the selected tests.
-func (b *binary) list(ctx context.Context, selection *selection) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, b.timeout)
-	defer cancel()
-	cmd := child.Command(ctx, b.path, "-test.list=^Test")
-	cmd.Dir = b.dir
-	output, err := cmd.CombinedOutput()
+// testNames does not ask the binary, whose TestMain may print over the list, or never get as far.
+func (pkg listed) testNames() ([]string, error) {
+	source, err := os.ReadFile(pkg.GoFiles[0])
 	if err != nil {
-		return nil, verdict.Incompletef("%s cannot list its tests: %w\n%s", b.pkg, err, output)
+		return nil, err
 	}
-	names := testName.FindAllString(string(output), -1)
-	if len(names) == 0 && len(output) > 0 {
-		return nil, verdict.Incompletef("%s lists no tests, perhaps because its TestMain does not run them:\n%s", b.pkg, output)
-	}
-	return lists.Where(names, selection.has), nil
+	rows := tableRow.FindAllStringSubmatch(string(source), -1)
+	return lists.Map(rows, func(row []string) string { return row[1] }), nil
 }

@@ -7,6 +7,7 @@ package explore
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
@@ -22,6 +23,7 @@ type Options struct {
 	Run, Skip string
 
 	Runs     int // of each test
+	Workers  int // runs that are made at once
 	Seed     uint64
 	Stalls   bool
 	MaxSteps int
@@ -73,19 +75,18 @@ func Explore(ctx context.Context, options Options) (*Report, error) {
 	defer os.RemoveAll(scratch)
 
 	report := &Report{Result: verdict.Pass, Seed: options.Seed, Tests: []Test{}}
-	binaries, err := build(ctx, options, scratch)
+	binaries, err := build(ctx, options, selection, scratch)
 	if verdict.IsInputError(err) || ctx.Err() != nil {
 		return nil, err
 	}
 	if err != nil {
 		return report.gaveUp(err), nil
 	}
+	if first := options.First; first != nil && !slices.ContainsFunc(binaries, first.isIn) {
+		return nil, verdict.InputErrorf("the schedule is for %s %s, which is not among the selected tests", first.Package, first.Test)
+	}
 	for _, binary := range binaries {
-		names, err := binary.list(ctx, selection)
-		if err != nil {
-			return report.gaveUp(err), ctx.Err()
-		}
-		for _, name := range names {
+		for _, name := range binary.tests {
 			e := &exploration{Options: options, binary: binary, name: name, pattern: selection.within(name)}
 			test := e.explore(ctx)
 			if ctx.Err() != nil {

@@ -18,7 +18,7 @@ func explored(t *testing.T, change func(*Options), packages ...string) *Report {
 	t.Helper()
 	t.Chdir("../../testdata/explore")
 	options := Options{
-		Packages: packages, Runs: 100, Seed: 1, MaxSteps: 20_000, Timeout: 5 * time.Minute, Out: t.TempDir(),
+		Packages: packages, Runs: 100, Workers: 2, Seed: 1, MaxSteps: 20_000, Timeout: 5 * time.Minute, Out: t.TempDir(),
 		Repeat:   func(_, _, file string) string { return file },
 		Finished: func(Test) {},
 	}
@@ -71,12 +71,48 @@ func TestFaultsAreFound(t *testing.T) {
 	}
 }
 
+func TestFaultsOutsidePackageSync(t *testing.T) {
+	expect(t, explored(t, func(o *Options) { o.Runs = 50 }, "./sharing"), "want")
+}
+
+func TestVerdictsAreReadRightly(t *testing.T) {
+	shared := filepath.Join(t.TempDir(), "shared")
+	t.Setenv("SHARED_FILE", shared)
+	if err := os.WriteFile(shared, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	report := explored(t, func(o *Options) { o.Runs = 2 }, "./absent", "./verdicts")
+	expect(t, report, "want")
+	if len(report.Tests) != 9 {
+		t.Errorf("%d tests were explored", len(report.Tests))
+	}
+}
+
+func TestCodeThatIsNotFormatted(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a_test.go")
+	source := `package a;import "testing";func f(c chan int)int{return<-c};func TestF(*testing.T){c:=make(chan int);close(c);f(c)}`
+	if err := os.WriteFile(file, []byte(source), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if report := explored(t, func(o *Options) { o.Runs = 1 }, file); report.Result != verdict.Pass {
+		t.Error(report.Cause)
+	}
+}
+
+func TestAScheduleIsNotIgnored(t *testing.T) {
+	t.Chdir("../../testdata/explore")
+	renamed := &Saved{Package: "example.com/explored/absent", Test: "TestGone"}
+	if _, err := Explore(t.Context(), Options{Packages: []string{"./absent"}, First: renamed}); !verdict.IsInputError(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhatASeedFixes(t *testing.T) {
 	expect(t, explored(t, func(o *Options) { o.Run, o.Runs = "ASeed|CheckThenAct", 30 }, "./faults"), "want")
 }
 
 func TestStalls(t *testing.T) {
-	expect(t, explored(t, func(o *Options) { o.Run, o.Stalls = "ShortTimeout", true }, "./faults"), "with stalls, want")
+	expect(t, explored(t, func(o *Options) { o.Run, o.Stalls = "ShortTimeout|NobodyWaits|Lease|Polling", true }, "./faults", "./sharing"), "with stalls, want")
 }
 
 func TestRacesAreNeitherHiddenNorInvented(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/instrument/sched"
 	"github.com/lockstep/lockstep/internal/interleaving"
+	"github.com/lockstep/lockstep/internal/lists"
 )
 
 // crashed is the end of a process that died before the scheduler could speak, as from a stack overflow.
@@ -98,23 +100,43 @@ func (e *exploration) execute(ctx context.Context, r *run, output *clip.Tail) er
 
 // readVerdict checks that a process which exited well did pass the test. A TestMain may drop the status, or the tests.
 func (r *run) readVerdict(test string) {
-	said := func(word string) bool { return strings.Contains(r.output, "--- "+word+": "+test+" (") }
+	failed := func(end sched.TestEnd) bool { return end.Name == test && end.Failed }
+	ended := func(end sched.TestEnd) bool { return end.Name == test }
 	switch {
-	case said("FAIL"):
+	case slices.ContainsFunc(r.Tests, failed):
 		r.End = sched.Exited
-	case said("SKIP"):
+	case !slices.ContainsFunc(r.Tests, ended):
+		r.giveUp(strings.TrimSpace("the test did not run, perhaps because TestMain left it out\n" + r.said()))
+	case slices.Contains(r.skipped(), test):
 		r.giveUp("the test was skipped\n" + r.said())
 	case strings.Contains(r.output, "testing: warning: no tests to run"):
 		r.giveUp("no subtest matches")
-	case !said("PASS"):
-		r.giveUp("the test did not say that it passed")
+	case r.skippedAll():
+		r.giveUp("every subtest was skipped\n" + r.said())
 	}
 }
 
+// skipped names the tests and subtests that skipped themselves, or whose bubble did.
+func (r *run) skipped() []string {
+	skipped := lists.Where(r.Tests, func(end sched.TestEnd) bool { return end.Skipped })
+	return lists.Map(skipped, func(end sched.TestEnd) string { return end.Name })
+}
+
+// skippedAll reports whether each test that was not skipped only led to one that was.
+func (r *run) skippedAll() bool {
+	skipped := r.skipped()
+	for _, end := range r.Tests {
+		leadsTo := func(name string) bool { return strings.HasPrefix(name+"/", end.Name+"/") }
+		if !slices.ContainsFunc(skipped, leadsTo) {
+			return false
+		}
+	}
+	return true
+}
+
 var (
-	chatter        = regexp.MustCompile(`(?m)^(=== (RUN|PAUSE|CONT|NAME) .*|\s*--- (PASS|SKIP): .*|PASS|FAIL)\n`)
-	skippedSubtest = regexp.MustCompile(`--- SKIP: (\S+/\S+)`)
-	testFrame      = regexp.MustCompile(`\S+_test\.go:\d+`)
+	chatter   = regexp.MustCompile(`(?m)^(=== (RUN|PAUSE|CONT|NAME) .*|\s*--- (PASS|SKIP): .*|PASS|FAIL)\n`)
+	testFrame = regexp.MustCompile(`\S+_test\.go:\d+`)
 )
 
 // said returns what the test printed.

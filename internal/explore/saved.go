@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/instrument/sched"
@@ -24,8 +25,15 @@ type Saved struct {
 	Version int    `json:"version"`
 	Package string `json:"package"`
 	Test    string `json:"test"`
+	// The options without which the schedule would be one of another run.
+	Run  string `json:"run,omitempty"`
+	Skip string `json:"skip,omitempty"`
+	Tags string `json:"tags,omitempty"`
+	Race bool   `json:"race,omitempty"`
 	sched.Schedule
 }
+
+func (s *Saved) isIn(b *binary) bool { return b.pkg == s.Package && slices.Contains(b.tests, s.Test) }
 
 // ReadSaved reads such a file.
 func ReadSaved(name string) (*Saved, error) {
@@ -40,7 +48,7 @@ func ReadSaved(name string) (*Saved, error) {
 		return nil, fmt.Errorf("%s has version %d, and this release reads version %d", name, saved.Version, savedVersion)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", name, err)
-	case saved.Format != savedFormat:
+	case saved.Format != savedFormat || saved.Package == "" || saved.Test == "":
 		return nil, fmt.Errorf("%s is not a schedule that explore saved", name)
 	}
 	return saved, nil
@@ -48,7 +56,11 @@ func ReadSaved(name string) (*Saved, error) {
 
 // save writes a failure's files, and gives the test the command that replays them.
 func (e *exploration) save(failed *run, test *Test) {
-	schedule, _ := json.MarshalIndent(Saved{savedFormat, savedVersion, test.Package, e.name, failed.Schedule}, "", "  ") // it is plain data
+	saved := Saved{
+		Format: savedFormat, Version: savedVersion, Package: test.Package, Test: e.name,
+		Run: e.pattern, Skip: e.Skip, Tags: e.Tags, Race: e.Race, Schedule: failed.Schedule,
+	}
+	schedule, _ := json.MarshalIndent(saved, "", "  ") // it is plain data
 	check := verdict.Check{
 		System: "explore",
 		Stage:  verdict.Stage(test.Package),

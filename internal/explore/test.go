@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"sync"
 	"time"
 
@@ -38,8 +37,8 @@ func (e *exploration) explore(ctx context.Context) Test {
 	test.Result = worst.result()
 	switch test.Result {
 	case verdict.Pass:
-		for _, match := range skippedSubtest.FindAllStringSubmatch(worst.output, -1) {
-			test.Notes = append(test.Notes, "skipped "+match[1])
+		for _, name := range worst.skipped() {
+			test.Notes = append(test.Notes, "skipped "+name)
 		}
 	case verdict.Fail:
 		e.explain(ctx, worst, &test)
@@ -85,7 +84,7 @@ func (e *exploration) search(ctx context.Context, test *Test) *run {
 func (e *exploration) untilTrouble(ctx context.Context, from int) (last *run, made int) {
 	var mu sync.Mutex
 	made = e.Runs + 1
-	parallel.Each(runtime.GOMAXPROCS(0), e.Runs-from, func(i int) bool {
+	parallel.Each(e.Workers, e.Runs-from, func(i int) bool {
 		number := from + i
 		r := e.numbered(ctx, number)
 		passed := r.result() == verdict.Pass
@@ -151,6 +150,10 @@ func (e *exploration) explain(ctx context.Context, failed *run, test *Test) {
 	traced := e.once(ctx, request)
 	if traced.End != failed.End {
 		test.Cause += "\nThe failure does not repeat: " + e.difference(ctx, failed.request)
+		if e.Workers > 1 && failed.End != sched.Raced {
+			test.Result = verdict.Incomplete
+			test.Cause += "\nRuns are made side by side. If they share something, such as a file with a fixed name, give --workers 1."
+		}
 		return
 	}
 	test.Cause = traced.cause() + "\n\n" + interleaving.Brief(&traced.Outcome)

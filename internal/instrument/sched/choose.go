@@ -32,7 +32,7 @@ func (w *world) choose() *task {
 			w.digest = mix(w.digest^uint64(next.key)) + uint64(len(next.operation))
 			return next
 		}
-		w.advance(t.clock)
+		w.advance(t.clock, t.clock.stallEnd())
 	}
 }
 
@@ -93,7 +93,7 @@ func (s *script) choose(w *world, usual *task) *task {
 		return usual
 	}
 	to := s.switches[index].To
-	if to == 0 && w.current.clock.canAdvance() {
+	if to == 0 && !w.current.clock.bubble {
 		return nil
 	}
 	for _, t := range w.ready {

@@ -11,6 +11,7 @@ type clock struct {
 	start   int64 // in nanoseconds since 1970
 	elapsed int64
 	alarms  list[*alarm]
+	unread  int64 // when a timer is due whose channel nobody may be waiting for, so that it has no alarm
 	alive   int
 	movedAt int // the step
 
@@ -63,9 +64,28 @@ func (c *clock) next() int64 {
 // canAdvance reports whether an alarm will ring. One at the end of time never does.
 func (c *clock) canAdvance() bool { return !c.stopped() && c.next() < math.MaxInt64-c.start }
 
-// advance moves a clock to its next alarm. All that are due then become ready together, so they race.
-func (w *world) advance(c *clock) {
-	next := c.next()
+// expect notes when a channel's timer is due. Only the soonest is kept: the others come up again when they are polled.
+func (c *clock) expect(when int64) {
+	if c.unread <= c.elapsed || when > c.elapsed && when < c.unread {
+		c.unread = when
+	}
+}
+
+// stallEnd returns the time to which a stall leads: that of the next timer. If there is none,
+// the code may be watching the clock for any time, so the stalls grow.
+func (c *clock) stallEnd() int64 {
+	end := c.next()
+	if c.unread > c.elapsed {
+		end = min(end, c.unread)
+	}
+	if end < math.MaxInt64-c.start {
+		return end
+	}
+	return c.after(min(max(c.elapsed, int64(time.Millisecond)), int64(time.Minute)))
+}
+
+// advance moves a clock, at most to its next alarm. All that are due then become ready together, so they race.
+func (w *world) advance(c *clock, next int64) {
 	w.recordJump(time.Duration(next - c.elapsed))
 	c.elapsed = next
 	c.movedAt = w.steps
@@ -99,7 +119,7 @@ func (w *world) idle() {
 		case c.stopped():
 			w.endStuck(Leaked, "goroutines outlived their bubble", func(t *task) bool { return t.clock == c })
 		case c.canAdvance():
-			w.advance(c)
+			w.advance(c, c.next())
 			w.limitSettling()
 			return
 		}

@@ -28,6 +28,15 @@ func (l *list[T]) removeAt(index int) {
 	*l = (*l)[:last]
 }
 
+func (l list[T]) has(item T) bool {
+	for _, present := range l {
+		if present == item {
+			return true
+		}
+	}
+	return false
+}
+
 // remove takes out an item if it is there, and keeps the others in order.
 func (l *list[T]) remove(item T) {
 	for i := range *l {
@@ -45,6 +54,7 @@ type object struct {
 
 	waiters list[waiter]  // for a lock, channel or the like, the oldest first
 	writers int           // waiting for a read-write lock
+	owed    list[*task]   // a lock, which they take before any other
 	timer   *timer        // for a time.Timer, and for its channel
 	pooled  list[*pooled] // for a sync.Pool
 	serial  uint64        // for a pointer in a map's key, in order of first use

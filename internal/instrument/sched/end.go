@@ -20,6 +20,7 @@ func (w *world) conclude(outcome *Outcome) {
 		outcome = &Outcome{End: Raced, Cause: "the race detector reported a data race"}
 	}
 	outcome.Doubt = w.doubt
+	outcome.Tests = w.tests
 	outcome.Schedule = Schedule{Seed: w.request.Seed, Switches: w.switches}
 	outcome.Steps = w.steps
 	outcome.Digest = w.digest
@@ -64,7 +65,7 @@ func (w *world) endAtLimit() {
 	cause := "goroutines were still running after " + steps + " steps"
 	if w.settling {
 		cause += ", and the test had ended"
-	} else if c := w.current.clock; c.canAdvance() && c.movedAt < w.steps/2 {
+	} else if c := w.current.clock; !c.bubble && c.movedAt < w.steps/2 {
 		cause += ", and time stood still, since one could always run; if it spins until a timer fires, allow stalls"
 	}
 	w.endStuck(Limited, cause, func(t *task) bool { return w.mustEnd(t) && !w.stuck(t) })
@@ -106,7 +107,17 @@ func (w *world) waitsForDeadLock(t *task, depth int) bool {
 			return true
 		}
 	}
-	return len(holders) == 0 && !w.yieldsToWriter(t.lock, t.operation)
+	return len(holders) == 0 && !w.mustYield(t, t.lock, t.operation) && !w.aboutToTake(t.lock)
+}
+
+// aboutToTake reports whether a task has been woken for a lock, and has not yet had its turn to run.
+func (w *world) aboutToTake(lock unsafe.Pointer) bool {
+	for _, t := range w.ready {
+		if t.lock == lock {
+			return true
+		}
+	}
+	return false
 }
 
 // Fatal ends the world in place of a fatal error of package sync, which nothing can recover from.

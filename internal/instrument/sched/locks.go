@@ -1,6 +1,9 @@
 package sched
 
-import "unsafe"
+import (
+	"time"
+	"unsafe"
+)
 
 // A waiter is a task in an object's line.
 type waiter struct {
@@ -41,38 +44,87 @@ func (w *world) wakeOne(address unsafe.Pointer) bool {
 	return true
 }
 
+const (
+	readLock = "RWMutex.RLock"
+	// patience is how long a waiter lets others overtake it, as in package sync.
+	patience = int64(time.Millisecond)
+)
+
 // AwaitLock blocks until a lock that was not free may be. It returns false at once if the lock is held
 // outside this world, as one in a package's variable may be. The caller then waits for it really,
 // during which no task runs, so that the outsider changes nothing in the schedule.
-func AwaitLock(lock unsafe.Pointer, operation string) bool {
+func AwaitLock(lock unsafe.Pointer, operation string, again bool) bool {
 	w := here()
-	if w != wholeProcess && len(w.holders(lock)) == 0 && !w.yieldsToWriter(lock, operation) {
+	t := w.current
+	if w != wholeProcess && len(w.holders(lock)) == 0 && !w.mustYield(t, lock, operation) {
 		return false
 	}
-	t := w.current
+	if !again {
+		t.lockSince = t.clock.elapsed
+	}
+	t.overtaken = t.clock.elapsed-t.lockSince > patience
 	t.lock = lock
 	Await(lock, operation)
 	t.lock = nil
 	return true
 }
 
-func (w *world) yieldsToWriter(lock unsafe.Pointer, operation string) bool {
-	return operation == "RWMutex.RLock" && WriterWaits(lock)
+// MustYield reports whether the caller has to leave a lock to others, even if it is free. Any goroutine may call it.
+func MustYield(lock unsafe.Pointer, operation string) bool {
+	w := here()
+	return w != nil && w.mustYield(w.current, lock, operation)
+}
+
+func (w *world) mustYield(t *task, lock unsafe.Pointer, operation string) bool {
+	known := w.objects.find(lock)
+	switch {
+	case known == nil || known.owed.has(t):
+		return false
+	case operation == readLock:
+		return known.writers > 0
+	}
+	return len(known.owed) > 0
 }
 
 // Locked notes that the current task has taken a lock. Any goroutine may call it.
 func Locked(lock unsafe.Pointer) {
-	if w := here(); w != nil {
-		w.holds.push(hold{lock, w.current})
+	w := here()
+	if w == nil {
+		return
+	}
+	w.holds.push(hold{lock, w.current})
+	if known := w.objects.find(lock); known != nil {
+		known.owed.remove(w.current)
+	}
+}
+
+// promise keeps the fairness of package sync when an exclusive lock is given up. The readers that
+// waited go before the next writer, and so does the first writer in line if it has been overtaken.
+func (w *world) promise(lock unsafe.Pointer) {
+	known := w.objects.find(lock)
+	if known == nil {
+		return
+	}
+	firstWriter := true
+	for _, waiter := range known.waiters {
+		t := waiter.task
+		reads := t.operation == readLock
+		if (reads || firstWriter && t.overtaken) && !known.owed.has(t) {
+			known.owed.push(t)
+		}
+		firstWriter = firstWriter && reads
 	}
 }
 
 // Unlocked notes that a lock has been given up. It wakes the first in line, or all if they may share the lock.
 // Any goroutine may call it.
-func Unlocked(lock unsafe.Pointer, shared bool) {
+func Unlocked(lock unsafe.Pointer, shared, byReader bool) {
 	w := here()
 	if w == nil {
 		return
+	}
+	if !byReader {
+		w.promise(lock)
 	}
 	found := -1
 	others := 0
@@ -109,36 +161,3 @@ func (w *world) holders(lock unsafe.Pointer) list[*task] {
 
 // AddWriters changes the number of writers that wait for a read-write lock.
 func AddWriters(lock unsafe.Pointer, delta int) { here().objects.at(lock).writers += delta }
-
-// WriterWaits reports whether new readers of a lock must wait. Any goroutine may call it.
-func WriterWaits(lock unsafe.Pointer) bool {
-	w := here()
-	if w == nil {
-		return false
-	}
-	found := w.objects.find(lock)
-	return found != nil && found.writers > 0
-}
-
-// pooled is a value in a sync.Pool.
-type pooled struct{ value any }
-
-// PoolPut and PoolGet stand in for a sync.Pool, which drops and returns values as the collector and the processors please.
-func PoolPut(pool unsafe.Pointer, value any) {
-	item := &pooled{value}
-	publish(unsafe.Pointer(item))
-	here().objects.at(pool).pooled.push(item)
-}
-
-// PoolGet returns nil if the pool is empty.
-func PoolGet(pool unsafe.Pointer) any {
-	items := &here().objects.at(pool).pooled
-	last := len(*items) - 1
-	if last < 0 {
-		return nil
-	}
-	item := (*items)[last]
-	items.removeAt(last)
-	observe(unsafe.Pointer(item))
-	return item.value
-}

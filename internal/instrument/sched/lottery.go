@@ -62,10 +62,7 @@ func (l *lottery) choose(w *world, usual *task) *task {
 // since no machine is so quick that a timer of some nanoseconds waits for the code. A bubble promises that it does not.
 func (l *lottery) mayStall(c *clock) bool {
 	const instant = int64(time.Microsecond)
-	if c.bubble || !c.canAdvance() {
-		return false
-	}
-	return l.stalls || c.next()-c.elapsed < instant
+	return !c.bubble && (l.stalls || c.stallEnd()-c.elapsed < instant)
 }
 
 func (l *lottery) highest(ready list[*task]) *task {

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -24,6 +23,8 @@ const (
 var (
 	wholeProcess *world
 	startTried   bool
+	testsBegun   bool
+	requestFile  string
 )
 
 // Start puts the process under control, if its environment asks for that. Each package calls it before it is initialised.
@@ -32,19 +33,27 @@ func Start() bool {
 		return true
 	}
 	startTried = true
-	for _, setting := range environment() {
-		text, found := strings.CutPrefix(setting, SeedVariable+"=")
-		if !found {
-			continue
-		}
-		seed, _ := strconv.ParseUint(text, 10, 64) // we wrote it
-		// Each seed has its own time of day, since programs seed their generators from the clock.
-		const year2026 = 1_767_225_600 * time.Second
-		start := int64(year2026) + int64(mix(seed)%uint64(24*time.Hour))
-		wholeProcess = newWorld(Request{Schedule: Schedule{Seed: seed}}, &clock{start: start}, exitWith)
-		wholeProcess.main.background = true
+	text, found := setting(SeedVariable)
+	if !found {
+		return true
 	}
+	requestFile, _ = setting(FileVariable)     // now, since the program may change its environment
+	seed, _ := strconv.ParseUint(text, 10, 64) // we wrote it
+	// Each seed has its own time of day, since programs seed their generators from the clock.
+	const year2026 = 1_767_225_600 * time.Second
+	start := int64(year2026) + int64(mix(seed)%uint64(24*time.Hour))
+	wholeProcess = newWorld(Request{Schedule: Schedule{Seed: seed}}, &clock{start: start}, exitWith)
+	wholeProcess.main.background = true
 	return true
+}
+
+func setting(name string) (value string, found bool) {
+	for _, entry := range environment() {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value, true
+		}
+	}
+	return "", false
 }
 
 // BeginTests is called by testing.M.Run. Any goroutine may call it.
@@ -54,16 +63,21 @@ func BeginTests() {
 		return
 	}
 	setLabel(nil)
-	text, err := os.ReadFile(os.Getenv(FileVariable))
+	text, err := os.ReadFile(requestFile)
 	exitOn(err)
 	exitOn(json.Unmarshal(text, &w.request))
-	outcomeFile = os.Getenv(FileVariable) // a test may change its environment
+	testsBegun = true
 	w.chooser = newChooser(w.request)
 	w.current.background = false
 	setLabel(unsafe.Pointer(w))
 }
 
-var outcomeFile string
+// TestEnded is called by package testing. Any goroutine may call it.
+func TestEnded(name string, failed, skipped bool) {
+	if w := here(); w != nil && w == wholeProcess {
+		w.tests.push(TestEnd{name, failed, skipped})
+	}
+}
 
 // Exiting is called by os.Exit. If all went well so far, it first lets the tests' goroutines settle. Any goroutine may call it.
 func Exiting(status int) {
@@ -73,7 +87,7 @@ func Exiting(status int) {
 		return
 	case status != 0 || w != wholeProcess:
 		w.end(&Outcome{End: Exited, Cause: "exit status " + strconv.Itoa(status) + atPlace()})
-	case outcomeFile == "" || w.current != w.main:
+	case !testsBegun || w.current != w.main:
 		w.end(&Outcome{End: Uncontrolled, Cause: "the process exited before its tests had run" + atPlace()})
 	}
 	w.settling = true
@@ -89,7 +103,7 @@ func exitWith(outcome *Outcome) {
 	}
 	text, err := json.Marshal(outcome)
 	exitOn(err)
-	exitOn(os.WriteFile(cmp.Or(outcomeFile, os.Getenv(FileVariable)), text, 0o600))
+	exitOn(os.WriteFile(requestFile, text, 0o600))
 	syscall.Exit(0) // package testing may have made os.Exit(0) a panic
 }
 

@@ -4,6 +4,8 @@ package sched
 
 import "unsafe"
 
+const detectsRaces = false
+
 func publish(unsafe.Pointer) {}
 func observe(unsafe.Pointer) {}
 func unseen(f func())        { f() }

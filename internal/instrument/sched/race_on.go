@@ -7,6 +7,8 @@ import (
 	"unsafe"
 )
 
+const detectsRaces = true
+
 // publish and observe tell the race detector that what came before one happens before what follows the other.
 func publish(address unsafe.Pointer) { runtime.RaceReleaseMerge(address) }
 func observe(address unsafe.Pointer) { runtime.RaceAcquire(address) }

@@ -84,6 +84,14 @@ type Outcome struct {
 	Digest uint64
 	// Events are the last steps, if they were asked for.
 	Events []Event
+	// Tests are those that ended in a process that was controlled as a whole.
+	Tests []TestEnd
+}
+
+// TestEnd is what package testing made of a test, a subtest, or a synctest bubble, which has its test's name.
+type TestEnd struct {
+	Name            string
+	Failed, Skipped bool
 }
 
 // Goroutine describes one that did not end.

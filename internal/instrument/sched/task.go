@@ -25,6 +25,8 @@ type task struct {
 	blockedAt int // the step
 	done      bool
 	lock      unsafe.Pointer // that it waits for
+	lockSince int64          // on its clock
+	overtaken bool           // it has waited long for the lock, and has seen another take it
 	alarm     *alarm         // that will wake it
 	selection *selection     // that it waits in
 

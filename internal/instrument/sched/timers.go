@@ -63,6 +63,7 @@ func SetTimer(handle unsafe.Pointer, delay, period int64) {
 	t.when = t.clock.after(delay)
 	t.period = period
 	if t.channel != nil {
+		t.clock.expect(t.when)
 		for _, waiter := range t.channel.waiters {
 			w.makeReady(waiter.task) // to set its alarm again
 		}
@@ -80,7 +81,11 @@ func SetTimer(handle unsafe.Pointer, delay, period int64) {
 
 func (t *timer) deliverIfDue() {
 	late := t.clock.elapsed - t.when
-	if !t.armed || late < 0 {
+	if !t.armed {
+		return
+	}
+	if late < 0 {
+		t.clock.expect(t.when)
 		return
 	}
 	t.armed = t.period > 0

@@ -30,6 +30,7 @@ type world struct {
 	switches    list[Switch]
 	preemptions int
 	events      list[Event]
+	tests       list[TestEnd]
 	doubt       string
 	raced       bool
 

@@ -148,7 +148,7 @@ func (u *unit) load(names []string, language, configFile string) error {
 	}
 	u.types, err = config.Check(u.path, u.fileSet, u.files, u.info)
 	for _, used := range u.info.Uses {
-		if name := operationOf(used); strings.HasPrefix(name, "Mutex.Try") || strings.HasPrefix(name, "RWMutex.Try") {
+		if name := operationOf(used); strings.HasSuffix(name, "TryLock") || strings.HasSuffix(name, "TryRLock") {
 			u.usesTryLock = true
 		}
 	}

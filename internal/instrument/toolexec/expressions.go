@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"go/ast"
+	"go/constant"
 	"go/token"
 	"go/types"
 	"strings"
@@ -15,6 +16,7 @@ var standIns = map[string]string{
 	"runtime.Gosched":      "lockstepGosched",
 	"runtime.NumCPU":       "lockstepNumCPU",
 	"runtime.NumGoroutine": "lockstepNumGoroutine",
+	"runtime.Stack":        "lockstepStack",
 	"time.Sleep":           "lockstepSleep",
 }
 
@@ -29,6 +31,9 @@ func (r *rewriter) expression(node ast.Expr) string {
 			return r.receive(node)
 		}
 	case *ast.CallExpr:
+		if r.asksForOwnStack(node) {
+			return string(r.between(node.Fun.Pos(), node.Lparen)) + r.splice(node, node.Lparen, node.End())
+		}
 		return r.builtinCall(node)
 	case *ast.SelectorExpr:
 		return r.reference(node, node.Sel)
@@ -38,6 +43,17 @@ func (r *rewriter) expression(node ast.Expr) string {
 		}
 	}
 	return ""
+}
+
+// asksForOwnStack reports whether a call is runtime.Stack(buffer, false), in whose answer a stand-in would be one frame too many.
+func (r *rewriter) asksForOwnStack(call *ast.CallExpr) bool {
+	selector, ok := call.Fun.(*ast.SelectorExpr)
+	if !ok || len(call.Args) != 2 {
+		return false
+	}
+	function, ok := r.info.Uses[selector.Sel].(*types.Func)
+	all := r.info.Types[call.Args[1]].Value
+	return ok && function.FullName() == "runtime.Stack" && all != nil && !constant.BoolVal(all)
 }
 
 func (r *rewriter) receive(node *ast.UnaryExpr) string {
@@ -111,46 +127,6 @@ func (r *rewriter) isChoice(node ast.Expr, operation string) bool {
 	}
 	isCoverageCounter := strings.HasPrefix(string(r.between(node.Pos(), node.End())), "_cover_atomic_.")
 	return !isCoverageCounter
-}
-
-// operationOf names a function that synchronises goroutines, as in "Mutex.Lock". For anything else it returns "".
-func operationOf(object types.Object) string {
-	function, ok := object.(*types.Func)
-	if !ok || function.Pkg() == nil {
-		return ""
-	}
-	signature := function.Signature()
-	path := function.Pkg().Path()
-	if signature.Recv() == nil {
-		if path == "sync/atomic" {
-			return "atomic." + function.Name()
-		}
-		return ""
-	}
-
-	receiver := signature.Recv().Type()
-	if types.IsInterface(receiver) {
-		locks := function.Name() == "Lock" || function.Name() == "RLock"
-		if locks && signature.Params().Len() == 0 {
-			return "Locker." + function.Name()
-		}
-		return ""
-	}
-	if pointer, ok := receiver.(*types.Pointer); ok {
-		receiver = pointer.Elem()
-	}
-	named, ok := receiver.(*types.Named)
-	if !ok {
-		return ""
-	}
-	typeName := named.Obj().Name()
-	switch {
-	case path == "sync/atomic":
-		return "atomic." + typeName + "." + function.Name()
-	case path == "sync" && function.Name() != "RLocker", path == "time" && (typeName == "Timer" || typeName == "Ticker"):
-		return typeName + "." + function.Name()
-	}
-	return ""
 }
 
 // surveyTarget notes the key of a map's entry that is assigned to.

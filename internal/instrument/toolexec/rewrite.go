@@ -173,7 +173,7 @@ func (r *rewriter) splice(node ast.Node, from, to token.Pos) string {
 		}
 		r.changed = true
 		text.Write(r.between(from, part.Pos()))
-		text.WriteString(replacement + r.mark(part.End()))
+		text.WriteString(" " + replacement + r.mark(part.End())) // "return<-c" has no space of its own
 		from = part.End()
 		return false
 	})

@@ -13,6 +13,8 @@ func (r *rewriter) statement(node ast.Stmt) string {
 	switch node := node.(type) {
 	case *ast.SendStmt:
 		return "lockstepTo(" + r.text(node.Chan) + ").send(" + r.text(node.Value) + ")"
+	case *ast.AssignStmt:
+		return r.receiveIntoNamedBool(node)
 	case *ast.GoStmt:
 		return r.goStatement(node)
 	case *ast.SelectStmt:
@@ -27,77 +29,17 @@ func (r *rewriter) statement(node ast.Stmt) string {
 	return ""
 }
 
-// temporaries evaluates expressions ahead of their use.
-type temporaries struct {
-	statements strings.Builder
-	count      int
-}
-
-// add returns the names that the values of an expression are given.
-func (t *temporaries) add(values int, expression string) string {
-	names := make([]string, values)
-	for i := range names {
-		names[i] = fmt.Sprintf("lockstep%d", t.count)
-		t.count++
+// receiveIntoNamedBool rewrites "v, ok = <-c" if ok has a boolean type of its own, to which no function's result could be assigned.
+func (r *rewriter) receiveIntoNamedBool(node *ast.AssignStmt) string {
+	receive, ok := ast.Unparen(node.Rhs[0]).(*ast.UnaryExpr)
+	if !ok || node.Tok != token.ASSIGN || len(node.Lhs) != 2 || len(node.Rhs) != 1 {
+		return ""
 	}
-	fmt.Fprintf(&t.statements, "%s := %s; ", commas(names), expression)
-	return commas(names)
-}
-
-// goStatement evaluates the function and its arguments, as go does, and only then adds the task.
-func (r *rewriter) goStatement(node *ast.GoStmt) string {
-	call := node.Call
-	var ahead temporaries
-	function := r.text(call.Fun)
-	switch {
-	case r.builtin(call.Fun) == "close":
-		function = "lockstepClose"
-	case !r.isDeclaredFunction(call.Fun):
-		function = ahead.add(1, function)
+	if _, named := types.Unalias(r.info.TypeOf(node.Lhs[1])).(*types.Named); !named {
+		return ""
 	}
-	var arguments []string
-	for _, argument := range call.Args {
-		arguments = append(arguments, r.evaluateAhead(&ahead, argument))
-	}
-	var dots string
-	if call.Ellipsis.IsValid() {
-		dots = "..."
-	}
-	here := r.mark(node.Pos())
-	return "{ " + ahead.statements.String() + here + "lockstepTask := lockstepSpawn(); " +
-		"go func() { defer lockstepExit(lockstepTask); lockstepEnter(lockstepTask); " +
-		function + here + "(" + commas(arguments) + dots + ") }" + here + "(); lockstepSpawned() }"
-}
-
-// isDeclaredFunction reports whether an expression only names a function. If that is generic or built in, it is no value.
-func (r *rewriter) isDeclaredFunction(node ast.Expr) bool {
-	switch node := ast.Unparen(node).(type) {
-	case *ast.IndexExpr:
-		return r.isDeclaredFunction(node.X)
-	case *ast.IndexListExpr:
-		return r.isDeclaredFunction(node.X)
-	case *ast.SelectorExpr:
-		return r.isDeclaredFunction(node.Sel)
-	case *ast.Ident:
-		function, ok := r.info.Uses[node].(*types.Func)
-		return ok && function.Signature().Recv() == nil || r.builtin(node) != ""
-	}
-	return false
-}
-
-// evaluateAhead leaves in place what takes its type from the parameter.
-func (r *rewriter) evaluateAhead(ahead *temporaries, argument ast.Expr) string {
-	if r.isConstant(argument) || r.isDeclaredFunction(argument) {
-		return r.text(argument)
-	}
-	operation, ok := ast.Unparen(argument).(*ast.BinaryExpr)
-	if ok && (operation.Op == token.SHL || operation.Op == token.SHR) && r.isConstant(operation.X) {
-		return r.text(operation.X) + operation.Op.String() + ahead.add(1, r.text(operation.Y))
-	}
-	if tuple, ok := r.info.TypeOf(argument).(*types.Tuple); ok {
-		return ahead.add(tuple.Len(), r.text(argument))
-	}
-	return ahead.add(1, r.text(argument))
+	assignment := r.assign(node.Lhs, node.Tok, "lockstepValue", "lockstepOK == lockstepTrue")
+	return "func() { lockstepValue, lockstepOK := " + r.text(receive) + "; _ = lockstepValue; " + assignment + " }()"
 }
 
 // selectStatement becomes a switch on the index of the case that was made. Outside a world, a real select makes it.

@@ -312,3 +312,23 @@ func TestCrowd(t *testing.T) {
 	}
 	go func() { <-make(chan int) }()
 }
+
+// The lock is free, and the waiter that has been woken for it may not have run when the limit comes.
+//
+// want incomplete: still running
+func TestLongWorkBesideALine(t *testing.T) {
+	var mu sync.Mutex
+	mu.Lock()
+	for range 1500 {
+		go func() {
+			mu.Lock()
+			mu.Unlock()
+		}()
+	}
+	time.Sleep(time.Nanosecond)
+	var steps atomic.Int32
+	mu.Unlock()
+	for {
+		steps.Add(1)
+	}
+}

@@ -377,3 +377,64 @@ func TestParallelSubtests(t *testing.T) {
 		})
 	}
 }
+
+func TestUntypedValuesTakeTheirTypesFromTheirUse(t *testing.T) {
+	results := make(numbers)
+	n := 2
+	var missing *int
+	go func(a, b flag, c, d Duration) {
+		if a && !b {
+			results <- int(c + d)
+		}
+	}(n == 2, missing != nil && !(*missing > 0), 1<<n+10, -(1 << n))
+	n = 0
+	var open flag
+	n, open = <-results
+	equal(t, n, 10)
+	equal(t, open, true)
+}
+
+// hog holds a lock nearly all the time, in some goroutines. Package sync still lets another have its turn.
+func hog(t *testing.T, hogs int, theirs, ours sync.Locker) {
+	var stop atomic.Bool
+	var group sync.WaitGroup
+	var turns atomic.Int32
+	for range hogs {
+		group.Go(func() {
+			for !stop.Load() && turns.Add(1) < 50 {
+				theirs.Lock()
+				Sleep(10 * Millisecond)
+				theirs.Unlock()
+			}
+		})
+	}
+	Sleep(Millisecond)
+	before := turns.Load()
+	ours.Lock()
+	waited := turns.Load() - before
+	stop.Store(true)
+	ours.Unlock()
+	group.Wait()
+	if waited > 30 {
+		t.Errorf("waited for %d turns", waited)
+	}
+}
+
+func TestLocksAreFair(t *testing.T) {
+	var mu sync.Mutex
+	var rw sync.RWMutex
+	hog(t, 1, &mu, &mu)
+	hog(t, 2, &rw, rw.RLocker())
+	hog(t, 2, &rw, &rw)
+	hog(t, 2, rw.RLocker(), &rw)
+}
+
+// Tools that look for leaks know a test's parent by this.
+func TestStacksLookAsUsual(t *testing.T) {
+	buffer := make([]byte, 1<<16)
+	for !strings.Contains(string(buffer[:runtime.Stack(buffer, true)]), "[chan receive]:\ntesting.(*T).Run(") {
+		Sleep(Millisecond)
+	}
+	own := strings.Split(string(buffer[:runtime.Stack(buffer, false)]), "\n")
+	equal(t, strings.Contains(own[1], "TestStacksLookAsUsual"), true)
+}

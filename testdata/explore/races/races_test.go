@@ -2,6 +2,7 @@
 package races
 
 import (
+	"fmt"
 	"sync"
 	"testing"
 	"time"
@@ -40,4 +41,17 @@ func TestRaceAfterTheTest(t *testing.T) {
 		count++
 	}()
 	count++
+}
+
+// want fail: DATA RACE
+func TestPrintingOrdersNothing(t *testing.T) {
+	shared := 0
+	var group sync.WaitGroup
+	for range 2 {
+		group.Go(func() {
+			shared += len(fmt.Sprint(1))
+			_ = fmt.Sprint(2)
+		})
+	}
+	group.Wait()
 }
