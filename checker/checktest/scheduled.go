@@ -1,6 +1,7 @@
 package checktest
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/report"
+	"github.com/lockstep/lockstep/internal/testpattern"
 )
 
 // handedOver has the running tests that an instrumented build has run.
@@ -66,9 +68,11 @@ func handOver(t *testing.T) bool {
 
 // subtestPattern selects a test, and those of its subtests that go test was asked for.
 func subtestPattern(t *testing.T) string {
-	asked := strings.Split(flagValue("test.run"), "/")
-	below := asked[min(len(asked), strings.Count(t.Name(), "/")+1):]
-	return strings.Join(append([]string{program.TestPattern(t.Name())}, below...), "/")
+	asked, err := testpattern.Parse(flagValue("test.run"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cmp.Or(asked.Within(t.Name()), program.TestPattern(t.Name())) // a name with escapes may not match
 }
 
 func flagValue(name string) string { return flag.Lookup(name).Value.String() }

@@ -87,7 +87,7 @@ func Explore(ctx context.Context, options Options) (*Report, error) {
 	}
 	for _, binary := range binaries {
 		for _, name := range binary.tests {
-			e := &exploration{Options: options, binary: binary, name: name, pattern: selection.within(name)}
+			e := &exploration{Options: options, binary: binary, name: name, pattern: selection.run.Within(name)}
 			test := e.explore(ctx)
 			if ctx.Err() != nil {
 				return report.gaveUp(verdict.Incompletef("interrupted")), nil

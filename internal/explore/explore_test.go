@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -99,6 +100,12 @@ func TestCodeThatIsNotFormatted(t *testing.T) {
 	}
 }
 
+func TestAnyNumberOfRuns(t *testing.T) {
+	if report := explored(t, func(o *Options) { o.Runs = math.MaxInt }, "./absent"); report.Runs != 1 {
+		t.Errorf("%d runs were made", report.Runs)
+	}
+}
+
 func TestAScheduleIsNotIgnored(t *testing.T) {
 	t.Chdir("../../testdata/explore")
 	renamed := &Saved{Package: "example.com/explored/absent", Test: "TestGone"}
@@ -151,8 +158,8 @@ func TestSelection(t *testing.T) {
 		t.Fatal(err)
 	}
 	selected := slices.DeleteFunc([]string{"TestA", "TestAB", "TestB", "TestC"}, func(name string) bool { return !s.has(name) })
-	if !slices.Equal(selected, []string{"TestA", "TestB"}) || s.within("TestA") != "^TestA$/x" {
-		t.Errorf("selected %v, and %q within TestA", selected, s.within("TestA"))
+	if !slices.Equal(selected, []string{"TestA", "TestB"}) || s.run.Within("TestA") != "^TestA$/x" {
+		t.Errorf("selected %v, and %q within TestA", selected, s.run.Within("TestA"))
 	}
 	if _, err := newSelection("A/(", ""); !verdict.IsInputError(err) {
 		t.Errorf("a malformed pattern gave %v", err)

@@ -83,7 +83,7 @@ func (e *exploration) search(ctx context.Context, test *Test) *run {
 // untilTrouble makes runs from a number on. It returns the first that does not pass, or the last, and how many that makes.
 func (e *exploration) untilTrouble(ctx context.Context, from int) (last *run, made int) {
 	var mu sync.Mutex
-	made = e.Runs + 1
+	made = e.Runs
 	parallel.Each(e.Workers, e.Runs-from, func(i int) bool {
 		number := from + i
 		r := e.numbered(ctx, number)

@@ -9,7 +9,7 @@ func (l *list[T]) push(item T) {
 	length := len(*l)
 	if length == cap(*l) {
 		larger := make(list[T], length, 2*length+2)
-		for i, old := range *l {
+		for i, old := range *l { //nolint:staticcheck // the race detector would see copy
 			larger[i] = old
 		}
 		*l = larger

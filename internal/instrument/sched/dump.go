@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"runtime"
 	"strings"
 )
@@ -30,10 +31,8 @@ func (t *task) state() string {
 	if !t.blocked {
 		return "runnable"
 	}
-	if reason, found := waitReasons[t.operation]; found {
-		return reason
-	}
-	return t.operation
+	operation, _, _ := strings.Cut(t.operation, " in ")
+	return cmp.Or(waitReasons[operation], operation)
 }
 
 // withoutScheduler rewrites one goroutine's stack, which is a header and then two lines for each frame.

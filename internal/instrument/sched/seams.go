@@ -3,7 +3,7 @@ package sched
 // Watching is set once a driver has asked to stop a goroutine at a function. Instrumented functions call Entering only then.
 var Watching bool
 
-// Entering is called at the start of a function, with a name such as "counter.(*Counter).add". Any goroutine may call it.
+// Entering is called at the start of a function, with a name such as "counter.Counter.add". Any goroutine may call it.
 func Entering(function string) {
 	w := here()
 	if w == nil {

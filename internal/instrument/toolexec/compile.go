@@ -54,6 +54,14 @@ func (u *unit) quiet() bool {
 	return strings.HasPrefix(u.path+"/", module+"/model/")
 }
 
+// suffix marks the operations that the standard library makes for its own ends, at which no seam holds a goroutine.
+func (u *unit) suffix() string {
+	if !u.standard || u.path == "reflect" {
+		return ""
+	}
+	return " in " + u.types.Name()
+}
+
 func compile(tool string, args []string) error {
 	first := len(args)
 	for first > 0 && strings.HasSuffix(args[first-1], ".go") {

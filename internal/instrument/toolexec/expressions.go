@@ -106,10 +106,7 @@ func (r *rewriter) reference(node ast.Expr, name *ast.Ident) string {
 	signature := r.info.TypeOf(node).(*types.Signature)
 	wrapper := arity{signature.Params().Len(), signature.Results().Len()}
 	r.wrappers[wrapper] = true
-	if r.standard {
-		operation += " in " + r.types.Name()
-	}
-	return fmt.Sprintf("%s(%q, %s)", wrapper.name(), operation, plain)
+	return fmt.Sprintf("%s(%q, %s)", wrapper.name(), operation+r.suffix(), plain)
 }
 
 // isChoice reports whether another goroutine may be run before an operation.

@@ -97,6 +97,7 @@ func (u *unit) commonHooks() string {
 		"IMPORTS", imports,
 		"SCHED", scheduler,
 		"QUIET", fmt.Sprint(u.quiet()),
+		"SUFFIX", u.suffix(),
 	).Replace(string(template))
 	if !u.standard {
 		text += "\nvar _ = lockstepStart()\n"

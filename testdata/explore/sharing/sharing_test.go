@@ -2,6 +2,7 @@
 package sharing
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -83,4 +84,12 @@ func TestPollingATimer(t *testing.T) {
 		default:
 		}
 	}
+}
+
+// The standard library's own operations have other names than those at which seams hold.
+//
+// want fail: deadlock.*waits in select in io
+func TestPipeThatNobodyWrites(t *testing.T) {
+	reader, _ := io.Pipe()
+	reader.Read(make([]byte, 1))
 }
