@@ -11,7 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/lockstep/lockstep/internal/module"
-	"github.com/lockstep/lockstep/internal/program"
+	"github.com/lockstep/lockstep/internal/testpattern"
 )
 
 // repeat gives the command that runs one test again, from the module's root.
@@ -22,7 +22,7 @@ func repeat(t *testing.T) string {
 		name = importPath()
 	}
 	// Quotes are easier to read than a backslash before every sign.
-	pattern := "'" + strings.ReplaceAll(program.TestPattern(t.Name()), "'", `'\''`) + "'"
+	pattern := "'" + strings.ReplaceAll(testpattern.Only(t.Name()), "'", `'\''`) + "'"
 	return fmt.Sprintf("go test %s -run %s%s", shellquote.Join(name), pattern, goTestFlags())
 }
 

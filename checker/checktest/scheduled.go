@@ -72,7 +72,7 @@ func subtestPattern(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return cmp.Or(asked.Within(t.Name()), program.TestPattern(t.Name())) // a name with escapes may not match
+	return cmp.Or(asked.Within(t.Name()), testpattern.Only(t.Name())) // a name with escapes may not match
 }
 
 func flagValue(name string) string { return flag.Lookup(name).Value.String() }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/lockstep/lockstep/checker"
@@ -20,6 +19,7 @@ import (
 	"github.com/lockstep/lockstep/internal/instrument"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/save"
+	"github.com/lockstep/lockstep/internal/testpattern"
 	"github.com/lockstep/lockstep/internal/workload"
 	"github.com/lockstep/lockstep/model/itf"
 )
@@ -155,7 +155,7 @@ func (w withoutPass) Write(data []byte) (int, error) {
 func (p *Program) command(ctx context.Context, root string) (*exec.Cmd, error) {
 	var args []string
 	if p.target.Test != "" {
-		args = []string{"-test.run=" + TestPattern(p.target.Test)}
+		args = []string{"-test.run=" + testpattern.Only(p.target.Test)}
 	}
 	if p.binary != "" {
 		cmd := child.Command(ctx, p.binary, args...)
@@ -181,9 +181,4 @@ func (p *Program) command(ctx context.Context, root string) (*exec.Cmd, error) {
 // environment puts a child's temporary files where they are removed even after a crash, and makes a data race one.
 func (p *Program) environment() []string {
 	return append(os.Environ(), "TMPDIR="+p.dir, "GORACE="+os.Getenv("GORACE")+" halt_on_error=1")
-}
-
-// TestPattern returns the -run pattern that selects exactly one test.
-func TestPattern(name string) string {
-	return "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
 }

@@ -47,6 +47,11 @@ func splitOutsideBrackets(pattern string, separator byte) []string {
 	return append(parts, pattern[start:])
 }
 
+// Only returns the pattern that selects exactly one test.
+func Only(test string) string {
+	return "^" + strings.ReplaceAll(regexp.QuoteMeta(test), "/", "$/^") + "$"
+}
+
 // Covers reports whether the pattern matches a test and all of its subtests.
 func (p Pattern) Covers(test string) bool {
 	names := strings.Split(test, "/")
@@ -66,10 +71,7 @@ func (p Pattern) Within(test string) string {
 		if !match(levels, names) {
 			continue
 		}
-		var parts []string
-		for _, name := range names {
-			parts = append(parts, "^"+regexp.QuoteMeta(name)+"$")
-		}
+		parts := []string{Only(test)}
 		for _, below := range levels[min(len(names), len(levels)):] {
 			parts = append(parts, below.String())
 		}
