@@ -84,8 +84,9 @@ func compile(tool string, args []string) error {
 		}
 		return err
 	}
-	folder, err := os.MkdirTemp(filepath.Dir(flagValue(args, "-o")), "instrumented")
-	if err != nil {
+	// The name gets into the result. If it varied, builds that fill the cache at once would make packages that do not link.
+	folder := filepath.Join(filepath.Dir(flagValue(args, "-o")), "instrumented")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
 	if names, err = u.write(folder, names); err != nil {
