@@ -52,7 +52,7 @@ func Go(name string, f func()) *Goroutine {
 	if !sched.Controlled() {
 		return &Goroutine{name: name}
 	}
-	return &Goroutine{name: name, handle: sched.StartHeld(f), usable: true}
+	return &Goroutine{name: name, handle: sched.StartPaused(f), usable: true}
 }
 
 // RunTo lets the goroutine go on from where it is held, to the next of these seams, or with none to its end.

@@ -16,7 +16,6 @@ import (
 	"github.com/lockstep/lockstep/internal/explore"
 	"github.com/lockstep/lockstep/internal/instrument/sched"
 	"github.com/lockstep/lockstep/internal/lists"
-	"github.com/lockstep/lockstep/internal/plural"
 )
 
 // exploreRun is one run of `lockstep explore`.
@@ -64,7 +63,7 @@ func (e *exploreRun) run(packages []string) error {
 		return err
 	}
 	e.options.Repeat = e.repeat
-	e.options.Finished = e.printTest
+	e.options.Finished = func(test explore.Test) { printCheck(e.cmd, test.Check(), usualIDWidth) }
 	start := time.Now()
 	report, err := explore.Explore(e.cmd.Context(), e.options)
 	if err != nil {
@@ -111,26 +110,12 @@ func (e *exploreRun) repeat(pkg, pattern, scheduleFile string) string {
 	return ownName() + " " + shellquote.Join(words...)
 }
 
-func (e *exploreRun) printTest(test explore.Test) {
-	out := textOut(e.cmd)
-	fmt.Fprintf(out, "%-10s %-*s %5.1fs  %s\n", test.Result, usualIDWidth, test.Package+" "+test.Name, test.Seconds, plural.Count(test.Runs, "run"))
-	printNotes(out, test.Notes...)
-}
-
 func (e *exploreRun) printEnd(report *explore.Report, elapsed time.Duration) {
 	out := textOut(e.cmd)
-	checks := verdict.Checks(lists.Map(report.Tests, func(test explore.Test) verdict.Check { return verdict.Check{Result: test.Result} }))
+	checks := verdict.Checks(lists.Map(report.Tests, explore.Test.Check))
 	fmt.Fprintf(out, "\n%s: %s, in %.1fs (seed %d)\n", report.Result, checks.Totals(), elapsed.Seconds(), report.Seed)
 	if checks.Result() != report.Result {
 		fmt.Fprintln(out, report.Cause)
 	}
-	for _, result := range []verdict.Result{verdict.Incomplete, verdict.Fail} {
-		for _, test := range lists.Where(report.Tests, func(test explore.Test) bool { return test.Result == result }) {
-			fmt.Fprintf(out, "\n%s %s %s\n%s\n", strings.ToUpper(string(result)), test.Package, test.Name, test.Cause)
-			if len(test.Saved) > 0 {
-				fmt.Fprintln(out, "saved:", lists.Join(test.Saved))
-			}
-			fmt.Fprintln(out, "repeat:", test.Repeat)
-		}
-	}
+	fmt.Fprint(out, append(checks.With(verdict.Incomplete), checks.With(verdict.Fail)...).Failures())
 }

@@ -33,7 +33,12 @@ func TestProjects(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	cache, err := os.UserCacheDir() // the scheduler is built there
+	if err != nil {
+		t.Fatal(err)
+	}
 	runScripts(t, testscript.Params{Dir: projects, Setup: func(env *testscript.Env) error {
+		env.Setenv("XDG_CACHE_HOME", cache)
 		for i, value := range strings.Split(string(values), "\n")[:len(names)] {
 			env.Setenv(names[i], value)
 		}

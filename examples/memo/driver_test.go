@@ -17,7 +17,7 @@ func drive(*checker.Env) (checker.Driver, error) {
 func (d *driver) Do(action tla.Action) error {
 	switch action.Name {
 	case "Set":
-		d.memo.Set(int(action.Arg("value").Int()))
+		d.memo.Set(action.Arg("value").Int())
 		return nil
 	case "Look":
 		name := action.Arg("r").Text()
@@ -35,5 +35,5 @@ func (d *driver) Do(action tla.Action) error {
 
 func (d *driver) Observe() (tla.State, error) {
 	input, result := d.memo.Peek()
-	return tla.State{"input": tla.Int(int64(input)), "result": tla.Int(int64(result))}, nil
+	return tla.State{"input": tla.Int(input), "result": tla.Int(result)}, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/instrument/sched"
+	"github.com/lockstep/lockstep/internal/plural"
 )
 
 // Options says what to explore, and how far.
@@ -60,6 +61,14 @@ type Test struct {
 	Cause   string         `json:"cause,omitempty"`
 	Repeat  string         `json:"repeat,omitempty"`
 	Saved   []string       `json:"saved,omitempty"`
+}
+
+// Check returns the outcome in the form in which other commands print and save theirs.
+func (t Test) Check() verdict.Check {
+	return verdict.Check{
+		System: t.Package, Stage: "explore", Name: t.Name, Result: t.Result, Summary: plural.Count(t.Runs, "run"),
+		Seconds: t.Seconds, Notes: t.Notes, Cause: t.Cause, Repeat: t.Repeat, Saved: t.Saved,
+	}
 }
 
 // Explore builds the packages' tests and explores each. Its error is bad input, or an interrupt.

@@ -61,24 +61,18 @@ func (e *exploration) save(failed *run, test *Test) {
 		Run: e.pattern, Skip: e.Skip, Tags: e.Tags, Race: e.Race, Schedule: failed.Schedule,
 	}
 	schedule, _ := json.MarshalIndent(saved, "", "  ") // it is plain data
-	check := verdict.Check{
-		System: "explore",
-		Stage:  verdict.Stage(test.Package),
-		Name:   e.name,
-		Result: verdict.Fail,
-		Cause:  test.Cause,
-		Files: map[string][]byte{
-			save.Schedule:     append(schedule, '\n'),
-			save.Interleaving: []byte(interleaving.Whole(&failed.Outcome) + "\n"),
-			save.Log:          []byte(failed.output),
-		},
+	check := test.Check()
+	check.Files = map[string][]byte{
+		save.Schedule:     append(schedule, '\n'),
+		save.Interleaving: []byte(interleaving.Whole(&failed.Outcome) + "\n"),
+		save.Log:          []byte(failed.output),
 	}
 	repeat := func(c verdict.Check) string {
 		return e.Repeat(test.Package, e.pattern, filepath.Join(save.Folder(e.Out, c), save.Schedule))
 	}
 	save.Failures{Out: e.Out, Seed: e.Seed, Repeat: repeat}.Keep(&check, "")
 	test.Saved = check.Saved
-	test.Notes = append(test.Notes, check.Notes...)
+	test.Notes = check.Notes
 	if len(check.Saved) > 0 {
 		test.Repeat = check.Repeat
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -99,9 +98,9 @@ func (e *exploration) untilTrouble(ctx context.Context, from int) (last *run, ma
 }
 
 func (e *exploration) numbered(ctx context.Context, number int) *run {
-	random := rand.NewPCG(e.Seed, uint64(number))
-	request := e.request(sched.Schedule{Seed: random.Uint64()})
-	request.Order = random.Uint64() | 1
+	random := interleaving.Random(e.Seed, number)
+	request := e.request(random.Schedule)
+	request.Order = random.Order
 	r := e.once(ctx, request)
 	if number%recheckEvery != 0 || r.result() != verdict.Pass {
 		return r

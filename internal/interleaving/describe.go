@@ -19,7 +19,8 @@ const (
 	shownGoroutines  = 8
 	shownLast        = 16 // events
 	shownPreemptions = 4
-	before, after    = 2, 8 // events around a preemption
+	shownBefore      = 2 // events, around a preemption
+	shownAfter       = 8
 )
 
 // Cause says how a run ended, with the goroutines that were stuck.
@@ -107,7 +108,7 @@ func excerpt(outcome *sched.Outcome, last int) string {
 	for i, event := range slices.Backward(events) {
 		if event.Kind == sched.IsPreempted && preemptions < shownPreemptions {
 			preemptions++
-			show(i-before, i+after+1)
+			show(i-shownBefore, i+shownAfter+1)
 		}
 	}
 	text := table(outcome, events, func(i int) bool { return shown[i] })

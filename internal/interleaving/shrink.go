@@ -1,13 +1,23 @@
-// Package interleaving makes a failing goroutine schedule small, and writes it for a reader.
+// Package interleaving draws goroutine schedules, makes a failing one small, and writes it for a reader.
 package interleaving
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/instrument/sched"
 )
+
+// Random returns the request for one of a seed's random runs.
+func Random(seed uint64, number int) sched.Request {
+	random := rand.NewPCG(seed, uint64(number))
+	var request sched.Request
+	request.Seed = random.Uint64()
+	request.Order = random.Uint64() | 1 // 0 would ask for no random order
+	return request
+}
 
 // Attempt makes one run. If that fails as the first one did, it returns the schedule that was followed.
 type Attempt func(sched.Request) (followed sched.Schedule, fails bool)

@@ -3,7 +3,6 @@ package workload
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
 
 	"github.com/lockstep/lockstep/checker/verdict"
@@ -21,10 +20,7 @@ func (r *Runner) try(ctx context.Context, schedule Schedule, attempt int) (*Tria
 	if !r.Explore {
 		return r.tryOnce(ctx, schedule, nil)
 	}
-	random := rand.NewPCG(uint64(schedule.Seed), uint64(attempt))
-	var request sched.Request
-	request.Seed = random.Uint64()
-	request.Order = random.Uint64() | 1 // 0 would ask for no random order
+	request := interleaving.Random(uint64(schedule.Seed), attempt)
 	trial, err := r.tryOnce(ctx, schedule, &request)
 	if err != nil || !errors.Is(trial.err, sandbox.ErrUncontrolled) {
 		return trial, err

@@ -104,8 +104,8 @@ func (w *world) advance(c *clock, next int64) {
 	}
 }
 
-// maxSettleTime is how often the clock may jump after the tests have ended. Only a goroutine that loops on a timer needs more.
-const maxSettleTime = 20_000
+// maxSettleJumps is how often the clock may jump after the tests have ended. Only a goroutine that loops on a timer needs more.
+const maxSettleJumps = 20_000
 
 // idle does the next thing that waits for no task to be ready, or ends the world.
 func (w *world) idle() {
@@ -134,8 +134,8 @@ func (w *world) limitSettling() {
 	if !w.settling {
 		return
 	}
-	w.settleTime++
-	if w.settleTime > maxSettleTime {
+	w.settleJumps++
+	if w.settleJumps > maxSettleJumps {
 		w.endAtLimit()
 	}
 }

@@ -73,7 +73,7 @@ func (w *world) endAtLimit() {
 
 // stuck reports whether a task has been blocked for the second half of the run, and not on a timer.
 func (w *world) stuck(t *task) bool {
-	if !t.blocked || t.held || t.blockedAt > w.steps/2 {
+	if !t.blocked || t.paused || t.blockedAt > w.steps/2 {
 		return false
 	}
 	for _, a := range t.clock.alarms {
@@ -84,17 +84,17 @@ func (w *world) stuck(t *task) bool {
 	return true
 }
 
-// starves reports whether a stuck task is more than patient. While the test runs, a task may rightly wait
+// starves reports whether a task is stuck, and has no cause to be. While the test runs, a task may rightly wait
 // for work that takes longer than the limit. So it starves only if it waits for a lock that cannot be given
 // up, since its holders have ended or starve too.
 func (w *world) starves(t *task) bool {
 	if !w.mustEnd(t) || !w.stuck(t) {
 		return false
 	}
-	return w.settling || w.waitsForDeadLock(t, len(w.tasks))
+	return w.settling || w.waitsForLostLock(t, len(w.tasks))
 }
 
-func (w *world) waitsForDeadLock(t *task, depth int) bool {
+func (w *world) waitsForLostLock(t *task, depth int) bool {
 	if t.lock == nil || !t.blocked {
 		return false
 	}
@@ -103,10 +103,11 @@ func (w *world) waitsForDeadLock(t *task, depth int) bool {
 	}
 	holders := w.holders(t.lock)
 	for _, holder := range holders {
-		if holder.done || w.waitsForDeadLock(holder, depth-1) {
+		if holder.done || w.waitsForLostLock(holder, depth-1) {
 			return true
 		}
 	}
+	// Nobody holds it, and nobody is ahead in line, so it was copied while it was locked.
 	return len(holders) == 0 && !w.mustYield(t, t.lock, t.operation) && !w.aboutToTake(t.lock)
 }
 
@@ -132,8 +133,8 @@ func Refuse(what string) {
 	}
 }
 
-// Doubt notes that the world used something whose effects it does not see. Any goroutine may call it.
-func Doubt(what string) {
+// NoteUncontrolled notes that the world used something whose effects it does not see. Any goroutine may call it.
+func NoteUncontrolled(what string) {
 	if w := here(); w != nil && w.doubt == "" {
 		w.doubt = what + atPlace()
 	}

@@ -53,6 +53,7 @@ const (
 // AwaitLock blocks until a lock that was not free may be. It returns false at once if the lock is held
 // outside this world, as one in a package's variable may be. The caller then waits for it really,
 // during which no task runs, so that the outsider changes nothing in the schedule.
+// again says that the caller has waited for this lock already, and has lost it to another.
 func AwaitLock(lock unsafe.Pointer, operation string, again bool) bool {
 	w := here()
 	t := w.current
@@ -98,9 +99,9 @@ func Locked(lock unsafe.Pointer) {
 	}
 }
 
-// promise keeps the fairness of package sync when an exclusive lock is given up. The readers that
+// oweToWaiters keeps the fairness of package sync when an exclusive lock is given up. The readers that
 // waited go before the next writer, and so does the first writer in line if it has been overtaken.
-func (w *world) promise(lock unsafe.Pointer) {
+func (w *world) oweToWaiters(lock unsafe.Pointer) {
 	known := w.objects.find(lock)
 	if known == nil {
 		return
@@ -117,14 +118,14 @@ func (w *world) promise(lock unsafe.Pointer) {
 }
 
 // Unlocked notes that a lock has been given up. It wakes the first in line, or all if they may share the lock.
-// Any goroutine may call it.
+// byReader says that it was held for reading. Any goroutine may call it.
 func Unlocked(lock unsafe.Pointer, shared, byReader bool) {
 	w := here()
 	if w == nil {
 		return
 	}
 	if !byReader {
-		w.promise(lock)
+		w.oweToWaiters(lock)
 	}
 	found := -1
 	others := 0

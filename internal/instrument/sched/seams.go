@@ -12,29 +12,29 @@ func Entering(function string) {
 	t := w.current
 	if t.stop != nil && t.stop(FunctionPrefix+function) {
 		t.operation = FunctionPrefix + function
-		w.hold()
+		w.pause()
 	}
 }
 
 // FunctionPrefix begins the operation of entering a function.
 const FunctionPrefix = "func "
 
-// hold blocks the current task until its driver lets it go on.
-func (w *world) hold() {
+// pause blocks the current task until its driver lets it go on.
+func (w *world) pause() {
 	t := w.current
-	t.held = true
+	t.paused = true
 	w.block(t.operation)
 }
 
 // Handle is a task that a driver moves.
 type Handle struct{ task *task }
 
-// StartHeld adds a task that will call f once it is resumed.
-func StartHeld(f func()) Handle {
+// StartPaused adds a task that will call f once it is resumed.
+func StartPaused(f func()) Handle {
 	t := (*task)(Spawn())
 	here().ready.remove(t)
 	t.blocked = true
-	t.held = true
+	t.paused = true
 	go runTask(t, f)
 	return Handle{t}
 }
@@ -52,14 +52,14 @@ func (h Handle) Resume(stop func(operation string) bool) {
 		Watching = true
 	}
 	h.task.stop = stop
-	if h.task.held {
-		h.task.held = false
+	if h.task.paused {
+		h.task.paused = false
 		here().makeReady(h.task)
 	}
 }
 
 // State returns the last operation that a task came to, and whether it is held there.
-func (h Handle) State() (operation string, held bool) { return h.task.operation, h.task.held }
+func (h Handle) State() (operation string, held bool) { return h.task.operation, h.task.paused }
 
 // Done reports whether a task has ended.
 func (h Handle) Done() bool { return h.task.done }

@@ -30,8 +30,8 @@ type task struct {
 	alarm     *alarm         // that will wake it
 	selection *selection     // that it waits in
 
-	stop func(operation string) bool // where a driver wants it held
-	held bool
+	stop   func(operation string) bool // where a driver wants it held
+	paused bool
 }
 
 // An errand is something that a parked task does on its own goroutine, while the current task waits.

@@ -57,10 +57,11 @@ func callers(limit int) []runtime.Frame {
 func placeOf(frame runtime.Frame) string { return frame.File + ":" + strconv.Itoa(frame.Line) }
 
 func place() string {
-	for _, frame := range callers(1) {
-		return placeOf(frame)
+	frames := callers(1)
+	if len(frames) == 0 {
+		return ""
 	}
-	return ""
+	return placeOf(frames[0])
 }
 
 func atPlace() string {

@@ -34,8 +34,8 @@ type world struct {
 	doubt       string
 	raced       bool
 
-	settling   bool // the main goroutine is about to end the process, and waits for the others
-	settleTime int  // how often the clock has jumped since
+	settling    bool // the main goroutine is about to end the process, and waits for the others
+	settleJumps int  // how often the clock has jumped since
 }
 
 var worldMark [1]byte
@@ -90,7 +90,7 @@ func (w *world) point(operation string) {
 	t := w.current
 	t.operation = operation
 	if t.stop != nil && t.stop(operation) {
-		w.hold()
+		w.pause()
 	}
 	w.switchTasks()
 	w.record(Begins)

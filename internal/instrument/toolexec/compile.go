@@ -181,22 +181,25 @@ func (u *unit) write(folder string, names []string) ([]string, error) {
 	}
 
 	names = slices.Clone(names)
-	var failure error
-	save := func(name, text string) string {
+	written := map[string]string{} // by path
+	add := func(name, text string) string {
 		path := filepath.Join(folder, name)
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			failure = err
-		}
+		written[path] = text
 		return path
 	}
 	for i, text := range texts {
-		names[i] = save(strconv.Itoa(i)+".go", text)
+		names[i] = add(strconv.Itoa(i)+".go", text)
 	}
 	if u.hooks.source != nil {
-		names = append(names, save("own-"+hooksFile, string(u.hooks.source)))
+		names = append(names, add("own-"+hooksFile, string(u.hooks.source)))
 	}
 	if u.path != scheduler {
-		names = slices.Insert(names, 0, save(hooksFile, u.commonHooks())) // first, so that it is initialised first
+		names = slices.Insert(names, 0, add(hooksFile, u.commonHooks())) // first, so that it is initialised first
 	}
-	return names, failure
+	for path, text := range written {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
 }

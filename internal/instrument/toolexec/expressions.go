@@ -114,7 +114,7 @@ func (r *rewriter) isChoice(node ast.Expr, operation string) bool {
 	if operation == "" || r.quiet() {
 		return false
 	}
-	for _, function := range r.calm {
+	for _, function := range r.quietFunctions {
 		if function.Pos() <= node.Pos() && node.Pos() < function.End() {
 			return false
 		}

@@ -17,12 +17,12 @@ type rewriter struct {
 	changed bool
 
 	// What only a node's surroundings can tell:
-	renamed  map[*ast.Ident]string
-	selected map[*ast.Ident]bool        // follow a dot
-	newKeys  map[ast.Expr]bool          // are put in a map, and may hold pointers
-	bodies   map[*ast.BlockStmt]string  // of functions at which a driver can stop, with their names
-	extended map[*ast.StructType]string // by the type that is embedded
-	calm     []*ast.FuncDecl            // have no choices at their locks and atomics
+	renamed        map[*ast.Ident]string
+	selected       map[*ast.Ident]bool        // follow a dot
+	newKeys        map[ast.Expr]bool          // are put in a map, and may hold pointers
+	bodies         map[*ast.BlockStmt]string  // of functions at which a driver can stop, with their names
+	extended       map[*ast.StructType]string // by the type that is embedded
+	quietFunctions []*ast.FuncDecl            // have no choices at their locks and atomics
 }
 
 func newRewriter(u *unit, file *ast.File, source []byte) *rewriter {
@@ -73,7 +73,7 @@ func (r *rewriter) surveyFunction(function *ast.FuncDecl) {
 		r.renamed[function.Name] = originalPrefix + function.Name.Name
 	}
 	if r.path == "context" && function.Name.Name == "Done" {
-		r.calm = append(r.calm, function) // it only makes the channel, on which the caller then has its choice
+		r.quietFunctions = append(r.quietFunctions, function) // it only makes the channel, on which the caller then has its choice
 	}
 	if !r.standard && !r.quiet() && !r.untouched() && function.Body != nil && !hasDirective(function) {
 		r.bodies[function.Body] = r.types.Name() + "." + name

@@ -43,6 +43,14 @@ func (r *rewriter) receiveIntoNamedBool(node *ast.AssignStmt) string {
 }
 
 // selectStatement becomes a switch on the index of the case that was made. Outside a world, a real select makes it.
+// So select { case v := <-c: BODY } becomes, in outline:
+//
+//	switch case0 := lockstepReceiving(c); func() int {
+//		if lockstepControlled() { return lockstepSelect(blocks, case0) }
+//		select { case case0.value, case0.ok = <-case0.channel: return 0 }
+//	}() {
+//	default: v := case0.value; BODY
+//	}
 func (r *rewriter) selectStatement(node *ast.SelectStmt) string {
 	if len(node.Body.List) == 0 {
 		return "{ lockstepBlockForGood(); select {} }"
