@@ -319,11 +319,13 @@ func (p *pair) raiseFloor(step script.Step) error {
 		return errors.New("a floor above MaxFloor was taken")
 	}
 	old := p.term
-	floor := old.Token() + script.Pick([]uint64{1000, 1, 1 << 40, 0}, step.B)
+	// Tokens go on rising from the highest floor, and so pass MaxFloor.
+	floors := []uint64{old.Token() + 1000, old.Token() + 1, old.Token() + 1<<40, old.Token(), consulview.MaxFloor, consulview.MaxFloor - 1}
+	floor := min(script.Pick(floors, step.B), consulview.MaxFloor)
 	if err := cmp.Or(v.RaiseFloor(ctx, floor), v.RaiseFloor(ctx, 1)); err != nil {
 		return err
 	}
-	if floor == old.Token() {
+	if floor <= old.Token() {
 		// This term may go on, but the next must be higher.
 		p.leader.Stop()
 		return p.leader.Start(ctx)

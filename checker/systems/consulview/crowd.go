@@ -18,6 +18,7 @@ import (
 	"github.com/lockstep/lockstep/impl/consulview"
 	"github.com/lockstep/lockstep/internal/consul/memconsul"
 	"github.com/lockstep/lockstep/internal/consul/wire"
+	"github.com/lockstep/lockstep/internal/script"
 )
 
 // crowdWorkload runs many elections in one process through Lead, and counts their connections.
@@ -33,11 +34,12 @@ const (
 	mostKeepers = 32
 )
 
-// A crowdPlan has two views join each election, and then some leaders leave in turn.
+// A crowdPlan has two views join each election, and then some leaders leave in turn, perhaps after an outage.
 type crowdPlan struct {
 	Elections int
 	Latency   time.Duration // of each call
 	WindDown  time.Duration // how long work goes on after its context has ended
+	Outage    wire.Mode     `json:",omitempty"` // how reads of the keys fail for a while; empty if they do not
 	Leavers   []int         // elections
 }
 
@@ -54,6 +56,7 @@ func drawCrowd(t *rapid.T, _ checker.Scope) crowdPlan {
 		Elections: rapid.SampledFrom([]int{30, 1, 17, 40}).Draw(t, "elections"),
 		Latency:   rapid.SampledFrom([]time.Duration{5 * ms, 1 * ms, 20 * ms}).Draw(t, "latency"),
 		WindDown:  rapid.SampledFrom([]time.Duration{time.Second, 0, 6 * time.Second}).Draw(t, "wind down"),
+		Outage:    script.Choose(t, "outage", "", wire.Refuse, wire.NoLeader, wire.LoseReply, wire.Drop),
 	}
 	p.Leavers = rapid.SliceOfNDistinct(rapid.IntRange(0, p.Elections-1), 1, 2, rapid.ID).Draw(t, "leavers")
 	return p
@@ -66,6 +69,7 @@ type crowd struct {
 	*crowdRecord
 	plan    crowdPlan
 	consul  *memconsul.Server
+	reads   *wire.Link // to consul, for the calls that an outage hits
 	address string
 
 	workers []atomic.Pointer[worker] // by election; nil while nobody works
@@ -97,6 +101,7 @@ func runCrowd(env *checker.Env, p crowdPlan) (*crowdRecord, error) {
 		tokens:      make([]atomic.Uint64, p.Elections),
 		keepers:     map[string]bool{},
 	}
+	c.reads = &wire.Link{Next: c.consul}
 	ctx, end := context.WithCancel(env.Context)
 	var all []*worker
 	defer func() {
@@ -118,6 +123,9 @@ func runCrowd(env *checker.Env, p crowdPlan) (*crowdRecord, error) {
 			c.Polling++
 		}
 	}
+	if p.Outage != "" {
+		c.outage()
+	}
 	for _, election := range p.Leavers {
 		c.expectWorker(election).leave()
 		time.Sleep(defaultTiming.RenewInterval + defaultTiming.MaxBackoff) // for a successor that polls
@@ -127,6 +135,23 @@ func runCrowd(env *checker.Env, p crowdPlan) (*crowdRecord, error) {
 		c.expectWorker(election)
 	}
 	return c.crowdRecord, nil
+}
+
+// outage fails each watch. Afterwards the views must have all their connections again.
+func (c *crowd) outage() {
+	longestWatch := defaultTiming.WaitTime + defaultTiming.WaitTime/16
+	heal := c.reads.Break(wire.Fault{Mode: c.plan.Outage})
+	time.Sleep(longestWatch + c.plan.Latency)
+	heal()
+	if c.plan.Outage == wire.Drop {
+		time.Sleep(longestWatch + defaultTiming.CallTimeout)
+	}
+	// A view may have to back off, wait for a connection in vain, and poll, before it watches again.
+	time.Sleep(defaultTiming.MaxBackoff + defaultTiming.RenewInterval)
+	script.Rest()
+	var watches int
+	c.Note(func(checker.Moment) { watches = c.watches })
+	c.Expect(watches == min(c.Views, mostWatches), "after an outage, %d of %d views watch", watches, c.Views)
 }
 
 func (c *crowd) join(ctx context.Context, env *checker.Env, number int) (*worker, error) {
@@ -147,7 +172,7 @@ func (c *crowd) join(ctx context.Context, env *checker.Env, number int) (*worker
 		err := w.view.Lead(ctx, func(ctx context.Context, token uint64) error { return c.work(ctx, w, token) })
 		c.Expect(err == nil && ctx.Err() != nil, "%s's Lead returned %v, with its context's error %v", w.id, err, ctx.Err())
 		c.Expect(c.workers[w.election].Load() != w && w.view.Session() == "", "%s's Lead returned while it worked, or kept its session", w.id)
-		c.Expect(w.view.Stats().Failures == 0, "a call of %s failed: %v", w.id, w.view.Stats().LastError)
+		c.Expect(w.view.Stats().Failures == 0 || c.plan.Outage != "", "a call of %s failed: %v", w.id, w.view.Stats().LastError)
 	})
 	w.leave = func() {
 		cancel()
@@ -187,6 +212,10 @@ func (c *crowd) serve(w *worker, request *http.Request) (*http.Response, error) 
 	})
 	defer c.Note(func(checker.Moment) { *inFlight-- })
 	time.Sleep(c.plan.Latency)
+	// Other reads that hung would keep the renewals from their connections, and so end terms.
+	if call.Index > 0 || call.Kind == wire.Read && c.plan.Outage != wire.Drop {
+		return c.reads.RoundTrip(request)
+	}
 	return c.consul.RoundTrip(request)
 }
 
