@@ -33,6 +33,11 @@ var plantedBugs = []struct{ check, file, sound, faulty, cause string }{
 		"Resume after",
 	},
 	{
+		"syncedmap/histories/expiry", "impl/syncedmap/pgstore/responses.go",
+		"total += purged", "total++",
+		"a sweep purged",
+	},
+	{
 		"topology/histories/members", "impl/topology/config.go",
 		"cmp.Or(c.Grace, c.FailAfter/2)", "cmp.Or(c.Grace, 5*time.Second/2)",
 		"", // which trouble comes first decides

@@ -43,6 +43,7 @@ func Histories() []checker.History {
 		script.Workload("map", 100, 10, drawMapPlan, playMap),
 		script.Workload("bus", 40, 6, drawBusPlan, playBus),
 		script.Workload("services", 60, 15, drawServicesPlan, playServices),
+		script.Workload("expiry", 30, 15, drawExpiryPlan, playExpiry),
 	}
 }
 

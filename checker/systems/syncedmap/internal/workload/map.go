@@ -49,6 +49,7 @@ var mapActs = script.Acts[*mapRun]{
 	"aside":       (*mapRun).aside,
 	"aside-too":   (*mapRun).aside,
 	"bad-input":   (*mapRun).badInput,
+	"flush":       (*mapRun).flushAtReply,
 	"stall-hook":  (*mapRun).stallHook,
 	"panic":       (*mapRun).panicInHook,
 	"outage":      (*mapRun).outage,

@@ -105,6 +105,37 @@ func (r *mapRun) slowReply(step script.Step) error {
 	return err
 }
 
+// flushAtReply calls Flush while the map acts on the answer to a hydrate or a write, which may or may not
+// bring an event. OnApply is quick, so Flush must return without another event or another caller to wake it.
+func (r *mapRun) flushAtReply(step script.Step) error {
+	if r.plan.InMemory || !r.fakeTime() {
+		return nil
+	}
+	defer r.line.lateReply.open()
+	for round := range uint(4) {
+		name := script.Pick([]string{"scan-entries", "scan-entries", "scan-entries", "write"}, step.A+round)
+		r.line.late.Store(&name)
+		r.line.lateReply.close()
+		var writing errgroup.Group
+		if name == "write" {
+			writing.Go(func() error { return r.write(r.m, r.someChange(step, round)) })
+		} else {
+			r.m.Refresh()
+		}
+		err := r.soon(r.line.lateReply.holds)
+		ctx, cancel := context.WithTimeout(r.env.Context, time.Second)
+		r.line.lateReply.open()
+		for range 16 {
+			err = cmp.Or(err, r.m.Flush(ctx))
+		}
+		cancel()
+		if err := cmp.Or(err, writing.Wait(), r.settle()); err != nil {
+			return fmt.Errorf("with Flush at a reply to %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
 // refusedRow has writes share a transaction with one that a constraint refuses, and with one whose caller gives up.
 func (r *mapRun) refusedRow(step script.Step) error {
 	if r.plan.InMemory || !r.fakeTime() {

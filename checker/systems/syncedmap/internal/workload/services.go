@@ -14,11 +14,9 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/distributed"
-	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgstore"
 	"github.com/lockstep/lockstep/impl/syncedmap/syncstate"
 	"github.com/lockstep/lockstep/internal/lists"
-	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/internal/script"
 )
 
@@ -63,13 +61,11 @@ func drawServicesPlan(t *rapid.T, scope checker.Scope) ServicesPlan {
 
 type servicesRun struct {
 	*site
+	lifetimes
 	plan     ServicesPlan
 	replicas []*serviceReplica
-	// now is the database's clock, which stands still between steps. In memory it follows the process's.
-	now       time.Time
-	jobs      [2]map[string]distributed.Job // fine-tuning and quantization
-	tasks     map[string]distributed.Task
-	responses map[string]response
+	jobs     [2]map[string]distributed.Job // fine-tuning and quantization
+	tasks    map[string]distributed.Task
 }
 
 type serviceReplica struct {
@@ -86,8 +82,8 @@ func (s *serviceReplica) jobs(kind int) *distributed.Jobs {
 func playServices(env *checker.Env, plan ServicesPlan) error {
 	return onSite(env, func(s *site) error {
 		r := &servicesRun{
-			site: s, plan: plan, now: postgres.Epoch,
-			jobs: [2]map[string]distributed.Job{{}, {}}, tasks: map[string]distributed.Task{}, responses: map[string]response{},
+			site: s, plan: plan, lifetimes: newLifetimes(plan.Retention, plan.InMemory),
+			jobs: [2]map[string]distributed.Job{{}, {}}, tasks: map[string]distributed.Task{},
 		}
 		if err := r.open(); err != nil {
 			return err
@@ -122,11 +118,7 @@ func (r *servicesRun) open() (err error) {
 		r.atEnd(s.Close)
 		r.replicas = append(r.replicas, s)
 	}
-	return r.setClock()
-}
-
-func (r *servicesRun) setClock() error {
-	return pgdb.Exec(r.env.Context, r.db, postgres.SetClockSQL, r.now)
+	return r.setClock(r.now)
 }
 
 func inKeyOrder[V any](values map[string]V) []V {

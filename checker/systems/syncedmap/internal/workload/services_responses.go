@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,12 +17,6 @@ import (
 
 // This file has the steps of a ServicesPlan that concern responses and their lifetimes.
 
-// A response is a row, as the manual describes it.
-type response struct {
-	pgstore.ResponseMetadata
-	created, written time.Time
-}
-
 // A stream is what only a response's owner has.
 type stream struct {
 	metadata  pgstore.ResponseMetadata
@@ -31,36 +24,11 @@ type stream struct {
 	cancelled int
 }
 
-func (r *servicesRun) retention() time.Duration { return cmp.Or(r.plan.Retention, 24*time.Hour) }
-
-func (r *servicesRun) alive(row response) bool {
-	if row.TTL > 0 {
-		return r.now.Sub(row.written) < row.TTL
-	}
-	return r.plan.InMemory || r.now.Sub(row.created) < r.retention()
-}
-
-func (r *servicesRun) liveResponses() map[string]pgstore.ResponseMetadata {
-	live := map[string]pgstore.ResponseMetadata{}
-	for id, row := range r.responses {
-		live[id] = row.ResponseMetadata
-	}
-	return live
-}
-
-func (r *servicesRun) wrote(metadata pgstore.ResponseMetadata) {
-	row, found := r.responses[metadata.ID]
-	if !found || r.now.Sub(row.created) >= r.retention() {
-		row.created = r.now
-	}
-	r.responses[metadata.ID] = response{metadata, row.created, r.now}
-}
-
 func (r *servicesRun) begin(step script.Step) error {
 	s := script.Pick(r.replicas, step.A)
 	metadata := pgstore.ResponseMetadata{
 		ID: script.Pick(serviceIDs, step.B), Owner: "user",
-		TTL: script.Pick([]time.Duration{0, r.retention() / 2, 0, 2 * r.retention()}, step.C),
+		TTL: r.someTTL(step.C),
 	}
 	tooLong := metadata
 	tooLong.Owner = strings.Repeat("u", 1025)
@@ -127,16 +95,13 @@ func (r *servicesRun) deleteResponse(step script.Step) error {
 
 // age lets a part of the retention pass. A dead row is out of Get at once, and out of the caches and the table after a sweep.
 func (r *servicesRun) age(step script.Step) error {
-	// No sum of these ends exactly where a lifetime does.
-	tenths := script.Pick([]int{3, 6, 3, 11}, step.A)
-	passed := r.retention()*time.Duration(tenths)/10 + time.Second
-	r.now = r.now.Add(passed)
-	maps.DeleteFunc(r.responses, func(_ string, row response) bool { return !r.alive(row) })
+	passed := r.advance(step.A)
+	r.sweep()
 	if r.plan.InMemory {
 		time.Sleep(passed)
 		return nil
 	}
-	if err := cmp.Or(r.setClock(), expectGets(r.env.Context, r.replicas[0].Responses.Get, r.liveResponses())); err != nil {
+	if err := cmp.Or(r.setClock(r.now), expectGets(r.env.Context, r.replicas[0].Responses.Get, r.liveResponses())); err != nil {
 		return err
 	}
 	if err := script.Within(r.env, cmp.Or(r.plan.SweepPeriod, 5*time.Minute), r.check); err != nil {

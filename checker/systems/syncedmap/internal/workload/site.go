@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/impl/syncedmap/pgbus"
+	"github.com/lockstep/lockstep/impl/syncedmap/pgdb"
 	"github.com/lockstep/lockstep/internal/postgres"
 	"github.com/lockstep/lockstep/internal/script"
 )
@@ -49,6 +50,11 @@ func onSite(env *checker.Env, play func(*site) error) (err error) {
 func (s *site) atEnd(closer func()) { s.closers = append(s.closers, closer) }
 
 func (s *site) fakeTime() bool { return s.env.Server == nil }
+
+// setClock stops the database's clock.
+func (s *site) setClock(now time.Time) error {
+	return pgdb.Exec(s.env.Context, s.db, postgres.SetClockSQL, now)
+}
 
 // soon waits for what needs no timer, and so takes no fake time.
 func (s *site) soon(check func() error) error { return script.Within(s.env, 0, check) }
