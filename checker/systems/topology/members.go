@@ -75,6 +75,7 @@ var membersActs = script.Acts[*group]{
 	"certificates": (*group).certificates,
 	"aside":        (*group).aside,
 	"aside-too":    (*group).aside,
+	"aside-again":  (*group).aside,
 }
 
 func drawMembersPlan(t *rapid.T, _ checker.Scope) membersPlan {
@@ -95,6 +96,20 @@ func drawMembersPlan(t *rapid.T, _ checker.Scope) membersPlan {
 	p.Timers.Retry = either("retry", 300*time.Millisecond)
 	p.Timers.Forget = either("forget", 8*p.Timers.withDefaults().FailAfter)
 	p.Timers.Beacon = either("beacon", 400*time.Millisecond)
+	if script.Even(t, "lopsided")%8 == 7 {
+		return lopsided(p)
+	}
+	return p
+}
+
+// lopsided makes Retry far longer than a heartbeat, and Grace shorter. Neither Retry nor Heartbeat may
+// delay a denial. Only failed links are tried, and few, since waiting for a dial takes many heartbeats.
+func lopsided(p membersPlan) membersPlan {
+	p.Timers = timers{Grace: 250 * time.Millisecond, Retry: 30 * time.Second}
+	p.Steps = p.Steps[:min(len(p.Steps), 2)]
+	for i := range p.Steps {
+		p.Steps[i].Do = "sever"
+	}
 	return p
 }
 

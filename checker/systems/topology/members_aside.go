@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -10,9 +11,10 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/network"
@@ -38,17 +40,26 @@ func (g *group) aside(step script.Step) error {
 			_ = node.Close() // its error is always nil
 		}
 	}()
-	return script.Pick([]func(script.Step) error{a.lag, a.stuckPeer, a.ledOutside, a.badBeacons, a.names, a.trust, a.trust}, step.A)(step)
+	acts := []func(script.Step) error{
+		a.lag, a.watchRacing, a.stuckPeer, a.rally, a.ledOutside, a.badBeacons,
+		a.names, a.lookups, a.resolverDown, a.trust, a.trust, a.distrust,
+	}
+	return script.Pick(acts, step.A)(step)
 }
 
-// start runs a node that knows nobody, unless the edit says so. Its configuration is sound, so an error is the library's.
-func (a *aside) start(host int, edit func(*topology.Config)) *topology.Node {
+// configureAside describes a host that knows nobody, unless the edit says so.
+func (a *aside) configureAside(host int, edit func(*topology.Config)) topology.Config {
 	config := a.configure(visitorHost+host, "")
 	config.Seeds, config.TLS, config.Cluster = nil, nil, ""
 	config.Network = a.net.Host(host)
 	config.Logger = slog.New(warningCounter{a.env.Log.Handler(), &a.warnings})
 	edit(&config)
-	node, err := topology.Start(config)
+	return config
+}
+
+// start runs a node. Its configuration is sound, so an error is the library's.
+func (a *aside) start(host int, edit func(*topology.Config)) *topology.Node {
+	node, err := topology.Start(a.configureAside(host, edit))
 	if err != nil {
 		panic(err)
 	}
@@ -105,6 +116,23 @@ func (a *aside) lag(script.Step) (err error) {
 	return script.Expect(events == mostBehind && errors.Is(err, topology.ErrLagged), "a watcher that fell behind gave %d events, and then %s", events, err)
 }
 
+// watchRacing begins watchers at the instant of a change, which must be in their first events or follow them.
+func (a *aside) watchRacing(script.Step) error {
+	node := a.start(0, asItIs)
+	for i := range uint(100) {
+		var change errgroup.Group
+		change.Go(func() error { return node.SetMeta(script.Pick(metas[:2], i)) })
+		watch := watchSlowly(node.View)
+		changeErr := change.Wait()
+		_, err := watch.take()
+		watch.close()
+		if err := cmp.Or(changeErr, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // stuckPeer pings, but does not read. It must delay nobody else, and not Leave beyond its context.
 func (a *aside) stuckPeer(step script.Step) error {
 	node := a.start(0, asItIs)
@@ -134,6 +162,41 @@ func (a *aside) stuckPeer(step script.Step) error {
 		time.Sleep(a.Heartbeat)
 	}
 	return cmp.Or(err, script.Expect(node.Stats().SlowPeers == 1, "after FailAfter without reading, a peer is counted as %+v", node.Stats()))
+}
+
+// rally gives a node more to write at the instant of each write: many pings, and then its farewell.
+// No time passes, so no later frame can help out one that was left waiting.
+func (a *aside) rally(script.Step) error {
+	const pings = 200
+	node := a.start(0, asItIs)
+	conn, err := a.call(node, protocol.Hello{})
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := conn.SetReadDeadline(time.Now().Add(a.Heartbeat / 10)); err != nil {
+		return err
+	}
+	frames := bufio.NewReader(conn)
+	if _, err := codec.Read(frames, wire.MaxBody); err != nil {
+		return fmt.Errorf("a hello has no reply: %w", err)
+	}
+	for range pings {
+		_, writeErr := conn.Write(codec.Encode(protocol.Ping{}))
+		_, readErr := codec.Read(frames, wire.MaxBody)
+		if err := cmp.Or(writeErr, readErr); err != nil {
+			return fmt.Errorf("a ping just after an answer has none: %w", err)
+		}
+	}
+	ctx, cancel := context.WithTimeout(a.env.Context, a.Heartbeat/10)
+	defer cancel()
+	if err := node.Leave(ctx); err != nil {
+		return fmt.Errorf("as a node leaves just after an answer: %w", err)
+	}
+	last, err := codec.Read(frames, wire.MaxBody)
+	news, _ := last.(protocol.News)
+	farewell := len(news.Entries) == 1 && news.Entries[0].Left
+	return cmp.Or(err, script.Expect(farewell, "the listener of a node that left heard %+v", last))
 }
 
 // ledOutside has a caller give an address beyond loopback. Only a node that is open may dial it.
@@ -185,30 +248,6 @@ func (a *aside) badBeacons(step script.Step) error {
 	return cmp.Or(err, script.Expect(hint, "after the beacon of an absent node, the members are %v and the counts %+v", node.Members(), node.Stats()))
 }
 
-// names gives a seed's name its addresses late, and then others. One node is known by another address than it listens on.
-func (a *aside) names(script.Step) error {
-	ip := func(node *topology.Node) string { return strings.TrimSuffix(node.Addr(), servicePort) }
-	seeker := a.start(0, func(c *topology.Config) { c.Seeds, c.Open = []string{serviceName + servicePort}, true })
-	first, second := a.start(1, asItIs), a.start(2, asItIs)
-	time.Sleep(a.FailAfter + a.Retry/2)
-	a.net.SetName(serviceName, ip(first))
-	if err := a.meets(seeker, first, 2*a.Retry); err != nil {
-		return fmt.Errorf("once a seed's name is known: %w", err)
-	}
-	a.net.SetName(serviceName, ip(first), ip(second))
-	if err := a.meets(seeker, second, a.FailAfter+a.Retry); err != nil {
-		return fmt.Errorf("once a seed's name has another address: %w", err)
-	}
-	const alias = "localhost:7001"
-	advertised := a.start(3, func(c *topology.Config) { c.Listen, c.Advertise = network.Resolve(alias), alias })
-	named := advertised.ID() == alias && advertised.Addr() == alias
-	return cmp.Or(
-		script.Expect(named, "a node that advertises %s is called %s, at %s", alias, advertised.ID(), advertised.Addr()),
-		advertised.Join(second.Addr()),
-		a.meets(advertised, seeker, a.Retry),
-	)
-}
-
 // trust lets one node call another under some TLS settings, which do or do not admit it.
 func (a *aside) trust(step script.Step) error {
 	ours, oursErr := a.newTLS(nil)
@@ -255,4 +294,48 @@ func (a *aside) trust(step script.Step) error {
 		script.Expect(heard == admitted, "%s, and it is admitted: %t", settings, heard),
 		script.Expect(target.ClientAuth == before.ClientAuth && target.ClientCAs == before.ClientCAs, "SetTLS changed its argument"),
 	)
+}
+
+// distrust takes a peer's authority out of one pool and then the other, on either side of a
+// connection. SetTLS must close it just when that is the pool which vouches for the peer.
+func (a *aside) distrust(step script.Step) error {
+	ours, oursErr := a.newTLS(nil)
+	theirs, theirsErr := a.newTLS(nil)
+	if err := errors.Join(oursErr, theirsErr); err != nil {
+		return err
+	}
+	config, peerConfig := trusting(ours, ours, theirs), trusting(theirs, ours)
+	config.ClientCAs = config.RootCAs
+	nodeConfig, clientConfig := config, peerConfig
+	pools := []**x509.CertPool{&config.RootCAs, &config.ClientCAs}
+	calls := step.B%2 == 0
+	if calls {
+		nodeConfig, clientConfig = peerConfig, config
+		slices.Reverse(pools)
+	}
+	node := a.start(0, func(c *topology.Config) { c.TLS = nodeConfig })
+	client, err := topology.Follow(a.configureAside(1, func(c *topology.Config) { c.TLS, c.Seeds = clientConfig, []string{node.Addr()} }))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	view := node.View
+	if calls {
+		view = client.View
+	}
+	time.Sleep(a.Retry / 8)
+	conns := a.net.Conns()
+	for i, pool := range pools {
+		*pool = ours.RootCAs
+		if err := view.SetTLS(config); err != nil {
+			return err
+		}
+		script.Rest()
+		vouched := i == 0
+		kept := slices.Equal(a.net.Conns(), conns) && len(client.Bridges()) == 1
+		if kept != vouched {
+			return fmt.Errorf("after SetTLS on the side that calls: %t, the peer is vouched for: %t, but its connection is kept: %t", calls, vouched, kept)
+		}
+	}
+	return nil
 }

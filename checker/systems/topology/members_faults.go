@@ -167,8 +167,7 @@ func (g *group) setMeta(step script.Step) error {
 		for _, w := range watches {
 			_, takeErr := w.take()
 			err = cmp.Or(err, takeErr)
-			w.plain.Close()
-			w.updates.Close()
+			w.close()
 		}
 		if err != nil {
 			return err

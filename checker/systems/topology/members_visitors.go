@@ -152,7 +152,7 @@ func (g *group) stranger(step script.Step) error {
 	return script.Expect(counted && !heardOf, "a stranger was counted: %t, and it lists %.20q", counted, ids(visitor.Members()))
 }
 
-// duplicate runs a second node under a member's ID. The others keep the first.
+// duplicate runs a second node under a member's ID. The others keep the first, however the second ends.
 func (g *group) duplicate(step script.Step) error {
 	m := script.Pick(g.nodes, step.A)
 	config := g.configure(visitorHost, m.id())
@@ -169,7 +169,8 @@ func (g *group) duplicate(step script.Step) error {
 		err = cmp.Or(err, script.Expect(listed.Addr == m.config.Listen && listed.Meta == m.config.Meta, "of two nodes with one ID, host %d lists %+.20v", other.host, listed))
 	}
 	reported := m.Stats().DuplicateIDs > before && twin.Stats().DuplicateIDs > 0
-	err = cmp.Or(err, twin.Close(), script.Expect(reported, "of two nodes with one ID, not both report it"))
+	end := script.Pick([]func() error{twin.Close, func() error { return twin.Leave(g.env.Context) }}, step.B)
+	err = cmp.Or(err, end(), script.Expect(reported, "of two nodes with one ID, not both report it"))
 	time.Sleep(g.FailAfter + g.Grace)
 	return err
 }

@@ -27,6 +27,11 @@ func watchSlowly(view *topology.View) *slowWatch {
 	return &slowWatch{view, view.Watch(), view.WatchUpdates(), map[string]listing{}, map[string]listing{}}
 }
 
+func (w *slowWatch) close() {
+	w.plain.Close()
+	w.updates.Close()
+}
+
 // take returns the waiting events, with their updates. Call it while the view is at rest or closed, so that they must add up to Members.
 func (w *slowWatch) take() ([]topology.Event, error) {
 	plain, plainErr := drain(w.plain, w.plainSum)
