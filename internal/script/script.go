@@ -28,6 +28,7 @@ type Step struct {
 }
 
 // Acts are what the steps can do to a run of type R, by name. An error is a broken promise.
+// An act that is listed under a second name is drawn twice as often.
 type Acts[R any] map[string]func(R, Step) error
 
 // Draw generates steps.
@@ -79,6 +80,9 @@ func (acts Acts[R]) Play(run R, steps []Step, check func() error) error {
 	}
 	return nil
 }
+
+// SimOnly is a number of real runs that leaves a workload out on the real back end.
+const SimOnly = -1
 
 // Workload makes a workload of a function that judges a plan as it plays it.
 func Workload[Plan any](name string, runs, realRuns int, draw func(*rapid.T, checker.Scope) Plan, play func(*checker.Env, Plan) error) checker.History {

@@ -26,7 +26,7 @@ import (
 
 // callsWorkload takes a sound election of two views through one trouble at a time, so that it can
 // ask each call for its exact answer. Its deadlines need fake time.
-var callsWorkload = script.Workload("calls", 60, -1, drawCallsPlan, playCalls)
+var callsWorkload = script.Workload("calls", 60, script.SimOnly, drawCallsPlan, playCalls)
 
 type callsPlan struct {
 	Given timing    // zero leaves a setting unset

@@ -19,7 +19,7 @@ import (
 
 // racesWorkload stops a lone view just as it acts on a reply. Few schedules put Stop between a check
 // and its act, so this does nothing else, and does it often.
-var racesWorkload = script.Workload("races", 200, -1, drawRaces, playRaces)
+var racesWorkload = script.Workload("races", 200, script.SimOnly, drawRaces, playRaces)
 
 // drawRaces draws the kind of reply for each round.
 func drawRaces(t *rapid.T, _ checker.Scope) []wire.Kind {

@@ -22,7 +22,7 @@ import (
 
 // membersWorkload takes a symmetric cluster and a client through one trouble at a time, so that it
 // can ask for exactly the events and the times that the manual gives. Those need fake time.
-var membersWorkload = script.Workload("members", 50, -1, drawMembersPlan, playMembers)
+var membersWorkload = script.Workload("members", 50, script.SimOnly, drawMembersPlan, playMembers)
 
 // In a membersPlan, a zero setting is left unset.
 type membersPlan struct {
