@@ -4,7 +4,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/systems"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/instrument/sched"
 	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/parallel"
@@ -84,8 +87,10 @@ func aSeedFixesTheRun(t *testing.T) {
 				seen[trial.Events()] = true
 				return true
 			})
-			if len(seen) != 1 {
-				t.Errorf("%s/%s went %d ways", system.Name, r.Workload.Name, len(seen))
+			if ways := slices.Collect(maps.Keys(seen)); len(ways) > 1 {
+				const width = 300
+				t.Errorf("%s/%s went %d ways, such as\n%s\nand\n%s", system.Name, r.Workload.Name, len(ways),
+					clip.Apart(ways[0], ways[1], width), clip.Apart(ways[1], ways[0], width))
 			}
 		}
 	}
