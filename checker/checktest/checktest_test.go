@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,12 +67,16 @@ func TestEveryCall(t *testing.T) {
 
 func TestFailuresSayHowToRepeatThem(t *testing.T) {
 	const pattern = "^TestEveryCall$/^histories$/^sum$"
+	flags := " -lockstep.seed=1"
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		flags = " -race" + flags
+	}
 	out := runFaulty(t, "^TestEveryCall$")
 	for _, want := range []string{
 		"the model breaks Finishes", "FAIL: TestEveryCall/driver", "FAIL: TestEveryCall/folder/Locking.itf.json",
 		"FAIL: TestEveryCall/counterexamples/Locking", "FAIL: TestEveryCall/conformance/Counter",
 		"FAIL: TestEveryCall/histories/sum",
-		"repeat: go test ./checker/checktest -run '^TestEveryCall$/^conformance$/^Counter$' -lockstep.seed=1",
+		"repeat: go test ./checker/checktest -run '^TestEveryCall$/^conformance$/^Counter$'" + flags,
 	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)
@@ -80,7 +86,7 @@ func TestFailuresSayHowToRepeatThem(t *testing.T) {
 		t.Errorf("want only the shortest of a test's failures in full:\n%s", out)
 	}
 	out = runFaulty(t, pattern)
-	toytest.Contains(t, out, "2 increments left 1", "plan: [1,1]", "schedule.json", "repeat: go test ./checker/checktest -run '"+pattern+"' -lockstep.seed=1")
+	toytest.Contains(t, out, "2 increments left 1", "plan: [1,1]", "schedule.json", "repeat: go test ./checker/checktest -run '"+pattern+"'"+flags)
 	if strings.Count(out, "repeat:") != 1 {
 		t.Errorf("the printed command gave:\n%s", out)
 	}
