@@ -26,6 +26,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # These are inputs for lockstep explore, and are odd or wrong on purpose.
+      - path: testdata/explore/
+        linters: [errcheck, errorlint, ineffassign, staticcheck]
 
 formatters:
   enable:
