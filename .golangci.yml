@@ -29,7 +29,7 @@ linters:
     rules:
       # These are inputs for lockstep explore, and are odd or wrong on purpose.
       - path: testdata/explore/
-        linters: [errcheck, errorlint, ineffassign, staticcheck]
+        linters: [errcheck, errorlint, ineffassign, staticcheck, wastedassign]
 
 formatters:
   enable:

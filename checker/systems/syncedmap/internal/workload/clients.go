@@ -33,6 +33,11 @@ func Histories() []checker.History {
 			Judge: judge,
 		},
 		checker.Workload[Plan, Record]{
+			Name: "hot-key", Draw: drawHotPlan, Runs: 150, RealRuns: script.SimOnly,
+			Run:   func(env *checker.Env, plan Plan) (Record, error) { return play(env, plan, false) },
+			Judge: judge,
+		},
+		checker.Workload[Plan, Record]{
 			Name: "cached-reads-as-linearizable", Control: true, Draw: drawPlan, Runs: 100, RealRuns: 40,
 			Run:   func(env *checker.Env, plan Plan) (Record, error) { return play(env, plan, true) },
 			Judge: judgeLinearizable,

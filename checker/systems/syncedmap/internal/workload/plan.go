@@ -127,6 +127,19 @@ func drawPlan(t *rapid.T, scope checker.Scope) Plan {
 	return plan
 }
 
+// drawHotPlan has clients write and read one key with no pause and no delay. All then happens
+// at one instant, so the order of goroutines alone decides how replies and deltas meet.
+func drawHotPlan(t *rapid.T, _ checker.Scope) Plan {
+	plan := Plan{Replicas: 2, Delays: noDelays, Tenant: tenants[0]}
+	op := rapid.Custom(func(t *rapid.T) Op {
+		return Op{Kind: script.Choose(t, "kind", "set", "set", "set", "get", "get", "delete"), Key: relatedKeys(plan.tenant())[0]}
+	})
+	plan.Clients = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Client {
+		return Client{Replica: script.Choose(t, "replica", 0, 0, 1), Ops: rapid.SliceOfN(op, 6, 12).Draw(t, "ops")}
+	}), 2, 4).Draw(t, "clients")
+	return plan
+}
+
 func drawSettings(t *rapid.T, scope checker.Scope) Settings {
 	sometimes := func(label string) bool { return script.Choose(t, label, false, false, false, false, false, true) }
 	s := Settings{
