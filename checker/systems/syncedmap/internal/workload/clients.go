@@ -33,7 +33,7 @@ func Histories() []checker.History {
 			Judge: judge,
 		},
 		checker.Workload[Plan, Record]{
-			Name: "hot-key", Draw: drawHotPlan, Runs: 150, RealRuns: script.SimOnly,
+			Name: "hot-key", Draw: drawHotPlan, Runs: 150, RealRuns: 5,
 			Run:   func(env *checker.Env, plan Plan) (Record, error) { return play(env, plan, false) },
 			Judge: judge,
 		},
