@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"os"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/internal/child"
 	"github.com/lockstep/lockstep/internal/instrument/sched"
-	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/report"
@@ -47,8 +44,7 @@ func handOver(t *testing.T) bool {
 		t.Fatal(err)
 	}
 
-	// The flags of go test would have the child write over this process's profiles.
-	args := lists.Where(os.Args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-test.") })
+	args := program.OwnTestFlags()
 	args = append(args, fmt.Sprint("-test.v=", testing.Verbose()), "-test.run="+subtestPattern(t), "-test.skip="+flagValue("test.skip"), "-test.short="+flagValue("test.short"))
 	itsReport := t.TempDir()
 	cmd := child.Command(t.Context(), instrumented.Executable(), append(args, "-lockstep.report="+itsReport)...)

@@ -166,8 +166,7 @@ func (p *Program) command(ctx context.Context, root string) (*exec.Cmd, error) {
 		return cmd, nil
 	}
 	if p.target.Test != "" {
-		// The test may need its own flags. Those of go test would have the child write over the parent's profiles.
-		args = append(args, lists.Where(os.Args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-test.") })...)
+		args = append(args, OwnTestFlags()...)
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -176,6 +175,12 @@ func (p *Program) command(ctx context.Context, root string) (*exec.Cmd, error) {
 	cmd := child.Command(ctx, self, args...)
 	cmd.Args[0] = os.Args[0]
 	return cmd, nil
+}
+
+// OwnTestFlags returns the flags that this test was given and a child may need. Those of go test
+// are left out, since they would have the child write over this process's profiles.
+func OwnTestFlags() []string {
+	return lists.Where(os.Args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-test.") })
 }
 
 // environment puts a child's temporary files where they are removed even after a crash, and makes a data race one.
