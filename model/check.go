@@ -9,6 +9,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/internal/suggest"
@@ -34,7 +35,21 @@ type Options struct {
 	Continue bool
 	// Initialized is called when the initial states are known.
 	Initialized func(generated, distinct int)
+
+	// StateDir names a folder in which to keep the states, so that the search stays within MaxMemory whatever
+	// its size, and a later one can resume it. It cannot be used with Simulate, DOT, Profile, Visitor or Continue.
+	StateDir string
+	// CheckpointEvery is the time between checkpoints in StateDir; 0 for DefaultCheckpointEvery.
+	CheckpointEvery time.Duration
+	// Resumed is called with how far the search had come, if StateDir has a checkpoint.
+	Resumed func(Progress)
 }
+
+// DefaultCheckpointEvery is the time between checkpoints, unless another is asked for.
+const DefaultCheckpointEvery = time.Minute
+
+// IsOutOfRoom reports whether a Result's Err is a limit on memory, values or states, which Options.StateDir lifts.
+func IsOutOfRoom(err error) bool { return search.IsOutOfRoom(err) }
 
 // Simulation sizes a run of random walks. One that finds nothing is Incomplete.
 type Simulation struct {
@@ -112,6 +127,9 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 		options.Depth = cmp.Or(o.Simulate.Depth, DefaultDepth)
 		run = search.Simulate
 	}
+	if o.StateDir != "" {
+		run = search.OnDisk
+	}
 	outcome := run(ctx, m.analysis, options)
 	result := resultOf(outcome.Finding)
 	result.Notes = append(m.Notes(), outcome.Notes...)
@@ -168,7 +186,15 @@ func (m *Model) searchOptions(o Options) search.Options {
 		options.Workers = runtime.GOMAXPROCS(0)
 	}
 	if o.Progress != nil {
-		options.Progress = func(s eval.Stats) { o.Progress(Progress{s.Distinct, s.Generated, s.Queued, s.Diameter, s.Traces}) }
+		options.Progress = func(s eval.Stats) { o.Progress(progressOf(s)) }
+	}
+	options.Disk = search.Disk{Folder: o.StateDir, Every: cmp.Or(o.CheckpointEvery, DefaultCheckpointEvery), Shares: search.DefaultShares()}
+	if o.Resumed != nil {
+		options.Disk.Resumed = func(s eval.Stats) { o.Resumed(progressOf(s)) }
 	}
 	return options
+}
+
+func progressOf(s eval.Stats) Progress {
+	return Progress{s.Distinct, s.Generated, s.Queued, s.Diameter, s.Traces}
 }

@@ -2,11 +2,14 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
+	"runtime/debug"
 	"runtime/pprof"
 	"strconv"
 	"strings"
@@ -46,6 +49,7 @@ It reads the files that TLC reads, and accepts TLC's spellings -config, -workers
 -continue, -simulate [num=N], -depth, -seed, -coverage and -dump dot FILE. For TLC's output too, use 'lockstep tlc'.`,
 		Example: `  lockstep check TwoPhase.tla
   lockstep check MCRaft.tla --config Small.cfg --lib ../shared
+  lockstep check MCRaft.tla --state-dir states --max-memory 4GiB
   lockstep check Queue.tla --const 'Clients={a, b, c}' --simulate --timeout 1m`,
 		DisableFlagParsing: true, // TLC's spellings are translated first
 		RunE:               func(_ *cobra.Command, args []string) error { return c.run(args) },
@@ -57,7 +61,9 @@ It reads the files that TLC reads, and accepts TLC's spellings -config, -workers
 	flags.StringVar(&c.workers, "workers", "auto", "search with `N` workers; auto uses every core")
 	flags.BoolVar(&c.options.NoDeadlock, "no-deadlock", false, "allow states that have no successor")
 	flags.BoolVar(&c.options.Continue, "continue", false, "go on after a violation, and report every broken invariant and property")
-	flags.Var((*memory.Size)(&c.options.MaxMemory), "max-memory", "stop at this `size`, such as 2GiB (default: follows the machine or container)")
+	flags.Var((*memory.Size)(&c.options.MaxMemory), "max-memory", "stop at this `size`, such as 2GiB, or with --state-dir stay within it (default: follows the machine or container)")
+	flags.StringVar(&c.options.StateDir, "state-dir", "", "keep the states in this `folder`, and resume from its checkpoint if it has one")
+	flags.DurationVar(&c.options.CheckpointEvery, "checkpoint-every", model.DefaultCheckpointEvery, "with --state-dir, the time between checkpoints")
 	flags.DurationVar(&c.timeout, "timeout", 0, "stop after this long, such as 90s or 2h")
 	flags.BoolVar(&c.simulate, "simulate", false, "try random behaviours instead of all")
 	flags.IntVar(&c.simulation.Runs, "runs", 0, "with --simulate, stop after `N` behaviours (default: go on until stopped)")
@@ -146,6 +152,12 @@ func (c *checkRun) readFlags() (err error) {
 	switch {
 	case c.timeout < 0 || c.simulation.Runs < 0 || c.simulation.Depth < 1:
 		return errors.New("--timeout, --runs and --depth must be above zero")
+	case flags.Changed("state-dir") && c.options.StateDir == "":
+		return errors.New("--state-dir needs the name of a folder")
+	case flags.Changed("checkpoint-every") && c.options.StateDir == "":
+		return errors.New("--checkpoint-every needs --state-dir")
+	case c.options.CheckpointEvery <= 0:
+		return errors.New("--checkpoint-every must be above zero")
 	case !c.simulate && (flags.Changed("runs") || flags.Changed("depth")):
 		return errors.New("--runs and --depth need --simulate")
 	case c.simulate && c.dot != "":
@@ -202,8 +214,17 @@ func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 	defer progress.clear()
 	c.options.Progress = progress.show
 	c.options.Output = progress
+	c.options.Resumed = progress.resume
+	if c.options.StateDir != "" {
+		// The search counts what it holds. This has garbage collected before that passes the limit too.
+		limit := cmp.Or(c.options.MaxMemory, memory.Default())
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(min(limit, math.MaxInt64))))
+	}
 	result = m.Check(ctx, c.options)
 	result.BlameContext(ctx)
+	if last := result.Last(); model.IsOutOfRoom(last.Err) && !c.simulate && c.options.StateDir == "" {
+		last.Err = fmt.Errorf("%w; --state-dir keeps the states on disk instead", last.Err)
+	}
 	return result, nil
 }
 

@@ -68,6 +68,14 @@ func (p *progressLine) show(progress model.Progress) {
 	p.drawn = true
 }
 
+// resume says where a search goes on from, and counts its rate from there.
+func (p *progressLine) resume(from model.Progress) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.last.Progress = from
+	fmt.Fprintf(p.status, "Resuming at depth %d, with %s\n", from.Depth, plural.Count(from.Distinct, "distinct state"))
+}
+
 // since describes a snapshot, with what has changed since an earlier one.
 func (now snapshot) since(before snapshot) string {
 	rate := float64(now.Generated-before.Generated) / (now.elapsed - before.elapsed).Seconds()

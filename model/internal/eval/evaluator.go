@@ -33,6 +33,8 @@ type Run struct {
 	standard.Run
 	Program *ir.Program
 	Store   *value.Store
+	// CacheBytes limits each evaluator's caches, unless it is 0.
+	CacheBytes int
 
 	analysis   *Analysis
 	explaining bool     // see Explainer
@@ -45,6 +47,9 @@ type Stats = standard.Stats
 
 // Memory is what a run has put in its registers and witnessed, in a form that outlives its store.
 type Memory = standard.Memory
+
+// Program returns what was analysed.
+func (a *Analysis) Program() *ir.Program { return a.program }
 
 // NewRun starts a run with an empty store.
 func NewRun(analysis *Analysis, budget *flat.Budget, settings Settings) *Run {

@@ -63,7 +63,7 @@ func (m *memo) review() {
 		m.resize(size / 4)
 		return
 	}
-	affordable := size < maxMemoSize && m.owner.memoBytes < maxMemoBytes
+	affordable := size < maxMemoSize && m.owner.memoBytes < maxMemoBytes && m.fitsLimit()
 	promising := missing < 0.9 && missing*m.missCost > 2*(m.lookUpCost(4*size)-m.lookUpCost(size))
 	switch {
 	case affordable && size < trialMemoSize:
@@ -77,6 +77,13 @@ func (m *memo) review() {
 	default:
 		m.hits, m.left = 0, m.window
 	}
+}
+
+// fitsLimit reports whether the evaluator's caches would be within the run's limit, if this one grew.
+func (m *memo) fitsLimit() bool {
+	const bytesGained = 3 * 4 // for each word that it has now
+	limit := m.owner.run.CacheBytes
+	return limit == 0 || m.owner.memoBytes+bytesGained*len(m.table) <= limit
 }
 
 func (m *memo) resize(size int) {

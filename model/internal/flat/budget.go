@@ -15,6 +15,9 @@ type Budget struct {
 	_     [56]byte // every loop reads cause, so charges must not share its cache line
 	limit int64
 	used  atomic.Int64
+
+	// Tight does without huge pages, which take more memory than is charged.
+	Tight bool
 }
 
 // NewBudget returns a budget that stops its run past limit bytes. A limit of 0 is none.
@@ -23,8 +26,15 @@ func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
 // Charge counts bytes, or gives them back if negative.
 func (b *Budget) Charge(bytes int) {
 	if b.used.Add(int64(bytes)) > b.limit && b.limit > 0 {
-		b.Stop(fmt.Errorf("the memory limit of %d MiB was reached", b.limit>>20))
+		b.Stop(LimitError(b.limit))
 	}
+}
+
+// LimitError is the cause of a run that needed more than so many bytes.
+type LimitError int64
+
+func (e LimitError) Error() string {
+	return fmt.Sprintf("the memory limit of %d MiB was reached", e>>20)
 }
 
 // Reset gives back all bytes.
@@ -66,7 +76,7 @@ func Make[T ~uint32 | ~uint64](b *Budget, length int) []T {
 	table := make([]T, length)
 	bytes := length * int(unsafe.Sizeof(T(0)))
 	b.Charge(bytes)
-	if bytes >= largeTable && b.Used() >= largeRun {
+	if bytes >= largeTable && b.Used() >= largeRun && !b.Tight {
 		adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(table))), bytes))
 	}
 	Touch(table)

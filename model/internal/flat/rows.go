@@ -25,7 +25,10 @@ func NewRows[T ~uint32](budget *Budget, width int) *Rows[T] {
 // Len returns the number of rows.
 func (r *Rows[T]) Len() int { return r.length }
 
-// Grow adds count zeroed rows.
+// Reset empties the list, but keeps its memory.
+func (r *Rows[T]) Reset() { r.length = 0 }
+
+// Grow adds count rows, which are zeroed unless the list has been reset.
 func (r *Rows[T]) Grow(count int) {
 	for r.length += count; r.capacity < r.length; {
 		rows := min(max(r.capacity, 1<<firstPageBits), 1<<fullPageBits)

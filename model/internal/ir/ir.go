@@ -18,6 +18,8 @@ type Program struct {
 	Words []string
 	// Files has the paths of the modules that are not built in, the root module's first.
 	Files []string
+	// Modules has the text of each module's file by the module's name, with those that are built in.
+	Modules map[string]string
 	// Notes say where a PlusCal algorithm and its stored translation disagree, and which is used.
 	Notes []string
 

@@ -77,6 +77,15 @@ func (r *resolver) files() []string {
 	return paths
 }
 
+func (r *resolver) texts() map[string]string {
+	texts := map[string]string{}
+	for _, m := range r.bound {
+		// A nested module may have the name of another.
+		texts[m.name] += m.parsed.Name.Span.File.Text
+	}
+	return texts
+}
+
 func (r *resolver) bindFile(parsed *syntax.Module, from provenance) *module {
 	r.modules[parsed.Name.Text] = nil
 	m := r.bindModule(parsed, from, nil)

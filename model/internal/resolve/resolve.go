@@ -176,6 +176,7 @@ func (r *resolver) program(cfg *config.Config) *ir.Program {
 	r.checkConstantUses()
 	p.Notes = r.notes
 	p.Files = r.files()
+	p.Modules = r.texts()
 	return p
 }
 

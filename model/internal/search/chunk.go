@@ -101,7 +101,7 @@ func (w *worker) admit(c *chunk, initial *initialStates) {
 			place.last, place.beyond = noParent, initial.at(i)
 			c.generated++
 			w.At(place.beyond, 1)
-			w.Reseed(eval.ForAdmission, uint64(i))
+			w.Reseed(eval.ForAdmission, w.searcher.numberOf(i))
 			if FirstBroken(w.plan.Constraints) == nil {
 				w.offer(c, noParent, len(c.fired))
 			} else if check := w.judge(c, place, w.plan.StateChecks); check != nil {
@@ -124,7 +124,7 @@ func (w *worker) expand(c *chunk) {
 			w.Poll()
 			state := s.layout.state(s.states.At(uint32(number)))
 			place.last, place.beyond = value.ID(number), nil
-			w.generate(state, level, uint64(number))
+			w.generate(state, level, s.numberOf(number))
 			if len(w.actions) == 0 && s.run.Deadlock && w.stopsAtDeadlock(c, place) {
 				return nil
 			}
@@ -194,7 +194,7 @@ func (w *worker) checkFresh(c *chunk) {
 		for number := c.firstNumber; number < c.firstNumber+int(c.fresh.Load()); number++ {
 			place.last = value.ID(number)
 			w.At(s.layout.state(s.states.At(uint32(number))), s.run.Stats.Diameter+1)
-			w.Reseed(eval.ForChecks, uint64(number))
+			w.Reseed(eval.ForChecks, s.numberOf(number))
 			if check := w.judge(c, place, w.plan.StateChecks); check != nil {
 				return check
 			}

@@ -59,11 +59,15 @@ func (w *worker) findInitial(each func(yield func() bool), turn *int64, most int
 	return pieces, err
 }
 
+func (w *worker) noInitialState() error {
+	return source.Errorf(w.plan.Init.Span(), "no state satisfies the initial predicate, so there is nothing to check")
+}
+
 // initialStates finds up to most initial states alone.
 func (w *worker) initialStates(most int) (*initialStates, *failure) {
 	pieces, err := w.findInitial(w.plan.Init.Each, new(int64), most)
 	if err == nil && len(pieces) == 0 {
-		err = source.Errorf(w.plan.Init.Span(), "no state satisfies the initial predicate, so there is nothing to check")
+		err = w.noInitialState()
 	}
 	if err != nil {
 		return nil, failed(err)

@@ -201,16 +201,22 @@ func findLasso(ctx context.Context, g *temporal.Graph, plan *eval.Plan, property
 	return nil
 }
 
+const cycleCheckGrowth = 8 // of the graph, from one look for a cycle to the next
+
+func isCycleCheckDue(expanded, distinct, nextCheck int) bool {
+	return expanded == distinct || expanded >= nextCheck
+}
+
 // checkLiveness looks for a fair cycle that breaks a property: at the end, and
 // now and then before it, so that a model too large to finish still shows its faults.
 func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 	g := s.graph
-	if g == nil || s.doubt != nil || expanded < s.states.Len() && expanded < g.nextCheck {
+	if g == nil || s.doubt != nil || !isCycleCheckDue(expanded, s.run.Stats.Distinct, g.nextCheck) {
 		return nil
 	}
 	whole := &g.Graph
-	if expanded < s.states.Len() {
-		whole, g.nextCheck = g.among(expanded), 8*expanded
+	if expanded < s.run.Stats.Distinct {
+		whole, g.nextCheck = g.among(expanded), cycleCheckGrowth*expanded
 	}
 	failures := make([]*failure, len(s.plan.Liveness))
 	s.parallel(len(failures), func(_ *worker, i int) {
@@ -227,7 +233,7 @@ func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 			return f
 		}
 	}
-	if expanded < s.states.Len() {
+	if expanded < s.run.Stats.Distinct {
 		return nil
 	}
 	switch fair, err := g.hasBehaviour(ctx, &temporal.Formula{Op: temporal.And, Args: s.plan.Fairness}); {

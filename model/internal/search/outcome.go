@@ -95,12 +95,15 @@ func (f *failure) finding() Finding {
 }
 
 // addNotes adds the notes that are new.
-func (o *Outcome) addNotes(notes []string) {
+func (o *Outcome) addNotes(notes []string) { o.Notes = withNotes(o.Notes, notes) }
+
+func withNotes(known, notes []string) []string {
 	for _, note := range notes {
-		if !slices.Contains(o.Notes, note) {
-			o.Notes = append(o.Notes, note)
+		if !slices.Contains(known, note) {
+			known = append(known, note)
 		}
 	}
+	return known
 }
 
 func (o *Outcome) blame(err error) {

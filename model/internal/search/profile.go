@@ -46,7 +46,7 @@ type band struct {
 // profile returns nil unless one was asked for or a limit ended the search. f is what ended it.
 func (s *searcher) profile(f *failure) *Profile {
 	hitLimit := f != nil && f.verdict == Incomplete
-	if !s.options.Profile && !hitLimit || s.states == nil || s.states.Len() == 0 {
+	if !s.options.Profile && !hitLimit || s.archive != nil || s.states == nil || s.states.Len() == 0 {
 		return nil
 	}
 	p := &Profile{Initial: s.states.Len(), Actions: s.actionProfiles()}

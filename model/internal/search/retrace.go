@@ -68,7 +68,7 @@ func (w *worker) stepLike(path [][]value.ID, from, to uint32, atoms []uint64) []
 	if from == to && slices.Equal(atoms, g.stutterBits(int(from))) {
 		return state
 	}
-	row := s.states.At(to)
+	row := s.rowOf(uint64(to))
 	view, stored := row[0], s.layout.state(row)
 	possible := g.appendPossible(nil, g.stateBits(int(from)))
 	isLike := func(successor []value.ID) bool {

@@ -36,6 +36,8 @@ type Options struct {
 	Continue bool
 	// Initialized is called when the initial states are known.
 	Initialized func(generated, distinct int)
+	// Disk is for OnDisk.
+	Disk Disk
 }
 
 const (
@@ -49,6 +51,12 @@ const noStateInBounds = "no initial state satisfies the constraints, so there is
 
 var errTooManyStates = errors.New("the model has more than 2^31 states")
 
+// IsOutOfRoom reports whether a search ended at a limit on its memory, its values or its states.
+func IsOutOfRoom(err error) bool {
+	_, isLimit := errors.AsType[flat.LimitError](err)
+	return isLimit || errors.Is(err, value.ErrFull) || errors.Is(err, errTooManyStates)
+}
+
 type searcher struct {
 	options Options
 	run     *eval.Run
@@ -56,6 +64,9 @@ type searcher struct {
 	workers []*worker
 	layout  layout
 	group   value.ID // a tuple of permutations, or None
+
+	// archive is nil in memory. On disk, states has only those that the task in hand needs, and archive knows which they are.
+	archive *archive
 
 	states *flat.Rows[value.ID]
 	seen   seenSet
@@ -90,6 +101,11 @@ func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options)
 	s.reported = s.started
 	failure := s.search(ctx)
 	s.dismiss()
+	return s.outcome(failure)
+}
+
+// outcome sums up a search that has ended, with a failure or with nil.
+func (s *searcher) outcome(failure *failure) Outcome {
 	outcome := Outcome{Finding: Finding{Verdict: OK}, Stats: s.run.Stats, Notes: s.notes, Profile: s.profile(failure)}
 	if s.plan != nil {
 		outcome.Coverage = coverage(s.plan.Actions, s.fired)
@@ -100,7 +116,7 @@ func BreadthFirst(ctx context.Context, analysis *eval.Analysis, options Options)
 	}
 	s.leadWithFindings(&outcome)
 	if s.states != nil && (failure == nil || outcome.Trace != nil) {
-		s.run.Output = options.Output
+		s.run.Output = s.options.Output
 		s.workers[0].conclude(&outcome)
 	}
 	if outcome.Verdict == OK && s.doubt != nil {
@@ -158,6 +174,12 @@ func (s *searcher) prepare() *failure {
 	if f != nil || s.plan.Init == nil {
 		return f
 	}
+	return s.configure()
+}
+
+// configure sets up what the first worker's plan asks for.
+func (s *searcher) configure() *failure {
+	first := s.workers[0]
 	if s.plan.Serial {
 		s.options.Workers = 1
 	}
@@ -183,6 +205,18 @@ func (s *searcher) prepare() *failure {
 	return nil
 }
 
+// numberOf returns the place in the whole search of the state in a row of states.
+func (s *searcher) numberOf(row int) uint64 {
+	if s.archive != nil {
+		return uint64(s.archive.numbers[row])
+	}
+	return uint64(row)
+}
+
+func noneInBounds(plan *eval.Plan) *failure {
+	return failed(source.Errorf(plan.Constraints[0].Span, noStateInBounds))
+}
+
 func (s *searcher) addInitial() *failure {
 	initial, f := s.initialStates()
 	if f != nil {
@@ -200,7 +234,7 @@ func (s *searcher) addInitial() *failure {
 		s.graph.Initial = s.states.Len()
 	}
 	if s.states.Len() == 0 {
-		return failed(source.Errorf(s.plan.Constraints[0].Span, noStateInBounds))
+		return noneInBounds(s.plan)
 	}
 	if s.options.Initialized != nil {
 		s.options.Initialized(s.run.Stats.Generated, s.states.Len())

@@ -37,6 +37,19 @@ func (t *seenSet) init(s *searcher) {
 	t.shards = make([]seenShard, min(max(1<<bits.Len(uint(4*s.options.Workers-1)), minShards), maxShards))
 }
 
+// reset forgets all states. It keeps the tables, unless they are far larger than they had to be.
+func (t *seenSet) reset() {
+	for i := range t.shards {
+		sh := &t.shards[i]
+		if len(sh.table) > 64+16*sh.count {
+			t.searcher.run.Budget.Charge(-8 * len(sh.table))
+			sh.table = nil
+		}
+		clear(sh.table)
+		sh.count = 0
+	}
+}
+
 func (t *seenSet) hash(key []value.ID) (mark uint32, shard uint16) {
 	hash := flat.Hash(0, key)
 	return uint32(hash >> 32), uint16(hash) & uint16(len(t.shards)-1)

@@ -98,10 +98,11 @@ func (w *worker) appendLeast(rows []value.ID) []value.ID {
 
 // narrow returns the tuple of the permutations that make id least. Any order serves, so
 // a cheap rank comes first. Under a view, TLC's order decides alone: counts depend on it.
+// So it does on disk, where all stores must agree, as a rank depends on IDs.
 func (w *worker) narrow(permutations []value.ID, id value.ID) value.ID {
 	w.survivors = append(w.survivors[:0], permutations...)
 	kept := w.survivors
-	if w.plan.View == nil {
+	if w.plan.View == nil && w.searcher.archive == nil {
 		kept = keepLeast(kept, func(p value.ID) value.ID { return w.Rank(id, p) }, cmp.Compare)
 	}
 	if len(kept) > 1 {

@@ -10,22 +10,40 @@ import (
 )
 
 // ancestry returns the numbers of the states on a failure's trace.
-func (s *searcher) ancestry(f *failure) []uint32 {
-	if f.lasso != nil {
-		return f.lasso.States
-	}
-	var numbers []uint32
-	for number := f.last; number != noParent; number = s.layout.parent(s.states.At(uint32(number))) {
-		numbers = append(numbers, uint32(number))
+func (s *searcher) ancestry(f *failure) []uint64 {
+	var numbers []uint64
+	switch {
+	case f.lasso != nil:
+		for _, number := range f.lasso.States {
+			numbers = append(numbers, uint64(number))
+		}
+		return numbers
+	case f.last == noParent:
+	case s.archive != nil:
+		numbers = s.archive.lineage(s.archive.numbers[f.last])
+	default:
+		for number := f.last; number != noParent; number = s.layout.parent(s.states.At(uint32(number))) {
+			numbers = append(numbers, uint64(number))
+		}
 	}
 	slices.Reverse(numbers)
 	return numbers
 }
 
+// rowOf returns the row of a state by its number in the whole search. On disk it may halt.
+func (s *searcher) rowOf(number uint64) []value.ID {
+	if s.archive != nil {
+		row := make([]value.ID, s.layout.width())
+		s.archive.read(int(number), row)
+		return row
+	}
+	return s.states.At(uint32(number))
+}
+
 func (s *searcher) pathOf(f *failure) [][]value.ID {
 	var path [][]value.ID
 	for _, number := range s.ancestry(f) {
-		path = append(path, s.layout.state(s.states.At(number)))
+		path = append(path, s.layout.state(s.rowOf(number)))
 	}
 	if f.beyond != nil {
 		path = append(path, f.beyond)
@@ -39,12 +57,9 @@ func (s *searcher) describe(f *failure, outcome *Outcome) {
 		return
 	}
 	if f.culprit.Role == InAllStates && f.beyond == nil {
-		outcome.Rank = int(f.last) + 1
+		outcome.Rank = int(s.numberOf(int(f.last))) + 1
 	}
-	b := behaviour{states: s.pathOf(f), loop: -1}
-	for _, number := range s.ancestry(f) {
-		b.seeds = append(b.seeds, uint64(number))
-	}
+	b := behaviour{states: s.pathOf(f), seeds: s.ancestry(f), loop: -1}
 	if f.lasso != nil {
 		b.loop = f.lasso.Loop
 	}

@@ -14,10 +14,18 @@ import (
 // if they are alike in all that is checked. So each state that is merged with another is held to
 // the invariants, and it and its steps are compared with the other and its steps.
 
+func comparesMerged(plan *eval.Plan) bool {
+	// Evaluating more would change the registers or the draws, and with them the search.
+	return plan.View != nil && !plan.Serial && !plan.Random
+}
+
+func viewDoubt(disagreement string) error {
+	return fmt.Errorf("the VIEW merges states that differ in %s, so it may hide a violation: make it show more, or check without it", disagreement)
+}
+
 // checkMerged does that for a batch. It notes the first disagreement in s.doubt.
 func (s *searcher) checkMerged(chunks []*chunk) *failure {
-	// Evaluating more would change the registers or the draws, and with them the search.
-	if s.plan.View == nil || s.plan.Serial || s.plan.Random {
+	if !comparesMerged(s.plan) {
 		return nil
 	}
 	output := s.run.Output
@@ -26,8 +34,7 @@ func (s *searcher) checkMerged(chunks []*chunk) *failure {
 	s.run.Output = output
 	for _, c := range checked {
 		if s.doubt == nil && c.disagreement != "" {
-			s.doubt = fmt.Errorf("the VIEW merges states that differ in %s, so it may hide a violation: make it show more, or check without it",
-				c.disagreement)
+			s.doubt = viewDoubt(c.disagreement)
 		}
 	}
 	return f
@@ -35,7 +42,6 @@ func (s *searcher) checkMerged(chunks []*chunk) *failure {
 
 func (w *worker) checkMerged(c *chunk) {
 	s := w.searcher
-	level := s.run.Stats.Diameter + 1
 	c.disagreement = ""
 	w.guard(c, func(place *failure) *eval.Formula {
 		for i, candidate := range c.candidates {
@@ -45,21 +51,31 @@ func (w *worker) checkMerged(c *chunk) {
 			if slices.Equal(merged, kept) {
 				continue
 			}
-			w.Poll()
 			place.last, place.beyond = s.layout.parent(row), merged
-			w.At(merged, level)
-			if check := w.judge(c, place, w.plan.StateChecks); check != nil {
+			if check := w.judgeMerged(c, place, func() uint32 { return number }); check != nil || place.verdict != "" {
 				return check
-			}
-			if s.run.Deadlock && w.isStuck() && w.stopsAtDeadlock(c, place) {
-				return nil
-			}
-			if s.doubt == nil && c.disagreement == "" {
-				c.disagreement = w.disagreement(place, number, level)
 			}
 		}
 		return nil
 	})
+}
+
+// judgeMerged checks the merged state at a place. kept gives the row of the state that stands for it, which on disk takes a read.
+func (w *worker) judgeMerged(c *chunk, place *failure, kept func() uint32) *eval.Formula {
+	s := w.searcher
+	level := s.run.Stats.Diameter + 1
+	w.Poll()
+	w.At(place.beyond, level)
+	if check := w.judge(c, place, w.plan.StateChecks); check != nil {
+		return check
+	}
+	if s.run.Deadlock && w.isStuck() && w.stopsAtDeadlock(c, place) {
+		return nil
+	}
+	if s.doubt == nil && c.disagreement == "" {
+		c.disagreement = w.disagreement(place, kept, level)
+	}
+	return nil
 }
 
 // isStuck reports whether the state in Current has no successor.
@@ -73,7 +89,7 @@ func (w *worker) isStuck() bool {
 }
 
 // disagreement says what the merged state at a place and a stored state, or their steps, differ in, or returns "".
-func (w *worker) disagreement(place *failure, kept uint32, level int) string {
+func (w *worker) disagreement(place *failure, kept func() uint32, level int) string {
 	if len(w.plan.StepChecks)+len(w.plan.Liveness) == 0 {
 		return ""
 	}
@@ -85,7 +101,7 @@ func (w *worker) disagreement(place *failure, kept uint32, level int) string {
 	if len(w.plan.Liveness) == 0 {
 		return ""
 	}
-	other := w.lookAhead(s.layout.state(s.states.At(kept)), level)
+	other := w.lookAhead(s.layout.state(s.states.At(kept())), level)
 	atom := differingAtom(w.plan.StateAtoms, own.atoms, other.atoms)
 	for _, view := range slices.SortedFunc(maps.Keys(own.steps), w.Compare) {
 		mine, theirs := own.steps[view], other.steps[view]
@@ -102,12 +118,12 @@ func (w *worker) disagreement(place *failure, kept uint32, level int) string {
 
 // hiddenCheck returns one of some action properties that no step of a stored state breaks, or nil.
 // The search itself finds the others, when it takes those steps at the stored state's own level.
-func (w *worker) hiddenCheck(broken []*eval.Formula, place *failure, kept uint32) *eval.Formula {
+func (w *worker) hiddenCheck(broken []*eval.Formula, place *failure, kept func() uint32) *eval.Formula {
 	if len(broken) == 0 {
 		return nil
 	}
 	merged := *place
-	*place = failure{last: value.ID(kept)}
+	*place = failure{last: value.ID(kept())}
 	path := w.searcher.pathOf(place)
 	found := w.lookAhead(path[len(path)-1], len(path)).broken
 	*place = merged

@@ -20,6 +20,8 @@ type Settings struct {
 	Deadlock   bool
 	Depth      int // of a simulation
 	Traces     int // of a simulation
+	// Inputs, if not nil, holds the run to one version of each data file.
+	Inputs *Inputs
 }
 
 // Run is what operators can learn about a run, and what they keep during it. All workers share it.

@@ -39,7 +39,7 @@ func effect(arities string, run Func) Operator {
 
 func ioOperators() map[string]Operator {
 	return map[string]Operator{
-		"IOUtils!IOEnv": pure("", environment),
+		NameEnvironment: pure("", environment),
 		"IOUtils!atoi": pure("0", func(c *Call, a Operands) value.ID {
 			n, err := strconv.ParseInt(c.AsString(a[0]), 10, 64)
 			if err != nil {
@@ -56,7 +56,7 @@ func ioOperators() map[string]Operator {
 			if format := c.AsString(c.field(a[1], "format")); format != "TXT" {
 				value.Refusef("Deserialize supports the format TXT, not %s", format)
 			}
-			text, err := readText(c.AsString(a[0]))
+			text, err := c.read(c.AsString(a[0]))
 			return c.outcome(string(text), err)
 		}),
 		"IOUtils!IOSerialize":   refused("IOSerialize, which writes TLC's own binary format,"),
@@ -117,7 +117,7 @@ func readText(path string) ([]byte, error) {
 }
 
 func (c *Call) readOrFail(path value.ID) []byte {
-	text, err := readText(c.AsString(path))
+	text, err := c.read(c.AsString(path))
 	if err != nil {
 		value.Failf("%v", err)
 	}
@@ -126,10 +126,11 @@ func (c *Call) readOrFail(path value.ID) []byte {
 
 // linesOf returns no lines for a missing file: specs ask that way whether to write a heading.
 func (c *Call) linesOf(path value.ID) (lines []string) {
-	if _, err := os.Stat(c.AsString(path)); errors.Is(err, fs.ErrNotExist) {
-		return nil
+	text, err := c.read(c.AsString(path))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		value.Failf("%v", err)
 	}
-	for line := range strings.Lines(string(c.readOrFail(path))) {
+	for line := range strings.Lines(string(text)) {
 		lines = append(lines, strings.TrimRight(line, "\r\n"))
 	}
 	return lines

@@ -30,6 +30,22 @@ func (w *Worker) Save(m *Memory) {
 	}
 }
 
+// Witnesses count how often each formula under _POSSIBLE has held.
+type Witnesses map[string]int64
+
+// Memory returns a memory with these witnesses, and no registers.
+func (w Witnesses) Memory() *Memory { return &Memory{witnessed: w} }
+
+// TakeWitnesses returns the run's counts, and starts them again.
+func (w *Worker) TakeWitnesses() Witnesses {
+	var m Memory
+	w.Save(&m)
+	if len(m.witnessed) > 0 {
+		w.run.witnessed.Clear()
+	}
+	return m.witnessed
+}
+
 // RestoreRegisters sets the registers that m holds.
 func (w *Worker) RestoreRegisters(m *Memory) {
 	for _, register := range m.registers {

@@ -59,6 +59,9 @@ const (
 	NameRange = "Naturals!.."
 )
 
+// NameEnvironment is the only way in which a spec reads environment variables, unless it runs a program.
+const NameEnvironment = "IOUtils!IOEnv"
+
 // operators are by "Module!Name".
 var operators = map[string]Operator{}
 

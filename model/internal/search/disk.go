@@ -1,0 +1,380 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lockstep/lockstep/model/internal/disk"
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/standard"
+)
+
+// A search on disk goes in rounds, each over a depth or a part of one. A round's phases are made of
+// tasks, which share nothing but files:
+//
+//	expand  for each batch of states: write the successors, and send their keys to the partitions
+//	sift    for each partition of the keys: say which of them are new
+//	keep    for each batch: number the new states, write them, and check them
+//	link    for each batch, under a view or with liveness: compare merged states, and write the edges
+//
+// Only keys go to the partitions. States stay in the order in which one worker finds them, so they get
+// the numbers of a search in memory, and with those its views' representatives, its draws and its traces.
+
+// Disk steers a search on disk.
+type Disk struct {
+	Folder  string
+	Every   time.Duration    // between checkpoints
+	Resumed func(eval.Stats) // may be nil
+	Shares
+}
+
+// Shares divide the work of a search on disk. None may change an answer.
+type Shares struct {
+	Partitions  int // of a new search
+	RoundTasks  int // the most batches in a round
+	TaskStates  int // the most states in a batch
+	JoinedFiles int // how many small files are made into one, at least 2
+}
+
+// DefaultShares are what all but tests use.
+func DefaultShares() Shares {
+	return Shares{Partitions: 64, RoundTasks: 256, TaskStates: 1 << 16, JoinedFiles: 32}
+}
+
+// coordinator plans the rounds of a search on disk, and keeps its checkpoint.
+type coordinator struct {
+	checkpoint
+	job
+	folder *disk.Folder
+	pool   *pool
+	// lead starts the search and ends it. In between it is nil, and the pool has the memory.
+	lead *runner
+
+	batchStates int // the most that are likely to fit a runner
+	calmRounds  int // since batchStates changed
+	isSaved     bool
+	saved       time.Time
+
+	showing  sync.Mutex
+	reported time.Time
+	pending  int // states generated in the round so far
+}
+
+func halted(cause error) *failure { return failed(&eval.HaltError{Cause: cause}) }
+
+func refused(err error) Outcome { return Outcome{Finding: Finding{Verdict: Error, Err: err}} }
+
+// OnDisk is BreadthFirst with the states in a folder, whose checkpoint it resumes from if there is one.
+func OnDisk(ctx context.Context, analysis *eval.Analysis, options Options) Outcome {
+	if what := notOnDisk(options); what != "" {
+		return refused(fmt.Errorf("--state-dir cannot be used with %s", what))
+	}
+	options.MaxMemory = cmp.Or(options.MaxMemory, math.MaxInt64)
+	options.Inputs = new(standard.Inputs)
+	if options.Output != nil {
+		options.Output = &lockedWriter{to: options.Output}
+	}
+	folder, err := disk.OpenFolder(options.Disk.Folder, int(min(options.MaxMemory/16, 64<<20)))
+	if err != nil {
+		return refused(fmt.Errorf("--state-dir: %w", err))
+	}
+	defer folder.Close()
+	c := &coordinator{
+		job: job{analysis: analysis, options: options, store: folder}, folder: folder,
+		batchStates: options.Disk.TaskStates, saved: time.Now(), reported: time.Now(),
+	}
+	if err := c.resume(); err != nil {
+		return refused(c.unusable(err))
+	}
+	c.id, c.partitions = c.ID, len(c.Seen)
+	c.pool = newPool(&c.job)
+	defer c.dropLead()
+	outcome, isOver := c.outcome(ctx, c.search(ctx))
+	c.tidy(&outcome, isOver)
+	return outcome
+}
+
+// notOnDisk names an option that needs all states in memory, or returns "".
+func notOnDisk(o Options) string {
+	switch {
+	case o.Simulating:
+		return "--simulate"
+	case o.Continue:
+		return "--continue"
+	case o.Profile:
+		return "--profile"
+	case o.DOT != nil:
+		return "--dot"
+	case o.Visitor.State != nil:
+		return "a Visitor"
+	}
+	return ""
+}
+
+var errSerial = errors.New("--state-dir cannot check a spec whose actions or checks use registers or running counts " +
+	"(TLCSet, TLCGet), write files or run programs")
+
+// lockedWriter is shared by runners, which have no lock in common.
+type lockedWriter struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (w *lockedWriter) Write(text []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.to.Write(text)
+}
+
+func (c *coordinator) unusable(err error) error {
+	return fmt.Errorf("cannot go on with the search in %s: %w; to start again, delete %s",
+		c.options.Disk.Folder, err, filepath.Join(c.options.Disk.Folder, disk.CheckpointName))
+}
+
+func (c *coordinator) search(ctx context.Context) *failure {
+	if f := c.start(ctx); f != nil || c.plan == nil {
+		return f
+	}
+	for {
+		if c.Next == c.End {
+			if f := c.endDepth(ctx); f != nil || c.Next == c.Stats.Distinct {
+				return f
+			}
+			c.Stats.Diameter++
+			c.End = c.Stats.Distinct
+		}
+		if f := c.nextRound(ctx); f != nil {
+			return f
+		}
+		if time.Since(c.saved) >= c.options.Disk.Every {
+			if err := c.save(); err != nil {
+				return halted(err)
+			}
+			c.saved = time.Now()
+		}
+	}
+}
+
+// start checks the assumptions, and lists the initial states unless it resumes. It leaves plan nil if there is nothing to search.
+func (c *coordinator) start(ctx context.Context) (f *failure) {
+	c.lead, f = c.newLead(ctx, runnerBytes(c.options.MaxMemory, 1), false)
+	if f != nil || c.lead.plan.Init == nil {
+		return f
+	}
+	if c.lead.plan.Serial {
+		return failed(errSerial)
+	}
+	if !c.isSaved {
+		if f := c.listInitial(); f != nil {
+			return f
+		}
+	} else if c.options.Disk.Resumed != nil {
+		c.options.Disk.Resumed(c.Stats)
+	}
+	// A plan holds on to its store, so this one is made in an empty one.
+	settings := c.options.Settings
+	settings.Output = nil
+	budget := flat.NewBudget(c.options.MaxMemory)
+	defer budget.StopWith(ctx)()
+	w, err := newWorker(eval.NewRun(c.analysis, budget, settings), c.options.Only, false)
+	if err != nil {
+		return failed(err)
+	}
+	c.plan = w.plan
+	c.dropLead()
+	return nil
+}
+
+func (c *coordinator) listInitial() *failure {
+	w := c.lead.workers[0]
+	c.Fired = make([]int, len(w.plan.Actions))
+	err := w.Try(func() { c.Initial = c.lead.writeInitial() })
+	if err == nil && len(c.Initial) == 0 {
+		err = w.noInitialState()
+	}
+	if err != nil {
+		return failed(err)
+	}
+	c.End = countOf(c.Initial)
+	c.count(report{Notes: c.lead.run.Notes()})
+	return nil
+}
+
+// endDepth may be repeated, as a checkpoint can come just before it.
+func (c *coordinator) endDepth(ctx context.Context) *failure {
+	if c.Stats.Diameter > 0 {
+		return c.checkLiveness(ctx)
+	}
+	if c.Stats.Distinct == 0 {
+		return noneInBounds(c.plan)
+	}
+	// Their files go with the next checkpoint.
+	c.Initial, c.Next = nil, 0
+	c.Stats.Initial = c.Stats.Distinct
+	if c.options.Initialized != nil {
+		c.options.Initialized(c.Stats.Generated, c.Stats.Distinct)
+	}
+	return nil
+}
+
+// nextRound plays a round, in smaller batches or on fewer workers if that is what it takes to fit in memory.
+func (c *coordinator) nextRound(ctx context.Context) *failure {
+	for {
+		r := c.planRound()
+		c.pending = 0
+		err := c.play(ctx, r)
+		if size := r.expansions[0].To - r.expansions[0].From; isMemoryLimit(err) {
+			c.batchStates, c.calmRounds = max(size/4, 1), 0
+			if size > 1 || c.pool.narrow() {
+				continue
+			}
+		}
+		if err == nil && r.failed != nil {
+			return c.reproduce(ctx, r)
+		}
+		if err == nil {
+			err = c.commit(r)
+		}
+		if err != nil {
+			return halted(err)
+		}
+		const patience = 8
+		if c.calmRounds++; c.calmRounds%patience == 0 {
+			c.batchStates = min(2*c.batchStates, c.options.Disk.TaskStates)
+		}
+		return nil
+	}
+}
+
+// planRound cuts what is left of the depth into batches.
+func (c *coordinator) planRound() *round {
+	const (
+		fewestShared = 128 // states that are worth a task of their own
+		runnerShare  = 4   // of whose memory a batch's successors take one part, at most
+	)
+	f := format{variables: len(c.analysis.Program().Variables), linked: isLinked(c.plan)}
+	branching := c.Stats.Generated/(c.Stats.Distinct-c.Stats.Queued+1) + 1
+	if c.Stats.Diameter == 0 {
+		branching = 1
+	}
+	fitting := c.pool.bytes / runnerShare / f.candidateBytes() / min(branching, c.End-c.Next+fewestShared)
+	size := max((c.End-c.Next)/(2*len(c.pool.desks))+1, fewestShared)
+	size = max(min(size, fitting, c.batchStates), 1)
+	r := &round{stage: stage{Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}}
+	for from := c.Next; from < c.End && len(r.expansions) < c.options.Disk.RoundTasks; from += size {
+		r.expansions = append(r.expansions, &expandTask{
+			stage: &r.stage, Index: len(r.expansions), From: from, To: min(from+size, c.End), Initial: c.Initial,
+		})
+	}
+	return r
+}
+
+// showProgress is called after each task.
+func (c *coordinator) showProgress(done *report) {
+	c.showing.Lock()
+	defer c.showing.Unlock()
+	c.pending += done.Generated
+	if c.options.Progress != nil && time.Since(c.reported) >= progressEvery {
+		c.reported = time.Now()
+		stats := c.Stats
+		stats.Generated += c.pending
+		c.options.Progress(stats)
+	}
+}
+
+// takeLead gives the pool's memory to a lead.
+func (c *coordinator) takeLead(ctx context.Context) (f *failure) {
+	c.pool.empty()
+	if c.lead == nil {
+		c.lead, f = c.newLead(ctx, runnerBytes(c.options.MaxMemory, 1), true)
+	}
+	return f
+}
+
+func (c *coordinator) dropLead() {
+	if c.lead != nil {
+		c.lead.release()
+		c.lead = nil
+	}
+}
+
+// outcome sums up a search that has ended, with a failure or with nil. isOver is unset if it was only cut short.
+func (c *coordinator) outcome(ctx context.Context, f *failure) (outcome Outcome, isOver bool) {
+	c.pool.empty()
+	if f == nil || f.verdict != Incomplete {
+		f = cmp.Or(c.takeLead(ctx), f)
+	}
+	if f == nil || f.verdict != Incomplete {
+		outcome, f = c.conclude(f)
+	}
+	if f != nil && f.verdict == Incomplete {
+		outcome = Outcome{Finding: f.finding(), Stats: c.Stats, Notes: slices.Clone(c.Notes)}
+		if c.plan != nil {
+			outcome.Coverage, outcome.Actions = coverage(c.plan.Actions, c.Fired), c.plan.Actions
+		}
+		return outcome, false
+	}
+	// A limit may have ended the postconditions.
+	return outcome, outcome.Verdict != Incomplete || c.lead.run.Budget.Err() == nil
+}
+
+// conclude has the lead read the trace and check the postconditions. It returns a failure only if it was halted.
+func (c *coordinator) conclude(f *failure) (outcome Outcome, halt *failure) {
+	s := c.lead.searcher
+	if s.archive == nil {
+		return s.outcome(f), nil
+	}
+	s.run.Stats, s.fired = c.Stats, c.Fired
+	if c.Disagreement != "" {
+		s.doubt = viewDoubt(c.Disagreement)
+	}
+	w := s.workers[0]
+	err := w.Try(func() {
+		w.RestoreWitnesses(c.Witnesses.Memory())
+		outcome = s.outcome(f)
+	})
+	if err != nil {
+		return outcome, failed(err)
+	}
+	outcome.addNotes(c.Notes)
+	return outcome, nil
+}
+
+// tidy removes the files of a search that is over, and saves one that is not.
+func (c *coordinator) tidy(outcome *Outcome, isOver bool) {
+	if errors.Is(outcome.Err, disk.ErrDamaged) || errors.Is(outcome.Err, standard.ErrChanged) {
+		outcome.Verdict, outcome.Err = Error, c.unusable(outcome.Err)
+	}
+	if isMemoryLimit(outcome.Err) {
+		// It named a runner's share.
+		outcome.Err = fmt.Errorf("%w, by what has to be in memory at once", flat.LimitError(c.options.MaxMemory))
+	}
+	var err error
+	switch {
+	case outcome.Verdict == Error && c.isSaved:
+		// The cause may pass, as with a data file that is yet to be put in place.
+		err = c.folder.Revert()
+	case isOver || outcome.Verdict == Error || c.Round == 0:
+		c.isSaved = false
+		err = c.folder.Clear()
+	default:
+		if err = c.save(); err != nil {
+			err = errors.Join(err, c.folder.Revert())
+		}
+	}
+	if err != nil {
+		outcome.Notes = append(outcome.Notes, c.options.Disk.Folder+" could not be brought up to date: "+firstLine(err))
+	}
+	if c.isSaved && outcome.Verdict == Incomplete {
+		outcome.Notes = append(outcome.Notes, "the same command resumes from the checkpoint in "+c.options.Disk.Folder)
+	}
+}

@@ -1,0 +1,145 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lockstep/lockstep/model/internal/disk"
+	"github.com/lockstep/lockstep/model/internal/flat"
+)
+
+// pool runs a search's tasks on this machine's cores.
+type pool struct {
+	job   *job
+	bytes int // for each runner
+	desks []desk
+}
+
+// desk is what one goroutine keeps between tasks.
+type desk struct {
+	runner *runner // nil until one is needed
+	sifter disk.Sifter
+}
+
+const (
+	// leastWorkerBytes of the memory limit are set aside for each worker, which may leave cores idle.
+	leastWorkerBytes = 32 << 20
+	// mostRunnerBytes keeps a sheet's table within what a reference can address.
+	mostRunnerBytes = 1<<31 - 1
+)
+
+// runnerBytes leaves half of the limit for files that are being read or sifted, and for garbage.
+func runnerBytes(limit int64, runners int) int {
+	return int(min(limit/2/int64(runners), mostRunnerBytes))
+}
+
+func newPool(j *job) *pool {
+	workers := max(min(j.options.Workers, int(j.options.MaxMemory/leastWorkerBytes)), 1)
+	return &pool{job: j, bytes: runnerBytes(j.options.MaxMemory, workers), desks: make([]desk, workers)}
+}
+
+func (d *desk) dropRunner() {
+	if d.runner != nil {
+		d.runner.release()
+		d.runner = nil
+	}
+}
+
+// empty frees the pool's memory, until it is used again.
+func (p *pool) empty() {
+	for i := range p.desks {
+		p.desks[i].dropRunner()
+		p.desks[i] = desk{}
+	}
+}
+
+// narrow gives the memory to half as many workers, and reports whether there were several.
+func (p *pool) narrow() bool {
+	if len(p.desks) == 1 {
+		return false
+	}
+	p.empty()
+	p.desks = p.desks[:len(p.desks)/2]
+	p.bytes = runnerBytes(p.job.options.MaxMemory, len(p.desks))
+	return true
+}
+
+// each does the work 0..count-1, and starts no more once some has failed or said to stop. All before that is done.
+func (p *pool) each(count int, work func(d *desk, i int) (stop bool, err error)) error {
+	var next atomic.Int64
+	drain := func(d *desk) error {
+		for i := int(next.Add(1) - 1); i < count; i = int(next.Add(1) - 1) {
+			if stop, err := work(d, i); stop || err != nil {
+				next.Store(int64(count))
+				return err
+			}
+		}
+		return nil
+	}
+	if count <= 1 || len(p.desks) == 1 {
+		return drain(&p.desks[0])
+	}
+	var group errgroup.Group
+	for i := range min(count, len(p.desks)) {
+		group.Go(func() error { return drain(&p.desks[i]) })
+	}
+	return group.Wait()
+}
+
+func isMemoryLimit(err error) bool {
+	_, is := errors.AsType[flat.LimitError](err)
+	return is
+}
+
+// do runs a task. It gives a flat.LimitError only if the task is too much for an empty runner.
+func (p *pool) do(ctx context.Context, d *desk, t task) (result report, err error) {
+	if d.runner != nil && d.runner.run.Budget.Used() > p.bytes/4*3 {
+		d.dropRunner()
+	}
+	if d.runner == nil {
+		if d.runner, err = p.job.newRunner(ctx, p.bytes); err != nil {
+			return report{}, err
+		}
+	}
+	wasUsed := d.runner.isUsed
+	result, _, err = d.runner.do(t)
+	if err != nil {
+		d.dropRunner()
+	}
+	if wasUsed && isMemoryLimit(err) {
+		return p.do(ctx, d, t)
+	}
+	return result, err
+}
+
+// run returns the reports of some tasks. If one reports a failure that ends the search, those after it are left out.
+func (p *pool) run(ctx context.Context, tasks []task, done func(*report)) ([]report, error) {
+	reports := make([]report, len(tasks))
+	err := p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {
+		reports[i], err = p.do(ctx, d, tasks[i])
+		done(&reports[i])
+		return reports[i].stops(), err
+	})
+	for i := range reports {
+		if reports[i].stops() {
+			return reports[:i+1], err
+		}
+	}
+	return reports, err
+}
+
+func (r *report) stops() bool { return r.Failed && !r.AtomFailed }
+
+func (p *pool) sift(ctx context.Context, tasks []disk.Sift) ([]disk.Sifted, error) {
+	results := make([]disk.Sifted, len(tasks))
+	return results, p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {
+		if ctx.Err() != nil {
+			return true, context.Cause(ctx)
+		}
+		results[i], err = d.sifter.Do(p.job.store, &tasks[i])
+		return false, err
+	})
+}

@@ -1,0 +1,283 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/disk"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// round takes some states of one depth through the phases. The checkpoint does not change until all are over.
+type round struct {
+	stage
+	expansions []*expandTask
+	expanded   []report
+
+	batches    []sifted
+	fresh      []int // in each batch
+	partitions []int // that got offers
+	sifts      []disk.Sifted
+
+	kept, linked []report
+	states       []span // all, with those of this round
+
+	// failed is the task with the failure that one worker would meet first, or nil.
+	failed task
+}
+
+// play runs a round's phases. Each sees only what comes before the failure of the last, so its own failure comes first.
+func (c *coordinator) play(ctx context.Context, r *round) (err error) {
+	tasks := make([]task, len(r.expansions))
+	for i, t := range r.expansions {
+		tasks[i] = t
+	}
+	if r.expanded, err = c.pool.run(ctx, tasks, c.showProgress); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(r.expanded, func(r report) bool { return r.AtomFailed }); i >= 0 {
+		r.failed = tasks[i]
+	}
+	r.noteFailure(tasks, r.expanded)
+	if err := c.sift(ctx, r); err != nil {
+		return err
+	}
+
+	tasks = nil
+	number := c.Stats.Distinct
+	for i, batch := range r.batches {
+		if r.fresh[i] > 0 {
+			tasks = append(tasks, &keepTask{stage: &r.stage, sifted: batch, FirstNumber: number})
+			number += r.fresh[i]
+		}
+	}
+	if r.kept, err = c.pool.run(ctx, tasks, c.showProgress); err != nil {
+		return err
+	}
+	r.states = c.States
+	for _, kept := range r.kept {
+		r.states = append(r.states, kept.States...)
+	}
+	if r.noteFailure(tasks, r.kept) || !isLinked(c.plan) {
+		return nil
+	}
+
+	tasks = nil
+	later := &stage{Round: r.Round, Depth: r.Depth, States: r.states}
+	for i, batch := range r.batches {
+		t := &linkTask{stage: later, sifted: batch, Doubted: c.Disagreement != ""}
+		if r.failed == nil {
+			t.Atoms = r.expanded[i].Atoms
+		}
+		tasks = append(tasks, t)
+	}
+	if r.linked, err = c.pool.run(ctx, tasks, c.showProgress); err != nil {
+		return err
+	}
+	r.noteFailure(tasks, r.linked)
+	return nil
+}
+
+func (r *round) noteFailure(tasks []task, reports []report) bool {
+	last := len(reports) - 1
+	if last < 0 || !reports[last].stops() {
+		return false
+	}
+	r.failed = tasks[last]
+	return true
+}
+
+// sift has each partition that got offers find its new states.
+func (c *coordinator) sift(ctx context.Context, r *round) (err error) {
+	var tasks []disk.Sift
+	var senders [][]int // for each task, the batch of each of its offers
+	taskOf := map[int]int{}
+	serial := c.Serial
+	for batch, expanded := range r.expanded {
+		r.batches = append(r.batches, sifted{Index: batch, Sheet: expanded.Sheet, FirstSerial: serial})
+		for _, offer := range expanded.Offers {
+			i, isKnown := taskOf[offer.Partition]
+			if !isKnown {
+				i = len(tasks)
+				taskOf[offer.Partition] = i
+				r.partitions = append(r.partitions, offer.Partition)
+				senders = append(senders, nil)
+				tasks = append(tasks, disk.Sift{
+					Seen: c.Seen[offer.Partition], Linked: isLinked(c.plan),
+					RunFile:   disk.Name(c.ID, r.Round, offer.Partition, disk.Seen),
+					FatesFile: disk.Name(c.ID, r.Round, offer.Partition, disk.FatesOf),
+				})
+			}
+			tasks[i].Offers = append(tasks[i].Offers, disk.Offers{Part: offer.Part, FirstSerial: serial})
+			senders[i] = append(senders[i], batch)
+		}
+		serial += expanded.Candidates
+	}
+	if r.sifts, err = c.pool.sift(ctx, tasks); err != nil {
+		return err
+	}
+	r.fresh = make([]int, len(r.batches))
+	for i, result := range r.sifts {
+		for k, batch := range senders[i] {
+			r.batches[batch].Fates = append(r.batches[batch].Fates, result.Fates[k])
+			r.fresh[batch] += result.Fresh[k]
+		}
+	}
+	return nil
+}
+
+// count adds what some tasks generated, noted and witnessed.
+func (c *checkpoint) count(reports ...report) {
+	for i := range reports {
+		r := &reports[i]
+		c.Stats.Generated += r.Generated
+		for action, steps := range r.Fired {
+			c.Fired[action] += steps
+		}
+		for name, held := range r.Witnesses {
+			c.Witnesses[name] += held
+		}
+		c.Notes = withNotes(c.Notes, r.Notes)
+	}
+}
+
+// advance sets how many states have been expanded, and how many found.
+func (c *checkpoint) advance(next, distinct int) {
+	c.Next, c.Stats.Distinct = next, distinct
+	c.Stats.Queued = distinct
+	if c.Stats.Diameter > 0 {
+		c.Stats.Queued -= next
+	}
+}
+
+func countOf(spans []span) int {
+	if len(spans) == 0 {
+		return 0
+	}
+	last := spans[len(spans)-1]
+	return last.First + last.Count
+}
+
+// commit adds a round without a failure to the checkpoint, and removes the files that are spent.
+func (c *coordinator) commit(r *round) (err error) {
+	c.Round = r.Round
+	c.States = r.states
+	c.advance(r.expansions[len(r.expansions)-1].To, countOf(r.states))
+	c.count(r.expanded...)
+	c.count(r.kept...)
+	c.count(r.linked...)
+	for _, linked := range r.linked {
+		if c.Disagreement == "" {
+			c.Disagreement = linked.Disagreement
+		}
+		if linked.Links.Words > 0 {
+			c.Edges = append(c.Edges, linked.Links)
+		}
+	}
+	for _, expanded := range r.expanded {
+		c.Serial += expanded.Candidates
+		c.EdgeCount += expanded.Edges
+		err = errors.Join(err, c.store.Remove(expanded.Sheet.File))
+	}
+	for i, result := range r.sifts {
+		c.Seen[r.partitions[i]] = result.Seen
+		err = errors.Join(err, c.store.Remove(result.Fates[0].File))
+		for _, run := range result.Spent {
+			err = errors.Join(err, c.store.Remove(run.File))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.joinSmallFiles()
+}
+
+// joinSmallFiles keeps a narrow search from leaving a file for each depth.
+func (c *coordinator) joinSmallFiles() error {
+	from, whole, err := c.join(disk.States, len(c.States), func(i int) disk.Part { return c.States[i].Part })
+	if from < len(c.States) {
+		c.States[from].Count = countOf(c.States) - c.States[from].First
+		c.States[from].Part = whole
+		c.States = c.States[:from+1]
+	}
+	if err != nil {
+		return err
+	}
+	from, whole, err = c.join(disk.Edges, len(c.Edges), func(i int) disk.Part { return c.Edges[i] })
+	if from < len(c.Edges) {
+		c.Edges = append(c.Edges[:from], whole)
+	}
+	return err
+}
+
+// join puts the small files at the end of a list in one, once there are many. That replaces the parts from an index on.
+func (c *coordinator) join(kind disk.Kind, count int, part func(i int) disk.Part) (from int, whole disk.Part, err error) {
+	// Only a large part has another after it in its file, so a small one at the start is alone.
+	const smallWords = 4 << 10
+	from = count
+	for from > 0 && part(from-1).Offset == 0 && part(from-1).Words < smallWords {
+		from--
+	}
+	if count-from < c.options.Disk.JoinedFiles {
+		return count, disk.Part{}, nil
+	}
+	var words []uint64
+	for i := from; i < count; i++ {
+		if words, err = part(i).Append(c.store, words); err != nil {
+			return count, disk.Part{}, err
+		}
+	}
+	// No task of the round has this index.
+	parts, err := disk.Write(c.store, disk.Name(c.ID, c.Round, c.options.Disk.RoundTasks, kind), words)
+	if err != nil {
+		return count, disk.Part{}, err
+	}
+	for i := from; i < count; i++ {
+		err = errors.Join(err, c.store.Remove(part(i).File))
+	}
+	return from, parts[0], err
+}
+
+// reproduce has the lead meet a round's failure, and counts the search up to it, so
+// that the counts do not depend on how the depth was divided.
+func (c *coordinator) reproduce(ctx context.Context, r *round) *failure {
+	if f := c.takeLead(ctx); f != nil {
+		return f
+	}
+	_, f, err := c.lead.do(r.failed)
+	if err != nil {
+		return halted(err)
+	}
+	if f == nil {
+		return halted(errors.New("a check failed, but not when it was repeated, so the spec depends on more than its states"))
+	}
+	c.advance(r.expansions[len(r.expanded)-1].To, countOf(r.states))
+	t, isKeep := r.failed.(*keepTask)
+	if !isKeep {
+		c.count(r.expanded...)
+		return f
+	}
+	number := c.lead.archive.numbers[f.last]
+	shortened := *r.expansions[t.Index]
+	shortened.Index = c.options.Disk.RoundTasks
+	err = c.lead.workers[0].Try(func() {
+		s := c.lead.archive.sheetOf(number)
+		if parent := int(s.parents[number-s.first]); parent != orphan {
+			shortened.To = parent + 1
+		}
+	})
+	if err != nil {
+		return failed(err)
+	}
+	last, _, err := c.lead.do(&shortened)
+	if err != nil {
+		return halted(err)
+	}
+	c.count(r.expanded[:t.Index]...)
+	c.count(last)
+	c.advance(shortened.To, number+1)
+	c.lead.begin(&stage{Depth: r.Depth, States: r.states})
+	f.last = value.ID(c.lead.addRow(number))
+	return f
+}
