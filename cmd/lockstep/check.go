@@ -2,14 +2,11 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"os"
-	"runtime/debug"
 	"runtime/pprof"
 	"strconv"
 	"strings"
@@ -216,9 +213,7 @@ func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 	c.options.Output = progress
 	c.options.Resumed = progress.resume
 	if c.options.StateDir != "" {
-		// The search counts what it holds. This has garbage collected before that passes the limit too.
-		limit := cmp.Or(c.options.MaxMemory, memory.Default())
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(min(limit, math.MaxInt64))))
+		defer memory.CollectWithin(c.options.MaxMemory)()
 	}
 	result = m.Check(ctx, c.options)
 	result.BlameContext(ctx)

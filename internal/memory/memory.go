@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"runtime/debug"
@@ -27,6 +28,14 @@ var Default = sync.OnceValue(func() uint64 {
 	}
 	return min(total/5*3, uint64(debug.SetMemoryLimit(-1)))
 })
+
+// CollectWithin has garbage collected before the process passes a limit, or Default if that is 0, until undo is called.
+func CollectWithin(limit uint64) (undo func()) {
+	const least = 64 << 20 // below this, the collector would never rest
+	before := debug.SetMemoryLimit(-1)
+	debug.SetMemoryLimit(int64(min(max(cmp.Or(limit, Default()), least), uint64(before))))
+	return func() { debug.SetMemoryLimit(before) }
+}
 
 // Size is a number of bytes as a command-line flag, such as 500MB or 2GiB.
 type Size uint64

@@ -89,13 +89,24 @@ func runCase(t *testing.T, files []txtar.File, config txtar.File) {
 	if slices.ContainsFunc(expectations, func(line []string) bool { return line[1] == "settings" }) {
 		settings = settings[:2]
 	}
-	for _, s := range settings {
+	var first search.Outcome
+	for i, s := range append(settings, diskSetting()) {
 		got := search.Outcome{Finding: search.Finding{Verdict: search.Error, Err: err}}
 		var printed strings.Builder
 		if err == nil {
 			s.output = &printed
 			got = s.check(t.Context(), program, program.CheckDeadlock)
 			got.Notes = append(got.Notes, program.Notes...)
+		}
+		if i == 0 {
+			first = got
+		}
+		if s.shares != nil && isRefusedOnDisk(got) {
+			t.Log("refused on disk:", got.Err)
+			continue
+		}
+		if difference := differenceOnDisk(got, first); s.shares != nil && difference != "" {
+			t.Fatal(difference)
 		}
 		said := fmt.Sprintln(printed.String(), got.Err, strings.Join(got.Notes, "\n"), got.Display)
 		for _, line := range expectations {

@@ -96,7 +96,7 @@ func TestSpecs(t *testing.T) {
 		rewrites := rapid.Permutation(styles[1:]).Draw(t, "styles")
 		for i, x := range rapid.Permutation(expectations).Draw(t, "checks") {
 			share := others[i*len(others)/len(expectations) : (i+1)*len(others)/len(expectations)]
-			o.requireRight(t, s, styles[0], x, slices.Concat([]setting{defaultSetting(), mix}, share))
+			o.requireRight(t, s, styles[0], x, slices.Concat([]setting{defaultSetting(), mix, diskSetting()}, share))
 			o.requireRight(t, s, rewrites[i%len(rewrites)], x, []setting{mix})
 		}
 	})
@@ -111,7 +111,11 @@ func (o *oracle) requireRight(t *rapid.T, s spec, written style, x expectation, 
 		if i == 0 {
 			first = got
 		}
-		if fault := o.faultOf(got, first, x); fault != "" {
+		fault := o.faultOf(got, first, x)
+		if fault == "" && setting.shares != nil {
+			fault = differenceOnDisk(got, first)
+		}
+		if fault != "" {
 			t.Fatalf("%s, %s, with %s: %s\ngot %+v\nwith trace %v", x.config, written.name, setting.name, fault, got, got.Trace)
 		}
 	}

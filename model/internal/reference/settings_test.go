@@ -22,6 +22,7 @@ type setting struct {
 	thresholds search.Thresholds
 	workers    int
 	output     io.Writer
+	shares     *search.Shares // nil in memory
 }
 
 const (
@@ -108,7 +109,11 @@ var singles = func() (settings []setting) {
 }()
 
 func (s setting) check(ctx context.Context, program *ir.Program, deadlock bool) search.Outcome {
-	return search.BreadthFirst(ctx, eval.Analyse(program, s.tuning), search.Options{
+	run := search.BreadthFirst
+	if s.shares != nil {
+		run = s.checkOnDisk
+	}
+	return run(ctx, eval.Analyse(program, s.tuning), search.Options{
 		Settings: eval.Settings{Deadlock: deadlock, Output: s.output}, Thresholds: s.thresholds, Workers: s.workers, MaxMemory: memoryLimit,
 	})
 }

@@ -8,13 +8,11 @@ import (
 	"io"
 	"math"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
 	"github.com/lockstep/lockstep/model/internal/eval"
-	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/standard"
 )
 
@@ -47,7 +45,7 @@ type Shares struct {
 
 // DefaultShares are what all but tests use.
 func DefaultShares() Shares {
-	return Shares{Partitions: 64, RoundTasks: 256, TaskStates: 1 << 16, JoinedFiles: 32}
+	return Shares{Partitions: 64, RoundTasks: 128, TaskStates: 1 << 16, JoinedFiles: 32}
 }
 
 // coordinator plans the rounds of a search on disk, and keeps its checkpoint.
@@ -58,6 +56,11 @@ type coordinator struct {
 	pool   *pool
 	// lead starts the search and ends it. In between it is nil, and the pool has the memory.
 	lead *runner
+	// The assumptions are checked once in a run. These are what the first lead was left with.
+	registers  eval.Memory
+	startNotes []string
+	// atFailure has the counts up to a failure. It is never saved, as a search that resumes must meet the failure again.
+	atFailure *checkpoint
 
 	batchStates int // the most that are likely to fit a runner
 	calmRounds  int // since batchStates changed
@@ -89,7 +92,7 @@ func OnDisk(ctx context.Context, analysis *eval.Analysis, options Options) Outco
 	}
 	defer folder.Close()
 	c := &coordinator{
-		job: job{analysis: analysis, options: options, store: folder}, folder: folder,
+		job: job{analysis: analysis, options: options, store: folder, started: time.Now()}, folder: folder,
 		batchStates: options.Disk.TaskStates, saved: time.Now(), reported: time.Now(),
 	}
 	if err := c.resume(); err != nil {
@@ -165,14 +168,17 @@ func (c *coordinator) search(ctx context.Context) *failure {
 }
 
 // start checks the assumptions, and lists the initial states unless it resumes. It leaves plan nil if there is nothing to search.
-func (c *coordinator) start(ctx context.Context) (f *failure) {
-	c.lead, f = c.newLead(ctx, runnerBytes(c.options.MaxMemory, 1), false)
-	if f != nil || c.lead.plan.Init == nil {
+func (c *coordinator) start(ctx context.Context) *failure {
+	c.lead = c.emptyRunner(ctx, runnerBytes(c.options.MaxMemory, 1))
+	if f := c.lead.prepare(); f != nil || c.lead.plan.Init == nil {
 		return f
 	}
 	if c.lead.plan.Serial {
 		return failed(errSerial)
 	}
+	c.lead.equip()
+	c.lead.workers[0].Save(&c.registers)
+	c.startNotes = c.lead.notes
 	if !c.isSaved {
 		if f := c.listInitial(); f != nil {
 			return f
@@ -181,15 +187,11 @@ func (c *coordinator) start(ctx context.Context) (f *failure) {
 		c.options.Disk.Resumed(c.Stats)
 	}
 	// A plan holds on to its store, so this one is made in an empty one.
-	settings := c.options.Settings
-	settings.Output = nil
-	budget := flat.NewBudget(c.options.MaxMemory)
-	defer budget.StopWith(ctx)()
-	w, err := newWorker(eval.NewRun(c.analysis, budget, settings), c.options.Only, false)
-	if err != nil {
-		return failed(err)
+	c.dropLead()
+	if f := c.takeLead(ctx); f != nil {
+		return f
 	}
-	c.plan = w.plan
+	c.plan = c.lead.plan
 	c.dropLead()
 	return nil
 }
@@ -266,7 +268,7 @@ func (c *coordinator) planRound() *round {
 	if c.Stats.Diameter == 0 {
 		branching = 1
 	}
-	fitting := c.pool.bytes / runnerShare / f.candidateBytes() / min(branching, c.End-c.Next+fewestShared)
+	fitting := c.pool.bytes / runnerShare / f.candidateBytes() / branching
 	size := max((c.End-c.Next)/(2*len(c.pool.desks))+1, fewestShared)
 	size = max(min(size, fitting, c.batchStates), 1)
 	r := &round{stage: stage{Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}}
@@ -292,89 +294,22 @@ func (c *coordinator) showProgress(done *report) {
 }
 
 // takeLead gives the pool's memory to a lead.
-func (c *coordinator) takeLead(ctx context.Context) (f *failure) {
+func (c *coordinator) takeLead(ctx context.Context) *failure {
 	c.pool.empty()
-	if c.lead == nil {
-		c.lead, f = c.newLead(ctx, runnerBytes(c.options.MaxMemory, 1), true)
+	if c.lead != nil {
+		return nil
 	}
-	return f
+	lead, err := c.newRunner(ctx, runnerBytes(c.options.MaxMemory, 1), false)
+	if err != nil {
+		return halted(err)
+	}
+	c.lead, lead.notes = lead, c.startNotes
+	return nil
 }
 
 func (c *coordinator) dropLead() {
 	if c.lead != nil {
 		c.lead.release()
 		c.lead = nil
-	}
-}
-
-// outcome sums up a search that has ended, with a failure or with nil. isOver is unset if it was only cut short.
-func (c *coordinator) outcome(ctx context.Context, f *failure) (outcome Outcome, isOver bool) {
-	c.pool.empty()
-	if f == nil || f.verdict != Incomplete {
-		f = cmp.Or(c.takeLead(ctx), f)
-	}
-	if f == nil || f.verdict != Incomplete {
-		outcome, f = c.conclude(f)
-	}
-	if f != nil && f.verdict == Incomplete {
-		outcome = Outcome{Finding: f.finding(), Stats: c.Stats, Notes: slices.Clone(c.Notes)}
-		if c.plan != nil {
-			outcome.Coverage, outcome.Actions = coverage(c.plan.Actions, c.Fired), c.plan.Actions
-		}
-		return outcome, false
-	}
-	// A limit may have ended the postconditions.
-	return outcome, outcome.Verdict != Incomplete || c.lead.run.Budget.Err() == nil
-}
-
-// conclude has the lead read the trace and check the postconditions. It returns a failure only if it was halted.
-func (c *coordinator) conclude(f *failure) (outcome Outcome, halt *failure) {
-	s := c.lead.searcher
-	if s.archive == nil {
-		return s.outcome(f), nil
-	}
-	s.run.Stats, s.fired = c.Stats, c.Fired
-	if c.Disagreement != "" {
-		s.doubt = viewDoubt(c.Disagreement)
-	}
-	w := s.workers[0]
-	err := w.Try(func() {
-		w.RestoreWitnesses(c.Witnesses.Memory())
-		outcome = s.outcome(f)
-	})
-	if err != nil {
-		return outcome, failed(err)
-	}
-	outcome.addNotes(c.Notes)
-	return outcome, nil
-}
-
-// tidy removes the files of a search that is over, and saves one that is not.
-func (c *coordinator) tidy(outcome *Outcome, isOver bool) {
-	if errors.Is(outcome.Err, disk.ErrDamaged) || errors.Is(outcome.Err, standard.ErrChanged) {
-		outcome.Verdict, outcome.Err = Error, c.unusable(outcome.Err)
-	}
-	if isMemoryLimit(outcome.Err) {
-		// It named a runner's share.
-		outcome.Err = fmt.Errorf("%w, by what has to be in memory at once", flat.LimitError(c.options.MaxMemory))
-	}
-	var err error
-	switch {
-	case outcome.Verdict == Error && c.isSaved:
-		// The cause may pass, as with a data file that is yet to be put in place.
-		err = c.folder.Revert()
-	case isOver || outcome.Verdict == Error || c.Round == 0:
-		c.isSaved = false
-		err = c.folder.Clear()
-	default:
-		if err = c.save(); err != nil {
-			err = errors.Join(err, c.folder.Revert())
-		}
-	}
-	if err != nil {
-		outcome.Notes = append(outcome.Notes, c.options.Disk.Folder+" could not be brought up to date: "+firstLine(err))
-	}
-	if c.isSaved && outcome.Verdict == Incomplete {
-		outcome.Notes = append(outcome.Notes, "the same command resumes from the checkpoint in "+c.options.Disk.Folder)
 	}
 }

@@ -100,7 +100,7 @@ func (p *pool) do(ctx context.Context, d *desk, t task) (result report, err erro
 		d.dropRunner()
 	}
 	if d.runner == nil {
-		if d.runner, err = p.job.newRunner(ctx, p.bytes); err != nil {
+		if d.runner, err = p.job.newFastRunner(ctx, p.bytes); err != nil {
 			return report{}, err
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
-	"github.com/lockstep/lockstep/model/internal/value"
 )
 
 // round takes some states of one depth through the phases. The checkpoint does not change until all are over.
@@ -191,93 +190,4 @@ func (c *coordinator) commit(r *round) (err error) {
 		return err
 	}
 	return c.joinSmallFiles()
-}
-
-// joinSmallFiles keeps a narrow search from leaving a file for each depth.
-func (c *coordinator) joinSmallFiles() error {
-	from, whole, err := c.join(disk.States, len(c.States), func(i int) disk.Part { return c.States[i].Part })
-	if from < len(c.States) {
-		c.States[from].Count = countOf(c.States) - c.States[from].First
-		c.States[from].Part = whole
-		c.States = c.States[:from+1]
-	}
-	if err != nil {
-		return err
-	}
-	from, whole, err = c.join(disk.Edges, len(c.Edges), func(i int) disk.Part { return c.Edges[i] })
-	if from < len(c.Edges) {
-		c.Edges = append(c.Edges[:from], whole)
-	}
-	return err
-}
-
-// join puts the small files at the end of a list in one, once there are many. That replaces the parts from an index on.
-func (c *coordinator) join(kind disk.Kind, count int, part func(i int) disk.Part) (from int, whole disk.Part, err error) {
-	// Only a large part has another after it in its file, so a small one at the start is alone.
-	const smallWords = 4 << 10
-	from = count
-	for from > 0 && part(from-1).Offset == 0 && part(from-1).Words < smallWords {
-		from--
-	}
-	if count-from < c.options.Disk.JoinedFiles {
-		return count, disk.Part{}, nil
-	}
-	var words []uint64
-	for i := from; i < count; i++ {
-		if words, err = part(i).Append(c.store, words); err != nil {
-			return count, disk.Part{}, err
-		}
-	}
-	// No task of the round has this index.
-	parts, err := disk.Write(c.store, disk.Name(c.ID, c.Round, c.options.Disk.RoundTasks, kind), words)
-	if err != nil {
-		return count, disk.Part{}, err
-	}
-	for i := from; i < count; i++ {
-		err = errors.Join(err, c.store.Remove(part(i).File))
-	}
-	return from, parts[0], err
-}
-
-// reproduce has the lead meet a round's failure, and counts the search up to it, so
-// that the counts do not depend on how the depth was divided.
-func (c *coordinator) reproduce(ctx context.Context, r *round) *failure {
-	if f := c.takeLead(ctx); f != nil {
-		return f
-	}
-	_, f, err := c.lead.do(r.failed)
-	if err != nil {
-		return halted(err)
-	}
-	if f == nil {
-		return halted(errors.New("a check failed, but not when it was repeated, so the spec depends on more than its states"))
-	}
-	c.advance(r.expansions[len(r.expanded)-1].To, countOf(r.states))
-	t, isKeep := r.failed.(*keepTask)
-	if !isKeep {
-		c.count(r.expanded...)
-		return f
-	}
-	number := c.lead.archive.numbers[f.last]
-	shortened := *r.expansions[t.Index]
-	shortened.Index = c.options.Disk.RoundTasks
-	err = c.lead.workers[0].Try(func() {
-		s := c.lead.archive.sheetOf(number)
-		if parent := int(s.parents[number-s.first]); parent != orphan {
-			shortened.To = parent + 1
-		}
-	})
-	if err != nil {
-		return failed(err)
-	}
-	last, _, err := c.lead.do(&shortened)
-	if err != nil {
-		return halted(err)
-	}
-	c.count(r.expanded[:t.Index]...)
-	c.count(last)
-	c.advance(shortened.To, number+1)
-	c.lead.begin(&stage{Depth: r.Depth, States: r.states})
-	f.last = value.ID(c.lead.addRow(number))
-	return f
 }

@@ -2,7 +2,7 @@ package search
 
 import (
 	"context"
-	"errors"
+	"time"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
 	"github.com/lockstep/lockstep/model/internal/eval"
@@ -18,6 +18,7 @@ type job struct {
 	store      disk.Store
 	id         string
 	partitions int
+	started    time.Time
 	plan       *eval.Plan // for its shape, which every runner's must have
 }
 
@@ -48,6 +49,7 @@ func (j *job) emptyRunner(ctx context.Context, bytes int) *runner {
 	r := &runner{job: j, bytes: bytes, release: budget.StopWith(ctx)}
 	r.searcher = &searcher{options: options, run: eval.NewRun(j.analysis, budget, options.Settings)}
 	r.run.CacheBytes = bytes / 4
+	r.run.Started = j.started
 	return r
 }
 
@@ -65,43 +67,35 @@ func (r *runner) equip() {
 	r.chunks = []*chunk{newChunk(len(r.fired))}
 }
 
-// newLead returns a runner that has checked the assumptions, as the one that starts or ends a search must have.
-func (j *job) newLead(ctx context.Context, bytes int, quiet bool) (*runner, *failure) {
+// newRunner returns a runner that prints nothing.
+func (j *job) newRunner(ctx context.Context, bytes int, tuned bool) (*runner, error) {
 	r := j.emptyRunner(ctx, bytes)
-	if quiet {
-		r.run.Output = nil
+	r.run.Output = nil
+	w, err := newWorker(r.run, j.options.Only, tuned)
+	if err != nil {
+		r.release()
+		return nil, failed(err).err
 	}
-	f := r.prepare()
-	if f == nil && r.plan.Init != nil {
-		r.equip()
+	w.searcher, r.plan, r.workers = r.searcher, w.plan, []*worker{w}
+	if f := r.configure(); f != nil {
+		r.release()
+		return nil, f.err
 	}
-	return r, f
+	r.equip()
+	return r, nil
 }
 
-func (j *job) newRunner(ctx context.Context, bytes int) (*runner, error) {
-	// In a very large spec, tuned code may number the actions in another way.
-	for _, tuned := range []bool{true, false} {
-		r := j.emptyRunner(ctx, bytes)
-		r.run.Output = nil
-		w, err := newWorker(r.run, j.options.Only, tuned)
-		if err != nil {
-			r.release()
-			return nil, failed(err).err
-		}
-		if !w.plan.Matches(j.plan) {
-			r.release()
-			continue
-		}
-		w.searcher, r.plan, r.workers = r.searcher, w.plan, []*worker{w}
-		if f := r.configure(); f != nil {
-			r.release()
-			return nil, f.err
-		}
-		r.equip()
-		r.run.Output = j.options.Output
-		return r, nil
+// newFastRunner uses tuned code, unless the spec is so large that such code numbers the actions in another way.
+func (j *job) newFastRunner(ctx context.Context, bytes int) (*runner, error) {
+	r, err := j.newRunner(ctx, bytes, true)
+	if err == nil && !r.plan.Matches(j.plan) {
+		r.release()
+		r, err = j.newRunner(ctx, bytes, false)
 	}
-	return nil, errors.New("the spec is too large for workers to share it")
+	if err == nil {
+		r.run.Output = j.options.Output
+	}
+	return r, err
 }
 
 // task is work that needs an evaluator. Tasks and their reports are plain data. A task reads only

@@ -13,8 +13,8 @@ import (
 // and its items. A Boolean or a small integer stands for itself, and any other value is referred to
 // by its place. Text is its sort, its length in bytes, a spare word and its bytes.
 
-// ErrUnlisted halts a run that would have to write down a value that cannot be listed.
-var ErrUnlisted = errors.New("a state holds a set or a function that cannot be listed, so it cannot be kept on disk")
+// ErrUnlisted halts a run that would have to write down a value that cannot be listed. No variable holds one.
+var ErrUnlisted = errors.New("the VIEW has a set or a function that cannot be listed, so it cannot be kept on disk")
 
 // Hash is the first 128 bits of the SHA-256 of a value's content.
 type Hash [2]uint64

@@ -1,0 +1,142 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/disk"
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/standard"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// reproduce has the lead meet a round's failure, and counts the search up to it, so
+// that the counts do not depend on how the depth was divided.
+func (c *coordinator) reproduce(ctx context.Context, r *round) *failure {
+	if f := c.takeLead(ctx); f != nil {
+		return f
+	}
+	_, f, err := c.lead.do(r.failed)
+	if err != nil {
+		return halted(err)
+	}
+	if f == nil {
+		return halted(errors.New("a check failed, but not when it was repeated, so the spec depends on more than its states"))
+	}
+	counts := c.checkpoint
+	counts.Fired, counts.Witnesses = slices.Clone(c.Fired), maps.Clone(c.Witnesses)
+	c.atFailure = &counts
+	counts.advance(r.expansions[len(r.expanded)-1].To, countOf(r.states))
+	t, isKeep := r.failed.(*keepTask)
+	if !isKeep {
+		counts.count(r.expanded...)
+		return f
+	}
+	number := c.lead.archive.numbers[f.last]
+	shortened := *r.expansions[t.Index]
+	shortened.Index = c.options.Disk.RoundTasks
+	err = c.lead.workers[0].Try(func() {
+		s := c.lead.archive.sheetOf(number)
+		if parent := int(s.parents[number-s.first]); parent != orphan {
+			shortened.To = parent + 1
+		}
+	})
+	if err != nil {
+		return failed(err)
+	}
+	last, _, err := c.lead.do(&shortened)
+	if err != nil {
+		return halted(err)
+	}
+	counts.count(r.expanded[:t.Index]...)
+	counts.count(last)
+	counts.advance(shortened.To, number+1)
+	c.lead.begin(&stage{Depth: r.Depth, States: r.states})
+	f.last = value.ID(c.lead.addRow(number))
+	return f
+}
+
+// outcome sums up a search that has ended, with a failure or with nil. isOver is unset if it was only cut short.
+func (c *coordinator) outcome(ctx context.Context, f *failure) (outcome Outcome, isOver bool) {
+	c.pool.empty()
+	hadFailed := f != nil && f.verdict != Incomplete
+	if f == nil || hadFailed {
+		f = cmp.Or(c.takeLead(ctx), f)
+	}
+	if f == nil || f.verdict != Incomplete {
+		outcome, f = c.conclude(f)
+	}
+	if f != nil && f.verdict == Incomplete {
+		outcome = Outcome{Finding: f.finding(), Stats: c.Stats, Notes: slices.Concat(c.startNotes, c.Notes)}
+		if hadFailed || c.atFailure != nil {
+			outcome.Notes = append(outcome.Notes, "the search found a violation or an error, but was stopped before it could read the trace")
+		}
+		if c.plan != nil {
+			outcome.Coverage, outcome.Actions = coverage(c.plan.Actions, c.Fired), c.plan.Actions
+		}
+		return outcome, false
+	}
+	// A limit may have ended the postconditions.
+	return outcome, outcome.Verdict != Incomplete || c.lead.run.Budget.Err() == nil
+}
+
+// conclude has the lead read the trace and check the postconditions. It returns a failure only if it was halted.
+func (c *coordinator) conclude(f *failure) (outcome Outcome, halt *failure) {
+	s := c.lead.searcher
+	if s.archive == nil {
+		return s.outcome(f), nil
+	}
+	counts := cmp.Or(c.atFailure, &c.checkpoint)
+	s.run.Stats, s.fired = counts.Stats, counts.Fired
+	if c.options.AllowIO {
+		s.run.Inputs = nil // a postcondition may write to a file that has been read
+	}
+	if c.Disagreement != "" {
+		s.doubt = viewDoubt(c.Disagreement)
+	}
+	w := s.workers[0]
+	err := w.Try(func() {
+		w.RestoreRegisters(&c.registers)
+		w.RestoreWitnesses(counts.Witnesses.Memory())
+		outcome = s.outcome(f)
+	})
+	if err != nil {
+		return outcome, failed(err)
+	}
+	outcome.addNotes(counts.Notes)
+	return outcome, nil
+}
+
+// tidy removes the files of a search that is over, and saves one that is not.
+func (c *coordinator) tidy(outcome *Outcome, isOver bool) {
+	if errors.Is(outcome.Err, disk.ErrDamaged) || errors.Is(outcome.Err, standard.ErrChanged) {
+		outcome.Verdict, outcome.Err = Error, c.unusable(outcome.Err)
+	}
+	if isMemoryLimit(outcome.Err) {
+		// It named a runner's share.
+		outcome.Err = fmt.Errorf("%w, by what has to be in memory at once", flat.LimitError(c.options.MaxMemory))
+	}
+	var err error
+	switch {
+	case outcome.Verdict == Error && c.isSaved:
+		// The cause may pass, as with a data file that is yet to be put in place.
+		err = c.folder.Revert()
+	case isOver || outcome.Verdict == Error || c.Round == 0:
+		c.isSaved = false
+		err = c.folder.Clear()
+	default:
+		if err = c.save(); err != nil {
+			err = errors.Join(err, c.folder.Revert())
+		}
+	}
+	if err != nil {
+		outcome.Notes = append(outcome.Notes, c.options.Disk.Folder+" could not be brought up to date: "+firstLine(err))
+	}
+	if c.isSaved && outcome.Verdict == Incomplete {
+		outcome.Notes = append(outcome.Notes, "the same command resumes from the checkpoint in "+c.options.Disk.Folder)
+	}
+}
