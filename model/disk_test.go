@@ -122,6 +122,29 @@ func TestAnInterruptedSearchResumes(t *testing.T) {
 	}
 }
 
+func TestValuesThatLookAlikeStayApartOnDisk(t *testing.T) {
+	m := load(t, `CONSTANT a
+VARIABLE x
+Values == <<a, "a", "", "aaaa", "aaaaa", "é", 0, FALSE, -1, 134217728, -134217729, 4294967296, {}, <<>>, {{}}, <<{}>>, {<<>>}, <<<<>>>>,
+            {1}, <<1>>, 2 :> 1, 1 :> 2, [a |-> 1], a :> 1, {"a"}, <<"a">>, <<<<1>>, 2>>, <<1, <<2>>>>, <<<<1, 2>>>>>>
+Init == \E i \in DOMAIN Values : x = <<Values[i], 0>>
+Next == x[2] < 2 /\ x' = <<x[1], x[2] + 1>>
+Same == \E i \in DOMAIN Values : ToString(Values[i]) = ToString(x[1])`, behaviour+"CONSTANT a = a INVARIANT Same CHECK_DEADLOCK FALSE")
+	if r := m.Check(t.Context(), model.Options{StateDir: t.TempDir()}); r.Verdict != model.OK || r.Distinct != 3*29 {
+		t.Errorf("got %s with %d states: %v", r.Verdict, r.Distinct, r.Err)
+	}
+}
+
+func TestASearchOnDiskPrintsWhatOneInMemoryDoes(t *testing.T) {
+	m := loadTokens(t, "SPECIFICATION Spec VIEW Visible")
+	var inMemory, onDisk strings.Builder
+	m.Check(t.Context(), model.Options{Output: &inMemory})
+	m.Check(t.Context(), model.Options{Output: &onDisk, StateDir: t.TempDir()})
+	if inMemory.Len() == 0 || onDisk.String() != inMemory.String() {
+		t.Errorf("got %q, want %q", &onDisk, &inMemory)
+	}
+}
+
 func TestDamagedFilesAreRefused(t *testing.T) {
 	m := loadTokens(t, tokenChecks["not live"].config)
 	want := m.Check(t.Context(), model.Options{})

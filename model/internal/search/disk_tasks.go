@@ -2,7 +2,6 @@ package search
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
 	"github.com/lockstep/lockstep/model/internal/eval"
@@ -225,16 +224,18 @@ type linkTask struct {
 	*stage // with the states of this round
 	sifted
 	Atoms disk.Part
-	// Doubted is set if the view is already known to merge states that differ.
-	Doubted bool
+	// Disagreement is one that an earlier round found, so that no more need be looked for.
+	Disagreement string
 }
 
 func (t *linkTask) run(r *runner, result *report) *failure {
 	r.begin(t.stage)
 	candidates, fates := t.open(r)
 	if comparesMerged(r.plan) {
-		c := r.chunks[0]
+		c, output := r.chunks[0], r.run.Output
+		r.run.Output = nil
 		t.checkMerged(r, c, &candidates, fates)
+		r.run.Output = output
 		if c.failure != nil {
 			return c.failure
 		}
@@ -249,17 +250,9 @@ func (t *linkTask) run(r *runner, result *report) *failure {
 }
 
 func (t *linkTask) checkMerged(r *runner, c *chunk, candidates *sheet, fates []disk.Fate) {
-	if !slices.ContainsFunc(fates, func(fate disk.Fate) bool { return fate.Differs }) {
-		c.failure, c.disagreement = nil, ""
-		return
-	}
 	w, a := r.workers[0], r.archive
 	c.reset(0, 0)
-	c.disagreement = ""
-	r.doubt = nil
-	if t.Doubted {
-		r.doubt = viewDoubt("")
-	}
+	c.disagreement = t.Disagreement
 	// These rows stand for each candidate's parent, and for the state that it was merged with.
 	parentRow, keptRow := r.addRow(0), r.addRow(0)
 	merged := make([]value.ID, r.layout.width())
