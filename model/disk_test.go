@@ -145,6 +145,23 @@ func TestASearchOnDiskPrintsWhatOneInMemoryDoes(t *testing.T) {
 	}
 }
 
+// After a resume the same values have other IDs, which must not decide what stands for a class.
+func TestSymmetryOnDiskCountsEachGraphOnce(t *testing.T) {
+	const graphs = 3044 // directed, with loops, on four nodes without names
+	m := load(t, `CONSTANT Nodes
+VARIABLE to
+Init == to = [n \in Nodes |-> {}]
+Next == /\ (\A n \in Nodes : Cardinality(to[n]) = 2) => PrintT("halfway")
+        /\ \E m, n \in Nodes : to' = [to EXCEPT ![m] = IF n \in @ THEN @ \ {n} ELSE @ \cup {n}]
+Symmetry == Permutations(Nodes)`, behaviour+"CONSTANT Nodes = {a, b, c, d} SYMMETRY Symmetry")
+	o := model.Options{StateDir: t.TempDir(), Workers: 1}
+	interrupt(t, m, o, 1)
+	o.Workers = 3
+	if r := m.Check(t.Context(), o); r.Verdict != model.OK || r.Distinct != graphs {
+		t.Errorf("got %s with %d states: %v", r.Verdict, r.Distinct, r.Err)
+	}
+}
+
 func TestDamagedFilesAreRefused(t *testing.T) {
 	m := loadTokens(t, tokenChecks["not live"].config)
 	want := m.Check(t.Context(), model.Options{})
