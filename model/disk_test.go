@@ -122,6 +122,18 @@ func TestAnInterruptedSearchResumes(t *testing.T) {
 	}
 }
 
+func TestCheckpointsComeWithinAWideDepth(t *testing.T) {
+	m := load(t, "VARIABLE x\nInit == x \\in 1..500\nNext == PrintT(x) /\\ x' = x + 500 /\\ x <= 500", behaviour+"CHECK_DEADLOCK FALSE")
+	o := model.Options{StateDir: t.TempDir(), Workers: 1, CheckpointEvery: time.Nanosecond}
+	interrupt(t, m, o, 400)
+	var from model.Progress
+	o.Resumed = func(p model.Progress) { from = p }
+	requireSame(t, m.Check(t.Context(), o), m.Check(t.Context(), model.Options{}))
+	if from.Distinct <= 500 {
+		t.Errorf("the search went on from %+v", from)
+	}
+}
+
 func TestValuesThatLookAlikeStayApartOnDisk(t *testing.T) {
 	m := load(t, `CONSTANT a
 VARIABLE x

@@ -64,6 +64,7 @@ type coordinator struct {
 
 	batchStates int // the most that are likely to fit a runner
 	calmRounds  int // since batchStates changed
+	briskStates int // about what a worker gets through in a second
 	isSaved     bool
 	saved       time.Time
 
@@ -71,6 +72,8 @@ type coordinator struct {
 	reported time.Time
 	pending  int // states generated in the round so far
 }
+
+const firstBriskStates = 1 << 12
 
 func halted(cause error) *failure { return failed(&eval.HaltError{Cause: cause}) }
 
@@ -93,7 +96,7 @@ func OnDisk(ctx context.Context, analysis *eval.Analysis, options Options) Outco
 	defer folder.Close()
 	c := &coordinator{
 		job: job{analysis: analysis, options: options, store: folder, started: time.Now()}, folder: folder,
-		batchStates: options.Disk.TaskStates, saved: time.Now(), reported: time.Now(),
+		batchStates: options.Disk.TaskStates, briskStates: firstBriskStates, saved: time.Now(), reported: time.Now(),
 	}
 	if err := c.resume(); err != nil {
 		return refused(c.unusable(err))
@@ -249,11 +252,22 @@ func (c *coordinator) nextRound(ctx context.Context) *failure {
 		if err != nil {
 			return halted(err)
 		}
-		const patience = 8
-		if c.calmRounds++; c.calmRounds%patience == 0 {
-			c.batchStates = min(2*c.batchStates, c.options.Disk.TaskStates)
-		}
+		c.learnFrom(r)
 		return nil
+	}
+}
+
+// learnFrom sizes the next batches by a round that went well.
+func (c *coordinator) learnFrom(r *round) {
+	const patience = 8
+	c.calmRounds++
+	if c.calmRounds%patience == 0 {
+		c.batchStates = min(2*c.batchStates, c.options.Disk.TaskStates)
+	}
+	if r.Depth > 0 {
+		workers := min(len(c.pool.desks), len(r.expansions))
+		spent := time.Duration(workers)*time.Since(r.started) + 1
+		c.briskStates = int(time.Duration(r.end()-r.expansions[0].From) * time.Second / spent)
 	}
 }
 
@@ -269,9 +283,10 @@ func (c *coordinator) planRound() *round {
 		branching = 1
 	}
 	fitting := c.pool.bytes / runnerShare / f.candidateBytes() / branching
-	size := max((c.End-c.Next)/(2*len(c.pool.desks))+1, fewestShared)
+	shared := (c.End-c.Next)/(2*len(c.pool.desks)) + 1
+	size := max(min(shared, c.briskStates), fewestShared)
 	size = max(min(size, fitting, c.batchStates), 1)
-	r := &round{stage: stage{Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}}
+	r := &round{stage: stage{Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}, started: time.Now()}
 	for from := c.Next; from < c.End && len(r.expansions) < c.options.Disk.RoundTasks; from += size {
 		r.expansions = append(r.expansions, &expandTask{
 			stage: &r.stage, Index: len(r.expansions), From: from, To: min(from+size, c.End), Initial: c.Initial,

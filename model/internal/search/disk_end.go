@@ -30,7 +30,7 @@ func (c *coordinator) reproduce(ctx context.Context, r *round) *failure {
 	counts := c.checkpoint
 	counts.Fired, counts.Witnesses = slices.Clone(c.Fired), maps.Clone(c.Witnesses)
 	c.atFailure = &counts
-	counts.advance(r.expansions[len(r.expanded)-1].To, countOf(r.states))
+	counts.advance(r.end(), countOf(r.states))
 	t, isKeep := r.failed.(*keepTask)
 	if !isKeep {
 		counts.count(r.expanded...)

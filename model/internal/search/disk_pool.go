@@ -115,15 +115,20 @@ func (p *pool) do(ctx context.Context, d *desk, t task) (result report, err erro
 	return result, err
 }
 
-// run returns the reports of some tasks. If one reports a failure that ends the search, those after it are left out.
-func (p *pool) run(ctx context.Context, tasks []task, done func(*report)) ([]report, error) {
+// run returns the reports of the first of some tasks. It leaves out those after a failure
+// that ends the search, and starts no more once done, which sees each report, has said that it is enough.
+func (p *pool) run(ctx context.Context, tasks []task, done func(*report) (enough bool)) ([]report, error) {
 	reports := make([]report, len(tasks))
+	ran := make([]bool, len(tasks))
 	err := p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {
+		ran[i] = true
 		reports[i], err = p.do(ctx, d, tasks[i])
-		done(&reports[i])
-		return reports[i].stops(), err
+		return done(&reports[i]) || reports[i].stops(), err
 	})
 	for i := range reports {
+		if !ran[i] {
+			return reports[:i], err
+		}
 		if reports[i].stops() {
 			return reports[:i+1], err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
 )
@@ -11,6 +12,7 @@ import (
 // round takes some states of one depth through the phases. The checkpoint does not change until all are over.
 type round struct {
 	stage
+	started    time.Time
 	expansions []*expandTask
 	expanded   []report
 
@@ -32,9 +34,19 @@ func (c *coordinator) play(ctx context.Context, r *round) (err error) {
 	for i, t := range r.expansions {
 		tasks[i] = t
 	}
-	if r.expanded, err = c.pool.run(ctx, tasks, c.showProgress); err != nil {
+	// The rest of the batches wait for the next round, rather than hold up a checkpoint.
+	untilDue := func(done *report) bool {
+		c.showProgress(done)
+		return time.Since(r.started) >= c.options.Disk.Every
+	}
+	all := func(done *report) bool {
+		c.showProgress(done)
+		return false
+	}
+	if r.expanded, err = c.pool.run(ctx, tasks, untilDue); err != nil {
 		return err
 	}
+	r.expansions = r.expansions[:len(r.expanded)]
 	if i := slices.IndexFunc(r.expanded, func(r report) bool { return r.AtomFailed }); i >= 0 {
 		r.failed = tasks[i]
 	}
@@ -51,7 +63,7 @@ func (c *coordinator) play(ctx context.Context, r *round) (err error) {
 			number += r.fresh[i]
 		}
 	}
-	if r.kept, err = c.pool.run(ctx, tasks, c.showProgress); err != nil {
+	if r.kept, err = c.pool.run(ctx, tasks, all); err != nil {
 		return err
 	}
 	r.states = c.States
@@ -71,12 +83,15 @@ func (c *coordinator) play(ctx context.Context, r *round) (err error) {
 		}
 		tasks = append(tasks, t)
 	}
-	if r.linked, err = c.pool.run(ctx, tasks, c.showProgress); err != nil {
+	if r.linked, err = c.pool.run(ctx, tasks, all); err != nil {
 		return err
 	}
 	r.noteFailure(tasks, r.linked)
 	return nil
 }
+
+// end returns the number of the first state that the round leaves for later.
+func (r *round) end() int { return r.expansions[len(r.expansions)-1].To }
 
 func (r *round) noteFailure(tasks []task, reports []report) bool {
 	last := len(reports) - 1
@@ -162,7 +177,7 @@ func countOf(spans []span) int {
 func (c *coordinator) commit(r *round) (err error) {
 	c.Round = r.Round
 	c.States = r.states
-	c.advance(r.expansions[len(r.expansions)-1].To, countOf(r.states))
+	c.advance(r.end(), countOf(r.states))
 	c.count(r.expanded...)
 	c.count(r.kept...)
 	c.count(r.linked...)
