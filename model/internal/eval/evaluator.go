@@ -58,7 +58,7 @@ func NewRun(analysis *Analysis, budget *flat.Budget, settings Settings) *Run {
 		Run:      standard.Run{Settings: settings, Variables: program.Variables, Budget: budget, Started: time.Now()},
 		Program:  program,
 		analysis: analysis,
-		Store:    value.NewStore(program.ModelValues, program.Words, budget),
+		Store:    value.NewStore(program.ModelValues, program.Words, analysis.tuning.FlatItems, budget),
 	}
 }
 

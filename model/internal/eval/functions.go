@@ -111,9 +111,8 @@ func (k *fixedKey) relearn(f value.ID) value.ID {
 		return e.Apply(f, k.key)
 	}
 	k.index = uint32(e.MustLocate(f, k.key))
-	domain, results := e.Shape(f)
-	k.domain = domain
-	return results[k.index]
+	k.domain = e.StoredDomain(f)
+	return e.ItemAt(f, int(k.index))
 }
 
 func (e *Evaluator) newFixedKey(function code, key value.ID, site int32) *fixedKey {
@@ -177,10 +176,10 @@ func (e *Evaluator) lookUp(function code, keyTerm *term, site int32) code {
 		}
 		e.at = site
 		result := e.Apply(f, x)
-		if !f.IsFunction() {
+		if !f.IsFunction() || e.IsLong(f) {
 			return result
 		}
-		if shape, _ := e.Shape(f); shape == value.None {
+		if shape := e.StoredDomain(f); shape == value.None {
 			domain, first = shape, value.Index(1)
 		} else if shape != domain {
 			keys = e.Items(shape)
@@ -204,7 +203,7 @@ func (e *Evaluator) compileExcept(t *term) code {
 		if i < 0 {
 			return notStored(f, x)
 		}
-		domain, results := e.Shape(f)
+		domain := e.StoredDomain(f)
 		if domain != value.None && domain != comparableKeys {
 			e.at = site
 			e.RequireApart(domain, x)
@@ -212,7 +211,7 @@ func (e *Evaluator) compileExcept(t *term) code {
 				comparableKeys = domain
 			}
 		}
-		length := e.setCell(slot, results[i])
+		length := e.setCell(slot, e.ItemAt(f, i))
 		changed := result.get()
 		e.unwind(length)
 		return e.Replace(f, i, changed)

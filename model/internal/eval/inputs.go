@@ -148,8 +148,11 @@ func (e *Evaluator) compilePath(p *path) code {
 		if !f.IsFunction() || x == value.None {
 			return value.None
 		}
-		position, lastKey = uint32(e.Locate(f, x)), x
-		domain, _ = e.Shape(f)
-		return e.Item(f, domain, position)
+		i := e.Locate(f, x)
+		domain, position, lastKey = e.StoredDomain(f), uint32(i), x
+		if i < 0 {
+			return value.None
+		}
+		return e.ItemAt(f, i)
 	})
 }

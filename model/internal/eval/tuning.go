@@ -26,6 +26,7 @@ type Tuning struct {
 	ListedEagerly  int // size up to which a set is listed in case that helps, as for the next loop over it
 	NestedForall   int // size of a set above which an action's \A turns to a loop as soon as it can
 	Scanned        int // size up to which a set is searched by ID, and not by content
+	FlatItems      int // size up to which a set or a function is kept whole, and not as a tree that shares its parts
 }
 
 // DefaultTuning is what all but tests use.
@@ -51,5 +52,6 @@ func DefaultTuning() Tuning {
 		ListedEagerly:  value.FewMembers,
 		NestedForall:   1000,
 		Scanned:        48,
+		FlatItems:      256,
 	}
 }

@@ -71,20 +71,20 @@ func (g *gauge) measure(id value.ID) {
 }
 
 func (g *gauge) measureParts(id value.ID) {
-	domain, parts := g.heap.Shape(id)
-	g.note(&g.items, int64(len(parts)))
+	domain := g.heap.StoredDomain(id)
+	g.note(&g.items, int64(g.heap.Length(id)))
 	last := len(g.path)
 	g.path = append(g.path, value.None)
-	for i, part := range parts {
+	g.heap.EachNewItem(id, g.visited.add, func(i int, part value.ID) {
 		switch {
 		case id.IsListed():
 		case domain == value.None:
 			g.path[last] = value.Index(i + 1)
 		default:
-			g.path[last] = g.heap.Items(domain)[i]
+			g.path[last] = g.heap.ItemAt(domain, i)
 		}
 		g.measure(part)
-	}
+	})
 	g.path = g.path[:last]
 }
 

@@ -15,7 +15,7 @@ func sequenceOperators() map[string]Operator {
 		"Sequences!Len":       {Cost: 2, Unary: length},
 		"Sequences!Head":      {Cost: 2, Unary: head},
 		"Sequences!Tail":      {Unary: tail},
-		"Sequences!Append":    {Binary: appendItem},
+		"Sequences!Append":    {Binary: (*value.Heap).Append},
 		`Sequences!\o`:        {Binary: concatenate},
 		"Sequences!SubSeq":    {Run: func(c *Call, a Operands) value.ID { return subSeq(c.Heap, a[0], c.AsInt(a[1]), c.AsInt(a[2])) }},
 		"Sequences!SelectSeq": {Run: selectSeq},
@@ -30,7 +30,7 @@ func cardinality(h *value.Heap, set value.ID) value.ID {
 	if !set.IsListed() {
 		return h.Int(h.Cardinality(set))
 	}
-	return value.Index(len(h.Counted(set)))
+	return value.Index(h.Count(set))
 }
 
 // characters splits a string as TLC does, into UTF-16 units.
@@ -49,17 +49,16 @@ func sequenceLength(h *value.Heap, s value.ID) int {
 	if s.IsString() {
 		return len(characters(h, s))
 	}
-	return len(h.Sequence(s))
+	return h.SequenceLength(s)
 }
 
 func length(h *value.Heap, s value.ID) value.ID { return value.Index(sequenceLength(h, s)) }
 
 func head(h *value.Heap, s value.ID) value.ID {
-	items := h.Sequence(s)
-	if len(items) == 0 {
+	if h.SequenceLength(s) == 0 {
 		value.Failf("the empty sequence has no Head")
 	}
-	return items[0]
+	return h.ItemAt(s, 0)
 }
 
 func tail(h *value.Heap, s value.ID) value.ID {
@@ -70,21 +69,11 @@ func tail(h *value.Heap, s value.ID) value.ID {
 	return subSeq(h, s, 2, int64(n))
 }
 
-func appendItem(h *value.Heap, s, item value.ID) value.ID {
-	mark := h.Mark()
-	h.PushAll(h.Sequence(s))
-	h.Push(item)
-	return h.PopTuple(mark)
-}
-
 func concatenate(h *value.Heap, a, b value.ID) value.ID {
 	if a.IsString() {
 		return h.String(h.AsString(a) + h.AsString(b))
 	}
-	mark := h.Mark()
-	h.PushAll(h.Sequence(a))
-	h.PushAll(h.Sequence(b))
-	return h.PopTuple(mark)
+	return h.Concatenate(a, b)
 }
 
 func subSeq(h *value.Heap, s value.ID, from, to int64) value.ID {
@@ -96,7 +85,7 @@ func subSeq(h *value.Heap, s value.ID, from, to int64) value.ID {
 	if s.IsString() {
 		return fromCharacters(h, characters(h, s)[from-1:to])
 	}
-	return h.Tuple(h.Items(s)[from-1 : to]...)
+	return h.Slice(s, int(from-1), int(to))
 }
 
 func selectSeq(c *Call, a Operands) value.ID {

@@ -36,7 +36,7 @@ func sequencesExtOperators() map[string]Operator {
 	}
 }
 
-func (c *Call) last(sequence value.ID) int64 { return int64(len(c.Sequence(sequence))) }
+func (c *Call) last(sequence value.ID) int64 { return int64(c.SequenceLength(sequence)) }
 
 func setToSeqs(c *Call, a Operands) value.ID {
 	mark := c.Mark()

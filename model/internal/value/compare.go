@@ -12,11 +12,14 @@ func (h *Heap) Compare(a, b ID) int {
 		if storedAlike(a, b) {
 			x, y := h.node(a), h.node(b)
 			if x.length != y.length {
-				return cmp.Compare(x.length, y.length)
+				return cmp.Compare(x.size(), y.size())
 			}
-			if x.about != y.about {
+			switch {
+			case x.about != y.about:
 				a, b = h.Domain(a), h.Domain(b)
-			} else {
+			case x.isLong():
+				a, b = h.firstLongDifference(a, b)
+			default:
 				a, b = firstDifference(x.items(), y.items())
 			}
 			continue
@@ -70,9 +73,18 @@ func (h *Heap) IsPlain(id ID) bool {
 		return true
 	}
 	return h.pairs.Remember(pairPlain, id, func() ID {
-		domain, items := h.Shape(id)
-		return Bool(h.IsPlain(domain) && !slices.ContainsFunc(items, func(item ID) bool { return !h.IsPlain(item) }))
+		switch {
+		case !h.IsPlain(h.StoredDomain(id)):
+			return False
+		case h.IsLong(id):
+			return h.fold(pairPlain, h.root(id), h.arePlain, func(_ tree, left, right ID) ID { return min(left, right) })
+		}
+		return h.arePlain(h.Items(id))
 	}) == True
+}
+
+func (h *Heap) arePlain(items []ID) ID {
+	return Bool(!slices.ContainsFunc(items, func(item ID) bool { return !h.IsPlain(item) }))
 }
 
 // sortUnique sorts in place and drops repeats.

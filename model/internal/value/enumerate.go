@@ -94,6 +94,9 @@ func (h *Heap) mustList(set ID) ID {
 			parts := h.Items(set)
 			return h.Union(h.Listed(parts[0]), h.Listed(parts[1]))
 		}
+		if parts := h.Items(set); h.form(set) == formRange && parts[0] == Index(1) && parts[1].IsSmallInt() {
+			return h.positions(int(parts[1].SmallInt()))
+		}
 		mark := h.Mark()
 		h.Each(set, func(member ID) bool { h.Push(member); return true })
 		return h.PopSorted(mark)

@@ -81,6 +81,8 @@ func (h *Heap) apartAtOnce(a, b ID) bool {
 			return true
 		case h.IsOpaque(x.about) && !h.IsTidy(x.about):
 			return false // their domain has no order, so no point of it comes first
+		case x.isLong():
+			a, b = h.firstLongDifference(a, b)
 		default:
 			a, b = firstDifference(x.items(), y.items())
 		}
@@ -90,18 +92,30 @@ func (h *Heap) apartAtOnce(a, b ID) bool {
 
 // IsTidy reports whether each member of a listed set is apart at once from the next, and so from all others.
 func (h *Heap) IsTidy(set ID) bool {
-	members := h.Items(set)
-	if len(members) < 2 || members[0].IsScalar() && Alike(members[0], members[len(members)-1]) {
+	if h.Length(set) < 2 {
 		return true
 	}
-	return h.pairs.Remember(pairTidy, set, func() ID {
-		for i := 1; i < len(members); i++ {
-			if !h.apartAtOnce(members[i-1], members[i]) {
-				return False
-			}
+	if first, last := h.ends(set); first.IsScalar() && Alike(first, last) {
+		return true
+	}
+	if h.IsLong(set) {
+		return h.fold(pairTidy, h.root(set), h.areTidy, h.areHalvesTidy) == True
+	}
+	return h.pairs.Remember(pairTidy, set, func() ID { return h.areTidy(h.Items(set)) }) == True
+}
+
+func (h *Heap) areTidy(members []ID) ID {
+	for i := 1; i < len(members); i++ {
+		if !h.apartAtOnce(members[i-1], members[i]) {
+			return False
 		}
-		return True
-	}) == True
+	}
+	return True
+}
+
+func (h *Heap) areHalvesTidy(t tree, leftIsTidy, rightIsTidy ID) ID {
+	left, right := h.halves(t)
+	return Bool(leftIsTidy == True && rightIsTidy == True && h.apartAtOnce(h.treeItem(left, h.size(left)-1), h.treeItem(right, 0)))
 }
 
 func (h *Heap) functionsApart(f, g ID) bool {
@@ -159,12 +173,17 @@ func (h *Heap) isCountable(set ID) bool {
 }
 
 // Counted lists a set for an operation that depends on how many members it has.
-func (h *Heap) Counted(set ID) []ID {
+func (h *Heap) Counted(set ID) []ID { return h.Items(h.countable(set)) }
+
+// Count is the length of Counted.
+func (h *Heap) Count(set ID) int { return h.Length(h.countable(set)) }
+
+func (h *Heap) countable(set ID) ID {
 	listed := h.Listed(set)
 	if !h.isCountable(listed) {
 		h.failInDoubt()
 	}
-	return h.Items(listed)
+	return listed
 }
 
 // apartFromOthers reports whether x is apart from each member that is not x itself. It leaves one that is not in h.doubt.
@@ -190,19 +209,24 @@ func (h *Heap) RequireApart(set, x ID) {
 
 // apartFromRest is apartFromOthers for a listed set, whose order spares most of the comparisons.
 func (h *Heap) apartFromRest(set, x ID) bool {
-	members := h.Items(set)
+	size := h.Length(set)
 	switch {
-	case len(members) == 0, x.IsModelValue():
+	case size == 0, x.IsModelValue():
 		return true
-	case x.IsScalar() && Alike(x, members[0]) && Alike(x, members[len(members)-1]):
+	case x.IsScalar() && h.endsAreAlike(set, x):
 		return true
 	case h.isComparableWithMembers(set, x):
 		return true
-	case len(members) > h.Scanned && h.IsTidy(set):
-		i, found := h.search(members, x)
-		if found || (i == 0 || h.apartAtOnce(members[i-1], x)) && (i == len(members) || h.apartAtOnce(x, members[i])) {
+	case size > h.Scanned && h.IsTidy(set):
+		i, found := h.searchSet(set, x)
+		if found || (i == 0 || h.apartAtOnce(h.ItemAt(set, i-1), x)) && (i == size || h.apartAtOnce(x, h.ItemAt(set, i))) {
 			return true
 		}
 	}
-	return h.apartFromOthers(members, x)
+	return h.apartFromOthers(h.Items(set), x)
+}
+
+func (h *Heap) endsAreAlike(set, x ID) bool {
+	first, last := h.ends(set)
+	return Alike(x, first) && Alike(x, last)
 }

@@ -2,8 +2,11 @@ package value
 
 // shapeOf returns what a function stores for a listed domain: None for 1..n.
 func (h *Heap) shapeOf(domain ID) ID {
-	keys := h.Items(domain)
-	if n := len(keys); n == 0 || keys[0] == Index(1) && keys[n-1] == Index(n) {
+	n := h.Length(domain)
+	if n == 0 {
+		return None
+	}
+	if first, last := h.ends(domain); first == Index(1) && last == Index(n) {
 		return None
 	}
 	return domain
@@ -44,11 +47,10 @@ func (h *Heap) Domain(f ID) ID {
 	if !f.IsFunction() {
 		h.Expect(f, KindFunction)
 	}
-	domain, results := h.Shape(f)
-	if domain != None {
+	if domain := h.StoredDomain(f); domain != None {
 		return domain
 	}
-	return h.positions(len(results))
+	return h.positions(h.Length(f))
 }
 
 // DomainOfAny is Domain for rules too, whose domains are symbolic.
@@ -59,19 +61,6 @@ func (h *Heap) DomainOfAny(f ID) ID {
 	return h.Domain(f)
 }
 
-// positions returns 1..count, listed.
-func (h *Heap) positions(count int) ID {
-	size := Index(count)
-	if known := h.pairs.get(pairListed, size); known != None {
-		return known
-	}
-	mark := h.Mark()
-	for i := range count {
-		h.Push(Index(i + 1))
-	}
-	return h.pairs.put(pairListed, size, h.PopSorted(mark))
-}
-
 // Locate returns the index of f[key] among f's results, or -1.
 func (h *Heap) Locate(f, key ID) int {
 	if !f.IsFunction() {
@@ -79,9 +68,9 @@ func (h *Heap) Locate(f, key ID) int {
 	}
 	n := h.node(f)
 	if n.about != None {
-		return h.Position(h.Items(n.about), key)
+		return h.position(n.about, key)
 	}
-	if i := uint32(key - Index(1)); i < n.length {
+	if i := uint32(key - Index(1)); i < uint32(n.size()) {
 		return int(i)
 	}
 	return -1
@@ -110,20 +99,23 @@ func (h *Heap) Apply(f, key ID) ID {
 	if h.IsRule(f) {
 		return h.applyRule(f, key)
 	}
-	i := h.MustLocate(f, key)
-	return h.Items(f)[i]
+	return h.ItemAt(f, h.MustLocate(f, key))
 }
 
 // Replace returns f with its i-th result changed.
 func (h *Heap) Replace(f ID, i int, result ID) ID {
-	domain, results := h.Shape(f)
+	n := h.node(f)
+	if n.isLong() {
+		return h.splice(f, n.about, i, i+1, result)
+	}
+	results := n.items()
 	if results[i] == result {
 		return f
 	}
 	mark := h.Mark()
 	h.PushAll(results)
 	h.stack[mark+i] = result
-	return h.intern(functionTag, domain, h.Pop(mark))
+	return h.intern(functionTag, n.about, h.Pop(mark))
 }
 
 // Merge is TLC's f @@ g.
@@ -133,6 +125,12 @@ func (h *Heap) Merge(f, g ID) ID {
 		return f
 	}
 	domain := h.Union(h.Domain(f), added)
+	switch {
+	case h.dwarfs(f, g):
+		return h.mergeInto(f, g, domain, false)
+	case h.dwarfs(g, f):
+		return h.mergeInto(g, f, domain, true)
+	}
 	firstKeys, first := h.Items(h.Domain(f)), h.Items(f)
 	secondKeys, second := h.Items(h.Domain(g)), h.Items(g)
 	mark := h.Mark()
@@ -149,14 +147,17 @@ func (h *Heap) Merge(f, g ID) ID {
 	return h.PopFunction(mark, domain)
 }
 
-// IsSequence reports whether id is a function on 1..n.
-func (h *Heap) IsSequence(id ID) bool { return id.IsFunction() && h.node(id).about == None }
-
-// Sequence returns a sequence's items. Do not modify them.
-func (h *Heap) Sequence(id ID) []ID {
-	if !h.IsSequence(id) {
-		h.RefuseRule(id)
-		Failf("expected a sequence, but found %s", h.Show(id))
+// mergeInto is Merge for a long function and one with few points. Their keys together are domain.
+func (h *Heap) mergeInto(long, few, domain ID, fewComeFirst bool) ID {
+	results := h.root(long)
+	for i, key := range h.Items(h.Domain(few)) {
+		at := h.position(domain, key)
+		result := h.Items(few)[i : i+1]
+		if h.Locate(long, key) < 0 {
+			results = h.spliceTree(results, at, at, result)
+		} else if fewComeFirst {
+			results = h.spliceTree(results, at, at+1, result)
+		}
 	}
-	return h.Items(id)
+	return h.internTree(functionTag, h.shapeOf(domain), results)
 }

@@ -66,12 +66,11 @@ func (h *Heap) Membership(set, x ID) Answer {
 	if !set.IsListed() {
 		return h.symbolicMembership(set, x)
 	}
-	members := h.Items(set)
-	costly := len(members) > h.Scanned && !x.IsScalar()
+	costly := h.Length(set) > h.Scanned && !x.IsScalar()
 	if costly && h.pairs.get(set, x) == True {
 		return Yes
 	}
-	if h.Position(members, x) < 0 {
+	if h.position(set, x) < 0 {
 		return noIfApart(h.apartFromRest(set, x))
 	}
 	if costly {
@@ -121,7 +120,7 @@ func (h *Heap) inclusion(a, b ID) Answer {
 	case a == b:
 		return Yes
 	case a.IsListed():
-		return h.allIn(h.Items(a), b)
+		return h.allItemsIn(a, b)
 	case a == h.Nat() && b == h.Integers():
 		return Yes
 	case h.hasForm(a, formPowerset) && h.hasForm(b, formPowerset):
@@ -132,6 +131,33 @@ func (h *Heap) inclusion(a, b ID) Answer {
 		answer = min(answer, h.Membership(b, member))
 		return answer != No
 	})
+	return answer
+}
+
+// allItemsIn says whether all of a listed set's members, or all of a function's results, are in set.
+func (h *Heap) allItemsIn(id, set ID) Answer {
+	if h.IsLong(id) {
+		return h.treeIn(h.root(id), set)
+	}
+	return h.allIn(h.node(id).items(), set)
+}
+
+// treeIn remembers the subtrees that are in set, so a type invariant reads only what a step has changed.
+func (h *Heap) treeIn(t tree, set ID) (answer Answer) {
+	if h.pairs.get(set, ID(t)) == True {
+		return Yes
+	}
+	if h.isLeaf(t) {
+		answer = h.allIn(h.leafItems(t), set)
+	} else {
+		left, right := h.halves(t)
+		if answer = h.treeIn(left, set); answer != No {
+			answer = min(answer, h.treeIn(right, set))
+		}
+	}
+	if answer == Yes {
+		h.pairs.put(set, ID(t), True)
+	}
 	return answer
 }
 
@@ -231,14 +257,14 @@ func (h *Heap) testAlike(set, x ID) Answer {
 		return h.inclusion(x, parts[0])
 	case formSequences:
 		if !h.IsSequence(x) {
-			return h.withOtherDomain(set, x, h.positions(len(h.Items(x))))
+			return h.withOtherDomain(set, x, h.positions(h.Length(x)))
 		}
-		return h.allIn(h.Items(x), parts[0])
+		return h.allItemsIn(x, parts[0])
 	case formFunctions:
 		if h.Domain(x) != parts[0] {
 			return h.withOtherDomain(set, x, parts[0])
 		}
-		return h.allIn(h.Items(x), parts[1])
+		return h.allItemsIn(x, parts[1])
 	case formProduct:
 		return h.testProduct(set, x)
 	}

@@ -16,6 +16,8 @@ const (
 	pairListed
 	pairTidy
 	pairCountable
+	pairSetSketch
+	pairListSketch
 )
 
 const maxPairs = 1 << 18

@@ -32,14 +32,11 @@ func (h *Heap) Insert(set, x ID) ID {
 	if !set.IsListed() {
 		return h.Union(set, h.Set(x))
 	}
-	members := h.Items(set)
-	if h.Position(members, x) >= 0 {
+	if h.position(set, x) >= 0 {
 		return set
 	}
-	i, _ := h.search(members, x)
-	mark := h.Mark()
-	h.stack = append(append(append(h.stack, members[:i]...), x), members[i:]...)
-	return h.PopSorted(mark)
+	i, _ := h.searchSet(set, x)
+	return h.splice(set, None, i, i, x)
 }
 
 // Remove returns set \ {x}.
@@ -47,15 +44,12 @@ func (h *Heap) Remove(set, x ID) ID {
 	if !set.IsListed() {
 		return h.Difference(set, h.Set(x))
 	}
-	members := h.Items(set)
 	h.RequireApart(set, x)
-	i := h.Position(members, x)
+	i := h.position(set, x)
 	if i < 0 {
 		return set
 	}
-	mark := h.Mark()
-	h.stack = append(append(h.stack, members[:i]...), members[i+1:]...)
-	return h.PopSorted(mark)
+	return h.splice(set, None, i, i+1)
 }
 
 // Union returns a \cup b, which is symbolic if either is.
@@ -63,10 +57,16 @@ func (h *Heap) Union(a, b ID) ID {
 	if !a.IsListed() || !b.IsListed() {
 		return h.symbolicOf(formUnion, a, b)
 	}
-	x, y := h.Items(a), h.Items(b)
-	if len(x) < len(y) {
-		a, x, y = b, y, x
+	if h.Length(a) < h.Length(b) {
+		a, b = b, a
 	}
+	if h.dwarfs(a, b) {
+		for _, member := range h.Items(b) {
+			a = h.Insert(a, member)
+		}
+		return a
+	}
+	x, y := h.Items(a), h.Items(b)
 	mark, whole := h.Mark(), len(x)
 	for _, member := range y {
 		i, found := h.search(x, member)
@@ -103,6 +103,19 @@ func (h *Heap) Difference(a, b ID) ID {
 
 func (h *Heap) keep(listed, other ID, inside bool) ID {
 	h.Expect(other, KindSet)
+	if other.IsListed() && h.dwarfs(listed, other) && h.allApartFromRest(listed, other) {
+		if inside {
+			return h.keepEach(other, listed, true)
+		}
+		for _, member := range h.Items(other) {
+			listed = h.Remove(listed, member)
+		}
+		return listed
+	}
+	return h.keepEach(listed, other, inside)
+}
+
+func (h *Heap) keepEach(listed, other ID, inside bool) ID {
 	mark, members := h.Mark(), h.Items(listed)
 	for _, member := range members {
 		if h.Contains(other, member) == inside {
@@ -116,6 +129,11 @@ func (h *Heap) keep(listed, other ID, inside bool) ID {
 	return h.PopSorted(mark)
 }
 
+// allApartFromRest reports whether each member of few can be compared with each member of set.
+func (h *Heap) allApartFromRest(set, few ID) bool {
+	return !slices.ContainsFunc(h.Items(few), func(x ID) bool { return !h.apartFromRest(set, x) })
+}
+
 // BigUnion is TLA+'s UNION.
 func (h *Heap) BigUnion(sets ID) ID {
 	mark := h.Mark()
@@ -125,9 +143,10 @@ func (h *Heap) BigUnion(sets ID) ID {
 
 // PopUnion ends a list of sets as their union.
 func (h *Heap) PopUnion(start int) ID {
+	const fewParts = 8 // up to which a long set is better added to than sorted again
 	parts := h.Since(start)
 	defer h.Pop(start)
-	if slices.ContainsFunc(parts, func(part ID) bool { return !part.IsListed() }) {
+	if slices.ContainsFunc(parts, func(part ID) bool { return !part.IsListed() || len(parts) <= fewParts && h.IsLong(part) }) {
 		union := h.EmptySet
 		for _, part := range parts {
 			union = h.Union(union, part)

@@ -19,18 +19,46 @@ func (h *Heap) sketch(id ID) ID {
 	if known := n.sketch.Load(); known != 0 {
 		return ID(known)
 	}
-	mark := h.Mark()
-	for _, item := range n.items() {
+	var sketch ID
+	switch {
+	case id.IsFunction() && n.isLong():
+		sketch = h.internTree(functionTag, n.about, tree(h.fold(pairListSketch, h.root(id), h.sketchLeaf, h.joinSketches)))
+	case id.IsFunction():
+		sketch = h.intern(functionTag, n.about, h.Pop(h.pushSketches(n.items())))
+	case n.isLong():
+		sketch = h.fold(pairSetSketch, h.root(id), h.sketchMembers, h.uniteSketches)
+	default:
+		sketch = h.sketchMembers(n.items())
+	}
+	n.sketch.Store(uint32(sketch))
+	return sketch
+}
+
+func (h *Heap) pushSketches(items []ID) (mark int) {
+	mark = h.Mark()
+	for _, item := range items {
 		h.Push(h.sketch(item))
 	}
-	if id.IsFunction() {
-		n.sketch.Store(uint32(h.intern(functionTag, n.about, h.Pop(mark))))
-	} else {
-		// Sketches are never shown, so any order serves.
-		slices.Sort(h.Since(mark))
-		n.sketch.Store(uint32(h.intern(setTag, sketchedSet, slices.Compact(h.Pop(mark)))))
-	}
-	return ID(n.sketch.Load())
+	return mark
+}
+
+func (h *Heap) sketchLeaf(items []ID) ID { return ID(h.leaf(h.Pop(h.pushSketches(items)))) }
+
+func (h *Heap) joinSketches(_ tree, left, right ID) ID { return ID(h.branch(tree(left), tree(right))) }
+
+func (h *Heap) sketchMembers(members []ID) ID { return h.popSketchedSet(h.pushSketches(members)) }
+
+func (h *Heap) uniteSketches(_ tree, left, right ID) ID {
+	mark := h.Mark()
+	h.PushAll(h.Items(left))
+	h.PushAll(h.Items(right))
+	return h.popSketchedSet(mark)
+}
+
+func (h *Heap) popSketchedSet(mark int) ID {
+	// Sketches are never shown, so any order serves.
+	slices.Sort(h.Since(mark))
+	return h.intern(setTag, sketchedSet, slices.Compact(h.Pop(mark)))
 }
 
 // sketchedSet keeps the sketches of sets apart from true sets, which are in another order.

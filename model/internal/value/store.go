@@ -36,6 +36,9 @@ type Store struct {
 
 	closures closures
 
+	flatItems int // in a set or a function that is not long
+	leafSize  int
+
 	chunksUsed  atomic.Int32
 	environment atomic.Uint32
 	// symbolic is set once a set or a function that cannot be listed may be part of another value.
@@ -52,9 +55,9 @@ type shard struct {
 }
 
 // NewStore returns an empty store that sorts these model values and strings in
-// the order given, and any others after them by their text.
-func NewStore(modelValues, words []string, budget *flat.Budget) *Store {
-	s := &Store{budget: budget}
+// the order given, and any others after them by their text. It keeps up to flatItems items of a value side by side.
+func NewStore(modelValues, words []string, flatItems int, budget *flat.Budget) *Store {
+	s := &Store{budget: budget, flatItems: flatItems, leafSize: min(largestLeaf, flatItems/2+1)}
 	s.atoms.init(modelValues, words)
 	for i := range s.shards {
 		table := make([]atomic.Uint64, 16)
@@ -77,6 +80,9 @@ type Heap struct {
 	// fitting and clashing remember what is known of pairs of sketches.
 	fitting, clashing PairCache
 
+	copies        copies
+	mostPositions ID // the longest 1..n so far, from which others are cut
+
 	// Scanned is the size up to which a set is searched by ID, and not by content.
 	Scanned int
 	Thrift  Thrift
@@ -89,6 +95,7 @@ type Heap struct {
 func (s *Store) NewHeap(scanned int, attempt func(work func()) error) *Heap {
 	h := &Heap{Store: s, attempt: attempt, nextSize: firstChunkWords, Scanned: scanned}
 	h.EmptySet, h.EmptyTuple = h.intern(setTag, 0, nil), h.intern(functionTag, 0, nil)
+	h.mostPositions = h.EmptySet
 	return h
 }
 
@@ -100,7 +107,7 @@ func (s *Store) Poll() {
 }
 
 type header struct {
-	length uint32
+	length int32         // negated for a long value
 	about  ID            // a function's domain (None for 1..length), or a box's form
 	sketch atomic.Uint32 // 0 until it is asked for
 }
@@ -109,23 +116,31 @@ func (s *Store) node(id ID) *header {
 	return (*header)(unsafe.Add(s.chunks[id>>placeBits&(chunkCount-1)], uintptr(id&(1<<placeBits-1))*8))
 }
 
+// items panics for a long value.
 func (n *header) items() []ID {
 	return unsafe.Slice((*ID)(unsafe.Add(unsafe.Pointer(n), 4*headerWords)), n.length)
 }
 
 // Items returns a listed set's members or a function's results. Do not modify them.
-func (s *Store) Items(id ID) []ID { return s.node(id).items() }
-
-// Shape returns a function's results and its domain, which is None for a sequence.
-func (s *Store) Shape(f ID) (domain ID, results []ID) {
-	n := s.node(f)
-	return n.about, n.items()
+// It may have to copy those of a long value, so Length and ItemAt are better where they will do.
+func (h *Heap) Items(id ID) []ID {
+	n := h.node(id)
+	if n.isLong() {
+		return h.flatCopy(id)
+	}
+	return n.items()
 }
 
-// Item returns the i-th result of f, if f is a function of this shape and has one; otherwise None.
+// StoredDomain returns a function's domain, which is None for a sequence.
+func (s *Store) StoredDomain(f ID) ID { return s.node(f).about }
+
+// Shape returns StoredDomain and Items.
+func (h *Heap) Shape(f ID) (domain ID, results []ID) { return h.StoredDomain(f), h.Items(f) }
+
+// Item returns the i-th result of f, if f is a function of this shape that has one and is not long; otherwise None.
 func (s *Store) Item(f, domain ID, i uint32) ID {
 	if f >= functionTag {
-		if n := s.node(f); n.about == domain && i < n.length {
+		if n := s.node(f); n.about == domain && int64(i) < int64(n.length) {
 			return *(*ID)(unsafe.Add(unsafe.Pointer(n), 4*(headerWords+uintptr(i))))
 		}
 	}
@@ -133,18 +148,27 @@ func (s *Store) Item(f, domain ID, i uint32) ID {
 }
 
 func (h *Heap) intern(tag, about ID, items []ID) ID {
+	if len(items) > h.flatItems && tag != boxTag {
+		return h.internTree(tag, about, h.plant(items))
+	}
 	hash := flat.Hash(uint64(tag)<<4^uint64(about), items)
-	sh := &h.shards[hash&(1<<shardBits-1)]
-	mark := uint32(hash >> 32)
-	if id, _ := h.find(*sh.table.Load(), mark, tag, about, items); id != None {
+	table := *h.shards[hash&(1<<shardBits-1)].table.Load()
+	if id, _ := h.find(table, uint32(hash>>32), tag, about, int32(len(items)), items); id != None {
 		return id
 	}
+	return h.insert(hash, tag, about, int32(len(items)), items)
+}
+
+// insert stores a node, unless an equal one is there.
+func (h *Heap) insert(hash uint64, tag, about ID, length int32, items []ID) ID {
+	sh := &h.shards[hash&(1<<shardBits-1)]
+	mark := uint32(hash >> 32)
 	h.reserve(len(items))
 	sh.mu.Lock()
 	table := *sh.table.Load()
-	id, slot := h.find(table, mark, tag, about, items)
+	id, slot := h.find(table, mark, tag, about, length, items)
 	if id == None {
-		id = tag | h.place(about, items)
+		id = tag | h.place(about, length, items)
 		table[slot].Store(uint64(mark)<<32 | uint64(id))
 		if sh.count++; sh.count*3 > len(table)*2 {
 			h.grow(sh, table)
@@ -155,7 +179,7 @@ func (h *Heap) intern(tag, about ID, items []ID) ID {
 }
 
 // find returns the ID of a node, or None and the free slot where it belongs.
-func (s *Store) find(table []atomic.Uint64, mark uint32, tag, about ID, items []ID) (ID, uint32) {
+func (s *Store) find(table []atomic.Uint64, mark uint32, tag, about ID, length int32, items []ID) (ID, uint32) {
 	mask := uint32(len(table) - 1)
 	for slot := mark & mask; ; slot = (slot + 1) & mask {
 		entry := table[slot].Load()
@@ -163,7 +187,11 @@ func (s *Store) find(table []atomic.Uint64, mark uint32, tag, about ID, items []
 			return None, slot
 		}
 		if id := ID(entry); uint32(entry>>32) == mark && id&^addressMask == tag {
-			if n := s.node(id); n.about == about && slices.Equal(n.items(), items) {
+			n := s.node(id)
+			if n.about != about || n.length != length {
+				continue
+			}
+			if length >= 0 && slices.Equal(n.items(), items) || length < 0 && s.hasTree(id, tree(items[0])) {
 				return id, slot
 			}
 		}
@@ -203,9 +231,9 @@ func (h *Heap) reserve(items int) {
 	h.chunks[chunk] = unsafe.Pointer(&h.free[0])
 }
 
-func (h *Heap) place(about ID, items []ID) ID {
+func (h *Heap) place(about ID, length int32, items []ID) ID {
 	address, words := h.address, (headerWords+len(items)+1)&^1
-	h.free[0], h.free[1] = ID(len(items)), about
+	h.free[0], h.free[1] = ID(length), about
 	copy(h.free[headerWords:], items)
 	h.free, h.address = h.free[words:], address+ID(words/2)
 	return address

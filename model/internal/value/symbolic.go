@@ -28,6 +28,7 @@ const (
 	formIntersect  // set, set
 	formDifference // set, set
 	formFilter     // set, closure, what that captured
+	formTree       // and all above it: not a value, see tree
 )
 
 func (s *Store) form(id ID) form { return form(s.node(id).about) }
@@ -137,7 +138,7 @@ func (h *Heap) Size(set ID) float64 {
 // bound returns an upper limit on a set's size, and whether that is its size.
 func (h *Heap) bound(set ID) (size float64, exact bool) {
 	if set.IsListed() {
-		return float64(h.node(set).length), true
+		return float64(h.Length(set)), true
 	}
 	h.Expect(set, KindSet)
 	parts := h.Items(set)
