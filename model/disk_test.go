@@ -246,14 +246,14 @@ func TestOnDiskASearchOutgrowsItsMemory(t *testing.T) {
 	// Each state has a value of its own, and later ones are far larger than the first.
 	m := load(t, `VARIABLES x, y, pad
 Init == x = 0 /\ y \in 1..400 /\ pad = <<>>
-Next == x < 12 /\ x' = x + 1 /\ y' = y /\ pad' = [i \in 1..10 * x * x |-> y]`, behaviour+"CHECK_DEADLOCK FALSE")
+Next == x < 12 /\ x' = x + 1 /\ y' = y /\ pad' = [i \in 1..10 * x * x |-> 100000 * y + 2000 * x + i]`, behaviour+"CHECK_DEADLOCK FALSE")
 	if r := m.Check(t.Context(), model.Options{MaxMemory: limit}); !model.IsOutOfRoom(r.Err) {
 		t.Fatalf("in memory: got %s: %v", r.Verdict, r.Err)
 	}
 	if r := m.Check(t.Context(), model.Options{MaxMemory: limit, StateDir: t.TempDir()}); r.Verdict != model.OK || r.Distinct != 13*400 {
 		t.Errorf("on disk: got %s with %d states: %v", r.Verdict, r.Distinct, r.Err)
 	}
-	huge := load(t, "VARIABLE x\nInit == x = <<>>\nNext == x' = [i \\in 1..2000000 |-> Len(x)]", behaviour)
+	huge := load(t, "VARIABLE x\nInit == x = <<>>\nNext == x' = [i \\in 1..2000000 |-> Len(x) + i]", behaviour)
 	if r := huge.Check(t.Context(), model.Options{MaxMemory: limit, StateDir: t.TempDir()}); r.Verdict != model.Incomplete || !model.IsOutOfRoom(r.Err) {
 		t.Errorf("a state that does not fit: got %s: %v", r.Verdict, r.Err)
 	}
@@ -279,7 +279,7 @@ Never == <>(x = 10)`, "SPECIFICATION Spec PROPERTY Never CHECK_DEADLOCK FALSE")
 func TestAViolationWhoseTraceDoesNotFitIsFoundAgain(t *testing.T) {
 	m := load(t, `VARIABLE x
 Init == x = <<0>>
-Next == x[1] < 300 /\ x' = [i \in 1..3000 |-> x[1] + 1]
+Next == x[1] < 300 /\ x' = [i \in 1..3000 |-> i * (x[1] + 1)]
 Small == x[1] < 300`, behaviour+"INVARIANT Small CHECK_DEADLOCK FALSE")
 	o := model.Options{MaxMemory: 4 << 20, StateDir: t.TempDir()}
 	if r := m.Check(t.Context(), o); r.Verdict != model.Incomplete || !strings.Contains(fmt.Sprint(r.Notes), "found a violation") {
