@@ -105,7 +105,7 @@ func TestAFullDiskEndsIncomplete(t *testing.T) {
 	folder, want := gridFolder(t)
 	// A limit on the size of files makes writes fail as a full disk does. It counts blocks of 512 or 1024 bytes.
 	cmd := shellIn(folder, "ulimit -f 128; "+checkGrid)
-	if got, _ := cmd.Output(); cmd.ProcessState.ExitCode() != 3 || !bytes.Contains(got, []byte("file too large")) {
+	if got, _ := cmd.Output(); cmd.ProcessState.ExitCode() != 3 || bytes.Count(got, []byte("file too large")) != 1 {
 		t.Fatalf("got status %d: %s", cmd.ProcessState.ExitCode(), got)
 	}
 	// Now not even a checkpoint can be written, and the last one survives.

@@ -58,6 +58,9 @@ func (f *Folder) Resume(files map[string]bool) error {
 // Save makes a checkpoint that needs some files, and removes all others. Wherever it fails
 // or the machine stops, the folder has either the last checkpoint or this one, whole.
 func (f *Folder) Save(content []byte, files map[string]bool) error {
+	if f.unsynced != nil {
+		return f.unsynced
+	}
 	// If the disk has just filled up, this makes room.
 	if err := f.sweep(files); err != nil {
 		return err
@@ -102,7 +105,8 @@ func (f *Folder) persist(name string) error {
 	if err != nil {
 		return orDamaged(name, err)
 	}
-	return errors.Join(file.Sync(), file.Close())
+	f.unsynced = file.Sync()
+	return errors.Join(f.unsynced, file.Close())
 }
 
 func (f *Folder) writeThrough(name string, data []byte) error {

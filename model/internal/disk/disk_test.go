@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -145,6 +146,39 @@ func TestDamageIsNeverMisread(t *testing.T) {
 	}
 	if result, err := sifter.Do(folder, task); err != nil || result.Fresh[0] != 0 {
 		t.Fatalf("mended: got %+v, %v", result, err)
+	}
+}
+
+func TestARunFromAnotherAttemptIsRefused(t *testing.T) {
+	folder := openFolder(t, t.TempDir(), 0)
+	var sifter Sifter
+	first, other := []candidate{{key: [2]uint64{1, 1}}}, []candidate{{key: [2]uint64{2, 2}}}
+	seen := must(sifter.Do(folder, newSift(folder, 1, false, nil, 1, first))).Seen
+	must(sifter.Do(folder, newSift(folder, 1, false, nil, 1, other)))
+	if result, err := sifter.Do(folder, newSift(folder, 2, false, seen, 2, other)); !errors.Is(err, ErrDamaged) {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+func TestNoCheckpointFollowsAFailedSync(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs a file that cannot be synced")
+	}
+	path := t.TempDir()
+	folder := openFolder(t, path, 0)
+	check(t, folder.Save([]byte("first"), nil))
+	name := Name(search, 1, 0, States)
+	file := filepath.Join(path, name)
+	check(t, os.Symlink(os.DevNull, file))
+	if folder.Save([]byte("second"), map[string]bool{name: true}) == nil {
+		t.Fatal("the file was synced")
+	}
+	// Having dropped the data, the system has no more to complain of.
+	check(t, os.Remove(file))
+	check(t, os.WriteFile(file, nil, 0o600))
+	err := folder.Save([]byte("second"), map[string]bool{name: true})
+	if content := must(folder.Load()); err == nil || string(content) != "first" {
+		t.Errorf("got the checkpoint %q, %v", content, err)
 	}
 }
 

@@ -48,6 +48,10 @@ type Folder struct {
 	held  map[string][]byte // small files that are not on the disk
 	room  int               // bytes, for more of those
 	saved map[string]bool   // the files that the last checkpoint needs
+
+	// unsynced is why a file did not reach the disk. The system may then drop its data and report
+	// success the next time, so no later checkpoint may take the place of the last.
+	unsynced error
 }
 
 // OpenFolder makes a folder if need be, and locks it. It may hold so many bytes of files in memory.

@@ -2,7 +2,7 @@ package disk
 
 import (
 	"cmp"
-	"errors"
+	"encoding/binary"
 	"hash/crc32"
 	"io"
 	"math/bits"
@@ -15,6 +15,9 @@ import (
 type Run struct {
 	File    string
 	Entries int
+	// Stamp is a checksum of the name and all the entries. It tells the file from one of the
+	// same name that another attempt at the round wrote, as a folder put together from backups may have.
+	Stamp uint32
 }
 
 const (
@@ -31,18 +34,24 @@ func compareKeys(a, b []uint64) int {
 
 func (r Run) blocks() int { return (r.Entries + blockEntries - 1) / blockEntries }
 
-func nameChecksum(name string) uint32 { return crc32.Checksum([]byte(name), castagnoli) }
+// stampOf returns the stamp of a run that is merged from some entries and some runs.
+func stampOf(name string, entries []uint64, runs []Run) uint32 {
+	origin := []byte(name)
+	for _, run := range runs {
+		origin = binary.LittleEndian.AppendUint32(origin, run.Stamp)
+	}
+	return crc32.Update(crc32.Checksum(origin, castagnoli), castagnoli, bytesOf(entries))
+}
 
-// blockChecksum covers the block's place too, so that one from elsewhere is noticed.
-func blockChecksum(name uint32, index int, block []uint64) uint64 {
-	return uint64(crc32.Update(name, castagnoli, bytesOf(block))) | uint64(index)<<32
+// blockChecksum covers the run's stamp and the block's place too, so that one from elsewhere is noticed.
+func (r Run) blockChecksum(index int, block []uint64) uint64 {
+	return uint64(crc32.Update(r.Stamp, castagnoli, bytesOf(block))) | uint64(index)<<32
 }
 
 // runReader reads a run's blocks.
 type runReader struct {
 	Run
 	file  File
-	name  uint32
 	width int
 	ahead int // blocks to read at a time
 
@@ -53,7 +62,7 @@ type runReader struct {
 // open keeps the reader's buffer.
 func (r *runReader) open(store Store, run Run, width, ahead int) error {
 	file, err := store.Open(run.File)
-	*r = runReader{Run: run, file: file, name: nameChecksum(run.File), width: width, ahead: ahead, window: r.window}
+	*r = runReader{Run: run, file: file, width: width, ahead: ahead, window: r.window}
 	return orDamaged(run.File, err)
 }
 
@@ -70,7 +79,7 @@ func (r *runReader) block(index int) ([]uint64, error) {
 	}
 	block := r.window[(index-r.from)*stride:]
 	last := min(stride, len(block)) - 1
-	if block[last] != blockChecksum(r.name, index, block[:last]) {
+	if block[last] != r.blockChecksum(index, block[:last]) {
 		return nil, damaged(r.File)
 	}
 	return block[:last], nil
@@ -132,7 +141,6 @@ func (r *runReader) lookUp(keys int, key func(i int) []uint64, found func(i int,
 type runWriter struct {
 	Run
 	file   io.WriteCloser
-	name   uint32
 	window []uint64
 	start  int // of the block that is being filled
 }
@@ -151,7 +159,7 @@ func (w *runWriter) add(entry []uint64) error {
 }
 
 func (w *runWriter) endBlock() {
-	w.window = append(w.window, blockChecksum(w.name, w.blocks()-1, w.window[w.start:]))
+	w.window = append(w.window, w.blockChecksum(w.blocks()-1, w.window[w.start:]))
 	w.start = len(w.window)
 }
 
@@ -192,8 +200,8 @@ func (s *Sifter) merge(store Store, name string, width int, entries []uint64, ru
 	if err != nil {
 		return Run{}, err
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	w := runWriter{Run: Run{File: name}, file: file, name: nameChecksum(name), window: s.written[:0]}
+	defer func() { err = cmp.Or(err, file.Close()) }()
+	w := runWriter{Run: Run{File: name, Stamp: stampOf(name, entries, runs)}, file: file, window: s.written[:0]}
 	for {
 		var least *source
 		for i := range sources {

@@ -5,6 +5,7 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -67,7 +68,7 @@ func Write(store Store, name string, lists ...[]uint64) ([]Part, error) {
 		parts[i] = Part{File: name, Offset: offset, Words: len(words), Checksum: crc32.Checksum(bytesOf(words), castagnoli)}
 		offset += len(words)
 		if _, err := file.Write(bytesOf(words)); err != nil {
-			return nil, errors.Join(err, file.Close())
+			return nil, cmp.Or(err, file.Close())
 		}
 	}
 	return parts, file.Close()
