@@ -82,6 +82,12 @@ type Sifter struct {
 	readers                       []*runReader
 }
 
+// Bytes is about what its buffers hold on to.
+func (s *Sifter) Bytes() int {
+	words := cap(s.offers) + cap(s.fresh) + cap(s.fates) + cap(s.verdicts) + 2*cap(s.order)
+	return 8*words + 4*(cap(s.buckets)+cap(s.unknown))
+}
+
 // place is a candidate's, in Sifter.offers, with the first word of its key.
 type place struct {
 	lead uint64

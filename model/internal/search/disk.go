@@ -65,6 +65,7 @@ type coordinator struct {
 	batchStates int // the most that are likely to fit a runner
 	calmRounds  int // since batchStates changed
 	briskStates int // about what a worker gets through in a second
+	pace        pace
 	isSaved     bool
 	saved       time.Time
 
@@ -234,7 +235,7 @@ func (c *coordinator) endDepth(ctx context.Context) *failure {
 // nextRound plays a round, in smaller batches or on fewer workers if that is what it takes to fit in memory.
 func (c *coordinator) nextRound(ctx context.Context) *failure {
 	for {
-		r := c.planRound()
+		r := c.planRound(roundTime(ctx, c.options.Disk.Every))
 		c.pending = 0
 		err := c.play(ctx, r)
 		if size := r.expansions[0].To - r.expansions[0].From; isMemoryLimit(err) {
@@ -264,6 +265,7 @@ func (c *coordinator) learnFrom(r *round) {
 	if c.calmRounds%patience == 0 {
 		c.batchStates = min(2*c.batchStates, c.options.Disk.TaskStates)
 	}
+	c.pace.learn(r.end()-r.expansions[0].From, time.Since(r.started))
 	if r.Depth > 0 {
 		workers := min(len(c.pool.desks), len(r.expansions))
 		spent := time.Duration(workers)*time.Since(r.started) + 1
@@ -271,8 +273,8 @@ func (c *coordinator) learnFrom(r *round) {
 	}
 }
 
-// planRound cuts what is left of the depth into batches.
-func (c *coordinator) planRound() *round {
+// planRound cuts what is left of the depth into batches, as far as it is likely to get in some time.
+func (c *coordinator) planRound(allowed time.Duration) *round {
 	const (
 		fewestShared = 128 // states that are worth a task of their own
 		runnerShare  = 4   // of whose memory a batch's successors take one part, at most
@@ -283,13 +285,15 @@ func (c *coordinator) planRound() *round {
 		branching = 1
 	}
 	fitting := c.pool.bytes / runnerShare / f.candidateBytes() / branching
-	shared := (c.End-c.Next)/(2*len(c.pool.desks)) + 1
+	end := min(c.End, c.Next+max(c.pace.statesIn(allowed), fewestShared*len(c.pool.desks)))
+	shared := (end-c.Next)/(2*len(c.pool.desks)) + 1
 	size := max(min(shared, c.briskStates), fewestShared)
 	size = max(min(size, fitting, c.batchStates), 1)
 	r := &round{stage: stage{Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}, started: time.Now()}
-	for from := c.Next; from < c.End && len(r.expansions) < c.options.Disk.RoundTasks; from += size {
+	r.quota = newQuota(allowed, c.pool.bytes)
+	for from := c.Next; from < end && len(r.expansions) < c.options.Disk.RoundTasks; from += size {
 		r.expansions = append(r.expansions, &expandTask{
-			stage: &r.stage, Index: len(r.expansions), From: from, To: min(from+size, c.End), Initial: c.Initial,
+			stage: &r.stage, Index: len(r.expansions), From: from, To: min(from+size, end), Initial: c.Initial,
 		})
 	}
 	return r

@@ -122,8 +122,8 @@ func (c *coordinator) tidy(outcome *Outcome, isOver bool) {
 	}
 	var err error
 	switch {
-	case outcome.Verdict == Error && c.isSaved:
-		// The cause may pass, as with a data file that is yet to be put in place.
+	case c.isSaved && (outcome.Verdict == Error || c.plan == nil):
+		// The cause may pass, as with a data file that is yet to be put in place, or an assumption that held in the last run.
 		err = c.folder.Revert()
 	case isOver || outcome.Verdict == Error || c.Round == 0:
 		c.isSaved = false

@@ -145,6 +145,9 @@ func (p *pool) sift(ctx context.Context, tasks []disk.Sift) ([]disk.Sifted, erro
 			return true, context.Cause(ctx)
 		}
 		results[i], err = d.sifter.Do(p.job.store, &tasks[i])
+		if d.sifter.Bytes() > p.bytes {
+			d.sifter = disk.Sifter{} // or else each desk in turn would grow to the fullest partition
+		}
 		return false, err
 	})
 }

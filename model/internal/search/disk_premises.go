@@ -1,11 +1,14 @@
 package search
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -57,6 +60,7 @@ func premises(salt string, p *ir.Program, options Options) map[string]string {
 	add(wholeConfiguration, slices.Concat(listed, []string{p.Module}, p.ModelValues, p.Words)...)
 	add("the choice of invariants and properties", options.Only...)
 	add("the choice of whether to check for deadlock", fmt.Sprint(options.Deadlock))
+	add("the version of Lockstep", engineVersion())
 	add("the seed", fmt.Sprint(options.Seed))
 	add("the machine's byte order", string(binary.NativeEndian.AppendUint16(nil, 1)))
 	for _, name := range environmentReads(p) {
@@ -64,6 +68,21 @@ func premises(salt string, p *ir.Program, options Options) map[string]string {
 		add("the environment variable "+name, text, fmt.Sprint(isSet))
 	}
 	return all
+}
+
+// engineVersion is that of the module with this code. Another may evaluate a spec otherwise, if only by mending a fault.
+func engineVersion() string {
+	info, isKnown := debug.ReadBuildInfo()
+	if !isKnown {
+		return ""
+	}
+	here := reflect.TypeFor[checkpoint]().PkgPath()
+	for _, module := range append([]*debug.Module{&info.Main}, info.Deps...) {
+		if strings.HasPrefix(here, module.Path+"/") {
+			return cmp.Or(module.Replace, module).Version
+		}
+	}
+	return ""
 }
 
 // formulasOf lists what the configuration names, by its sections.

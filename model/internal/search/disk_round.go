@@ -13,6 +13,7 @@ import (
 type round struct {
 	stage
 	started    time.Time
+	quota      *quota
 	expansions []*expandTask
 	expanded   []report
 
@@ -34,10 +35,9 @@ func (c *coordinator) play(ctx context.Context, r *round) (err error) {
 	for i, t := range r.expansions {
 		tasks[i] = t
 	}
-	// The rest of the batches wait for the next round, rather than hold up a checkpoint.
 	untilDue := func(done *report) bool {
 		c.showProgress(done)
-		return time.Since(r.started) >= c.options.Disk.Every
+		return r.quota.isUsedUp(done.Offers, time.Since(r.started))
 	}
 	all := func(done *report) bool {
 		c.showProgress(done)
