@@ -134,7 +134,7 @@ func (p *planner) fill(only []string) {
 	}
 	plan.Constraints = p.predicates(program.Constraints, levelState, "a constraint")
 	plan.ActionConstraints = p.predicates(program.ActionConstraints, levelAction, "an action constraint")
-	plan.Symmetry = p.expression(program.Symmetry, levelConstant, "a symmetry set")
+	plan.Symmetry = p.expression(withGenerators(program.Symmetry), levelConstant, "a symmetry set")
 	fairness := p.behaviour()
 	if len(plan.Liveness) > 0 {
 		for _, t := range fairness {

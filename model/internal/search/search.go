@@ -18,6 +18,7 @@ import (
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/symmetry"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -63,7 +64,7 @@ type searcher struct {
 	plan    *eval.Plan // of the first worker, for its shape
 	workers []*worker
 	layout  layout
-	group   value.ID // a tuple of permutations, or None
+	group   *symmetry.Group // nil without a symmetry
 
 	// archive is nil in memory. On disk, states has only those that the task in hand needs, and archive knows which they are.
 	archive *archive
@@ -189,7 +190,8 @@ func (s *searcher) configure() *failure {
 			s.notes = append(s.notes, "SYMMETRY was ignored: it is unsound with a liveness property")
 		}
 	} else if s.plan.Symmetry != nil {
-		if err := first.Try(func() { s.group = symmetryGroup(first.Heap, s.plan.Symmetry) }); err != nil {
+		options := symmetry.Options{Listed: s.options.Thresholds.ListedPermutations, Viewed: s.plan.View != nil}
+		if err := first.Try(func() { s.group = symmetryGroup(first.Heap, s.plan.Symmetry, options) }); err != nil {
 			return failed(err)
 		}
 	}
@@ -197,7 +199,7 @@ func (s *searcher) configure() *failure {
 	switch s.layout = (layout{key: n, variables: n}); {
 	case s.plan.View != nil:
 		s.layout.key, s.layout.start = 1, 1
-	case s.group != value.None:
+	case s.group != nil:
 		s.layout.start = n
 	}
 	s.states, s.fired = flat.NewRows[value.ID](s.run.Budget, s.layout.width()), make([]int, len(s.plan.Actions))

@@ -11,6 +11,8 @@ type Thresholds struct {
 	BatchStates     int  // the most states that go through the phases together
 	FirstCycleCheck int  // states at which to look for a cycle before the search is over
 	SkipDisabled    bool // take an action under fairness to be false where it is not enabled
+
+	ListedPermutations int // of interchangeable values, up to which each is tried; above it, the values are sorted
 }
 
 // DefaultThresholds are what all but tests use.
@@ -21,5 +23,7 @@ func DefaultThresholds() Thresholds {
 		BatchStates:     1 << 13,
 		FirstCycleCheck: 1 << 19,
 		SkipDisabled:    true,
+
+		ListedPermutations: 24,
 	}
 }

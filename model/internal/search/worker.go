@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/source"
+	"github.com/lockstep/lockstep/model/internal/symmetry"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -24,8 +25,7 @@ type worker struct {
 	successors []value.ID // states, end to end
 	actions    []int      // the action of each
 	collect    func() bool
-	narrowed   value.PairCache
-	survivors  []value.ID
+	reducer    *symmetry.Reducer
 }
 
 func newWorker(run *eval.Run, only []string, tuned bool) (*worker, error) {

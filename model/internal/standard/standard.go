@@ -59,6 +59,12 @@ const (
 	NameRange = "Naturals!.."
 )
 
+// In a symmetry set, the evaluator puts the second of these in the place of the first. No spec can name it.
+const (
+	NamePermutations = "TLC!Permutations"
+	NameSwaps        = "TLC!Permutations, as generators"
+)
+
 // NameEnvironment is the only way in which a spec reads environment variables, unless it runs a program.
 const NameEnvironment = "IOUtils!IOEnv"
 

@@ -22,14 +22,15 @@ func tlcOperators() map[string]Operator {
 		"TLC!JavaTime": {Traits: Stateful, Run: func(c *Call, _ Operands) value.ID {
 			return c.Int(time.Now().Unix())
 		}},
-		"TLC!:>":           {Binary: singleton},
-		"TLC!@@":           {Binary: (*value.Heap).Merge},
-		"TLC!Permutations": {Run: permutations},
-		"TLC!SortSeq":      {Run: sortSeq},
-		"TLC!ToString":     {Run: func(c *Call, a Operands) value.ID { return c.String(c.exactText(a[0])) }},
-		NameEval:           {Cost: 1},
-		NameGet:            {Traits: Stateful, Run: tlcGet},
-		"TLC!TLCSet":       {Traits: Serial, Boolean: true, Run: tlcSet},
+		"TLC!:>":         {Binary: singleton},
+		"TLC!@@":         {Binary: (*value.Heap).Merge},
+		NamePermutations: {Run: permutations},
+		NameSwaps:        {Run: swaps},
+		"TLC!SortSeq":    {Run: sortSeq},
+		"TLC!ToString":   {Run: func(c *Call, a Operands) value.ID { return c.String(c.exactText(a[0])) }},
+		NameEval:         {Cost: 1},
+		NameGet:          {Traits: Stateful, Run: tlcGet},
+		"TLC!TLCSet":     {Traits: Serial, Boolean: true, Run: tlcSet},
 	}
 }
 
@@ -87,6 +88,20 @@ func permutations(c *Call, a Operands) value.ID {
 		c.PushAll(order)
 		c.Push(c.PopFunction(results, domain))
 	})
+	return c.PopSet(mark)
+}
+
+// swaps returns permutations of a set that generate all: each swaps the first member with one member.
+func swaps(c *Call, a Operands) value.ID {
+	domain, mark := c.Listed(a[0]), c.Mark()
+	members := c.Counted(domain)
+	for i := range members {
+		results := c.Mark()
+		c.PushAll(members)
+		order := c.Since(results)
+		order[0], order[i] = order[i], order[0]
+		c.Push(c.PopFunction(results, domain))
+	}
 	return c.PopSet(mark)
 }
 
