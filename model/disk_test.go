@@ -276,6 +276,25 @@ Never == <>(x = 10)`, "SPECIFICATION Spec PROPERTY Never CHECK_DEADLOCK FALSE")
 	}
 }
 
+func TestAnAutomatonThatDoesNotFitIsIncomplete(t *testing.T) {
+	m := load(t, `VARIABLES x, y
+Next == x' \in 0..5 /\ y' = y
+Spec == x = 0 /\ y \in 1..1500 /\ [][Next]_<<x, y>>
+Small == <>(x = 0)
+Large == \E i \in 1..5 : [](x = i => [](x # 0))`, "SPECIFICATION Spec PROPERTIES Small Large")
+	for _, folder := range []string{"", t.TempDir()} {
+		o := model.Options{MaxMemory: 6 << 20, StateDir: folder, Workers: 1}
+		const want = "safety holds, but liveness was not checked: its graph needs a --max-memory above 6 MiB"
+		if r := m.Check(t.Context(), o); r.Verdict != model.Incomplete || r.Err.Error() != want {
+			t.Fatalf("in %q: got %s: %v", folder, r.Verdict, r.Err)
+		}
+		o.MaxMemory = 256 << 20
+		if r := m.Check(t.Context(), o); r.Violated != "Large" {
+			t.Errorf("in %q, with more memory: got %s: %v", folder, r.Verdict, r.Err)
+		}
+	}
+}
+
 func TestAViolationWhoseTraceDoesNotFitIsFoundAgain(t *testing.T) {
 	m := load(t, `VARIABLE x
 Init == x = <<0>>

@@ -130,8 +130,9 @@ func (o *oracle) liveness() search.Verdict {
 	fairness := own.formula(evaluator{}, bodyOf(o.root, "Fairness"))
 	mapped.atoms = own.atoms
 	property := mapped.formula(evaluator{}, bodyOf(o.checked, "Live"))
-	graph := &temporal.Graph{Initial: o.initial, First: []int{0}, StepWords: 1}
+	builder := temporal.NewBuilder(0, 1)
 	for from, successors := range o.successors {
+		builder.AddState(nil)
 		for _, to := range append([]int{from}, successors...) {
 			var bits uint64
 			for i, holds := range mapped.atoms {
@@ -139,11 +140,10 @@ func (o *oracle) liveness() search.Verdict {
 					bits |= 1 << i
 				}
 			}
-			graph.Target = append(graph.Target, uint32(to))
-			graph.StepBits = append(graph.StepBits, bits)
+			builder.AddEdge(uint32(to), []uint64{bits})
 		}
-		graph.First = append(graph.First, len(graph.Target))
 	}
+	graph := builder.Graph(o.initial)
 	switch {
 	case must(temporal.Search(context.Background(), graph, join(temporal.And, fairness, join(temporal.Not, property)))) != nil:
 		return search.Property

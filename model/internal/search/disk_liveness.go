@@ -2,11 +2,13 @@ package search
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
+	"github.com/lockstep/lockstep/model/internal/temporal"
 )
 
 // On disk, the graph has a record for each expanded state, in order: its serial number, the number of its
@@ -17,13 +19,13 @@ import (
 func (r *runner) appendAtoms(words []uint64, c *chunk) []uint64 {
 	g, stepBits := r.graph, c.edges.stepBits
 	appendStep := func() {
-		words = append(words, stepBits[:g.StepWords]...)
-		stepBits = stepBits[g.StepWords:]
+		words = append(words, stepBits[:g.stepWords]...)
+		stepBits = stepBits[g.stepWords:]
 	}
 	for i := range c.edges.firstCandidate {
 		first, end := c.candidatesOf(i)
 		words = append(words, r.serials[c.from+i], uint64(end-first))
-		words = append(words, c.edges.stateBits[i*g.StateWords:][:g.StateWords]...)
+		words = append(words, c.edges.stateBits[i*g.stateWords:][:g.stateWords]...)
 		appendStep()
 		for range end - first {
 			words = append(words, 0)
@@ -48,8 +50,8 @@ func (g *graph) records(words []uint64) iter.Seq[record] {
 		}
 		for len(words) > 0 {
 			head := take(2)
-			r := record{serial: head[0], stateBits: take(g.StateWords), stutterBits: take(g.StepWords)}
-			r.steps = take(int(head[1]) * (1 + g.StepWords))
+			r := record{serial: head[0], stateBits: take(g.stateWords), stutterBits: take(g.stepWords)}
+			r.steps = take(int(head[1]) * (1 + g.stepWords))
 			if !yield(r) {
 				return
 			}
@@ -60,15 +62,15 @@ func (g *graph) records(words []uint64) iter.Seq[record] {
 // link fills in the states that the steps of some records lead to.
 func (g *graph) link(words []uint64, fates []disk.Fate) {
 	for r := range g.records(words) {
-		for step := range slices.Chunk(r.steps, 1+g.StepWords) {
+		for step := range slices.Chunk(r.steps, 1+g.stepWords) {
 			step[0] = uint64(fates[0].Kept)
 			fates = fates[1:]
 		}
 	}
 }
 
-// load reads the graph of so many states, with at most so many edges.
-func (g *graph) load(store disk.Store, parts []disk.Part, states, edges int) error {
+// load reads the graph of so many states, unless that takes more than so many bytes.
+func (g *graph) load(store disk.Store, parts []disk.Part, states int, room int64) error {
 	var words []uint64
 	each := func(visit func(record)) (err error) {
 		for _, part := range parts {
@@ -78,6 +80,9 @@ func (g *graph) load(store disk.Store, parts []disk.Part, states, edges int) err
 			for r := range g.records(words) {
 				visit(r)
 			}
+			if int64(g.Bytes()+8*states) > room {
+				return temporal.ErrNoRoom
+			}
 		}
 		return nil
 	}
@@ -85,28 +90,27 @@ func (g *graph) load(store disk.Store, parts []disk.Part, states, edges int) err
 	if err := each(func(r record) { serials = append(serials, r.serial) }); err != nil {
 		return err
 	}
-	g.First = slices.Grow(g.First, states)
-	g.StateBits = slices.Grow(g.StateBits, states*g.StateWords)
-	g.Target = slices.Grow(g.Target, edges)
-	g.StepBits = slices.Grow(g.StepBits, edges*g.StepWords)
+	number := uint32(0)
 	return each(func(r record) {
-		g.StateBits = append(g.StateBits, r.stateBits...)
-		g.addEdge(uint32(len(g.First)-1), r.stutterBits)
-		for step := range slices.Chunk(r.steps, 1+g.StepWords) {
+		g.AddState(r.stateBits)
+		g.AddEdge(number, r.stutterBits)
+		for step := range slices.Chunk(r.steps, 1+g.stepWords) {
 			// A state that is not yet expanded gets the number after the last, so the graph's early part leaves it out.
 			target, _ := slices.BinarySearch(serials, step[0])
-			g.addEdge(uint32(target), step[1:])
+			g.AddEdge(uint32(target), step[1:])
 		}
-		g.First = append(g.First, len(g.Target))
+		number++
+		g.Pack(temporal.InOrder)
 	})
 }
 
-// graphBytes is about what it takes to look for cycles in the graph so far.
+// graphBytes is about what it takes to look for cycles in the graph so far, unless
+// the properties have large automata or the steps differ widely in their atoms.
 func (c *coordinator) graphBytes() int {
-	const searchPerState, copies = 96, 2 // the search copies the edges that it keeps
-	stateBytes := 16 + 8*wordsFor(c.plan.StateAtoms) + searchPerState
-	edgeBytes := copies * (4 + 8*wordsFor(c.plan.StepAtoms))
-	return c.Next*stateBytes + c.EdgeCount*edgeBytes
+	const offsetBytes, edgeBytes = 5, 5
+	const leadBytes = 1 << 20 // the constants and caches of the runner that searches
+	stateBytes := offsetBytes + 8*wordsFor(c.plan.StateAtoms) + temporal.UsualBytesPerState
+	return leadBytes + c.Next*stateBytes + c.EdgeCount*edgeBytes
 }
 
 // checkLiveness looks for cycles at the depths at which a search in memory does.
@@ -114,28 +118,34 @@ func (c *coordinator) checkLiveness(ctx context.Context) *failure {
 	if len(c.plan.Liveness) == 0 || c.Disagreement != "" || !isCycleCheckDue(c.Next, c.Stats.Distinct, c.NextCycleCheck) {
 		return nil
 	}
-	if need := c.graphBytes(); int64(need) > c.options.MaxMemory || c.Stats.Distinct > maxStates {
-		if c.Next < c.Stats.Distinct {
-			return nil
-		}
-		if c.Stats.Distinct > maxStates {
-			return halted(fmt.Errorf("safety holds, but liveness was not checked: %w", errTooManyStates))
-		}
-		return halted(fmt.Errorf("safety holds, but liveness was not checked: its graph needs a --max-memory of %d MiB", need>>20+1))
+	isFinished := c.Next == c.Stats.Distinct
+	need := c.graphBytes()
+	switch {
+	case int64(need) <= c.options.MaxMemory && c.Stats.Distinct <= maxStates:
+	case !isFinished:
+		return nil
+	case c.Stats.Distinct > maxStates:
+		return notChecked(errTooManyStates)
+	default:
+		return notChecked(fmt.Errorf("its graph needs a --max-memory of %d MiB", need>>20+1))
 	}
 	if f := c.takeLead(ctx); f != nil {
 		return f
 	}
-	g := c.lead.graph
-	g.Initial, g.nextCheck = c.Stats.Initial, c.NextCycleCheck
-	if err := g.load(c.store, c.Edges, c.Next, c.EdgeCount); err != nil {
-		return halted(err)
+	lead := c.lead
+	lead.run.Stats = c.Stats
+	lead.archive.reset(c.States)
+	var f *failure
+	switch err := lead.graph.load(c.store, c.Edges, c.Next, lead.room(0)); {
+	case err == nil:
+		f = lead.findCycles(ctx, lead.room(lead.graph.Bytes()))
+	case !errors.Is(err, temporal.ErrNoRoom):
+		f = halted(err)
+	case isFinished:
+		f = lead.outOfRoom()
 	}
-	c.lead.run.Stats = c.Stats
-	c.lead.archive.reset(c.States)
-	f := c.lead.checkLiveness(ctx, c.Next)
-	if f == nil && c.Next < c.Stats.Distinct {
-		c.NextCycleCheck = g.nextCheck
+	if f == nil && !isFinished {
+		c.NextCycleCheck = cycleCheckGrowth * c.Next
 		c.dropLead()
 	}
 	return f

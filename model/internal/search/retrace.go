@@ -32,7 +32,7 @@ func (s *searcher) retrace(stored behaviour, lasso *temporal.Lasso, outcome *Out
 func (s *searcher) withVisibleLoop(lasso *temporal.Lasso) *temporal.Lasso {
 	last := len(lasso.States) - 1
 	state, step := lasso.States[last], lasso.Steps[last]
-	if lasso.Loop < last || slices.Equal(step, s.graph.stutterBits(int(state))) {
+	if lasso.Loop < last || slices.Equal(step, s.graph.checked.StutterAtoms(state)) {
 		return lasso
 	}
 	return &temporal.Lasso{
@@ -65,15 +65,15 @@ func (w *worker) stepLike(path [][]value.ID, from, to uint32, atoms []uint64) []
 	s, g := w.searcher, w.searcher.graph
 	level := len(path)
 	state := path[level-1]
-	if from == to && slices.Equal(atoms, g.stutterBits(int(from))) {
+	if from == to && slices.Equal(atoms, g.checked.StutterAtoms(from)) {
 		return state
 	}
 	row := s.rowOf(uint64(to))
 	view, stored := row[0], s.layout.state(row)
-	possible := g.appendPossible(nil, g.stateBits(int(from)))
+	possible := g.appendPossible(nil, g.checked.StateAtoms(from))
 	isLike := func(successor []value.ID) bool {
 		return w.plan.View.Value() == view &&
-			slices.Equal(w.stateAtoms(g, successor, level+1), g.stateBits(int(to))) &&
+			slices.Equal(w.stateAtoms(g, successor, level+1), g.checked.StateAtoms(to)) &&
 			slices.Equal(w.stepAtoms(possible, state, successor, level), atoms)
 	}
 	isStored := func(successor []value.ID) bool { return slices.Equal(successor, stored) && isLike(successor) }

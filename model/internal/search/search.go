@@ -232,9 +232,6 @@ func (s *searcher) addInitial() *failure {
 		}
 	}
 	s.run.Stats.Initial = s.states.Len()
-	if s.graph != nil {
-		s.graph.Initial = s.states.Len()
-	}
 	if s.states.Len() == 0 {
 		return noneInBounds(s.plan)
 	}
@@ -283,10 +280,9 @@ func (s *searcher) batch(from, count int, fill func(*worker, *chunk)) *failure {
 		return f
 	}
 	if s.graph != nil && stats.Diameter > 0 && fillFailure == nil {
-		if _, f := s.untilFailure(chunks, (*worker).evaluateAtoms); f != nil {
+		if f := s.extendGraph(chunks); f != nil {
 			return f
 		}
-		s.graph.add(chunks, &s.seen, s.run.Budget)
 	}
 	if s.options.Progress != nil && time.Since(s.reported) >= progressEvery {
 		s.reported = time.Now()

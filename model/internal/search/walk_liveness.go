@@ -78,8 +78,9 @@ func linksAsTaken(first []int) [][]link {
 // searchLinks tries each property on the graph of some links. Unless confirm is nil, a lasso counts only if it agrees.
 func (w *walker) searchLinks(ctx context.Context, links [][]link, confirm func(behaviour, eval.Liveness) bool) *failure {
 	g := w.graphOf(links)
+	packed := g.Graph(1)
 	for _, property := range w.plan.Liveness {
-		f := findLasso(ctx, &g.Graph, w.plan, property)
+		f := findLassos(ctx, packed, w.plan, []eval.Liveness{property}, temporal.Means{})[0]
 		if f == nil {
 			continue
 		}
@@ -104,7 +105,6 @@ type walkGraph struct {
 // graphOf numbers the states that the links reach, breadth-first, and evaluates their atoms where the walk met them.
 func (w *walker) graphOf(links [][]link) *walkGraph {
 	g := &walkGraph{graph: newGraph(w.plan, w.thresholds), positions: []int{0}, takenAt: map[[2]uint32]int{}}
-	g.Initial = 1
 	states := w.walk.states
 	var atEnd eval.Memory
 	w.Save(&atEnd)
@@ -114,8 +114,8 @@ func (w *walker) graphOf(links [][]link) *walkGraph {
 		position := g.positions[from]
 		w.rewind(states, position)
 		atoms := w.stateAtoms(g.graph, states[position], position+1)
-		g.StateBits = append(g.StateBits, atoms...)
-		g.addEdge(from, w.stepAtoms(g.plainSteps, states[position], states[position], position+1))
+		g.AddState(atoms)
+		g.AddEdge(from, w.stepAtoms(g.plainSteps, states[position], states[position], position+1))
 		possible := g.appendPossible(nil, atoms)
 		for _, l := range links[position] {
 			to, numbered := numbers[l.to]
@@ -127,10 +127,9 @@ func (w *walker) graphOf(links [][]link) *walkGraph {
 			if _, repeats := g.takenAt[[2]uint32{from, to}]; !repeats {
 				g.takenAt[[2]uint32{from, to}] = l.takenAt
 				w.rewind(states, l.takenAt)
-				g.addEdge(to, w.stepAtoms(possible, states[l.takenAt], states[l.to], l.takenAt+1))
+				g.AddEdge(to, w.stepAtoms(possible, states[l.takenAt], states[l.to], l.takenAt+1))
 			}
 		}
-		g.First = append(g.First, len(g.Target))
 	}
 	w.walk.states = states
 	w.RestoreRegisters(&atEnd)

@@ -1,8 +1,12 @@
 package temporal
 
 import (
+	"iter"
 	"math"
 	"slices"
+	"unsafe"
+
+	"github.com/lockstep/lockstep/model/internal/flat"
 )
 
 // maxBranches bounds the case splits within one component. Only a disjunction of
@@ -41,49 +45,96 @@ type cycleFinder struct {
 	best     component
 	bestRank uint32
 
-	frames       []frame
-	stack, roots []uint32
+	frames               []frame
+	stack, roots, states []uint32
+	visits               *flat.Rows[uint32] // for the product
 }
 
+// finderBytesPerState counts mark, rank, best, stack, roots, states and frames.
+const finderBytesPerState = 6*4 + int(unsafe.Sizeof(frame{}))
+
+// newCycleFinder makes each list as long as it can get. Growing them would
+// leave more garbage than that, and what is never written takes no memory.
 func newCycleFinder(g *Graph, l *limits) *cycleFinder {
-	c := &cycleFinder{limits: l, graph: g, mark: make([]uint32, g.states()), rank: slices.Repeat([]uint32{unranked}, g.states())}
-	c.frames, c.stack = make([]frame, 0, g.states()), make([]uint32, 0, g.states())
+	c := &cycleFinder{limits: l, graph: g}
+	l.budget.Charge(finderBytesPerState * g.States())
+	l.checkRoom()
+	if l.err != nil {
+		return c
+	}
+	c.mark = make([]uint32, g.states+1)
+	flat.Touch(c.mark)
+	c.mark[g.states] = settled // for the edges that leave the graph
+	c.rank = slices.Repeat([]uint32{unranked}, g.States())
+	c.frames = make([]frame, 0, g.states)
+	for _, list := range []*[]uint32{&c.best.states, &c.stack, &c.roots, &c.states} {
+		*list = make([]uint32, 0, g.states)
+	}
+	c.visits = flat.NewRows[uint32](l.budget, visitColumns)
 	c.edges = newEdgeSet(g, c.eachEdge)
 	return c
 }
 
-// find returns a cycle that meets the condition and starts at the earliest of
-// entries that lies on such a cycle, or nil.
-func (c *cycleFinder) find(condition *term, entries []uint32) []edge {
-	for i, s := range entries {
-		c.rank[s] = uint32(i)
+// find takes states with their ranks, which must rise. It returns a cycle that meets the condition and
+// starts at the first of those states that lies on such a cycle, with that state's rank. Or it returns nil.
+func (c *cycleFinder) find(condition *term, entries iter.Seq2[uint32, uint32]) (cycle []edge, rank uint32) {
+	c.roots = c.roots[:0]
+	for s, rank := range entries {
+		c.rank[s] = rank
+		c.roots = append(c.roots, s)
 	}
 	c.bestRank = unranked
 	banned := newMatcher(c.graph, alwaysBanned(condition))
-	states, ends := c.split(entries, banned, make([]uint32, 0, len(entries)))
+	states := c.split(c.roots, banned, c.states)
 	conditions := []*term{condition}
-	// Backwards, the components nearest to the initial states come first, and rule the others out.
-	for i := len(ends) - 1; i > 0 && !c.exceeded(); i-- {
+	for part := range components(states) {
 		c.branches = 0
-		c.refine(component{states[ends[i-1]:ends[i]], banned}, conditions)
+		c.refine(component{part, banned}, conditions)
+		if c.err != nil {
+			return nil, 0
+		}
 	}
-	var cycle []edge
 	if c.bestRank != unranked && c.err == nil {
-		cycle = c.cycleFrom(entries[c.bestRank], condition)
+		entry := slices.IndexFunc(c.best.states, func(s uint32) bool { return c.rank[s] == c.bestRank })
+		cycle = c.cycleFrom(c.best.states[entry], condition)
 	}
 	for _, s := range states {
 		c.mark[s], c.rank[s] = unseen, unranked
 	}
-	return cycle
+	return cycle, c.bestRank
+}
+
+// startsComponent marks the first state of each component in a list. States have 31 bits.
+const startsComponent = 1 << 31
+
+// components takes apart what split returns, and clears its marks. It goes backwards,
+// so that the components nearest to the initial states come first, and rule the others out.
+func components(states []uint32) iter.Seq[[]uint32] {
+	return func(yield func([]uint32) bool) {
+		end := len(states)
+		for i := end - 1; i >= 0; i-- {
+			if states[i]&startsComponent == 0 {
+				continue
+			}
+			states[i] &^= startsComponent
+			if !yield(states[i:end]) {
+				return
+			}
+			end = i
+		}
+	}
 }
 
 // refine looks in part for a better cycle that meets all the conditions. It may reorder part's states.
 func (c *cycleFinder) refine(part component, conditions []*term) {
+	if c.exceeded() {
+		return
+	}
 	rank := uint32(unranked)
 	for _, s := range part.states {
 		rank = min(rank, c.rank[s])
 	}
-	if rank >= c.bestRank || c.exceeded() {
+	if rank >= c.bestRank {
 		return
 	}
 	c.enter(part)
@@ -95,9 +146,8 @@ func (c *cycleFinder) refine(part component, conditions []*term) {
 		banned := newMatcher(c.graph, slices.Concat(part.banned.terms, r.bans))
 		c.setMarks(part.states, unseen)
 		c.roots = append(c.roots[:0], part.states...)
-		states, ends := c.split(c.roots, banned, part.states[:0])
-		for i := len(ends) - 1; i > 0; i-- {
-			c.refine(component{states[ends[i-1]:ends[i]], banned}, conditions)
+		for smaller := range components(c.split(c.roots, banned, part.states[:0])) {
+			c.refine(component{smaller, banned}, conditions)
 		}
 	case r.options != nil:
 		c.branches++
@@ -150,8 +200,8 @@ func (c *cycleFinder) eachEdge(yield func(edge) bool) {
 		if c.exceeded() || banned.matchesState(s) {
 			return // such a state is alone in its component
 		}
-		for i := g.First[s]; i < g.First[s+1]; i++ {
-			if e := (edge{s, i}); c.mark[g.Target[i]] == inside && !banned.matchesStep(e) && !yield(e) {
+		for e := range g.edgesFrom(s) {
+			if c.mark[e.to] == inside && !banned.matchesStep(e) && !yield(e) {
 				return
 			}
 		}
@@ -164,17 +214,17 @@ type frame struct {
 }
 
 // split is Tarjan's algorithm over the unseen states that roots reach. It appends
-// them to states; component i is states[ends[i-1]:ends[i]], counting from 1.
-func (c *cycleFinder) split(roots []uint32, banned *matcher, states []uint32) (_, ends []uint32) {
+// them to states, one component after the other.
+func (c *cycleFinder) split(roots []uint32, banned *matcher, states []uint32) []uint32 {
 	g, mark := c.graph, c.mark
-	ends = []uint32{0}
 	var number uint32
 	open := func(s uint32) {
 		number++
 		mark[s] = number
 		f := frame{state: s, number: number}
 		if !banned.matchesState(s) {
-			f.remaining = uint32(g.First[s+1] - g.First[s])
+			_, first, end := g.edgesOf(s)
+			f.remaining = end - first
 		}
 		c.frames, c.stack = append(c.frames, f), append(c.stack, s)
 	}
@@ -184,7 +234,7 @@ func (c *cycleFinder) split(roots []uint32, banned *matcher, states []uint32) (_
 		}
 		for len(c.frames) > 0 {
 			if c.exceeded() {
-				return nil, nil
+				return nil
 			}
 			f := &c.frames[len(c.frames)-1]
 			if next, found := c.advance(f, banned); found {
@@ -194,28 +244,29 @@ func (c *cycleFinder) split(roots []uint32, banned *matcher, states []uint32) (_
 			c.frames = c.frames[:len(c.frames)-1]
 			if mark[f.state] == f.number {
 				states = c.popComponent(f.state, states)
-				ends = append(ends, uint32(len(states)))
 			}
 		}
 	}
-	return states, ends
+	return states
 }
 
 // advance follows f's edges up to an unseen state. That edge stays, to pass on the state's low link later.
 func (c *cycleFinder) advance(f *frame, banned *matcher) (next uint32, found bool) {
 	g, mark := c.graph, c.mark
-	end, low := g.First[f.state+1], mark[f.state]
-	i := end - int(f.remaining)
+	p, _, end := g.edgesOf(f.state)
+	low := mark[f.state]
+	i := end - f.remaining
 	for ; i < end; i++ {
-		next = g.Target[i]
-		if m := mark[next]; m < low && !banned.matchesStep(edge{f.state, i}) {
+		e := g.edgeAt(f.state, p, i)
+		next = e.to
+		if m := mark[next]; m < low && !banned.matchesStep(e) {
 			if found = m == unseen; found {
 				break
 			}
 			low = m
 		}
 	}
-	f.remaining, mark[f.state] = uint32(end-i), low
+	f.remaining, mark[f.state] = end-i, low
 	return next, found
 }
 
@@ -227,5 +278,6 @@ func (c *cycleFinder) popComponent(root uint32, states []uint32) []uint32 {
 	members := c.stack[start:]
 	c.stack = c.stack[:start]
 	c.setMarks(members, settled)
+	members[0] |= startsComponent
 	return append(states, members...)
 }

@@ -5,23 +5,6 @@ import (
 	"slices"
 )
 
-type edge struct {
-	from  uint32
-	index int
-}
-
-func (g *Graph) states() int { return len(g.First) - 1 }
-
-func (g *Graph) edgeBetween(from, to uint32) edge {
-	return edge{from, g.First[from] + slices.Index(g.Target[g.First[from]:g.First[from+1]], to)}
-}
-
-func (g *Graph) stateAtoms(s uint32) []uint64 {
-	return g.StateBits[int(s)*g.StateWords:][:g.StateWords]
-}
-
-func (g *Graph) stepAtoms(e int) []uint64 { return g.StepBits[e*g.StepWords:][:g.StepWords] }
-
 func bit(words []uint64, i int) bool { return words[i>>6]>>(i&63)&1 != 0 }
 func setBit(words []uint64, i int)   { words[i>>6] |= 1 << (i & 63) }
 
@@ -29,9 +12,9 @@ func setBit(words []uint64, i int)   { words[i>>6] |= 1 << (i & 63) }
 func (g *Graph) holds(p *term, e edge) bool {
 	switch p.kind {
 	case stateLiteral:
-		return bit(g.stateAtoms(e.from), p.atom) != p.negated
+		return bit(g.StateAtoms(e.from), p.atom) != p.negated
 	case stepLiteral:
-		return bit(g.stepAtoms(e.index), p.atom) != p.negated
+		return bit(g.stepAtoms(e), p.atom) != p.negated
 	}
 	decisive := p.kind == anyOf
 	for _, arg := range p.args {
@@ -40,25 +23,6 @@ func (g *Graph) holds(p *term, e edge) bool {
 		}
 	}
 	return !decisive
-}
-
-// pathTo returns a shortest path from an initial state. The breadth-first
-// numbering makes each state's lowest predecessor its parent.
-func (g *Graph) pathTo(goal uint32) []uint32 {
-	parent := make([]uint32, goal+1)
-	for s := goal; s > 0; s-- {
-		for _, t := range g.Target[g.First[s-1]:g.First[s]] {
-			if t <= goal {
-				parent[t] = s - 1
-			}
-		}
-	}
-	path := []uint32{goal}
-	for s := goal; int(s) >= g.Initial; s = parent[s] {
-		path = append(path, parent[s])
-	}
-	slices.Reverse(path)
-	return path
 }
 
 // literals is a set of atoms and of negated atoms, of states or of steps.
@@ -99,7 +63,7 @@ type matcher struct {
 }
 
 func newMatcher(g *Graph, terms []*term) *matcher {
-	m := &matcher{graph: g, terms: terms, state: newLiterals(g.StateWords), step: newLiterals(g.StepWords)}
+	m := &matcher{graph: g, terms: terms, state: newLiterals(g.stateWords), step: newLiterals(g.stepWords)}
 	for _, p := range terms {
 		switch {
 		case p.kind == stateLiteral:
@@ -118,7 +82,7 @@ func newMatcher(g *Graph, terms []*term) *matcher {
 
 // matchesState reports whether every edge from s matches, whatever its step.
 func (m *matcher) matchesState(s uint32) bool {
-	return m.state.anyTrue(m.graph.stateAtoms(s)) || m.anyHolds(m.stateRest, edge{from: s})
+	return m.state.anyTrue(m.graph.StateAtoms(s)) || m.anyHolds(m.stateRest, edge{from: s})
 }
 
 func (m *matcher) matchesStep(e edge) bool {
@@ -126,7 +90,7 @@ func (m *matcher) matchesStep(e edge) bool {
 }
 
 func (m *matcher) stepMatches(e edge) bool {
-	return m.step.anyTrue(m.graph.stepAtoms(e.index)) || m.anyHolds(m.stepRest, e)
+	return m.step.anyTrue(m.graph.stepAtoms(e)) || m.anyHolds(m.stepRest, e)
 }
 
 func (m *matcher) matches(e edge) bool { return m.matchesState(e.from) || m.matchesStep(e) }
@@ -150,7 +114,7 @@ type edgeSet struct {
 }
 
 func newEdgeSet(g *Graph, edges iter.Seq[edge]) *edgeSet {
-	return &edgeSet{graph: g, edges: edges, state: newLiterals(g.StateWords), step: newLiterals(g.StepWords), scanned: map[*term]bool{}}
+	return &edgeSet{graph: g, edges: edges, state: newLiterals(g.stateWords), step: newLiterals(g.stepWords), scanned: map[*term]bool{}}
 }
 
 // reset must be followed by add for each of the edges.
@@ -165,8 +129,8 @@ func (e *edgeSet) reset() {
 
 func (e *edgeSet) add(member edge) {
 	e.size++
-	e.state.addAll(e.graph.stateAtoms(member.from))
-	e.step.addAll(e.graph.stepAtoms(member.index))
+	e.state.addAll(e.graph.StateAtoms(member.from))
+	e.step.addAll(e.graph.stepAtoms(member))
 }
 
 func (e *edgeSet) has(p *term) bool {

@@ -1,6 +1,9 @@
 package temporal
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // cycleFrom builds a short cycle through the best component: it walks to the
 // nearest edge that the condition lacks until it lacks none, then walks back.
@@ -15,12 +18,12 @@ func (c *cycleFinder) cycleFrom(entry uint32, condition *term) []edge {
 		case wanted != nil:
 			goal = newMatcher(c.graph, wanted).matches
 		case at != entry || path == nil:
-			goal = func(e edge) bool { return c.graph.Target[e.index] == entry }
+			goal = func(e edge) bool { return e.to == entry }
 		default:
 			return path
 		}
 		for _, e := range c.walk(at, goal) {
-			path, at = append(path, e), c.graph.Target[e.index]
+			path, at = append(path, e), e.to
 			walked.add(e)
 		}
 		clear(walked.scanned)
@@ -32,39 +35,41 @@ func (c *cycleFinder) cycleFrom(entry uint32, condition *term) []edge {
 func (c *cycleFinder) walk(start uint32, goal func(edge) bool) []edge {
 	g := c.graph
 	usable := func(e edge) bool {
-		mark := c.mark[g.Target[e.index]]
+		mark := c.mark[e.to]
 		return (mark == inside || mark == queued) && !c.current.banned.matchesStep(e)
 	}
-	t := trail{{state: start, parent: noParent}}
-	via := []edge{{}} // for each visit: two states may have several edges between them
-	endingWith := func(last edge, at uint32) []edge {
+	// Tarjan's lists are idle now.
+	queue, parent := append(c.stack, start), c.roots[:g.states]
+	endingWith := func(last edge) []edge {
 		path := []edge{last}
-		for ; at != 0; at = t[at].parent {
-			path = append(path, via[at])
+		for at := last.from; at != start; at = parent[at] {
+			for e := range g.edgesFrom(parent[at]) {
+				if e.to == at && usable(e) { // two states may have several edges between them
+					path = append(path, e)
+					break
+				}
+			}
 		}
 		slices.Reverse(path)
 		return path
 	}
 	c.mark[start] = queued
-	defer func() {
-		for _, v := range t {
-			c.mark[v.state] = inside
-		}
-	}()
-	for head := uint32(0); !c.exceeded(); head++ {
-		s := t[head].state
+	defer func() { c.setMarks(queue, inside) }()
+	for head := 0; !c.exceeded(); head++ {
+		s := queue[head]
 		// Stuttering is tried first, since shorten can drop it.
 		if e := g.edgeBetween(s, s); usable(e) && goal(e) {
-			return endingWith(e, head)
+			return endingWith(e)
 		}
-		for i := g.First[s]; i < g.First[s+1]; i++ {
-			switch e, target := (edge{s, i}), g.Target[i]; {
+		for e := range g.edgesFrom(s) {
+			switch {
 			case !usable(e):
 			case goal(e):
-				return endingWith(e, head)
-			case c.mark[target] == inside:
-				c.mark[target] = queued
-				t, via = append(t, visit{state: target, parent: head}), append(via, e)
+				return endingWith(e)
+			case c.mark[e.to] == inside:
+				c.mark[e.to] = queued
+				parent[e.to] = s
+				queue = append(queue, e.to)
 			}
 		}
 	}
@@ -89,19 +94,23 @@ func newRoute(prefix, cycle []edge) *route {
 	return &route{edges: slices.Concat(prefix, cycle), loop: len(prefix)}
 }
 
+func (r *route) isShorterThan(other *route) bool {
+	return cmp.Or(r.loop-other.loop, len(r.edges)-len(other.edges)) < 0
+}
+
 func (r *route) lasso(g *Graph) *Lasso {
 	l := &Lasso{Loop: r.loop}
 	for _, e := range r.edges {
 		l.States = append(l.States, e.from)
-		l.Steps = append(l.Steps, g.stepAtoms(e.index))
+		l.Steps = append(l.Steps, g.stepAtoms(e))
 	}
 	return l
 }
 
 func (r *route) satisfies(g *Graph, f *Formula) bool {
 	return Holds(f, len(r.edges), r.loop,
-		func(atom, i int) bool { return bit(g.stateAtoms(r.edges[i].from), atom) },
-		func(atom, i int) bool { return bit(g.stepAtoms(r.edges[i].index), atom) })
+		func(atom, i int) bool { return bit(g.StateAtoms(r.edges[i].from), atom) },
+		func(atom, i int) bool { return bit(g.stepAtoms(r.edges[i]), atom) })
 }
 
 // shorten removes what the route does not need in order to satisfy f.

@@ -26,7 +26,7 @@ type Monitor struct {
 
 // NewMonitor returns a monitor of some formulas. Its only error is ErrTooLarge.
 func NewMonitor(formulas []*Formula) (*Monitor, error) {
-	m := &Monitor{terms: newTerms(&limits{ctx: context.Background()}), numbers: map[string]Demands{}}
+	m := &Monitor{terms: newTerms(newLimits(context.Background(), 0)), numbers: map[string]Demands{}}
 	var initial []*term
 	for _, f := range formulas {
 		whole := m.terms.translate(f, false)

@@ -1,60 +1,89 @@
 package temporal
 
 import (
+	"iter"
 	"math"
 	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/flat"
 )
 
-const noParent = math.MaxUint32
+const noVisit = math.MaxUint32
 
-type visit struct {
-	state, node, parent uint32
-}
+// A visit is a row with these columns.
+const (
+	visitState = iota
+	visitNode
+	visitParent
+	visitNext // the next visit to its node
+	visitColumns
 
-// trail is the queue of a breadth-first search, kept so that paths can be read from it.
-type trail []visit
+	visitBytes = 4 * visitColumns
+)
 
 // product holds the reachable pairs of a state and a tableau node, nearest first. It stores no edges.
 type product struct {
 	*tableau
-	visits trail
+	visits *flat.Rows[uint32]
 }
 
-func explore(t *tableau) *product {
-	p := &product{tableau: t, visits: make(trail, 0, t.graph.states())}
-	for s := range t.graph.Initial {
-		p.reach(uint32(s), t.nodes[:1], noParent)
+// explore overwrites visits.
+func explore(t *tableau, visits *flat.Rows[uint32]) *product {
+	visits.Reset()
+	p := &product{tableau: t, visits: visits}
+	for s := range t.graph.initial {
+		p.reach(uint32(s), t.nodes[:1], noVisit)
 	}
-	for level := 0; level < len(p.visits) && t.terms.err == nil; {
+	for level := 0; level < visits.Len() && t.terms.err == nil; {
 		// Stuttering adds nothing to a trace's length, so what it reaches joins the same level.
-		for v := level; v < len(p.visits) && !t.terms.exceeded(); v++ {
+		for v := level; v < visits.Len() && !t.terms.exceeded(); v++ {
 			p.stutter(uint32(v))
 		}
-		for end := len(p.visits); level < end && !t.terms.exceeded(); level++ {
+		for end := visits.Len(); level < end && !t.terms.exceeded(); level++ {
 			p.step(uint32(level))
 		}
 	}
 	return p
 }
 
+func (p *product) pairAt(v uint32) (state uint32, n *node) {
+	visit := p.visits.At(v)
+	return visit[visitState], p.nodes[visit[visitNode]]
+}
+
+// visitsTo lists the visits to a node that come before end, with their states.
+func (p *product) visitsTo(n *node, end uint32) iter.Seq2[uint32, uint32] {
+	return func(yield func(state, v uint32) bool) {
+		for v := n.firstVisit; v < end; {
+			visit := p.visits.At(v)
+			if !yield(visit[visitState], v) {
+				return
+			}
+			v = visit[visitNext]
+		}
+	}
+}
+
 // edgesTo returns the edges by which a visit was reached.
-func (p *product) edgesTo(last uint32) []edge {
+func (p *product) edgesTo(v uint32) []edge {
 	var path []edge
-	for v := p.visits[last]; v.parent != noParent; v = p.visits[v.parent] {
-		path = append(path, p.edgeTo(v))
+	for parent := p.visits.At(v)[visitParent]; parent != noVisit; parent = p.visits.At(v)[visitParent] {
+		path = append(path, p.edgeBetween(parent, v))
+		v = parent
 	}
 	slices.Reverse(path)
 	return path
 }
 
-// edgeTo finds again the first edge that leads from a visit's parent to both its state and its node.
-func (p *product) edgeTo(v visit) edge {
-	parent := p.visits[v.parent]
-	for e := p.graph.edgeBetween(parent.state, v.state); e.index < p.graph.First[parent.state+1]; e.index++ {
-		if p.graph.Target[e.index] != v.state {
+// edgeBetween finds again the first edge that leads from a visit's parent to both its state and its node.
+func (p *product) edgeBetween(parent, v uint32) edge {
+	from, before := p.pairAt(parent)
+	to, after := p.pairAt(v)
+	for e := range p.graph.edgesFrom(from) {
+		if e.to != to {
 			continue
 		}
-		if nodes, _ := p.successors(p.nodes[parent.node], e); slices.Contains(nodes, p.nodes[v.node]) {
+		if nodes, _ := p.successors(before, e); slices.Contains(nodes, after) {
 			return e
 		}
 	}
@@ -62,30 +91,48 @@ func (p *product) edgeTo(v visit) edge {
 }
 
 func (p *product) stutter(v uint32) {
-	s := p.visits[v].state
-	nodes, _ := p.successors(p.nodes[p.visits[v].node], p.graph.edgeBetween(s, s))
+	s, from := p.pairAt(v)
+	nodes, _ := p.successors(from, p.graph.edgeBetween(s, s))
 	p.reach(s, nodes, v)
 }
 
 func (p *product) step(v uint32) {
-	g, s, from := p.graph, p.visits[v].state, p.nodes[p.visits[v].node]
+	s, from := p.pairAt(v)
 	var nodes []*node
 	byState := false
-	for i := g.First[s]; i < g.First[s+1]; i++ {
-		if !byState {
-			nodes, byState = p.successors(from, edge{s, i})
+	for e := range p.graph.edgesFrom(s) {
+		if e.to == p.graph.states {
+			continue
 		}
-		p.reach(g.Target[i], nodes, v)
+		if !byState {
+			nodes, byState = p.successors(from, e)
+		}
+		p.reach(e.to, nodes, v)
 	}
 }
 
 func (p *product) reach(s uint32, nodes []*node, parent uint32) {
 	for _, n := range nodes {
 		if !bit(n.seen, int(s)) {
-			setBit(n.seen, int(s))
-			n.visits = append(n.visits, uint32(len(p.visits)))
-			p.visits = append(p.visits, visit{s, n.id, parent})
-			p.terms.refuseIf(len(p.visits) == noParent)
+			p.addVisit(s, n, parent)
 		}
 	}
+}
+
+func (p *product) addVisit(s uint32, n *node, parent uint32) {
+	if p.terms.err != nil {
+		return
+	}
+	setBit(n.seen, int(s))
+	v := uint32(p.visits.Len())
+	p.visits.Grow(1)
+	*(*[visitColumns]uint32)(p.visits.At(v)) = [...]uint32{visitState: s, visitNode: n.id, visitParent: parent, visitNext: noVisit}
+	if n.firstVisit == noVisit {
+		n.firstVisit = v
+	} else {
+		p.visits.At(n.lastVisit)[visitNext] = v
+	}
+	n.lastVisit = v
+	p.terms.checkRoom()
+	p.terms.refuseIf(v+1 == noVisit)
 }

@@ -2,6 +2,7 @@ package temporal
 
 import (
 	"slices"
+	"unsafe"
 )
 
 const (
@@ -29,7 +30,8 @@ type node struct {
 	demands *term
 	tree    decision
 	seen    []uint64 // a bit for each state
-	visits  []uint32 // in the product, nearest first
+
+	firstVisit, lastVisit uint32 // in the product
 }
 
 // decision is a tree that tests an edge until it knows a node's successors on it.
@@ -49,7 +51,8 @@ func newTableau(g *Graph, ts *terms, formula *term) *tableau {
 func (t *tableau) node(demands *term) *node {
 	n := t.byDemands[demands]
 	if n == nil {
-		n = &node{id: uint32(len(t.nodes)), demands: demands, seen: make([]uint64, t.graph.states()/64+1)}
+		n = &node{id: uint32(len(t.nodes)), demands: demands, seen: make([]uint64, t.graph.states/64+1), firstVisit: noVisit}
+		t.terms.chargeJob(8 * len(n.seen))
 		t.nodes, t.byDemands[demands] = append(t.nodes, n), n
 		t.terms.refuseIf(len(t.nodes) > maxNodes)
 	}
@@ -103,12 +106,17 @@ func (t *tableau) learn(n *node, e edge) []*node {
 		if d.test == nil {
 			d.test, d.branches = test, new([2]decision)
 			t.decisions++
+			t.terms.chargeJob(int(unsafe.Sizeof(*d.branches)))
 		}
 		d = t.branch(d, e)
 	}
 	t.terms.refuseIf(t.decisions > maxDecisions)
+	t.terms.chargeJob(8 * len(alternatives))
 	d.known = true
 	for _, demands := range alternatives {
+		if t.terms.err != nil {
+			return nil
+		}
 		d.successors = append(d.successors, t.node(t.terms.junction(allOf, slices.Clone(demands))))
 	}
 	return d.successors

@@ -39,7 +39,7 @@ type system struct {
 }
 
 func (sys system) build() *Graph {
-	g := &Graph{Initial: sys.initial, First: []int{0}, StateWords: sys.words, StepWords: sys.words}
+	b := NewBuilder(sys.words, sys.words)
 	var order []int
 	numbers := map[int]uint32{}
 	number := func(s int) uint32 {
@@ -51,18 +51,26 @@ func (sys system) build() *Graph {
 	for s := range sys.initial {
 		number(s)
 	}
-	blank := make([]uint64, sys.words)
+	atoms := make([]uint64, sys.words)
 	for i := 0; i < len(order); i++ {
 		s := order[i]
-		g.StateBits = append(g.StateBits, blank...)
-		sys.stateAtoms(s, g.stateAtoms(uint32(i)))
+		clear(atoms)
+		sys.stateAtoms(s, atoms)
+		b.AddState(atoms)
 		for _, t := range slices.Compact(slices.Sorted(slices.Values(append(sys.next(s), s)))) {
-			g.Target, g.StepBits = append(g.Target, number(t)), append(g.StepBits, blank...)
-			sys.stepAtoms(s, t, g.stepAtoms(len(g.Target)-1))
+			clear(atoms)
+			sys.stepAtoms(s, t, atoms)
+			b.AddEdge(number(t), atoms)
 		}
-		g.First = append(g.First, len(g.Target))
 	}
-	return g
+	return b.Graph(sys.initial)
+}
+
+func (g *Graph) targets(s uint32) (targets []uint32) {
+	for e := range g.edgesFrom(s) {
+		targets = append(targets, e.to)
+	}
+	return targets
 }
 
 // The atoms straddle a word boundary.
@@ -111,20 +119,20 @@ func (l *Lasso) satisfies(g *Graph, f *Formula) bool {
 		steps = (&route{edges: g.edgesAlong(append(slices.Clip(l.States), l.States[l.Loop]))}).lasso(g).Steps
 	}
 	return Holds(f, len(l.States), l.Loop,
-		func(atom, i int) bool { return bit(g.stateAtoms(l.States[i]), atom) },
+		func(atom, i int) bool { return bit(g.StateAtoms(l.States[i]), atom) },
 		func(atom, i int) bool { return bit(steps[i], atom) })
 }
 
 // enumerate returns a shortest lasso of at most maxLength states that satisfies f.
 func enumerate(g *Graph, f *Formula, maxLength int) *Lasso {
 	var paths [][]uint32
-	for s := range g.Initial {
+	for s := range g.initial {
 		paths = append(paths, []uint32{uint32(s)})
 	}
 	for ; len(paths) > 0; paths = paths[1:] {
 		path := paths[0]
 		last := path[len(path)-1]
-		targets := g.Target[g.First[last]:g.First[last+1]]
+		targets := g.targets(last)
 		for loop, s := range path {
 			if l := (&Lasso{States: path, Loop: loop}); slices.Contains(targets, s) && l.satisfies(g, f) {
 				return l
@@ -140,8 +148,8 @@ func enumerate(g *Graph, f *Formula, maxLength int) *Lasso {
 }
 
 func (g *Graph) hasEdge(from, to uint32, atoms []uint64) bool {
-	for e := g.First[from]; e < g.First[from+1]; e++ {
-		if g.Target[e] == to && slices.Equal(g.stepAtoms(e), atoms) {
+	for e := range g.edgesFrom(from) {
+		if e.to == to && slices.Equal(g.stepAtoms(e), atoms) {
 			return true
 		}
 	}
@@ -163,7 +171,7 @@ func search(t rapid.TB, g *Graph, f *Formula) *Lasso {
 			t.Fatalf("%v: %v takes a step that the graph lacks", f, l)
 		}
 	}
-	if int(l.States[0]) >= g.Initial || !l.satisfies(g, f) {
+	if int(l.States[0]) >= g.initial || !l.satisfies(g, f) {
 		t.Fatalf("%v is no behaviour that satisfies %v", l, f)
 	}
 	return l
@@ -204,17 +212,16 @@ func TestFairnessAgreesWithEnumeration(t *testing.T) {
 
 // doubled gives each edge of a graph a twin with the opposite atoms.
 func doubled(g *Graph) *Graph {
-	twice := *g
-	twice.First, twice.Target, twice.StepBits = nil, nil, nil
-	for _, first := range g.First {
-		twice.First = append(twice.First, 2*first)
+	twice := NewBuilder(g.stateWords, g.stepWords)
+	for s := range g.states {
+		twice.AddState(g.StateAtoms(s))
+		for e := range g.edgesFrom(s) {
+			atoms := g.stepAtoms(e)
+			twice.AddEdge(e.to, atoms)
+			twice.AddEdge(e.to, []uint64{^atoms[0], ^atoms[1]})
+		}
 	}
-	for e, target := range g.Target {
-		atoms := g.stepAtoms(e)
-		twice.Target = append(twice.Target, target, target)
-		twice.StepBits = append(twice.StepBits, atoms[0], atoms[1], ^atoms[0], ^atoms[1])
-	}
-	return &twice
+	return twice.Graph(g.initial)
 }
 
 func TestALassoSaysWhichOfTwoEdgesItTakes(t *testing.T) {
@@ -252,7 +259,7 @@ func TestBrokenSafetyGetsAShortestPrefix(t *testing.T) {
 }
 
 func stutteringWitness(g *Graph, f *Formula, path []uint32, length int) *Lasso {
-	next := []uint32{0, uint32(g.Initial - 1)}
+	next := []uint32{0, uint32(g.initial - 1)}
 	if len(path) == length {
 		if l := (&Lasso{States: path, Loop: length - 1}); l.satisfies(g, f) {
 			return l
@@ -261,7 +268,7 @@ func stutteringWitness(g *Graph, f *Formula, path []uint32, length int) *Lasso {
 	}
 	if len(path) > 0 {
 		last := path[len(path)-1]
-		next = g.Target[g.First[last]:g.First[last+1]]
+		next = g.targets(last)
 	}
 	for _, s := range next {
 		if l := stutteringWitness(g, f, append(slices.Clip(path), s), length); l != nil {
@@ -482,8 +489,7 @@ func BenchmarkSearch(b *testing.B) {
 			for b.Loop() {
 				search(b, g, c.formula)
 			}
-			b.ReportMetric(float64(g.states()), "states")
-			b.ReportMetric(float64(len(g.Target)), "edges")
+			b.ReportMetric(float64(g.states), "states")
 		})
 	}
 }

@@ -1,6 +1,7 @@
 package temporal
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 )
@@ -10,6 +11,8 @@ const (
 	maxTermSize = 1 << 20 // operators in one term, written out as a tree
 	maxWork     = 1 << 22 // operands handled in rewriting one formula
 )
+
+const termBytes = 128 // with its entry in a map
 
 type kind uint8
 
@@ -72,12 +75,18 @@ type signed struct {
 type terms struct {
 	*limits
 	work       int
+	inherited  map[string]*term // only read, so others may share it
 	known      map[string]*term
 	translated map[signed]*term
 }
 
 func newTerms(l *limits) *terms {
 	return &terms{limits: l, known: map[string]*term{}, translated: map[signed]*term{}}
+}
+
+// extend returns a maker of further terms that leaves ts as it is.
+func (ts *terms) extend(l *limits) *terms {
+	return &terms{limits: l, work: ts.work, inherited: ts.known, known: map[string]*term{}}
 }
 
 func (ts *terms) spend(work int) (exhausted bool) {
@@ -96,11 +105,12 @@ func (ts *terms) intern(t term) *term {
 		key = binary.AppendUvarint(key, uint64(arg.id))
 		t.size = min(t.size+arg.size, maxTermSize)
 	}
-	if known := ts.known[string(key)]; known != nil {
+	if known := cmp.Or(ts.inherited[string(key)], ts.known[string(key)]); known != nil {
 		return known
 	}
 	ts.refuseIf(t.size == maxTermSize)
-	t.id = len(ts.known)
+	ts.chargeJob(termBytes + len(key) + 8*len(t.args))
+	t.id = len(ts.inherited) + len(ts.known)
 	ts.known[string(key)] = &t
 	return &t
 }
