@@ -282,10 +282,9 @@ Next == x' \in 0..5 /\ y' = y
 Spec == x = 0 /\ y \in 1..1500 /\ [][Next]_<<x, y>>
 Small == <>(x = 0)
 Large == \E i \in 1..5 : [](x = i => [](x # 0))`, "SPECIFICATION Spec PROPERTIES Small Large")
-	for _, folder := range []string{"", t.TempDir()} {
+	for folder, cause := range map[string]string{"": "the memory limit of 6 MiB was reached", t.TempDir(): "its graph needs a --max-memory above 6 MiB"} {
 		o := model.Options{MaxMemory: 6 << 20, StateDir: folder, Workers: 1}
-		const want = "safety holds, but liveness was not checked: its graph needs a --max-memory above 6 MiB"
-		if r := m.Check(t.Context(), o); r.Verdict != model.Incomplete || r.Err.Error() != want {
+		if r := m.Check(t.Context(), o); r.Verdict != model.Incomplete || r.Err.Error() != "safety holds, but liveness was not checked: "+cause {
 			t.Fatalf("in %q: got %s: %v", folder, r.Verdict, r.Err)
 		}
 		o.MaxMemory = 256 << 20

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/temporal"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
@@ -105,6 +106,9 @@ func (s *searcher) findCycles(ctx context.Context, room int64) *failure {
 }
 
 func (s *searcher) outOfRoom() *failure {
+	if s.archive == nil {
+		return notChecked(flat.LimitError(s.options.MaxMemory))
+	}
 	return notChecked(fmt.Errorf("its graph needs a --max-memory above %d MiB", s.options.MaxMemory>>20))
 }
 
