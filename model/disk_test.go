@@ -57,10 +57,6 @@ func loadTokens(t testing.TB, config string) *model.Model {
 
 func requireSame(t *testing.T, got, want model.Result) {
 	t.Helper()
-	if want.Verdict == model.Invariant {
-		// In memory the counts include the rest of the batch.
-		want.Distinct, want.Generated, want.Queued, want.Coverage = want.Rank, got.Generated, got.Queued, got.Coverage
-	}
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v\nwant %+v", got, want)
 	}
@@ -320,4 +316,45 @@ Small == x < 5000`, behaviour+"INVARIANT Small")
 		t.Errorf("4,000 depths left %d files", files)
 	}
 	requireSame(t, m.Check(t.Context(), o), m.Check(t.Context(), model.Options{}))
+}
+
+// A search in memory takes about 2,000 of these states at a time, and how many depends on how many steps came before.
+func TestFaultsAtOneDepthAreReportedAsInMemory(t *testing.T) {
+	const spec = `CONSTANTS Depth, Fresh, Merged, Stuck, Step, Atom
+VARIABLES x, y, hidden
+At(depth, place) == x = depth /\ y = place
+Next == /\ x < 3 /\ ~At(Depth, Stuck)
+        /\ x' = x + 1 /\ y' = y /\ hidden' \in {0, 1}
+        /\ \E repeat \in 0..(y % 19) : TRUE
+Spec == x = 0 /\ y \in 1..3000 /\ hidden = 0 /\ [][Next]_<<x, y, hidden>>
+View == <<x, y>>
+NotFresh == ~At(Depth + 1, Fresh)
+NotMerged == ~(At(Depth + 1, Merged) /\ hidden = 1)
+NotStep == [][~At(Depth, Step)]_x
+Defined == <>(At(Depth, Atom) => 1 \div 0 = 0)`
+	for _, faults := range [][6]int{
+		{-1, 7, 0, 0, 0, 0},
+		{0, 40, 0, 0, 0, 0},
+		{0, 1900, 0, 0, 0, 0},
+		{1, 2900, 0, 0, 0, 0},
+		{1, 2900, 10, 0, 0, 0},
+		{0, 1000, 900, 0, 0, 0},
+		{0, 0, 2000, 2100, 0, 0},
+		{1, 0, 0, 0, 1500, 0},
+		{0, 2900, 0, 0, 0, 300},
+		{0, 0, 0, 1300, 0, 1200},
+	} {
+		config := fmt.Sprintf("CONSTANTS Depth = %d Fresh = %d Merged = %d Stuck = %d Step = %d Atom = %d ",
+			faults[0], faults[1], faults[2], faults[3], faults[4], faults[5])
+		m := load(t, spec, config+"SPECIFICATION Spec VIEW View INVARIANTS NotFresh NotMerged PROPERTIES NotStep Defined")
+		want := m.Check(t.Context(), model.Options{})
+		if want.Trace == nil {
+			t.Fatalf("%s: in memory, got %s: %v", config, want.Verdict, want.Err)
+		}
+		for _, o := range []model.Options{{Workers: 3}, {MaxMemory: 4 << 20}} {
+			o.StateDir = t.TempDir()
+			t.Log(config, o.Workers)
+			requireSame(t, m.Check(t.Context(), o), want)
+		}
+	}
 }

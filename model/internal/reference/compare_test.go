@@ -96,7 +96,10 @@ func TestSpecs(t *testing.T) {
 		rewrites := rapid.Permutation(styles[1:]).Draw(t, "styles")
 		for i, x := range rapid.Permutation(expectations).Draw(t, "checks") {
 			share := others[i*len(others)/len(expectations) : (i+1)*len(others)/len(expectations)]
-			o.requireRight(t, s, styles[0], x, slices.Concat([]setting{defaultSetting(), mix, diskSetting()}, share))
+			outcome := o.requireRight(t, s, styles[0], x, slices.Concat([]setting{defaultSetting(), mix, diskSetting()}, share))
+			if outcome.Trace != nil && outcome.Trace.Loop == nil {
+				o.requireRight(t, s, styles[0], x, smallBatchSettings())
+			}
 			o.requireRight(t, s, rewrites[i%len(rewrites)], x, []setting{mix})
 		}
 	})

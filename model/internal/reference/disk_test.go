@@ -22,6 +22,14 @@ func diskSetting() setting {
 	return s
 }
 
+// smallBatchSettings are one in memory and one on disk, whose rounds end within the other's batches.
+func smallBatchSettings() []setting {
+	inMemory, onDisk := defaultSetting(), diskSetting()
+	onDisk.shares.TaskStates = 1
+	inMemory.thresholds.BatchStates, onDisk.thresholds.BatchStates = 2, 2
+	return []setting{inMemory, onDisk}
+}
+
 func (s setting) checkOnDisk(ctx context.Context, analysis *eval.Analysis, options search.Options) search.Outcome {
 	folder := must(os.MkdirTemp("", "states"))
 	defer os.RemoveAll(folder)
@@ -55,9 +63,6 @@ func differenceOnDisk(got, want search.Outcome) string {
 		{"counts", got.Stats, want.Stats},
 		{"coverage", got.Coverage, want.Coverage},
 		{"notes", got.Notes, want.Notes},
-	}
-	if want.Trace != nil && want.Trace.Loop == nil {
-		parts = parts[:len(parts)-3] // these depend on how much else was in the batch
 	}
 	for _, part := range parts {
 		if !reflect.DeepEqual(part.got, part.want) {

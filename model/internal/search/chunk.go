@@ -1,6 +1,7 @@
 package search
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync/atomic"
 
@@ -27,6 +28,8 @@ type chunk struct {
 	firstNumber int
 
 	edges chunkEdges
+	// branching has, on disk, how many steps each state of the task has, as varints.
+	branching []byte
 }
 
 type candidate struct {
@@ -130,6 +133,9 @@ func (w *worker) expand(c *chunk) {
 			}
 			c.edges.firstCandidate = append(c.edges.firstCandidate, len(c.candidates))
 			c.generated += len(w.actions)
+			if s.archive != nil {
+				c.branching = binary.AppendUvarint(c.branching, uint64(len(w.actions)))
+			}
 			if check := w.offerSuccessors(c, state, level, place); check != nil {
 				return check
 			}

@@ -61,6 +61,8 @@ type coordinator struct {
 	startNotes []string
 	// atFailure has the counts up to a failure. It is never saved, as a search that resumes must meet the failure again.
 	atFailure *checkpoint
+	// suspects is nil until a round has failed.
+	suspects *suspects
 
 	batchStates int // the most that are likely to fit a runner
 	calmRounds  int // since batchStates changed
@@ -224,7 +226,8 @@ func (c *coordinator) endDepth(ctx context.Context) *failure {
 		return noneInBounds(c.plan)
 	}
 	// Their files go with the next checkpoint.
-	c.Initial, c.Next = nil, 0
+	c.Initial = nil
+	c.Next, c.StrideEnd = 0, 0
 	c.Stats.Initial = c.Stats.Distinct
 	if c.options.Initialized != nil {
 		c.options.Initialized(c.Stats.Generated, c.Stats.Distinct)
@@ -233,6 +236,7 @@ func (c *coordinator) endDepth(ctx context.Context) *failure {
 }
 
 // nextRound plays a round, in smaller batches or on fewer workers if that is what it takes to fit in memory.
+// After a failure it goes on until it has the one that a search in memory reports.
 func (c *coordinator) nextRound(ctx context.Context) *failure {
 	for {
 		r := c.planRound(roundTime(ctx, c.options.Disk.Every))
@@ -244,17 +248,27 @@ func (c *coordinator) nextRound(ctx context.Context) *failure {
 				continue
 			}
 		}
-		if err == nil && r.failed != nil {
-			return c.reproduce(ctx, r)
-		}
-		if err == nil {
-			err = c.commit(r)
-		}
 		if err != nil {
 			return halted(err)
 		}
+		if r.failed != nil {
+			c.suspects = c.suspectsOf(r)
+			if end := c.strideEnd(); r.isStride || r.plannedEnd == end && !r.wasCutShort() {
+				return c.reproduce(ctx, r, end)
+			}
+			continue
+		}
+		c.followStrides(r)
+		if err := c.commit(r); err != nil {
+			return halted(err)
+		}
 		c.learnFrom(r)
-		return nil
+		if c.suspects == nil {
+			return nil
+		}
+		if c.Next >= c.suspects.to {
+			return halted(errNotRepeated)
+		}
 	}
 }
 
@@ -286,16 +300,27 @@ func (c *coordinator) planRound(allowed time.Duration) *round {
 	}
 	fitting := c.pool.bytes / runnerShare / f.candidateBytes() / branching
 	end := min(c.End, c.Next+max(c.pace.statesIn(allowed), fewestShared*len(c.pool.desks)))
+	mostTasks := c.options.Disk.RoundTasks
+	r := &round{stage: stage{Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}, started: time.Now()}
+	r.quota = newQuota(allowed, c.pool.bytes)
+	switch {
+	case c.suspects == nil:
+	case c.Next < c.suspects.from:
+		end = min(end, c.suspects.from)
+	default:
+		r.isStride = true
+		r.quota = noQuota()
+		end, mostTasks = c.strideEnd(), math.MaxInt
+	}
 	shared := (end-c.Next)/(2*len(c.pool.desks)) + 1
 	size := max(min(shared, c.briskStates), fewestShared)
 	size = max(min(size, fitting, c.batchStates), 1)
-	r := &round{stage: stage{Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}, started: time.Now()}
-	r.quota = newQuota(allowed, c.pool.bytes)
-	for from := c.Next; from < end && len(r.expansions) < c.options.Disk.RoundTasks; from += size {
+	for from := c.Next; from < end && len(r.expansions) < mostTasks; from += size {
 		r.expansions = append(r.expansions, &expandTask{
 			stage: &r.stage, Index: len(r.expansions), From: from, To: min(from+size, end), Initial: c.Initial,
 		})
 	}
+	r.plannedEnd = r.end()
 	return r
 }
 

@@ -20,6 +20,7 @@ type checkpoint struct {
 	Round     int
 	Stats     eval.Stats
 	Next, End int // the states of the depth in hand that are left to expand
+	StrideEnd int // see stride
 	Serial    int // of the next candidate
 
 	Initial []span // as the initial predicate lists them, until all have been admitted

@@ -11,12 +11,12 @@ import (
 	"github.com/lockstep/lockstep/model/internal/disk"
 	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/standard"
-	"github.com/lockstep/lockstep/model/internal/value"
 )
 
-// reproduce has the lead meet a round's failure, and counts the search up to it, so
-// that the counts do not depend on how the depth was divided.
-func (c *coordinator) reproduce(ctx context.Context, r *round) *failure {
+var errNotRepeated = errors.New("a check failed, but not when it was repeated, so the spec depends on more than its states")
+
+// reproduce has the lead meet the failure of a round that ends its stride, and counts the search up to there.
+func (c *coordinator) reproduce(ctx context.Context, r *round, strideEnd int) *failure {
 	if f := c.takeLead(ctx); f != nil {
 		return f
 	}
@@ -25,38 +25,17 @@ func (c *coordinator) reproduce(ctx context.Context, r *round) *failure {
 		return halted(err)
 	}
 	if f == nil {
-		return halted(errors.New("a check failed, but not when it was repeated, so the spec depends on more than its states"))
+		return halted(errNotRepeated)
 	}
 	counts := c.checkpoint
 	counts.Fired, counts.Witnesses = slices.Clone(c.Fired), maps.Clone(c.Witnesses)
 	c.atFailure = &counts
-	counts.advance(r.end(), countOf(r.states))
-	t, isKeep := r.failed.(*keepTask)
-	if !isKeep {
-		counts.count(r.expanded...)
-		return f
+	distinct := c.Stats.Distinct
+	for _, fresh := range r.fresh {
+		distinct += fresh
 	}
-	number := c.lead.archive.numbers[f.last]
-	shortened := *r.expansions[t.Index]
-	shortened.Index = c.options.Disk.RoundTasks
-	err = c.lead.workers[0].Try(func() {
-		s := c.lead.archive.sheetOf(number)
-		if parent := int(s.parents[number-s.first]); parent != orphan {
-			shortened.To = parent + 1
-		}
-	})
-	if err != nil {
-		return failed(err)
-	}
-	last, _, err := c.lead.do(&shortened)
-	if err != nil {
-		return halted(err)
-	}
-	counts.count(r.expanded[:t.Index]...)
-	counts.count(last)
-	counts.advance(shortened.To, number+1)
-	c.lead.begin(&stage{Depth: r.Depth, States: r.states})
-	f.last = value.ID(c.lead.addRow(number))
+	counts.advance(strideEnd, distinct)
+	counts.count(slices.Concat(r.expanded, r.kept, r.linked)...)
 	return f
 }
 
@@ -72,7 +51,7 @@ func (c *coordinator) outcome(ctx context.Context, f *failure) (outcome Outcome,
 	}
 	if f != nil && f.verdict == Incomplete {
 		outcome = Outcome{Finding: f.finding(), Stats: c.Stats, Notes: slices.Concat(c.startNotes, c.Notes)}
-		if hadFailed || c.atFailure != nil {
+		if hadFailed || c.suspects != nil {
 			outcome.Notes = append(outcome.Notes, "the search found a violation or an error, but was stopped before it could read the trace")
 		}
 		if c.plan != nil {

@@ -42,7 +42,8 @@ func (c *coordinator) join(kind disk.Kind, count int, part func(i int) disk.Part
 		}
 	}
 	// No task of the round has this index.
-	parts, err := disk.Write(c.store, disk.Name(c.ID, c.Round, c.options.Disk.RoundTasks, kind), words)
+	index := c.options.Disk.RoundTasks + c.options.Thresholds.BatchStates
+	parts, err := disk.Write(c.store, disk.Name(c.ID, c.Round, index, kind), words)
 	if err != nil {
 		return count, disk.Part{}, err
 	}

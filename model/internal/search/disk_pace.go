@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 )
@@ -47,6 +48,8 @@ func newQuota(allowed time.Duration, sifterBytes int) *quota {
 	const bytesPerWord = 32 // the offer itself, and what is made of it
 	return &quota{allowed: allowed, mostWords: sifterBytes / bytesPerWord, words: map[int]int{}}
 }
+
+func noQuota() *quota { return newQuota(math.MaxInt64, math.MaxInt) }
 
 // isUsedUp counts a batch's offers. They may all go to one partition, as when many steps lead to one state.
 func (q *quota) isUsedUp(offers []offer, spent time.Duration) bool {

@@ -14,6 +14,8 @@ type round struct {
 	stage
 	started    time.Time
 	quota      *quota
+	plannedEnd int  // see end
+	isStride   bool // it is to take all that is left of one, whatever that costs
 	expansions []*expandTask
 	expanded   []report
 

@@ -19,6 +19,7 @@ type expandTask struct {
 
 type expanded struct {
 	Generated  int
+	Branching  []byte // see chunk
 	Fired      []int
 	Candidates int
 	Sheet      disk.Part
@@ -77,6 +78,7 @@ func (t *expandTask) run(r *runner, result *report) *failure {
 		}
 	}
 	t.write(r, atoms, &result.expanded)
+	result.Branching, c.branching = c.branching, nil
 	result.AtomFailed = stop == nil && atomFailure != nil
 	return cmp.Or(stop, atomFailure)
 }

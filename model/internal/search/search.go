@@ -156,13 +156,11 @@ func (s *searcher) search(ctx context.Context) *failure {
 	return nil
 }
 
-// batchSize aims at a number of successors that stays in the processor's cache.
 func (s *searcher) batchSize(expanded int) int {
-	const successors, fewest = 1 << 16, 256
 	if s.plan.Serial {
 		return 1
 	}
-	return min(max(successors*(expanded+1)/(s.run.Stats.Generated+1), fewest), s.options.Thresholds.BatchStates)
+	return s.options.Thresholds.batchSize(expanded, s.run.Stats.Generated)
 }
 
 // prepare checks the assumptions and sets up what the configuration asks for.

@@ -27,3 +27,10 @@ func DefaultThresholds() Thresholds {
 		ListedPermutations: 24,
 	}
 }
+
+// batchSize aims at a number of successors that stays in the processor's cache. The counts
+// after a violation depend on it, so a search on disk follows it too.
+func (t Thresholds) batchSize(expanded, generated int) int {
+	const successors, fewest = 1 << 16, 256
+	return min(max(successors*(expanded+1)/(generated+1), fewest), t.BatchStates)
+}
