@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -22,7 +23,7 @@ type chunk struct {
 	rows       []value.ID
 	charged    int // the capacity of rows that the budget knows of
 	candidates []candidate
-	byShard    [][]uint32 // indexes of candidates
+	probes     [][]probe // by shard
 
 	fresh       atomic.Int64 // how many candidates are new states
 	firstNumber int
@@ -35,22 +36,28 @@ type chunk struct {
 type candidate struct {
 	mark uint32 // the upper half of its key's hash
 	// found is a state's number, or pendingBit and a place among its shard's pending states.
+	// It and fresh are set when the chunk is stored.
 	found  uint32
 	action uint32 // that led to it
 	shard  uint16
 	fresh  bool
 }
 
-func newChunk(actions int) *chunk {
+func (s *searcher) newChunk() *chunk {
 	const spare = 16 // keeps the counts of other workers' chunks off the cache line
-	return &chunk{fired: make([]int, actions, actions+spare), discovered: make([]int, actions+1, actions+1+spare)}
+	actions := len(s.fired)
+	return &chunk{
+		fired:      make([]int, actions, actions+spare),
+		discovered: make([]int, actions+1, actions+1+spare),
+		probes:     make([][]probe, len(s.seen.shards)),
+	}
 }
 
 func (c *chunk) reset(from, to int) {
 	c.from, c.to, c.generated, c.failure = from, to, 0, nil
 	c.rows, c.candidates = c.rows[:0], c.candidates[:0]
-	for i := range c.byShard {
-		c.byShard[i] = c.byShard[i][:0]
+	for i := range c.probes {
+		c.probes[i] = c.probes[i][:0]
 	}
 	clear(c.fired)
 	c.fresh.Store(0)
@@ -58,21 +65,23 @@ func (c *chunk) reset(from, to int) {
 	c.edges.reset()
 }
 
-// offer adds the state in Current as a candidate.
-func (w *worker) offer(c *chunk, parent value.ID, action int) {
+// offer adds a state as a candidate. With a view or a symmetry, the state must be in Current too.
+func (w *worker) offer(c *chunk, state []value.ID, parent value.ID, action int) {
 	s, start := w.searcher, len(c.rows)
+	hash := flat.Hash(0, state)
+	if w.recent != nil && w.recent.repeats(state, hash) {
+		return
+	}
 	if s.layout.start > 0 {
 		c.rows = w.appendKey(c.rows)
+		hash = flat.Hash(0, c.rows[start:])
 	}
-	if c.rows = append(append(c.rows, w.Current...), parent); cap(c.rows) > c.charged {
-		w.budget.Charge(4*(cap(c.rows)-c.charged) + 20*(cap(c.rows)-c.charged)/s.layout.width())
+	if c.rows = append(append(c.rows, state...), parent); cap(c.rows) > c.charged {
+		w.budget.Charge(4*(cap(c.rows)-c.charged) + 32*(cap(c.rows)-c.charged)/s.layout.width())
 		c.charged = cap(c.rows)
 	}
-	mark, shard := s.seen.hash(c.rows[start : start+s.layout.key])
-	if c.byShard == nil {
-		c.byShard = make([][]uint32, len(s.seen.shards))
-	}
-	c.byShard[shard] = append(c.byShard[shard], uint32(len(c.candidates)))
+	mark, shard := s.seen.split(hash)
+	c.probes[shard] = append(c.probes[shard], probe{mark: mark, candidate: uint32(len(c.candidates))})
 	c.candidates = append(c.candidates, candidate{mark: mark, action: uint32(action), shard: shard})
 }
 
@@ -106,7 +115,7 @@ func (w *worker) admit(c *chunk, initial *initialStates) {
 			w.At(place.beyond, 1)
 			w.Reseed(eval.ForAdmission, w.searcher.numberOf(i))
 			if FirstBroken(w.plan.Constraints) == nil {
-				w.offer(c, noParent, len(c.fired))
+				w.offer(c, place.beyond, noParent, len(c.fired))
 			} else if check := w.judge(c, place, w.plan.StateChecks); check != nil {
 				return check
 			}
@@ -145,11 +154,17 @@ func (w *worker) expand(c *chunk) {
 }
 
 func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *failure) *eval.Formula {
+	plan := w.plan
+	evaluates := len(plan.Constraints)+len(plan.ActionConstraints)+len(plan.StepChecks)+w.searcher.layout.start > 0
 	for i, action := range w.actions {
 		c.fired[action]++
 		successor := w.successor(i)
-		stutters := slices.Equal(successor, state) && !w.plan.ViewReadsSearch
-		if stutters && !w.plan.SeesStuttering {
+		stutters := slices.Equal(successor, state) && !plan.ViewReadsSearch
+		if stutters && !plan.SeesStuttering {
+			continue
+		}
+		if !evaluates && !stutters {
+			w.offer(c, successor, place.last, action)
 			continue
 		}
 		place.beyond = successor
@@ -171,7 +186,7 @@ func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *f
 			continue
 		}
 		if !stutters {
-			w.offer(c, place.last, action)
+			w.offer(c, successor, place.last, action)
 		}
 	}
 	return nil
@@ -179,6 +194,12 @@ func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *f
 
 // store gives a chunk's new states their numbers and rows.
 func (s *searcher) store(c *chunk) {
+	for _, probes := range c.probes {
+		for _, p := range probes {
+			candidate := &c.candidates[p.candidate]
+			candidate.found, candidate.fresh = p.found, p.fresh
+		}
+	}
 	number, width := uint32(c.firstNumber), s.layout.width()
 	for i := range c.candidates {
 		if candidate := &c.candidates[i]; candidate.fresh {

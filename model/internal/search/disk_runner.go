@@ -64,7 +64,7 @@ func (r *runner) equip() {
 	r.writer = sheetWriter{format: f, packer: value.NewPacker(heap)}
 	r.initial = flat.NewRows[value.ID](r.run.Budget, f.variables)
 	r.offers = make([][]uint64, r.job.partitions)
-	r.chunks = []*chunk{newChunk(len(r.fired))}
+	r.chunks = []*chunk{r.newChunk()}
 }
 
 // newRunner returns a runner that prints nothing.

@@ -43,6 +43,7 @@ type Options struct {
 
 const (
 	maxChunk      = 128
+	usualChunks   = 256 // with more, the shards would spend their time going from one to the next
 	maxStates     = math.MaxInt32
 	noParent      = value.ID(math.MaxUint32)
 	progressEvery = time.Second
@@ -309,18 +310,21 @@ func (s *searcher) tune() {
 			return
 		}
 		w.searcher = s
+		if s.graph == nil && s.plan.View == nil {
+			w.recent = newRecentStates(s.run.Budget, s.layout.variables, s.options.Thresholds.RecentBytes)
+		}
 	}
 	s.workers = workers
 }
 
 func (s *searcher) divide(from, count int) []*chunk {
-	size := min(max(count/(8*len(s.workers)), 1), maxChunk)
+	size := min(max(count/min(8*len(s.workers), usualChunks), 1), maxChunk)
 	if len(s.workers) == 1 {
 		size = maxChunk
 	}
 	chunks := (count + size - 1) / size
 	for len(s.chunks) < chunks {
-		s.chunks = append(s.chunks, newChunk(len(s.fired)))
+		s.chunks = append(s.chunks, s.newChunk())
 	}
 	for i, c := range s.chunks[:chunks] {
 		c.reset(from+i*size, from+min((i+1)*size, count))

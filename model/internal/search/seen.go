@@ -18,21 +18,35 @@ type seenSet struct {
 }
 
 type seenShard struct {
-	table   []uint64 // a mark above 1 + what candidate.found would be
+	table   []uint64 // see entryFor
 	count   int
 	pending []pendingState // new in this batch
-	touched uint64
+	fetched uint64         // keeps the compiler from dropping the loads of fetch
 	_       [64]byte
 }
 
 // pendingState is a new state that is still in its chunk.
 type pendingState struct {
-	chunk, candidate uint32
-	slot, number     uint32
+	key          []value.ID
+	slot, number uint32
 }
 
+// probe asks a shard about a candidate, and takes its answer. A shard's probes
+// lie together, so that no two workers write to one cache line.
+type probe struct {
+	mark      uint32
+	candidate uint32
+	found     uint32
+	fresh     bool
+}
+
+// entryFor makes a table's entry, which is never 0.
+func entryFor(mark, found uint32) uint64 { return uint64(mark)<<32 | uint64(found+1) }
+
+func foundIn(entry uint64) uint32 { return uint32(entry) - 1 }
+
 func (t *seenSet) init(s *searcher) {
-	const minShards, maxShards = 8, 1024
+	const minShards, maxShards = 8, 64 // each shard visits each chunk
 	t.searcher = s
 	t.shards = make([]seenShard, min(max(1<<bits.Len(uint(4*s.options.Workers-1)), minShards), maxShards))
 }
@@ -50,12 +64,12 @@ func (t *seenSet) reset() {
 	}
 }
 
-func (t *seenSet) hash(key []value.ID) (mark uint32, shard uint16) {
-	hash := flat.Hash(0, key)
+// split takes apart the hash of a key.
+func (t *seenSet) split(hash uint64) (mark uint32, shard uint16) {
 	return uint32(hash >> 32), uint16(hash) & uint16(len(t.shards)-1)
 }
 
-// lookUp sets found and fresh in every candidate. Of equal candidates the first is the fresh one.
+// lookUp answers every probe. Of equal candidates the first is the fresh one.
 func (t *seenSet) lookUp(chunks []*chunk) {
 	if len(chunks) == 1 {
 		for i := range t.shards {
@@ -66,54 +80,89 @@ func (t *seenSet) lookUp(chunks []*chunk) {
 	t.searcher.parallel(len(t.shards), func(_ *worker, i int) { t.lookUpShard(i, chunks) })
 }
 
+// lookUpShard takes a few chunks at a time: enough for their cache misses to overlap.
 func (t *seenSet) lookUpShard(shard int, chunks []*chunk) {
-	sh, layout := &t.shards[shard], t.searcher.layout
+	const together = 64 // probes
+	sh := &t.shards[shard]
 	sh.pending = sh.pending[:0]
-	for n, c := range chunks {
-		if len(c.candidates) == 0 || len(c.byShard[shard]) == 0 {
-			continue
+	for len(chunks) > 0 {
+		taken, probes := 0, 0
+		for ; taken < len(chunks) && probes < together; taken++ {
+			probes += len(chunks[taken].probes[shard])
 		}
-		mine, before := c.byShard[shard], len(sh.pending)
-		sh.makeRoom(len(mine), t.searcher.run.Budget)
-		// These loads do not depend on each other, so their cache misses overlap.
-		touched, mask := uint64(0), uint32(len(sh.table)-1)
-		for _, i := range mine {
-			touched += sh.table[c.candidates[i].mark&mask]
+		sh.makeRoom(probes, t.searcher.run.Budget)
+		t.fetch(shard, chunks[:taken])
+		for _, c := range chunks[:taken] {
+			t.answer(sh, c, c.probes[shard])
 		}
-		sh.touched = touched
-		for _, i := range mine {
-			candidate := &c.candidates[i]
-			found, slot, known := t.find(sh, candidate.mark, c.rows[int(i)*layout.width():][:layout.key], chunks)
-			if !known {
-				found, candidate.fresh = pendingBit|uint32(len(sh.pending)), true
-				sh.table[slot] = uint64(candidate.mark)<<32 | uint64(found+1)
-				sh.pending = append(sh.pending, pendingState{chunk: uint32(n), candidate: i, slot: slot})
-			}
-			candidate.found = found
-		}
-		sh.count += len(sh.pending) - before
-		c.fresh.Add(int64(len(sh.pending) - before))
+		chunks = chunks[taken:]
 	}
 }
 
-// find returns what is known under key, or else the free slot for it.
-func (t *seenSet) find(sh *seenShard, mark uint32, key []value.ID, chunks []*chunk) (found, slot uint32, known bool) {
-	mask := uint32(len(sh.table) - 1)
-	for slot = mark & mask; sh.table[slot] != 0; slot = (slot + 1) & mask {
-		if entry := sh.table[slot]; uint32(entry>>32) == mark {
-			var row []value.ID
-			if found = uint32(entry) - 1; found&pendingBit == 0 {
-				row = t.searcher.states.At(found)
-			} else {
-				p := &sh.pending[found&^pendingBit]
-				row = chunks[p.chunk].rows[int(p.candidate)*t.searcher.layout.width():]
-			}
-			if slices.Equal(row[:len(key)], key) {
-				return found, slot, true
+// fetch reads the slots that some probes will need, and then the keys. No load
+// waits for another of its loop, so the processor has many under way at once.
+func (t *seenSet) fetch(shard int, chunks []*chunk) {
+	sh := &t.shards[shard]
+	width, mask := t.searcher.layout.width(), uint32(len(sh.table)-1)
+	var sum uint64
+	for _, c := range chunks {
+		for _, p := range c.probes[shard] {
+			sum += sh.table[p.mark&mask] + uint64(flat.Fetch(c.rows[int(p.candidate)*width:][:width]))
+		}
+	}
+	for _, c := range chunks {
+		for _, p := range c.probes[shard] {
+			if entry := sh.table[sh.seek(p.mark, p.mark)]; entry != 0 {
+				sum += uint64(flat.Fetch(t.keyOf(sh, entry)))
 			}
 		}
 	}
-	return 0, slot, false
+	sh.fetched = sum
+}
+
+// answer looks up the probes that a chunk has for a shard, and adds those that are new.
+func (t *seenSet) answer(sh *seenShard, c *chunk, probes []probe) {
+	layout, before := t.searcher.layout, len(sh.pending)
+	for i := range probes {
+		p := &probes[i]
+		key := c.rows[int(p.candidate)*layout.width():][:layout.key]
+		slot := t.find(sh, p.mark, key)
+		if p.fresh = sh.table[slot] == 0; p.fresh {
+			sh.table[slot] = entryFor(p.mark, pendingBit|uint32(len(sh.pending)))
+			sh.pending = append(sh.pending, pendingState{key: key, slot: slot})
+		}
+		p.found = foundIn(sh.table[slot])
+	}
+	if fresh := len(sh.pending) - before; fresh > 0 {
+		sh.count += fresh
+		c.fresh.Add(int64(fresh))
+	}
+}
+
+// find returns the slot that has a key, or else the free slot for it.
+func (t *seenSet) find(sh *seenShard, mark uint32, key []value.ID) (slot uint32) {
+	slot = sh.seek(mark, mark)
+	for sh.table[slot] != 0 && !slices.Equal(t.keyOf(sh, sh.table[slot]), key) {
+		slot = sh.seek(mark, slot+1)
+	}
+	return slot
+}
+
+// seek returns the first slot, from some place on, that is free or has a mark.
+func (sh *seenShard) seek(mark, from uint32) (slot uint32) {
+	mask := uint32(len(sh.table) - 1)
+	for slot = from & mask; sh.table[slot] != 0 && uint32(sh.table[slot]>>32) != mark; {
+		slot = (slot + 1) & mask
+	}
+	return slot
+}
+
+func (t *seenSet) keyOf(sh *seenShard, entry uint64) []value.ID {
+	found := foundIn(entry)
+	if found&pendingBit != 0 {
+		return sh.pending[found&^pendingBit].key
+	}
+	return t.searcher.states.At(found)[:t.searcher.layout.key]
 }
 
 func (sh *seenShard) makeRoom(more int, budget *flat.Budget) {
@@ -125,7 +174,7 @@ func (sh *seenShard) makeRoom(more int, budget *flat.Budget) {
 	budget.Charge(-8 * len(old))
 	for _, entry := range old {
 		if entry != 0 {
-			if slot, found := flat.Place(sh.table, entry), uint32(entry)-1; found&pendingBit != 0 {
+			if slot, found := flat.Place(sh.table, entry), foundIn(entry); found&pendingBit != 0 {
 				sh.pending[found&^pendingBit].slot = slot
 			}
 		}
@@ -136,7 +185,7 @@ func (sh *seenShard) makeRoom(more int, budget *flat.Budget) {
 func (t *seenSet) settle(c *candidate, number uint32) {
 	sh := &t.shards[c.shard]
 	p := &sh.pending[c.found&^pendingBit]
-	p.number, sh.table[p.slot] = number, uint64(c.mark)<<32|uint64(number+1)
+	p.number, sh.table[p.slot] = number, entryFor(c.mark, number)
 }
 
 // number returns the state that a candidate is, once its batch is stored.
@@ -153,10 +202,11 @@ func (t *seenSet) numberOf(w *worker) (uint32, bool) {
 	if t.searcher.layout.start > 0 {
 		key = w.appendKey(nil)
 	}
-	mark, shard := t.hash(key)
-	if t.shards[shard].table == nil {
+	mark, shard := t.split(flat.Hash(0, key))
+	sh := &t.shards[shard]
+	if sh.table == nil {
 		return 0, false
 	}
-	number, _, known := t.find(&t.shards[shard], mark, key, nil)
-	return number, known
+	entry := sh.table[t.find(sh, mark, key)]
+	return foundIn(entry), entry != 0
 }

@@ -9,6 +9,7 @@ type Thresholds struct {
 	WarmUpTime   time.Duration
 
 	BatchStates     int  // the most states that go through the phases together
+	RecentBytes     int  // of the states that a worker keeps at hand, to drop their repeats
 	FirstCycleCheck int  // states at which to look for a cycle before the search is over
 	SkipDisabled    bool // take an action under fairness to be false where it is not enabled
 
@@ -21,6 +22,7 @@ func DefaultThresholds() Thresholds {
 		WarmUpStates:    8000,
 		WarmUpTime:      8 * time.Millisecond,
 		BatchStates:     1 << 13,
+		RecentBytes:     128 << 10,
 		FirstCycleCheck: 1 << 19,
 		SkipDisabled:    true,
 

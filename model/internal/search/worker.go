@@ -26,6 +26,7 @@ type worker struct {
 	actions    []int      // the action of each
 	collect    func() bool
 	reducer    *symmetry.Reducer
+	recent     *recentStates // nil where every step counts
 }
 
 func newWorker(run *eval.Run, only []string, tuned bool) (*worker, error) {
