@@ -25,8 +25,8 @@ func diskSetting() setting {
 // smallBatchSettings are one in memory and one on disk, whose rounds end within the other's batches.
 func smallBatchSettings() []setting {
 	inMemory, onDisk := defaultSetting(), diskSetting()
-	onDisk.shares.TaskStates = 1
-	inMemory.thresholds.BatchStates, onDisk.thresholds.BatchStates = 2, 2
+	onDisk.shares.TaskStates, onDisk.shares.RoundTasks = 1, 2
+	inMemory.thresholds.BatchStates, onDisk.thresholds.BatchStates = 3, 3
 	return []setting{inMemory, onDisk}
 }
 
