@@ -132,6 +132,9 @@ func notOnDisk(o Options) string {
 var errSerial = errors.New("--state-dir cannot check a spec whose actions or checks use registers or running counts " +
 	"(TLCSet, TLCGet), write files or run programs")
 
+var errUnlistedRegister = errors.New("an assumption put a value that cannot be listed in a register, " +
+	"so it cannot be kept on disk for a postcondition or an ALIAS")
+
 // lockedWriter is shared by runners, which have no lock in common.
 type lockedWriter struct {
 	mu sync.Mutex
@@ -184,6 +187,9 @@ func (c *coordinator) start(ctx context.Context) *failure {
 	}
 	c.lead.equip()
 	c.lead.workers[0].Save(&c.registers)
+	if plan := c.lead.plan; c.registers.IsPartial && (len(plan.Postconditions) > 0 || plan.Alias != nil) {
+		return failed(errUnlistedRegister)
+	}
 	c.startNotes = c.lead.notes
 	if !c.isSaved {
 		if f := c.listInitial(); f != nil {

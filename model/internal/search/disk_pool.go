@@ -33,7 +33,7 @@ const (
 
 // runnerBytes leaves half of the limit for files that are being read or sifted, and for garbage.
 func runnerBytes(limit int64, runners int) int {
-	return int(min(limit/2/int64(runners), mostRunnerBytes))
+	return int(min(max(limit/2/int64(runners), 1), mostRunnerBytes)) // to a budget, 0 is no limit
 }
 
 func newPool(j *job) *pool {

@@ -9,17 +9,22 @@ import (
 
 // Memory is what a run has put in its registers and witnessed, in a form that outlives its store.
 type Memory struct {
+	// IsPartial is set if a register was left out, as its value cannot be listed.
+	IsPartial bool
+
 	registers []tla.Pair
 	witnessed map[string]int64
 }
 
 // Save adds the run's witnesses to m, and puts its registers in place of m's.
-// A register that holds what cannot be listed is left out, so reading it later is an error.
+// A register that holds what cannot be listed is left out.
 func (w *Worker) Save(m *Memory) {
-	m.registers = nil
+	m.registers, m.IsPartial = nil, false
 	for register, content := range w.run.registers {
 		if w.IsPlain(content) {
 			m.registers = append(m.registers, tla.Pair{Key: w.Export(register, nil), Value: w.Export(content, nil)})
+		} else {
+			m.IsPartial = true
 		}
 	}
 	if m.witnessed == nil {
