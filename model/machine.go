@@ -265,16 +265,30 @@ func (x *Machine) Bytes() int {
 // Compact frees all but the states in keep, and returns their new numbers.
 // Every other State, Ref, Label and Operator of the machine becomes invalid.
 func (x *Machine) Compact(keep []State) ([]State, error) {
+	packer := value.NewPacker(x.eval.Heap)
+	refs := make([]value.ID, len(keep))
+	err := x.eval.Try(func() {
+		for i, s := range keep {
+			refs[i] = packer.Add(x.states.tuples[s])
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
 	x.budget.Reset()
 	fresh, err := x.model.newMachine(x.budget)
 	if err != nil {
 		return nil, err
 	}
 	kept := make([]State, len(keep))
-	for i, s := range keep {
-		if kept[i], err = fresh.StateOf(x.Values(s)); err != nil {
-			return nil, err
+	table, reader := packer.Take(), value.NewReader(fresh.eval.Heap, nil)
+	err = fresh.eval.Try(func() {
+		for i, ref := range refs {
+			kept[i] = State(fresh.states.of(reader.Read(table, value.NoShelf, ref)))
 		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	*x = *fresh
 	return kept, nil

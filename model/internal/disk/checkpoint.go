@@ -18,7 +18,7 @@ const (
 	draftName      = CheckpointName + ".new"
 	heading        = "lockstep checkpoint, format "
 	// Format changes with the layout of any file, the hashes, and the order in which a search meets states.
-	Format = "1"
+	Format = "2"
 )
 
 func checksumLine(content []byte) []byte { return fmt.Appendf(nil, "%x", sha256.Sum256(content)) }

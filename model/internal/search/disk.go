@@ -307,7 +307,7 @@ func (c *coordinator) planRound(allowed time.Duration) *round {
 	fitting := c.pool.bytes / runnerShare / f.candidateBytes() / branching
 	end := min(c.End, c.Next+max(c.pace.statesIn(allowed), fewestShared*len(c.pool.desks)))
 	mostTasks := c.options.Disk.RoundTasks
-	r := &round{stage: stage{Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}, started: time.Now()}
+	r := &round{stage: stage{Search: c.ID, Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}, started: time.Now()}
 	r.quota = newQuota(allowed, c.pool.bytes)
 	switch {
 	case c.suspects == nil:

@@ -15,6 +15,9 @@ type archive struct {
 	store  disk.Store
 	heap   *value.Heap
 	budget *flat.Budget
+	reader *value.Reader
+	// search is the stage's, when the reader learnt what it knows of the sheets.
+	search string
 
 	spans []span // in order
 	added []span // those that follow, which the task in hand has written
@@ -34,8 +37,12 @@ func orHalt(err error) {
 }
 
 // reset starts on a task.
-func (a *archive) reset(spans []span) {
-	a.spans, a.added, a.numbers = spans, nil, a.numbers[:0]
+func (a *archive) reset(at *stage) {
+	if at.Search != a.search {
+		a.search = at.Search
+		a.reader.Forget()
+	}
+	a.spans, a.added, a.numbers = at.States, nil, a.numbers[:0]
 	a.closeAll()
 }
 
@@ -78,10 +85,12 @@ func (a *archive) sheetOf(number int) *sheet {
 	return &sheets[sort.Search(len(sheets), func(i int) bool { return sheets[i].first > number })-1]
 }
 
+func (a *archive) tableOn(shelf value.Shelf) value.Table { return a.sheetOf(int(shelf)).table }
+
 // read fills a row with a state.
 func (a *archive) read(number int, row []value.ID) {
 	s := a.sheetOf(number)
-	s.read(a.format, a.heap, number-s.first, row)
+	s.read(a, number-s.first, row)
 }
 
 // lineage returns the numbers of a state and its ancestors, the initial one last.

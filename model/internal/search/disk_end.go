@@ -20,7 +20,11 @@ func (c *coordinator) reproduce(ctx context.Context, r *round, strideEnd int) *f
 	if f := c.takeLead(ctx); f != nil {
 		return f
 	}
-	_, f, err := c.lead.do(r.failed)
+	repeated := r.failed
+	if t, isKeep := repeated.(*keepTask); isKeep {
+		repeated = t.again(len(r.expansions))
+	}
+	_, f, err := c.lead.do(repeated)
 	if err != nil {
 		return halted(err)
 	}

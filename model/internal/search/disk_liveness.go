@@ -134,7 +134,7 @@ func (c *coordinator) checkLiveness(ctx context.Context) *failure {
 	}
 	lead := c.lead
 	lead.run.Stats = c.Stats
-	lead.archive.reset(c.States)
+	lead.archive.reset(&stage{States: c.States})
 	var f *failure
 	switch err := lead.graph.load(c.store, c.Edges, c.Next, lead.room(0)); {
 	case err == nil:

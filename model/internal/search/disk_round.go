@@ -77,7 +77,7 @@ func (c *coordinator) play(ctx context.Context, r *round) (err error) {
 	}
 
 	tasks = nil
-	later := &stage{Round: r.Round, Depth: r.Depth, States: r.states}
+	later := &stage{Search: r.Search, Round: r.Round, Depth: r.Depth, States: r.states}
 	for i, batch := range r.batches {
 		t := &linkTask{stage: later, sifted: batch, Disagreement: c.Disagreement}
 		if r.failed == nil {

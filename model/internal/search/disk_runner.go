@@ -61,6 +61,7 @@ func (r *runner) equip() {
 		format: f, store: r.job.store, heap: heap, budget: r.run.Budget,
 		opened: map[disk.Part][]sheet{}, mostBytes: r.bytes / 8,
 	}
+	r.archive.reader = value.NewReader(heap, r.archive.tableOn)
 	r.writer = sheetWriter{format: f, packer: value.NewPacker(heap)}
 	r.initial = flat.NewRows[value.ID](r.run.Budget, f.variables)
 	r.offers = make([][]uint64, r.job.partitions)
@@ -99,7 +100,8 @@ func (j *job) newFastRunner(ctx context.Context, bytes int) (*runner, error) {
 }
 
 // task is work that needs an evaluator. Tasks and their reports are plain data. A task reads only
-// files that it names, and if it is run again it writes the same files and makes the same report.
+// files that it names, and if it is run again it writes the same states and makes the same report. Only with
+// long values can the bytes differ, as they depend on what the runner has seen.
 type task interface {
 	// run may halt.
 	run(r *runner, result *report) *failure
@@ -107,6 +109,8 @@ type task interface {
 
 // stage is what the tasks of a round have in common.
 type stage struct {
+	// Search changes whenever the states so far may have been written anew.
+	Search string
 	Round  int
 	Depth  int    // of the states that are expanded, or 0 while initial ones are admitted
 	States []span // all so far
@@ -146,8 +150,12 @@ func (r *runner) do(t task) (result report, f *failure, err error) {
 func (r *runner) begin(at *stage) {
 	r.run.Stats.Diameter = at.Depth
 	r.states.Reset()
-	r.archive.reset(at.States)
+	r.archive.reset(at)
 }
+
+// referBack lets the sheets for so many states refer to earlier ones for the parts of long values. Whoever reads such
+// a part may have to open a file for it, so the more states share the cost of writing it again, the larger it must be.
+func (r *runner) referBack(states int) { r.writer.packer.ReferTo(r.archive.reader, states) }
 
 // addRow returns the index of a new row, which is to hold the state with this number.
 func (r *runner) addRow(number int) uint32 {
@@ -174,6 +182,8 @@ type spanCutter struct {
 	next  span
 	spans []span
 	ends  []int // of each in words
+	// firstBytes is what the first state of the next sheet took. The others are likely to share much of that.
+	firstBytes int
 }
 
 func (r *runner) cutSpans(first int) *spanCutter {
@@ -188,7 +198,10 @@ func (c *spanCutter) add(row []value.ID, parent, serial int) {
 	}
 	c.next.Count++
 	c.writer.add(row, parent, serial)
-	if c.writer.bytes() >= sheetBytes {
+	if c.next.Count == 1 {
+		c.firstBytes = c.writer.bytes()
+	}
+	if c.writer.bytes() >= max(sheetBytes, 2*c.firstBytes) {
 		c.cut()
 	}
 }

@@ -18,6 +18,8 @@ type sheet struct {
 	serials []uint64
 	refs    []value.ID
 	table   value.Table
+	// shelf is first for a sheet that later ones may refer to, because its round is over.
+	shelf value.Shelf
 }
 
 // orphan is the parent of an initial state.
@@ -56,7 +58,7 @@ func idsOf(words []uint64) []value.ID {
 // parse returns the sheet at the start of words, and what follows it.
 func (f format) parse(words []uint64, first int) (s sheet, rest []uint64) {
 	rows, tableSize := int(words[0]), int(words[1])
-	s = sheet{first: first, parents: words[2:][:rows]}
+	s = sheet{first: first, shelf: value.NoShelf, parents: words[2:][:rows]}
 	rest = words[2+rows:]
 	if f.linked {
 		s.serials, rest = rest[:rows], rest[rows:]
@@ -68,12 +70,12 @@ func (f format) parse(words []uint64, first int) (s sheet, rest []uint64) {
 }
 
 // read fills in the view and the variables of a row in a searcher's layout.
-func (s *sheet) read(f format, h *value.Heap, i int, row []value.ID) {
-	refs := s.refs[i*f.width():][:f.width()]
+func (s *sheet) read(a *archive, i int, row []value.ID) {
+	refs := s.refs[i*a.width():][:a.width()]
 	// The view comes just before the variables, and the parent after them.
 	row = row[len(row)-1-len(refs):]
 	for k, ref := range refs {
-		row[k] = s.table.Read(h, ref)
+		row[k] = a.reader.Read(s.table, s.shelf, ref)
 	}
 }
 

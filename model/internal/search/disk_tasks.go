@@ -41,6 +41,7 @@ const fewestToFilter = 8
 func (t *expandTask) run(r *runner, result *report) *failure {
 	w, c, count := r.workers[0], r.chunks[0], t.To-t.From
 	t.load(r)
+	r.referBack(count)
 	filters := !r.writer.linked && count >= fewestToFilter
 	if filters {
 		r.seen.reset()
@@ -94,9 +95,12 @@ func (t *expandTask) load(r *runner) {
 	}
 	for number := t.From; number < t.To; {
 		s := a.sheetOf(number)
+		if t.Depth > 0 {
+			s.shelf = value.Shelf(s.first)
+		}
 		for end := min(t.To, s.first+len(s.parents)); number < end; number++ {
 			row := r.states.At(r.addRow(number))
-			s.read(a.format, a.heap, number-s.first, row)
+			s.read(a, number-s.first, row)
 			if a.linked {
 				r.serials = append(r.serials, s.serials[number-s.first])
 			}
@@ -199,14 +203,22 @@ type keepTask struct {
 	FirstNumber int
 }
 
+// again returns the task with a file of its own, since the round's spans tell where states are in the first one.
+func (t *keepTask) again(index int) *keepTask {
+	twin := *t
+	twin.Index = index
+	return &twin
+}
+
 func (t *keepTask) run(r *runner, result *report) *failure {
 	r.begin(t.stage)
 	candidates, fates := t.open(r)
+	r.referBack(len(fates))
 	a, cutter := r.archive, r.cutSpans(t.FirstNumber)
 	for i, fate := range fates {
 		if serial := t.FirstSerial + i; fate.Kept == serial {
 			row := r.states.At(r.addRow(t.FirstNumber + r.states.Len()))
-			candidates.read(a.format, a.heap, i, row)
+			candidates.read(a, i, row)
 			cutter.add(row, int(candidates.parents[i]), serial)
 		}
 	}
@@ -263,7 +275,7 @@ func (t *linkTask) checkMerged(r *runner, c *chunk, candidates *sheet, fates []d
 			if !fate.Differs {
 				continue
 			}
-			candidates.read(a.format, a.heap, i, merged)
+			candidates.read(a, i, merged)
 			place.last, place.beyond = value.ID(parentRow), r.layout.state(merged)
 			a.numbers[parentRow] = int(candidates.parents[i])
 			if t.Depth == 0 {

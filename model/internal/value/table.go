@@ -11,7 +11,8 @@ import (
 //
 // A table is a list of words that has each distinct value once, as its sort, its length, its domain
 // and its items. A Boolean or a small integer stands for itself, and any other value is referred to
-// by its place. Text is its sort, its length in bytes, a spare word and its bytes.
+// by its place. Text is its sort, its length in bytes, a spare word and its bytes. A long value
+// has its tree as its one item, and a tree is its items, its halves, or else its home as text.
 
 // ErrUnlisted halts a run that would have to write down a value that cannot be listed. No variable holds one.
 var ErrUnlisted = errors.New("the VIEW has a set or a function that cannot be listed, so it cannot be kept on disk")
@@ -25,9 +26,14 @@ const (
 	sortString
 	sortInt
 	sortDecimal
-	sortSet
+	sortHome
+	sortSet // the first that is not text
 	sortFunction
-	sortRead // a Table has put the value's ID in place of its length
+	sortLongSet
+	sortLongFunction
+	sortLeaf
+	sortBranch
+	sortRead // a Reader has put the value's ID in place of its length
 
 	entryWords = 3
 )
@@ -43,6 +49,11 @@ type Packer struct {
 	nodes          [chunkCount][]uint32
 	models, quoted []uint32
 	known          []packed
+	digests        map[tree]digest
+
+	// See ReferTo.
+	homes          map[tree]home
+	fewestReferred int
 
 	table   []ID
 	edition uint32 // counts the tables, from 1
@@ -56,7 +67,15 @@ type packed struct {
 }
 
 // NewPacker returns a packer with an empty table.
-func NewPacker(heap *Heap) *Packer { return &Packer{heap: heap, edition: 1} }
+func NewPacker(heap *Heap) *Packer {
+	return &Packer{heap: heap, edition: 1, digests: map[tree]digest{}}
+}
+
+// ReferTo has the packer refer to the trees of at least so many items that a reader has found on shelves, and not write them again.
+func (p *Packer) ReferTo(r *Reader, fewest int) {
+	p.homes = r.homes
+	p.fewestReferred = fewest
+}
 
 // about returns what is known of a value. The result is valid until the next call.
 func (p *Packer) about(id ID) *packed {
@@ -98,6 +117,10 @@ func (p *Packer) takeApart(id ID) (sort, domain ID, items []ID, text string) {
 		return sortModelValue, None, nil, h.text(id)
 	case id.IsString():
 		return sortString, None, nil, h.text(id)
+	case id.IsListed() && h.IsLong(id):
+		return sortLongSet, None, []ID{ID(h.root(id))}, ""
+	case id.IsFunction() && h.IsLong(id):
+		return sortLongFunction, h.StoredDomain(id), []ID{ID(h.root(id))}, ""
 	case id.IsListed():
 		return sortSet, None, h.Items(id), ""
 	case id.IsFunction():
@@ -107,8 +130,21 @@ func (p *Packer) takeApart(id ID) (sort, domain ID, items []ID, text string) {
 		return sortInt, None, nil, string(binary.LittleEndian.AppendUint64(nil, uint64(h.AsInt(id))))
 	case h.form(id) == formDecimal:
 		return sortDecimal, None, nil, h.decimalText(id)
+	case h.form(id) >= formTree:
+		return p.takeTreeApart(tree(id))
 	}
 	panic(Halt{ErrUnlisted})
+}
+
+func (p *Packer) takeTreeApart(t tree) (sort, domain ID, items []ID, text string) {
+	if at, hasHome := p.homes[t]; hasHome && p.heap.size(t) >= p.fewestReferred {
+		return sortHome, None, nil, at.text()
+	}
+	sort = sortBranch
+	if p.heap.isLeaf(t) {
+		sort = sortLeaf
+	}
+	return sort, None, p.heap.Items(ID(t))[treeWords:], ""
 }
 
 // Hash returns the hash of a list of values, such as a state.
@@ -141,6 +177,10 @@ func (p *Packer) hashParts(id ID) Hash {
 	start := len(p.bytes)
 	p.bytes = append(p.bytes, byte(sort))
 	p.appendContent(domain)
+	if sort == sortLongSet || sort == sortLongFunction {
+		p.appendDigest(id)
+		return p.popHash(start)
+	}
 	for _, item := range items {
 		p.appendContent(item)
 	}
@@ -193,44 +233,4 @@ func (p *Packer) Take() Table {
 
 func bytesOf(words []ID) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
-}
-
-// Table is what a Packer wrote. Reading changes it, and ties it to one store.
-type Table []ID
-
-// Read interns the value that a word refers to. The store must order strings and model values as the packer's did.
-func (t Table) Read(h *Heap, ref ID) ID {
-	if !ref.isBoxed() {
-		return ref
-	}
-	entry := t[ref&addressMask:]
-	if entry[0] != sortRead {
-		entry[1] = t.intern(h, entry)
-		entry[0] = sortRead
-	}
-	return entry[1]
-}
-
-func (t Table) intern(h *Heap, entry []ID) ID {
-	sort, length := entry[0], entry[1]
-	if sort == sortSet || sort == sortFunction {
-		items := entry[entryWords:][:length]
-		for i, ref := range items {
-			items[i] = t.Read(h, ref)
-		}
-		if sort == sortSet {
-			return h.intern(setTag, 0, items)
-		}
-		return h.intern(functionTag, t.Read(h, entry[2]), items)
-	}
-	text := bytesOf(entry[entryWords:])[:length]
-	switch sort {
-	case sortModelValue:
-		return h.ModelValue(string(text))
-	case sortString:
-		return h.String(string(text))
-	case sortDecimal:
-		return h.box(formDecimal, h.String(string(text)))
-	}
-	return h.Int(int64(binary.LittleEndian.Uint64(text)))
 }
