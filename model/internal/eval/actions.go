@@ -51,6 +51,9 @@ func alternatives(branches []branch) code {
 
 // branches appends the alternatives of t, which stands at the given place.
 func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, then code) []branch {
+	if n != nil && n.relation.leavesOut(t, n) {
+		return list
+	}
 	if n != nil && !e.splits(t, n) {
 		return e.labelled(list, t, at, n, then)
 	}

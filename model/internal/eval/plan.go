@@ -57,6 +57,8 @@ type Plan struct {
 	SeesStuttering bool
 	// UsesHistory is set if the spec asks for the behaviour that led to a state.
 	UsesHistory bool
+	// ActsOutside is set if a step or a check prints, or reads or writes outside the model.
+	ActsOutside bool
 }
 
 // Matches reports whether another evaluator's plan numbers its actions, checks and atoms alike, so that
@@ -106,6 +108,7 @@ func (e *Evaluator) Plan(only []string) (*Plan, error) {
 	}
 	p.plan.Serial, p.plan.UsesHistory = p.traits&isSerial != 0, p.traits&isStateful != 0
 	p.plan.SeesStuttering = p.stutteringMayFail || p.plan.Serial || p.plan.UsesHistory || len(p.plan.ActionConstraints) > 0
+	p.plan.ActsOutside = p.traits&isPrinting != 0
 	e.Outline = p.outline
 	return p.plan, nil
 }

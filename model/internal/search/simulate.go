@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
-	"github.com/lockstep/lockstep/model/internal/source"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -74,18 +71,6 @@ func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Out
 	return s.outcome
 }
 
-type walker struct {
-	*worker
-	run        *eval.Run
-	initial    *initialStates
-	random     *rand.Rand
-	walk       behaviour
-	registers  []eval.Memory // at each position of the walk: see keepRegisters
-	stats      eval.Stats
-	fired      []int
-	thresholds Thresholds
-}
-
 // walkUntilFull takes walks in a new store, and reports whether more remain.
 func (s *simulation) walkUntilFull(ctx context.Context) bool {
 	budget := flat.NewBudget(s.options.MaxMemory / int64(s.options.Workers))
@@ -118,6 +103,7 @@ func (s *simulation) newWalker(budget *flat.Budget) (*walker, *failure) {
 		return nil, f
 	}
 	w := &walker{worker: first, run: run, thresholds: s.options.Thresholds, fired: make([]int, len(s.fired))}
+	w.divideNext()
 	w.SetHistory(func() [][]value.ID { return w.walk.states })
 	run.Output = s.options.Output
 	w.initial, f = w.initialStates(math.MaxInt)
@@ -178,119 +164,4 @@ func (s *simulation) record(w *walker, number int, f *failure) {
 		s.reported = time.Now()
 		s.options.Progress(o.Stats)
 	}
-}
-
-func (w *walker) takeWalk(ctx context.Context, number int) (f *failure) {
-	w.random = rand.New(rand.NewPCG(w.run.Seed, uint64(number))) //nolint:gosec // seeded and repeatable on purpose
-	w.walk, w.stats = behaviour{loop: -1}, eval.Stats{Generated: 1}
-	w.registers = w.registers[:0]
-	clear(w.fired)
-	if err := w.Try(func() { f = w.follow(ctx, number) }); err != nil {
-		return w.failed(err)
-	}
-	return f
-}
-
-func (w *walker) push(state []value.ID) {
-	w.walk.states, w.walk.seeds = append(w.walk.states, slices.Clone(state)), append(w.walk.seeds, w.random.Uint64())
-}
-
-func (w *walker) pop() {
-	last := len(w.walk.states) - 1
-	w.walk.states, w.walk.seeds = w.walk.states[:last], w.walk.seeds[:last]
-}
-
-func (w *walker) follow(ctx context.Context, number int) *failure {
-	// The first walk does this for all, since its failure comes before any other.
-	if number == 0 {
-		if f := w.checkInitial(); f != nil {
-			return f
-		}
-	}
-	if f := w.begin(); f != nil {
-		return f
-	}
-	w.keepRegisters()
-	for level := 1; level < w.run.Depth; level++ {
-		w.Poll()
-		state := w.walk.states[level-1]
-		if w.generate(state, level, w.walk.seeds[level-1]); len(w.actions) == 0 && w.run.Deadlock {
-			return &failure{verdict: Deadlock}
-		}
-		moved, check := w.step(state, level)
-		if check != nil {
-			return w.broken(check)
-		}
-		if !moved {
-			break
-		}
-		w.keepRegisters()
-	}
-	return w.checkLassos(ctx)
-}
-
-// checkInitial checks every initial state. One that fails is left as the walk.
-func (w *walker) checkInitial() *failure {
-	checks := slices.Concat(w.plan.StateChecks, w.plan.InitChecks)
-	for i := range w.initial.count {
-		w.Poll()
-		w.walk.states = append(w.walk.states[:0], w.initial.at(i))
-		w.At(w.initial.at(i), 1)
-		w.Reseed(eval.ForChecks, uint64(i))
-		if check := w.firstBroken(checks); check != nil {
-			return w.broken(check)
-		}
-	}
-	w.walk.states = nil
-	return nil
-}
-
-// begin draws an initial state that is within the constraints.
-func (w *walker) begin() *failure {
-	first := w.random.IntN(w.initial.count)
-	for i := range w.initial.count {
-		w.push(w.initial.at((first + i) % w.initial.count))
-		w.At(w.walk.states[0], 1)
-		if FirstBroken(w.plan.Constraints) == nil {
-			return nil
-		}
-		w.pop()
-	}
-	return failed(source.Errorf(w.plan.Constraints[0].Span, noStateInBounds))
-}
-
-// step tries successors at random until one moves on and is within the
-// constraints. It draws an action first, so that one with many successors does not crowd out the rest.
-func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Formula) {
-	w.stats.Generated += len(w.actions)
-	var left []int
-	counts := make([]int, len(w.fired))
-	for i, action := range w.actions {
-		w.fired[action]++
-		if w.plan.SeesStuttering || !slices.Equal(w.successor(i), state) {
-			left = append(left, i)
-			counts[action]++
-		}
-	}
-	for len(left) > 0 {
-		pick := w.random.IntN(len(left))
-		i := left[pick]
-		if w.random.IntN(counts[w.actions[i]]) != 0 {
-			continue
-		}
-		left = slices.Delete(left, pick, pick+1)
-		counts[w.actions[i]]--
-		w.push(w.successor(i))
-		inBounds, brokenStep := w.checkStep(state, w.successor(i), level)
-		if check = w.firstBroken(w.plan.StateChecks); check == nil {
-			check = brokenStep
-		}
-		// A step that changes no variable still changes the level and the registers, for a spec that reads them.
-		moves := w.plan.UsesHistory || !slices.Equal(w.successor(i), state)
-		if check != nil || inBounds && moves {
-			return true, check
-		}
-		w.pop()
-	}
-	return false, nil
 }

@@ -14,6 +14,10 @@ type Thresholds struct {
 	SkipDisabled    bool // take an action under fairness to be false where it is not enabled
 
 	ListedPermutations int // of interchangeable values, up to which each is tried; above it, the values are sorted
+
+	// DrawnActionsOnly has a walk evaluate only the actions that it draws. The walks are the same,
+	// but they count fewer steps, and go past a state in which another action has a fault.
+	DrawnActionsOnly bool
 }
 
 // DefaultThresholds are what all but tests use.
@@ -27,6 +31,7 @@ func DefaultThresholds() Thresholds {
 		SkipDisabled:    true,
 
 		ListedPermutations: 24,
+		DrawnActionsOnly:   true,
 	}
 }
 

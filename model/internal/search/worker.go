@@ -103,10 +103,15 @@ func FirstBroken(checks []*eval.Formula) *eval.Formula {
 
 // generate fills successors and actions for a state. The seed fixes what the spec draws.
 func (w *worker) generate(state []value.ID, level int, seed uint64) {
+	w.standAt(state, level, seed)
+	w.plan.Next.Each(w.collect)
+}
+
+// standAt gets ready to collect the successors of a state.
+func (w *worker) standAt(state []value.ID, level int, seed uint64) {
 	copy(w.Current, state)
 	w.Level, w.successors, w.actions = level, w.successors[:0], w.actions[:0]
 	w.Reseed(eval.ForSteps, seed)
-	w.plan.Next.Each(w.collect)
 }
 
 func (w *worker) successor(i int) []value.ID {
