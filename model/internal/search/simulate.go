@@ -71,9 +71,12 @@ func Simulate(ctx context.Context, analysis *eval.Analysis, options Options) Out
 	return s.outcome
 }
 
+// walkerLimit is each walker's share of the memory limit.
+func (s *simulation) walkerLimit() int64 { return s.options.MaxMemory / int64(s.options.Workers) }
+
 // walkUntilFull takes walks in a new store, and reports whether more remain.
 func (s *simulation) walkUntilFull(ctx context.Context) bool {
-	budget := flat.NewBudget(s.options.MaxMemory / int64(s.options.Workers))
+	budget := flat.NewBudget(s.walkerLimit())
 	defer budget.StopWith(ctx)()
 	w, f := s.newWalker(budget)
 	if f != nil {
@@ -103,7 +106,7 @@ func (s *simulation) newWalker(budget *flat.Budget) (*walker, *failure) {
 		return nil, f
 	}
 	w := &walker{worker: first, run: run, thresholds: s.options.Thresholds, fired: make([]int, len(s.fired))}
-	w.divideNext()
+	w.divideNext(s.walkerLimit())
 	w.SetHistory(func() [][]value.ID { return w.walk.states })
 	run.Output = s.options.Output
 	w.initial, f = w.initialStates(math.MaxInt)

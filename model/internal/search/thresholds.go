@@ -18,6 +18,7 @@ type Thresholds struct {
 	// DrawnActionsOnly has a walk evaluate only the actions that it draws. The walks are the same,
 	// but they count fewer steps, and go past a state in which another action has a fault.
 	DrawnActionsOnly bool
+	RememberedWords  int // of the successors that each walker keeps, for states that it comes to again
 }
 
 // DefaultThresholds are what all but tests use.
@@ -32,6 +33,7 @@ func DefaultThresholds() Thresholds {
 
 		ListedPermutations: 24,
 		DrawnActionsOnly:   true,
+		RememberedWords:    1 << 22,
 	}
 }
 

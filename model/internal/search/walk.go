@@ -26,6 +26,7 @@ type walker struct {
 
 	// parts has the steps of each action. It is nil if a walk generates all steps of each state.
 	parts      []*eval.Relation
+	memory     stepMemory
 	allActions []prospect
 	prospects  []prospect // the actions that may yet lead on from the state in hand
 	untried    []int32    // indexes of successors
@@ -38,7 +39,7 @@ type prospect struct {
 }
 
 // divideNext has walks evaluate one action at a time, unless the spec could tell.
-func (w *walker) divideNext() {
+func (w *walker) divideNext(maxMemory int64) {
 	plan := w.plan
 	// breaksWhenWalked generates all steps, and would take a fault that the walk did not meet for the end of a lasso.
 	walksLassos := plan.UsesHistory && len(plan.Liveness) > 0
@@ -49,6 +50,15 @@ func (w *walker) divideNext() {
 			w.parts = append(w.parts, plan.Next.Part(action))
 		}
 	}
+	// The steps of a spec that reads the level or the history depend on more than the state.
+	if divides && !plan.UsesHistory && len(w.Current) > 0 {
+		words := w.thresholds.RememberedWords
+		if maxMemory > 0 {
+			const share = 8 * 4 // an eighth, in words
+			words = min(words, int(maxMemory/share))
+		}
+		w.memory.init(w.budget, words, len(plan.Actions))
+	}
 }
 
 // takeWalk takes a walk that fails a second time, with all steps of each state. So it reports
@@ -58,8 +68,13 @@ func (w *walker) takeWalk(ctx context.Context, number int) *failure {
 	if f == nil || f.verdict == Incomplete || w.parts == nil {
 		return f
 	}
-	w.parts = nil
-	return w.tryWalk(ctx, number)
+	walk := w.walk
+	w.parts, w.rows, w.walk = nil, nil, behaviour{}
+	if again := w.tryWalk(ctx, number); again != nil && again.verdict != Incomplete {
+		return again
+	}
+	w.walk = walk // a limit has come between, or the spec reads the clock
+	return f
 }
 
 // draw returns a number below n. Its bias is less than n in 2^64.
@@ -113,6 +128,8 @@ func (w *walker) follow(ctx context.Context, number int) *failure {
 		w.standAt(state, level, w.walk.seeds[level-1])
 		if w.parts == nil {
 			w.plan.Next.Each(w.collect)
+		} else {
+			w.memory.visit(state)
 		}
 		moved, check := w.step(state, level)
 		w.stats.Generated += len(w.actions)
@@ -200,12 +217,27 @@ func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Form
 	return false, nil
 }
 
+// collectPart adds the successors of one action.
+func (w *walker) collectPart(action int) {
+	start := len(w.successors)
+	successors, known := w.memory.recall(action)
+	if !known {
+		w.parts[action].Each(w.collect)
+		w.memory.keep(action, w.successors[start:])
+		return
+	}
+	w.successors = append(w.successors, successors...)
+	for range len(successors) / len(w.Current) {
+		w.actions = append(w.actions, action)
+	}
+}
+
 // listSuccessors finds the successors of an action that are worth trying.
 func (w *walker) listSuccessors(p *prospect, state []value.ID) {
 	first := 0
 	if w.parts != nil {
 		first = len(w.actions)
-		w.parts[p.action].Each(w.collect)
+		w.collectPart(int(p.action))
 	}
 	p.drawn = true
 	p.from = int32(len(w.untried))

@@ -1,0 +1,89 @@
+package search
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/value"
+)
+
+// stepMemory remembers the successors that each action has in the states that walks have been in.
+// All walks start alike, and many end alike. Where they seldom meet, it rests. The zero value remembers nothing.
+type stepMemory struct {
+	// words has a record for each state: its variables, and for each action where its list starts, or 0.
+	// A list is its length, and then its successors.
+	words   []value.ID
+	records []uint32 // where they start, by hash; a later one takes the place of an earlier
+	actions int
+
+	lists        int // where the places of the lists of the state in hand start, or 0 while resting
+	visits, hits int // since the last review
+	resting      int // visits
+}
+
+func (m *stepMemory) init(budget *flat.Budget, words, actions int) {
+	m.words = make([]value.ID, 1, words+1)
+	budget.Charge(4 * words)
+	m.records = make([]uint32, words/16+1)
+	m.actions = actions
+}
+
+// visit makes a state the one in hand.
+func (m *stepMemory) visit(state []value.ID) {
+	m.lists = 0
+	if m.records == nil {
+		return
+	}
+	if m.resting > 0 {
+		m.resting--
+		return
+	}
+	m.review()
+	slot := &m.records[flat.Hash(0, state)>>32*uint64(len(m.records))>>32]
+	if *slot != 0 && slices.Equal(m.words[*slot:][:len(state)], state) {
+		m.hits++
+		m.lists = int(*slot) + len(state)
+		return
+	}
+	if !m.hasRoom(len(state) + m.actions) {
+		m.words = m.words[:1]
+		clear(m.records)
+		return
+	}
+	*slot = uint32(len(m.words))
+	m.words = append(m.words, state...)
+	m.lists = len(m.words)
+	m.words = append(m.words, make([]value.ID, m.actions)...)
+}
+
+func (m *stepMemory) hasRoom(words int) bool { return len(m.words)+words <= cap(m.words) }
+
+func (m *stepMemory) review() {
+	const window, visitsForAHit, rest = 1 << 15, 4, 1 << 19
+	m.visits++
+	if m.visits < window {
+		return
+	}
+	if m.hits*visitsForAHit < m.visits {
+		m.resting = rest
+	}
+	m.visits, m.hits = 0, 0
+}
+
+// recall returns an action's successors from the state in hand, end to end, if they are known.
+func (m *stepMemory) recall(action int) (successors []value.ID, known bool) {
+	if m.lists == 0 || m.words[m.lists+action] == 0 {
+		return nil, false
+	}
+	list := m.words[m.words[m.lists+action]:]
+	return list[1:][:list[0]], true
+}
+
+func (m *stepMemory) keep(action int, successors []value.ID) {
+	if m.lists == 0 || !m.hasRoom(1+len(successors)) {
+		return
+	}
+	m.words[m.lists+action] = value.ID(len(m.words))
+	m.words = append(m.words, value.ID(len(successors)))
+	m.words = append(m.words, successors...)
+}

@@ -1,0 +1,65 @@
+package model_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/model"
+)
+
+func simulate(t *testing.T, m *model.Model, seed uint64, runs int) model.Result {
+	return m.Check(t.Context(), model.Options{Seed: seed, Workers: 1, Simulate: &model.Simulation{Runs: runs, Depth: 10}})
+}
+
+func TestAWalkDrawsAnActionBeforeASuccessor(t *testing.T) {
+	m := load(t, `VARIABLE x
+Init == x = 0
+Wide == x = 0 /\ x' \in 1..99
+Narrow == x = 0 /\ x' = 100
+Never == x < 0 /\ x' = 0
+Stay == x' = x
+AfterNarrow == x = 100 /\ x' = 101
+Next == Wide \/ Never \/ Stay \/ Narrow \/ AfterNarrow`, behaviour)
+	coverage := simulate(t, m, 1, 2000).Coverage
+	if last := coverage[len(coverage)-1]; last.Action != "AfterNarrow" || last.Steps < 900 || last.Steps > 1100 {
+		t.Errorf("half of the walks should take Narrow: %v", coverage)
+	}
+}
+
+func TestAWalkFindsTheFaultOfAnyAction(t *testing.T) {
+	const spec = `VARIABLE x
+Init == x = 0
+Up == x < 5 /\ x' = x + 1
+Faulty == x = 2 /\ %s
+Next == Faulty \/ Up
+Low == x < 4`
+	for fault, verdict := range map[string]model.Verdict{`x' = 1 \div (x - 2)`: model.Error, `Assert(FALSE, "no")`: model.Assertion, "TRUE": model.Error} {
+		m := load(t, fmt.Sprintf(spec, fault), behaviour+"INVARIANT Low")
+		// Some of these walks go past the fault, and break the invariant.
+		for seed := range uint64(8) {
+			if r := simulate(t, m, seed+1, 1); r.Verdict != verdict || actionsOf(r.Trace) != "Up Up" {
+				t.Errorf("%s, seed %d: got %s after %q", fault, seed+1, r.Verdict, actionsOf(r.Trace))
+			}
+		}
+	}
+}
+
+func TestAWalkRemembersNoStepThatReadsTheLevel(t *testing.T) {
+	m := load(t, `VARIABLE x
+Init == x = 0
+Next == x' = IF TLCGet("level") < 7 THEN 1 - x ELSE 2
+Low == x < 2`, behaviour+"INVARIANT Low")
+	if r := simulate(t, m, 1, 1); r.Verdict != model.Invariant {
+		t.Errorf("got %s: %v", r.Verdict, r.Err)
+	}
+}
+
+func TestAWalkThatFailsPrintsOnce(t *testing.T) {
+	m := load(t, "VARIABLE x\nInit == x = 0\nNext == x' = x + 1\nLow == (x = 1 => PrintT(x)) /\\ x < 3", behaviour+"INVARIANT Low")
+	var printed strings.Builder
+	r := m.Check(t.Context(), model.Options{Workers: 1, Output: &printed, Simulate: &model.Simulation{Runs: 1}})
+	if r.Verdict != model.Invariant || printed.String() != "1\n" {
+		t.Errorf("got %s, and %q", r.Verdict, &printed)
+	}
+}
