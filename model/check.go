@@ -130,7 +130,10 @@ func (m *Model) Check(ctx context.Context, o Options) Result {
 	if o.StateDir != "" {
 		run = search.OnDisk
 	}
-	outcome := run(ctx, m.analysis, options)
+	return m.resultOf(run(ctx, m.analysis, options))
+}
+
+func (m *Model) resultOf(outcome search.Outcome) Result {
 	result := resultOf(outcome.Finding)
 	result.Notes = append(m.Notes(), outcome.Notes...)
 	result.Distinct = outcome.Stats.Distinct

@@ -23,6 +23,10 @@ const (
 	FatesOf    Kind = "fates"
 	Seen       Kind = "seen"
 	Edges      Kind = "edges"
+	// Only a Bucket has these.
+	Orders     Kind = "orders"
+	Replies    Kind = "replies"
+	Checkpoint Kind = "checkpoint"
 )
 
 // Name names a file of a task. search is 16 hexadecimal digits that tell one search from another.

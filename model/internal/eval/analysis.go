@@ -57,6 +57,9 @@ func (f *facts) needsEntry() bool {
 
 // Analysis knows the facts of a program's definitions. It is safe for concurrent use.
 type Analysis struct {
+	// Supplies, if not nil, are all that any run may read of files and the environment.
+	Supplies *standard.Supplies
+
 	program *ir.Program
 	tuning  Tuning
 	mu      sync.Mutex

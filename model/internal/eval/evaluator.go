@@ -55,7 +55,7 @@ func (a *Analysis) Program() *ir.Program { return a.program }
 func NewRun(analysis *Analysis, budget *flat.Budget, settings Settings) *Run {
 	program := analysis.program
 	return &Run{
-		Run:      standard.Run{Settings: settings, Variables: program.Variables, Budget: budget, Started: time.Now()},
+		Run:      standard.Run{Settings: settings, Variables: program.Variables, Budget: budget, Started: time.Now(), Supplies: analysis.Supplies},
 		Program:  program,
 		analysis: analysis,
 		Store:    value.NewStore(program.ModelValues, program.Words, analysis.tuning.FlatItems, budget),

@@ -47,6 +47,8 @@ type Plan struct {
 	// Enabling maps a step atom of fairness to the state atom without which it is false. It is false when stuttering, too.
 	Enabling map[int]int
 
+	// SkipsLiveness is set if Settings.SafetyOnly has emptied Liveness.
+	SkipsLiveness bool
 	// Serial is set if the spec uses registers or running counts, so one worker must take one state at a time.
 	Serial bool
 	// Random is set if the initial predicate or the next-state relation draws values.
@@ -125,6 +127,10 @@ func (p *planner) fill(only []string) {
 	plan.StateChecks = p.predicates(chosen(program.Invariants), levelState, "an invariant")
 	for _, property := range chosen(program.Properties) {
 		p.property(property)
+	}
+	if p.run.SafetyOnly && len(plan.Liveness) > 0 {
+		plan.SkipsLiveness = true
+		plan.Liveness = nil
 	}
 	checked := p.reads
 	checks := p.traits

@@ -116,6 +116,11 @@ func runCase(t *testing.T, files []txtar.File, config txtar.File) {
 		}
 		requireMarkedPlace(t, files, got.Err)
 	}
+	if err == nil {
+		if difference := differenceOnCluster(t.Context(), program, program.CheckDeadlock); difference != "" {
+			t.Fatal(difference)
+		}
+	}
 }
 
 func meets(got search.Outcome, said, what, want string) bool {

@@ -101,6 +101,12 @@ func TestSpecs(t *testing.T) {
 				o.requireRight(t, s, styles[0], x, smallBatchSettings())
 			}
 			o.requireRight(t, s, rewrites[i%len(rewrites)], x, []setting{mix})
+			if i == 0 {
+				program := load(styles[0].files(s.modules), "Root", styles[0].config(x))
+				if difference := differenceOnCluster(t.Context(), program, x.deadlock); difference != "" {
+					t.Fatalf("%s: %s", x.config, difference)
+				}
+			}
 		}
 	})
 }

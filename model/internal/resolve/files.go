@@ -143,7 +143,7 @@ func (r *resolver) parseModule(name syntax.Name) (*syntax.Module, provenance) {
 	}
 	known := slices.Concat(modulesIn(r.FS, folder), modules.Standard.Names(), modules.Community.Names())
 	for _, lib := range r.Lib {
-		known = append(known, modulesIn(nil, lib)...)
+		known = append(known, modulesIn(r.LibFS, lib)...)
 	}
 	searched := strings.Join(append([]string{folder, "the built-in modules"}, r.Lib...), ", ")
 	missing := source.Errorf(name.Span, "cannot find module %s%s; searched %s; add a folder with --lib", name.Text, suggest.Hint(name.Text, known), searched)
@@ -162,7 +162,7 @@ func builtInModule(set modules.Set, name string) *syntax.Module {
 
 func (r *resolver) libraryModule(name string) *syntax.Module {
 	for _, folder := range r.Lib {
-		if file := r.readModules(nil, filepath.Join(folder, name+".tla")); file != nil {
+		if file := r.readModules(r.LibFS, filepath.Join(folder, name+".tla")); file != nil {
 			return r.parsed(syntax.Parse(file))
 		}
 	}

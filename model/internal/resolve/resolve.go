@@ -27,6 +27,7 @@ type Input struct {
 	Config      string            // path of the .cfg; default is Spec with .cfg
 	ConfigText  string            // used instead of Config when not empty
 	Lib         []string          // folders on disk, searched last
+	LibFS       fs.FS             // if not nil, where Lib's folders are instead
 	Constants   map[string]string // name -> value in cfg syntax; overrides the cfg
 	AllowIO     bool
 	NoConfig    bool // there is no cfg: use Init and Next if the spec defines them

@@ -41,19 +41,24 @@ type Shares struct {
 	RoundTasks  int // the most batches in a round
 	TaskStates  int // the most states in a batch
 	JoinedFiles int // how many small files are made into one, at least 2
+	// RoundTrip is about what it costs to send a phase to a cluster. A shorter one is not sent, and with 0 all are.
+	RoundTrip time.Duration
 }
 
 // DefaultShares are what all but tests use.
 func DefaultShares() Shares {
-	return Shares{Partitions: 64, RoundTasks: 128, TaskStates: 1 << 16, JoinedFiles: 32}
+	return Shares{Partitions: 64, RoundTasks: 128, TaskStates: 1 << 16, JoinedFiles: 32, RoundTrip: 100 * time.Millisecond}
 }
 
 // coordinator plans the rounds of a search on disk, and keeps its checkpoint.
 type coordinator struct {
 	checkpoint
 	job
-	folder *disk.Folder
-	pool   *pool
+	name   string       // for messages
+	folder *disk.Folder // nil on a cluster
+	pool   executor
+	// whenDue is called between rounds, when it is time for a checkpoint. An error ends the search.
+	whenDue func() error
 	// lead starts the search and ends it. In between it is nil, and the pool has the memory.
 	lead *runner
 	// The assumptions are checked once in a run. These are what the first lead was left with.
@@ -64,12 +69,13 @@ type coordinator struct {
 	// suspects is nil until a round has failed.
 	suspects *suspects
 
-	batchStates int // the most that are likely to fit a runner
-	calmRounds  int // since batchStates changed
-	briskStates int // about what a worker gets through in a second
-	pace        pace
-	isSaved     bool
-	saved       time.Time
+	batchStates  int // the most that are likely to fit a runner
+	calmRounds   int // since batchStates changed
+	briskStates  int // about what a worker gets through in a second
+	pace         pace
+	longestRound time.Duration
+	isSaved      bool
+	saved        time.Time
 
 	showing  sync.Mutex
 	reported time.Time
@@ -97,10 +103,9 @@ func OnDisk(ctx context.Context, analysis *eval.Analysis, options Options) Outco
 		return refused(fmt.Errorf("--state-dir: %w", err))
 	}
 	defer folder.Close()
-	c := &coordinator{
-		job: job{analysis: analysis, options: options, store: folder, started: time.Now()}, folder: folder,
-		batchStates: options.Disk.TaskStates, briskStates: firstBriskStates, saved: time.Now(), reported: time.Now(),
-	}
+	c := newCoordinator(analysis, options, folder)
+	c.name = "--state-dir"
+	c.folder, c.whenDue = folder, c.save
 	if err := c.resume(); err != nil {
 		return refused(c.unusable(err))
 	}
@@ -110,6 +115,14 @@ func OnDisk(ctx context.Context, analysis *eval.Analysis, options Options) Outco
 	outcome, isOver := c.outcome(ctx, c.search(ctx))
 	c.tidy(&outcome, isOver)
 	return outcome
+}
+
+func newCoordinator(analysis *eval.Analysis, options Options, store disk.Store) *coordinator {
+	return &coordinator{
+		job:         job{analysis: analysis, options: options, store: store, started: time.Now()},
+		batchStates: options.Disk.TaskStates, briskStates: firstBriskStates, saved: time.Now(), reported: time.Now(),
+		longestRound: options.Disk.Every,
+	}
 }
 
 // notOnDisk names an option that needs all states in memory, or returns "".
@@ -129,7 +142,7 @@ func notOnDisk(o Options) string {
 	return ""
 }
 
-var errSerial = errors.New("--state-dir cannot check a spec whose actions or checks use registers or running counts " +
+var errSerial = errors.New("cannot check a spec whose actions or checks use registers or running counts " +
 	"(TLCSet, TLCGet), write files or run programs")
 
 var errUnlistedRegister = errors.New("an assumption put a value that cannot be listed in a register, " +
@@ -168,7 +181,7 @@ func (c *coordinator) search(ctx context.Context) *failure {
 			return f
 		}
 		if time.Since(c.saved) >= c.options.Disk.Every {
-			if err := c.save(); err != nil {
+			if err := c.whenDue(); err != nil {
 				return halted(err)
 			}
 			c.saved = time.Now()
@@ -183,7 +196,7 @@ func (c *coordinator) start(ctx context.Context) *failure {
 		return f
 	}
 	if c.lead.plan.Serial {
-		return failed(errSerial)
+		return failed(fmt.Errorf("%s %w", c.name, errSerial))
 	}
 	c.lead.equip()
 	c.lead.workers[0].Save(&c.registers)
@@ -245,7 +258,7 @@ func (c *coordinator) endDepth(ctx context.Context) *failure {
 // After a failure it goes on until it has the one that a search in memory reports.
 func (c *coordinator) nextRound(ctx context.Context) *failure {
 	for {
-		r := c.planRound(roundTime(ctx, c.options.Disk.Every))
+		r := c.planRound(roundTime(ctx, c.longestRound))
 		c.pending = 0
 		err := c.play(ctx, r)
 		if size := r.expansions[0].To - r.expansions[0].From; isMemoryLimit(err) {
@@ -287,7 +300,7 @@ func (c *coordinator) learnFrom(r *round) {
 	}
 	c.pace.learn(r.end()-r.expansions[0].From, time.Since(r.started))
 	if r.Depth > 0 {
-		workers := min(len(c.pool.desks), len(r.expansions))
+		workers := min(c.pool.workers(), len(r.expansions))
 		spent := time.Duration(workers)*time.Since(r.started) + 1
 		c.briskStates = int(time.Duration(r.end()-r.expansions[0].From) * time.Second / spent)
 	}
@@ -304,11 +317,11 @@ func (c *coordinator) planRound(allowed time.Duration) *round {
 	if c.Stats.Diameter == 0 {
 		branching = 1
 	}
-	fitting := c.pool.bytes / runnerShare / f.candidateBytes() / branching
-	end := min(c.End, c.Next+max(c.pace.statesIn(allowed), fewestShared*len(c.pool.desks)))
+	fitting := c.pool.runnerBytes() / runnerShare / f.candidateBytes() / branching
+	end := min(c.End, c.Next+max(c.pace.statesIn(allowed), fewestShared*c.pool.workers()))
 	mostTasks := c.options.Disk.RoundTasks
 	r := &round{stage: stage{Search: c.ID, Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}, started: time.Now()}
-	r.quota = newQuota(allowed, c.pool.bytes)
+	r.quota = c.pool.quota(allowed)
 	switch {
 	case c.suspects == nil:
 	case c.Next < c.suspects.from:
@@ -318,7 +331,7 @@ func (c *coordinator) planRound(allowed time.Duration) *round {
 		r.quota = noQuota()
 		end, mostTasks = c.strideEnd(), math.MaxInt
 	}
-	shared := (end-c.Next)/(2*len(c.pool.desks)) + 1
+	shared := (end-c.Next)/(2*c.pool.workers()) + 1
 	size := max(min(shared, c.briskStates), fewestShared)
 	size = max(min(size, fitting, c.batchStates), 1)
 	for from := c.Next; from < end && len(r.expansions) < mostTasks; from += size {

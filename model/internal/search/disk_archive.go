@@ -20,7 +20,9 @@ type archive struct {
 	search string
 
 	spans []span // in order
-	added []span // those that follow, which the task in hand has written
+	// allSpans, if not nil, is for a state that spans does not have.
+	allSpans func() []span
+	added    []span // those that follow, which the task in hand has written
 	// numbers has the number of the state in each of the searcher's rows.
 	numbers []int
 
@@ -43,6 +45,7 @@ func (a *archive) reset(at *stage) {
 		a.reader.Forget()
 	}
 	a.spans, a.added, a.numbers = at.States, nil, a.numbers[:0]
+	a.allSpans = at.allStates
 	a.closeAll()
 }
 
@@ -80,6 +83,8 @@ func (a *archive) sheetOf(number int) *sheet {
 	spans := a.spans
 	if len(a.added) > 0 && number >= a.added[0].First {
 		spans = a.added
+	} else if a.allSpans != nil && (number >= countOf(spans) || number < spans[0].First) {
+		spans = a.allSpans()
 	}
 	sheets := a.open(spans[spanOf(spans, number)])
 	return &sheets[sort.Search(len(sheets), func(i int) bool { return sheets[i].first > number })-1]

@@ -37,11 +37,16 @@ type checkpoint struct {
 	NextCycleCheck int
 }
 
-func newCheckpoint(options Options) checkpoint {
+// newID returns what disk.Name takes to tell one writer's files from another's.
+func newID() string {
 	var id [8]byte
 	_, _ = rand.Read(id[:]) // it never fails
+	return fmt.Sprintf("%x", id)
+}
+
+func newCheckpoint(options Options) checkpoint {
 	return checkpoint{
-		ID:             fmt.Sprintf("%x", id),
+		ID:             newID(),
 		Serial:         1, // so that the zero Fate is no state's
 		Seen:           make([][]disk.Run, options.Disk.Partitions),
 		Witnesses:      standard.Witnesses{},

@@ -19,19 +19,19 @@ func roundTime(ctx context.Context, checkpointEvery time.Duration) time.Duration
 
 // pace foretells how far a round gets. Only its first phase can end early, and the checks of a later one may take far longer.
 type pace struct {
-	perSecond float64 // states, in the last round
-	largest   int     // round so far
+	PerSecond float64 // states, in the last round
+	Largest   int     // round so far
 }
 
 func (p *pace) learn(states int, spent time.Duration) {
-	p.perSecond = float64(states) / max(spent, time.Microsecond).Seconds()
-	p.largest = max(p.largest, states)
+	p.PerSecond = float64(states) / max(spent, time.Microsecond).Seconds()
+	p.Largest = max(p.Largest, states)
 }
 
 func (p *pace) statesIn(allowed time.Duration) int {
 	// A small round says little about a large one.
 	const growth = 8
-	return int(min(p.perSecond*allowed.Seconds(), growth*float64(p.largest)))
+	return int(min(p.PerSecond*allowed.Seconds(), growth*float64(p.Largest)))
 }
 
 // quota says when a round has taken on enough. The rest of its batches wait for the next.

@@ -4,12 +4,24 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
 	"github.com/lockstep/lockstep/model/internal/flat"
 )
+
+// executor runs a search's tasks: a pool on this machine, or a clusterPool on many.
+type executor interface {
+	run(ctx context.Context, tasks []task, done func(*report) (enough bool)) ([]report, error)
+	sift(ctx context.Context, round int, tasks []disk.Sift) ([]disk.Sifted, error)
+	workers() int
+	runnerBytes() int
+	quota(allowed time.Duration) *quota
+	narrow() bool
+	empty()
+}
 
 // pool runs a search's tasks on this machine's cores.
 type pool struct {
@@ -40,6 +52,11 @@ func newPool(j *job) *pool {
 	workers := max(min(j.options.Workers, int(j.options.MaxMemory/leastWorkerBytes)), 1)
 	return &pool{job: j, bytes: runnerBytes(j.options.MaxMemory, workers), desks: make([]desk, workers)}
 }
+
+func (p *pool) workers() int     { return len(p.desks) }
+func (p *pool) runnerBytes() int { return p.bytes }
+
+func (p *pool) quota(allowed time.Duration) *quota { return newQuota(allowed, p.bytes) }
 
 func (d *desk) dropRunner() {
 	if d.runner != nil {
@@ -138,7 +155,7 @@ func (p *pool) run(ctx context.Context, tasks []task, done func(*report) (enough
 
 func (r *report) stops() bool { return r.Failed && !r.AtomFailed }
 
-func (p *pool) sift(ctx context.Context, tasks []disk.Sift) ([]disk.Sifted, error) {
+func (p *pool) sift(ctx context.Context, _ int, tasks []disk.Sift) ([]disk.Sifted, error) {
 	results := make([]disk.Sifted, len(tasks))
 	return results, p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {
 		if ctx.Err() != nil {

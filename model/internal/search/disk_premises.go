@@ -100,9 +100,20 @@ func formulasOf(p *ir.Program) [][]ir.Named {
 
 // environmentReads names the variables that a spec may read. That is all of them, unless
 // it uses IOEnv only as in IOEnv.NAME and "NAME" \in DOMAIN IOEnv.
-func environmentReads(p *ir.Program) (names []string) {
+func environmentReads(p *ir.Program) []string {
+	names, readsAll := EnvironmentNames(p)
+	if readsAll {
+		for _, setting := range os.Environ() {
+			name, _, _ := strings.Cut(setting, "=")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// EnvironmentNames returns the variables that a spec names in those two ways, and whether it may read others too.
+func EnvironmentNames(p *ir.Program) (names []string, readsAll bool) {
 	isEnvironment := func(e *ir.Expr) bool { return e.Op == ir.Native && e.Text == standard.NameEnvironment }
-	readsAll := false
 	visited := map[*ir.Expr]bool{}
 	var visit func(e *ir.Expr)
 	visit = func(e *ir.Expr) {
@@ -129,11 +140,5 @@ func environmentReads(p *ir.Program) (names []string) {
 	for _, formula := range slices.Concat(append(formulasOf(p), p.Assumptions)...) {
 		visit(formula.Expr)
 	}
-	if readsAll {
-		for _, setting := range os.Environ() {
-			name, _, _ := strings.Cut(setting, "=")
-			names = append(names, name)
-		}
-	}
-	return names
+	return names, readsAll
 }

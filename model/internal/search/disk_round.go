@@ -130,7 +130,7 @@ func (c *coordinator) sift(ctx context.Context, r *round) (err error) {
 		}
 		serial += expanded.Candidates
 	}
-	if r.sifts, err = c.pool.sift(ctx, tasks); err != nil {
+	if r.sifts, err = c.pool.sift(ctx, r.Round, tasks); err != nil {
 		return err
 	}
 	r.fresh = make([]int, len(r.batches))

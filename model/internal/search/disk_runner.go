@@ -113,7 +113,9 @@ type stage struct {
 	Search string
 	Round  int
 	Depth  int    // of the states that are expanded, or 0 while initial ones are admitted
-	States []span // all so far
+	States []span // all so far, unless allStates is set
+	// allStates, if not nil, reads the whole list. It may halt.
+	allStates func() []span
 }
 
 // report is the result of a task. A failure is only flagged: its values mean nothing outside

@@ -22,6 +22,8 @@ type Settings struct {
 	Traces     int // of a simulation
 	// Inputs, if not nil, holds the run to one version of each data file.
 	Inputs *Inputs
+	// SafetyOnly leaves liveness properties out of the plan.
+	SafetyOnly bool
 }
 
 // Run is what operators can learn about a run, and what they keep during it. All workers share it.
@@ -30,6 +32,8 @@ type Run struct {
 	Variables []string
 	Budget    *flat.Budget
 	Started   time.Time
+	// Supplies, if not nil, stand in for this machine's files and environment.
+	Supplies *Supplies
 	// Stats is written by the search while no worker is evaluating.
 	Stats Stats
 

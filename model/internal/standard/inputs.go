@@ -65,6 +65,9 @@ func (in *Inputs) Restore(digests map[string]string) error {
 
 // read is the only way in which an operator reads a file.
 func (c *Call) read(path string) ([]byte, error) {
+	if c.run.Supplies != nil {
+		return c.run.Supplies.file(path), nil
+	}
 	text, err := readText(path)
 	if c.run.Inputs != nil {
 		if changed := c.run.Inputs.require(path, digestOf(text, err)); changed != nil {

@@ -30,6 +30,9 @@ func reading(arities string, run Func) Operator {
 // effect is an operator that writes a file or runs a program.
 func effect(arities string, run Func) Operator {
 	return Operator{Arities: arities, Traits: Outside | Serial, Run: func(c *Call, a Operands) value.ID {
+		if c.run.Supplies != nil {
+			value.Refusef("this writes a file or runs a program, which a spec on a cluster may not")
+		}
 		if !c.run.AllowIO {
 			value.Refusef("this writes a file or runs a program, which is refused without --allow-io")
 		}
@@ -94,7 +97,7 @@ func texts(ids []value.ID, text func(value.ID) string) []string {
 
 func environment(c *Call, _ Operands) value.ID {
 	mark := c.Mark()
-	for _, setting := range os.Environ() {
+	for _, setting := range c.run.environ() {
 		name, text, _ := strings.Cut(setting, "=")
 		c.Push(c.String(name))
 		c.Push(c.String(text))

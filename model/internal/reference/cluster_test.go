@@ -1,0 +1,115 @@
+package reference
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"io/fs"
+	"sync"
+
+	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/search"
+)
+
+// smallCluster has its bucket in memory, and deals orders out among its helpers.
+type smallCluster struct {
+	files   sync.Map // a name to its bytes
+	helpers []*search.Helper
+	dealt   int
+}
+
+type newFile struct {
+	bytes.Buffer
+	cluster *smallCluster
+	name    string
+}
+
+func (f *newFile) Close() error {
+	f.cluster.files.Store(f.name, f.Bytes())
+	return nil
+}
+
+func (c *smallCluster) Create(name string) (io.WriteCloser, error) {
+	return &newFile{cluster: c, name: name}, nil
+}
+
+func (c *smallCluster) ReadAt(name string, data []byte, offset int64) (int, error) {
+	file, exists := c.files.Load(name)
+	if !exists {
+		return 0, fs.ErrNotExist
+	}
+	return bytes.NewReader(file.([]byte)).ReadAt(data, offset)
+}
+
+func (c *smallCluster) Discard(name string) { c.files.Delete(name) }
+
+func (c *smallCluster) List() (names []string, err error) {
+	for name := range c.files.Range {
+		names = append(names, name.(string))
+	}
+	return names, nil
+}
+
+func (c *smallCluster) Cores() int { return len(c.helpers) }
+
+func (c *smallCluster) Run(ctx context.Context, orders []string) (replies []string, err error) {
+	for _, order := range orders {
+		c.dealt++
+		reply, err := c.helpers[c.dealt%len(c.helpers)].Do(ctx, c, order)
+		if err != nil {
+			return nil, err
+		}
+		replies = append(replies, reply)
+	}
+	return replies, nil
+}
+
+// checkOnCluster sends every phase to a helper. The first legs have one round each, and one of them is
+// done a second time after the next, as by a machine that was given up for dead.
+func checkOnCluster(ctx context.Context, analysis *eval.Analysis, options search.Options) (search.Outcome, error) {
+	const shortLegs = 3
+	options.Disk = search.Disk{Shares: *diskSetting().shares}
+	c := &smallCluster{helpers: []*search.Helper{search.NewHelper(analysis, options), search.NewHelper(analysis, options)}}
+	checkpoints := []string{""}
+	for leg := 0; ; leg++ {
+		if leg == shortLegs {
+			if _, _, err := search.Lead(ctx, analysis, options, c, checkpoints[leg-2]); err != nil {
+				return search.Outcome{}, err
+			}
+			options.Disk.Every = 1 << 62
+		}
+		next, outcome, err := search.Lead(ctx, analysis, options, c, checkpoints[leg])
+		if next == "" {
+			return outcome, err
+		}
+		checkpoints = append(checkpoints, next)
+	}
+}
+
+// differenceOnCluster says what a search on a cluster found that one in memory did not, or returns "".
+func differenceOnCluster(ctx context.Context, program *ir.Program, deadlock bool) string {
+	analysis := eval.Analyse(program, eval.DefaultTuning())
+	options := search.Options{
+		Settings: eval.Settings{Deadlock: deadlock}, Thresholds: search.DefaultThresholds(), Workers: 1, MaxMemory: memoryLimit,
+	}
+	got, err := checkOnCluster(ctx, analysis, options)
+	if err != nil {
+		return "on a cluster: " + err.Error()
+	}
+	if isRefusedOnDisk(got) {
+		return ""
+	}
+	plan, err := eval.NewRun(analysis, flat.NewBudget(memoryLimit), options.Settings).NewEvaluator(false).Plan(nil)
+	if err == nil && plan.Init != nil && len(plan.Liveness) > 0 {
+		if got.Verdict == search.OK {
+			return "a cluster passed a liveness property"
+		}
+		return ""
+	}
+	if difference := differenceOnDisk(got, search.BreadthFirst(ctx, analysis, options)); difference != "" {
+		return "on a cluster, " + difference
+	}
+	return ""
+}
