@@ -15,6 +15,7 @@ import (
 	"github.com/lockstep/lockstep/checker"
 	"github.com/lockstep/lockstep/checker/audit"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/report"
@@ -88,16 +89,16 @@ func (a *auditRun) auditChange(target checker.Target) error {
 	if err != nil {
 		return err
 	}
-	out := textOut(a.cmd)
+	out := cli.TextOut(a.cmd)
 	fmt.Fprint(out, review)
 	if review.Result != verdict.Pass {
-		fmt.Fprintln(out, "repeat:", commandLine(a.cmd))
+		fmt.Fprintln(out, "repeat:", cli.CommandLine(a.cmd))
 	}
 	return finish(a.cmd, review, report.FromReview(review), *a.flags.reportDir, review.Result)
 }
 
 func (a *auditRun) auditSafeguards(target checker.Target) error {
-	out := textOut(a.cmd)
+	out := cli.TextOut(a.cmd)
 	start := time.Now()
 	var rows, flagged verdict.Checks
 	table, err := audit.Safeguards(a.cmd.Context(), target, func(s audit.Safeguard) {
@@ -148,7 +149,7 @@ func (a *auditRun) auditDesign(target checker.Target) error {
 	if err != nil {
 		return err
 	}
-	out := textOut(a.cmd)
+	out := cli.TextOut(a.cmd)
 	for i, f := range findings.Properties {
 		if i == 0 || findings.Properties[i-1].System != f.System {
 			fmt.Fprintf(out, "%s\n  has:   %s\n  lacks: %s\n", f.System, cmp.Or(lists.Join(f.Has), "nothing"), cmp.Or(lists.Join(f.Lacks), "nothing"))
@@ -198,7 +199,7 @@ func (a *auditRun) withReplayCommands(page *report.Report) *report.Report {
 
 // replayCommand returns the command that plays a trace on the code without some safeguards.
 func (a *auditRun) replayCommand(system, trace string, without []string) string {
-	command := ownName() + " replay " + shellquote.Join(trace) + a.flags.repeat(system)
+	command := cli.OwnName() + " replay " + shellquote.Join(trace) + a.flags.repeat(system)
 	if len(without) > 0 {
 		command += " --without " + strings.Join(without, ",")
 	}

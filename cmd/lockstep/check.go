@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,24 +16,25 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
-	"github.com/lockstep/lockstep/model/itf"
 )
 
 // checkRun is one run of `lockstep check`.
 type checkRun struct {
 	cmd        *cobra.Command
-	source     *specFlags
+	source     *cli.SpecFlags
 	options    model.Options
 	simulation model.Simulation
+	style      cli.Style
 
-	workers                       string
-	traceOut, dot, cpuProfile     string
-	simulate, coverage, fullTrace bool
-	timeout                       time.Duration
-	reportDir                     *string
+	workers         string
+	dot, cpuProfile string
+	simulate        bool
+	timeout         time.Duration
+	reportDir       *string
 }
 
 func checkCommand() *cobra.Command {
@@ -52,8 +54,9 @@ It reads the files that TLC reads, and accepts TLC's spellings -config, -workers
 		RunE:               func(_ *cobra.Command, args []string) error { return c.run(args) },
 	}
 	flags := c.cmd.Flags()
-	c.source = addSpecFlags(c.cmd)
-	c.reportDir = addReportFlag(c.cmd)
+	c.source = cli.AddSpecFlags(c.cmd)
+	c.style.AddFlags(c.cmd)
+	c.reportDir = cli.AddReportFlag(c.cmd)
 	flags.BoolVar(&c.source.AllowIO, "allow-io", false, "let the spec run programs and write files")
 	flags.StringVar(&c.workers, "workers", "auto", "search with `N` workers; auto uses every core")
 	flags.BoolVar(&c.options.NoDeadlock, "no-deadlock", false, "allow states that have no successor")
@@ -66,10 +69,8 @@ It reads the files that TLC reads, and accepts TLC's spellings -config, -workers
 	flags.IntVar(&c.simulation.Runs, "runs", 0, "with --simulate, stop after `N` behaviours (default: go on until stopped)")
 	flags.IntVar(&c.simulation.Depth, "depth", model.DefaultDepth, "with --simulate, end each behaviour after `N` states")
 	flags.Uint64Var(&c.options.Seed, "seed", 0, "seed `N` for random choices (default with --simulate: a new one)")
-	flags.BoolVar(&c.coverage, "coverage", false, "print how often each action fired")
 	flags.BoolVar(&c.options.Profile, "profile", false, "print which actions and variables make the model large")
-	flags.BoolVar(&c.fullTrace, "full-trace", false, "print every variable of every state, not only what changed")
-	flags.StringVar(&c.traceOut, "trace-out", "", "write the counterexample to this `file` as ITF")
+	flags.StringVar(&c.style.TraceOut, "trace-out", "", "write the counterexample to this `file` as ITF")
 	flags.StringVar(&c.dot, "dot", "", "write the state graph to this `file` for Graphviz")
 	flags.StringVar(&c.cpuProfile, "cpuprofile", "", "write a CPU profile to this `file`")
 	_ = flags.MarkHidden("cpuprofile")
@@ -92,7 +93,7 @@ func (c *checkRun) run(args []string) error {
 	if err != nil {
 		return c.cmd.FlagErrorFunc()(c.cmd, err)
 	}
-	if err := writeUnfinished(c.cmd, *c.reportDir); err != nil { // only now are the flags known
+	if err := cli.WriteUnfinished(c.cmd, *c.reportDir); err != nil { // only now are the flags known
 		return err
 	}
 	if c.cpuProfile != "" {
@@ -106,33 +107,34 @@ func (c *checkRun) run(args []string) error {
 		}
 		defer pprof.StopCPUProfile()
 	}
+	return c.check(args)
+}
+
+func (c *checkRun) check(args []string) error {
+	ctx, flags := c.cmd.Context(), c.cmd.Flags()
+	c.style.Spec, c.style.Config = flags.Arg(0), c.source.Config
+	c.style.Profile, c.style.Simulate = c.options.Profile, c.simulate
+	c.style.Page = *c.reportDir != ""
+	repeat := c.repeatCommand(args)
+	if c.simulate {
+		_ = flags.Set("seed", fmt.Sprint(c.options.Seed)) // so that a report names it
+	}
 	start := time.Now()
-	m, err := c.source.load(flags.Arg(0))
+	m, err := c.source.Load(flags.Arg(0))
 	if err != nil {
-		failure := []finding{{Result: model.Result{Verdict: model.Error, Err: err}}}
-		return errors.Join(err, printJSON(c.cmd, summarize(failure)), c.writeReport(failure, time.Since(start)))
+		return c.style.Refuse(c.cmd, err, time.Since(start), *c.reportDir)
 	}
 	result, err := c.search(m)
-	elapsed := time.Since(start)
-	findings := explained(c.cmd.Context(), m, result)
-	c.print(findings, elapsed)
-	if c.simulate || flags.Changed("seed") {
-		fmt.Fprintln(textOut(c.cmd), "Repeat with:", c.repeatCommand(args))
+	answer := c.style.Describe(ctx, m, result, time.Since(start))
+	if flags.Changed("seed") {
+		answer.Text += "Repeat with: " + repeat + "\n"
 	}
-	err = errors.Join(err, printJSON(c.cmd, summarize(findings)), c.saveTrace(m, result))
-	err = errors.Join(err, c.writeReport(findings, elapsed))
-	if err != nil {
-		return err
+	err = errors.Join(err, answer.Print(c.cmd))
+	if c.style.TraceOut != "" {
+		err = errors.Join(err, answer.AddTrace(ctx, c.style, m, result))
 	}
-	switch result.Verdict {
-	case model.OK:
-		return nil
-	case model.Error:
-		return badInput
-	case model.Incomplete:
-		return incomplete
-	}
-	return violated
+	err = errors.Join(err, answer.Save(c.cmd, c.style.TraceOut, *c.reportDir))
+	return cmp.Or(err, answer.Status())
 }
 
 func (c *checkRun) readFlags() (err error) {
@@ -169,7 +171,7 @@ func (c *checkRun) readFlags() (err error) {
 			c.options.Seed = uint64(rand.Uint32())
 		}
 	}
-	return errors.Join(save.CheckPath("--trace-out", c.traceOut), save.CheckPath("--dot", c.dot))
+	return errors.Join(save.CheckPath("--trace-out", c.style.TraceOut), save.CheckPath("--dot", c.dot))
 }
 
 // lateFile is created by its first write, so a search that ends without a graph leaves the last one alone.
@@ -198,7 +200,7 @@ func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 	ctx := c.cmd.Context()
 	if c.timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("reached the time limit of %s", c.timeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, c.timeout, cli.TimeLimit(c.timeout))
 		defer cancel()
 	}
 	if c.dot != "" {
@@ -207,11 +209,11 @@ func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 		c.options.DOT = graph
 		defer func() { err = errors.Join(graph.Flush(), file.Close()) }()
 	}
-	progress := newProgressLine(c.cmd.ErrOrStderr(), textOut(c.cmd))
-	defer progress.clear()
-	c.options.Progress = progress.show
+	progress := cli.NewProgressLine(c.cmd.ErrOrStderr(), cli.TextOut(c.cmd))
+	defer progress.Clear()
+	c.options.Progress = progress.Show
 	c.options.Output = progress
-	c.options.Resumed = progress.resume
+	c.options.Resumed = progress.Resume
 	if c.options.StateDir != "" {
 		defer memory.CollectWithin(c.options.MaxMemory)()
 	}
@@ -221,20 +223,6 @@ func (c *checkRun) search(m *model.Model) (result model.Result, err error) {
 		last.Err = fmt.Errorf("%w; --state-dir keeps the states on disk instead", last.Err)
 	}
 	return result, nil
-}
-
-func (c *checkRun) saveTrace(m *model.Model, result model.Result) error {
-	if c.traceOut == "" || result.Trace == nil || len(result.Trace.Steps) == 0 {
-		return nil
-	}
-	if err := m.Prepare(c.cmd.Context()); err != nil {
-		return err
-	}
-	meta := itf.Meta{Spec: c.source.Spec, Config: c.source.Config, Constants: m.Constants(), Property: result.Violated}
-	if result.Verdict == model.Deadlock || result.Verdict == model.Assertion {
-		meta.Property = string(result.Verdict) // these have no formula to name
-	}
-	return os.WriteFile(c.traceOut, itf.Marshal(&itf.File{Meta: meta, Trace: result.Trace}), 0o666)
 }
 
 func (c *checkRun) repeatCommand(args []string) string {

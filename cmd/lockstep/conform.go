@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/conform"
 	"github.com/lockstep/lockstep/internal/process"
@@ -25,7 +26,7 @@ import (
 // conformRun is one run of `lockstep conform`.
 type conformRun struct {
 	cmd       *cobra.Command
-	spec      *specFlags
+	spec      *cli.SpecFlags
 	driver    process.Options
 	options   conform.Options
 	out       string
@@ -47,8 +48,8 @@ The driver reads a request on each line of standard input, and answers on one li
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return c.run(args[0]) },
 	}
-	c.spec = addSpecFlags(c.cmd)
-	c.reportDir = addReportFlag(c.cmd)
+	c.spec = cli.AddSpecFlags(c.cmd)
+	c.reportDir = cli.AddReportFlag(c.cmd)
 	addDriverFlags(c.cmd, &c.driver)
 	_ = c.cmd.MarkFlagRequired("driver")
 	flags := c.cmd.Flags()
@@ -66,7 +67,7 @@ func (c *conformRun) run(spec string) error {
 	}
 	c.options.MaxTransitions = cmp.Or(c.options.MaxTransitions, conform.NoTour)
 	start := time.Now()
-	m, err := c.spec.prepare(c.cmd.Context(), spec)
+	m, err := c.spec.Prepare(c.cmd.Context(), spec)
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (c *conformRun) run(spec string) error {
 	}
 	r := report.FromConformance(m.Name(), outcome)
 	r.Checks[0].Duration = time.Since(start)
-	out := textOut(c.cmd)
+	out := cli.TextOut(c.cmd)
 	if outcome.Replay != nil {
 		fmt.Fprint(out, outcome.Replay.ShortTable())
 	}
@@ -86,7 +87,7 @@ func (c *conformRun) run(spec string) error {
 	}
 	if !outcome.Exhaustive {
 		_ = c.cmd.Flags().Set("seed", fmt.Sprint(c.options.Seed)) // so that the command names it
-		fmt.Fprintln(out, "Repeat with:", commandLineWith(c.cmd, func(driver string) string { return driver }))
+		fmt.Fprintln(out, "Repeat with:", cli.CommandLineWith(c.cmd, func(driver string) string { return driver }))
 	}
 	return cmp.Or(err, finish(c.cmd, outcome, r, *c.reportDir, r.Result()))
 }
@@ -98,7 +99,7 @@ func (c *conformRun) save(m *model.Model, replay *verdict.Replay, r *report.Repo
 	if err := save.File(path, itf.Marshal(&itf.File{Meta: meta, Trace: replay.Behaviour})); err != nil {
 		return err
 	}
-	fmt.Fprintln(textOut(c.cmd), "Replay with:", c.replayCommand(path, c.driver.Command))
+	fmt.Fprintln(cli.TextOut(c.cmd), "Replay with:", c.replayCommand(path, c.driver.Command))
 	r.Checks[0].Saved = []string{path}
 	r.Traces[0].File = path
 	r.Traces[0].Repeat = c.replayCommand(path, redact.Command(c.driver.Command))
@@ -113,5 +114,5 @@ func (c *conformRun) replayCommand(path, driver string) string {
 	if len(c.driver.Internal) > 0 {
 		words = append(words, "--internal", strings.Join(c.driver.Internal, ","))
 	}
-	return ownName() + " " + shellquote.Join(words...)
+	return cli.OwnName() + " " + shellquote.Join(words...)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/crosscheck"
 )
 
@@ -23,7 +24,7 @@ TLC runs in a temporary folder, so give the command with absolute paths.`,
 	tlc := cmd.Flags().String("tlc", "", "the shell `command` that starts TLC")
 	quick := cmd.Flags().Bool("quick", false, "leave out the deep models")
 	source := addSourceFlags(cmd)
-	reportDir := addReportFlag(cmd)
+	reportDir := cli.AddReportFlag(cmd)
 	_ = cmd.MarkFlagRequired("tlc")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		catalogs, err := source.catalogs(names)
@@ -39,7 +40,7 @@ TLC runs in a temporary folder, so give the command with absolute paths.`,
 					return err
 				}
 				if check.Result != verdict.Pass {
-					check.Repeat = ownName() + " " + shellquote.Join("crosscheck", check.System, "--tlc", *tlc) + source.repeat()
+					check.Repeat = cli.OwnName() + " " + shellquote.Join("crosscheck", check.System, "--tlc", *tlc) + source.repeat()
 				}
 				printCheck(cmd, check, usualIDWidth)
 				outcome.Add(verdict.Report{Checks: verdict.Checks{check}})

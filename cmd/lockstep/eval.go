@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/foreign"
 	"github.com/lockstep/lockstep/internal/repl"
 	"github.com/lockstep/lockstep/model"
@@ -86,48 +87,48 @@ func negativesLast(args []string) []string {
 }
 
 func printValue(cmd *cobra.Command, value tla.Value, failure error) error {
-	if err := printJSON(cmd, summarizeValue(value, failure)); err != nil {
+	if err := cli.PrintJSON(cmd, summarizeValue(value, failure)); err != nil {
 		return err
 	}
 	if failure != nil {
 		return reportFailure(cmd.Context(), cmd, failure)
 	}
-	if !wantsJSON(cmd) {
+	if !cli.WantsJSON(cmd) {
 		fmt.Fprintln(cmd.OutOrStdout(), value)
 	}
 	return nil
 }
 
 // reportFailure prints why an evaluation failed, and returns its exit status.
-func reportFailure(ctx context.Context, cmd *cobra.Command, failure error) exitStatus {
+func reportFailure(ctx context.Context, cmd *cobra.Command, failure error) cli.ExitStatus {
 	if ctx.Err() != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "incomplete: interrupted")
-		return incomplete
+		return cli.Incomplete
 	}
-	verdict, status := model.Error, badInput
+	verdict, status := model.Error, cli.BadInput
 	if model.IsAssertion(failure) {
-		verdict, status = model.Assertion, violated
+		verdict, status = model.Assertion, cli.Violated
 	} else if errors.Is(failure, foreign.ErrSearchLimit) {
-		verdict, status = model.Incomplete, incomplete
+		verdict, status = model.Incomplete, cli.Incomplete
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", verdict, failure)
 	return status
 }
 
-func addSessionFlags(cmd *cobra.Command) *specFlags {
-	source := addSpecFlags(cmd)
+func addSessionFlags(cmd *cobra.Command) *cli.SpecFlags {
+	source := cli.AddSpecFlags(cmd)
 	cmd.Flags().BoolVar(&source.AllowIO, "allow-io", false, "let expressions run programs and write files")
 	return source
 }
 
-func openSession(cmd *cobra.Command, flags *specFlags, spec string) (*repl.Session, error) {
-	source, err := flags.sourceOf(spec)
+func openSession(cmd *cobra.Command, flags *cli.SpecFlags, spec string) (*repl.Session, error) {
+	source, err := flags.SourceOf(spec)
 	if err != nil {
 		return nil, err
 	}
-	session, err := repl.Open(source, textOut(cmd))
+	session, err := repl.Open(source, cli.TextOut(cmd))
 	if err != nil {
-		return nil, blameConstFlag(err)
+		return nil, cli.BlameConstFlag(err)
 	}
 	for _, note := range session.Model().Notes() {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Note:", note)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/explore"
 	"github.com/lockstep/lockstep/internal/instrument/sched"
 	"github.com/lockstep/lockstep/internal/lists"
@@ -70,7 +71,7 @@ func (e *exploreRun) run(packages []string) error {
 		return err
 	}
 	e.printEnd(report, time.Since(start))
-	return cmp.Or(printJSON(e.cmd, report), statusOf(report.Result))
+	return cmp.Or(cli.PrintJSON(e.cmd, report), cli.StatusOf(report.Result))
 }
 
 // readSchedule also selects the schedule's test and builds it as before, unless the command says otherwise.
@@ -107,11 +108,11 @@ func (e *exploreRun) repeat(pkg, pattern, scheduleFile string) string {
 	if scheduleFile != "" {
 		words = append(words, "--schedule", scheduleFile)
 	}
-	return ownName() + " " + shellquote.Join(words...)
+	return cli.OwnName() + " " + shellquote.Join(words...)
 }
 
 func (e *exploreRun) printEnd(report *explore.Report, elapsed time.Duration) {
-	out := textOut(e.cmd)
+	out := cli.TextOut(e.cmd)
 	checks := verdict.Checks(lists.Map(report.Tests, explore.Test.Check))
 	fmt.Fprintf(out, "\n%s: %s, in %.1fs (seed %d)\n", report.Result, checks.Totals(), elapsed.Seconds(), report.Seed)
 	if checks.Result() != report.Result {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/program"
 )
@@ -28,19 +29,19 @@ type targetFlags struct {
 }
 
 func addTargetFlags(cmd *cobra.Command) *targetFlags {
-	f := &targetFlags{cmd: cmd, reportDir: addReportFlag(cmd), source: addSourceFlags(cmd), servers: map[string]*string{}}
+	f := &targetFlags{cmd: cmd, reportDir: cli.AddReportFlag(cmd), source: addSourceFlags(cmd), servers: map[string]*string{}}
 	f.settings.Seed = checker.DefaultSeed
 	flags := cmd.Flags()
 	flags.StringVar(&f.backend, "backend", "sim", "sim: in-memory stand-ins on fake time; real: throwaway servers on loopback")
 	flags.StringVar(&f.settings.Out, "out", "out", "save failures in this `folder`")
 	flags.DurationVar(&f.settings.Timeout, "step-timeout", checker.DefaultTimeout, "how long one step of a driver may take")
 	flags.StringVar(&f.server, "server", "", "with --test: use your own server, as `NAME=ADDRESS`, where NAME is the system's Backend.Flag")
-	markSecret(cmd, "server")
+	cli.MarkSecret(cmd, "server")
 	_ = cmd.RegisterFlagCompletionFunc("backend", cobra.FixedCompletions([]string{"sim", "real"}, cobra.ShellCompDirectiveNoFileComp))
 	for _, system := range allSystems() {
 		if flag := serverFlag(system); flag != "" && f.servers[flag] == nil {
 			f.servers[flag] = flags.String(flag, "", system.Real.Usage)
-			markSecret(cmd, flag)
+			cli.MarkSecret(cmd, flag)
 		}
 	}
 	return f

@@ -9,6 +9,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/module"
 	"github.com/lockstep/lockstep/internal/scaffold"
@@ -28,7 +29,7 @@ library's go.mod stays as it is.`,
   lockstep init tla/Raft.tla --config tla/Small.cfg --harness harness`,
 		Args: cobra.ExactArgs(1),
 	}
-	spec := &specFlags{}
+	spec := &cli.SpecFlags{}
 	var o scaffold.Options
 	flags := cmd.Flags()
 	flags.StringVar(&spec.Config, "config", "", "the configuration `file` (default: the spec's name with .cfg)")
@@ -42,7 +43,7 @@ library's go.mod stays as it is.`,
 				return fmt.Errorf("--library: %w", err)
 			}
 		}
-		m, err := spec.prepare(cmd.Context(), args[0])
+		m, err := spec.Prepare(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -53,13 +54,13 @@ library's go.mod stays as it is.`,
 			return err
 		}
 		printNextSteps(cmd, written, o.Harness)
-		return printJSON(cmd, written)
+		return cli.PrintJSON(cmd, written)
 	}
 	return cmd
 }
 
 func printNextSteps(cmd *cobra.Command, written *scaffold.Written, harness string) {
-	out := textOut(cmd)
+	out := cli.TextOut(cmd)
 	fmt.Fprintf(out, "wrote %s\n", lists.Join(written.Files))
 	if !written.Toured {
 		fmt.Fprintln(out, "The model is large, so the code gets random walks through it. The test also searches it, so it must be finite.")

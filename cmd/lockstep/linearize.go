@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker/history"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/internal/save"
 	"github.com/lockstep/lockstep/model"
@@ -102,7 +103,7 @@ func (f *linearizeFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	for _, note := range spec.Notes() {
-		fmt.Fprintln(textOut(cmd), "note:", note)
+		fmt.Fprintln(cli.TextOut(cmd), "note:", note)
 	}
 	worst := verdict.Pass
 	hadError := false
@@ -114,12 +115,12 @@ func (f *linearizeFlags) run(cmd *cobra.Command, paths []string) error {
 			line.Result = "error"
 			line.Detail = err.Error()
 		} else {
-			fmt.Fprintf(textOut(cmd), "%s: %s: %s\n", path, line.Result, strings.ReplaceAll(line.Detail, "\n", "\n  "))
+			fmt.Fprintf(cli.TextOut(cmd), "%s: %s: %s\n", path, line.Result, strings.ReplaceAll(line.Detail, "\n", "\n  "))
 		}
 		if result.Verdict == history.Violation && f.html != "" {
 			line.HTML, err = f.writeView(result, path, pages)
 			if err == nil {
-				fmt.Fprintln(textOut(cmd), "  view:", line.HTML)
+				fmt.Fprintln(cli.TextOut(cmd), "  view:", line.HTML)
 			}
 		}
 		worst = worst.And(result.Verdict.Result())
@@ -127,14 +128,14 @@ func (f *linearizeFlags) run(cmd *cobra.Command, paths []string) error {
 			hadError = true
 			fmt.Fprintln(cmd.ErrOrStderr(), "lockstep:", err)
 		}
-		if err := printJSON(cmd, line); err != nil {
+		if err := cli.PrintJSON(cmd, line); err != nil {
 			return err
 		}
 	}
 	if hadError {
-		return badInput
+		return cli.BadInput
 	}
-	return statusOf(worst)
+	return cli.StatusOf(worst)
 }
 
 func (f *linearizeFlags) check(ctx context.Context, spec *history.Spec, path string) (history.Result, error) {

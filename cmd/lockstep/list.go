@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/manifest"
 )
 
@@ -56,11 +57,11 @@ func listCommand() *cobra.Command {
 		all := listing{[]string{}, []listedModel{}, []listedModel{}, []listedSafeguard{}, []listedTrace{}}
 		for _, files := range catalogs {
 			all.add(files.Manifest)
-			if !wantsJSON(cmd) {
+			if !cli.WantsJSON(cmd) {
 				describe(cmd.OutOrStdout(), files.Manifest)
 			}
 		}
-		return printJSON(cmd, all)
+		return cli.PrintJSON(cmd, all)
 	}
 	return cmd
 }

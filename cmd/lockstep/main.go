@@ -5,22 +5,18 @@ package main
 
 import (
 	"context"
+	"io"
 	"os"
-	"os/signal"
-	"syscall"
-	"time"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/systems"
 	"github.com/lockstep/lockstep/internal/child"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/embedded"
 	"github.com/lockstep/lockstep/internal/program"
 )
-
-// insistAfter is when another Ctrl-C stops waiting for the cleanup. One that comes
-// sooner is the first again, sent both to us and to our process group.
-const insistAfter = 5 * time.Second
 
 // The systems and their files. Tests put a small system in their place.
 var (
@@ -62,8 +58,27 @@ func run() int {
 		program.Serve(allSystems(), systemTree(), program.Call{})
 		return 0
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := cli.UntilInterrupt()
 	defer stop()
-	context.AfterFunc(ctx, func() { time.AfterFunc(insistAfter, stop) })
 	return execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
+}
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "lockstep",
+		Short: "Keep distributed code honest against its TLA+ model",
+		Long: `Lockstep checks TLA+ models, and checks that real code follows them.
+
+Exit status: 0 holds, 1 violated or diverged, 2 bad input or usage, 3 incomplete.`,
+		Version: version(),
+	}
+	root.AddCommand(commands()...)
+	return cli.Execute(ctx, root, args, stdout, stderr)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }

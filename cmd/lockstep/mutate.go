@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/audit"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/plural"
 	"github.com/lockstep/lockstep/internal/report"
 )
@@ -53,7 +54,7 @@ func plantBugs(cmd *cobra.Command, flags *targetFlags, names []string, o audit.M
 	if o.Count < 1 {
 		return errors.New("--count must be at least 1")
 	}
-	out := textOut(cmd)
+	out := cli.TextOut(cmd)
 	start := time.Now()
 	m, err := audit.Mutants(cmd.Context(), target, o, func(p audit.Planted) {
 		fmt.Fprintf(out, "%-10s %-42s %s (line %d)\n", p.Fate, p.Check, p.ID, p.Line)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/refresh"
 	"github.com/lockstep/lockstep/internal/save"
 )
@@ -40,7 +41,7 @@ func refreshPatches(cmd *cobra.Command, source *sourceFlags, names []string, wri
 		Result  verdict.Result    `json:"result"`
 		Patches []refresh.Outcome `json:"patches"`
 	}{verdict.Pass, []refresh.Outcome{}}
-	out := textOut(cmd)
+	out := cli.TextOut(cmd)
 	counts := map[refresh.Status]int{}
 	for _, files := range code.catalogs {
 		outcomes, err := refresh.Patches(cmd.Context(), code.Workspace, files, write)
@@ -60,7 +61,7 @@ func refreshPatches(cmd *cobra.Command, source *sourceFlags, names []string, wri
 		}
 	}
 	printPatchTotals(out, all.Result, counts)
-	return cmp.Or(printJSON(cmd, all), statusOf(all.Result))
+	return cmp.Or(cli.PrintJSON(cmd, all), cli.StatusOf(all.Result))
 }
 
 func printPatchTotals(out io.Writer, result verdict.Result, counts map[refresh.Status]int) {

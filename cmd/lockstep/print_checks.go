@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/report"
 )
 
@@ -16,7 +17,7 @@ import (
 const usualIDWidth = 54
 
 func printCheck(cmd *cobra.Command, c verdict.Check, idWidth int) {
-	out := textOut(cmd)
+	out := cli.TextOut(cmd)
 	fmt.Fprintf(out, "%-10s %-*s %5.1fs  %s\n", c.Result, idWidth, c.ID(), c.Seconds, c.Summary)
 	if c.Result == verdict.Pass {
 		printNotes(out, c.Notes...)
@@ -33,7 +34,7 @@ func printNotes(out io.Writer, notes ...string) {
 // finishChecks prints the totals and then the failures, writes the report, and returns the status.
 // document is what --json prints: the outcome, or something that holds it.
 func finishChecks[T any](cmd *cobra.Command, outcome *verdict.Report, document T, reportDir string, elapsed time.Duration) error {
-	out := textOut(cmd)
+	out := cli.TextOut(cmd)
 	unfinished := outcome.Checks.With(verdict.Incomplete)
 	interrupted := cmd.Context().Err() != nil
 	if interrupted {
@@ -63,5 +64,5 @@ func finishChecks[T any](cmd *cobra.Command, outcome *verdict.Report, document T
 
 // finish prints the JSON and writes the report, if they are wanted, and returns the status for a result.
 func finish[T any](cmd *cobra.Command, document T, page *report.Report, reportDir string, result verdict.Result) error {
-	return cmp.Or(printJSON(cmd, document), writeReport(cmd, page, reportDir), statusOf(result))
+	return cmp.Or(cli.PrintJSON(cmd, document), cli.WriteReport(cmd, page, reportDir), cli.StatusOf(result))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/repl"
 )
 
@@ -20,7 +21,7 @@ type replRun struct {
 	cmd      *cobra.Command
 	session  *repl.Session
 	input    *repl.Input
-	statuses []exitStatus // of the lines that did not simply succeed
+	statuses []cli.ExitStatus // of the lines that did not simply succeed
 }
 
 func replCommand() *cobra.Command {
@@ -45,7 +46,7 @@ func replCommand() *cobra.Command {
 		}
 		session, err := openSession(cmd, source, spec)
 		if err != nil {
-			return errors.Join(err, printJSON(cmd, valueSummary{Error: err.Error()}))
+			return errors.Join(err, cli.PrintJSON(cmd, valueSummary{Error: err.Error()}))
 		}
 		r := &replRun{cmd: cmd, session: session, input: repl.NewInput(cmd.InOrStdin(), cmd.ErrOrStderr())}
 		return r.run(*trace)
@@ -103,21 +104,21 @@ func (r *replRun) answer(ctx context.Context, work func(context.Context) (repl.R
 		defer stop()
 	}
 	reply, failure := work(ctx)
-	printReply(textOut(r.cmd), r.session.Model().Variables(), reply)
+	printReply(cli.TextOut(r.cmd), r.session.Model().Variables(), reply)
 	if reply.Position != nil && len(reply.Position.Violations) > 0 {
-		r.statuses = append(r.statuses, violated)
+		r.statuses = append(r.statuses, cli.Violated)
 	}
 	if failure != nil {
 		r.statuses = append(r.statuses, reportFailure(ctx, r.cmd, failure))
 	}
-	return reply.Quit, printJSON(r.cmd, summarizeReply(reply, failure))
+	return reply.Quit, cli.PrintJSON(r.cmd, summarizeReply(reply, failure))
 }
 
 // status is the exit status. A person at a terminal has seen each slip and gone on, but a script has not.
 func (r *replRun) status() error {
-	gravestFirst := []exitStatus{badInput, violated, incomplete}
+	gravestFirst := []cli.ExitStatus{cli.BadInput, cli.Violated, cli.Incomplete}
 	if r.input.IsTerminal() {
-		gravestFirst = []exitStatus{violated}
+		gravestFirst = []cli.ExitStatus{cli.Violated}
 	}
 	for _, status := range gravestFirst {
 		if slices.Contains(r.statuses, status) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/repl"
 	"github.com/lockstep/lockstep/model/tla"
 )
@@ -17,7 +18,7 @@ func printReply(to io.Writer, variables []string, reply repl.Reply) {
 		fmt.Fprintln(out, reply.Value)
 	}
 	if reply.Trace != nil {
-		printTrace(out, reply.Trace, false)
+		cli.PrintTrace(out, reply.Trace, false)
 	}
 	for _, choice := range reply.Choices {
 		fmt.Fprintf(out, "%d. %s\n%s", choice.Number, stepTitle(choice.Step), stepLines(variables, choice.Before, choice.State))
@@ -42,7 +43,7 @@ func printReply(to io.Writer, variables []string, reply repl.Reply) {
 func stepTitle(step tla.Step) string { return cmp.Or(step.Action.String(), "initial state") }
 
 func stepLines(variables []string, before, after tla.State) string {
-	return cmp.Or(stateLines(variables, before, after), "    (no change)\n")
+	return cmp.Or(cli.StateLines(variables, before, after), "    (no change)\n")
 }
 
 // replySummary is what --json prints, at the start and for each line.

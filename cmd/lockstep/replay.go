@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker/verdict"
 	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/foreign"
 	"github.com/lockstep/lockstep/internal/lists"
@@ -32,7 +33,7 @@ type replayRun struct {
 	cmd     *cobra.Command
 	flags   *targetFlags
 	without []string
-	spec    *specFlags
+	spec    *cli.SpecFlags
 	driver  process.Options
 }
 
@@ -54,7 +55,7 @@ Apalache or Quint on the real code. The result is one of:
   lockstep replay tlc.out --spec Counter.tla --driver 'python3 driver.py'`,
 		Args: cobra.ExactArgs(1),
 	}
-	r := &replayRun{cmd: cmd, flags: addTargetFlags(cmd), spec: addSpecFlags(cmd)}
+	r := &replayRun{cmd: cmd, flags: addTargetFlags(cmd), spec: cli.AddSpecFlags(cmd)}
 	r.flags.addExploreFlag(false)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&r.without, "without", nil, "build the code without these `safeguards` (needs Go and git)")
@@ -129,7 +130,7 @@ func (r *replayRun) play(ctx context.Context, name string) (*verdict.Replay, err
 	}
 	without := recorded.WithMaskers(r.without)
 	if maskers := without[len(r.without):]; len(maskers) > 0 {
-		fmt.Fprintf(textOut(r.cmd), "also without %s, which would mask the fault\n", lists.Join(maskers))
+		fmt.Fprintf(cli.TextOut(r.cmd), "also without %s, which would mask the fault\n", lists.Join(maskers))
 	}
 	if len(without) == 0 {
 		return code.program.Replay(ctx, recorded)
@@ -156,28 +157,28 @@ func (r *replayRun) playOnDriver(ctx context.Context, data []byte) (*verdict.Rep
 // modelOf loads the model that the flags name, or else the one that the trace does, with the constants that it had.
 func (r *replayRun) modelOf(ctx context.Context, data []byte) (*model.Model, error) {
 	if r.spec.Spec != "" {
-		return r.spec.prepare(ctx, r.spec.Spec)
+		return r.spec.Prepare(ctx, r.spec.Spec)
 	}
 	file, err := itf.Read(data)
 	if err != nil || file.Spec == "" {
 		return nil, errors.New("the trace does not name its spec: give --spec")
 	}
-	configured := r.spec.Config != "" || len(r.spec.settings) > 0
+	configured := r.spec.Config != "" || len(r.spec.Settings) > 0
 	r.spec.Config = cmp.Or(r.spec.Config, file.Config)
-	m, err := r.spec.prepare(ctx, file.Spec)
+	m, err := r.spec.Prepare(ctx, file.Spec)
 	if err != nil || configured {
 		return m, err
 	}
 	for name, value := range m.Constants() {
 		if was, ok := file.Constants[name]; ok && !was.Equal(value) {
-			r.spec.settings = append(r.spec.settings, name+"="+was.String())
+			r.spec.Settings = append(r.spec.Settings, name+"="+was.String())
 		}
 	}
-	return r.spec.prepare(ctx, file.Spec)
+	return r.spec.Prepare(ctx, file.Spec)
 }
 
 func (r *replayRun) finish(replay *verdict.Replay) error {
-	out := textOut(r.cmd)
+	out := cli.TextOut(r.cmd)
 	if len(replay.Off) > 0 {
 		fmt.Fprintf(out, "the trace's model lacks: %s\n", lists.Join(replay.Off))
 	}

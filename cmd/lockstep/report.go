@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/report"
 )
 
@@ -32,7 +33,7 @@ The exit status is that of the worst result in it.`,
 			return os.SameFile(shard, target)
 		})
 		if own < 0 {
-			if err := writeUnfinished(cmd, *into); err != nil {
+			if err := cli.WriteUnfinished(cmd, *into); err != nil {
 				return err
 			}
 		} else if len(dirs) > 1 {
@@ -49,8 +50,8 @@ The exit status is that of the worst result in it.`,
 			Result verdict.Result `json:"result"`
 			Page   string         `json:"page"`
 		}{merged.Result(), filepath.Join(*into, report.PageFile)}
-		fmt.Fprintf(textOut(cmd), "%s: %s\n", outcome.Result, outcome.Page)
-		return cmp.Or(printJSON(cmd, outcome), statusOf(outcome.Result))
+		fmt.Fprintf(cli.TextOut(cmd), "%s: %s\n", outcome.Result, outcome.Page)
+		return cmp.Or(cli.PrintJSON(cmd, outcome), cli.StatusOf(outcome.Result))
 	}
 	return cmd
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/checker/stress"
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/save"
 )
 
@@ -67,7 +68,7 @@ func (s *stressRun) run(names []string) error {
 		target.Package = "" // this executable has the systems, so nothing is built
 	}
 	s.options.Repeat = s.repeatCheck
-	s.options.Started = func(system string) { fmt.Fprintln(textOut(s.cmd), s.repeatCampaign(system)) }
+	s.options.Started = func(system string) { fmt.Fprintln(cli.TextOut(s.cmd), s.repeatCampaign(system)) }
 	s.options.Finished = func(c verdict.Check) { printCheck(s.cmd, c, usualIDWidth) }
 	start := time.Now()
 	outcome, err := stress.Run(s.cmd.Context(), target, s.options)
@@ -90,7 +91,7 @@ func (s *stressRun) readShard() error {
 }
 
 func (s *stressRun) repeatCampaign(system string) string {
-	command := fmt.Sprintf("%s stress %s --seed %d%s", ownName(), system, s.flags.settings.Seed, s.flags.repeat(system))
+	command := fmt.Sprintf("%s stress %s --seed %d%s", cli.OwnName(), system, s.flags.settings.Seed, s.flags.repeat(system))
 	if s.options.Shards > 1 {
 		command += " --shard " + s.shard
 	}
@@ -106,5 +107,5 @@ func (s *stressRun) repeatCheck(c verdict.Check) string {
 	if c.Files[save.Schedule] == nil || out == "" {
 		return s.repeatCampaign(c.System)
 	}
-	return ownName() + " replay " + shellquote.Join(filepath.Join(save.Folder(out, c), save.Schedule)) + s.flags.repeat(c.System)
+	return cli.OwnName() + " replay " + shellquote.Join(filepath.Join(save.Folder(out, c), save.Schedule)) + s.flags.repeat(c.System)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/tlc/dropin"
 )
 
@@ -27,7 +28,7 @@ A simulation that takes all its walks and finds nothing gives 0, as in TLC.`,
 			}
 			status := dropin.Run(cmd.Context(), args, version(), cmd.OutOrStdout())
 			if status != 0 {
-				return exitStatus(status)
+				return cli.ExitStatus(status)
 			}
 			return nil
 		},

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/save"
 )
 
@@ -39,7 +40,7 @@ func refreshTraces(cmd *cobra.Command, source *sourceFlags, names []string) erro
 		Result verdict.Result   `json:"result"`
 		Traces []refreshedTrace `json:"traces"`
 	}{Result: verdict.Pass}
-	out := textOut(cmd)
+	out := cli.TextOut(cmd)
 	changed := 0
 	for _, files := range catalogs {
 		for _, stored := range files.Manifest.StoredTraces() {
@@ -64,5 +65,5 @@ func refreshTraces(cmd *cobra.Command, source *sourceFlags, names []string) erro
 		}
 	}
 	fmt.Fprintf(out, "%d of %d traces changed\n", changed, len(outcome.Traces))
-	return cmp.Or(printJSON(cmd, outcome), statusOf(outcome.Result))
+	return cmp.Or(cli.PrintJSON(cmd, outcome), cli.StatusOf(outcome.Result))
 }

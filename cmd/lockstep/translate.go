@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/model"
 )
 
@@ -41,16 +42,16 @@ readers, and for other tools such as TLC.`,
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		summary, err := f.run(args[0])
 		if err != nil {
-			return errors.Join(err, printJSON(cmd, translateSummary{Result: "error", Error: err.Error()}))
+			return errors.Join(err, cli.PrintJSON(cmd, translateSummary{Result: "error", Error: err.Error()}))
 		}
 		for _, note := range summary.Notes {
-			fmt.Fprintln(textOut(cmd), "Note:", note)
+			fmt.Fprintln(cli.TextOut(cmd), "Note:", note)
 		}
-		fmt.Fprintln(textOut(cmd), summary.Detail)
+		fmt.Fprintln(cli.TextOut(cmd), summary.Detail)
 		if f.check && summary.Result != string(model.TranslationCurrent) {
-			return cmp.Or(printJSON(cmd, summary), error(violated))
+			return cmp.Or(cli.PrintJSON(cmd, summary), error(cli.Violated))
 		}
-		return printJSON(cmd, summary)
+		return cli.PrintJSON(cmd, summary)
 	}
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/unreached"
 )
 
@@ -36,7 +37,7 @@ The exit status is that of the checks, and the list needs them all to pass. It n
 		if err != nil {
 			return err
 		}
-		printUnreached(textOut(cmd), listing)
+		printUnreached(cli.TextOut(cmd), listing)
 		return finishChecks(cmd, &listing.Report, listing, *flags.reportDir, time.Since(start))
 	}
 	return cmd

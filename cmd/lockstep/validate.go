@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/validate"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/clip"
 	"github.com/lockstep/lockstep/internal/report"
 	"github.com/lockstep/lockstep/model"
@@ -28,8 +29,8 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 		Args:    cobra.ExactArgs(2),
 	}
 	var options validate.Options
-	spec := addSpecFlags(cmd)
-	reportDir := addReportFlag(cmd)
+	spec := cli.AddSpecFlags(cmd)
+	reportDir := cli.AddReportFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&options.Unlogged, "unlogged", nil, "`actions` that may happen without a line")
 	flags.IntVar(&options.MaxUnlogged, "max-unlogged", validate.DefaultMaxUnlogged, "try up to `N` unlogged steps in a row")
@@ -42,7 +43,7 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 			debug.SetGCPercent(400) // little is live, and nearly all that a line allocates dies with it
 		}
 		start := time.Now()
-		m, err := spec.prepare(cmd.Context(), args[0])
+		m, err := spec.Prepare(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -52,7 +53,7 @@ The log has a step on each line, and may leave out any part of it (- reads stand
 		}
 		r := report.FromValidation(m.Name(), args[1], result)
 		r.Checks[0].Duration = time.Since(start)
-		fmt.Fprintf(textOut(cmd), "%s: %s\n", result.Verdict, clip.Printable(r.Checks[0].Detail))
+		fmt.Fprintf(cli.TextOut(cmd), "%s: %s\n", result.Verdict, clip.Printable(r.Checks[0].Detail))
 		return finish(cmd, result, r, *reportDir, result.Verdict.Result())
 	}
 	return cmd

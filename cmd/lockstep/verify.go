@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/checker/verdict"
+	"github.com/lockstep/lockstep/internal/cli"
 	"github.com/lockstep/lockstep/internal/lists"
 	"github.com/lockstep/lockstep/internal/program"
 	"github.com/lockstep/lockstep/internal/save"
@@ -49,7 +50,7 @@ func verify(cmd *cobra.Command, flags *targetFlags, names, only []string) error 
 	}
 	defer code.Close()
 	repeat := func(c verdict.Check) string {
-		command := ownName() + " verify"
+		command := cli.OwnName() + " verify"
 		if c.Stage == verdict.StageRun {
 			command = strings.Join(append([]string{command}, names...), " ") // no one check is to blame
 		} else {
@@ -80,7 +81,7 @@ func verify(cmd *cobra.Command, flags *targetFlags, names, only []string) error 
 	}
 	status := finishChecks(cmd, outcome, outcome, *flags.reportDir, time.Since(start))
 	if verdict.IsInputError(err) {
-		return badInput // the check that it spoilt has shown it
+		return cli.BadInput // the check that it spoilt has shown it
 	}
 	return status
 }

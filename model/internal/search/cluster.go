@@ -148,8 +148,13 @@ func (l *leg) takeOver(from string) error {
 		}
 		l.isSaved = true
 		// The assumptions are about to be checked again, and have printed already.
-		before := l.handover.Printed
-		l.options.Disk.Resumed = func(eval.Stats) { l.handover.Printed = before }
+		before, resumed := l.handover.Printed, l.options.Disk.Resumed
+		l.options.Disk.Resumed = func(stats eval.Stats) {
+			l.handover.Printed = before
+			if resumed != nil {
+				resumed(stats)
+			}
+		}
 	}
 	l.ID = newID()
 	l.id, l.partitions = l.ID, len(l.Seen)

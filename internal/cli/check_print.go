@@ -1,7 +1,6 @@
-package main
+package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -74,17 +73,15 @@ func summarize(findings []finding) checkSummary {
 }
 
 // print ends with the verdict, so that a long trace cannot push it off the screen. Only the calls that led to an error follow it.
-func (c *checkRun) print(findings []finding, elapsed time.Duration) {
+func (c Style) print(out io.Writer, findings []finding, elapsed time.Duration) {
 	r := findings[0]
-	out := bufio.NewWriter(textOut(c.cmd))
-	defer out.Flush()
 	for _, f := range findings {
 		if len(findings) > 1 && f.Trace != nil {
 			fmt.Fprintln(out, traceHeading(f.Result))
 		}
 		c.printEvidence(out, f)
 	}
-	printProfile(out, r.Profile, c.options.Profile)
+	printProfile(out, r.Profile, c.Profile)
 	c.printCoverage(out, r.Result)
 	for _, note := range r.Notes {
 		fmt.Fprintln(out, "Note:", note)
@@ -98,17 +95,17 @@ func (c *checkRun) print(findings []finding, elapsed time.Duration) {
 	}
 }
 
-func (c *checkRun) size(r model.Result) string {
-	if c.simulate {
+func (c Style) size(r model.Result) string {
+	if c.Simulate {
 		return plural.Number(r.Generated) + " states generated"
 	}
 	return fmt.Sprintf("%s distinct states, %s generated, depth %d", plural.Number(r.Distinct), plural.Number(r.Generated), r.Depth)
 }
 
-func (c *checkRun) printEvidence(out io.Writer, f finding) {
+func (c Style) printEvidence(out io.Writer, f finding) {
 	trace := cmp.Or(f.Display, f.Trace)
 	if trace != nil {
-		printTrace(out, trace, c.fullTrace)
+		PrintTrace(out, trace, c.FullTrace)
 	}
 	if f.why != nil && !f.isFault() {
 		fmt.Fprintln(out, clip.Printable(f.why.String()))
@@ -116,10 +113,10 @@ func (c *checkRun) printEvidence(out io.Writer, f finding) {
 }
 
 // printCoverage names the actions that never fired, after the counts of all if those were asked for.
-func (c *checkRun) printCoverage(out io.Writer, r model.Result) {
+func (c Style) printCoverage(out io.Writer, r model.Result) {
 	var idle []string
 	for _, action := range r.Coverage {
-		if c.coverage {
+		if c.Coverage {
 			fmt.Fprintf(out, "%14s  %s\n", plural.Number(action.Steps), action.Action)
 		}
 		if action.Steps == 0 {
@@ -156,8 +153,8 @@ func verdictText(r model.Result) string {
 	return r.Violated + " is violated"
 }
 
-// printTrace counts steps as traces, replays and reports do: the initial state is step 0.
-func printTrace(out io.Writer, trace *tla.Trace, full bool) {
+// PrintTrace counts steps as traces, replays and reports do: the initial state is step 0.
+func PrintTrace(out io.Writer, trace *tla.Trace, full bool) {
 	var before tla.State
 	for i, step := range trace.Steps {
 		title := step.Action.String()
@@ -165,7 +162,7 @@ func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 			title = "initial state"
 		}
 		fmt.Fprintf(out, "Step %d: %s\n", i, clip.Printable(title))
-		fmt.Fprint(out, clip.Printable(stateLines(trace.Variables, before, step.State)))
+		fmt.Fprint(out, clip.Printable(StateLines(trace.Variables, before, step.State)))
 		if !full {
 			before = step.State
 		}
@@ -180,8 +177,8 @@ func printTrace(out io.Writer, trace *tla.Trace, full bool) {
 	fmt.Fprintln(out)
 }
 
-// stateLines shows what a step changes, or all of its state if before is nil.
-func stateLines(variables []string, before, after tla.State) string {
+// StateLines shows what a step changes, or all of its state if before is nil.
+func StateLines(variables []string, before, after tla.State) string {
 	var lines strings.Builder
 	for _, name := range variables {
 		lines.WriteString(changeLines(diff.Difference{Path: name, Old: before[name], New: after[name]}))

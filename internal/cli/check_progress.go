@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -16,9 +16,9 @@ import (
 	"github.com/lockstep/lockstep/model"
 )
 
-// progressLine shows how a search is going: on a terminal in one line that
+// ProgressLine shows how a search is going: on a terminal in one line that
 // it redraws, and in a log every so often. What the spec prints passes through it.
-type progressLine struct {
+type ProgressLine struct {
 	mutex        sync.Mutex
 	status, text io.Writer
 	terminal     *os.File // nil for a log
@@ -34,8 +34,9 @@ type snapshot struct {
 	memory  uint64
 }
 
-func newProgressLine(status, text io.Writer) *progressLine {
-	p := &progressLine{status: status, text: text, started: time.Now()}
+// NewProgressLine draws on status, and passes what is written to it on to text.
+func NewProgressLine(status, text io.Writer) *ProgressLine {
+	p := &ProgressLine{status: status, text: text, started: time.Now()}
 	file, isFile := status.(*os.File)
 	if isFile && term.IsTerminal(int(file.Fd())) {
 		p.terminal = file
@@ -43,11 +44,24 @@ func newProgressLine(status, text io.Writer) *progressLine {
 	return p
 }
 
-func (p *progressLine) show(progress model.Progress) {
+// Show is for Options.Progress.
+func (p *ProgressLine) Show(progress model.Progress) { p.show(progress, memory.Heap()) }
+
+// ShowRemote is Show for a search elsewhere, which began at some time, and whose memory is not known.
+func (p *ProgressLine) ShowRemote(progress model.Progress, began time.Time) {
+	if !p.started.Equal(began) {
+		p.started = began
+		p.last = snapshot{Progress: progress, elapsed: time.Since(began)}
+		return
+	}
+	p.show(progress, 0)
+}
+
+func (p *ProgressLine) show(progress model.Progress, heap uint64) {
 	const logInterval = 5 * time.Second
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	now := snapshot{Progress: progress, elapsed: time.Since(p.started), memory: memory.Heap()}
+	now := snapshot{Progress: progress, elapsed: time.Since(p.started), memory: heap}
 	if p.terminal == nil && now.elapsed-p.last.elapsed < logInterval {
 		return
 	}
@@ -63,13 +77,13 @@ func (p *progressLine) show(progress model.Progress) {
 	if err == nil && width >= narrowest {
 		line = clip.To(line, width-1)
 	}
-	p.clear()
+	p.Clear()
 	fmt.Fprint(p.status, line)
 	p.drawn = true
 }
 
-// resume says where a search goes on from, and counts its rate from there.
-func (p *progressLine) resume(from model.Progress) {
+// Resume says where a search goes on from, and counts its rate from there.
+func (p *ProgressLine) Resume(from model.Progress) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.last.Progress = from
@@ -79,7 +93,10 @@ func (p *progressLine) resume(from model.Progress) {
 // since describes a snapshot, with what has changed since an earlier one.
 func (now snapshot) since(before snapshot) string {
 	rate := float64(now.Generated-before.Generated) / (now.elapsed - before.elapsed).Seconds()
-	cost := fmt.Sprintf("%s, %s", now.elapsed.Round(time.Second), humanize.IBytes(now.memory))
+	cost := now.elapsed.Round(time.Second).String()
+	if now.memory > 0 {
+		cost += ", " + humanize.IBytes(now.memory)
+	}
 	generated := fmt.Sprintf("%s generated (%s/s)", plural.Number(now.Generated), plural.Number(int(rate)))
 	if now.Walks > 0 {
 		return fmt.Sprintf("%s, %s, %s", cost, plural.Count(now.Walks, "walk"), generated)
@@ -93,16 +110,17 @@ func (now snapshot) since(before snapshot) string {
 	return fmt.Sprintf("%s, depth %d: %s distinct, %s queued (%s), %s", cost, now.Depth, plural.Number(now.Distinct), plural.Number(now.Queued), trend, generated)
 }
 
-func (p *progressLine) clear() {
+// Clear takes the line off a terminal.
+func (p *ProgressLine) Clear() {
 	if p.drawn {
 		fmt.Fprint(p.status, "\r\x1b[K")
 		p.drawn = false
 	}
 }
 
-func (p *progressLine) Write(text []byte) (int, error) {
+func (p *ProgressLine) Write(text []byte) (int, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.clear()
+	p.Clear()
 	return p.text.Write(text)
 }
