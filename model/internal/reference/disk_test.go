@@ -18,7 +18,7 @@ func diskSetting() setting {
 	s := defaultSetting()
 	s.name = "on disk"
 	s.workers = 2
-	s.tuning.FlatItems = 2 // so that sheets have trees, and refer to earlier ones
+	s.tuning.FlatItems = 1 // so that sheets have trees, and refer to earlier ones
 	s.shares = &search.Shares{Partitions: 3, RoundTasks: 3, TaskStates: 9, JoinedFiles: 2}
 	return s
 }
