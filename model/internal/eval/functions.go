@@ -167,6 +167,7 @@ func (e *Evaluator) lookUp(function code, keyTerm *term, site int32) code {
 	key := e.value(keyTerm)
 	var domain, first value.ID // of the last function: its keys are usually a run of IDs
 	var keys []value.ID
+	var cursor value.Cursor
 	return closure(func() value.ID {
 		f, x := function.get(), key.get()
 		i := uint32(x - first)
@@ -175,10 +176,13 @@ func (e *Evaluator) lookUp(function code, keyTerm *term, site int32) code {
 			return result
 		}
 		e.at = site
-		result := e.Apply(f, x)
-		if !f.IsFunction() || e.IsLong(f) {
-			return result
+		switch {
+		case !f.IsFunction():
+			return e.Apply(f, x)
+		case e.IsLong(f):
+			return e.ApplyLong(&cursor, f, x)
 		}
+		result := e.Apply(f, x)
 		if shape := e.StoredDomain(f); shape == value.None {
 			domain, first = shape, value.Index(1)
 		} else if shape != domain {

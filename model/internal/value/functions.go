@@ -68,7 +68,10 @@ func (h *Heap) Locate(f, key ID) int {
 	}
 	n := h.node(f)
 	if n.about != None {
-		return h.position(n.about, key)
+		if n.isLong() {
+			return h.position(n.about, key)
+		}
+		return h.Position(h.node(n.about).items(), key)
 	}
 	if i := uint32(key - Index(1)); i < uint32(n.size()) {
 		return int(i)

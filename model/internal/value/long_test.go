@@ -127,6 +127,8 @@ var questions = []operation{
 	func(h *Heap, a, b ID, _, _ int) ID { return Bool(h.Equal(a, b)) },
 	func(h *Heap, a, b ID, _, _ int) ID { return Bool(h.Contains(h.Set(a), b)) },
 	func(h *Heap, a, _ ID, i, _ int) ID { return itemOf(h, a, i) },
+	func(h *Heap, a, b ID, _, _ int) ID { return Index(int(h.inclusion(keysOf(h, a), keysOf(h, b)))) },
+	applyToKeysOf,
 	func(h *Heap, a, _ ID, _, _ int) ID { return Index(h.Count(keysOf(h, a))) },
 	func(h *Heap, a, b ID, i, _ int) ID { return Bool(h.Contains(keysOf(h, a), itemOf(h, keysOf(h, b), i))) },
 	func(h *Heap, a, _ ID, i, _ int) ID {
@@ -136,6 +138,23 @@ var questions = []operation{
 		}
 		return Index(int(h.Membership(h.Functions(h.Domain(a), allowed), a)))
 	},
+}
+
+// applyToKeysOf applies a function to its own keys, often enough to move a cursor, and then to a key of another.
+func applyToKeysOf(h *Heap, f, other ID, i, _ int) ID {
+	if f.IsListed() {
+		return f
+	}
+	var cursor Cursor
+	mark := h.Mark()
+	for _, key := range slices.Concat(h.Members(h.Domain(f)), []ID{itemOf(h, h.Domain(other), i)}) {
+		if h.IsLong(f) {
+			h.Push(h.ApplyLong(&cursor, f, key))
+		} else {
+			h.Push(h.Apply(f, key))
+		}
+	}
+	return h.PopTuple(mark)
 }
 
 func keysOf(h *Heap, id ID) ID {

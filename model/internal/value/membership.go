@@ -120,7 +120,7 @@ func (h *Heap) inclusion(a, b ID) Answer {
 	case a == b:
 		return Yes
 	case a.IsListed():
-		return h.allItemsIn(a, b)
+		return h.listedInclusion(a, b)
 	case a == h.Nat() && b == h.Integers():
 		return Yes
 	case h.hasForm(a, formPowerset) && h.hasForm(b, formPowerset):
@@ -132,6 +132,16 @@ func (h *Heap) inclusion(a, b ID) Answer {
 		return answer != No
 	})
 	return answer
+}
+
+func (h *Heap) listedInclusion(a, b ID) Answer {
+	// A set b that is new at each step gets no help from what treeIn remembers.
+	if h.IsLong(a) && b.IsListed() {
+		if outside, areFew := h.outsiders(a, b); areFew {
+			return h.allIn(outside, b)
+		}
+	}
+	return h.allItemsIn(a, b)
 }
 
 // allItemsIn says whether all of a listed set's members, or all of a function's results, are in set.

@@ -60,11 +60,10 @@ func (h *Heap) Union(a, b ID) ID {
 	if h.Length(a) < h.Length(b) {
 		a, b = b, a
 	}
-	if h.dwarfs(a, b) {
-		for _, member := range h.Items(b) {
-			a = h.Insert(a, member)
+	if h.IsLong(a) {
+		if union, isDone := h.longUnion(a, b); isDone {
+			return union
 		}
-		return a
 	}
 	x, y := h.Items(a), h.Items(b)
 	mark, whole := h.Mark(), len(x)
@@ -103,14 +102,10 @@ func (h *Heap) Difference(a, b ID) ID {
 
 func (h *Heap) keep(listed, other ID, inside bool) ID {
 	h.Expect(other, KindSet)
-	if other.IsListed() && h.dwarfs(listed, other) && h.allApartFromRest(listed, other) {
-		if inside {
-			return h.keepEach(other, listed, true)
+	if h.IsLong(listed) && other.IsListed() {
+		if kept, isDone := h.longKeep(listed, other, inside); isDone {
+			return kept
 		}
-		for _, member := range h.Items(other) {
-			listed = h.Remove(listed, member)
-		}
-		return listed
 	}
 	return h.keepEach(listed, other, inside)
 }
@@ -127,11 +122,6 @@ func (h *Heap) keepEach(listed, other ID, inside bool) ID {
 		return listed
 	}
 	return h.PopSorted(mark)
-}
-
-// allApartFromRest reports whether each member of few can be compared with each member of set.
-func (h *Heap) allApartFromRest(set, few ID) bool {
-	return !slices.ContainsFunc(h.Items(few), func(x ID) bool { return !h.apartFromRest(set, x) })
 }
 
 // BigUnion is TLA+'s UNION.
