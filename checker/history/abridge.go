@@ -25,13 +25,13 @@ type abridger struct {
 func (s *search) abridger() abridger {
 	blamed := s.blamed()
 	a := abridger{blamed: textsOf(orNull(blamed.call.Value), orNull(blamed.completion.Value))}
-	for _, state := range s.stepper.sets[s.furthest.states] {
+	for _, state := range s.stepper.statesOf(s.furthestEnd().states) {
 		values := s.stepper.machine.Values(state)
 		for _, variable := range s.stepper.spec.model.Variables() {
 			a.others = append(a.others, textsOf(values[variable])...)
 		}
 	}
-	for _, other := range lastOfEach(s.lastOfBestOrder(picturedInOrder)) {
+	for _, other := range s.lastOfEach(s.lastOfBestOrder(picturedInOrder)) {
 		a.others = append(a.others, textsOf(orNull(other.call.Value))...)
 	}
 	return a

@@ -151,7 +151,7 @@ func (s *Spec) check(ctx context.Context, operations []operation, o Options) (Re
 		return Result{Verdict: Linearizable, Explanation: plural.Count(certain, "completed operation") + " on " + plural.Count(len(searches), "object")}, nil
 	case failed.err != nil:
 		result, err := resultOf(ctx, failed.err)
-		if err == nil && failed.furthest != nil && failed.furthest.due < len(failed.certain) {
+		if err == nil && failed.isStuck() {
 			stuck := failed.blamed()
 			result.Explanation += fmt.Sprintf("\nno order had been found that gets past line %d, %s", stuck.lastLine(), stuck)
 		}
@@ -171,7 +171,7 @@ func resultOf(ctx context.Context, err error) (Result, error) {
 
 // partition drops the operations that failed, and groups the rest by key if that is allowed.
 func partition(operations []operation, perKey bool) (searches []*search, certain int) {
-	byKey := map[identity]*search{}
+	var byKey valueMap[*search]
 	for i := range operations {
 		op := &operations[i]
 		if op.failed {
@@ -180,18 +180,16 @@ func partition(operations []operation, perKey bool) (searches []*search, certain
 		if op.certain {
 			certain++
 		}
-		key := Null
+		key := &Null
 		if perKey {
-			key = orNull(op.call.Key)
+			key = &op.call.Key
 		}
-		id := identify(key)
-		part := byKey[id]
-		if part == nil {
-			part = &search{key: key}
-			searches = append(searches, part)
-			byKey[id] = part
+		part := byKey.at(key)
+		if *part == nil {
+			*part = &search{key: orNull(*key)}
+			searches = append(searches, *part)
 		}
-		part.operations = append(part.operations, op)
+		(*part).operations = append((*part).operations, op)
 	}
 	return searches, certain
 }

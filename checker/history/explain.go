@@ -12,26 +12,24 @@ import (
 const listed = 8
 
 // blamed is the operation whose completion no order gets past.
-func (s *search) blamed() *operation { return s.certain[s.furthest.due] }
+func (s *search) blamed() *operation { return s.operationOf(s.certain[s.furthestEnd().due].item) }
 
 // lastOfBestOrder returns an order that gets as far as any, as it is after each of its last n operations.
-func (s *search) lastOfBestOrder(n int) (orders []*order) {
-	for o := s.furthest; o.last != nil && len(orders) < n; o = o.previous {
-		orders = append(orders, o)
-	}
-	slices.Reverse(orders)
-	return orders
-}
+func (s *search) lastOfBestOrder(n int) []place { return s.furthest[max(len(s.furthest)-n, 1):] }
 
-func lastOfEach(orders []*order) []*operation {
-	return lists.Map(orders, func(o *order) *operation { return o.last })
+func (s *search) lastOfEach(places []place) []*operation {
+	return lists.Map(places, func(p place) *operation { return s.operationOf(p.last) })
 }
 
 // leftOutOfBestOrder lists, latest first, the operations that it lacks and that may come before the blamed one.
 func (s *search) leftOutOfBestOrder() (open []*operation) {
+	var held bitset
+	for _, p := range s.furthest[1:] {
+		held.add(int32(p.last - firstItem))
+	}
 	blamed := s.blamed()
-	for _, op := range slices.Backward(s.operations) {
-		if op != blamed && op.start < blamed.end && !s.furthest.holds(op) {
+	for i, op := range slices.Backward(s.operations) {
+		if op != blamed && op.start < blamed.end && !held.has(int32(i)) {
 			open = append(open, op)
 		}
 	}
@@ -59,8 +57,8 @@ func (s *search) explain() string {
 	}
 	list("no order of the operations"+scope+" explains this one:", []*operation{blamed})
 
-	list("an order that gets as far as any ends with:", lastOfEach(s.lastOfBestOrder(listed)))
-	fmt.Fprintf(&out, "the state before it is then %s\n", s.stepper.describe(s.furthest.states, values))
+	list("an order that gets as far as any ends with:", s.lastOfEach(s.lastOfBestOrder(listed)))
+	fmt.Fprintf(&out, "the state before it is then %s\n", s.stepper.describe(s.furthestEnd().states, values))
 	list("these may also come before it, but do not help:", s.leftOutOfBestOrder())
 	return strings.TrimSuffix(out.String(), "\n")
 }

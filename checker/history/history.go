@@ -40,3 +40,8 @@ func orNull(v tla.Value) tla.Value {
 	}
 	return v
 }
+
+// isNull takes a pointer, since it is asked of every event and a Value is large.
+func isNull(v *tla.Value) bool {
+	return v.IsZero() || v.Kind() == tla.KindModelValue && v.Text() == Null.Text()
+}

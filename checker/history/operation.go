@@ -12,14 +12,7 @@ type operation struct {
 	call, completion *Event // completion is nil if there is none
 	start, end       int    // their indexes in the history
 	certain, failed  bool   // it is known to have happened, or known not to have
-
-	// Set once the operation belongs to a search.
-	rank       int        // among the certain operations by end, or among the others by start
-	twin       *operation // the latest earlier uncertain operation with the same transition
-	transition transitionID
-	hasResult  bool // its action takes the result
-
-	previousWaiting, nextWaiting *operation // see waitList
+	hasResult        bool   // its action takes the result; set once it belongs to a search
 }
 
 // lineOf falls back on the line that WriteJSON gives the event.
@@ -56,26 +49,52 @@ func identify(v tla.Value) identity {
 	return identity{v.Kind(), v.Int(), v.Text()}
 }
 
+// valueMap has a T for each value, which starts as the zero T. It is quick
+// for what most processes and keys are: small numbers, or null.
+type valueMap[T any] struct {
+	small  [256]T
+	null   T
+	others map[identity]*T
+}
+
+func (m *valueMap[T]) at(v *tla.Value) *T {
+	switch {
+	case v.Kind() == tla.KindInt && uint(v.Int()) < uint(len(m.small)):
+		return &m.small[v.Int()]
+	case isNull(v):
+		return &m.null
+	case m.others == nil:
+		m.others = map[identity]*T{}
+	}
+	id := identify(*v)
+	found := m.others[id]
+	if found == nil {
+		found = new(T)
+		m.others[id] = found
+	}
+	return found
+}
+
 // operations pairs calls with completions, in the order of the calls.
 func (h History) operations() ([]operation, error) {
 	all := make([]operation, 0, len(h)/2+1)
-	running := map[identity]int{}
+	var running valueMap[int] // how many calls there were up to each process's open one, or 0
 	for i := range h {
 		event := &h[i]
-		process := identify(event.Process)
-		index, busy := running[process]
+		calls := running.at(&event.Process)
+		index, busy := *calls-1, *calls > 0
 		err := event.Type.check()
 		switch {
 		case err != nil:
 		case event.Type == Invoke && busy:
 			err = fmt.Errorf("process %s makes a call before its call at line %d has completed", event.Process, all[index].firstLine())
 		case event.Type == Invoke:
-			running[process] = len(all)
 			all = append(all, operation{call: event, start: i})
+			*calls = len(all)
 		case !busy:
 			err = fmt.Errorf("process %s completes an operation that it has not invoked", event.Process)
 		default:
-			delete(running, process)
+			*calls = 0
 			err = all[index].complete(event, i)
 		}
 		if err != nil {
@@ -93,10 +112,8 @@ func (o *operation) complete(event *Event, index int) error {
 	if event.F != o.call.F {
 		return fmt.Errorf("process %s completes %q, but called %q at line %d", event.Process, event.F, o.call.F, o.firstLine())
 	}
-	key := orNull(event.Key)
-	called := orNull(o.call.Key)
-	if !key.Equal(Null) && !key.Equal(called) {
-		return fmt.Errorf("process %s completes on the key %s, but called on %s at line %d", event.Process, key, called, o.firstLine())
+	if !isNull(&event.Key) && !event.Key.Equal(o.call.Key) {
+		return fmt.Errorf("process %s completes on the key %s, but called on %s at line %d", event.Process, event.Key, orNull(o.call.Key), o.firstLine())
 	}
 	return nil
 }

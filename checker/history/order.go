@@ -1,72 +1,91 @@
 package history
 
 import (
-	"encoding/binary"
+	"math/bits"
 	"slices"
 )
 
-// order is a sequence of operations that the spec allows. It is immutable.
+// order is a sequence of operations that the spec allows. It grows and shrinks at its end.
 type order struct {
-	previous *order
-	last     *operation
-	states   setID
-
-	due   int     // it holds the certain operations of lower rank, but not this one
-	ahead []int32 // the ranks of the other certain operations that it holds, sorted
-	used  bitset  // the ranks of the uncertain operations that it holds
+	// places has the empty order, and then one entry for each operation.
+	places []place
+	// ahead has the slots of the certain operations that it holds beyond the one that is due.
+	ahead bitset
+	used  bitset // the ranks of the uncertain operations that it holds
 }
 
-func (o *order) holds(op *operation) bool {
-	if op.certain {
-		return op.rank < o.due || slices.Contains(o.ahead, int32(op.rank))
-	}
-	return o.used.has(op.rank)
+// place is an order as it is after one of its operations.
+type place struct {
+	last   itemID
+	states setID
+	due    int32 // it holds the certain operations of lower rank, but not this one
 }
 
-// then returns o followed by op, which leads to states.
-func (o *order) then(op *operation, states setID) order {
-	next := order{previous: o, last: op, states: states, due: o.due, ahead: o.ahead, used: o.used}
+func (o *order) end() place { return o.places[len(o.places)-1] }
+
+// add appends an operation, which leads to states. certain lists the certain ones by rank.
+func (o *order) add(op *item, states setID, certain []completion) {
+	due := o.end().due
 	switch {
 	case !op.certain:
-		next.used = o.used.with(op.rank)
-	case op.rank == o.due:
-		next.due++
-		for len(next.ahead) > 0 && int(next.ahead[0]) == next.due {
-			next.due++
-			next.ahead = next.ahead[1:]
-		}
+		o.used.add(op.rank)
+	case op.rank != due:
+		o.ahead.add(op.slot)
 	default:
-		at, _ := slices.BinarySearch(o.ahead, int32(op.rank))
-		next.ahead = slices.Insert(slices.Clip(o.ahead), at, int32(op.rank))
+		for due++; int(due) < len(certain) && o.ahead.has(certain[due].slot); due++ {
+			o.ahead.remove(certain[due].slot)
+		}
 	}
-	return next
+	o.places = append(o.places, place{last: op.id, states: states, due: due})
 }
 
-// appendKey appends what decides how the order can go on, apart from the uncertain operations that it has used.
-func (o *order) appendKey(key []byte) []byte {
-	key = binary.AppendUvarint(key, uint64(o.states))
-	key = binary.AppendUvarint(key, uint64(o.due))
-	for _, rank := range o.ahead {
-		key = binary.AppendUvarint(key, uint64(int(rank)-o.due))
+// takeBack undoes the last add, which was given op.
+func (o *order) takeBack(op *item, certain []completion) {
+	due := o.end().due
+	o.places = o.places[:len(o.places)-1]
+	switch {
+	case !op.certain:
+		o.used.remove(op.rank)
+	case op.rank != o.end().due:
+		o.ahead.remove(op.slot)
+	default:
+		for _, passed := range certain[op.rank+1 : due] {
+			o.ahead.add(passed.slot)
+		}
 	}
-	return key
 }
 
-// bitset is an immutable set of small numbers.
+// bitset is a set of small numbers. Its last word is never empty.
 type bitset []uint64
 
-func (b bitset) has(i int) bool { return i/64 < len(b) && b[i/64]>>(i%64)&1 != 0 }
+func (b bitset) has(i int32) bool { return int(i/64) < len(b) && b[i/64]>>(i%64)&1 != 0 }
 
-func (b bitset) with(i int) bitset {
-	grown := make(bitset, max(len(b), i/64+1))
-	copy(grown, b)
-	grown[i/64] |= 1 << (i % 64)
-	return grown
+func (b *bitset) add(i int32) {
+	for len(*b) <= int(i/64) {
+		*b = append(*b, 0)
+	}
+	(*b)[i/64] |= 1 << (i % 64)
+}
+
+func (b *bitset) remove(i int32) {
+	(*b)[i/64] &^= 1 << (i % 64)
+	for len(*b) > 0 && (*b)[len(*b)-1] == 0 {
+		*b = (*b)[:len(*b)-1]
+	}
+}
+
+// leastMissing returns the least number that the set lacks.
+func (b bitset) leastMissing() int32 {
+	i := slices.IndexFunc(b, func(word uint64) bool { return ^word != 0 })
+	if i < 0 {
+		return int32(64 * len(b))
+	}
+	return int32(64*i + bits.TrailingZeros64(^b[i]))
 }
 
 func (b bitset) within(other bitset) bool {
 	if len(b) > len(other) {
-		return false // the last word is never empty
+		return false
 	}
 	for i, word := range b {
 		if word&^other[i] != 0 {

@@ -59,11 +59,11 @@ func (s *search) picture() picture {
 	best := s.lastOfBestOrder(picturedInOrder)
 	others := s.leftOutOfBestOrder()
 	values := s.abridger()
-	ordered := lastOfEach(best)
-	hasEarlier := len(best) > 0 && best[0].previous.last != nil
+	ordered := s.lastOfEach(best)
+	hasEarlier := len(best) < len(s.furthest)-1
 	p := picture{
 		Style:   template.CSS(theme.CSS),
-		State:   s.stepper.describe(s.furthest.states, values),
+		State:   s.stepper.describe(s.furthestEnd().states, values),
 		Partial: len(others) > picturedOthers || hasEarlier,
 	}
 	shown := slices.Concat(ordered, others[:min(len(others), picturedOthers)])

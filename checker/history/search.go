@@ -20,181 +20,175 @@ const stepsPerTurn = 1 << 16
 type search struct {
 	key        tla.Value
 	operations []*operation // by start
-	certain    []*operation // by end
 
 	stepper *stepper
 	limits  *limits
 
-	current   *order     // nil before the first turn
-	waiting   waitList   // the operations that current lacks
-	candidate *operation // the next of them to try; nil after the last
-	furthest  *order     // the first to hold the most certain operations in a row
+	items     items        // nil before the first turn
+	certain   []completion // by end
+	current   order
+	candidate itemID // the next to try
+	deadEnds  deadEnds
 
-	tried   map[string][]bitset // by order key, the least sets of uncertain operations that have led there
-	scratch []byte
+	furthest []place // the first order to hold the most certain operations in a row
+	shared   int     // so many of its places are still those of current
 
 	done bool
 	err  error
 }
 
-// hasFailed reports whether the search has ended with no order. That proves a violation only if err is nil.
-func (s *search) hasFailed() bool {
-	return s.done && (s.err != nil || s.furthest.due < len(s.certain))
+// isStuck reports whether the search has begun, and has found no order of all the certain operations.
+func (s *search) isStuck() bool {
+	return s.furthest != nil && int(s.furthestEnd().due) < len(s.certain)
 }
+
+func (s *search) furthestEnd() place { return s.furthest[len(s.furthest)-1] }
+
+// hasFailed reports whether the search has ended with no order. That proves a violation only if err is nil.
+func (s *search) hasFailed() bool { return s.done && (s.err != nil || s.isStuck()) }
 
 // takeTurn goes on with the search for a while.
 func (s *search) takeTurn() {
-	if s.current == nil {
+	if s.items == nil {
 		s.err = s.prepare()
 	}
 	for i := 0; i < stepsPerTurn && !s.done && s.err == nil; i++ {
 		s.move()
-		if i%16 == 0 && !s.done && s.err == nil {
+		if i%64 == 0 && !s.done && s.err == nil {
 			s.err = s.limits.poll()
 		}
 	}
 	if s.done || s.err != nil {
 		s.done = true
-		s.tried = nil
+		s.deadEnds = deadEnds{}
 	}
 }
 
 func (s *search) prepare() error {
-	latest := map[transitionID]*operation{}
-	uncertain := 0
-	for _, op := range s.operations {
-		var err error
-		op.transition, err = s.stepper.transition(op)
+	s.items = newItems(len(s.operations))
+	latest := map[transitionID]int32{}
+	uncertain := int32(0)
+	for i, op := range s.operations {
+		transition, err := s.stepper.transition(op)
 		if err != nil {
 			return lineError(op.firstLine(), err)
 		}
-		if err := s.limits.poll(); err != nil {
-			return err
+		if i%16 == 0 {
+			if err := s.limits.poll(); err != nil {
+				return err
+			}
 		}
-		if op.certain {
-			s.certain = append(s.certain, op)
-			continue
+		added := item{start: int32(op.start), transition: transition, certain: op.certain, twin: noTwin}
+		if !op.certain {
+			if twin, known := latest[transition]; known {
+				added.twin = twin
+			}
+			added.rank = uncertain
+			latest[transition] = uncertain
+			uncertain++
 		}
-		op.rank = uncertain
-		uncertain++
-		op.twin = latest[op.transition]
-		latest[op.transition] = op
+		s.items.add(added)
 	}
-	slices.SortFunc(s.certain, func(a, b *operation) int { return a.end - b.end })
-	for rank, op := range s.certain {
-		op.rank = rank
-	}
-	s.waiting.fill(s.operations)
-	s.candidate = s.waiting.first()
-	s.current = &order{states: s.stepper.initial}
-	s.furthest = s.current
-	s.tried = map[string][]bitset{}
+	s.certain = s.items.rankCertain(s.operations)
+	s.candidate = s.items[certainRing].next
+	empty := place{last: certainRing, states: s.stepper.initial}
+	s.current.places = append(make([]place, 0, len(s.items)), empty)
+	s.furthest = append(make([]place, 0, len(s.items)), empty)
+	s.shared = 1
 	return nil
 }
 
 // move tries one candidate, or takes back the last operation if none is left.
+// The uncertain ones come last, since most of them are never needed.
 func (s *search) move() {
+	due := int(s.current.end().due)
+	op := &s.items[s.candidate]
 	switch {
-	case s.current.due == len(s.certain):
+	case due == len(s.certain):
 		s.done = true
-	case s.candidate != nil && s.candidate.start < s.certain[s.current.due].end:
-		s.try(s.candidate)
-	case s.current.previous == nil:
+	case op.start < s.certain[due].end:
+		s.try(op)
+	case op.certain || op.id == certainRing:
+		s.candidate = s.items[uncertainRing].next
+	case len(s.current.places) == 1:
 		s.done = true
 	default:
-		last := s.current.last
-		s.waiting.putBack(last)
-		s.current = s.current.previous
-		s.candidate = last.nextWaiting
+		s.goBack()
 	}
 }
 
-func (s *search) try(op *operation) {
-	next := s.extend(s.current, op)
-	if next == nil {
-		s.candidate = op.nextWaiting
+func (s *search) try(op *item) {
+	if !s.extend(op) {
+		s.candidate = op.next
 		return
 	}
-	s.waiting.remove(op)
-	s.current = next
-	s.candidate = s.waiting.first()
-	if next.due > s.furthest.due {
-		s.furthest = next
+	s.items.remove(op)
+	s.candidate = s.items[certainRing].next
+	if s.current.end().due > s.furthestEnd().due {
+		s.furthest = append(s.furthest[:s.shared], s.current.places[s.shared:]...)
+		s.shared = len(s.furthest)
 	}
 }
 
-// extend returns from followed by op, or nil if the spec forbids that or it is not worth trying.
-func (s *search) extend(from *order, op *operation) *order {
-	if op.twin != nil && !from.holds(op.twin) {
-		return nil // the earlier twin can stand wherever this one can
+func (s *search) goBack() {
+	last := &s.items[s.current.end().last]
+	s.deadEnds.add(&s.current)
+	s.current.takeBack(last, s.certain)
+	s.items.putBack(last)
+	s.candidate = last.next
+	s.shared = min(s.shared, len(s.current.places))
+}
+
+// extend adds op to the order, unless the spec forbids that or it is not worth trying.
+func (s *search) extend(op *item) bool {
+	if op.twin != noTwin && !s.current.used.has(op.twin) {
+		return false // the earlier twin can stand wherever this one can
 	}
-	states := s.step(from.states, op)
+	places := s.current.places
+	states := s.step(s.current.end().states, op)
 	if states == noStates {
-		return nil
+		return false
 	}
-	if !op.certain && states == from.states {
-		return nil // it makes no difference, and need not have happened
+	if !op.certain && s.leadsBackTo(states) {
+		return false // it makes no difference, and need not have happened
 	}
-	if from.last != nil && !from.last.certain && s.step(from.previous.states, op) == states {
-		return nil // the same goes for the uncertain operation before this one
+	if s.isUncertain(s.current.end()) && s.step(places[len(places)-2].states, op) == states {
+		return false // the same goes for the uncertain operation before this one
 	}
-	next := from.then(op, states)
-	if !s.isNew(&next) {
-		return nil
+	s.current.add(op, states, s.certain)
+	if s.deadEnds.cover(&s.current) {
+		s.current.takeBack(op, s.certain)
+		return false
 	}
-	return new(next)
+	return true
+}
+
+func (s *search) isUncertain(p place) bool { return p.last >= firstItem && !s.items[p.last].certain }
+
+// leadsBackTo reports whether the order has been in these states since its last certain operation.
+func (s *search) leadsBackTo(states setID) bool {
+	for _, p := range slices.Backward(s.current.places) {
+		if p.states == states {
+			return true
+		}
+		if !s.isUncertain(p) {
+			break
+		}
+	}
+	return false
 }
 
 // step returns the states that op leads to. After an error there are none.
-func (s *search) step(from setID, op *operation) setID {
+func (s *search) step(from setID, op *item) setID {
 	to, err := s.stepper.step(from, op.transition, s.limits)
 	if err == nil {
 		return to
 	}
 	s.err = err
 	if !errors.As(err, new(*limitError)) {
-		s.err = lineError(op.firstLine(), err)
+		s.err = lineError(s.operationOf(op.id).firstLine(), err)
 	}
 	return noStates
 }
 
-// isNew reports whether no order tried before got as far with only some of o's uncertain
-// operations. Such an order still has the others to spare, so it can do all that o can.
-func (s *search) isNew(o *order) bool {
-	s.scratch = o.appendKey(s.scratch[:0])
-	tried := s.tried[string(s.scratch)]
-	if slices.ContainsFunc(tried, func(used bitset) bool { return used.within(o.used) }) {
-		return false
-	}
-	s.tried[string(s.scratch)] = append(slices.DeleteFunc(tried, o.used.within), o.used)
-	return true
-}
-
-// waitList links operations in the order of their calls. One that is removed keeps
-// its own links, so operations can be put back in the reverse order of their removal.
-type waitList struct{ head operation }
-
-func (l *waitList) fill(operations []*operation) {
-	last := &l.head
-	for _, op := range operations {
-		last.nextWaiting = op
-		op.previousWaiting = last
-		last = op
-	}
-}
-
-func (l *waitList) first() *operation { return l.head.nextWaiting }
-
-func (l *waitList) remove(op *operation) {
-	op.previousWaiting.nextWaiting = op.nextWaiting
-	if op.nextWaiting != nil {
-		op.nextWaiting.previousWaiting = op.previousWaiting
-	}
-}
-
-func (l *waitList) putBack(op *operation) {
-	op.previousWaiting.nextWaiting = op
-	if op.nextWaiting != nil {
-		op.nextWaiting.previousWaiting = op
-	}
-}
+func (s *search) operationOf(id itemID) *operation { return s.operations[id-firstItem] }

@@ -12,18 +12,30 @@ import (
 )
 
 // setID names a set of the spec's states: all that the operations so far may have led to.
+// Nearly all sets have one state, and then their ID is one more than its number.
 type setID uint32
 
-const noStates setID = 0
+const (
+	noStates      setID = 0
+	severalStates setID = 1 << 31 // and an index of stepper.sets
+)
 
-// transitionID names an action with its arguments.
+// transitionID names an action with its arguments, or with the first of them.
 type transitionID uint32
 
 var parameters = [...]string{"process", "key", "value", "result"}
 
 type transition struct {
-	action *model.Operator
+	action uint32 // an index of stepper.actions
 	args   [len(parameters)]model.Ref
+}
+
+// action is the operator for the operations of one name.
+type action struct {
+	*model.Operator
+	actionKey
+	bare      transitionID // without any arguments
+	hasResult bool
 }
 
 type actionKey struct {
@@ -38,12 +50,12 @@ type stepper struct {
 	initial setID
 	detach  func() bool // frees the machine from its context; false if that has stopped it for good
 
-	actions       map[actionKey]*model.Operator
+	actions       []*action
 	transitions   []transition
-	transitionIDs map[transition]transitionID
+	transitionIDs pairMap // by the transition without its last argument, and that argument
 	sets          [][]model.State
 	setIDs        map[string]setID
-	steps         map[uint64]setID // by set and transition
+	steps         pairMap // by set and transition
 }
 
 func newStepper(ctx context.Context, s *Spec) (*stepper, error) {
@@ -51,16 +63,7 @@ func newStepper(ctx context.Context, s *Spec) (*stepper, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &stepper{
-		spec:          s,
-		machine:       machine,
-		detach:        machine.StopWith(ctx),
-		actions:       map[actionKey]*model.Operator{},
-		transitionIDs: map[transition]transitionID{},
-		sets:          [][]model.State{noStates: nil},
-		setIDs:        map[string]setID{"": noStates},
-		steps:         map[uint64]setID{},
-	}
+	x := &stepper{spec: s, machine: machine, detach: machine.StopWith(ctx), setIDs: map[string]setID{}}
 	states, err := machine.Init()
 	x.initial = x.intern(states)
 	if err == nil && x.initial == noStates {
@@ -75,7 +78,7 @@ func newStepper(ctx context.Context, s *Spec) (*stepper, error) {
 
 // bytes estimates the memory that the stepper holds.
 func (x *stepper) bytes() int {
-	return x.machine.Bytes() + 64*(len(x.transitions)+len(x.sets)) + 32*len(x.steps)
+	return x.machine.Bytes() + 64*(len(x.transitions)+len(x.sets)) + 32*x.steps.count
 }
 
 func (x *stepper) isPerKey() (bool, error) {
@@ -103,11 +106,24 @@ func (x *stepper) findActions(operations []operation) error {
 }
 
 // action returns the operator for an operation's name.
-func (x *stepper) action(f string, certain bool) (*model.Operator, error) {
+func (x *stepper) action(f string, certain bool) (*action, error) {
 	key := actionKey{f, certain}
-	if action := x.actions[key]; action != nil {
-		return action, nil
+	for _, known := range x.actions { // a spec has few
+		if known.actionKey == key {
+			return known, nil
+		}
 	}
+	operator, err := x.operator(f, certain)
+	if err != nil {
+		return nil, err
+	}
+	added := &action{Operator: operator, actionKey: key, hasResult: slices.Contains(operator.Params, "result")}
+	added.bare = x.addTransition(transition{action: uint32(len(x.actions))})
+	x.actions = append(x.actions, added)
+	return added, nil
+}
+
+func (x *stepper) operator(f string, certain bool) (*model.Operator, error) {
 	name := actionName(f)
 	action, err := x.machine.Operator(name + "Op")
 	if err != nil && name != "Next" { // Next would allow the operation to do anything
@@ -129,20 +145,19 @@ func (x *stepper) action(f string, certain bool) (*model.Operator, error) {
 			return nil, fmt.Errorf("%s is no action for the operation %q: its parameter %s is not one of %s", action.Name, brief(f), parameter, strings.Join(allowed, ", "))
 		}
 	}
-	x.actions[key] = action
 	return action, nil
 }
 
-func (o *operation) argument(parameter string) tla.Value {
+func (o *operation) argument(parameter string) *tla.Value {
 	switch parameter {
 	case "process":
-		return o.call.Process
+		return &o.call.Process
 	case "key":
-		return o.call.Key
+		return &o.call.Key
 	case "value":
-		return o.call.Value
+		return &o.call.Value
 	}
-	return o.completion.Value
+	return &o.completion.Value
 }
 
 func (x *stepper) transition(o *operation) (transitionID, error) {
@@ -150,57 +165,78 @@ func (x *stepper) transition(o *operation) (transitionID, error) {
 	if err != nil {
 		return 0, err
 	}
-	o.hasResult = slices.Contains(action.Params, "result")
-	t := transition{action: action}
+	o.hasResult = action.hasResult
+	id := action.bare
 	for i, parameter := range action.Params {
-		t.args[i], err = x.machine.Intern(x.spec.adapt(o.argument(parameter)))
+		arg, err := x.machine.Intern(x.spec.adapt(*o.argument(parameter)))
 		if err != nil {
 			return 0, err
 		}
-	}
-	id, known := x.transitionIDs[t]
-	if !known {
-		id = transitionID(len(x.transitions))
-		x.transitions = append(x.transitions, t)
-		x.transitionIDs[t] = id
+		longer, known := x.transitionIDs.get(uint32(id), uint32(arg))
+		if !known {
+			t := x.transitions[id]
+			t.args[i] = arg
+			longer = uint32(x.addTransition(t))
+			x.transitionIDs.add(uint32(id), uint32(arg), longer)
+		}
+		id = transitionID(longer)
 	}
 	return id, nil
 }
 
+func (x *stepper) addTransition(t transition) transitionID {
+	x.transitions = append(x.transitions, t)
+	return transitionID(len(x.transitions) - 1)
+}
+
 // step returns the states that a transition leads to. It polls before each evaluation, which may be slow.
 func (x *stepper) step(from setID, id transitionID, limits *limits) (setID, error) {
-	key := uint64(from)<<32 | uint64(id)
-	if to, known := x.steps[key]; known {
-		return to, nil
+	if to, known := x.steps.get(uint32(from), uint32(id)); known {
+		return setID(to), nil
 	}
 	t := &x.transitions[id]
-	var states []model.State
-	for _, state := range x.sets[from] {
+	action := x.actions[t.action]
+	states := make([]model.State, 0, 4)
+	for _, state := range x.statesOf(from) {
 		if err := limits.poll(); err != nil {
 			return noStates, err
 		}
-		next, err := t.action.Next(state, t.args[:len(t.action.Params)]...)
+		next, err := action.Next(state, t.args[:len(action.Params)]...)
 		if err != nil {
 			return noStates, err
 		}
 		states = append(states, next...)
 	}
 	to := x.intern(states)
-	x.steps[key] = to
+	x.steps.add(uint32(from), uint32(id), uint32(to))
 	return to, nil
+}
+
+// statesOf is for any set but noStates.
+func (x *stepper) statesOf(set setID) []model.State {
+	if set >= severalStates {
+		return x.sets[set-severalStates]
+	}
+	return []model.State{model.State(set - 1)}
 }
 
 func (x *stepper) intern(states []model.State) setID {
 	slices.Sort(states)
 	states = slices.Compact(states)
+	switch len(states) {
+	case 0:
+		return noStates
+	case 1:
+		return setID(states[0] + 1)
+	}
 	key := make([]byte, 0, 32)
 	for _, state := range states {
 		key = binary.AppendUvarint(key, uint64(state))
 	}
 	id, known := x.setIDs[string(key)]
 	if !known {
-		id = setID(len(x.sets))
-		x.sets = append(x.sets, states)
+		id = severalStates + setID(len(x.sets))
+		x.sets = append(x.sets, slices.Clone(states))
 		x.setIDs[string(key)] = id
 	}
 	return id
@@ -210,7 +246,7 @@ func (x *stepper) intern(states []model.State) setID {
 func (x *stepper) describe(set setID, a abridger) string {
 	const most = 4
 	var described []string
-	for _, state := range x.sets[set] {
+	for _, state := range x.statesOf(set) {
 		values := x.machine.Values(state)
 		var conjuncts []string
 		for _, variable := range x.spec.model.Variables() {
