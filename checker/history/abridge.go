@@ -25,7 +25,7 @@ type abridger struct {
 func (s *search) abridger() abridger {
 	blamed := s.blamed()
 	a := abridger{blamed: textsOf(orNull(blamed.call.Value), orNull(blamed.completion.Value))}
-	for _, state := range s.stepper.statesOf(s.furthestEnd().states) {
+	for _, state := range s.stepper.statesOf(s.furthest.end().states) {
 		values := s.stepper.machine.Values(state)
 		for _, variable := range s.stepper.spec.model.Variables() {
 			a.others = append(a.others, textsOf(values[variable])...)

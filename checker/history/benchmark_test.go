@@ -2,56 +2,96 @@ package history
 
 import (
 	"context"
-	"flag"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 )
 
-var folder = flag.String("histories", "", "a folder of histories, with expected.tsv: a header, then rows of file, model and result")
-
-// BenchmarkRecorded times a whole run over a folder: loading the specs, reading the files and checking them.
-func BenchmarkRecorded(b *testing.B) {
-	if *folder == "" {
-		b.Skip("needs -histories")
-	}
-	table, err := os.ReadFile(filepath.Join(*folder, "expected.tsv"))
-	if err != nil {
-		b.Fatal(err)
-	}
-	rows := strings.Split(strings.TrimSpace(string(table)), "\n")[1:]
-	run := func(b *testing.B, check func(spec string, h History) Verdict) {
-		for _, row := range rows {
-			columns := strings.Fields(row)
-			h, err := ReadFile(filepath.Join(*folder, columns[0]))
+// race has Lockstep and porcupine check some histories in turns, and reports the time of each for all of them.
+// Lockstep loads its spec each time. Each side gets peerPatience for a history; "undecided" counts where that ran out.
+func race(b *testing.B, spec string, histories []History) {
+	var ours, theirs time.Duration
+	var oursUndecided, theirsUndecided float64
+	verdicts := make([]Verdict, len(histories))
+	for b.Loop() {
+		start := time.Now()
+		s := builtin(b, spec)
+		for i, h := range histories {
+			ctx, cancel := context.WithTimeout(b.Context(), peerPatience)
+			result, err := s.Check(ctx, h, Options{})
+			cancel()
 			if err != nil {
 				b.Fatal(err)
 			}
-			if got := check(columns[1], h); string(got) != columns[2] {
-				b.Errorf("%s: got %s, want %s", columns[0], got, columns[2])
+			verdicts[i] = result.Verdict
+		}
+		ours += time.Since(start)
+
+		start = time.Now()
+		for i, h := range histories {
+			peer := peerCheck(h)
+			if peer == Incomplete {
+				theirsUndecided++
+			}
+			if verdicts[i] == Incomplete {
+				oursUndecided++
+			} else if peer != Incomplete && peer != verdicts[i] {
+				b.Fatalf("history %d: got %s, and porcupine %s", i, verdicts[i], peer)
 			}
 		}
+		theirs += time.Since(start)
 	}
-	b.Run("lockstep", func(b *testing.B) {
-		for b.Loop() {
-			specs := map[string]*Spec{}
-			run(b, func(name string, h History) Verdict {
-				if specs[name] == nil {
-					specs[name] = builtin(b, name)
-				}
-				return check(b, specs[name], h, Options{}).Verdict
-			})
-		}
-	})
-	b.Run("porcupine", func(b *testing.B) {
-		for b.Loop() {
-			run(b, func(_ string, h History) Verdict { return peerCheck(h) })
-		}
-	})
+	runs := float64(b.N)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(1000*ours.Seconds()/runs, "ms-lockstep")
+	b.ReportMetric(1000*theirs.Seconds()/runs, "ms-porcupine")
+	b.ReportMetric(float64(ours)/float64(theirs), "ratio")
+	if oursUndecided+theirsUndecided > 0 {
+		b.ReportMetric(oursUndecided/runs, "undecided-lockstep")
+		b.ReportMetric(theirsUndecided/runs, "undecided-porcupine")
+	}
 }
 
-// BenchmarkGenerated times larger histories. Each side gets peerPatience; "decided" is 0 where that ran out.
+// jepsenLine matches a line of an old Jepsen log, such as "INFO  jepsen.util - 0 :invoke :read nil".
+var jepsenLine = regexp.MustCompile(`(?m)^INFO\s+jepsen.util - (\d+)\s+(\S+)\s+(\S+)\s+(.*)$`)
+
+// BenchmarkRecorded takes the test data in porcupine's module.
+func BenchmarkRecorded(b *testing.B) {
+	module, err := exec.CommandContext(b.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "github.com/anishathalye/porcupine").Output()
+	if err != nil {
+		b.Fatal(err)
+	}
+	run := func(name, spec, pattern string) {
+		paths, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(module)), "test_data", pattern))
+		if err != nil || paths == nil {
+			b.Fatalf("no files match %s: %v", pattern, err)
+		}
+		var histories []History
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			if err != nil {
+				b.Fatal(err)
+			}
+			h, err := Read(strings.NewReader(jepsenLine.ReplaceAllString(string(text), "{:process $1 :type $2 :f $3 :value $4}")))
+			if err != nil {
+				b.Fatalf("%s: %v", path, err)
+			}
+			if len(h) > 0 {
+				histories = append(histories, h)
+			}
+		}
+		b.Run(name, func(b *testing.B) { race(b, spec, histories) })
+	}
+	run("etcd", "register", "jepsen/*.log")
+	for _, name := range []string{"c01-ok", "c01-bad", "c10-ok", "c10-bad", "c50-ok", "c50-bad"} {
+		run(name, "kv", "kv/"+name+".txt")
+	}
+}
+
 func BenchmarkGenerated(b *testing.B) {
 	for _, c := range []struct {
 		name string
@@ -64,28 +104,6 @@ func BenchmarkGenerated(b *testing.B) {
 		{"kv-4000-lying", workload{spec: "kv", operations: 4000, clients: 10, keys: 10, lost: 0.02, lies: 0.002}},
 		{"kv-100000", workload{spec: "kv", operations: 100_000, clients: 50, keys: 100}},
 	} {
-		h := c.record(1)
-		measure := func(side string, check func() Verdict) {
-			b.Run(c.name+"/"+side, func(b *testing.B) {
-				b.ReportAllocs()
-				decided := 1.0
-				for b.Loop() {
-					if check() == Incomplete {
-						decided = 0
-					}
-				}
-				b.ReportMetric(decided, "decided")
-			})
-		}
-		measure("lockstep", func() Verdict {
-			ctx, cancel := context.WithTimeout(b.Context(), peerPatience)
-			defer cancel()
-			result, err := builtin(b, c.spec).Check(ctx, h, Options{})
-			if err != nil {
-				b.Error(err)
-			}
-			return result.Verdict
-		})
-		measure("porcupine", func() Verdict { return peerCheck(h) })
+		b.Run(c.name, func(b *testing.B) { race(b, c.spec, []History{c.record(1)}) })
 	}
 }

@@ -15,21 +15,42 @@ import (
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-func endsWord(c byte) bool { return isSpace(c) || strings.IndexByte(`()[]{}";\`, c) >= 0 }
+func endsWord(c byte) bool {
+	switch c {
+	case '(', ')', '[', ']', '{', '}', '"', ';', '\\':
+		return true
+	}
+	return isSpace(c)
+}
 
 // word reads up to the next space or bracket.
 func (f *forms) word() (string, error) {
 	f.buffer = f.buffer[:0]
+	err := f.gather(endsWord)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return "", err
+	}
+	return string(f.buffer), nil
+}
+
+// gather adds to the buffer all that comes before a byte that stops it, which a line break must be.
+func (f *forms) gather(stops func(byte) bool) error {
 	for {
-		c, err := f.peek()
-		if errors.Is(err, io.EOF) || err == nil && endsWord(c) {
-			return string(f.buffer), nil
+		if _, err := f.peek(); err != nil {
+			return err
 		}
-		if err != nil {
-			return "", err
+		ahead, _ := f.text.Peek(f.text.Buffered())
+		count := slices.IndexFunc(ahead, stops)
+		if count == 0 {
+			return nil
 		}
-		f.buffer = append(f.buffer, c)
-		f.skip()
+		if count < 0 {
+			count = len(ahead)
+		}
+		f.buffer = append(f.buffer, ahead[:count]...)
+		f.afterCR = false
+		f.size += count
+		_, _ = f.text.Discard(count) // they are buffered
 	}
 }
 
@@ -110,6 +131,11 @@ func exactNumber(word string) (*big.Rat, bool) {
 func (f *forms) untilQuote() (string, error) {
 	f.buffer = f.buffer[:0]
 	for escaped := false; ; {
+		if !escaped {
+			if err := f.gather(func(c byte) bool { return c == '"' || c == '\\' || c == '\r' || c == '\n' }); err != nil {
+				return "", err
+			}
+		}
 		c, err := f.take()
 		if err != nil || c == '"' && !escaped {
 			return string(f.buffer), err

@@ -30,7 +30,15 @@ type entry struct {
 	field func(name string) (tla.Value, error) // gives Null for one that it lacks
 }
 
-func (e entry) event() (event Event, err error) {
+// eventMaker turns a file's entries into events. They are much alike, so it does not redo its work for each.
+type eventMaker struct {
+	entry
+	cleared map[string][]string // for each missing field, the last names among which none seemed to be meant for it
+	texts   []string            // the first types and operation names, which later events share
+}
+
+func (e *eventMaker) make(next entry) (event Event, err error) {
+	e.entry = next
 	event = Event{Line: e.line, Value: Null}
 	event.Process, err = e.required("process", tla.KindInt)
 	if err != nil {
@@ -47,8 +55,8 @@ func (e entry) event() (event Event, err error) {
 	if err != nil {
 		return event, err
 	}
-	event.Type = Type(kind.Text())
-	event.F = f.Text()
+	event.Type = Type(e.share(kind.Text()))
+	event.F = e.share(f.Text())
 	event.Key, err = e.optional("key")
 	if err != nil {
 		return event, err
@@ -62,7 +70,19 @@ func (e entry) event() (event Event, err error) {
 	return event, event.Type.check()
 }
 
-func (e entry) required(name string, wanted tla.Kind) (tla.Value, error) {
+// share saves memory, and the check compares shared strings without reading them.
+func (e *eventMaker) share(text string) string {
+	const most = 32
+	if i := slices.Index(e.texts, text); i >= 0 {
+		return e.texts[i]
+	}
+	if len(e.texts) < most {
+		e.texts = append(e.texts, text)
+	}
+	return text
+}
+
+func (e *eventMaker) required(name string, wanted tla.Kind) (tla.Value, error) {
 	if other := e.nearMiss(name); other != "" {
 		return Null, fmt.Errorf("the field %q is missing, and %q is unknown: rename it", name, other)
 	}
@@ -77,7 +97,7 @@ func (e entry) required(name string, wanted tla.Kind) (tla.Value, error) {
 }
 
 // optional refuses a field under another name, which would else read as null and go unchecked.
-func (e entry) optional(name string) (tla.Value, error) {
+func (e *eventMaker) optional(name string) (tla.Value, error) {
 	if other := e.nearMiss(name); other != "" {
 		return Null, fmt.Errorf("the field %q is missing, and %q is unknown: rename it, or if it means something else, add a null %[1]q", name, other)
 	}
@@ -85,8 +105,8 @@ func (e entry) optional(name string) (tla.Value, error) {
 }
 
 // nearMiss returns the field that seems to be meant for one that the entry lacks, or "".
-func (e entry) nearMiss(name string) string {
-	if slices.Contains(e.names, name) {
+func (e *eventMaker) nearMiss(name string) string {
+	if slices.Contains(e.names, name) || slices.Equal(e.names, e.cleared[name]) {
 		return ""
 	}
 	for _, other := range e.names {
@@ -94,10 +114,11 @@ func (e entry) nearMiss(name string) string {
 			return other
 		}
 	}
+	e.cleared[name] = slices.Clone(e.names)
 	return ""
 }
 
-func (e entry) read(name string) (tla.Value, error) {
+func (e *eventMaker) read(name string) (tla.Value, error) {
 	value, err := e.field(name)
 	if err != nil {
 		return value, fmt.Errorf("%s: %w", name, err)

@@ -12,7 +12,7 @@ import (
 const listed = 8
 
 // blamed is the operation whose completion no order gets past.
-func (s *search) blamed() *operation { return s.operationOf(s.certain[s.furthestEnd().due].item) }
+func (s *search) blamed() *operation { return s.operationOf(s.certain[s.furthest.end().due].item) }
 
 // lastOfBestOrder returns an order that gets as far as any, as it is after each of its last n operations.
 func (s *search) lastOfBestOrder(n int) []place { return s.furthest[max(len(s.furthest)-n, 1):] }
@@ -58,7 +58,7 @@ func (s *search) explain() string {
 	list("no order of the operations"+scope+" explains this one:", []*operation{blamed})
 
 	list("an order that gets as far as any ends with:", s.lastOfEach(s.lastOfBestOrder(listed)))
-	fmt.Fprintf(&out, "the state before it is then %s\n", s.stepper.describe(s.furthestEnd().states, values))
+	fmt.Fprintf(&out, "the state before it is then %s\n", s.stepper.describe(s.furthest.end().states, values))
 	list("these may also come before it, but do not help:", s.leftOutOfBestOrder())
 	return strings.TrimSuffix(out.String(), "\n")
 }

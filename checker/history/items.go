@@ -32,6 +32,13 @@ const (
 	firstItem
 )
 
+func ringOf(certain bool) itemID {
+	if certain {
+		return certainRing
+	}
+	return uncertainRing
+}
+
 // completion is the end of a certain operation.
 type completion struct {
 	end  int32 // its index in the history
@@ -46,7 +53,7 @@ func newItems(operations int) items {
 	all := make(items, firstItem, int(firstItem)+operations)
 	for _, ring := range []itemID{certainRing, uncertainRing} {
 		// No completion comes after this start, so a walk along a ring stops at its head.
-		all[ring] = item{id: ring, start: math.MaxInt32, previous: ring, next: ring}
+		all[ring] = item{id: ring, certain: ring == certainRing, start: math.MaxInt32, previous: ring, next: ring}
 	}
 	return all
 }
@@ -54,13 +61,19 @@ func newItems(operations int) items {
 // add appends an item to the list and to its ring.
 func (all *items) add(op item) {
 	op.id = itemID(len(*all))
-	op.next = uncertainRing
-	if op.certain {
-		op.next = certainRing
-	}
+	op.next = ringOf(op.certain)
 	op.previous = (*all)[op.next].previous
 	*all = append(*all, op)
 	all.putBack(&op)
+}
+
+// allWaiting returns a copy in which every item is in its ring.
+func (all items) allWaiting() items {
+	fresh := newItems(len(all))
+	for _, op := range all[firstItem:] {
+		fresh.add(op)
+	}
+	return fresh
 }
 
 func (all items) remove(op *item) {

@@ -7,8 +7,7 @@ import (
 
 // order is a sequence of operations that the spec allows. It grows and shrinks at its end.
 type order struct {
-	// places has the empty order, and then one entry for each operation.
-	places []place
+	places
 	// ahead has the slots of the certain operations that it holds beyond the one that is due.
 	ahead bitset
 	used  bitset // the ranks of the uncertain operations that it holds
@@ -21,7 +20,10 @@ type place struct {
 	due    int32 // it holds the certain operations of lower rank, but not this one
 }
 
-func (o *order) end() place { return o.places[len(o.places)-1] }
+// places has the empty order, and then one entry for each operation.
+type places []place
+
+func (p places) end() place { return p[len(p)-1] }
 
 // add appends an operation, which leads to states. certain lists the certain ones by rank.
 func (o *order) add(op *item, states setID, certain []completion) {

@@ -63,7 +63,7 @@ func (s *search) picture() picture {
 	hasEarlier := len(best) < len(s.furthest)-1
 	p := picture{
 		Style:   template.CSS(theme.CSS),
-		State:   s.stepper.describe(s.furthestEnd().states, values),
+		State:   s.stepper.describe(s.furthest.end().states, values),
 		Partial: len(others) > picturedOthers || hasEarlier,
 	}
 	shown := slices.Concat(ordered, others[:min(len(others), picturedOthers)])

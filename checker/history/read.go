@@ -51,8 +51,9 @@ func read(r io.Reader, limits *limits) (History, error) {
 	// Growing one slice would copy a long history many times over.
 	var chunks []History
 	var last History
+	events := eventMaker{cleared: map[string][]string{}}
 	err = scan(text, start, func(e entry) error {
-		event, err := e.event()
+		event, err := events.make(e)
 		if err != nil {
 			return lineError(e.line, err)
 		}

@@ -2,70 +2,84 @@ package history
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/lockstep/lockstep/model/tla"
 )
 
-// stepsPerTurn is how long a search runs before the one on the next key gets its turn.
-const stepsPerTurn = 1 << 16
+const (
+	// A search's first turn is enough for an easy history. Each later one is twice as long, up to longestTurn.
+	movesPerOperation = 8
+	longestTurn       = 1 << 16
+
+	// patience is how many moves an attempt may make without getting further, before the other takes over.
+	patience = 256
+)
 
 // search looks for an order of the operations on one key, or of all operations.
-//
-// It is the depth-first search of Wing and Gong: place any waiting operation that was
-// called before the next completion, and go back when none fits. An uncertain operation
-// never completes, so that alone would try every subset of them. extend therefore refuses
-// the steps that a shortest order never needs. Once the order holds every certain
-// operation, the rest are taken not to have happened.
 type search struct {
 	key        tla.Value
 	operations []*operation // by start
+	certain    []completion // by end
 
 	stepper *stepper
 	limits  *limits
 
-	items     items        // nil before the first turn
-	certain   []completion // by end
-	current   order
-	candidate itemID // the next to try
-	deadEnds  deadEnds
+	turn            int      // in moves; 0 before the first
+	active, resting *attempt // resting is nil until the first attempt stalls
 
-	furthest []place // the first order to hold the most certain operations in a row
-	shared   int     // so many of its places are still those of current
-
-	done bool
-	err  error
+	furthest places // once it is done, the first order that held the most certain operations in a row
+	done     bool
+	err      error
 }
 
-// isStuck reports whether the search has begun, and has found no order of all the certain operations.
+// isStuck reports whether a search that is done has tried orders, and found none with all the certain operations.
 func (s *search) isStuck() bool {
-	return s.furthest != nil && int(s.furthestEnd().due) < len(s.certain)
+	return s.furthest != nil && int(s.furthest.end().due) < len(s.certain)
 }
-
-func (s *search) furthestEnd() place { return s.furthest[len(s.furthest)-1] }
 
 // hasFailed reports whether the search has ended with no order. That proves a violation only if err is nil.
 func (s *search) hasFailed() bool { return s.done && (s.err != nil || s.isStuck()) }
 
 // takeTurn goes on with the search for a while.
 func (s *search) takeTurn() {
-	if s.items == nil {
+	if s.turn == 0 {
 		s.err = s.prepare()
 	}
-	for i := 0; i < stepsPerTurn && !s.done && s.err == nil; i++ {
-		s.move()
-		if i%64 == 0 && !s.done && s.err == nil {
+	s.turn = min(max(2*s.turn, movesPerOperation*len(s.operations)), longestTurn)
+	for i := 0; i < s.turn && s.err == nil && !s.active.done; i++ {
+		if s.active.idle >= patience && len(s.certain) < len(s.operations) {
+			s.changeAttempt()
+		}
+		s.active.move()
+		if i%64 == 0 && s.err == nil && !s.active.done {
 			s.err = s.limits.poll()
 		}
 	}
-	if s.done || s.err != nil {
-		s.done = true
-		s.deadEnds = deadEnds{}
+	if s.err != nil || s.active.done {
+		s.finish()
 	}
 }
 
+func (s *search) changeAttempt() {
+	if s.resting == nil {
+		s.resting = newAttempt(s, s.active.items.allWaiting(), !s.active.eager)
+	}
+	s.active, s.resting = s.resting, s.active
+	s.active.idle = 0
+}
+
+func (s *search) finish() {
+	s.done = true
+	for _, a := range []*attempt{s.active, s.resting} {
+		if a != nil && (s.furthest == nil || a.furthest.end().due > s.furthest.end().due) {
+			s.furthest = a.furthest
+		}
+	}
+	s.active, s.resting = nil, nil
+}
+
 func (s *search) prepare() error {
-	s.items = newItems(len(s.operations))
+	all := newItems(len(s.operations))
 	latest := map[transitionID]int32{}
 	uncertain := int32(0)
 	for i, op := range s.operations {
@@ -87,95 +101,11 @@ func (s *search) prepare() error {
 			latest[transition] = uncertain
 			uncertain++
 		}
-		s.items.add(added)
+		all.add(added)
 	}
-	s.certain = s.items.rankCertain(s.operations)
-	s.candidate = s.items[certainRing].next
-	empty := place{last: certainRing, states: s.stepper.initial}
-	s.current.places = append(make([]place, 0, len(s.items)), empty)
-	s.furthest = append(make([]place, 0, len(s.items)), empty)
-	s.shared = 1
+	s.certain = all.rankCertain(s.operations)
+	s.active = newAttempt(s, all, false)
 	return nil
-}
-
-// move tries one candidate, or takes back the last operation if none is left.
-// The uncertain ones come last, since most of them are never needed.
-func (s *search) move() {
-	due := int(s.current.end().due)
-	op := &s.items[s.candidate]
-	switch {
-	case due == len(s.certain):
-		s.done = true
-	case op.start < s.certain[due].end:
-		s.try(op)
-	case op.certain || op.id == certainRing:
-		s.candidate = s.items[uncertainRing].next
-	case len(s.current.places) == 1:
-		s.done = true
-	default:
-		s.goBack()
-	}
-}
-
-func (s *search) try(op *item) {
-	if !s.extend(op) {
-		s.candidate = op.next
-		return
-	}
-	s.items.remove(op)
-	s.candidate = s.items[certainRing].next
-	if s.current.end().due > s.furthestEnd().due {
-		s.furthest = append(s.furthest[:s.shared], s.current.places[s.shared:]...)
-		s.shared = len(s.furthest)
-	}
-}
-
-func (s *search) goBack() {
-	last := &s.items[s.current.end().last]
-	s.deadEnds.add(&s.current)
-	s.current.takeBack(last, s.certain)
-	s.items.putBack(last)
-	s.candidate = last.next
-	s.shared = min(s.shared, len(s.current.places))
-}
-
-// extend adds op to the order, unless the spec forbids that or it is not worth trying.
-func (s *search) extend(op *item) bool {
-	if op.twin != noTwin && !s.current.used.has(op.twin) {
-		return false // the earlier twin can stand wherever this one can
-	}
-	places := s.current.places
-	states := s.step(s.current.end().states, op)
-	if states == noStates {
-		return false
-	}
-	if !op.certain && s.leadsBackTo(states) {
-		return false // it makes no difference, and need not have happened
-	}
-	if s.isUncertain(s.current.end()) && s.step(places[len(places)-2].states, op) == states {
-		return false // the same goes for the uncertain operation before this one
-	}
-	s.current.add(op, states, s.certain)
-	if s.deadEnds.cover(&s.current) {
-		s.current.takeBack(op, s.certain)
-		return false
-	}
-	return true
-}
-
-func (s *search) isUncertain(p place) bool { return p.last >= firstItem && !s.items[p.last].certain }
-
-// leadsBackTo reports whether the order has been in these states since its last certain operation.
-func (s *search) leadsBackTo(states setID) bool {
-	for _, p := range slices.Backward(s.current.places) {
-		if p.states == states {
-			return true
-		}
-		if !s.isUncertain(p) {
-			break
-		}
-	}
-	return false
 }
 
 // step returns the states that op leads to. After an error there are none.

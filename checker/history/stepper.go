@@ -125,10 +125,12 @@ func (x *stepper) action(f string, certain bool) (*action, error) {
 
 func (x *stepper) operator(f string, certain bool) (*model.Operator, error) {
 	name := actionName(f)
-	action, err := x.machine.Operator(name + "Op")
-	if err != nil && name != "Next" { // Next would allow the operation to do anything
-		action, err = x.machine.Operator(name)
+	chosen := name
+	// Next would allow the operation to do anything.
+	if name == "Next" || slices.Contains(x.spec.model.Definitions(), name+"Op") {
+		chosen = name + "Op"
 	}
+	action, err := x.machine.Operator(chosen)
 	if err != nil {
 		return nil, fmt.Errorf("%s has no action for the operation %q: %w", x.spec.model.Name(), brief(f), err)
 	}
