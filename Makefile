@@ -50,8 +50,8 @@ agreement: ## Check generated specs under all of the engine's settings: make agr
 	test -z "$$TLC" || $(AGREEMENT) -run TestBesideTLC -rapid.checks $$(($(COUNT) / 10)) -tlc "$$TLC"
 
 .PHONY: bench-linearize
-bench-linearize: ## Time linearize beside plain porcupine: make bench-linearize [HISTORIES=folder]
-	$(GO) test ./checker/history -run '^$$' -bench . -histories "$(abspath $(HISTORIES))"
+bench-linearize: ## Time linearize beside plain porcupine
+	$(GO) test ./checker/history -run '^$$' -bench .
 
 .PHONY: bench-topology
 bench-topology: ## Time the topology library beside hashicorp/memberlist (a quarter of an hour, mostly asleep): make bench-topology [PARTS="speed faults large overload"]

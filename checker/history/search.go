@@ -12,7 +12,8 @@ const (
 	longestTurn       = 1 << 16
 
 	// patience is how many moves an attempt may make without getting further, before the other takes over.
-	patience = 256
+	patience          = 256
+	patienceWhenAhead = 8 * patience
 )
 
 // search looks for an order of the operations on one key, or of all operations.
@@ -47,7 +48,7 @@ func (s *search) takeTurn() {
 	}
 	s.turn = min(max(2*s.turn, movesPerOperation*len(s.operations)), longestTurn)
 	for i := 0; i < s.turn && s.err == nil && !s.active.done; i++ {
-		if s.active.idle >= patience && len(s.certain) < len(s.operations) {
+		if s.active.idle >= patience && s.isTimeToChange() {
 			s.changeAttempt()
 		}
 		s.active.move()
@@ -58,6 +59,15 @@ func (s *search) takeTurn() {
 	if s.err != nil || s.active.done {
 		s.finish()
 	}
+}
+
+// isTimeToChange is asked when the active attempt has stalled.
+func (s *search) isTimeToChange() bool {
+	if s.resting == nil {
+		return len(s.certain) < len(s.operations) // or else the attempts would be the same
+	}
+	isAhead := s.active.furthest.end().due > s.resting.furthest.end().due
+	return !isAhead || s.active.idle >= patienceWhenAhead
 }
 
 func (s *search) changeAttempt() {
