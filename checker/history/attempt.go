@@ -23,7 +23,7 @@ type attempt struct {
 
 	furthest places // the first order to hold the most certain operations in a row
 	shared   int    // so many of its places are still those of current
-	idle     int    // moves since furthest grew, or since the attempt took over
+	idle     int    // moves since furthest grew, or since the attempt took over; see spareCost
 }
 
 func newAttempt(s *search, all items, eager bool) *attempt {
@@ -62,6 +62,9 @@ func (a *attempt) try(op *item) {
 		return
 	}
 	a.items.remove(op)
+	if !a.eager && !op.certain {
+		a.idle += spareCost
+	}
 	a.candidate = a.firstOfRing(!a.eager)
 	if a.current.end().due > a.furthest.end().due {
 		a.furthest = append(a.furthest[:a.shared], a.current.places[a.shared:]...)

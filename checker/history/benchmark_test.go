@@ -14,12 +14,13 @@ import (
 // race has Lockstep and porcupine check some histories in turns, and reports the time of each for all of them.
 // Lockstep loads its spec each time. Each side gets peerPatience for a history; "undecided" counts where that ran out.
 func race(b *testing.B, spec string, histories []History) {
-	var ours, theirs time.Duration
+	var loading, ours, theirs time.Duration
 	var oursUndecided, theirsUndecided float64
 	verdicts := make([]Verdict, len(histories))
 	for b.Loop() {
 		start := time.Now()
 		s := builtin(b, spec)
+		loading += time.Since(start)
 		for i, h := range histories {
 			ctx, cancel := context.WithTimeout(b.Context(), peerPatience)
 			result, err := s.Check(ctx, h, Options{})
@@ -48,6 +49,7 @@ func race(b *testing.B, spec string, histories []History) {
 	runs := float64(b.N)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(1000*ours.Seconds()/runs, "ms-lockstep")
+	b.ReportMetric(1000*loading.Seconds()/runs, "ms-of-that-loading")
 	b.ReportMetric(1000*theirs.Seconds()/runs, "ms-porcupine")
 	b.ReportMetric(float64(ours)/float64(theirs), "ratio")
 	if oursUndecided+theirsUndecided > 0 {
@@ -103,6 +105,11 @@ func BenchmarkGenerated(b *testing.B) {
 		{"kv-4000", workload{spec: "kv", operations: 4000, clients: 10, keys: 10}},
 		{"kv-4000-lying", workload{spec: "kv", operations: 4000, clients: 10, keys: 10, lost: 0.02, lies: 0.002}},
 		{"kv-100000", workload{spec: "kv", operations: 100_000, clients: 50, keys: 100}},
+		{"kv-5000-lossy", workload{spec: "kv", operations: 5000, clients: 10, keys: 10, lost: 0.05}},
+		{"kv-30000-short-keys", workload{spec: "kv", operations: 30_000, clients: 30, keys: 2000, lost: 0.01}},
+		{"kv-10000-few-keys", workload{spec: "kv", operations: 10_000, clients: 6, keys: 3, lost: 0.003}},
+		{"register-10000-crowded", workload{spec: "register", operations: 10_000, clients: 12, keys: 1, lost: 0.001}},
+		{"register-40000-keyed", workload{spec: "register", operations: 40_000, clients: 25, keys: 40, lost: 0.03, lies: 0.0001}},
 	} {
 		b.Run(c.name, func(b *testing.B) { race(b, c.spec, []History{c.record(1)}) })
 	}

@@ -13,7 +13,11 @@ const (
 
 	// patience is how many moves an attempt may make without getting further, before the other takes over.
 	patience          = 256
-	patienceWhenAhead = 8 * patience
+	patienceWhenAhead = 2 * patience
+
+	// spareCost is how many moves it counts for when a sparing attempt places an uncertain operation.
+	// Many of those in vain are the sign of a history that suits the eager attempt.
+	spareCost = 8
 )
 
 // search looks for an order of the operations on one key, or of all operations.

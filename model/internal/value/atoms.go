@@ -2,8 +2,11 @@ package value
 
 import (
 	"cmp"
+	"hash/maphash"
 	"strings"
 	"sync"
+
+	"github.com/lockstep/lockstep/model/internal/flat"
 )
 
 // atoms names the model values and the strings.
@@ -14,7 +17,7 @@ type atoms struct {
 
 type names struct {
 	tag    ID
-	ids    map[string]ID
+	table  []uint64 // a text's mark above 1 + its index; a map would read every text again as it grew
 	texts  []string
 	ranked ID // IDs below this one sort by ID
 }
@@ -25,25 +28,50 @@ func (a *atoms) init(modelValues, words []string) {
 }
 
 func (n *names) init(tag ID, texts []string) {
-	n.tag, n.ids = tag, make(map[string]ID, len(texts))
+	n.tag, n.table = tag, make([]uint64, 64)
 	for _, text := range texts {
-		n.add(text)
+		n.add(text, markOf(text))
 	}
 	n.ranked = tag + ID(len(n.texts))
 }
 
-func (n *names) add(text string) ID {
-	id, known := n.ids[text]
-	if !known {
-		id = n.tag + ID(len(n.texts))
-		n.ids[text], n.texts = id, append(n.texts, text)
+var textSeed = maphash.MakeSeed()
+
+func markOf(text string) uint32 { return uint32(maphash.String(textSeed, text)) }
+
+func (n *names) find(text string, mark uint32) (id ID, known bool) {
+	mask := uint32(len(n.table) - 1)
+	for slot := mark & mask; n.table[slot] != 0; slot = (slot + 1) & mask {
+		entry := n.table[slot]
+		if index := uint32(entry) - 1; uint32(entry>>32) == mark && n.texts[index] == text {
+			return n.tag + ID(index), true
+		}
 	}
-	return id
+	return None, false
+}
+
+func (n *names) add(text string, mark uint32) ID {
+	if id, known := n.find(text, mark); known {
+		return id
+	}
+	n.texts = append(n.texts, text)
+	if 2*len(n.texts) > len(n.table) {
+		old := n.table
+		n.table = make([]uint64, 2*len(old))
+		for _, entry := range old {
+			if entry != 0 {
+				flat.Place(n.table, entry)
+			}
+		}
+	}
+	flat.Place(n.table, uint64(mark)<<32|uint64(len(n.texts)))
+	return n.tag + ID(len(n.texts)-1)
 }
 
 func (s *Store) atom(n *names, text string) ID {
+	mark := markOf(text)
 	s.atoms.mu.RLock()
-	id, known := n.ids[text]
+	id, known := n.find(text, mark)
 	s.atoms.mu.RUnlock()
 	if known {
 		return id
@@ -53,7 +81,7 @@ func (s *Store) atom(n *names, text string) ID {
 	s.Poll()
 	s.atoms.mu.Lock()
 	defer s.atoms.mu.Unlock()
-	return n.add(text)
+	return n.add(text, mark)
 }
 
 // String returns the string with this text.
