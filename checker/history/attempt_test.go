@@ -69,9 +69,11 @@ func TestEachAttemptAgreesWithPlainPorcupine(t *testing.T) {
 
 // Either attempt alone would run out of memory on one of these.
 func TestManyLostAnswers(t *testing.T) {
-	appends := workload{spec: "kv", operations: 2000, clients: 4, keys: 2, lost: 0.1}.record(2)
-	if got := check(t, builtin(t, "kv"), appends, Options{MaxMemory: 256 << 20}); got.Verdict != Linearizable {
-		t.Errorf("lost appends: got %+v", got)
+	for seed := range uint64(5) {
+		appends := workload{spec: "kv", operations: 5000, clients: 10, keys: 10, lost: 0.2}.record(seed)
+		if got := check(t, builtin(t, "kv"), appends, Options{MaxMemory: 256 << 20}); got.Verdict != Linearizable {
+			t.Errorf("lost appends, seed %d: got %+v", seed, got)
+		}
 	}
 	var r Recorder
 	for i := range 60 {
