@@ -9,8 +9,14 @@ import (
 type colouring struct {
 	colours [maxPoints]uint64
 	order   [maxPoints]uint8
-	// ties are the sets of points with one colour that may yet not be interchangeable, in order.
-	ties []pointSet
+	ties    []tie    // those whose points may yet not be interchangeable, in order
+	tied    pointSet // their points
+}
+
+// tie is a run of points in an order that nothing has told apart so far.
+type tie struct {
+	points   pointSet
+	from, to int
 }
 
 // colourByRoles colours the points by their roles in the variables.
@@ -26,48 +32,44 @@ func (s *sorter) colourByRoles(c *colouring) {
 			roles = roles[1:]
 		}
 	}
-	s.arrange(c)
+	c.order = s.unsorted
+	s.split(c, s.blocks)
 }
 
-// arrange works out order and ties from the colours.
-func (s *sorter) arrange(c *colouring) {
+// split sorts the points of some ties by their new colours, and notes the ties that remain.
+func (s *sorter) split(c *colouring, ties []tie) {
 	c.ties = c.ties[:0]
-	start := 0
-	for _, block := range s.blocks {
-		order := c.order[start : start+len(block)]
-		for i := range order { // an insertion sort, as blocks are short
-			colour, at := c.colours[start+i], i
-			for ; at > 0 && c.colours[order[at-1]] > colour; at-- {
+	c.tied = 0
+	for _, t := range ties {
+		order := c.order[t.from:t.to]
+		for i := 1; i < len(order); i++ { // an insertion sort, as ties are short
+			point, at := order[i], i
+			colour := c.colour(point)
+			for ; at > 0 && c.colour(order[at-1]) > colour; at-- {
 				order[at] = order[at-1]
 			}
-			order[at] = uint8(start + i)
+			order[at] = point
 		}
-		if s.related != 0 {
-			c.noteTies(order, s.related)
+		if t.points&s.related != 0 {
+			c.noteTies(t, s.related)
 		}
-		start += len(block)
 	}
 }
 
-func (c *colouring) noteTies(order []uint8, related pointSet) {
-	var tie pointSet
-	for i, point := range order {
-		tie |= only(int(point))
-		if i+1 < len(order) && c.colours[order[i+1]] == c.colours[point] {
-			continue
-		}
-		if tie.rest() != 0 && tie&related != 0 {
-			c.ties = append(c.ties, tie)
-		}
-		tie = 0
-	}
-}
+func (c *colouring) colour(point uint8) uint64 { return c.colours[point%maxPoints] }
 
-func (c *colouring) tied() (points pointSet) {
-	for _, tie := range c.ties {
-		points |= tie
+func (c *colouring) noteTies(within tie, related pointSet) {
+	for from := within.from; from < within.to; {
+		t := tie{from: from, to: from}
+		for colour := c.colour(c.order[from]); t.to < within.to && c.colour(c.order[t.to]) == colour; t.to++ {
+			t.points |= only(int(c.order[t.to]))
+		}
+		if t.points.rest() != 0 && t.points&related != 0 {
+			c.ties = append(c.ties, t)
+			c.tied |= t.points
+		}
+		from = t.to
 	}
-	return points
 }
 
 // links are the entries of a state that relate points, each as a run of pins.
@@ -99,7 +101,7 @@ func (s *sorter) findLinks(id value.ID, label uint64, wanted pointSet) {
 // refine tells tied points apart by the colours of those that they are linked to, for as long as that helps.
 func (s *sorter) refine(c *colouring) {
 	for len(c.ties) > 0 {
-		tied, count := c.tied(), len(c.ties)
+		tied, count := c.tied, len(c.ties)
 		start := 0
 		for _, end := range s.links.ends {
 			pins := s.links.pins[start:end]
@@ -118,8 +120,9 @@ func (s *sorter) refine(c *colouring) {
 			}
 			s.sums[point] = 0
 		}
-		s.arrange(c)
-		if c.tied() == tied && len(c.ties) == count {
+		s.earlier = append(s.earlier[:0], c.ties...)
+		s.split(c, s.earlier)
+		if c.tied == tied && len(c.ties) == count {
 			return
 		}
 	}

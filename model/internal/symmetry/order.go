@@ -16,11 +16,13 @@ import (
 // Hashes that collide could at worst make two renamings of one state count as two states.
 type sorter struct {
 	renamer
-	blocks [][]value.ID
+	blocks   []tie
+	unsorted [maxPoints]uint8
 
 	state   []value.ID
 	related pointSet
 	links   links
+	earlier []tie // see refine
 	// twins and strangers have, for each point, those that are known to be its twins, and known not to be.
 	twins, strangers [maxPoints]pointSet
 
@@ -39,9 +41,17 @@ type level struct {
 }
 
 func newSorter(h *value.Heap, blocks [][]value.ID) *sorter {
-	s := &sorter{blocks: blocks}
+	s := &sorter{}
 	s.init(h, blocks)
-	s.names = slices.Concat(blocks...)
+	for _, block := range blocks {
+		t := tie{from: len(s.names), to: len(s.names) + len(block)}
+		for point := t.from; point < t.to; point++ {
+			t.points |= only(point)
+			s.unsorted[point] = uint8(point)
+		}
+		s.blocks = append(s.blocks, t)
+		s.names = append(s.names, block...)
+	}
 	s.levels = make([]level, len(s.names)+1)
 	return s
 }
@@ -58,7 +68,7 @@ func (s *sorter) sort(state []value.ID) *renaming {
 	}
 	s.links.pins, s.links.ends = s.links.pins[:0], s.links.ends[:0]
 	for i, id := range state {
-		s.findLinks(id, uint64(i), top.tied())
+		s.findLinks(id, uint64(i), top.tied)
 	}
 	for point := range s.names {
 		s.twins[point], s.strangers[point] = only(point), 0
@@ -88,7 +98,7 @@ func (s *sorter) apply(c *colouring) {
 func (s *sorter) explore(depth int) {
 	l := &s.levels[depth]
 	s.refine(&l.colouring)
-	open := slices.IndexFunc(l.ties, func(tie pointSet) bool { return !s.allTwins(tie) })
+	open := slices.IndexFunc(l.ties, func(t tie) bool { return !s.allTwins(t.points) })
 	if open < 0 {
 		s.apply(&l.colouring)
 		s.weigh(depth)
@@ -99,7 +109,7 @@ func (s *sorter) explore(depth int) {
 	for point := range s.names {
 		l.alike[point] = only(point)
 	}
-	for left := l.ties[open]; left != 0 && !s.repeatsAbove(depth); left = left.rest() {
+	for left := l.ties[open].points; left != 0 && !s.repeatsAbove(depth); left = left.rest() {
 		l.chosen = left.first()
 		if l.repeats() || s.hasTwin(l.chosen, l.tried) {
 			continue
@@ -107,7 +117,8 @@ func (s *sorter) explore(depth int) {
 		next := &s.levels[depth+1].colouring
 		next.colours = l.colours
 		next.colours[l.chosen] = combine(l.colours[l.chosen], uint64(depth))
-		s.arrange(next)
+		next.order = l.order
+		s.split(next, l.ties)
 		s.explore(depth + 1)
 		l.tried |= only(l.chosen)
 	}
@@ -170,9 +181,9 @@ func unite(classes *[maxPoints]pointSet, a, b int) {
 	}
 }
 
-func (s *sorter) allTwins(tie pointSet) bool {
-	for left := tie.rest(); left != 0; left = left.rest() {
-		if !s.areTwins(tie.first(), left.first()) {
+func (s *sorter) allTwins(points pointSet) bool {
+	for left := points.rest(); left != 0; left = left.rest() {
+		if !s.areTwins(points.first(), left.first()) {
 			return false
 		}
 	}

@@ -41,13 +41,20 @@ type renamedValue struct {
 const imageBits = 6
 
 func (r *renamer) rename(id value.ID, p *permutation) value.ID {
-	points := r.of(id).points
-	switch {
-	case points&p.moved == 0:
+	if int(id) < len(r.ofPoint) {
+		if point := r.ofPoint[id].points & p.moved; point != 0 {
+			return r.names[p.images[point.first()]]
+		}
 		return id
-	case id.IsModelValue():
-		return r.names[p.images[points.first()]]
-	case points.size()*imageBits > 64:
+	}
+	if id.IsScalar() {
+		return id
+	}
+	points := r.of(id).points
+	if points&p.moved == 0 {
+		return id
+	}
+	if points.size()*imageBits > 64 {
 		return r.renameParts(id, p)
 	}
 	var images uint64
@@ -65,27 +72,22 @@ func (r *renamer) rename(id value.ID, p *permutation) value.ID {
 }
 
 func (r *renamer) renameParts(id value.ID, p *permutation) value.ID {
-	h := r.heap
-	domain, items := h.Shape(id)
-	mark := h.Mark()
 	if id.IsListed() {
 		return r.renameSet(id, p)
 	}
+	h := r.heap
+	domain, items := h.Shape(id)
+	mark := h.Mark()
 	if domain == value.None || r.of(domain).points&p.moved == 0 {
 		for _, item := range items {
 			h.Push(r.rename(item, p))
 		}
-	} else {
-		keys := h.Items(domain)
-		domain = r.renameSet(domain, p)
-		h.PushAll(items)
-		for i, key := range keys {
-			position := h.Position(h.Items(domain), r.rename(key, p))
-			result := r.rename(items[i], p)
-			h.Since(mark)[position] = result
-		}
+	} else if !r.pushRearranged(id, domain, p) {
+		renamed := r.rename(domain, p)
+		r.pushRearranged(id, renamed, p)
+		return h.PopFunction(mark, renamed)
 	}
-	if old, _ := h.Shape(id); domain == old && slices.Equal(h.Since(mark), items) {
+	if slices.Equal(h.Since(mark), items) {
 		h.Pop(mark)
 		return id
 	}
@@ -95,7 +97,26 @@ func (r *renamer) renameParts(id value.ID, p *permutation) value.ID {
 	return h.PopFunction(mark, domain)
 }
 
-// renameSet sorts and stores nothing if the set keeps its members, as domains mostly do.
+// pushRearranged pushes a function's renamed results, in the order that their renamed keys have in a domain.
+// If one of those is not in the domain, it pushes nothing and returns false.
+func (r *renamer) pushRearranged(f, domain value.ID, p *permutation) bool {
+	h := r.heap
+	oldDomain, items := h.Shape(f)
+	newKeys, mark := h.Items(domain), h.Mark()
+	h.PushAll(items)
+	for i, key := range h.Items(oldDomain) {
+		position := h.Position(newKeys, r.rename(key, p))
+		if position < 0 {
+			h.Pop(mark)
+			return false
+		}
+		result := r.rename(items[i], p)
+		h.Since(mark)[position] = result
+	}
+	return true
+}
+
+// renameSet sorts and stores nothing if the set keeps its members, as it does when twins are swapped.
 func (r *renamer) renameSet(set value.ID, p *permutation) value.ID {
 	h := r.heap
 	members, mark := h.Items(set), h.Mark()

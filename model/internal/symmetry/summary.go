@@ -138,10 +138,14 @@ func (s *summaries) summarise(id value.ID) summary {
 func (s *summaries) pushEntries(id value.ID) (start int) {
 	start = len(s.parts)
 	domain, items := s.heap.Shape(id)
+	var keys []value.ID
+	if domain != value.None {
+		keys = s.heap.Items(domain)
+	}
 	for i, item := range items {
 		var key summary
 		if domain != value.None {
-			key = *s.of(s.heap.Items(domain)[i])
+			key = *s.of(keys[i])
 		} else if id.IsFunction() {
 			key = *s.of(value.Index(i + 1))
 		}
