@@ -155,18 +155,20 @@ func TestASearchOnDiskPrintsWhatOneInMemoryDoes(t *testing.T) {
 
 // After a resume the same values have other IDs, which must not decide what stands for a class.
 func TestSymmetryOnDiskCountsEachGraphOnce(t *testing.T) {
-	const graphs = 3044 // directed, with loops, on four nodes without names
-	m := load(t, `CONSTANT Nodes
+	// The counts are of directed graphs with loops on four nodes, by Burnside's lemma. The smaller group is listed.
+	for interchangeable, graphs := range map[string]int{"{a, b, c, d}": 3044, "{a, b, c}": 11456} {
+		m := load(t, `CONSTANTS Nodes, Alike
 VARIABLE to
 Init == to = [n \in Nodes |-> {}]
 Next == /\ (\A n \in Nodes : Cardinality(to[n]) = 2) => PrintT("halfway")
         /\ \E m, n \in Nodes : to' = [to EXCEPT ![m] = IF n \in @ THEN @ \ {n} ELSE @ \cup {n}]
-Symmetry == Permutations(Nodes)`, behaviour+"CONSTANT Nodes = {a, b, c, d} SYMMETRY Symmetry")
-	o := model.Options{StateDir: t.TempDir(), Workers: 1}
-	interrupt(t, m, o, 1)
-	o.Workers = 3
-	if r := m.Check(t.Context(), o); r.Verdict != model.OK || r.Distinct != graphs {
-		t.Errorf("got %s with %d states: %v", r.Verdict, r.Distinct, r.Err)
+Symmetry == Permutations(Alike)`, behaviour+"CONSTANTS Nodes = {a, b, c, d} Alike = "+interchangeable+" SYMMETRY Symmetry")
+		o := model.Options{StateDir: t.TempDir(), Workers: 1}
+		interrupt(t, m, o, 1)
+		o.Workers = 3
+		if r := m.Check(t.Context(), o); r.Verdict != model.OK || r.Distinct != graphs {
+			t.Errorf("%s: got %s with %d states: %v", interchangeable, r.Verdict, r.Distinct, r.Err)
+		}
 	}
 }
 

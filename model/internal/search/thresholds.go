@@ -31,7 +31,7 @@ func DefaultThresholds() Thresholds {
 		FirstCycleCheck: 1 << 19,
 		SkipDisabled:    true,
 
-		ListedPermutations: 24,
+		ListedPermutations: 12,
 		DrawnActionsOnly:   true,
 		RememberedWords:    1 << 22,
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/model/internal/symmetry"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -95,6 +96,9 @@ func permutations(c *Call, a Operands) value.ID {
 func swaps(c *Call, a Operands) value.ID {
 	domain, mark := c.Listed(a[0]), c.Mark()
 	members := c.Counted(domain)
+	if len(members) > symmetry.MaxPoints {
+		value.Refusef("cannot use the permutations of %d values as a symmetry: the limit is %d", len(members), symmetry.MaxPoints)
+	}
 	for i := range members {
 		results := c.Mark()
 		c.PushAll(members)

@@ -7,8 +7,8 @@ import (
 
 // colouring gives each point a hash of what is known about it, and sorts each block by that.
 type colouring struct {
-	colours [maxPoints]uint64
-	order   [maxPoints]uint8
+	colours [MaxPoints]uint64
+	order   [MaxPoints]uint8
 	ties    []tie    // those whose points may yet not be interchangeable, in order
 	tied    pointSet // their points
 }
@@ -56,7 +56,7 @@ func (s *sorter) split(c *colouring, ties []tie) {
 	}
 }
 
-func (c *colouring) colour(point uint8) uint64 { return c.colours[point%maxPoints] }
+func (c *colouring) colour(point uint8) uint64 { return c.colours[point%MaxPoints] }
 
 func (c *colouring) noteTies(within tie, related pointSet) {
 	for from := within.from; from < within.to; {

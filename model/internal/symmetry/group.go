@@ -14,9 +14,11 @@ import (
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
+// MaxPoints is the most values that a group can make interchangeable. A pointSet has so many bits.
+const MaxPoints = 64
+
 const (
 	maxListed = 1_000_000
-	maxPoints = 64 // the bits of a pointSet
 
 	// listedUnderView is the size up to which a group is listed if there is a view, so that counts are TLC's.
 	listedUnderView = 5040
@@ -51,8 +53,8 @@ func NewGroup(h *value.Heap, generators []value.ID, options Options) (*Group, er
 		moved = h.Union(moved, h.Domain(p))
 	}
 	blocks := findBlocks(h, generators, h.Items(moved))
-	if len(slices.Concat(blocks...)) > maxPoints {
-		return nil, fmt.Errorf("makes more than %d values interchangeable", maxPoints)
+	if len(slices.Concat(blocks...)) > MaxPoints {
+		return nil, fmt.Errorf("makes more than %d values interchangeable", MaxPoints)
 	}
 	listed := generate(h, generators, moved, blocks)
 	if len(listed) > maxListed {

@@ -17,14 +17,14 @@ import (
 type sorter struct {
 	renamer
 	blocks   []tie
-	unsorted [maxPoints]uint8
+	unsorted [MaxPoints]uint8
 
 	state   []value.ID
 	related pointSet
 	links   links
 	earlier []tie // see refine
 	// twins and strangers have, for each point, those that are known to be its twins, and known not to be.
-	twins, strangers [maxPoints]pointSet
+	twins, strangers [MaxPoints]pointSet
 
 	levels              []level
 	found               bool
@@ -37,7 +37,7 @@ type level struct {
 	chosen int
 	tried  pointSet
 	// alike has, for each point, those that would give the same results if they were chosen here.
-	alike [maxPoints]pointSet
+	alike [MaxPoints]pointSet
 }
 
 func newSorter(h *value.Heap, blocks [][]value.ID) *sorter {
@@ -157,7 +157,7 @@ func (s *sorter) weigh(depth int) {
 // learn takes an earlier renaming with the same result as the fresh one. Doing one and undoing the other leaves the
 // state as it is. So at each level whose earlier choices that leaves in place, a point and its image are alike.
 func (s *sorter) learn(earlier *renaming, depth int) {
-	var undo [maxPoints]int
+	var undo [MaxPoints]int
 	for point := range s.names {
 		undo[earlier.points.image(point)] = point
 	}
@@ -174,7 +174,7 @@ func (s *sorter) learn(earlier *renaming, depth int) {
 }
 
 // unite merges the classes of two points.
-func unite(classes *[maxPoints]pointSet, a, b int) {
+func unite(classes *[MaxPoints]pointSet, a, b int) {
 	both := classes[a] | classes[b]
 	for left := both; left != 0; left = left.rest() {
 		classes[left.first()] = both

@@ -8,7 +8,7 @@ import (
 
 // permutation gives each point's image.
 type permutation struct {
-	images [maxPoints]uint8
+	images [MaxPoints]uint8
 	moved  pointSet // the images of the other points are not read
 }
 

@@ -11,8 +11,8 @@ import (
 // pointSet has a bit for each point. Points are numbered block by block.
 type pointSet uint64
 
-func only(point int) pointSet     { return 1 << (point & (maxPoints - 1)) }
-func (s pointSet) first() int     { return bits.TrailingZeros64(uint64(s)) & (maxPoints - 1) }
+func only(point int) pointSet     { return 1 << (point & (MaxPoints - 1)) }
+func (s pointSet) first() int     { return bits.TrailingZeros64(uint64(s)) & (MaxPoints - 1) }
 func (s pointSet) rest() pointSet { return s & (s - 1) }
 func (s pointSet) size() int      { return bits.OnesCount64(uint64(s)) }
 
@@ -46,7 +46,7 @@ type summaries struct {
 
 	parts []summary // a stack of keys and results
 	pins  []pin
-	sums  [maxPoints]uint64
+	sums  [MaxPoints]uint64
 }
 
 const (

@@ -180,17 +180,17 @@ func TestEqualComponentsAreNotTriedInEveryOrder(t *testing.T) {
 	var swaps []value.ID
 	var forwards, backwards []tla.Value
 	point := func(i int) tla.Value { return tla.ModelValue(fmt.Sprint("p", i)) }
-	for i := 1; i <= maxPoints; i++ {
+	for i := 1; i <= MaxPoints; i++ {
 		swaps = append(swaps, h.Import(tla.Function(tla.Pair{Key: point(0), Value: point(i)}, tla.Pair{Key: point(i), Value: point(0)})))
 	}
 	if _, err := NewGroup(h, swaps, Options{}); err == nil {
 		t.Error("a group with too many points was accepted")
 	}
-	for i := range maxPoints / 2 {
+	for i := range MaxPoints / 2 {
 		forwards = append(forwards, tla.Seq(point(2*i), point(2*i+1)))
-		backwards = append(backwards, tla.Seq(point(maxPoints-1-i), point(i)))
+		backwards = append(backwards, tla.Seq(point(MaxPoints-1-i), point(i)))
 	}
-	group, err := NewGroup(h, swaps[:maxPoints-1], Options{})
+	group, err := NewGroup(h, swaps[:MaxPoints-1], Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
