@@ -3,6 +3,7 @@ package symmetry
 import (
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -198,5 +199,41 @@ func TestEqualComponentsAreNotTriedInEveryOrder(t *testing.T) {
 	one, other := r.Append(nil, []value.ID{h.Import(tla.Set(forwards...))}), r.Append(nil, []value.ID{h.Import(tla.Set(backwards...))})
 	if !slices.Equal(one, other) {
 		t.Errorf("got %s and %s", show(h, one), show(h, other))
+	}
+}
+
+// In the Shrikhande graph, each node has six neighbours, and any two nodes have two in
+// common. So once a node is singled out, colours leave nodes tied that are not alike.
+func TestAGraphThatColoursCannotSettle(t *testing.T) {
+	h := newHeap("")
+	var nodes, swaps []value.ID
+	for i := range 16 {
+		nodes = append(nodes, h.ModelValue(fmt.Sprint("p", i)))
+	}
+	for _, node := range nodes[1:] {
+		mark := h.Mark()
+		h.PushAll([]value.ID{nodes[0], node, node, nodes[0]})
+		swaps = append(swaps, h.PopPairs(mark))
+	}
+	group, err := NewGroup(h, swaps, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := group.NewReducer(h, false)
+	random := rand.New(rand.NewPCG(1, 1))
+	results := map[value.ID]bool{}
+	for range 20 {
+		random.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
+		var edges []value.ID
+		for from := range nodes {
+			for _, move := range [][2]int{{0, 1}, {1, 0}, {1, 1}} { // on a 4 by 4 grid that wraps around
+				to := (from/4+move[0])%4*4 + (from+move[1])%4
+				edges = append(edges, h.Set(nodes[from], nodes[to]))
+			}
+		}
+		results[r.Append(nil, []value.ID{h.Set(edges...)})[0]] = true
+	}
+	if len(results) != 1 {
+		t.Errorf("the renamings of one graph gave %d results", len(results))
 	}
 }
