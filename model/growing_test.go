@@ -73,6 +73,18 @@ Short == n < 7`, behaviour+"INVARIANT Short")
 	requireSame(t, m.Check(t.Context(), model.Options{StateDir: t.TempDir()}), want)
 }
 
+func TestTheStatesOfATraceShareTheItemsOfALog(t *testing.T) {
+	m := load(t, `VARIABLE log
+Init == log = <<>>
+Next == log' = Append(log, Len(log))
+Short == Len(log) < 400`, behaviour+"INVARIANT Short")
+	steps := m.Check(t.Context(), model.Options{}).Trace.Steps
+	earlier, last := steps[300].State["log"].Items(), steps[400].State["log"].Items()
+	if len(earlier) != 300 || earlier[299].Int() != 299 || &earlier[0] != &last[0] {
+		t.Errorf("step 300 has a log of its own, or a wrong one: %v", earlier)
+	}
+}
+
 func BenchmarkGrowing(b *testing.B) {
 	for _, shape := range growingShapes {
 		for _, steps := range []int{5000, 50_000} {

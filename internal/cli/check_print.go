@@ -202,11 +202,11 @@ func changeLines(d diff.Difference) string {
 			parts.WriteString(editLine(e))
 		}
 	}
-	whole := fmt.Sprintf("    %s = %s\n", d.Path, d.New)
-	if parts.Len() > 0 && parts.Len() < len(whole) {
+	start := fmt.Sprintf("    %s = ", d.Path)
+	if parts.Len() > 0 && !diff.Fits(d.New, parts.Len()-len(start)-1) {
 		return parts.String()
 	}
-	return whole
+	return start + d.New.String() + "\n"
 }
 
 func editLine(e diff.Edit) string {

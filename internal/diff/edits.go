@@ -27,8 +27,9 @@ type Edit struct {
 	At int
 
 	// rivals has the members that the gained or lost ones might be mistaken for: the other
-	// set or function, or the set of the other sequence's items.
-	rivals tla.Value
+	// set or function. For a sequence, rivalItems has the other's items instead.
+	rivals     tla.Value
+	rivalItems []tla.Value
 }
 
 // Edits lists what was changed, added and removed, at any depth. A bag is a function to counts.
@@ -103,7 +104,7 @@ func (d Difference) sequenceEdits() (edits []Edit) {
 			continue
 		}
 		if g.lost > 0 {
-			removed := Edit{Kind: Removed, rivals: tla.Set(after...)}
+			removed := Edit{Kind: Removed, rivalItems: after}
 			removed.Path = d.Path
 			removed.Old = tla.Seq(before[g.from : g.from+g.lost]...)
 			if g.from > 0 {
@@ -112,7 +113,7 @@ func (d Difference) sequenceEdits() (edits []Edit) {
 			edits = append(edits, removed)
 		}
 		if g.gained > 0 {
-			added := Edit{Kind: Added, rivals: tla.Set(before...)}
+			added := Edit{Kind: Added, rivalItems: before}
 			added.Path = d.Path
 			added.New = tla.Seq(after[g.to : g.to+g.gained]...)
 			if g.to+g.gained < len(after) {
@@ -130,7 +131,11 @@ type gap struct{ from, lost, to, gained int }
 // gaps aligns two sequences. After each difference it takes the nearest items that agree, which
 // takes linear time. That need not give the fewest edits, but does for a queue and for a lone change.
 func gaps(before, after []tla.Value) (found []gap) {
-	i, j := 0, 0
+	i := 0
+	if len(before) > 0 && len(after) > 0 && &before[0] == &after[0] {
+		i = min(len(before), len(after)) // the states of a trace share the items of a log
+	}
+	j := i
 	for i < len(before) || j < len(after) {
 		if i < len(before) && j < len(after) && Covers(after[j], before[i]) {
 			i++

@@ -49,7 +49,23 @@ func (d Difference) Delta(w Wording) string {
 
 // IsShort reports whether both values can be shown whole.
 func (d Difference) IsShort() bool {
-	return len(d.Old.String()) <= Width && len(d.New.String()) <= Width
+	return Fits(d.Old, Width) && Fits(d.New, Width)
+}
+
+// Fits reports whether a value's text has at most width bytes. It does not write out one with more parts than that.
+func Fits(v tla.Value, width int) bool { return roomAfter(v, width) >= 0 && len(v.String()) <= width }
+
+// roomAfter takes a byte from room for each part of a value, and stops once that is negative.
+func roomAfter(v tla.Value, room int) int {
+	parts := v.Items()
+	if v.Kind() == tla.KindSet {
+		parts = v.Members()
+	}
+	room -= len(parts)
+	for i := 0; i < len(parts) && room >= 0; i++ {
+		room = roomAfter(parts[i], room)
+	}
+	return room
 }
 
 func (e Edit) text(w Wording, width int) string {
@@ -87,6 +103,9 @@ func (e Edit) Texts(width int) (before, after string) {
 func (e Edit) members(v tla.Value, width int) string {
 	if v.IsSeq() && e.rivals.Kind() == tla.KindFunction {
 		return abridgeByKey(v, e.rivals, width)
+	}
+	if e.rivals.IsZero() && !Fits(v, width) {
+		return Abridge(v, tla.Set(e.rivalItems...), width)
 	}
 	return Abridge(v, e.rivals, width)
 }

@@ -162,6 +162,11 @@ func (v Value) Members() []Value { return v.keys }
 // its domain. Do not modify the slice.
 func (v Value) Items() []Value { return v.images }
 
+// Prefix returns a sequence's first n items, without copying them.
+func (v Value) Prefix(n int) Value {
+	return Value{kind: KindFunction, keys: v.keys[:n:n], images: v.images[:n:n]}
+}
+
 // Pairs yields a function's points in the order of its domain.
 func (v Value) Pairs() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {

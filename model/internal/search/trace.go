@@ -96,12 +96,13 @@ func following(position, length, loop int) int {
 func (w *worker) report(b behaviour, variables []string, outcome *Outcome) {
 	known := map[value.ID]tla.Value{}
 	trace := &tla.Trace{Variables: variables}
-	for i, state := range b.states {
-		step := tla.Step{State: ExportState(w.Heap, variables, state, known)}
-		if i > 0 {
-			step.Action = w.nameStep(b, i-1, state)
-		}
-		trace.Steps = append(trace.Steps, step)
+	trace.Steps = slices.Grow(trace.Steps, len(b.states))[:len(b.states)]
+	// Going backwards, a log that grows is exported once, and earlier states share its items.
+	for i, state := range slices.Backward(b.states) {
+		trace.Steps[i].State = ExportState(w.Heap, variables, state, known)
+	}
+	for i := 1; i < len(b.states); i++ {
+		trace.Steps[i].Action = w.nameStep(b, i-1, b.states[i])
 	}
 	if last := len(b.states) - 1; b.loop >= 0 {
 		trace.Loop = &tla.Loop{To: b.loop}

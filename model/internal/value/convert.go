@@ -27,11 +27,11 @@ func (h *Heap) Import(v tla.Value) ID {
 		}
 		return h.PopSet(mark)
 	case tla.KindFunction:
-		if v.IsSeq() {
-			for _, item := range v.Items() {
-				h.Push(h.Import(item))
-			}
-			return h.PopTuple(mark)
+		switch {
+		case v.IsSeq() && v.Len() > h.flatItems:
+			return h.importLog(v.Items())
+		case v.IsSeq():
+			return h.importItems(v.Items())
 		}
 		for key, result := range v.Pairs() {
 			h.Push(h.Import(key))
@@ -41,6 +41,14 @@ func (h *Heap) Import(v tla.Value) ID {
 	}
 	Failf("%s (%s) cannot be part of a state", v, v.Kind())
 	return None
+}
+
+func (h *Heap) importItems(items []tla.Value) ID {
+	mark := h.Mark()
+	for _, item := range items {
+		h.Push(h.Import(item))
+	}
+	return h.PopTuple(mark)
 }
 
 // Export returns a value as a tree. If known is not nil, it remembers the trees of parts for later calls.
@@ -62,10 +70,16 @@ func (h *Heap) Export(id ID, known map[ID]tla.Value) tla.Value {
 		return tla.Symbolic(h.describe(id))
 	}
 	v, found := known[id]
-	if !found {
-		if v = h.exportParts(id, known); known != nil {
-			known[id] = v
-		}
+	switch {
+	case found:
+		return v
+	case h.IsLong(id) && h.IsSequence(id):
+		v = h.exportLog(id, known)
+	default:
+		v = h.exportParts(id, known)
+	}
+	if known != nil {
+		known[id] = v
 	}
 	return v
 }

@@ -220,6 +220,18 @@ func TestALongValueHasOneIDHoweverItIsBuilt(t *testing.T) {
 	})
 }
 
+func TestLogsThatShareTheirItemsAreConvertedWhole(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		h, plain := drawHeap(t), heapKeeping(neverLong)
+		known := map[ID]tla.Value{}
+		for _, v := range rapid.Permutation(grow(t, h, plain)).Draw(t, "order") {
+			if got := h.Export(v.long, known); !got.Equal(plain.Export(v.flat, nil)) || h.Import(got) != v.long {
+				t.Fatalf("%s was exported as %s, and imported as %s", plain.Show(v.flat), got, h.Show(h.Import(got)))
+			}
+		}
+	})
+}
+
 func TestAHashDependsOnContentAlone(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h, plain := drawHeap(t), heapKeeping(neverLong)

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/lockstep/lockstep/model/internal/flat"
+	"github.com/lockstep/lockstep/model/tla"
 )
 
 // A node is its header and its items, padded to an
@@ -81,6 +82,8 @@ type Heap struct {
 	fitting, clashing PairCache
 
 	copies        copies
+	exportedLogs  recentLogs[tree]
+	importedLogs  recentLogs[*tla.Value]
 	mostPositions ID // the longest 1..n so far, from which others are cut
 
 	// Scanned is the size up to which a set is searched by ID, and not by content.
