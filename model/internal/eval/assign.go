@@ -2,6 +2,7 @@ package eval
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/source"
@@ -24,24 +25,59 @@ func (e *Evaluator) isAssignment(c conjunct) bool {
 	return isVariable
 }
 
+const mostAssignments = 64 // in one step: each has a bit of a word
+
 // assign compiles a run of assignments as one step.
 func (e *Evaluator) assign(parts []conjunct, then code) code {
-	const most = 64 // the bits of assigned
-	if len(parts) > most {
-		parts, then = parts[:most], e.assign(parts[most:], then)
+	if len(parts) > mostAssignments {
+		parts, then = parts[:mostAssignments], e.assign(parts[mostAssignments:], then)
 	}
 	list := make([]assignment, len(parts))
 	for i, part := range parts {
 		cell, _ := e.nextCell(part.args[0])
 		list[i] = assignment{e.cells[cell], e.value(part.args[1]), e.siteAt(part.at), part.op == ir.Equal && e.explanation == nil}
 	}
+	general := e.assignOrCompare(list, then)
+	if targetsRepeat(list) {
+		return general
+	}
+	// Nearly always, none of the variables has a value yet.
+	return closure(func() value.ID {
+		var held value.ID
+		for i := range list {
+			held |= *list[i].target
+		}
+		if held != value.None {
+			return general.run()
+		}
+		for i := range list {
+			*list[i].target = list[i].source.get()
+		}
+		result := then.get()
+		for i := range list {
+			*list[i].target = value.None
+		}
+		return result
+	})
+}
+
+func targetsRepeat(list []assignment) bool {
+	for i, a := range list {
+		if slices.ContainsFunc(list[:i], func(earlier assignment) bool { return earlier.target == a.target }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Evaluator) assignOrCompare(list []assignment, then code) code {
 	return closure(func() value.ID {
 		var assigned uint64
 		result := value.None
 		for i := range list {
 			a := &list[i]
 			if id := a.source.get(); *a.target == value.None {
-				*a.target, assigned = id, assigned|1<<(i&(most-1))
+				*a.target, assigned = id, assigned|1<<(i&(mostAssignments-1))
 			} else if *a.target != id {
 				e.at = a.site // they differ, but saying so may fail
 				if a.strict {

@@ -143,7 +143,7 @@ func (e *Evaluator) buildForm(p place) *term {
 		return e.inside(p, e.build(p.arg(0)), func(f *term) *term { return e.apply(p, f, e.build(p.arg(1))) })
 	case ir.In:
 		member := e.build(p.arg(0))
-		return e.inside(p, e.build(p.arg(1)), func(set *term) *term { return e.fold(e.node(ir.In, p, member, set)) })
+		return e.inside(p, e.build(p.arg(1)), func(set *term) *term { return e.in(p, member, set) })
 	case ir.If:
 		return e.buildIf(p)
 	case ir.Prime, ir.Unchanged, ir.BoxAction, ir.AngleAction, ir.Enabled, ir.Compose, ir.WeakFair, ir.StrongFair:
@@ -154,6 +154,14 @@ func (e *Evaluator) buildForm(p place) *term {
 		return t
 	}
 	return e.fold(e.node(x.Op, p, e.buildArgs(p)...))
+}
+
+func (e *Evaluator) in(p place, member, set *term) *term {
+	t := e.node(ir.In, p, member, set)
+	if e.fewScalars(set) != nil {
+		t.cost -= costSearch - costApply
+	}
+	return e.fold(t)
 }
 
 // invalid makes a term that fails when it is evaluated.

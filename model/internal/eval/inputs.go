@@ -32,6 +32,8 @@ func (p *path) root() *path {
 	return p
 }
 
+func (p *path) isConstant() bool { return p.base == nil && p.cell < 0 }
+
 func (p *path) mentions(cell int32) bool {
 	return p.cell == cell || p.base != nil && (p.base.mentions(cell) || p.key.mentions(cell))
 }
@@ -135,24 +137,44 @@ func (e *Evaluator) compilePath(p *path) code {
 		return code{cell: e.cells[p.cell]}
 	}
 	base, key := e.compilePath(p.base), e.compilePath(p.key)
-	var domain, lastKey value.ID
-	var position uint32 = math.MaxUint32
+	step := &pathStep{owner: e, position: math.MaxUint32}
+	if base.cell != nil && p.key.isConstant() {
+		function, x := base.cell, p.key.id
+		return closure(func() value.ID {
+			if result := e.Item(*function, step.domain, step.position); result != value.None && !e.MayHoldOpaque() {
+				return result
+			}
+			return step.take(*function, x)
+		})
+	}
 	return closure(func() value.ID {
 		f, x := base.get(), key.get()
-		if e.IsOpaque(f) || e.IsOpaque(x) {
-			return e.Tuple(f, x) // which determines the value without evaluating a rule, and is opaque in turn
-		}
-		if result := e.Item(f, domain, position); result != value.None && x == lastKey {
+		if result := e.Item(f, step.domain, step.position); result != value.None && x == step.key && !e.MayHoldOpaque() {
 			return result
 		}
-		if !f.IsFunction() || x == value.None {
-			return value.None
-		}
-		i := e.Locate(f, x)
-		domain, position, lastKey = e.StoredDomain(f), uint32(i), x
-		if i < 0 {
-			return value.None
-		}
-		return e.ItemAt(f, i)
+		return step.take(f, x)
 	})
+}
+
+// pathStep remembers where a path last found its key.
+type pathStep struct {
+	owner       *Evaluator
+	domain, key value.ID
+	position    uint32
+}
+
+func (s *pathStep) take(f, x value.ID) value.ID {
+	e := s.owner
+	if e.IsOpaque(f) || e.IsOpaque(x) {
+		return e.Tuple(f, x) // which determines the value without evaluating a rule, and is opaque in turn
+	}
+	if !f.IsFunction() || x == value.None {
+		return value.None
+	}
+	i := e.Locate(f, x)
+	s.domain, s.position, s.key = e.StoredDomain(f), uint32(i), x
+	if i < 0 {
+		return value.None
+	}
+	return e.ItemAt(f, i)
 }

@@ -157,6 +157,9 @@ func (e *Evaluator) compileEqual(t *term, same value.ID) code {
 		e.Equal(a, b)
 		return negate(same)
 	}
+	if right.isConstant() && (right.id == e.EmptySet || right.id == e.EmptyTuple) {
+		return e.compileEmptiness(e.value(left), right.id, same, differ)
+	}
 	b := e.value(right)
 	if lookup := e.fixedLookup(left); lookup != nil && b.cell != nil {
 		// Guards such as pc[self] = "wait" are the commonest terms of all.
@@ -182,6 +185,20 @@ func (e *Evaluator) compileEqual(t *term, same value.ID) code {
 		}
 		if !y.IsScalar() || !value.Alike(x, y) {
 			return differ(x, y)
+		}
+		return negate(same)
+	})
+}
+
+// compileEmptiness is compileEqual for {} and <<>>, which differ from all else of their kinds.
+func (e *Evaluator) compileEmptiness(operand code, empty, same value.ID, differ func(a, b value.ID) value.ID) code {
+	return closure(func() value.ID {
+		x := operand.get()
+		if x == empty {
+			return same
+		}
+		if !value.StoredAlike(x, empty) {
+			return differ(x, empty)
 		}
 		return negate(same)
 	})

@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/lockstep/lockstep/model/internal/ir"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
@@ -10,6 +12,16 @@ type test func(x value.ID) value.Answer
 
 func (e *Evaluator) compileIn(t *term) code {
 	x, set, site := e.value(t.args[0]), t.args[1].bare(), e.site(t)
+	if few := e.fewScalars(set); few != nil {
+		return closure(func() value.ID {
+			member := x.get()
+			if value.Alike(member, few[0]) {
+				return value.Bool(slices.Contains(few, member))
+			}
+			e.at = site
+			return value.Bool(e.Contains(set.id, member))
+		})
+	}
 	if !hasTestableParts(set) {
 		members := e.compile(set, symbolic)
 		return closure(func() value.ID {
@@ -24,6 +36,18 @@ func (e *Evaluator) compileIn(t *term) code {
 		e.at = site
 		return value.Bool(e.Decide(answer))
 	})
+}
+
+// fewScalars returns the members of a small constant set of scalars of one kind, and nil for any other term.
+func (e *Evaluator) fewScalars(set *term) []value.ID {
+	if !set.isConstant() || !set.id.IsListed() || e.Length(set.id) > e.tuning.ListedConstant {
+		return nil
+	}
+	members := e.Items(set.id)
+	if len(members) == 0 || !members[0].IsScalar() || slices.ContainsFunc(members, func(id value.ID) bool { return !value.Alike(id, members[0]) }) {
+		return nil
+	}
+	return members
 }
 
 // hasTestableParts reports whether membership of a set can be tested without making the set.

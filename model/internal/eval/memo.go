@@ -58,69 +58,78 @@ func (e *Evaluator) memoize(t *term, inner code, steady bool) code {
 		m.key = append(m.key, e.compilePath(p))
 	}
 	m.resize(firstMemoSize)
-	switch len(m.key) {
-	case 1:
-		return closure(m.lookup1)
-	case 2:
-		return closure(m.lookup2)
+	switch {
+	case len(m.key) == 1:
+		return m.withOneKey(m.key[0])
+	case len(m.key) == 2:
+		return m.withTwoKeys(m.key[0], m.key[1])
 	}
-	return closure(m.lookup)
+	return m.withAnyKeys()
 }
 
-func (m *memo) lookup1() value.ID {
-	if m.resting > 0 {
-		m.resting--
-		return m.inner.get()
-	}
-	a := m.key[0].get()
-	row := (*[2]value.ID)(m.table[2*(uint64(a)*factor0>>(m.shift&63)):])
-	if row[1] == a && row[0] != value.None {
-		m.hits++
-		return row[0]
-	}
-	result := m.miss()
-	*(*[2]value.ID)(m.table[2*(uint64(a)*factor0>>(m.shift&63)):]) = [2]value.ID{result, a}
-	return result
+//go:noinline
+func (m *memo) withOneKey(first code) code {
+	return closure(func() value.ID {
+		if m.resting > 0 {
+			m.resting--
+			return m.inner.get()
+		}
+		a := first.get()
+		row := (*[2]value.ID)(m.table[2*(uint64(a)*factor0>>(m.shift&63)):])
+		if row[1] == a && row[0] != value.None {
+			m.hits++
+			return row[0]
+		}
+		result := m.miss()
+		*(*[2]value.ID)(m.table[2*(uint64(a)*factor0>>(m.shift&63)):]) = [2]value.ID{result, a}
+		return result
+	})
 }
 
-func (m *memo) lookup2() value.ID {
-	if m.resting > 0 {
-		m.resting--
-		return m.inner.get()
-	}
-	a, b := m.key[0].get(), m.key[1].get()
-	hash := uint64(a)*factor0 + uint64(b)*factor1
-	row := (*[3]value.ID)(m.table[3*(hash>>(m.shift&63)):])
-	if row[1] == a && row[2] == b && row[0] != value.None {
-		m.hits++
-		return row[0]
-	}
-	result := m.miss()
-	*(*[3]value.ID)(m.table[3*(hash>>(m.shift&63)):]) = [3]value.ID{result, a, b}
-	return result
+//go:noinline
+func (m *memo) withTwoKeys(first, second code) code {
+	return closure(func() value.ID {
+		if m.resting > 0 {
+			m.resting--
+			return m.inner.get()
+		}
+		a, b := first.get(), second.get()
+		hash := uint64(a)*factor0 + uint64(b)*factor1
+		row := (*[3]value.ID)(m.table[3*(hash>>(m.shift&63)):])
+		if row[1] == a && row[2] == b && row[0] != value.None {
+			m.hits++
+			return row[0]
+		}
+		result := m.miss()
+		*(*[3]value.ID)(m.table[3*(hash>>(m.shift&63)):]) = [3]value.ID{result, a, b}
+		return result
+	})
 }
 
-func (m *memo) lookup() value.ID {
-	if m.resting > 0 {
-		m.resting--
-		return m.inner.get()
-	}
-	var buffer [maxKeyParts]value.ID
-	var hash uint64
-	key := buffer[:0]
-	for i, part := range m.key {
-		id := part.get()
-		key, hash = append(key, id), hash+uint64(id)*factors[i&7]
-	}
-	if row := m.row(hash); row[0] != value.None && slices.Equal(row[1:], key) {
-		m.hits++
-		return row[0]
-	}
-	result := m.miss()
-	row := m.row(hash)
-	row[0] = result
-	copy(row[1:], key)
-	return result
+//go:noinline
+func (m *memo) withAnyKeys() code {
+	return closure(func() value.ID {
+		if m.resting > 0 {
+			m.resting--
+			return m.inner.get()
+		}
+		var buffer [maxKeyParts]value.ID
+		var hash uint64
+		key := buffer[:0]
+		for i, part := range m.key {
+			id := part.get()
+			key, hash = append(key, id), hash+uint64(id)*factors[i&7]
+		}
+		if row := m.row(hash); row[0] != value.None && slices.Equal(row[1:], key) {
+			m.hits++
+			return row[0]
+		}
+		result := m.miss()
+		row := m.row(hash)
+		row[0] = result
+		copy(row[1:], key)
+		return result
+	})
 }
 
 func (m *memo) row(hash uint64) []value.ID {

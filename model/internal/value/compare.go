@@ -9,7 +9,7 @@ import (
 // Compare orders all values as TLC orders those that it can compare.
 func (h *Heap) Compare(a, b ID) int {
 	for a != b {
-		if storedAlike(a, b) {
+		if StoredAlike(a, b) {
 			x, y := h.node(a), h.node(b)
 			if x.length != y.length {
 				return cmp.Compare(x.size(), y.size())

@@ -68,7 +68,7 @@ func (h *Heap) apart(a, b ID) bool {
 // apartAtOnce reports whether two different values are apart at the very place that decides
 // their order. Most are. Unlike apart, it carries over from a < b and b < c to a and c.
 func (h *Heap) apartAtOnce(a, b ID) bool {
-	for storedAlike(a, b) {
+	for StoredAlike(a, b) {
 		x, y := h.node(a), h.node(b)
 		switch {
 		case x.length == 0, y.length == 0:

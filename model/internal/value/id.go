@@ -82,8 +82,8 @@ func (id ID) IsScalar() bool { return id < boxTag }
 // Alike is a quick test that a and b have one kind. If it fails, they still may.
 func Alike(a, b ID) bool { return (a^b)>>28 == 0 && a>>30 != 1 }
 
-// storedAlike reports whether a and b are both listed sets or both stored functions.
-func storedAlike(a, b ID) bool { return a >= setTag && (a^b)>>30 == 0 }
+// StoredAlike reports whether a and b are both listed sets or both stored functions.
+func StoredAlike(a, b ID) bool { return a >= setTag && (a^b)>>30 == 0 }
 
 func (id ID) isBoxed() bool { return id&^addressMask == boxTag }
 

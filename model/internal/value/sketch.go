@@ -67,6 +67,9 @@ const sketchedSet = True
 // isComparableWithMembers reports whether x is sure to be equal to or apart from each member of a listed set.
 func (h *Heap) isComparableWithMembers(set, x ID) bool {
 	members, member := h.sketch(set), h.sketch(x)
+	if known := h.fitting.get(members, member); known != None {
+		return known == True
+	}
 	return h.fitting.Remember(members, member, func() ID { return Bool(!h.clashesWithAny(h.Items(members), member)) }) == True
 }
 
@@ -79,7 +82,7 @@ func (h *Heap) clash(a, b ID) bool {
 	switch {
 	case a.IsModelValue(), b.IsModelValue():
 		return false
-	case !storedAlike(a, b):
+	case !StoredAlike(a, b):
 		return !a.IsScalar() || a != b
 	}
 	return h.clashing.Remember(a, b, func() ID { return Bool(h.partsClash(a, b)) }) == True
