@@ -64,6 +64,10 @@ func TestSiftAgreesWithAMap(t *testing.T) {
 	var sifter Sifter
 	rapid.Check(t, func(t *rapid.T) {
 		linked := rapid.Bool().Draw(t, "linked")
+		sifter.Filters = nil
+		if bytes := rapid.SampledFrom([]int{0, 100_000, 1 << 30}).Draw(t, "filters"); bytes > 0 {
+			sifter.Filters = NewFilters(bytes)
+		}
 		// Real keys are spread evenly, but no answer may depend on that.
 		spread := rapid.SampledFrom([]uint64{0x9E3779B97F4A7C15, 1, 1 << 62, ^uint64(0)}).Draw(t, "spread")
 		keys := rapid.SampledFrom([]uint64{3, 300, 30_000}).Draw(t, "keys")

@@ -74,10 +74,13 @@ type Sifted struct {
 
 // Sifter has the buffers that one goroutine sifts in.
 type Sifter struct {
+	Filters *Filters // or nil
+
 	offers, fresh, fates, written []uint64
 	order                         []place
 	buckets                       []int32
 	unknown                       []int32 // places in order where a key starts that no run has had so far
+	doubtful                      []int32 // indexes in unknown of the keys that a run may have
 	verdicts                      []uint64
 	readers                       []*runReader
 }
@@ -85,7 +88,7 @@ type Sifter struct {
 // Bytes is about what its buffers hold on to.
 func (s *Sifter) Bytes() int {
 	words := cap(s.offers) + cap(s.fresh) + cap(s.fates) + cap(s.verdicts) + 2*cap(s.order)
-	return 8*words + 4*(cap(s.buckets)+cap(s.unknown))
+	return 8*words + 4*(cap(s.buckets)+cap(s.unknown)+cap(s.doubtful))
 }
 
 // place is a candidate's, in Sifter.offers, with the first word of its key.
@@ -149,6 +152,9 @@ func (s *Sifter) Do(store Store, t *Sift) (Sifted, error) {
 	merged, err := s.merge(store, t.RunFile, entryWidth, s.fresh, t.Seen[left:])
 	result.Seen = append(t.Seen[:left:left], merged)
 	result.Spent = t.Seen[left:]
+	if s.Filters != nil {
+		s.Filters.forget(result.Spent)
+	}
 	return result, err
 }
 
@@ -219,8 +225,22 @@ func (s *Sifter) dropSeen(store Store, t *Sift, run Run) error {
 		return nil
 	}
 	width, entryWidth := t.widths()
+	keyAt := func(i int32) []uint64 { return s.offers[s.order[s.unknown[i]].at*width:] }
+	filter, err := s.filterOf(store, run, entryWidth)
+	if err != nil {
+		return err
+	}
+	s.doubtful = s.doubtful[:0]
+	for i := range int32(len(s.unknown)) {
+		if len(filter) == 0 || filter.mayHave(keyAt(i)) {
+			s.doubtful = append(s.doubtful, i)
+		}
+	}
+	if len(s.doubtful) == 0 {
+		return nil
+	}
 	ahead := 1
-	if 2*len(s.unknown) > run.blocks() {
+	if 2*len(s.doubtful) > run.blocks() {
 		ahead = windowBlocks
 	}
 	reader := s.reader(0)
@@ -229,8 +249,9 @@ func (s *Sifter) dropSeen(store Store, t *Sift, run Run) error {
 	}
 	defer reader.file.Close()
 	const known = -1
-	key := func(i int) []uint64 { return s.offers[s.order[s.unknown[i]].at*width:] }
-	err := reader.lookUp(len(s.unknown), key, func(i int, entry []uint64) {
+	key := func(k int) []uint64 { return keyAt(s.doubtful[k]) }
+	err = reader.lookUp(len(s.doubtful), key, func(k int, entry []uint64) {
+		i := s.doubtful[k]
 		if t.Linked {
 			s.resolve(int(s.unknown[i]), entry)
 		}

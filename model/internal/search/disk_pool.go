@@ -25,9 +25,10 @@ type executor interface {
 
 // pool runs a search's tasks on this machine's cores.
 type pool struct {
-	job   *job
-	bytes int // for each runner
-	desks []desk
+	job     *job
+	bytes   int // for each runner
+	desks   []desk
+	filters *disk.Filters
 }
 
 // desk is what one goroutine keeps between tasks.
@@ -43,20 +44,21 @@ const (
 	mostRunnerBytes = 1<<31 - 1
 )
 
-// runnerBytes leaves half of the limit for files that are being read or sifted, and for garbage.
+// runnerBytes leaves half of the limit for the filters, for files that are being read or sifted, and for garbage.
 func runnerBytes(limit int64, runners int) int {
 	return int(min(max(limit/2/int64(runners), 1), mostRunnerBytes)) // to a budget, 0 is no limit
 }
 
 func newPool(j *job) *pool {
 	workers := max(min(j.options.Workers, int(j.options.MaxMemory/leastWorkerBytes)), 1)
-	return &pool{job: j, bytes: runnerBytes(j.options.MaxMemory, workers), desks: make([]desk, workers)}
+	return &pool{job: j, bytes: runnerBytes(j.options.MaxMemory, workers), desks: make([]desk, workers), filters: j.newFilters()}
 }
 
 func (p *pool) workers() int     { return len(p.desks) }
 func (p *pool) runnerBytes() int { return p.bytes }
 
 func (p *pool) quota(allowed time.Duration) *quota { return newQuota(allowed, p.bytes) }
+func (j *job) newFilters() *disk.Filters           { return disk.NewFilters(int(j.options.MaxMemory / 4)) }
 
 func (d *desk) dropRunner() {
 	if d.runner != nil {
@@ -71,6 +73,7 @@ func (p *pool) empty() {
 		p.desks[i].dropRunner()
 		p.desks[i] = desk{}
 	}
+	p.filters = p.job.newFilters()
 }
 
 // narrow gives the memory to half as many workers, and reports whether there were several.
@@ -161,6 +164,7 @@ func (p *pool) sift(ctx context.Context, _ int, tasks []disk.Sift) ([]disk.Sifte
 		if ctx.Err() != nil {
 			return true, context.Cause(ctx)
 		}
+		d.sifter.Filters = p.filters
 		results[i], err = d.sifter.Do(p.job.store, &tasks[i])
 		if d.sifter.Bytes() > p.bytes {
 			d.sifter = disk.Sifter{} // or else each desk in turn would grow to the fullest partition
