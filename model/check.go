@@ -185,8 +185,9 @@ func (m *Model) searchOptions(o Options) search.Options {
 		Thresholds: search.DefaultThresholds(), Profile: o.Profile,
 		Visitor: search.Visitor(o.Visitor), Continue: o.Continue, Initialized: o.Initialized,
 	}
-	if o.Workers <= 0 {
-		options.Workers = runtime.GOMAXPROCS(0)
+	// Workers that take turns on a core would each fill caches of their own, and gain nothing.
+	if cores := runtime.GOMAXPROCS(0); o.Workers <= 0 || o.Workers > cores && o.Simulate == nil {
+		options.Workers = cores
 	}
 	if o.Progress != nil {
 		options.Progress = func(s eval.Stats) { o.Progress(progressOf(s)) }

@@ -119,6 +119,9 @@ func (c *checkRun) check(args []string) error {
 	if c.simulate {
 		_ = flags.Set("seed", fmt.Sprint(c.options.Seed)) // so that a report names it
 	}
+	if c.options.MaxMemory == 0 {
+		memory.CollectLate()
+	}
 	start := time.Now()
 	m, err := c.source.Load(flags.Arg(0))
 	if err != nil {

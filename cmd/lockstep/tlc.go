@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/cli"
+	"github.com/lockstep/lockstep/internal/memory"
 	"github.com/lockstep/lockstep/internal/tlc/dropin"
 )
 
@@ -26,6 +27,7 @@ A simulation that takes all its walks and finds nothing gives 0, as in TLC.`,
 				cmd.SetUsageTemplate("Usage:\n  {{.UseLine}}\n\nExamples:\n{{.Example}}\n") // without --json, which TLC lacks
 				return cmd.Help()
 			}
+			memory.CollectLate()
 			status := dropin.Run(cmd.Context(), args, version(), cmd.OutOrStdout())
 			if status != 0 {
 				return cli.ExitStatus(status)

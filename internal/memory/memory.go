@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"runtime"
 	"runtime/debug"
 	"sync"
 
@@ -35,6 +36,19 @@ func CollectWithin(limit uint64) (undo func()) {
 	before := debug.SetMemoryLimit(-1)
 	debug.SetMemoryLimit(int64(min(max(cmp.Or(limit, Default()), least), uint64(before))))
 	return func() { debug.SetMemoryLimit(before) }
+}
+
+// CollectLate puts off the first collection of garbage until the heap has 64 MiB. Up to there
+// nearly all that a search allocates is still in use, and collections only hold up its workers.
+func CollectLate() {
+	const percent = 1600 // of the 4 MiB at which Go would start
+	usual := debug.SetGCPercent(percent)
+	if usual < 0 || usual >= percent {
+		debug.SetGCPercent(usual)
+		return
+	}
+	// The first collection finds this pointer unused.
+	runtime.AddCleanup(new(*int), func(usual int) { debug.SetGCPercent(usual) }, usual)
 }
 
 // Size is a number of bytes as a command-line flag, such as 500MB or 2GiB.
