@@ -61,6 +61,8 @@ type Plan struct {
 	UsesHistory bool
 	// ActsOutside is set if a step or a check prints, or reads or writes outside the model.
 	ActsOutside bool
+	// Draws is set if a step or a check draws values.
+	Draws bool
 }
 
 // Matches reports whether another evaluator's plan numbers its actions, checks and atoms alike, so that
@@ -111,6 +113,7 @@ func (e *Evaluator) Plan(only []string) (*Plan, error) {
 	p.plan.Serial, p.plan.UsesHistory = p.traits&isSerial != 0, p.traits&isStateful != 0
 	p.plan.SeesStuttering = p.stutteringMayFail || p.plan.Serial || p.plan.UsesHistory || len(p.plan.ActionConstraints) > 0
 	p.plan.ActsOutside = p.traits&isPrinting != 0
+	p.plan.Draws = p.traits&isRandom != 0
 	e.Outline = p.outline
 	return p.plan, nil
 }

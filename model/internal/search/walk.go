@@ -25,11 +25,12 @@ type walker struct {
 	thresholds Thresholds
 
 	// parts has the steps of each action. It is nil if a walk generates all steps of each state.
-	parts      []*eval.Relation
-	memory     stepMemory
-	allActions []prospect
-	prospects  []prospect // the actions that may yet lead on from the state in hand
-	untried    []int32    // indexes of successors
+	parts            []*eval.Relation
+	checksStatesOnly bool // and no steps
+	memory           stepMemory
+	allActions       []prospect
+	prospects        []prospect // the actions that may yet lead on from the state in hand
+	untried          []int32    // indexes of successors
 }
 
 // prospect is an action. Once it has been drawn, its successors that may be tried are untried[from:to].
@@ -43,7 +44,7 @@ func (w *walker) divideNext(maxMemory int64) {
 	plan := w.plan
 	// breaksWhenWalked generates all steps, and would take a fault that the walk did not meet for the end of a lasso.
 	walksLassos := plan.UsesHistory && len(plan.Liveness) > 0
-	divides := w.thresholds.DrawnActionsOnly && !plan.Serial && !plan.Random && !plan.ActsOutside && !walksLassos
+	divides := w.thresholds.DrawnActionsOnly && !plan.Serial && !plan.Draws && !plan.ActsOutside && !walksLassos
 	for action := range plan.Actions {
 		w.allActions = append(w.allActions, prospect{action: int32(action)})
 		if divides {
@@ -57,6 +58,7 @@ func (w *walker) divideNext(maxMemory int64) {
 			const share = 8 * 4 // an eighth, in words
 			words = min(words, int(maxMemory/share))
 		}
+		w.checksStatesOnly = !plan.SeesStuttering && len(plan.StepChecks)+len(plan.ActionConstraints) == 0
 		w.memory.init(w.budget, words, len(plan.Actions))
 	}
 }
@@ -202,6 +204,10 @@ func (w *walker) step(state []value.ID, level int) (moved bool, check *eval.Form
 		*pick = w.untried[p.to]
 
 		w.push(successor)
+		// A state that a walk has gone on from is within the constraints, and has been checked.
+		if w.checksStatesOnly && w.memory.knows(successor) {
+			return true, nil
+		}
 		inBounds, brokenStep := w.checkStep(state, successor, level)
 		if check = w.firstBroken(w.plan.StateChecks); check == nil {
 			check = brokenStep

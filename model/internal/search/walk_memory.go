@@ -39,8 +39,8 @@ func (m *stepMemory) visit(state []value.ID) {
 		return
 	}
 	m.review()
-	slot := &m.records[flat.Hash(0, state)>>32*uint64(len(m.records))>>32]
-	if *slot != 0 && slices.Equal(m.words[*slot:][:len(state)], state) {
+	slot, found := m.find(state)
+	if found {
 		m.hits++
 		m.lists = int(*slot) + len(state)
 		return
@@ -54,6 +54,21 @@ func (m *stepMemory) visit(state []value.ID) {
 	m.words = append(m.words, state...)
 	m.lists = len(m.words)
 	m.words = append(m.words, make([]value.ID, m.actions)...)
+}
+
+// find returns the place for a state's record, and whether it is there.
+func (m *stepMemory) find(state []value.ID) (slot *uint32, found bool) {
+	slot = &m.records[flat.Hash(0, state)>>32*uint64(len(m.records))>>32]
+	return slot, *slot != 0 && slices.Equal(m.words[*slot:][:len(state)], state)
+}
+
+// knows reports whether a state is remembered as visited.
+func (m *stepMemory) knows(state []value.ID) bool {
+	if m.resting > 0 {
+		return false
+	}
+	_, found := m.find(state)
+	return found
 }
 
 func (m *stepMemory) hasRoom(words int) bool { return len(m.words)+words <= cap(m.words) }
