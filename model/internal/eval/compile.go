@@ -43,6 +43,7 @@ type compiler struct {
 	paths       map[path]*path
 	procedures  map[procedureKey]*procedure
 	memoBytes   int
+	grownMemos  []*memo // each that has passed its trial size, maybe more than once
 	unrollWork  int
 	explanation *explanation // set while compiling a relation that notes how far it gets
 	bindings    *Bindings    // while one is being compiled

@@ -70,6 +70,7 @@ func (m *memo) review() {
 		m.resize(4 * size)
 	case affordable && m.patience <= 0 && (promising || missing*m.missCost > 20*m.lookUpCost(4*size)):
 		m.before = missing
+		m.owner.grownMemos = append(m.owner.grownMemos, m)
 		m.resize(4 * size)
 	case (1-missing)*m.missCost < m.lookUpCost(size) && !m.steady:
 		m.lastRest = min(max(4*m.lastRest, firstRest), longestRest)
@@ -84,6 +85,15 @@ func (m *memo) fitsLimit() bool {
 	const bytesGained = 3 * 4 // for each word that it has now
 	limit := m.owner.run.CacheBytes
 	return limit == 0 || m.owner.memoBytes+bytesGained*len(m.table) <= limit
+}
+
+// ShrinkCaches gives back the memory of the large caches.
+func (e *Evaluator) ShrinkCaches() {
+	for _, m := range e.grownMemos {
+		m.before = 0
+		m.resize(trialMemoSize)
+	}
+	e.grownMemos = nil
 }
 
 func (m *memo) resize(size int) {

@@ -52,7 +52,18 @@ func (s *searcher) checkLiveness(ctx context.Context, expanded int) *failure {
 		return nil
 	}
 	s.graph.nextCheck = cycleCheckGrowth * expanded
+	s.makeRoom(expanded)
 	return s.findCycles(ctx, s.room(0))
+}
+
+// makeRoom frees the caches, which soon grow again, and what a search that has reached every state no longer needs.
+func (s *searcher) makeRoom(expanded int) {
+	for _, w := range s.workers {
+		w.ShrinkCaches()
+	}
+	if expanded == s.run.Stats.Distinct && s.options.DOT == nil && s.options.Visitor.Step == nil {
+		s.seen.free()
+	}
 }
 
 // room returns the memory that is left, if so many bytes are in use that the budget does not know of.
@@ -68,7 +79,7 @@ func (s *searcher) findCycles(ctx context.Context, room int64) *failure {
 	s.graph.checked = g
 	isFinished := g.States() == s.run.Stats.Distinct
 	if g.States() >= largeGraph {
-		runtime.GC() // the search can then reuse the tables that were outgrown
+		runtime.GC() // the search can then reuse the tables that were outgrown or freed
 	}
 	means := temporal.Means{Goroutines: len(s.workers), Bytes: room}
 	open := slices.DeleteFunc(slices.Clone(s.plan.Liveness), func(property eval.Liveness) bool {

@@ -64,6 +64,14 @@ func (t *seenSet) reset() {
 	}
 }
 
+// free ends the use of the set.
+func (t *seenSet) free() {
+	for _, sh := range t.shards {
+		t.searcher.run.Budget.Charge(-8 * len(sh.table))
+	}
+	t.shards = nil
+}
+
 // split takes apart the hash of a key.
 func (t *seenSet) split(hash uint64) (mark uint32, shard uint16) {
 	return uint32(hash >> 32), uint16(hash) & uint16(len(t.shards)-1)

@@ -67,7 +67,7 @@ func newCycleFinder(g *Graph, l *limits) *cycleFinder {
 	c.mark[g.states] = settled // for the edges that leave the graph
 	c.rank = slices.Repeat([]uint32{unranked}, g.States())
 	c.frames = make([]frame, 0, g.states)
-	for _, list := range []*[]uint32{&c.best.states, &c.stack, &c.roots, &c.states} {
+	for _, list := range []*[]uint32{&c.stack, &c.roots, &c.states} {
 		*list = make([]uint32, 0, g.states)
 	}
 	c.visits = flat.NewRows[uint32](l.budget, visitColumns)
