@@ -38,9 +38,7 @@ func (b *Block) AddEdge(target uint32, atoms []uint64) {
 		}
 	}
 	b.targets = append(b.targets, target)
-	for _, word := range atoms { // quicker than a copy, for a word or two
-		b.stepBits = append(b.stepBits, word)
-	}
+	b.stepBits = append(b.stepBits, atoms...)
 }
 
 // edgesBefore counts the edges of the first so many states.
