@@ -12,7 +12,8 @@ build: ## Build bin/lockstep
 
 test: ## Run the tests; those that need a missing server are skipped
 	$(GO) test ./...
-	@for program in git consul python3 chromium; do \
+	$(GO) -C cluster test -vet=off -parallel 6 ./... # these mostly wait; lint vets them
+	@for program in git consul python3 chromium temporal weed; do \
 		command -v $$program >/dev/null || echo "SKIPPED: the tests that need $$program, which is not on PATH"; \
 	done
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || \
@@ -24,6 +25,7 @@ verify: build ## Check every system: models, counterexamples, conformance, histo
 
 lint: ## Run golangci-lint
 	$(LINT) run ./...
+	cd cluster && $(LINT) run ./...
 
 traces: build ## Derive the stored traces again, after a spec has changed
 	bin/lockstep traces
@@ -31,6 +33,10 @@ traces: build ## Derive the stored traces again, after a spec has changed
 crosscheck: build ## Compare every configuration's result with TLC's: make crosscheck TLC=command
 	@test -n "$$TLC" || { echo 'usage: make crosscheck TLC="java -cp /path/to/tla2tools.jar tlc2.TLC"' >&2; exit 2; }
 	bin/lockstep crosscheck --tlc "$$TLC"
+
+.PHONY: cluster
+cluster: ## Build bin/lockstep-cluster
+	$(GO) -C cluster build -o ../bin/lockstep-cluster ./cmd/lockstep-cluster
 
 .PHONY: conformance bench
 CORPUS = -specs "$$SPECS" -table "$$TABLE" -lib "$$LIB" -only "$$ONLY" -tlc "$$TLC" -workers $(or $(WORKERS),2)

@@ -6,10 +6,13 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"testing"
+	"testing/fstest"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/ir"
+	"github.com/lockstep/lockstep/model/internal/resolve"
 	"github.com/lockstep/lockstep/model/internal/search"
 )
 
@@ -112,4 +115,21 @@ func differenceOnCluster(ctx context.Context, program *ir.Program, deadlock bool
 		return "on a cluster, " + difference
 	}
 	return ""
+}
+
+// A sheet refers to those of earlier depths for the parts of a long value, and an order does not list those.
+func TestHelpersReadLongValuesAndBehavioursFromEarlierDepths(t *testing.T) {
+	files := fstest.MapFS{"Root.tla": {Data: []byte(`---- MODULE Root ----
+EXTENDS Naturals, Sequences, TLCExt
+VARIABLES n, log
+Init == n = 0 /\ log = [i \in 1..2000 |-> [at |-> i]]
+Next == n' = n + 1 /\ log' \in {Append(log, [at |-> n]), [log EXCEPT ![7] = [at |-> n]]}
+Whole == log[1000].at = 1000 /\ n < 6
+Traced == Len(Trace) = n + 1
+====`)}}
+	const config = "INIT Init NEXT Next INVARIANTS Traced Whole"
+	program := must(resolve.Load(resolve.Input{FS: files, Spec: "Root.tla", ConfigText: config, IsNative: eval.IsNative}))
+	if difference := differenceOnCluster(t.Context(), program, true); difference != "" {
+		t.Fatal(difference)
+	}
 }

@@ -334,6 +334,7 @@ func (c *coordinator) planRound(allowed time.Duration) *round {
 	shared := (end-c.Next)/(2*c.pool.workers()) + 1
 	size := max(min(shared, c.briskStates), fewestShared)
 	size = max(min(size, fitting, c.batchStates), 1)
+	size = evenSize(end-c.Next, size, c.pool.workers())
 	for from := c.Next; from < end && len(r.expansions) < mostTasks; from += size {
 		r.expansions = append(r.expansions, &expandTask{
 			stage: &r.stage, Index: len(r.expansions), From: from, To: min(from+size, end), Initial: c.Initial,
@@ -341,6 +342,15 @@ func (c *coordinator) planRound(allowed time.Duration) *round {
 	}
 	r.plannedEnd = r.end()
 	return r
+}
+
+// evenSize lowers the size of the batches of some states, until each worker has as many as the next.
+func evenSize(states, size, workers int) int {
+	if states <= size*workers {
+		return size
+	}
+	turns := (states-1)/(size*workers) + 1
+	return (states-1)/(turns*workers) + 1
 }
 
 // showProgress is called after each task.

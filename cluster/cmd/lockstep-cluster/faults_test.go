@@ -1,0 +1,172 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// This test is not parallel, so it has the server to itself.
+func TestARunOutlivesARestartOfTemporal(t *testing.T) {
+	r := newRig(t)
+	worker := r.worker()
+	client, run := r.check("Wide.tla", "--checkpoint-every", "1ms")
+	r.pauseInOrder(worker, client, run)
+	restartTemporal(t, func() { resume(worker) })
+	r.requireWidePassed(client)
+}
+
+func TestARunOutlivesItsClientAndItsLeadingWorker(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	first := r.worker()
+	client, run := r.check("Wide.tla", "--checkpoint-every", "1ms")
+	r.pauseInOrder(first, client, run)
+	client.kill()
+	first.kill()
+	r.worker()
+	r.requireWidePassed(r.client("attach", run))
+	r.requireEnd(r.client("attach", run, "--json"), 0, `"result":"ok"`, `"distinct":10000`)
+}
+
+// withSecondWorkerPaused returns once one worker leads a run, and another is stopped with an order.
+func (r *rig) withSecondWorkerPaused() (client, paused *process, run string) {
+	leader := r.worker()
+	client, run = r.check("Wide.tla")
+	// While the leader is stopped, the run cannot end before the second worker has started.
+	r.pauseInOrder(leader, client, run)
+	paused = r.worker()
+	resume(leader)
+	r.pauseInOrder(paused, client, run)
+	return client, paused, run
+}
+
+func TestARunOutlivesAWorkerWithAnOrder(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	client, paused, _ := r.withSecondWorkerPaused()
+	paused.kill()
+	r.requireWidePassed(client)
+}
+
+func TestAWorkerWakesAfterItsOrderWasGivenToAnother(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	client, paused, run := r.withSecondWorkerPaused()
+	r.await(client, func() bool { return r.heldBy(paused, run, "Order") == nil })
+	resume(paused)
+	r.requireEnd(client, 0)
+	r.stop(paused)
+	r.requireWidePassed(client)
+}
+
+// stop returns once a worker has done what it has in hand.
+func (r *rig) stop(worker *process) {
+	must(0, worker.Process.Signal(syscall.SIGTERM))
+	r.requireEnd(worker, 0)
+}
+
+func TestALeadingWorkerWakesAfterTheRunIsOver(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.store = needBucket(t)
+	paused := r.worker()
+	client, run := r.check("Wide.tla", "--checkpoint-every", "1ms")
+	r.pauseInOrder(paused, client, run)
+	r.worker()
+	r.requireWidePassed(client)
+	// This stands for a write that was on its way.
+	must(0, r.files().Write("lockstep-run-"+run+".late", []byte("late")))
+	resume(paused)
+	r.stop(paused)
+	r.requireNoFiles()
+	for _, text := range append(r.history(run), paused.said(), client.said()) {
+		for _, secret := range []string{accessKey, secretKey, "s3://", "MODULE"} {
+			if strings.Contains(text, secret) {
+				t.Errorf("%s is in %s", secret, text)
+			}
+		}
+	}
+}
+
+func TestAMissingOrDamagedFileIsAnError(t *testing.T) {
+	t.Parallel()
+	flip := func(data []byte) []byte { data[len(data)/2] ^= 4; return data }
+	for name, c := range map[string]struct {
+		suffix string
+		damage func([]byte) []byte // nil removes the file
+		inS3   bool
+		want   string
+	}{
+		"missing states": {".states", nil, true, ".states is missing or damaged"},
+		"short hashes":   {".seen", func(data []byte) []byte { return data[:8] }, true, ".seen is missing or damaged"},
+		"flipped hashes": {".seen", flip, false, ".seen is missing or damaged"},
+		"flipped job":    {".job", flip, false, "holds the spec is damaged"},
+		"missing job":    {".job", nil, false, "is missing"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t)
+			if c.inS3 {
+				r.store = needBucket(t)
+			}
+			worker := r.worker()
+			// Each leg reads its files from the store.
+			client, run := r.check("Wide.tla", "--checkpoint-every", "1ms")
+			r.pauseInOrder(worker, client, run)
+			files := r.files()
+			for _, name := range must(files.List()) {
+				switch {
+				case !strings.HasSuffix(name, c.suffix):
+				case c.damage == nil:
+					must(0, files.Remove(name))
+				default:
+					must(0, files.Write(name, c.damage(must(files.Read(name)))))
+				}
+			}
+			resume(worker)
+			r.requireEnd(client, 2, c.want)
+		})
+	}
+}
+
+func TestDetachAndCancel(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	detached, run := r.check("Wide.tla", "--detach", "--json")
+	r.requireEnd(detached, 3, `{"result":"incomplete","run":"`+run+`"}`)
+
+	interrupted := r.client("attach", run)
+	r.awaitText(interrupted, "Waiting for a worker")
+	must(0, interrupted.Process.Signal(os.Interrupt))
+	r.requireEnd(interrupted, 3, "goes on")
+
+	worker, attached := r.worker(), r.client("attach", run)
+	r.pauseInOrder(worker, attached, run)
+	r.requireEnd(r.client("cancel", run), 0, "is cancelled")
+	r.requireEnd(attached, 3, "incomplete: the run was cancelled")
+	r.requireNoFiles()
+	resume(worker)
+	r.stop(worker)
+	r.requireNoFiles()
+	r.requireEnd(r.client("attach", "0123456789ab"), 2, "there is no run")
+}
+
+func TestAWorkerOfAnotherVersionRefusesTheRun(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	other := r.folder + "/other"
+	syscall.ForkLock.RLock() // a child that inherits the open file would keep it from being run
+	must(0, os.WriteFile(other, append(must(os.ReadFile(must(os.Executable()))), 0), 0o755))
+	syscall.ForkLock.RUnlock()
+	r.workerFrom(other)
+	client, run := r.check("Wide.tla", "--timeout", "2s")
+	r.requireEnd(client, 3, "incomplete: reached the time limit of 2s")
+	if strings.Contains(r.history(run)[0], "WORKFLOW_TASK_STARTED") {
+		t.Error("the worker took the run")
+	}
+	r.requireNoFiles()
+}
