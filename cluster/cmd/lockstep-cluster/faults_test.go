@@ -77,7 +77,7 @@ func TestALeadingWorkerWakesAfterTheRunIsOver(t *testing.T) {
 	client, run := r.check("Wide.tla", "--checkpoint-every", "1ms")
 	r.pauseInOrder(paused, client, run)
 	r.worker()
-	r.requireWidePassed(client)
+	r.requireEnd(client, 0, widePassed)
 	// This stands for a write that was on its way.
 	must(0, r.files().Write("lockstep-run-"+run+".late", []byte("late")))
 	resume(paused)

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,14 +11,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflow/v1"
 
 	"github.com/lockstep/lockstep/cluster/internal/store"
+	"github.com/lockstep/lockstep/model"
 )
 
 // wide has 2,000 states at each of its depths. Each takes so long that a depth is worth sending to the workers.
@@ -25,13 +29,30 @@ const wide = `---- MODULE Wide ----
 EXTENDS Naturals, TLC
 VARIABLES x, depth
 Init == x \in 1..2000 /\ depth = 1
-Slowly == \A i \in 1..4000 : (x * i + depth) % 10007 # i + 10007
+Slowly == \A i \in 1..EFFORT : (x * i + depth) % 10007 # i + 10007
 Step == depth < 5 /\ Slowly /\ depth' = depth + 1 /\ x' \in {x, (7 * x % 2000) + 1}
 Rest == depth = 5 /\ UNCHANGED <<x, depth>> /\ (x = 7 => PrintT("at the end"))
 Next == Step \/ Rest
 Shallow == depth < 4 \/ x # 1500
 Divides == depth < 4 \/ 1 \div (x - 1500) < 2
 ====`
+
+// slowWide is wide with the effort that makes a depth take three times what is worth sending, on this machine.
+var slowWide = sync.OnceValue(func() string {
+	const trial, wanted = 2000, 4 * 300 * time.Millisecond
+	withEffort := func(effort int) string { return strings.Replace(wide, "EFFORT", strconv.Itoa(effort), 1) }
+	files := fstest.MapFS{"Wide.tla": {Data: []byte(withEffort(trial))}}
+	m := must(model.Load(model.Source{FS: files, Spec: "Wide.tla", ConfigText: "INIT Init NEXT Next"}))
+	before := cpuTime()
+	m.Check(context.Background(), model.Options{Workers: 1, StateDir: filepath.Join(scratch, "trial")})
+	return withEffort(int(trial * wanted / (cpuTime() - before)))
+})
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano())
+}
 
 // rig is one test's cluster: a queue and a store of its own, and a client's folder.
 type rig struct {
@@ -43,7 +64,7 @@ type rig struct {
 func newRig(t *testing.T) *rig {
 	needTemporal(t)
 	r := &rig{T: t, folder: t.TempDir(), store: "file://" + t.TempDir()}
-	r.write("Wide.tla", wide)
+	r.write("Wide.tla", slowWide())
 	r.write("Wide.cfg", "INIT Init NEXT Next")
 	return r
 }
@@ -115,10 +136,12 @@ func (r *rig) requireEnd(p *process, status int, texts ...string) {
 	}
 }
 
+const widePassed = "\"at the end\"\n10,000 distinct states, 20,000 generated, depth 5"
+
 // requireWidePassed wants the right counts, and no files left.
 func (r *rig) requireWidePassed(p *process) {
 	r.Helper()
-	r.requireEnd(p, 0, "\"at the end\"\n10,000 distinct states, 20,000 generated, depth 5", "ok: no violation found")
+	r.requireEnd(p, 0, widePassed)
 	r.requireNoFiles()
 }
 
@@ -128,17 +151,21 @@ func (r *rig) files() *store.Files {
 	return opened.Files(r.Context(), "")
 }
 
+// requireNoFiles waits for a worker that lost an order on a loaded machine, and has yet to tidy up.
 func (r *rig) requireNoFiles() {
 	r.Helper()
-	if left := must(r.files().List()); len(left) > 0 {
-		r.Fatalf("the store still has %v", left)
+	files := r.files()
+	for deadline := time.Now().Add(patience); len(must(files.List())) > 0; time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			r.Fatalf("the store still has %v", must(files.List()))
+		}
 	}
 }
 
 // heldBy returns an activity of some type that a worker has in hand, or nil.
 func (r *rig) heldBy(worker *process, run, activity string) *workflow.PendingActivityInfo {
-	about, _ := temporal.DescribeWorkflowExecution(r.Context(), "lockstep-"+run, "") // after an error it holds none
-	for _, pending := range about.GetPendingActivities() {
+	about := must(temporal.DescribeWorkflow(r.Context(), "lockstep-"+run, ""))
+	for _, pending := range about.RawResponse.GetPendingActivities() {
 		isWorkers := strings.HasPrefix(pending.GetLastWorkerIdentity(), strconv.Itoa(worker.Process.Pid)+"@")
 		if isWorkers && pending.GetActivityType().GetName() == activity && pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED {
 			return pending

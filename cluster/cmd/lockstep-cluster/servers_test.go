@@ -165,7 +165,7 @@ func isTemporalReady() bool {
 	if err != nil {
 		return false
 	}
-	if _, err := dialled.DescribeWorkflowExecution(ctx, "none", ""); !strings.Contains(fmt.Sprint(err), "workflow not found") {
+	if _, err := dialled.DescribeWorkflow(ctx, "none", ""); !strings.Contains(fmt.Sprint(err), "workflow not found") {
 		dialled.Close()
 		return false
 	}

@@ -87,11 +87,14 @@ func pause(ctx context.Context) bool {
 }
 
 func (s *Site) describe(ctx context.Context, run string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
-	about, err := s.temporal.DescribeWorkflowExecution(ctx, workflowID(run), "")
+	about, err := s.temporal.DescribeWorkflow(ctx, workflowID(run), "")
 	if isNotFound(err) {
 		return nil, fmt.Errorf("there is no run %s in this namespace of Temporal", run)
 	}
-	return about, err
+	if err != nil {
+		return nil, err
+	}
+	return about.RawResponse, nil
 }
 
 func (w *watch) say(text string) {

@@ -65,20 +65,19 @@ type progress struct {
 
 // beat tells Temporal that an activity is alive, and how far it has come, until stop is called.
 func beat(ctx context.Context, latest *atomic.Pointer[progress]) (stop func()) {
-	ticker := time.NewTicker(heartbeatEvery)
-	beating, stop := context.WithCancel(ctx)
+	stopping := make(chan struct{})
 	go func() {
-		defer ticker.Stop()
 		for {
 			select {
-			case <-ticker.C:
+			case <-time.After(heartbeatEvery):
 				activity.RecordHeartbeat(ctx, latest.Load())
-			case <-beating.Done():
+			case <-stopping:
 				return
 			}
 		}
 	}()
-	return stop
+	// This waits for a heartbeat that is on its way, which would fail once the activity is over.
+	return func() { stopping <- struct{}{} }
 }
 
 func (v *server) remove(ctx context.Context, run string) error {

@@ -219,6 +219,20 @@ func (r *Remote) Fetch(parts []Part) error {
 	return group.Wait()
 }
 
+// Needs returns what is worth fetching for a task: its offers, and those of its runs that one request would read whole.
+func (t *Sift) Needs() (parts []Part) {
+	for _, offers := range t.Offers {
+		parts = append(parts, offers.Part)
+	}
+	_, width := t.widths()
+	for _, run := range t.Seen {
+		if words := run.Entries*width + run.blocks(); 8*words <= stretchBytes {
+			parts = append(parts, Part{File: run.File, Words: words})
+		}
+	}
+	return parts
+}
+
 // Open implements Store. A file that is missing shows when it is read.
 func (r *Remote) Open(name string) (File, error) {
 	r.mu.Lock()

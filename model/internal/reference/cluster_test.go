@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
@@ -81,7 +82,7 @@ func checkOnCluster(ctx context.Context, analysis *eval.Analysis, options search
 			if _, _, err := search.Lead(ctx, analysis, options, c, checkpoints[leg-2]); err != nil {
 				return search.Outcome{}, err
 			}
-			options.Disk.Every = 1 << 62
+			options.Disk.Every = time.Hour
 		}
 		next, outcome, err := search.Lead(ctx, analysis, options, c, checkpoints[leg])
 		if next == "" {
@@ -131,5 +132,18 @@ Traced == Len(Trace) = n + 1
 	program := must(resolve.Load(resolve.Input{FS: files, Spec: "Root.tla", ConfigText: config, IsNative: eval.IsNative}))
 	if difference := differenceOnCluster(t.Context(), program, true); difference != "" {
 		t.Fatal(difference)
+	}
+}
+
+// A scheduler remembers all orders of a leg, so one must end long before a checkpoint is due.
+func TestALegSendsOnlySoManyOrders(t *testing.T) {
+	files := fstest.MapFS{"Root.tla": {Data: []byte("---- MODULE Root ----\nEXTENDS Naturals\nVARIABLE n\nInit == n = 0\nNext == n' = n + 1\n====")}}
+	program := must(resolve.Load(resolve.Input{FS: files, Spec: "Root.tla", ConfigText: "INIT Init NEXT Next", IsNative: eval.IsNative}))
+	analysis := eval.Analyse(program, eval.DefaultTuning())
+	options := search.Options{Thresholds: search.DefaultThresholds(), MaxMemory: memoryLimit}
+	options.Disk = search.Disk{Every: time.Hour, Shares: *diskSetting().shares}
+	c := &smallCluster{helpers: []*search.Helper{search.NewHelper(analysis, options)}}
+	if next, _, err := search.Lead(t.Context(), analysis, options, c, ""); next == "" || c.dealt > 250 {
+		t.Errorf("after %d orders, got the checkpoint %q: %v", c.dealt, next, err)
 	}
 }

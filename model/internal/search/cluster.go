@@ -116,9 +116,10 @@ func newLeg(analysis *eval.Analysis, options Options, cluster Cluster) *leg {
 	l := &leg{remote: disk.NewRemote(cluster, int(min(options.MaxMemory/8, 64<<20)))}
 	options.SafetyOnly, options.Workers = true, 1
 	options.Output = &l.handover.Printed
-	const mostPartitions = 256
+	// Each partition costs a few requests in every round, but only so many cores can sift.
+	const fewPartitions, mostPartitions = 32, 256
 	cores := cluster.Cores()
-	options.Disk.Partitions = max(options.Disk.Partitions, min(cores, mostPartitions))
+	options.Disk.Partitions = max(min(options.Disk.Partitions, fewPartitions), min(cores, mostPartitions))
 	options.Disk.RoundTasks = max(options.Disk.RoundTasks, 2*min(cores, mostOrders))
 	l.coordinator = newCoordinator(analysis, options, l.remote)
 	l.helpers = &clusterPool{pool: newPool(&l.job), cluster: cluster, remote: l.remote, handover: &l.handover}

@@ -128,9 +128,7 @@ func (h *Helper) sift(round int, tasks []disk.Sift, r *reply) error {
 	for i := range tasks {
 		t := &tasks[i]
 		t.RunFile, t.FatesFile = disk.Name(h.job.id, round, i, disk.Seen), disk.Name(h.job.id, round, i, disk.FatesOf)
-		for _, offers := range t.Offers {
-			needs[i] = append(needs[i], offers.Part)
-		}
+		needs[i] = t.Needs()
 	}
 	return h.withParts(needs, func(i int) (stop bool, err error) {
 		results, err := h.pool.sift(h.ctx, round, tasks[i:i+1])

@@ -322,6 +322,7 @@ func (c *coordinator) planRound(allowed time.Duration) *round {
 	mostTasks := c.options.Disk.RoundTasks
 	r := &round{stage: stage{Search: c.ID, Round: c.Round + 1, Depth: c.Stats.Diameter, States: c.States}, started: time.Now()}
 	r.quota = c.pool.quota(allowed)
+	end = min(end, c.Next+max(r.quota.likelyCandidates(c.partitions)/branching, fewestShared))
 	switch {
 	case c.suspects == nil:
 	case c.Next < c.suspects.from:

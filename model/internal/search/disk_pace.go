@@ -51,6 +51,12 @@ func newQuota(allowed time.Duration, sifterBytes int) *quota {
 
 func noQuota() *quota { return newQuota(math.MaxInt64, math.MaxInt) }
 
+// likelyCandidates is how many a round can have if they are spread evenly. A cluster learns too late that there were more.
+func (q *quota) likelyCandidates(partitions int) int {
+	const offerWords = 5 // at most
+	return q.mostWords / offerWords * partitions
+}
+
 // isUsedUp counts a batch's offers. They may all go to one partition, as when many steps lead to one state.
 func (q *quota) isUsedUp(offers []offer, spent time.Duration) bool {
 	q.mu.Lock()
