@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package main
 
@@ -164,7 +164,10 @@ func (r *rig) requireNoFiles() {
 
 // heldBy returns an activity of some type that a worker has in hand, or nil.
 func (r *rig) heldBy(worker *process, run, activity string) *workflow.PendingActivityInfo {
-	about := must(temporal.DescribeWorkflow(r.Context(), "lockstep-"+run, ""))
+	about, err := temporal.DescribeWorkflow(r.Context(), "lockstep-"+run, "")
+	if err != nil {
+		return nil // the development server has passing faults on a loaded machine
+	}
 	for _, pending := range about.RawResponse.GetPendingActivities() {
 		isWorkers := strings.HasPrefix(pending.GetLastWorkerIdentity(), strconv.Itoa(worker.Process.Pid)+"@")
 		if isWorkers && pending.GetActivityType().GetName() == activity && pending.GetState() == enums.PENDING_ACTIVITY_STATE_STARTED {

@@ -30,7 +30,9 @@ func (s *Site) Serve(ctx context.Context, cores int, memory uint64, started func
 	const grace = 10 * time.Second // for the orders in hand
 	v := &server{Site: s, cores: cores, memory: memory / uint64(cores+1)}
 	host, _ := os.Hostname() // it is only a label
+	fatal := make(chan error, 2)
 	options := worker.Options{
+		OnFatalError:                 func(err error) { fatal <- err },
 		Identity:                     fmt.Sprint(os.Getpid(), "@", host, coresMark, cores),
 		MaxHeartbeatThrottleInterval: 2 * heartbeatEvery,
 		WorkerStopTimeout:            grace,
@@ -53,8 +55,12 @@ func (s *Site) Serve(ctx context.Context, cores int, memory uint64, started func
 		defer w.Stop()
 	}
 	started()
-	<-ctx.Done()
-	return nil
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-fatal:
+		return fmt.Errorf("the worker cannot go on: %w", err)
+	}
 }
 
 // progress is what a leg's heartbeats carry.
