@@ -81,6 +81,7 @@ func TestALeadingWorkerWakesAfterTheRunIsOver(t *testing.T) {
 	// This stands for a write that was on its way.
 	must(0, r.files().Write("lockstep-run-"+run+".late", []byte("late")))
 	resume(paused)
+	r.requireNoFiles()
 	r.stop(paused)
 	r.requireNoFiles()
 	for _, text := range append(r.history(run), paused.said(), client.said()) {

@@ -100,7 +100,13 @@ func (s *Store) Files(ctx context.Context, prefix string) *Files {
 
 // Create starts a file, which appears whole once Close has succeeded.
 func (f *Files) Create(name string) (io.WriteCloser, error) {
-	ctx, cancel := context.WithTimeout(f.ctx, writeLimit)
+	// The store may still carry out a write that was cut off, after its writer has tidied up. So it gets time to finish.
+	ctx, abort := context.WithTimeout(context.WithoutCancel(f.ctx), writeLimit)
+	unwatch := context.AfterFunc(f.ctx, func() { time.AfterFunc(time.Minute, abort) })
+	cancel := func() {
+		unwatch()
+		abort()
+	}
 	options := &blob.WriterOptions{ContentType: "application/octet-stream", DisableContentTypeDetection: true}
 	file, err := f.bucket.NewWriter(ctx, f.prefix+name, options)
 	if err != nil {
