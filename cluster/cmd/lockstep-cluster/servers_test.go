@@ -49,9 +49,9 @@ func TestMain(m *testing.M) {
 		must(0, os.Setenv(name, text))
 	}
 	defer os.RemoveAll(scratch)
-	defer temporalServer.kill()
-	defer seaweedServer.kill()
 	m.Run()
+	temporalServer.kill()
+	seaweedServer.kill()
 }
 
 func must[T any](value T, err error) T {
