@@ -156,8 +156,6 @@ func (p *pool) run(ctx context.Context, tasks []task, done func(*report) (enough
 	return reports, err
 }
 
-func (r *report) stops() bool { return r.Failed && !r.AtomFailed }
-
 func (p *pool) sift(ctx context.Context, _ int, tasks []disk.Sift) ([]disk.Sifted, error) {
 	results := make([]disk.Sifted, len(tasks))
 	return results, p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {

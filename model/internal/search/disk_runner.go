@@ -7,7 +7,6 @@ import (
 	"github.com/lockstep/lockstep/model/internal/disk"
 	"github.com/lockstep/lockstep/model/internal/eval"
 	"github.com/lockstep/lockstep/model/internal/flat"
-	"github.com/lockstep/lockstep/model/internal/standard"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -99,39 +98,6 @@ func (j *job) newFastRunner(ctx context.Context, bytes int) (*runner, error) {
 	return r, err
 }
 
-// task is work that needs an evaluator. Tasks and their reports are plain data. A task reads only
-// files that it names, and if it is run again it writes the same states and makes the same report. Only with
-// long values can the bytes differ, as they depend on what the runner has seen.
-type task interface {
-	// run may halt.
-	run(r *runner, result *report) *failure
-}
-
-// stage is what the tasks of a round have in common.
-type stage struct {
-	// Search changes whenever the states so far may have been written anew.
-	Search string
-	Round  int
-	Depth  int    // of the states that are expanded, or 0 while initial ones are admitted
-	States []span // all so far, unless allStates is set
-	// allStates, if not nil, reads the whole list. It may halt.
-	allStates func() []span
-}
-
-// report is the result of a task. A failure is only flagged: its values mean nothing outside
-// the runner, so whoever wants to show it runs the task again.
-type report struct {
-	Failed    bool
-	Notes     []string
-	Witnesses standard.Witnesses
-
-	expanded           // of an expandTask
-	States   []span    // that a keepTask wrote
-	Links    disk.Part // the edges that a linkTask wrote
-	// Disagreement is between states that the view merges.
-	Disagreement string
-}
-
 // do runs a task. After an error, which says nothing about the spec, the runner is of no more use.
 func (r *runner) do(t task) (result report, f *failure, err error) {
 	w := r.workers[0]
@@ -176,83 +142,4 @@ func (r *runner) read(part disk.Part, words []uint64) []uint64 {
 	words, err := part.Append(r.job.store, words)
 	orHalt(err)
 	return words
-}
-
-// spanCutter writes states in sheets that are small enough to be read for the sake of one.
-type spanCutter struct {
-	*runner
-	next  span
-	spans []span
-	ends  []int // of each in words
-	// firstBytes is what the first state of the next sheet took. The others are likely to share much of that.
-	firstBytes int
-}
-
-func (r *runner) cutSpans(first int) *spanCutter {
-	r.words = r.words[:0]
-	return &spanCutter{runner: r, next: span{First: first}}
-}
-
-func (c *spanCutter) add(row []value.ID, parent, serial int) {
-	const sheetBytes = 128 << 10
-	if c.next.Count == 0 {
-		c.next.FirstSerial = serial
-	}
-	c.next.Count++
-	c.writer.add(row, parent, serial)
-	if c.next.Count == 1 {
-		c.firstBytes = c.writer.bytes()
-	}
-	if c.writer.bytes() >= max(sheetBytes, 2*c.firstBytes) {
-		c.cut()
-	}
-}
-
-func (c *spanCutter) cut() {
-	if c.next.Count == 0 {
-		return
-	}
-	c.words = c.writer.finish(c.words)
-	c.spans = append(c.spans, c.next)
-	c.ends = append(c.ends, len(c.words))
-	c.next = span{First: c.next.First + c.next.Count}
-}
-
-// flush puts the states that have been added in one file, and returns their spans.
-func (c *spanCutter) flush(at *stage, index int) []span {
-	c.cut()
-	spans := c.spans
-	if len(spans) == 0 {
-		return nil
-	}
-	var lists [][]uint64
-	start := 0
-	for _, end := range c.ends {
-		lists = append(lists, c.words[start:end])
-		start = end
-	}
-	for i, part := range c.write(at, index, disk.States, lists...) {
-		spans[i].Part = part
-	}
-	c.words, c.spans, c.ends = c.words[:0], nil, nil
-	return spans
-}
-
-// writeInitial lists the initial states in files, as the tasks of depth 0 take them. It may halt.
-func (r *runner) writeInitial() (spans []span) {
-	w, cutter := r.workers[0], r.cutSpans(0)
-	row := make([]value.ID, r.layout.width())
-	files := 0
-	w.Level = 0
-	w.plan.Init.Each(func() bool {
-		w.Poll()
-		copy(r.layout.state(row), w.Next)
-		cutter.add(row, orphan, 0)
-		if 8*len(r.words) > r.bytes/16 {
-			spans = append(spans, cutter.flush(&stage{}, files)...)
-			files++
-		}
-		return true
-	})
-	return append(spans, cutter.flush(&stage{}, files)...)
 }
