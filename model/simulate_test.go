@@ -63,3 +63,37 @@ func TestAWalkThatFailsPrintsOnce(t *testing.T) {
 		t.Errorf("got %s, and %q", r.Verdict, &printed)
 	}
 }
+
+// Whether the step is named Lead or Add depends on whether the quantifier is unrolled,
+// and the idle actions use up the allowance for that.
+func TestAWalkLosesNoStepBetweenTwoNames(t *testing.T) {
+	spec := `VARIABLE x
+Init == x = 0
+Add(n) == n > 0 /\ x' = (x + n) % 5
+Lead(p) == IF p = 1 THEN Add(1) ELSE x > 9 /\ x' = 0
+`
+	next := `Next == \E p \in 1..4 : Lead(p) \/ Add(0)`
+	for i := range 16 {
+		spec += fmt.Sprintf(`Idle%d(p) == \E q \in 1..250 : x = 9 + p * q /\ x' = (x + p + q * %[1]d) %% 7`+"\n", i)
+		next += fmt.Sprintf(` \/ Idle%d(p)`, i)
+	}
+	m := load(t, spec+next, behaviour)
+	for seed := range uint64(6) {
+		if r := simulate(t, m, seed+1, 1); r.Verdict != model.Incomplete {
+			t.Errorf("seed %d: got %s after %q", seed+1, r.Verdict, actionsOf(r.Trace))
+		}
+	}
+}
+
+func BenchmarkWalksAmongManyActions(b *testing.B) {
+	const actions = 2000
+	spec, next := "VARIABLE x\nInit == x = 0\n", "Next == FALSE"
+	for i := range actions {
+		spec += fmt.Sprintf(`Step%d == x = %[1]d /\ x' = %d`+"\n", i, (i+1)%actions)
+		next += fmt.Sprintf(` \/ Step%d`, i)
+	}
+	m := load(b, spec+next, behaviour)
+	for b.Loop() {
+		m.Check(b.Context(), model.Options{Seed: 1, Workers: 1, Simulate: &model.Simulation{Runs: 100}})
+	}
+}

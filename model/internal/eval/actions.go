@@ -18,9 +18,15 @@ func (e *Evaluator) action(t *term, n *naming, then code) code {
 }
 
 // branch is one alternative of an action. Most fail at once, so the guard is tested without entering it.
-type branch struct{ guard, rest code }
+type branch struct {
+	guard, rest code
+	route       *route // nil, other than in a Divided
+}
 
 func alternatives(branches []branch) code {
+	if len(branches) > 0 && branches[0].route != nil {
+		return branches[0].route.divided.chosenAlternatives(branches)
+	}
 	if len(branches) == 1 && branches[0].guard.isNil() {
 		return branches[0].rest
 	}
@@ -51,9 +57,13 @@ func alternatives(branches []branch) code {
 
 // branches appends the alternatives of t, which stands at the given place.
 func (e *Evaluator) branches(list []branch, t *term, at source.Span, n *naming, then code) []branch {
-	if n != nil && n.relation.leavesOut(t, n) {
-		return list
+	if n != nil && n.routes {
+		return e.routedBranches(list, t, at, n, then)
 	}
+	return e.branchesByForm(list, t, at, n, then)
+}
+
+func (e *Evaluator) branchesByForm(list []branch, t *term, at source.Span, n *naming, then code) []branch {
 	if n != nil && !e.splits(t, n) {
 		return e.labelled(list, t, at, n, then)
 	}
@@ -99,7 +109,7 @@ func (e *Evaluator) guarded(list []branch, t *term, at source.Span, then code) [
 	case t.isConstant() && t.id == value.True:
 		return append(list, branch{rest: then})
 	}
-	return append(list, branch{e.predicate(t, at), then})
+	return append(list, branch{guard: e.predicate(t, at), rest: then})
 }
 
 // conjunct is one part of a flattened conjunction.
@@ -185,7 +195,7 @@ func (e *Evaluator) step(t *term, at source.Span, n *naming, then code) code {
 	case ir.Forall:
 		return e.withOuterBinding(t, then, func(then code) code { return e.forallStep(t, then) })
 	case ir.AngleAction:
-		return e.action(t.args[0], nil, alternatives([]branch{{e.changes(t.args[1], then.cell != nil), then}}))
+		return e.action(t.args[0], nil, alternatives([]branch{{guard: e.changes(t.args[1], then.cell != nil), rest: then}}))
 	case ir.Compose:
 		return e.compose(t, then)
 	case opCall:

@@ -23,13 +23,14 @@ type naming struct {
 	relation *Relation
 	call     *term // nil above the first operator
 	root     bool  // call is the next-state relation itself
+	routes   bool  // the relation is divided, and more than one action may lie ahead
 }
 
 func (n *naming) entering(named *term) *naming {
 	if n == nil {
 		return nil
 	}
-	return &naming{n.relation, named, n.call == nil && n.root}
+	return &naming{n.relation, named, n.call == nil && n.root, n.routes}
 }
 
 func (e *Evaluator) isMainConjunct(t *term) bool {
@@ -132,10 +133,10 @@ func (e *Evaluator) labelled(list []branch, t *term, at source.Span, n *naming, 
 		return then.get()
 	})
 	if e.explanation != nil {
-		return append(list, branch{e.wanted(r, l, s), alternatives(e.conjunction(nil, e.conjuncts(nil, t, at, nil), mark))})
+		return append(list, branch{guard: e.wanted(r, l, s), rest: alternatives(e.conjunction(nil, e.conjuncts(nil, t, at, nil), mark))})
 	}
 	if r.only != "" {
-		return append(list, branch{e.wanted(r, l, s), alternatives(e.branches(nil, t, at, nil, mark))})
+		return append(list, branch{guard: e.wanted(r, l, s), rest: alternatives(e.branches(nil, t, at, nil, mark))})
 	}
 	return e.branches(list, t, at, nil, mark)
 }

@@ -15,7 +15,7 @@ type Relation struct {
 	who     string      // names the formula in errors, unless its steps have labels
 	actions []Signature // nil if steps have no labels
 	only    string
-	part    *Signature // see Part
+	divided *Divided // nil unless it is the whole of one
 	wanted  []Argument
 	mine    func() bool // see Shared
 	search  code
@@ -59,7 +59,7 @@ func (r *Relation) compile() code {
 	}
 	var n *naming
 	if r.actions != nil {
-		n = &naming{relation: r, root: r.term.op == opNamed}
+		n = &naming{relation: r, root: r.term.op == opNamed, routes: r.divided != nil}
 	}
 	return alternatives(e.branches(nil, r.term, r.at, n, found))
 }
@@ -83,20 +83,6 @@ func (r *Relation) checkState() {
 // Only returns the part of a next-state relation whose steps have one name.
 func (r *Relation) Only(action string) *Relation {
 	return &Relation{owner: r.owner, term: r.term, at: r.at, actions: r.actions, only: action}
-}
-
-// Part returns the steps of one of Plan.Actions. Unlike Only, it evaluates nothing that leads to other actions alone.
-func (r *Relation) Part(action int) *Relation {
-	return &Relation{owner: r.owner, term: r.term, at: r.at, actions: r.actions, part: &r.actions[action]}
-}
-
-// leavesOut reports whether t leads only to other actions than that of a Part.
-func (r *Relation) leavesOut(t *term, n *naming) bool {
-	if r.part == nil {
-		return false
-	}
-	reached := r.owner.signatures(nil, t, n)
-	return len(reached) > 0 && !slices.ContainsFunc(reached, r.part.equal)
 }
 
 // Want makes a relation from Only skip calls with other arguments, where it can tell in advance.

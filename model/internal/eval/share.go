@@ -39,6 +39,6 @@ func (r *Relation) Shared(mine func() bool) *Relation {
 func (r *Relation) compileShared(then code) code {
 	e := r.owner
 	choices, rest := r.cut()
-	gate := branch{closure(func() value.ID { return value.Bool(r.mine()) }), alternatives(e.conjunction(nil, rest, then))}
+	gate := branch{guard: closure(func() value.ID { return value.Bool(r.mine()) }), rest: alternatives(e.conjunction(nil, rest, then))}
 	return alternatives(e.conjunction(nil, choices, alternatives([]branch{gate})))
 }

@@ -24,8 +24,8 @@ type walker struct {
 	fired      []int
 	thresholds Thresholds
 
-	// parts has the steps of each action. It is nil if a walk generates all steps of each state.
-	parts            []*eval.Relation
+	// parts gives the steps of each action. It is nil if a walk generates all steps of each state.
+	parts            *eval.Divided
 	checksStatesOnly bool // and no steps
 	memory           stepMemory
 	allActions       []prospect
@@ -47,9 +47,9 @@ func (w *walker) divideNext(maxMemory int64) {
 	divides := w.thresholds.DrawnActionsOnly && !plan.Serial && !plan.Draws && !plan.ActsOutside && !walksLassos
 	for action := range plan.Actions {
 		w.allActions = append(w.allActions, prospect{action: int32(action)})
-		if divides {
-			w.parts = append(w.parts, plan.Next.Part(action))
-		}
+	}
+	if divides {
+		w.parts = plan.Next.Divide()
 	}
 	// The steps of a spec that reads the level or the history depend on more than the state.
 	if divides && !plan.UsesHistory && len(w.Current) > 0 {
@@ -228,7 +228,7 @@ func (w *walker) collectPart(action int) {
 	start := len(w.successors)
 	successors, known := w.memory.recall(action)
 	if !known {
-		w.parts[action].Each(w.collect)
+		w.parts.Each(action, w.collect)
 		w.memory.keep(action, w.successors[start:])
 		return
 	}
