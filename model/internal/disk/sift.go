@@ -15,6 +15,9 @@ import (
 const (
 	keyWords    = 2
 	linkedWords = 5
+
+	// MostOfferWords is the size of the largest kind of offer.
+	MostOfferWords = linkedWords
 )
 
 // AppendOffer adds a candidate to the offers for its partition. state counts only if the search is linked.

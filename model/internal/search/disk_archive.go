@@ -2,7 +2,6 @@ package search
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
 	"github.com/lockstep/lockstep/model/internal/flat"
@@ -44,8 +43,10 @@ func (a *archive) reset(at *stage) {
 		a.search = at.Search
 		a.reader.Forget()
 	}
-	a.spans, a.added, a.numbers = at.States, nil, a.numbers[:0]
+	a.spans = at.States
 	a.allSpans = at.allStates
+	a.added = nil
+	a.numbers = a.numbers[:0]
 	a.closeAll()
 }
 
@@ -87,7 +88,7 @@ func (a *archive) sheetOf(number int) *sheet {
 		spans = a.allSpans()
 	}
 	sheets := a.open(spans[spanOf(spans, number)])
-	return &sheets[sort.Search(len(sheets), func(i int) bool { return sheets[i].first > number })-1]
+	return &sheets[lastUpTo(number, len(sheets), func(i int) int { return sheets[i].first })]
 }
 
 func (a *archive) tableOn(shelf value.Shelf) value.Table { return a.sheetOf(int(shelf)).table }
@@ -110,8 +111,9 @@ func (a *archive) lineage(number int) (numbers []uint64) {
 
 // numberBySerial finds a state of a linked search by the serial number that it had as a candidate.
 func (a *archive) numberBySerial(serial int) int {
-	sheets := a.open(a.spans[sort.Search(len(a.spans), func(i int) bool { return a.spans[i].FirstSerial > serial })-1])
-	s := &sheets[sort.Search(len(sheets), func(i int) bool { return sheets[i].serials[0] > uint64(serial) })-1]
+	within := lastUpTo(serial, len(a.spans), func(i int) int { return a.spans[i].FirstSerial })
+	sheets := a.open(a.spans[within])
+	s := &sheets[lastUpTo(serial, len(sheets), func(i int) int { return int(sheets[i].serials[0]) })]
 	i, _ := slices.BinarySearch(s.serials, uint64(serial))
 	return s.first + i
 }

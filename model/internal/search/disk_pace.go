@@ -5,6 +5,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"github.com/lockstep/lockstep/model/internal/disk"
 )
 
 // A round that is cut short is lost, and a partition's offers are sifted in memory. So both the time and the size of a round are bounded.
@@ -53,8 +55,7 @@ func noQuota() *quota { return newQuota(math.MaxInt64, math.MaxInt) }
 
 // likelyCandidates is how many a round can have if they are spread evenly. A cluster learns too late that there were more.
 func (q *quota) likelyCandidates(partitions int) int {
-	const offerWords = 5 // at most
-	return q.mostWords / offerWords * partitions
+	return q.mostWords / disk.MostOfferWords * partitions
 }
 
 // isUsedUp counts a batch's offers. They may all go to one partition, as when many steps lead to one state.

@@ -2,14 +2,12 @@ package search
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
-	"github.com/lockstep/lockstep/model/internal/flat"
 )
 
 // executor runs a search's tasks: a pool on this machine, or a clusterPool on many.
@@ -107,11 +105,6 @@ func (p *pool) each(count int, work func(d *desk, i int) (stop bool, err error))
 		group.Go(func() error { return drain(&p.desks[i]) })
 	}
 	return group.Wait()
-}
-
-func isMemoryLimit(err error) bool {
-	_, is := errors.AsType[flat.LimitError](err)
-	return is
 }
 
 // do runs a task. It gives a flat.LimitError only if the task is too much for an empty runner.

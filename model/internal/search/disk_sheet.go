@@ -34,7 +34,12 @@ type span struct {
 
 // spanOf returns the index of the span that has a state.
 func spanOf(spans []span, number int) int {
-	return sort.Search(len(spans), func(i int) bool { return spans[i].First > number }) - 1
+	return lastUpTo(number, len(spans), func(i int) int { return spans[i].First })
+}
+
+// lastUpTo returns the last index whose start is at most a number. The starts must rise.
+func lastUpTo(number, count int, start func(i int) int) int {
+	return sort.Search(count, func(i int) bool { return start(i) > number }) - 1
 }
 
 // format is what all sheets of a search have in common.

@@ -2,6 +2,7 @@ package search
 
 import (
 	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/temporal"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
@@ -100,7 +101,7 @@ func (w *worker) stepAtoms(chosen []int, from, to []value.ID, level int) []uint6
 // appendPossible appends the step atoms that can hold on a step from a state with these atoms.
 func (g *graph) appendPossible(atoms []int, stateBits []uint64) []int {
 	for _, fair := range g.fairSteps {
-		if bit(stateBits, fair.enabled) {
+		if flat.Bit(stateBits, fair.enabled) {
 			atoms = append(atoms, fair.taken)
 		}
 	}
@@ -113,7 +114,7 @@ func appendBits(words []uint64, atoms []*eval.Formula, chosen []int) []uint64 {
 	words = append(words, make([]uint64, wordsFor(atoms))...)
 	for _, i := range chosen {
 		if atoms[i].Holds() {
-			words[start+i/64] |= 1 << (i % 64)
+			flat.SetBit(words[start:], i)
 		}
 	}
 	return words
@@ -159,5 +160,3 @@ func (s *searcher) link(c *chunk) {
 		}
 	}
 }
-
-func bit(words []uint64, i int) bool { return words[i/64]>>(i%64)&1 == 1 }

@@ -163,7 +163,7 @@ func mayRest(g *temporal.Graph, f *temporal.Formula) bool {
 			continue
 		}
 		stateBits, stutterBits := g.StateAtoms(uint32(s)), g.StutterAtoms(uint32(s))
-		if temporal.Holds(f, 1, 0, func(atom, _ int) bool { return bit(stateBits, atom) }, func(atom, _ int) bool { return bit(stutterBits, atom) }) {
+		if temporal.Holds(f, 1, 0, func(atom, _ int) bool { return flat.Bit(stateBits, atom) }, func(atom, _ int) bool { return flat.Bit(stutterBits, atom) }) {
 			return true
 		}
 		tries++

@@ -55,8 +55,12 @@ var errTooManyStates = errors.New("the model has more than 2^31 states")
 
 // IsOutOfRoom reports whether a search ended at a limit on its memory, its values or its states.
 func IsOutOfRoom(err error) bool {
-	_, isLimit := errors.AsType[flat.LimitError](err)
-	return isLimit || errors.Is(err, value.ErrFull) || errors.Is(err, errTooManyStates)
+	return isMemoryLimit(err) || errors.Is(err, value.ErrFull) || errors.Is(err, errTooManyStates)
+}
+
+func isMemoryLimit(err error) bool {
+	_, is := errors.AsType[flat.LimitError](err)
+	return is
 }
 
 type searcher struct {

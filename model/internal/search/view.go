@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/model/internal/eval"
+	"github.com/lockstep/lockstep/model/internal/flat"
 	"github.com/lockstep/lockstep/model/internal/value"
 )
 
@@ -185,7 +186,7 @@ func (w *worker) unmatchedAtom(steps, others [][]uint64) *eval.Formula {
 
 func differingAtom(atoms []*eval.Formula, a, b []uint64) *eval.Formula {
 	for i, atom := range atoms {
-		if bit(a, i) != bit(b, i) {
+		if flat.Bit(a, i) != flat.Bit(b, i) {
 			return atom
 		}
 	}

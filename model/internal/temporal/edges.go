@@ -3,18 +3,17 @@ package temporal
 import (
 	"iter"
 	"slices"
-)
 
-func bit(words []uint64, i int) bool { return words[i>>6]>>(i&63)&1 != 0 }
-func setBit(words []uint64, i int)   { words[i>>6] |= 1 << (i & 63) }
+	"github.com/lockstep/lockstep/model/internal/flat"
+)
 
 // holds evaluates a propositional term.
 func (g *Graph) holds(p *term, e edge) bool {
 	switch p.kind {
 	case stateLiteral:
-		return bit(g.StateAtoms(e.from), p.atom) != p.negated
+		return flat.Bit(g.StateAtoms(e.from), p.atom) != p.negated
 	case stepLiteral:
-		return bit(g.stepAtoms(e), p.atom) != p.negated
+		return flat.Bit(g.stepAtoms(e), p.atom) != p.negated
 	}
 	decisive := p.kind == anyOf
 	for _, arg := range p.args {
@@ -67,9 +66,9 @@ func newMatcher(g *Graph, terms []*term) *matcher {
 	for _, p := range terms {
 		switch {
 		case p.kind == stateLiteral:
-			setBit(m.state.side(p), p.atom)
+			flat.SetBit(m.state.side(p), p.atom)
 		case p.kind == stepLiteral:
-			setBit(m.step.side(p), p.atom)
+			flat.SetBit(m.step.side(p), p.atom)
 		case p.is(ofState):
 			m.stateRest = append(m.stateRest, p)
 		default:
@@ -136,9 +135,9 @@ func (e *edgeSet) add(member edge) {
 func (e *edgeSet) has(p *term) bool {
 	switch p.kind {
 	case stateLiteral:
-		return bit(e.state.side(p), p.atom)
+		return flat.Bit(e.state.side(p), p.atom)
 	case stepLiteral:
-		return bit(e.step.side(p), p.atom)
+		return flat.Bit(e.step.side(p), p.atom)
 	case anyOf:
 		return slices.ContainsFunc(p.args, e.has)
 	}

@@ -3,6 +3,8 @@ package temporal
 import (
 	"cmp"
 	"slices"
+
+	"github.com/lockstep/lockstep/model/internal/flat"
 )
 
 // cycleFrom builds a short cycle through the best component: it walks to the
@@ -109,8 +111,8 @@ func (r *route) lasso(g *Graph) *Lasso {
 
 func (r *route) satisfies(g *Graph, f *Formula) bool {
 	return Holds(f, len(r.edges), r.loop,
-		func(atom, i int) bool { return bit(g.StateAtoms(r.edges[i].from), atom) },
-		func(atom, i int) bool { return bit(g.stepAtoms(r.edges[i]), atom) })
+		func(atom, i int) bool { return flat.Bit(g.StateAtoms(r.edges[i].from), atom) },
+		func(atom, i int) bool { return flat.Bit(g.stepAtoms(r.edges[i]), atom) })
 }
 
 // shorten removes what the route does not need in order to satisfy f.

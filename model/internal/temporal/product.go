@@ -113,7 +113,7 @@ func (p *product) step(v uint32) {
 
 func (p *product) reach(s uint32, nodes []*node, parent uint32) {
 	for _, n := range nodes {
-		if !bit(n.seen, int(s)) {
+		if !flat.Bit(n.seen, int(s)) {
 			p.addVisit(s, n, parent)
 		}
 	}
@@ -123,7 +123,7 @@ func (p *product) addVisit(s uint32, n *node, parent uint32) {
 	if p.terms.err != nil {
 		return
 	}
-	setBit(n.seen, int(s))
+	flat.SetBit(n.seen, int(s))
 	v := uint32(p.visits.Len())
 	p.visits.Grow(1)
 	*(*[visitColumns]uint32)(p.visits.At(v)) = [...]uint32{visitState: s, visitNode: n.id, visitParent: parent, visitNext: noVisit}

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/lockstep/lockstep/model/internal/flat"
 )
 
 func state(atom int) *Formula         { return &Formula{Op: StateAtom, Atom: atom} }
@@ -119,8 +121,8 @@ func (l *Lasso) satisfies(g *Graph, f *Formula) bool {
 		steps = (&route{edges: g.edgesAlong(append(slices.Clip(l.States), l.States[l.Loop]))}).lasso(g).Steps
 	}
 	return Holds(f, len(l.States), l.Loop,
-		func(atom, i int) bool { return bit(g.StateAtoms(l.States[i]), atom) },
-		func(atom, i int) bool { return bit(steps[i], atom) })
+		func(atom, i int) bool { return flat.Bit(g.StateAtoms(l.States[i]), atom) },
+		func(atom, i int) bool { return flat.Bit(steps[i], atom) })
 }
 
 // enumerate returns a shortest lasso of at most maxLength states that satisfies f.
@@ -358,10 +360,10 @@ func ring(n int) *Graph {
 		initial:    1,
 		words:      n/64 + 1,
 		next:       func(s int) []int { return []int{(s + 1) % n} },
-		stateAtoms: func(s int, atoms []uint64) { setBit(atoms, s) },
+		stateAtoms: func(s int, atoms []uint64) { flat.SetBit(atoms, s) },
 		stepAtoms: func(s, t int, atoms []uint64) {
 			if s != t {
-				setBit(atoms, s)
+				flat.SetBit(atoms, s)
 			}
 		},
 	}.build()
