@@ -46,7 +46,7 @@ type candidate struct{ key, state [2]uint64 }
 
 // newSift writes the offers of some batches, whose serial numbers start at serial.
 func newSift(store Store, round int, linked bool, seen []Run, serial int, batches ...[]candidate) *Sift {
-	task := &Sift{Seen: seen, Linked: linked, RunFile: Name(search, round, 0, Seen), FatesFile: Name(search, round, 0, FatesOf)}
+	task := &Sift{Seen: seen, Linked: linked, RunFile: Name(search, round, 0, Seen), FatesFile: Name(search, round, 0, Fates)}
 	for b, batch := range batches {
 		var words []uint64
 		for i, c := range batch {
@@ -106,7 +106,7 @@ func TestSiftAgreesWithAMap(t *testing.T) {
 					}
 					serial++
 				}
-				got := slices.Collect(Fates(must(result.Fates[b].Append(folder, nil))))
+				got := slices.Collect(ReadFates(must(result.Fates[b].Append(folder, nil))))
 				if !slices.Equal(got, want) || result.Fresh[b] != len(known)-before {
 					t.Fatalf("round %d, batch %d: got %d new of %v, want %d of %v", round, b, result.Fresh[b], got, len(known)-before, want)
 				}

@@ -20,7 +20,7 @@ type Kind string
 const (
 	States     Kind = "states"
 	Candidates Kind = "candidates"
-	FatesOf    Kind = "fates"
+	Fates      Kind = "fates"
 	Seen       Kind = "seen"
 	Edges      Kind = "edges"
 	// Only a Bucket has these.
@@ -67,7 +67,8 @@ func OpenFolder(path string, memory int) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch err := tryLock(lock); {
+	err = tryLock(lock)
+	switch {
 	case errors.Is(err, errLocked):
 		return nil, errors.Join(fmt.Errorf("another search is using %s", path), lock.Close())
 	case err != nil:

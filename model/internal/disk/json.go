@@ -12,7 +12,8 @@ func JSONWords[T any](value T) []uint64 {
 		panic(err) // only a type that is not plain data can cause this
 	}
 	words := make([]uint64, (len(text)+7)/8)
-	padding := bytesOf(words)[copy(bytesOf(words), text):]
+	copy(bytesOf(words), text)
+	padding := bytesOf(words)[len(text):]
 	copy(padding, strings.Repeat(" ", len(padding)))
 	return words
 }

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"cmp"
+	"iter"
 	"math/bits"
 	"slices"
 )
@@ -42,11 +43,12 @@ type Fate struct {
 	Differs bool // that one is another state
 }
 
-// Fates yields those that a Sift wrote for one batch. Unless the search is linked, only kept candidates have one.
-func Fates(words []uint64) func(yield func(Fate) bool) {
+// ReadFates yields those that a Sift wrote for one batch. Unless the search is linked, only kept candidates have one.
+func ReadFates(words []uint64) iter.Seq[Fate] {
 	return func(yield func(Fate) bool) {
 		for i := 0; i < len(words); i += 2 {
-			if !yield(Fate{Index: int(words[i]), Kept: int(words[i+1] >> 1), Differs: words[i+1]&1 == 1}) {
+			index, verdict := words[i], words[i+1]
+			if !yield(Fate{Index: int(index), Kept: int(verdict >> keptShift), Differs: verdict&differsBit != 0}) {
 				return
 			}
 		}
@@ -100,8 +102,13 @@ type place struct {
 	at   int
 }
 
-// dropped is the verdict for a candidate that is not kept, in a search that is not linked.
-const dropped = ^uint64(0)
+// A verdict is a Fate's Kept and Differs in one word.
+const (
+	differsBit = 1
+	keptShift  = 1
+	// dropped is the verdict for a candidate that is not kept, in a search that is not linked.
+	dropped = ^uint64(0)
+)
 
 func (s *Sifter) reader(i int) *runReader {
 	for len(s.readers) <= i {
@@ -138,20 +145,14 @@ func (s *Sifter) Do(store Store, t *Sift) (Sifted, error) {
 		if t.Linked {
 			s.resolve(int(start), first)
 		} else {
-			s.verdicts[s.order[start].at] = first[keyWords] << 1
+			s.verdicts[s.order[start].at] = first[keyWords] << keptShift
 		}
 	}
 	result, err := s.writeFates(store, t)
 	if err != nil || len(s.unknown) == 0 {
 		return result, err
 	}
-	// Each run stays several times as large as the next, so there are few.
-	const ratio = 3
-	left, entries := len(t.Seen), len(s.unknown)
-	for left > 0 && t.Seen[left-1].Entries <= ratio*entries {
-		left--
-		entries += t.Seen[left].Entries
-	}
+	left := runsLeftAlone(t.Seen, len(s.unknown))
 	merged, err := s.merge(store, t.RunFile, entryWidth, s.fresh, t.Seen[left:])
 	result.Seen = append(t.Seen[:left:left], merged)
 	result.Spent = t.Seen[left:]
@@ -159,6 +160,18 @@ func (s *Sifter) Do(store Store, t *Sift) (Sifted, error) {
 		s.Filters.forget(result.Spent)
 	}
 	return result, err
+}
+
+// runsLeftAlone returns how many of the oldest runs are not merged with some new entries.
+// Each run stays several times as large as the next, so there are few.
+func runsLeftAlone(runs []Run, entries int) int {
+	const ratio = 3
+	left := len(runs)
+	for left > 0 && runs[left-1].Entries <= ratio*entries {
+		left--
+		entries += runs[left].Entries
+	}
+	return left
 }
 
 // read fills offers, with serial numbers in place of indexes.
@@ -271,9 +284,9 @@ func (s *Sifter) resolve(start int, kept []uint64) {
 		if compareKeys(offer, kept) != 0 {
 			return
 		}
-		s.verdicts[p.at] = kept[keyWords] << 1
+		s.verdicts[p.at] = kept[keyWords] << keptShift
 		if !slices.Equal(offer[keyWords+1:], kept[keyWords+1:]) {
-			s.verdicts[p.at] |= 1
+			s.verdicts[p.at] |= differsBit
 		}
 	}
 }
@@ -291,7 +304,7 @@ func (s *Sifter) writeFates(store Store, t *Sift) (result Sifted, err error) {
 			if verdict != dropped {
 				s.fates = append(s.fates, serial-uint64(offers.FirstSerial), verdict)
 			}
-			if verdict>>1 == serial {
+			if verdict>>keptShift == serial {
 				result.Fresh[i]++
 			}
 		}

@@ -49,12 +49,12 @@ func parseTicket(text string) (t ticket, err error) {
 
 // handover is what one leg leaves for the next.
 type handover struct {
-	Checkpoint               *checkpoint
-	Started                  time.Time
-	BatchStates, BriskStates int
-	Pace                     pace
-	Costs                    costs
-	Printed                  printed
+	Checkpoint                   *checkpoint
+	Started                      time.Time
+	BatchStates, StatesPerSecond int
+	Pace                         pace
+	Costs                        costs
+	Printed                      printed
 }
 
 // printed keeps the start of what a spec prints.
@@ -133,7 +133,7 @@ func newLeg(analysis *eval.Analysis, options Options, cluster Cluster) *leg {
 // takeOver loads a checkpoint, and discards the files that are spent.
 func (l *leg) takeOver(from string) error {
 	l.checkpoint = newCheckpoint(l.options)
-	l.handover = handover{Checkpoint: &l.checkpoint, Started: l.started, BatchStates: l.batchStates, BriskStates: l.briskStates}
+	l.handover = handover{Checkpoint: &l.checkpoint, Started: l.started, BatchStates: l.batchStates, StatesPerSecond: l.statesPerSecond}
 	if from != "" {
 		at, err := parseTicket(from)
 		if err == nil {
@@ -160,12 +160,12 @@ func (l *leg) takeOver(from string) error {
 	l.ID = newID()
 	l.id, l.partitions = l.ID, len(l.Seen)
 	l.started, l.pace = l.handover.Started, l.handover.Pace
-	l.batchStates, l.briskStates = l.handover.BatchStates, l.handover.BriskStates
+	l.batchStates, l.statesPerSecond = l.handover.BatchStates, l.handover.StatesPerSecond
 	return nil
 }
 
 func (l *leg) handOver() (string, error) {
-	l.handover.BatchStates, l.handover.BriskStates = l.batchStates, l.briskStates
+	l.handover.BatchStates, l.handover.StatesPerSecond = l.batchStates, l.statesPerSecond
 	l.handover.Pace = l.pace
 	parts, err := disk.Write(l.store, disk.Name(l.ID, l.Round, 0, disk.Checkpoint), disk.JSONWords(&l.handover))
 	if err == nil {

@@ -127,7 +127,7 @@ func (h *Helper) sift(round int, tasks []disk.Sift, r *reply) error {
 	needs := make([][]disk.Part, len(tasks))
 	for i := range tasks {
 		t := &tasks[i]
-		t.RunFile, t.FatesFile = disk.Name(h.job.id, round, i, disk.Seen), disk.Name(h.job.id, round, i, disk.FatesOf)
+		t.RunFile, t.FatesFile = disk.Name(h.job.id, round, i, disk.Seen), disk.Name(h.job.id, round, i, disk.Fates)
 		needs[i] = t.Needs()
 	}
 	return h.withParts(needs, func(i int) (stop bool, err error) {

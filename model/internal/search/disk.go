@@ -69,20 +69,21 @@ type coordinator struct {
 	// suspects is nil until a round has failed.
 	suspects *suspects
 
-	batchStates  int // the most that are likely to fit a runner
-	calmRounds   int // since batchStates changed
-	briskStates  int // about what a worker gets through in a second
-	pace         pace
-	longestRound time.Duration
-	isSaved      bool
-	saved        time.Time
+	batchStates     int // the most that are likely to fit a runner
+	roundsThatFit   int // since batchStates was last lowered
+	statesPerSecond int // about what one worker gets through
+	pace            pace
+	longestRound    time.Duration
+	isSaved         bool
+	saved           time.Time
 
 	showing  sync.Mutex
 	reported time.Time
 	pending  int // states generated in the round so far
 }
 
-const firstBriskStates = 1 << 12
+// firstStatesPerSecond is a guess, until a round has been timed.
+const firstStatesPerSecond = 1 << 12
 
 func halted(cause error) *failure { return failed(&eval.HaltError{Cause: cause}) }
 
@@ -98,7 +99,8 @@ func OnDisk(ctx context.Context, analysis *eval.Analysis, options Options) Outco
 	if options.Output != nil {
 		options.Output = &lockedWriter{to: options.Output}
 	}
-	folder, err := disk.OpenFolder(options.Disk.Folder, int(min(options.MaxMemory/16, 64<<20)))
+	const heldShare, mostHeld = 16, 64 << 20 // of the memory, for small files
+	folder, err := disk.OpenFolder(options.Disk.Folder, int(min(options.MaxMemory/heldShare, mostHeld)))
 	if err != nil {
 		return refused(fmt.Errorf("--state-dir: %w", err))
 	}
@@ -119,9 +121,12 @@ func OnDisk(ctx context.Context, analysis *eval.Analysis, options Options) Outco
 
 func newCoordinator(analysis *eval.Analysis, options Options, store disk.Store) *coordinator {
 	return &coordinator{
-		job:         job{analysis: analysis, options: options, store: store, started: time.Now()},
-		batchStates: options.Disk.TaskStates, briskStates: firstBriskStates, saved: time.Now(), reported: time.Now(),
-		longestRound: options.Disk.Every,
+		job:             job{analysis: analysis, options: options, store: store, started: time.Now()},
+		batchStates:     options.Disk.TaskStates,
+		statesPerSecond: firstStatesPerSecond,
+		longestRound:    options.Disk.Every,
+		saved:           time.Now(),
+		reported:        time.Now(),
 	}
 }
 
@@ -261,18 +266,17 @@ func (c *coordinator) nextRound(ctx context.Context) *failure {
 		r := c.planRound(roundTime(ctx, c.longestRound))
 		c.pending = 0
 		err := c.play(ctx, r)
-		if size := r.expansions[0].To - r.expansions[0].From; isMemoryLimit(err) {
-			c.batchStates, c.calmRounds = max(size/4, 1), 0
-			if size > 1 || c.pool.narrow() {
-				continue
-			}
+		if isMemoryLimit(err) && c.askForLess(r) {
+			continue
 		}
 		if err != nil {
 			return halted(err)
 		}
 		if r.failed != nil {
 			c.suspects = c.suspectsOf(r)
-			if end := c.strideEnd(); r.isStride || r.plannedEnd == end && !r.wasCutShort() {
+			end := c.strideEnd()
+			endsStride := r.isStride || r.plannedEnd == end && !r.wasCutShort()
+			if endsStride {
 				return c.reproduce(ctx, r, end)
 			}
 			continue

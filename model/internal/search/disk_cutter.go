@@ -61,7 +61,8 @@ func (c *spanCutter) flush(at *stage, index int) []span {
 	for i, part := range c.write(at, index, disk.States, lists...) {
 		spans[i].Part = part
 	}
-	c.words, c.spans, c.ends = c.words[:0], nil, nil
+	c.words = c.words[:0]
+	c.spans, c.ends = nil, nil
 	return spans
 }
 
@@ -75,7 +76,7 @@ func (r *runner) writeInitial() (spans []span) {
 		w.Poll()
 		copy(r.layout.state(row), w.Next)
 		cutter.add(row, orphan, 0)
-		if 8*len(r.words) > r.bytes/16 {
+		if 8*len(r.words) > r.bytes/initialFileShare {
 			spans = append(spans, cutter.flush(&stage{}, files)...)
 			files++
 		}

@@ -16,6 +16,7 @@ type expandTask struct {
 	Initial  []span // at depth 0, what the numbers refer to
 }
 
+// expanded is the result of an expandTask.
 type expanded struct {
 	Generated  int
 	Branching  []byte // see chunk
@@ -34,15 +35,16 @@ type offer struct {
 	disk.Part
 }
 
-// fewestToFilter is the size of a batch from which it pays to drop its repeats before they are written.
-const fewestToFilter = 8
+// fewestToDropRepeats is the size of a batch from which it pays to drop its repeats before they are written.
+const fewestToDropRepeats = 8
 
 func (t *expandTask) run(r *runner, result *report) *failure {
-	w, c, count := r.workers[0], r.chunks[0], t.To-t.From
+	w, c := r.workers[0], r.chunks[0]
+	count := t.To - t.From
 	t.load(r)
 	r.referBack(count)
-	filters := !r.writer.linked && count >= fewestToFilter
-	if filters {
+	dropsRepeats := !r.writer.linked && count >= fewestToDropRepeats
+	if dropsRepeats {
 		r.seen.reset()
 	}
 	initial := &initialStates{pieces: []piece{{rows: r.initial}}}
@@ -56,20 +58,22 @@ func (t *expandTask) run(r *runner, result *report) *failure {
 		} else {
 			w.expand(c)
 		}
-		if stop = c.failure; stop != nil && stop.verdict == Incomplete {
+		stop = c.failure
+		if stop != nil && stop.verdict == Incomplete {
 			return stop
 		}
 		result.Generated += c.generated
 		for action, steps := range c.fired {
 			result.Fired[action] += steps
 		}
-		if filters {
+		if dropsRepeats {
 			r.dropRepeats(c)
 		}
-		r.addCandidates(c, filters)
+		r.addCandidates(c, dropsRepeats)
 		if r.graph != nil && t.Depth > 0 && stop == nil && atomFailure == nil {
 			w.evaluateAtoms(c)
-			if atomFailure = c.failure; atomFailure == nil {
+			atomFailure = c.failure
+			if atomFailure == nil {
 				atoms = r.appendAtoms(atoms, c)
 				result.Edges += c.to - c.from + len(c.candidates)
 			} else if atomFailure.verdict == Incomplete {

@@ -18,7 +18,7 @@ func (b *sifted) open(r *runner) (candidates sheet, fates []disk.Fate) {
 	for _, part := range b.Fates {
 		r.words = r.read(part, r.words)
 	}
-	for fate := range disk.Fates(r.words) {
+	for fate := range disk.ReadFates(r.words) {
 		fates[fate.Index] = fate
 	}
 	return candidates, fates

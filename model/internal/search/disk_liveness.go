@@ -35,6 +35,7 @@ func (r *runner) appendAtoms(words []uint64, c *chunk) []uint64 {
 	return words
 }
 
+// record is one state of the graph on disk.
 type record struct {
 	serial                 uint64
 	stateBits, stutterBits []uint64
@@ -120,13 +121,13 @@ func (c *coordinator) checkLiveness(ctx context.Context) *failure {
 	}
 	isFinished := c.Next == c.Stats.Distinct
 	need := c.graphBytes()
+	fits := int64(need) <= c.options.MaxMemory && c.Stats.Distinct <= maxStates
 	switch {
-	case int64(need) <= c.options.MaxMemory && c.Stats.Distinct <= maxStates:
-	case !isFinished:
+	case !fits && !isFinished:
 		return nil
 	case c.Stats.Distinct > maxStates:
 		return notChecked(errTooManyStates)
-	default:
+	case !fits:
 		return notChecked(fmt.Errorf("its graph needs a --max-memory of %d MiB", need>>20+1))
 	}
 	if f := c.takeLead(ctx); f != nil {
@@ -136,7 +137,8 @@ func (c *coordinator) checkLiveness(ctx context.Context) *failure {
 	lead.run.Stats = c.Stats
 	lead.archive.reset(&stage{States: c.States})
 	var f *failure
-	switch err := lead.graph.load(c.store, c.Edges, c.Next, lead.room(0)); {
+	err := lead.graph.load(c.store, c.Edges, c.Next, lead.room(0))
+	switch {
 	case err == nil:
 		f = lead.findCycles(ctx, lead.room(lead.graph.Bytes()))
 	case !errors.Is(err, temporal.ErrNoRoom):

@@ -56,7 +56,11 @@ func (p *pool) workers() int     { return len(p.desks) }
 func (p *pool) runnerBytes() int { return p.bytes }
 
 func (p *pool) quota(allowed time.Duration) *quota { return newQuota(allowed, p.bytes) }
-func (j *job) newFilters() *disk.Filters           { return disk.NewFilters(int(j.options.MaxMemory / 4)) }
+
+func (j *job) newFilters() *disk.Filters {
+	const share = 4 // of the limit; see runnerBytes
+	return disk.NewFilters(int(j.options.MaxMemory / share))
+}
 
 func (d *desk) dropRunner() {
 	if d.runner != nil {
@@ -109,7 +113,8 @@ func (p *pool) each(count int, work func(d *desk, i int) (stop bool, err error))
 
 // do runs a task. It gives a flat.LimitError only if the task is too much for an empty runner.
 func (p *pool) do(ctx context.Context, d *desk, t task) (result report, err error) {
-	if d.runner != nil && d.runner.run.Budget.Used() > p.bytes/4*3 {
+	nearlyFull := p.bytes / 4 * 3
+	if d.runner != nil && d.runner.run.Budget.Used() > nearlyFull {
 		d.dropRunner()
 	}
 	if d.runner == nil {
@@ -136,7 +141,8 @@ func (p *pool) run(ctx context.Context, tasks []task, done func(*report) (enough
 	err := p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {
 		ran[i] = true
 		reports[i], err = p.do(ctx, d, tasks[i])
-		return done(&reports[i]) || reports[i].stops(), err
+		isEnough := done(&reports[i])
+		return isEnough || reports[i].stops(), err
 	})
 	for i := range reports {
 		if !ran[i] {
@@ -151,7 +157,7 @@ func (p *pool) run(ctx context.Context, tasks []task, done func(*report) (enough
 
 func (p *pool) sift(ctx context.Context, _ int, tasks []disk.Sift) ([]disk.Sifted, error) {
 	results := make([]disk.Sifted, len(tasks))
-	return results, p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {
+	err := p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {
 		if ctx.Err() != nil {
 			return true, context.Cause(ctx)
 		}
@@ -162,4 +168,5 @@ func (p *pool) sift(ctx context.Context, _ int, tasks []disk.Sift) ([]disk.Sifte
 		}
 		return false, err
 	})
+	return results, err
 }

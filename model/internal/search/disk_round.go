@@ -72,7 +72,8 @@ func (c *coordinator) play(ctx context.Context, r *round) (err error) {
 	for _, kept := range r.kept {
 		r.states = append(r.states, kept.States...)
 	}
-	if r.noteFailure(tasks, r.kept) || !isLinked(c.plan) {
+	hasFailed := r.noteFailure(tasks, r.kept)
+	if hasFailed || !isLinked(c.plan) {
 		return nil
 	}
 
@@ -95,6 +96,7 @@ func (c *coordinator) play(ctx context.Context, r *round) (err error) {
 // end returns the number of the first state that the round leaves for later.
 func (r *round) end() int { return r.expansions[len(r.expansions)-1].To }
 
+// noteFailure reports whether a phase ended in a failure, which then takes the place of any earlier phase's.
 func (r *round) noteFailure(tasks []task, reports []report) bool {
 	last := len(reports) - 1
 	if last < 0 || !reports[last].stops() {
@@ -122,7 +124,7 @@ func (c *coordinator) sift(ctx context.Context, r *round) (err error) {
 				tasks = append(tasks, disk.Sift{
 					Seen: c.Seen[offer.Partition], Linked: isLinked(c.plan),
 					RunFile:   disk.Name(c.ID, r.Round, offer.Partition, disk.Seen),
-					FatesFile: disk.Name(c.ID, r.Round, offer.Partition, disk.FatesOf),
+					FatesFile: disk.Name(c.ID, r.Round, offer.Partition, disk.Fates),
 				})
 			}
 			tasks[i].Offers = append(tasks[i].Offers, disk.Offers{Part: offer.Part, FirstSerial: serial})
@@ -167,6 +169,7 @@ func (c *checkpoint) advance(next, distinct int) {
 	}
 }
 
+// countOf returns how many states there are up to the end of some spans.
 func countOf(spans []span) int {
 	if len(spans) == 0 {
 		return 0

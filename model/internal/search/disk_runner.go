@@ -40,6 +40,13 @@ type runner struct {
 	isUsed  bool
 }
 
+// A runner's memory divided by one of these is the most that goes to that use.
+const (
+	cacheShare       = 4
+	openSheetShare   = 8
+	initialFileShare = 16
+)
+
 func (j *job) emptyRunner(ctx context.Context, bytes int) *runner {
 	budget := flat.NewBudget(int64(bytes))
 	budget.Tight = true
@@ -47,7 +54,7 @@ func (j *job) emptyRunner(ctx context.Context, bytes int) *runner {
 	options.Workers = 1
 	r := &runner{job: j, bytes: bytes, release: budget.StopWith(ctx)}
 	r.searcher = &searcher{options: options, run: eval.NewRun(j.analysis, budget, options.Settings)}
-	r.run.CacheBytes = bytes / 4
+	r.run.CacheBytes = bytes / cacheShare
 	r.run.Started = j.started
 	return r
 }
@@ -58,7 +65,7 @@ func (r *runner) equip() {
 	f := format{variables: r.layout.variables, hasView: r.plan.View != nil, linked: isLinked(r.plan)}
 	r.archive = &archive{
 		format: f, store: r.job.store, heap: heap, budget: r.run.Budget,
-		opened: map[disk.Part][]sheet{}, mostBytes: r.bytes / 8,
+		opened: map[disk.Part][]sheet{}, mostBytes: r.bytes / openSheetShare,
 	}
 	r.archive.reader = value.NewReader(heap, r.archive.tableOn)
 	r.writer = sheetWriter{format: f, packer: value.NewPacker(heap)}

@@ -114,11 +114,15 @@ func (w *sheetWriter) finish(words []uint64) []uint64 {
 	words = slices.Grow(words, 3+w.bytes()/8)
 	table := w.packer.Take()
 	words = append(words, uint64(w.rows()), uint64(len(table)))
-	words = append(append(words, w.parents...), w.serials...)
+	words = append(words, w.parents...)
+	words = append(words, w.serials...)
 	start := len(words)
 	words = append(words, make([]uint64, (len(w.refs)+len(table)+1)/2)...)
 	ids := idsOf(words[start:])
-	copy(ids[copy(ids, w.refs):], table)
-	w.parents, w.serials, w.refs = w.parents[:0], w.serials[:0], w.refs[:0]
+	copy(ids, w.refs)
+	copy(ids[len(w.refs):], table)
+	w.parents = w.parents[:0]
+	w.serials = w.serials[:0]
+	w.refs = w.refs[:0]
 	return words
 }
