@@ -186,7 +186,9 @@ func (m *Model) searchOptions(o Options) search.Options {
 		Visitor: search.Visitor(o.Visitor), Continue: o.Continue, Initialized: o.Initialized,
 	}
 	// Workers that take turns on a core would each fill caches of their own, and gain nothing.
-	if cores := runtime.GOMAXPROCS(0); o.Workers <= 0 || o.Workers > cores && o.Simulate == nil {
+	cores := runtime.GOMAXPROCS(0)
+	takeTurns := o.Workers > cores && o.Simulate == nil
+	if o.Workers <= 0 || takeTurns {
 		options.Workers = cores
 	}
 	if o.Progress != nil {

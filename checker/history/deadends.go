@@ -88,7 +88,8 @@ func (d *deadEnds) grow() {
 			count++
 		}
 	}
-	size := 64
+	const fewestBuckets = 64
+	size := fewestBuckets
 	for size < 2*count {
 		size *= 2
 	}

@@ -11,6 +11,10 @@ const (
 	movesPerOperation = 8
 	longestTurn       = 1 << 16
 
+	// A search looks at its limits only so often, as that costs more than a move.
+	movesPerPoll      = 64
+	operationsPerPoll = 16
+
 	// patience is how many moves an attempt may make without getting further, before the other takes over.
 	patience          = 256
 	patienceWhenAhead = 2 * patience
@@ -56,7 +60,7 @@ func (s *search) takeTurn() {
 			s.changeAttempt()
 		}
 		s.active.move()
-		if i%64 == 0 && s.err == nil && !s.active.done {
+		if i%movesPerPoll == 0 && s.err == nil && !s.active.done {
 			s.err = s.limits.poll()
 		}
 	}
@@ -101,7 +105,7 @@ func (s *search) prepare() error {
 		if err != nil {
 			return lineError(op.firstLine(), err)
 		}
-		if i%16 == 0 {
+		if i%operationsPerPoll == 0 {
 			if err := s.limits.poll(); err != nil {
 				return err
 			}

@@ -78,7 +78,8 @@ func newStepper(ctx context.Context, s *Spec) (*stepper, error) {
 
 // bytes estimates the memory that the stepper holds.
 func (x *stepper) bytes() int {
-	return x.machine.Bytes() + 64*(len(x.transitions)+len(x.sets)) + 32*x.steps.count
+	const entryBytes, stepBytes = 64, 32
+	return x.machine.Bytes() + entryBytes*(len(x.transitions)+len(x.sets)) + stepBytes*x.steps.count
 }
 
 func (x *stepper) isPerKey() (bool, error) {

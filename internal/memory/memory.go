@@ -34,7 +34,8 @@ var Default = sync.OnceValue(func() uint64 {
 func CollectWithin(limit uint64) (undo func()) {
 	const least = 64 << 20 // below this, the collector would never rest
 	before := debug.SetMemoryLimit(-1)
-	debug.SetMemoryLimit(int64(min(max(cmp.Or(limit, Default()), least), uint64(before))))
+	limit = max(cmp.Or(limit, Default()), least)
+	debug.SetMemoryLimit(int64(min(limit, uint64(before))))
 	return func() { debug.SetMemoryLimit(before) }
 }
 

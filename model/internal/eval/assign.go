@@ -77,7 +77,8 @@ func (e *Evaluator) assignOrCompare(list []assignment, then code) code {
 		for i := range list {
 			a := &list[i]
 			if id := a.source.get(); *a.target == value.None {
-				*a.target, assigned = id, assigned|1<<(i&(mostAssignments-1))
+				*a.target = id
+				assigned |= 1 << (i & (mostAssignments - 1))
 			} else if *a.target != id {
 				e.at = a.site // they differ, but saying so may fail
 				if a.strict {

@@ -24,7 +24,7 @@ func generators(x *ir.Expr, unions int, entered []*ir.Def) *ir.Expr {
 	changed.Args = slices.Clone(x.Args)
 	for i, arg := range x.Args {
 		switch {
-		case x.Op == ir.Union, x.Op == ir.If && i > 0, x.Op == ir.Case && (i%2 == 1 || i == len(x.Args)-1):
+		case x.Op == ir.Union, isBranch(x, i):
 			changed.Args[i] = generators(arg, unions, entered)
 		case x.Op == ir.BigUnion:
 			changed.Args[i] = generators(arg, unions+1, entered)
@@ -46,4 +46,10 @@ func generators(x *ir.Expr, unions int, entered []*ir.Def) *ir.Expr {
 		return x
 	}
 	return &changed
+}
+
+// isBranch reports whether x is an IF or a CASE, and its i-th operand is one of the values that it chooses between.
+func isBranch(x *ir.Expr, i int) bool {
+	isOther := i == len(x.Args)-1
+	return x.Op == ir.If && i > 0 || x.Op == ir.Case && (i%2 == 1 || isOther)
 }

@@ -58,15 +58,17 @@ func (e *Evaluator) memoize(t *term, inner code, steady bool) code {
 		m.key = append(m.key, e.compilePath(p))
 	}
 	m.resize(firstMemoSize)
-	switch {
-	case len(m.key) == 1:
+	switch len(m.key) {
+	case 1:
 		return m.withOneKey(m.key[0])
-	case len(m.key) == 2:
+	case 2:
 		return m.withTwoKeys(m.key[0], m.key[1])
 	}
 	return m.withAnyKeys()
 }
 
+// withOneKey and its kin stay out of line, since Go inlines no calls in the closure of a function that it has inlined.
+//
 //go:noinline
 func (m *memo) withOneKey(first code) code {
 	return closure(func() value.ID {
@@ -118,7 +120,8 @@ func (m *memo) withAnyKeys() code {
 		key := buffer[:0]
 		for i, part := range m.key {
 			id := part.get()
-			key, hash = append(key, id), hash+uint64(id)*factors[i&7]
+			key = append(key, id)
+			hash += uint64(id) * factors[i&7]
 		}
 		if row := m.row(hash); row[0] != value.None && slices.Equal(row[1:], key) {
 			m.hits++

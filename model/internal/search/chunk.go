@@ -76,8 +76,11 @@ func (w *worker) offer(c *chunk, state []value.ID, parent value.ID, action int) 
 		c.rows = w.appendKey(c.rows)
 		hash = flat.Hash(0, c.rows[start:])
 	}
-	if c.rows = append(append(c.rows, state...), parent); cap(c.rows) > c.charged {
-		w.budget.Charge(4*(cap(c.rows)-c.charged) + 32*(cap(c.rows)-c.charged)/s.layout.width())
+	c.rows = append(c.rows, state...)
+	c.rows = append(c.rows, parent)
+	if grown := cap(c.rows) - c.charged; grown > 0 {
+		const bytesPerRow = 32 // its candidate and its probe
+		w.budget.Charge(4*grown + bytesPerRow*grown/s.layout.width())
 		c.charged = cap(c.rows)
 	}
 	mark, shard := s.seen.split(hash)
@@ -155,7 +158,8 @@ func (w *worker) expand(c *chunk) {
 
 func (w *worker) offerSuccessors(c *chunk, state []value.ID, level int, place *failure) *eval.Formula {
 	plan := w.plan
-	evaluates := len(plan.Constraints)+len(plan.ActionConstraints)+len(plan.StepChecks)+w.searcher.layout.start > 0
+	// Without checks of a step or a key to work out, a successor need not be loaded into the evaluator.
+	evaluates := len(plan.Constraints)+len(plan.ActionConstraints)+len(plan.StepChecks) > 0 || w.searcher.layout.start > 0
 	for i, action := range w.actions {
 		c.fired[action]++
 		successor := w.successor(i)

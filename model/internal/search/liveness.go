@@ -85,12 +85,12 @@ func (s *searcher) findCycles(ctx context.Context, room int64) *failure {
 	open := slices.DeleteFunc(slices.Clone(s.plan.Liveness), func(property eval.Liveness) bool {
 		return s.hasFound(&failure{verdict: Property, violated: property.Name})
 	})
-	isCramped := false
+	lackedRoom := false
 	for _, f := range findLassos(ctx, g, s.plan, open, means) {
 		switch {
 		case f == nil:
 		case errors.Is(f.err, temporal.ErrNoRoom):
-			isCramped = true // another property may still be broken
+			lackedRoom = true // another property may still be broken
 		case f.verdict == Property && s.options.Continue:
 			s.keep(f)
 		default:
@@ -100,10 +100,17 @@ func (s *searcher) findCycles(ctx context.Context, room int64) *failure {
 	switch {
 	case !isFinished:
 		return nil
-	case isCramped:
+	case lackedRoom:
 		return s.outOfRoom()
 	}
-	switch fair, err := hasBehaviour(ctx, g, s.run.Stats.Initial, &temporal.Formula{Op: temporal.And, Args: s.plan.Fairness}, means); {
+	return s.checkFairness(ctx, g, means)
+}
+
+// checkFairness doubts a finished graph that has no fair behaviour, as any property holds of it.
+func (s *searcher) checkFairness(ctx context.Context, g *temporal.Graph, means temporal.Means) *failure {
+	fairness := &temporal.Formula{Op: temporal.And, Args: s.plan.Fairness}
+	fair, err := hasBehaviour(ctx, g, s.run.Stats.Initial, fairness, means)
+	switch {
 	case ctx.Err() != nil:
 		return halted(context.Cause(ctx))
 	case errors.Is(err, temporal.ErrNoRoom):
@@ -163,7 +170,9 @@ func mayRest(g *temporal.Graph, f *temporal.Formula) bool {
 			continue
 		}
 		stateBits, stutterBits := g.StateAtoms(uint32(s)), g.StutterAtoms(uint32(s))
-		if temporal.Holds(f, 1, 0, func(atom, _ int) bool { return flat.Bit(stateBits, atom) }, func(atom, _ int) bool { return flat.Bit(stutterBits, atom) }) {
+		inState := func(atom, _ int) bool { return flat.Bit(stateBits, atom) }
+		onStep := func(atom, _ int) bool { return flat.Bit(stutterBits, atom) }
+		if temporal.Holds(f, 1, 0, inState, onStep) {
 			return true
 		}
 		tries++

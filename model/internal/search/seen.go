@@ -135,7 +135,8 @@ func (t *seenSet) answer(sh *seenShard, c *chunk, probes []probe) {
 		p := &probes[i]
 		key := c.rows[int(p.candidate)*layout.width():][:layout.key]
 		slot := t.find(sh, p.mark, key)
-		if p.fresh = sh.table[slot] == 0; p.fresh {
+		p.fresh = sh.table[slot] == 0
+		if p.fresh {
 			sh.table[slot] = entryFor(p.mark, pendingBit|uint32(len(sh.pending)))
 			sh.pending = append(sh.pending, pendingState{key: key, slot: slot})
 		}
@@ -182,7 +183,8 @@ func (sh *seenShard) makeRoom(more int, budget *flat.Budget) {
 	budget.Charge(-8 * len(old))
 	for _, entry := range old {
 		if entry != 0 {
-			if slot, found := flat.Place(sh.table, entry), foundIn(entry); found&pendingBit != 0 {
+			slot := flat.Place(sh.table, entry)
+			if found := foundIn(entry); found&pendingBit != 0 {
 				sh.pending[found&^pendingBit].slot = slot
 			}
 		}
@@ -193,7 +195,8 @@ func (sh *seenShard) makeRoom(more int, budget *flat.Budget) {
 func (t *seenSet) settle(c *candidate, number uint32) {
 	sh := &t.shards[c.shard]
 	p := &sh.pending[c.found&^pendingBit]
-	p.number, sh.table[p.slot] = number, entryFor(c.mark, number)
+	p.number = number
+	sh.table[p.slot] = entryFor(c.mark, number)
 }
 
 // number returns the state that a candidate is, once its batch is stored.

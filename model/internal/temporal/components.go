@@ -156,7 +156,8 @@ func (c *cycleFinder) refine(part component, conditions []*term) {
 			c.refine(part, append(slices.Clip(conditions), option))
 		}
 	default:
-		c.best, c.bestRank = component{append(c.best.states[:0], part.states...), part.banned}, rank
+		c.best = component{append(c.best.states[:0], part.states...), part.banned}
+		c.bestRank = rank
 	}
 }
 
@@ -226,7 +227,8 @@ func (c *cycleFinder) split(roots []uint32, banned *matcher, states []uint32) []
 			_, first, end := g.edgesOf(s)
 			f.remaining = end - first
 		}
-		c.frames, c.stack = append(c.frames, f), append(c.stack, s)
+		c.frames = append(c.frames, f)
+		c.stack = append(c.stack, s)
 	}
 	for _, root := range roots {
 		if mark[root] == unseen {
@@ -260,13 +262,15 @@ func (c *cycleFinder) advance(f *frame, banned *matcher) (next uint32, found boo
 		e := g.edgeAt(f.state, p, i)
 		next = e.to
 		if m := mark[next]; m < low && !banned.matchesStep(e) {
-			if found = m == unseen; found {
+			found = m == unseen
+			if found {
 				break
 			}
 			low = m
 		}
 	}
-	f.remaining, mark[f.state] = end-i, low
+	f.remaining = end - i
+	mark[f.state] = low
 	return next, found
 }
 

@@ -25,7 +25,9 @@ func newLimits(ctx context.Context, bytes int64) *limits {
 
 // exceeded is cheap enough to ask for each state.
 func (l *limits) exceeded() bool {
-	if l.ticks++; l.ticks%1024 == 0 && l.err == nil {
+	const pollEvery = 1024
+	l.ticks++
+	if l.ticks%pollEvery == 0 && l.err == nil {
 		l.err = l.ctx.Err()
 	}
 	return l.err != nil
