@@ -8,7 +8,8 @@ import (
 )
 
 // stepMemory remembers the successors that each action has in the states that walks have been in.
-// All walks start alike, and many end alike. Where they seldom meet, it rests. The zero value remembers nothing.
+// All walks start alike, and many end alike. If they seldom come to a state twice, it rests:
+// it remembers and finds nothing for a while. The zero value remembers nothing.
 type stepMemory struct {
 	// words has a record for each state: its variables, and for each action where its list starts, or 0.
 	// A list is its length, and then its successors.
@@ -24,7 +25,8 @@ type stepMemory struct {
 func (m *stepMemory) init(budget *flat.Budget, words, actions int) {
 	m.words = make([]value.ID, 1, words+1)
 	budget.Charge(4 * words)
-	m.records = make([]uint32, words/16+1)
+	const wordsForARecord = 16
+	m.records = make([]uint32, words/wordsForARecord+1)
 	m.actions = actions
 }
 
@@ -58,7 +60,8 @@ func (m *stepMemory) visit(state []value.ID) {
 
 // find returns the place for a state's record, and whether it is there.
 func (m *stepMemory) find(state []value.ID) (slot *uint32, found bool) {
-	slot = &m.records[flat.Hash(0, state)>>32*uint64(len(m.records))>>32]
+	fraction := flat.Hash(0, state) >> 32 // of the records, in 32 bits
+	slot = &m.records[fraction*uint64(len(m.records))>>32]
 	return slot, *slot != 0 && slices.Equal(m.words[*slot:][:len(state)], state)
 }
 
@@ -73,8 +76,13 @@ func (m *stepMemory) knows(state []value.ID) bool {
 
 func (m *stepMemory) hasRoom(words int) bool { return len(m.words)+words <= cap(m.words) }
 
+// review starts a rest if too few of the latest visits were to known states.
 func (m *stepMemory) review() {
-	const window, visitsForAHit, rest = 1 << 15, 4, 1 << 19
+	const (
+		window        = 1 << 15 // visits between reviews
+		visitsForAHit = 4       // with more, remembering does not pay
+		rest          = 1 << 19 // visits
+	)
 	m.visits++
 	if m.visits < window {
 		return

@@ -19,8 +19,8 @@ func (r *Reducer) appendLeast(rows, state []value.ID) []value.ID {
 }
 
 // narrow returns the tuple of the permutations that make id least. Any order serves, so
-// a cheap rank comes first. Under a view, TLC's order decides alone: counts depend on it.
-// So it does where all stores must agree, as a rank depends on IDs.
+// a cheap rank comes first. It is left out under a view, where counts depend on TLC's order,
+// and in a portable reducer, as a rank depends on IDs.
 func (r *Reducer) narrow(permutations []value.ID, id value.ID) value.ID {
 	h := r.heap
 	r.survivors = append(r.survivors[:0], permutations...)

@@ -28,7 +28,9 @@ func (a *atoms) init(modelValues, words []string) {
 }
 
 func (n *names) init(tag ID, texts []string) {
-	n.tag, n.table = tag, make([]uint64, 64)
+	const firstSlots = 64
+	n.tag = tag
+	n.table = make([]uint64, firstSlots)
 	for _, text := range texts {
 		n.add(text, markOf(text))
 	}

@@ -77,7 +77,7 @@ func (h *Heap) IsPlain(id ID) bool {
 		case !h.IsPlain(h.StoredDomain(id)):
 			return False
 		case h.IsLong(id):
-			return h.fold(pairPlain, h.root(id), h.arePlain, func(_ tree, left, right ID) ID { return min(left, right) })
+			return h.fold(pairPlain, h.root(id), h.arePlain, bothHold)
 		}
 		return h.arePlain(h.Items(id))
 	}) == True
@@ -86,6 +86,8 @@ func (h *Heap) IsPlain(id ID) bool {
 func (h *Heap) arePlain(items []ID) ID {
 	return Bool(!slices.ContainsFunc(items, func(item ID) bool { return !h.IsPlain(item) }))
 }
+
+func bothHold(_ tree, left, right ID) ID { return Bool(left == True && right == True) }
 
 // sortUnique sorts in place and drops repeats.
 func (h *Heap) sortUnique(items []ID) []ID {

@@ -54,14 +54,17 @@ func (r *Reader) Read(t Table, shelf Shelf, ref ID) ID {
 		return ref
 	}
 	entry := t[ref&addressMask:]
-	if sort := entry[0]; sort != sortRead {
-		entry[1] = r.intern(t, shelf, entry)
-		entry[0] = sortRead
-		if shelf != NoShelf && (sort == sortLeaf || sort == sortBranch) {
-			r.remember(tree(entry[1]), home{shelf, ref})
-		}
+	sort := entry[entrySort]
+	if sort == sortRead {
+		return entry[entryLength] // which now holds the ID
 	}
-	return entry[1]
+	id := r.intern(t, shelf, entry)
+	entry[entrySort] = sortRead
+	entry[entryLength] = id
+	if shelf != NoShelf && (sort == sortLeaf || sort == sortBranch) {
+		r.remember(tree(id), home{shelf, ref})
+	}
+	return id
 }
 
 func (r *Reader) remember(t tree, at home) {
@@ -74,7 +77,8 @@ func (r *Reader) remember(t tree, at home) {
 }
 
 func (r *Reader) intern(t Table, shelf Shelf, entry []ID) ID {
-	h, sort, length := r.heap, entry[0], entry[1]
+	h := r.heap
+	sort, length := entry[entrySort], entry[entryLength]
 	if sort < sortSet {
 		return r.internText(sort, bytesOf(entry[entryWords:])[:length])
 	}
@@ -82,7 +86,7 @@ func (r *Reader) intern(t Table, shelf Shelf, entry []ID) ID {
 	for i, ref := range items {
 		items[i] = r.Read(t, shelf, ref)
 	}
-	domain := r.Read(t, shelf, entry[2])
+	domain := r.Read(t, shelf, entry[entryDomain])
 	switch sort {
 	case sortSet:
 		return h.intern(setTag, None, items)

@@ -136,7 +136,8 @@ func (h *Heap) PopUnion(start int) ID {
 	const fewParts = 8 // up to which a long set is better added to than sorted again
 	parts := h.Since(start)
 	defer h.Pop(start)
-	if slices.ContainsFunc(parts, func(part ID) bool { return !part.IsListed() || len(parts) <= fewParts && h.IsLong(part) }) {
+	needsUnion := func(part ID) bool { return !part.IsListed() || len(parts) <= fewParts && h.IsLong(part) }
+	if slices.ContainsFunc(parts, needsUnion) {
 		union := h.EmptySet
 		for _, part := range parts {
 			union = h.Union(union, part)

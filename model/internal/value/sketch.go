@@ -22,7 +22,8 @@ func (h *Heap) sketch(id ID) ID {
 	var sketch ID
 	switch {
 	case id.IsFunction() && n.isLong():
-		sketch = h.internTree(functionTag, n.about, tree(h.fold(pairListSketch, h.root(id), h.sketchLeaf, h.joinSketches)))
+		results := h.fold(pairListSketch, h.root(id), h.sketchLeaf, h.joinSketches)
+		sketch = h.internTree(functionTag, n.about, tree(results))
 	case id.IsFunction():
 		sketch = h.intern(functionTag, n.about, h.Pop(h.pushSketches(n.items())))
 	case n.isLong():

@@ -34,8 +34,14 @@ const (
 	sortLeaf
 	sortBranch
 	sortRead // a Reader has put the value's ID in place of its length
+)
 
-	entryWords = 3
+// The words of an entry, which its items or its text follow.
+const (
+	entrySort = iota
+	entryLength
+	entryDomain
+	entryWords
 )
 
 func (id ID) standsForItself() bool {
@@ -205,12 +211,12 @@ func (p *Packer) Add(id ID) ID {
 	sort, domain, items, text := p.takeApart(id)
 	place := len(p.table)
 	p.table = extend(p.heap, p.table, place+entryWords+len(items)+(len(text)+3)/4)
-	p.table[place] = sort
-	p.table[place+1] = ID(len(items) + len(text))
+	p.table[place+entrySort] = sort
+	p.table[place+entryLength] = ID(len(items) + len(text))
 	copy(bytesOf(p.table[place+entryWords:]), text)
 	// Add may move the table, so each call ends before its result is put there.
 	ref := p.Add(domain)
-	p.table[place+2] = ref
+	p.table[place+entryDomain] = ref
 	for i, item := range items {
 		ref = p.Add(item)
 		p.table[place+entryWords+i] = ref
