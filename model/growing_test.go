@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/lockstep/lockstep/model"
@@ -82,6 +83,15 @@ Short == Len(log) < 400`, behaviour+"INVARIANT Short")
 	earlier, last := steps[300].State["log"].Items(), steps[400].State["log"].Items()
 	if len(earlier) != 300 || earlier[299].Int() != 299 || &earlier[0] != &last[0] {
 		t.Errorf("step 300 has a log of its own, or a wrong one: %v", earlier)
+	}
+}
+
+// Such a value takes next to no memory as a tree, but a trace of it would take many gigabytes.
+func TestAValueThatOutgrowsTheLimitEndsTheSearchWithoutATrace(t *testing.T) {
+	m := load(t, "VARIABLE x\nInit == x = <<1>>\nNext == x' = x \\o x", behaviour)
+	r := m.Check(t.Context(), model.Options{MaxMemory: 64 << 20})
+	if r.Verdict != model.Incomplete || r.Trace != nil || !strings.Contains(r.Err.Error(), "134217727 items") {
+		t.Errorf("got %s: %v", r.Verdict, r.Err)
 	}
 }
 

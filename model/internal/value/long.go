@@ -1,6 +1,10 @@
 package value
 
-import "github.com/lockstep/lockstep/model/internal/flat"
+import (
+	"fmt"
+
+	"github.com/lockstep/lockstep/model/internal/flat"
+)
 
 // A set or a function is long if it has more items than its store keeps flat. Its node then has
 // a tree in place of its items, so a change to a few of them takes little time and memory.
@@ -8,6 +12,9 @@ import "github.com/lockstep/lockstep/model/internal/flat"
 
 // maxLength keeps every position a small integer.
 const maxLength = intBias - 1
+
+// errTooLong halts a run. As a fault it would come with a trace, whose values are far too large to write out.
+var errTooLong = fmt.Errorf("a sequence, a set or a function can have at most %d items", maxLength)
 
 func (n *header) isLong() bool { return n.length < 0 }
 

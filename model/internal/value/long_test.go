@@ -289,10 +289,10 @@ func TestLongValuesWithOneTreeHashAreToldApart(t *testing.T) {
 	}
 }
 
-func TestASequencePastTheLongestIsRefused(t *testing.T) {
+func TestASequencePastTheLongestHalts(t *testing.T) {
 	defer func() {
-		if _, isRefusal := recover().(Refusal); !isRefusal {
-			t.Error("want a refusal")
+		if got := recover(); got != (Halt{errTooLong}) {
+			t.Errorf("want a halt, got %v", got)
 		}
 	}()
 	h := heapKeeping(256)

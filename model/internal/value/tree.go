@@ -66,7 +66,7 @@ func (h *Heap) leaf(items []ID) tree {
 func (h *Heap) branch(left, right tree) tree {
 	size := h.size(left) + h.size(right)
 	if size > maxLength {
-		Refusef("a sequence, a set or a function can have at most %d items", maxLength)
+		panic(Halt{errTooLong})
 	}
 	hash := h.treeHash(left)*power(hashBase, h.size(right)) + h.treeHash(right)
 	return h.newTree(1+max(h.height(left), h.height(right)), size, hash, ID(left), ID(right))
