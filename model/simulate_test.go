@@ -97,3 +97,58 @@ func BenchmarkWalksAmongManyActions(b *testing.B) {
 		m.Check(b.Context(), model.Options{Seed: 1, Workers: 1, Simulate: &model.Simulation{Runs: 100}})
 	}
 }
+
+func TestAPostconditionCannotReadARegisterThatWasLeftBehind(t *testing.T) {
+	const spec = `T == INSTANCE TLCExt
+VARIABLE x
+ASSUME TLCSet(1, Nat) /\ TLCSet(2, 7)
+Init == x = 0
+Next == x' = 1 - x
+Post == %s`
+	for post, verdict := range map[string]model.Verdict{
+		`5 \notin T!TLCGetOrDefault(1, {})`: model.Error,
+		`5 \notin TLCGet(1)`:                model.Error,
+		`1 \notin DOMAIN TLCGet("all")`:     model.Error,
+		"TLCGet(2) = 7":                     model.Incomplete,
+	} {
+		r := simulate(t, load(t, fmt.Sprintf(spec, post), behaviour+"POSTCONDITION Post"), 1, 1)
+		if r.Verdict != verdict || verdict == model.Error && !strings.Contains(r.Err.Error(), "cannot be listed") {
+			t.Errorf("%s: got %s: %v", post, r.Verdict, r.Err)
+		}
+	}
+}
+
+// The walks together make more values than fit, and the first one sets the register.
+func TestRegistersOutlastAWalkersStore(t *testing.T) {
+	const spec = `VARIABLE x
+ASSUME TLCSet(1, {}) /\ TLCSet(2, 0)
+Init == x = <<>>
+Next == /\ TLCGet(2) = 0 => TLCSet(1, %s)
+        /\ TLCSet(2, TLCGet(2) + 1)
+        /\ x' = [i \in 1..200 |-> i + TLCGet(2)]
+Kept == TLCGet(2) > 0 => 5 \in TLCGet(1)`
+	for content, takesAllWalks := range map[string]bool{"{5}": true, "Nat": false} {
+		m := load(t, fmt.Sprintf(spec, content), behaviour+"INVARIANT Kept")
+		r := m.Check(t.Context(), model.Options{MaxMemory: 12 << 20, Simulate: &model.Simulation{Runs: 2000, Depth: 10}})
+		if r.Verdict != model.Incomplete || strings.Contains(r.Err.Error(), "2000 random walks") != takesAllWalks {
+			t.Errorf("%s: got %s: %v", content, r.Verdict, r.Err)
+		}
+	}
+}
+
+// The register has 5 in it only from the second state on.
+func TestALassoSeesTheRegistersOfEachState(t *testing.T) {
+	const spec = `T == INSTANCE TLCExt
+VARIABLE x
+ASSUME %s
+Init == x = 0
+Next == x' = (IF x = 1 THEN 2 ELSE 1) /\ TLCSet(1, {5})
+Spec == Init /\ [][Next]_x /\ WF_x(Next)
+Early == <>(x = 0 /\ 5 \in T!TLCGetOrDefault(1, {}))`
+	for _, assumption := range []string{"TRUE", `TLCSet(1, Nat \ {5})`} {
+		m := load(t, fmt.Sprintf(spec, assumption), "SPECIFICATION Spec PROPERTY Early")
+		if r := simulate(t, m, 1, 1); r.Verdict != model.Property {
+			t.Errorf("%s: got %s: %v", assumption, r.Verdict, r.Err)
+		}
+	}
+}

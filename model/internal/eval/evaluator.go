@@ -48,6 +48,9 @@ type Stats = standard.Stats
 // Memory is what a run has put in its registers and witnessed, in a form that outlives its store.
 type Memory = standard.Memory
 
+// Registers is what a run's registers held at one time.
+type Registers = standard.Registers
+
 // Program returns what was analysed.
 func (a *Analysis) Program() *ir.Program { return a.program }
 

@@ -205,7 +205,7 @@ func (c *coordinator) start(ctx context.Context) *failure {
 	}
 	c.lead.equip()
 	c.lead.workers[0].Save(&c.registers)
-	if plan := c.lead.plan; c.registers.IsPartial && (len(plan.Postconditions) > 0 || plan.Alias != nil) {
+	if plan := c.lead.plan; c.registers.IsPartial() && (len(plan.Postconditions) > 0 || plan.Alias != nil) {
 		return failed(errUnlistedRegister)
 	}
 	c.startNotes = c.lead.notes

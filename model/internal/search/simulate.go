@@ -84,7 +84,8 @@ func (s *simulation) walkUntilFull(ctx context.Context) bool {
 		return false
 	}
 	defer s.retire(w)
-	for full := budget.Used() + walkerBytes; budget.Used() < full; {
+	full := s.fullAt(budget.Used())
+	for {
 		number, wanted := s.take(w)
 		if !wanted {
 			return false
@@ -94,8 +95,19 @@ func (s *simulation) walkUntilFull(ctx context.Context) bool {
 			return false
 		}
 		s.record(w, number, nil)
+		// A new store gets the registers that the assumptions set, and those that can be saved.
+		if budget.Used() >= full && (!w.plan.Serial || w.CanSaveRegisters()) {
+			return true
+		}
 	}
-	return true
+}
+
+// fullAt returns the size at which a store that starts with so many bytes is given up. It leaves room for the last walk.
+func (s *simulation) fullAt(bytes int) int {
+	if limit := s.walkerLimit(); limit > 0 {
+		return bytes + int(min(walkerBytes, (limit-int64(bytes))/2))
+	}
+	return bytes + walkerBytes
 }
 
 func (s *simulation) newWalker(budget *flat.Budget) (*walker, *failure) {

@@ -18,8 +18,8 @@ type walker struct {
 	initial    *initialStates
 	random     rand.PCG
 	walk       behaviour
-	rows       []value.ID    // the states of the walk, end to end
-	registers  []eval.Memory // at each position of the walk: see keepRegisters
+	rows       []value.ID       // the states of the walk, end to end
+	registers  []eval.Registers // at each position of the walk: see keepRegisters
 	stats      eval.Stats
 	fired      []int
 	thresholds Thresholds

@@ -106,8 +106,7 @@ type walkGraph struct {
 func (w *walker) graphOf(links [][]link) *walkGraph {
 	g := &walkGraph{graph: newGraph(w.plan, w.thresholds), positions: []int{0}, takenAt: map[[2]uint32]int{}}
 	states := w.walk.states
-	var atEnd eval.Memory
-	w.Save(&atEnd)
+	atEnd := w.CopyRegisters()
 	numbers := map[int]uint32{0: 0}
 	for from := uint32(0); int(from) < len(g.positions); from++ {
 		w.Poll()
@@ -132,16 +131,14 @@ func (w *walker) graphOf(links [][]link) *walkGraph {
 		}
 	}
 	w.walk.states = states
-	w.RestoreRegisters(&atEnd)
+	w.RevertRegisters(atEnd)
 	return g
 }
 
 // keepRegisters notes what the registers hold in the walk's last state, if the temporal atoms may read that.
 func (w *walker) keepRegisters() {
 	if w.plan.Serial && len(w.plan.Liveness) > 0 {
-		var memory eval.Memory
-		w.Save(&memory)
-		w.registers = append(w.registers, memory)
+		w.registers = append(w.registers, w.CopyRegisters())
 	}
 }
 
@@ -149,7 +146,7 @@ func (w *walker) keepRegisters() {
 func (w *walker) rewind(states [][]value.ID, position int) {
 	w.walk.states = states[:position+1]
 	if w.plan.Serial {
-		w.RestoreRegisters(&w.registers[position])
+		w.RevertRegisters(w.registers[position])
 	}
 }
 

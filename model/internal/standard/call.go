@@ -37,8 +37,8 @@ type Run struct {
 	// Stats is written by the search while no worker is evaluating.
 	Stats Stats
 
-	witnessed sync.Map              // a name under _POSSIBLE to an *atomic.Int64: how often it has held
-	registers map[value.ID]value.ID // a spec that uses them has one worker
+	witnessed sync.Map  // a name under _POSSIBLE to an *atomic.Int64: how often it has held
+	registers Registers // a spec that uses them has one worker
 	printing  sync.Mutex
 }
 

@@ -1,6 +1,7 @@
 package standard
 
 import (
+	"maps"
 	"sync/atomic"
 
 	"github.com/lockstep/lockstep/model/internal/value"
@@ -9,22 +10,23 @@ import (
 
 // Memory is what a run has put in its registers and witnessed, in a form that outlives its store.
 type Memory struct {
-	// IsPartial is set if a register was left out, as its value cannot be listed.
-	IsPartial bool
-
 	registers []tla.Pair
+	lost      []tla.Value // the registers whose values cannot be listed
 	witnessed map[string]int64
 }
 
+// IsPartial reports whether the value of a register was left out, as it cannot be listed.
+func (m *Memory) IsPartial() bool { return len(m.lost) > 0 }
+
 // Save adds the run's witnesses to m, and puts its registers in place of m's.
-// A register that holds what cannot be listed is left out.
+// A value that cannot be listed is left out.
 func (w *Worker) Save(m *Memory) {
-	m.registers, m.IsPartial = nil, false
+	m.registers, m.lost = nil, nil
 	for register, content := range w.run.registers {
 		if w.IsPlain(content) {
 			m.registers = append(m.registers, tla.Pair{Key: w.Export(register, nil), Value: w.Export(content, nil)})
 		} else {
-			m.IsPartial = true
+			m.lost = append(m.lost, w.Export(register, nil))
 		}
 	}
 	if m.witnessed == nil {
@@ -51,12 +53,37 @@ func (w *Worker) TakeWitnesses() Witnesses {
 	return m.witnessed
 }
 
-// RestoreRegisters sets the registers that m holds.
+// RestoreRegisters sets the registers that m holds. One whose value was left out
+// cannot be read, unless this run has set it too.
 func (w *Worker) RestoreRegisters(m *Memory) {
 	for _, register := range m.registers {
 		w.run.setRegister(w.Import(register.Key), w.Import(register.Value))
 	}
+	for _, name := range m.lost {
+		if register := w.Import(name); w.run.registers[register] == value.None {
+			w.run.setRegister(register, lostContent)
+		}
+	}
 }
+
+// CanSaveRegisters reports whether Save would leave nothing out.
+func (w *Worker) CanSaveRegisters() bool {
+	for _, content := range w.run.registers {
+		if !w.IsPlain(content) {
+			return false
+		}
+	}
+	return true
+}
+
+// Registers is what a run's registers held at one time. It is of no use outside the run's store.
+type Registers map[value.ID]value.ID
+
+// CopyRegisters returns what the registers hold.
+func (w *Worker) CopyRegisters() Registers { return maps.Clone(w.run.registers) }
+
+// RevertRegisters makes the registers what they were. Those that were not set are unset.
+func (w *Worker) RevertRegisters(to Registers) { w.run.registers = maps.Clone(to) }
 
 // RestoreWitnesses sets the counts for _POSSIBLE that m holds.
 func (w *Worker) RestoreWitnesses(m *Memory) {

@@ -31,9 +31,21 @@ func tlcSet(c *Call, a Operands) value.ID {
 
 func (r *Run) setRegister(register, content value.ID) {
 	if r.registers == nil {
-		r.registers = map[value.ID]value.ID{}
+		r.registers = Registers{}
 	}
 	r.registers[register] = content
+}
+
+// lostContent is in a register whose value had to be left in another store.
+const lostContent = value.None
+
+// register returns what a register holds, if it is set.
+func (c *Call) register(name value.ID) (content value.ID, isSet bool) {
+	content, isSet = c.run.registers[name]
+	if isSet && content == lostContent {
+		value.Refusef("register %s held a value that cannot be listed, and such a value does not outlast a simulation", c.Show(name))
+	}
+	return content, isSet
 }
 
 // statistics are the fields of TLCGet("stats"). Each is a key of TLCGet, too.
@@ -94,7 +106,7 @@ func tlcGet(c *Call, a Operands) value.ID {
 			return c.Import(revisionRecord())
 		}
 	}
-	id, found := c.run.registers[a[0]]
+	id, found := c.register(a[0])
 	if !found {
 		value.Failf("TLCGet(%s) is not defined: no TLCSet has set it", c.Show(a[0]))
 	}
@@ -140,8 +152,9 @@ func revisionRecord() tla.Value {
 // one for each worker. A spec that sets registers runs on one.
 func (c *Call) allRegisters(named bool) value.ID {
 	mark := c.Mark()
-	for register, content := range c.run.registers {
+	for register := range c.run.registers {
 		if register.IsString() == named {
+			content, _ := c.register(register)
 			c.Push(register)
 			c.Push(c.Tuple(content))
 		}

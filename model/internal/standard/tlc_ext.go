@@ -11,7 +11,7 @@ func tlcExtOperators() map[string]Operator {
 	return map[string]Operator{
 		NameAssertError: {Boolean: true},
 		"TLCExt!TLCGetOrDefault": {Traits: Serial, Run: func(c *Call, a Operands) value.ID {
-			if id, found := c.run.registers[a[0]]; found {
+			if id, found := c.register(a[0]); found {
 				return id
 			}
 			return a[1]
