@@ -3,6 +3,8 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"strings"
 	"syscall"
@@ -12,9 +14,9 @@ import (
 // This test is not parallel, so it has the server to itself.
 func TestARunOutlivesARestartOfTemporal(t *testing.T) {
 	r := newRig(t)
-	worker := r.worker()
-	client, run := r.check("Wide.tla", "--checkpoint-every", "1ms")
-	r.pauseInOrder(worker, client, run)
+	worker := r.holdingWorker()
+	client, _ := r.check("Wide.tla", "--checkpoint-every", "1ns")
+	r.pauseInOrder(worker)
 	restartTemporal(t, func() { resume(worker) })
 	r.requireWidePassed(client)
 }
@@ -22,9 +24,9 @@ func TestARunOutlivesARestartOfTemporal(t *testing.T) {
 func TestARunOutlivesItsClientAndItsLeadingWorker(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	first := r.worker()
-	client, run := r.check("Wide.tla", "--checkpoint-every", "1ms")
-	r.pauseInOrder(first, client, run)
+	first := r.holdingWorker()
+	client, run := r.check("Wide.tla", "--checkpoint-every", "1ns")
+	r.pauseInOrder(first)
 	client.kill()
 	first.kill()
 	r.worker()
@@ -34,13 +36,13 @@ func TestARunOutlivesItsClientAndItsLeadingWorker(t *testing.T) {
 
 // withSecondWorkerPaused returns once one worker leads a run, and another is stopped with an order.
 func (r *rig) withSecondWorkerPaused() (client, paused *process, run string) {
-	leader := r.worker()
+	leader := r.holdingWorker()
 	client, run = r.check("Wide.tla")
-	// While the leader is stopped, the run cannot end before the second worker has started.
-	r.pauseInOrder(leader, client, run)
-	paused = r.worker()
+	// The leader's only core is taken, so its order goes to the second worker.
+	r.awaitText(leader, holding)
+	paused = r.holdingWorker()
+	r.pauseInOrder(paused)
 	resume(leader)
-	r.pauseInOrder(paused, client, run)
 	return client, paused, run
 }
 
@@ -73,9 +75,9 @@ func TestALeadingWorkerWakesAfterTheRunIsOver(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.store = needBucket(t)
-	paused := r.worker()
-	client, run := r.check("Wide.tla", "--checkpoint-every", "1ms")
-	r.pauseInOrder(paused, client, run)
+	paused := r.holdingWorker()
+	client, run := r.check("Wide.tla", "--checkpoint-every", "1ns")
+	r.pauseInOrder(paused)
 	r.worker()
 	r.requireEnd(client, 0, widePassed)
 	// This stands for a write that was on its way.
@@ -114,10 +116,10 @@ func TestAMissingOrDamagedFileIsAnError(t *testing.T) {
 			if c.inS3 {
 				r.store = needBucket(t)
 			}
-			worker := r.worker()
+			worker := r.holdingWorker()
 			// Each leg reads its files from the store.
-			client, run := r.check("Wide.tla", "--checkpoint-every", "1ms")
-			r.pauseInOrder(worker, client, run)
+			client, _ := r.check("Wide.tla", "--checkpoint-every", "1ns")
+			r.pauseInOrder(worker)
 			files := r.files()
 			for _, name := range must(files.List()) {
 				switch {
@@ -125,7 +127,10 @@ func TestAMissingOrDamagedFileIsAnError(t *testing.T) {
 				case c.damage == nil:
 					must(0, files.Remove(name))
 				default:
-					must(0, files.Write(name, c.damage(must(files.Read(name)))))
+					// The store may have been removing a spent file when it was listed.
+					if data, err := files.Read(name); !errors.Is(err, fs.ErrNotExist) {
+						must(0, files.Write(name, c.damage(must(data, err))))
+					}
 				}
 			}
 			resume(worker)
@@ -145,8 +150,8 @@ func TestDetachAndCancel(t *testing.T) {
 	must(0, interrupted.Process.Signal(os.Interrupt))
 	r.requireEnd(interrupted, 3, "goes on")
 
-	worker, attached := r.worker(), r.client("attach", run)
-	r.pauseInOrder(worker, attached, run)
+	worker, attached := r.holdingWorker(), r.client("attach", run)
+	r.pauseInOrder(worker)
 	r.requireEnd(r.client("cancel", run), 0, "is cancelled")
 	r.requireEnd(attached, 3, "incomplete: the run was cancelled")
 	r.requireNoFiles()

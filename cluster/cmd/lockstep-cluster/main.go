@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/interceptor"
 
 	"github.com/lockstep/lockstep/cluster/internal/run"
 	"github.com/lockstep/lockstep/internal/cli"
@@ -15,7 +16,8 @@ import (
 
 func main() { os.Exit(execute()) }
 
-func execute() int {
+// execute runs a command. The interceptors see each task of a worker.
+func execute(interceptors ...interceptor.WorkerInterceptor) int {
 	ctx, stop := cli.UntilInterrupt()
 	defer stop()
 	version, _ := run.Version() // a command that needs it reports the error
@@ -27,7 +29,7 @@ func execute() int {
 Exit status: 0 holds, 1 violated, 2 bad input or usage, 3 incomplete or still running.`,
 		Version: version,
 	}
-	root.AddCommand(attachCommand(), cancelCommand(), checkCommand(), workerCommand())
+	root.AddCommand(attachCommand(), cancelCommand(), checkCommand(), workerCommand(interceptors))
 	return cli.Execute(ctx, root, os.Args[1:], os.Stdout, os.Stderr)
 }
 

@@ -90,10 +90,10 @@ func (r *rig) client(args ...string) *process {
 // worker starts one with a file and an environment variable that no spec may see.
 func (r *rig) worker() *process { return r.workerFrom(must(os.Executable())) }
 
-func (r *rig) workerFrom(path string) *process {
+func (r *rig) workerFrom(path string, environment ...string) *process {
 	folder := r.TempDir()
 	must(0, os.WriteFile(filepath.Join(folder, "rows.csv"), []byte("the\nworker's\nown\n"), 0o666))
-	p := r.program(path, folder, []string{"WORKER_SECRET=1", "SIZE=9"}, "worker", "--cores", "1", "--max-memory", "512MiB")
+	p := r.program(path, folder, append(environment, "WORKER_SECRET=1", "SIZE=9"), "worker", "--cores", "1", "--max-memory", "512MiB")
 	r.awaitText(p, "Serving")
 	return p
 }
@@ -176,25 +176,6 @@ func (r *rig) heldBy(worker *process, run, activity string) *workflow.PendingAct
 	}
 	return nil
 }
-
-// pauseInOrder stops a worker while it has an order in hand.
-func (r *rig) pauseInOrder(worker, client *process, run string) {
-	r.Helper()
-	r.await(client, func() bool {
-		if r.heldBy(worker, run, "Order") == nil {
-			return false
-		}
-		must(0, worker.Process.Signal(syscall.SIGSTOP))
-		time.Sleep(300 * time.Millisecond) // for a reply that was on its way
-		if r.heldBy(worker, run, "Order") != nil {
-			return true
-		}
-		resume(worker)
-		return false
-	})
-}
-
-func resume(worker *process) { must(0, worker.Process.Signal(syscall.SIGCONT)) }
 
 // history returns the events of each of a run's executions as text, the last one first.
 func (r *rig) history(run string) (executions []string) {

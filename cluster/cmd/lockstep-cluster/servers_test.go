@@ -41,7 +41,7 @@ var (
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
-		main()
+		os.Exit(execute(&holder{}))
 	}
 	scratch = must(os.MkdirTemp("", "cluster"))
 	for _, setting := range cleanEnvironment() { // for the tests that open a store themselves

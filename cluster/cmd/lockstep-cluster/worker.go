@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/interceptor"
 
 	"github.com/lockstep/lockstep/cluster/internal/run"
 	"github.com/lockstep/lockstep/internal/cli"
@@ -14,7 +15,7 @@ import (
 	"github.com/lockstep/lockstep/internal/plural"
 )
 
-func workerCommand() *cobra.Command {
+func workerCommand(interceptors []interceptor.WorkerInterceptor) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "worker",
 		Short:   "Work on any run of this version, until stopped",
@@ -40,7 +41,7 @@ func workerCommand() *cobra.Command {
 		}
 		defer site.Close()
 		defer memory.CollectWithin(bytes)()
-		return site.Serve(cmd.Context(), *cores, bytes, func() {
+		return site.Serve(cmd.Context(), *cores, bytes, interceptors, func() {
 			version := cmd.Root().Version
 			fmt.Fprintf(cli.TextOut(cmd), "Serving runs of version %s on %s\n", version, plural.Count(*cores, "core"))
 			_ = cli.PrintJSON(cmd, servingSummary{version, *cores}) // a closed log is no reason to stop

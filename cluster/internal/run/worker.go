@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
@@ -26,7 +27,7 @@ type server struct {
 const heartbeatEvery = 500 * time.Millisecond
 
 // Serve works on any run of this version until ctx ends.
-func (s *Site) Serve(ctx context.Context, cores int, memory uint64, started func()) error {
+func (s *Site) Serve(ctx context.Context, cores int, memory uint64, interceptors []interceptor.WorkerInterceptor, started func()) error {
 	const grace = 10 * time.Second // for the orders in hand
 	v := &server{Site: s, cores: cores, memory: memory / uint64(cores+1)}
 	host, _ := os.Hostname() // it is only a label
@@ -35,6 +36,7 @@ func (s *Site) Serve(ctx context.Context, cores int, memory uint64, started func
 		OnFatalError:                 func(err error) { fatal <- err },
 		Identity:                     fmt.Sprint(os.Getpid(), "@", host, coresMark, cores),
 		MaxHeartbeatThrottleInterval: 2 * heartbeatEvery,
+		Interceptors:                 interceptors,
 		WorkerStopTimeout:            grace,
 		DeadlockDetectionTimeout:     time.Minute, // the search keeps every core busy
 	}
@@ -109,6 +111,7 @@ func (v *server) optionsFor(job *Job) model.Options {
 
 func (v *server) doOrder(ctx context.Context, in orderInput) (reply string, err error) {
 	defer beat(ctx, new(atomic.Pointer[progress]))()
+	defer v.tidyIfOver(ctx, in.Run.Name)
 	helper := v.idle.take(in.Run)
 	if helper == nil {
 		job, err := v.readJob(ctx, in.Run)
@@ -121,7 +124,6 @@ func (v *server) doOrder(ctx context.Context, in orderInput) (reply string, err 
 		}
 		helper = m.NewHelper(v.optionsFor(job))
 	}
-	defer v.tidyIfOver(ctx, in.Run.Name)
 	reply, err = helper.Do(ctx, v.files(ctx, in.Run.Name), in.Order)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return "", fmt.Errorf("an order was not finished: %s", err.Error()) // Temporal would take a wrapped context.Canceled for its own
