@@ -90,9 +90,10 @@ func Execute(ctx context.Context, root *cobra.Command, args []string, stdout, st
 }
 
 // OwnName starts a command that is printed to be pasted: bin/lockstep, if that is how we were started.
-func OwnName() string { return startedAs("lockstep") }
+func OwnName() string { return StartedAs("lockstep") }
 
-func startedAs(name string) string {
+// StartedAs is OwnName for the program with some name.
+func StartedAs(name string) string {
 	if filepath.IsAbs(os.Args[0]) {
 		return name
 	}
@@ -157,7 +158,7 @@ func CommandLine(cmd *cobra.Command) string { return CommandLineWith(cmd, redact
 
 // CommandLineWith is CommandLine with the driver's command as driver writes it.
 func CommandLineWith(cmd *cobra.Command, driver func(string) string) string {
-	line := startedAs(cmd.Root().Name()) + strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name())
+	line := StartedAs(cmd.Root().Name()) + strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name())
 	for _, arg := range cmd.Flags().Args() {
 		line += " " + shellquote.Join(arg)
 	}

@@ -108,7 +108,12 @@ func (v *viewer) await(site *run.Site, name string) (*cli.Answer, error) {
 		return answer, err
 	}
 	result := model.Result{Verdict: model.Incomplete, Err: err, Distinct: last.Distinct, Generated: last.Generated, Depth: last.Depth}
-	return v.style.Describe(ctx, nil, result, time.Since(started)), nil
+	answer = v.style.Describe(ctx, nil, result, time.Since(started))
+	if last.Generated == 0 {
+		// No progress was seen, which does not mean that none was made.
+		answer.Text = fmt.Sprintf("%s: %s\n", result.Verdict, result.Err)
+	}
+	return answer, nil
 }
 
 // runSummary is what --json prints for a run that has no result.
@@ -120,8 +125,8 @@ type runSummary struct {
 // leave is the end of a command whose run goes on.
 func (v *viewer) leave(name string) error {
 	fmt.Fprintf(cli.TextOut(v.cmd), `incomplete: run %[1]s goes on. With the same --temporal and --store:
-  lockstep-cluster attach %[1]s   shows its progress and its result
-  lockstep-cluster cancel %[1]s   ends it
-`, name)
+  %[2]s attach %[1]s   shows its progress and its result
+  %[2]s cancel %[1]s   ends it
+`, name, cli.StartedAs(v.cmd.Root().Name()))
 	return cmp.Or[error](cli.PrintJSON(v.cmd, runSummary{string(model.Incomplete), name}), cli.Incomplete)
 }

@@ -39,10 +39,23 @@ type Site struct {
 	queue string
 }
 
+// versionLength is that of any Version.
+const versionLength = 16
+
+func joinQueue(group, version string) string { return group + "-" + version }
+
+func splitQueue(queue string) (group, version string) {
+	at := max(len(queue)-versionLength, 0)
+	return strings.TrimSuffix(queue[:at], "-"), queue[at:]
+}
+
 // Connect opens the store and dials Temporal, with TLS, credentials and namespace from the SDK's usual settings.
 func Connect(ctx context.Context, place Place, logTo io.Writer) (*Site, error) {
 	if place.Temporal == "" || strings.Contains(place.Temporal, "@") {
 		return nil, errors.New("--temporal takes HOST:PORT; give credentials as for any Temporal tool, such as in TEMPORAL_API_KEY")
+	}
+	if strings.HasPrefix(place.Temporal, "http://") || strings.HasPrefix(place.Temporal, "https://") {
+		return nil, errors.New("--temporal takes HOST:PORT, not a URL; for TLS, set TEMPORAL_TLS=true")
 	}
 	version, err := Version()
 	if err != nil {
@@ -54,7 +67,7 @@ func Connect(ctx context.Context, place Place, logTo io.Writer) (*Site, error) {
 	}
 	options.HostPort = place.Temporal
 	options.Logger = log.NewStructuredLogger(slog.New(slog.NewTextHandler(logTo, &slog.HandlerOptions{Level: slog.LevelWarn})))
-	s := &Site{queue: place.Queue + "-" + version}
+	s := &Site{queue: joinQueue(place.Queue, version)}
 	if s.store, err = store.Open(ctx, place.Store); err != nil {
 		return nil, err
 	}
@@ -73,15 +86,14 @@ func (s *Site) Close() {
 // Version tells apart programs that may not share a run. It is the commit that this one was
 // built from or, if that does not say all, a digest of the executable.
 var Version = sync.OnceValues(func() (string, error) {
-	const length = 16
 	settings := map[string]string{}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			settings[setting.Key] = setting.Value
 		}
 	}
-	if commit := settings["vcs.revision"]; len(commit) >= length && settings["vcs.modified"] == "false" {
-		return commit[:length], nil
+	if commit := settings["vcs.revision"]; len(commit) >= versionLength && settings["vcs.modified"] == "false" {
+		return commit[:versionLength], nil
 	}
 	path, err := os.Executable()
 	if err != nil {
@@ -94,7 +106,7 @@ var Version = sync.OnceValues(func() (string, error) {
 	defer program.Close()
 	hash := sha256.New()
 	_, err = io.Copy(hash, program)
-	return fmt.Sprintf("%x", hash.Sum(nil))[:length], err
+	return fmt.Sprintf("%x", hash.Sum(nil))[:versionLength], err
 })
 
 // coresMark comes before the number of cores in the name that a worker gives Temporal.

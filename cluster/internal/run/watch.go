@@ -164,6 +164,7 @@ func (w *watch) showFailure(f *failure.Failure) {
 
 func (w *watch) showMissingWorkers(ctx context.Context, queue string) {
 	if cores, err := w.cores(ctx, queue); err == nil && cores == 0 {
-		w.say("Waiting for a worker that serves the queue " + queue + "; workers of another version refuse the run")
+		group, version := splitQueue(queue)
+		w.say(fmt.Sprintf("Waiting for a worker of version %s, started with the same --temporal and --store, and with --queue %s", version, group))
 	}
 }
