@@ -49,31 +49,26 @@ The run goes on without this command. Ctrl-C only detaches from it: see attach a
 }
 
 func (c *checkRun) check(spec string) error {
-	switch {
-	case c.job.Timeout < 0 || c.job.CheckpointEvery <= 0:
-		return errors.New("--timeout and --checkpoint-every must be above zero")
-	case c.workerTimeout < 2*time.Second:
-		return errors.New("--worker-timeout must be at least 2s, as a worker reports once a second")
-	}
-	if err := c.requirePaths(); err != nil {
+	if err := c.validate(); err != nil {
 		return err
 	}
 	c.job.Started = time.Now()
-	style := &c.job.Style
-	style.Spec, style.Config, style.TraceOut = spec, c.source.Config, c.traceOut
-	style.Page = *c.reportDir != "" || c.detach
-	c.style = *style
+	c.job.Style.Spec = spec
+	c.job.Style.Config = c.source.Config
+	c.job.Style.TraceOut = c.traceOut
+	c.job.Style.Page = *c.reportDir != "" || c.detach // attach may ask for a report
+	c.style = c.job.Style
 	if err := c.seal(spec); err != nil {
-		return style.Refuse(c.cmd, err, time.Since(c.job.Started), *c.reportDir)
+		return c.refuse(err)
 	}
 	site, err := c.place.connect()
 	if err != nil {
-		return style.Refuse(c.cmd, err, time.Since(c.job.Started), *c.reportDir)
+		return c.refuse(err)
 	}
 	defer site.Close()
 	name, err := site.Start(c.cmd.Context(), &c.job, c.workerTimeout)
 	if err != nil {
-		return style.Refuse(c.cmd, err, time.Since(c.job.Started), *c.reportDir)
+		return c.refuse(err)
 	}
 	fmt.Fprintln(c.cmd.ErrOrStderr(), "Started run", name)
 	if c.detach {
@@ -81,9 +76,25 @@ func (c *checkRun) check(spec string) error {
 	}
 	if c.job.Timeout > 0 {
 		// The workers keep the time, but there may be none.
-		c.timeout, c.giveUpAfter = c.job.Timeout, c.job.Timeout+c.workerTimeout
+		c.timeout = c.job.Timeout
+		c.giveUpAfter = c.job.Timeout + c.workerTimeout
 	}
 	return c.follow(site, name)
+}
+
+func (c *checkRun) validate() error {
+	switch {
+	case c.job.Timeout < 0 || c.job.CheckpointEvery <= 0:
+		return errors.New("--timeout and --checkpoint-every must be above zero")
+	case c.workerTimeout < 2*time.Second:
+		return errors.New("--worker-timeout must be at least 2s, as a worker reports once a second")
+	}
+	return c.requirePaths()
+}
+
+// refuse is the end of a run that could not be started.
+func (c *checkRun) refuse(cause error) error {
+	return c.style.Refuse(c.cmd, cause, time.Since(c.job.Started), *c.reportDir)
 }
 
 func (c *checkRun) seal(spec string) error {

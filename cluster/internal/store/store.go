@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"regexp"
 	"strings"
 	"time"
@@ -24,35 +23,11 @@ type Store struct{ bucket *blob.Bucket }
 
 // Open checks that the store can be reached. Its errors never quote the address, which may hold a secret.
 func Open(ctx context.Context, address string) (*Store, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "file" && u.Scheme != "s3" {
-		return nil, errors.New("--store takes a URL such as file:///shared/folder or s3://bucket?region=eu-west-1")
-	}
-	query, err := url.ParseQuery(u.RawQuery)
+	driverURL, err := forDriver(address)
 	if err != nil {
-		return nil, errors.New("--store has malformed options after its ?")
+		return nil, err
 	}
-	if u.User != nil || u.Scheme == "s3" && strings.Contains(u.Path+u.Fragment+query.Get("endpoint"), "@") {
-		return nil, errors.New("--store may not hold credentials; give them as for any AWS tool, such as in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
-	}
-	// gocloud would drop these without a word, and use another place than was meant.
-	switch {
-	case u.Scheme == "s3" && strings.Trim(u.Path, "/") != "":
-		return nil, errors.New("--store names a folder in a bucket as s3://bucket?prefix=folder/")
-	case u.Scheme == "file" && (u.Path == "" || u.Host != "" && u.Host != "." && u.Host != "localhost"):
-		return nil, errors.New("--store names a folder as file:///absolute/path or file://./relative/path")
-	}
-	const checksums = "response_checksum_validation"
-	if u.Scheme == "file" {
-		// A file must appear by a rename, which cannot cross file systems, and needs no other beside it.
-		query.Set("no_tmp_dir", "true")
-		query.Set("metadata", "skip")
-	} else if !query.Has(checksums) {
-		// Or else the SDK logs a line for each part of a file that it reads. The search has checksums of its own.
-		query.Set(checksums, "when_required")
-	}
-	u.RawQuery = query.Encode()
-	bucket, err := blob.OpenBucket(ctx, u.String())
+	bucket, err := blob.OpenBucket(ctx, driverURL)
 	if err != nil {
 		return nil, fmt.Errorf("--store: %w", plain(err))
 	}
