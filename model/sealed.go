@@ -45,7 +45,8 @@ func Seal(source Source, dataFiles, variables []string) (*Sealed, error) {
 	if readsAll && len(variables) == 0 {
 		return nil, errors.New("the spec may read any variable of IOEnv; name those that it is to see with --env")
 	}
-	if s.Supplies, err = standard.Gather(dataFiles, slices.Compact(slices.Sorted(slices.Values(variables)))); err != nil {
+	s.Supplies, err = standard.Gather(dataFiles, lists.Distinct(variables))
+	if err != nil {
 		return nil, fmt.Errorf("--data: %w", err)
 	}
 	return s, nil

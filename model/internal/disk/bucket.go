@@ -7,9 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -312,19 +310,13 @@ func (r *Remote) Remove(name string) error {
 	return nil
 }
 
-var roundInName = regexp.MustCompile(`^lockstep-[0-9a-f]{16}-(\d+)-\d+\.[a-z]+`)
-
 // Resume takes the files that a round's checkpoint needs, and discards the others up to that round. No
 // later checkpoint can need those, so this is safe however far another machine has taken the search since.
 func (r *Remote) Resume(files map[string]bool, round int) error {
 	r.spared = files
 	others, err := r.Require(files)
 	for _, name := range others {
-		match := roundInName.FindStringSubmatch(name)
-		if match == nil {
-			continue
-		}
-		if written, err := strconv.Atoi(match[1]); err == nil && written <= round {
+		if written, isOurs := roundOf(name); isOurs && written <= round {
 			r.bucket.Discard(name)
 		}
 	}

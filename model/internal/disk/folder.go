@@ -34,6 +34,18 @@ func Name(search string, round, task int, kind Kind) string {
 	return "lockstep-" + search + "-" + strconv.Itoa(round) + "-" + strconv.Itoa(task) + "." + string(kind)
 }
 
+var roundInName = regexp.MustCompile(`^lockstep-[0-9a-f]{16}-(\d+)-\d+\.[a-z]+`)
+
+// roundOf returns the round in a name that starts with one of Name's.
+func roundOf(name string) (round int, isOurs bool) {
+	match := roundInName.FindStringSubmatch(name)
+	if match == nil {
+		return 0, false
+	}
+	round, err := strconv.Atoi(match[1])
+	return round, err == nil
+}
+
 // ours matches what Name returns. Nothing else in a folder is ever removed, but for the checkpoint.
 var ours = regexp.MustCompile(`^lockstep-[0-9a-f]{16}-\d+-\d+\.(states|candidates|fates|seen|edges)$`)
 

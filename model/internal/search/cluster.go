@@ -73,6 +73,12 @@ func (p *printed) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
+// add appends what was printed on another machine.
+func (p *printed) add(more printed) {
+	_, _ = p.Write(more.Text) // it never fails
+	p.IsCut = p.IsCut || more.IsCut
+}
+
 var (
 	errLegOver    = errors.New("the leg is over")
 	errNoLiveness = errors.New("safety holds, but liveness was not checked: a search on a cluster checks only safety")
@@ -95,16 +101,12 @@ func Lead(ctx context.Context, analysis *eval.Analysis, options Options, cluster
 	l := newLeg(analysis, options, cluster)
 	defer l.dropLead()
 	defer l.pool.empty()
-	var f *failure
-	if err := l.takeOver(from); err != nil {
-		outcome = refused(err)
-	} else if f = l.search(ctx); f != nil && errors.Is(f.err, errLegOver) {
+	outcome, isDue := l.searchFrom(ctx, from)
+	if isDue {
 		next, err = l.handOver()
 		return next, Outcome{}, err
-	} else {
-		outcome, _ = l.outcome(ctx, f)
-		l.qualify(&outcome)
 	}
+	// An outage may have caused the outcome, which then says nothing of the spec.
 	if err := cmp.Or(l.remote.Outage(), l.helpers.outage); err != nil && ctx.Err() == nil {
 		return "", Outcome{}, err
 	}
@@ -112,10 +114,23 @@ func Lead(ctx context.Context, analysis *eval.Analysis, options Options, cluster
 	return "", outcome, nil
 }
 
+// searchFrom returns the search's outcome, unless a checkpoint is due first.
+func (l *leg) searchFrom(ctx context.Context, from string) (outcome Outcome, isDue bool) {
+	if err := l.takeOver(from); err != nil {
+		return refused(err), false
+	}
+	f := l.search(ctx)
+	if f != nil && errors.Is(f.err, errLegOver) {
+		return Outcome{}, true
+	}
+	outcome, _ = l.outcome(ctx, f)
+	l.qualify(&outcome)
+	return outcome, false
+}
+
 func newLeg(analysis *eval.Analysis, options Options, cluster Cluster) *leg {
 	l := &leg{remote: disk.NewRemote(cluster, int(min(options.MaxMemory/8, 64<<20)))}
-	options.SafetyOnly, options.Workers = true, 1
-	options.Output = &l.handover.Printed
+	options = forCluster(options, &l.handover.Printed)
 	// Each partition costs a few requests in every round, but only so many cores can sift.
 	const fewPartitions, mostPartitions = 32, 256
 	cores := cluster.Cores()
@@ -123,49 +138,70 @@ func newLeg(analysis *eval.Analysis, options Options, cluster Cluster) *leg {
 	options.Disk.RoundTasks = max(options.Disk.RoundTasks, 2*min(cores, mostOrders))
 	l.coordinator = newCoordinator(analysis, options, l.remote)
 	l.helpers = &clusterPool{pool: newPool(&l.job), cluster: cluster, remote: l.remote, handover: &l.handover}
-	l.name, l.pool = "a cluster", l.helpers
+	l.name = "a cluster"
+	l.pool = l.helpers
 	const tripsInRound = 100 // a shorter round would be spent waiting
 	l.longestRound = max(l.longestRound, tripsInRound*options.Disk.RoundTrip)
 	l.whenDue = func() error { return errLegOver }
 	return l
 }
 
-// takeOver loads a checkpoint, and discards the files that are spent.
+// forCluster returns the options of a leg or a helper, each of which has one core.
+func forCluster(options Options, output *printed) Options {
+	options.SafetyOnly = true
+	options.Workers = 1
+	options.Output = output
+	return options
+}
+
+// takeOver goes on from a checkpoint, or from the start if that is "". This attempt's files get names of their own.
 func (l *leg) takeOver(from string) error {
 	l.checkpoint = newCheckpoint(l.options)
 	l.handover = handover{Checkpoint: &l.checkpoint, Started: l.started, BatchStates: l.batchStates, StatesPerSecond: l.statesPerSecond}
 	if from != "" {
-		at, err := parseTicket(from)
-		if err == nil {
-			err = disk.ReadJSON(l.store, at.Part, &l.handover)
-		}
-		if err != nil {
+		if err := l.loadHandover(from); err != nil {
 			return err
-		}
-		files := l.files()
-		files[at.File] = true
-		if err := l.remote.Resume(files, l.Round); err != nil {
-			return err
-		}
-		l.isSaved = true
-		// The assumptions are about to be checked again, and have printed already.
-		before, resumed := l.handover.Printed, l.options.Disk.Resumed
-		l.options.Disk.Resumed = func(stats eval.Stats) {
-			l.handover.Printed = before
-			if resumed != nil {
-				resumed(stats)
-			}
 		}
 	}
 	l.ID = newID()
-	l.id, l.partitions = l.ID, len(l.Seen)
-	l.started, l.pace = l.handover.Started, l.handover.Pace
-	l.batchStates, l.statesPerSecond = l.handover.BatchStates, l.handover.StatesPerSecond
+	l.id = l.ID
+	l.partitions = len(l.Seen)
+	l.started = l.handover.Started
+	l.pace = l.handover.Pace
+	l.batchStates = l.handover.BatchStates
+	l.statesPerSecond = l.handover.StatesPerSecond
+	return nil
+}
+
+// loadHandover reads what the last leg left, and discards the files that are spent.
+func (l *leg) loadHandover(from string) error {
+	at, err := parseTicket(from)
+	if err == nil {
+		err = disk.ReadJSON(l.store, at.Part, &l.handover)
+	}
+	if err != nil {
+		return err
+	}
+	files := l.files()
+	files[at.File] = true
+	if err := l.remote.Resume(files, l.Round); err != nil {
+		return err
+	}
+	l.isSaved = true
+	// The assumptions are about to be checked again, and have printed already.
+	before, resumed := l.handover.Printed, l.options.Disk.Resumed
+	l.options.Disk.Resumed = func(stats eval.Stats) {
+		l.handover.Printed = before
+		if resumed != nil {
+			resumed(stats)
+		}
+	}
 	return nil
 }
 
 func (l *leg) handOver() (string, error) {
-	l.handover.BatchStates, l.handover.StatesPerSecond = l.batchStates, l.statesPerSecond
+	l.handover.BatchStates = l.batchStates
+	l.handover.StatesPerSecond = l.statesPerSecond
 	l.handover.Pace = l.pace
 	parts, err := disk.Write(l.store, disk.Name(l.ID, l.Round, 0, disk.Checkpoint), disk.JSONWords(&l.handover))
 	if err == nil {

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
@@ -26,8 +27,7 @@ type swappedStore struct{ *disk.Remote }
 // NewHelper returns one that stays within options.MaxMemory.
 func NewHelper(analysis *eval.Analysis, options Options) *Helper {
 	h := &Helper{}
-	options.SafetyOnly, options.Workers, options.Output = true, 1, &h.printed
-	h.job = job{analysis: analysis, options: options, store: &h.store}
+	h.job = job{analysis: analysis, options: forCluster(options, &h.printed), store: &h.store}
 	h.pool = newPool(&h.job)
 	h.ctx, h.stop = context.WithCancel(context.Background())
 	return h
@@ -42,13 +42,15 @@ func (h *Helper) Do(ctx context.Context, bucket disk.Bucket, text string) (strin
 	defer context.AfterFunc(ctx, h.stop)()
 	h.store.Remote = disk.NewRemote(bucket, int(min(h.job.options.MaxMemory/16, 16<<20)))
 	defer func() { h.store.Remote = nil }()
-	h.job.id, h.printed = newID(), printed{}
+	h.job.id = newID()
+	h.printed = printed{}
 	started := time.Now()
 	var r reply
 	if err := h.carryOut(at, &r); err != nil {
 		r.halt(err)
 	}
-	r.Printed, r.Seconds = h.printed, time.Since(started).Seconds()
+	r.Printed = h.printed
+	r.Seconds = time.Since(started).Seconds()
 	if err := h.ctx.Err(); err != nil {
 		return "", err
 	}
@@ -110,24 +112,30 @@ func (o *order) tasks(shared *stage) (tasks []task, needs [][]disk.Part) {
 		for _, s := range spansBetween(spans, t.From, t.To) {
 			parts = append(parts, s.Part)
 		}
-		tasks, needs = append(tasks, &t), append(needs, parts)
+		tasks = append(tasks, &t)
+		needs = append(needs, parts)
 	}
 	for _, t := range o.Keep {
 		t.stage = shared
-		tasks, needs = append(tasks, &t), append(needs, append(t.Fates, t.Sheet))
+		tasks = append(tasks, &t)
+		needs = append(needs, t.parts())
 	}
 	for _, t := range o.Link {
 		t.stage = shared
-		tasks, needs = append(tasks, &t), append(needs, append(t.Fates, t.Sheet))
+		tasks = append(tasks, &t)
+		needs = append(needs, t.parts())
 	}
 	return tasks, needs
 }
+
+func (b *sifted) parts() []disk.Part { return slices.Concat(b.Fates, []disk.Part{b.Sheet}) }
 
 func (h *Helper) sift(round int, tasks []disk.Sift, r *reply) error {
 	needs := make([][]disk.Part, len(tasks))
 	for i := range tasks {
 		t := &tasks[i]
-		t.RunFile, t.FatesFile = disk.Name(h.job.id, round, i, disk.Seen), disk.Name(h.job.id, round, i, disk.Fates)
+		t.RunFile = disk.Name(h.job.id, round, i, disk.Seen)
+		t.FatesFile = disk.Name(h.job.id, round, i, disk.Fates)
 		needs[i] = t.Needs()
 	}
 	return h.withParts(needs, func(i int) (stop bool, err error) {

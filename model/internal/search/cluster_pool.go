@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/model/internal/disk"
-	"github.com/lockstep/lockstep/model/internal/flat"
 )
 
 // clusterPool groups a phase's tasks into orders for helpers. It runs a phase that is not worth a round trip itself.
@@ -30,6 +29,12 @@ const (
 	mostLegPhases = 200
 )
 
+// These turn a part's size into a rough count of its candidates.
+const (
+	leastRowWords = 2
+	offerWords    = 3
+)
+
 // taskKind tells the tasks of one phase from those of another.
 type taskKind int
 
@@ -44,56 +49,6 @@ const (
 
 // costs have the seconds that a unit of each kind of work took in the last round.
 type costs [taskKinds]float64
-
-// order is a group of tasks of one kind, for one core.
-type order struct {
-	Stage      disk.Part // with the spans that the tasks are sure to need
-	AllStates  disk.Part // for the few that need others, as the list grows with the search
-	Partitions int
-	Started    time.Time
-
-	Expand []expandTask
-	Sift   []disk.Sift
-	Keep   []keepTask
-	Link   []linkTask
-}
-
-// reply has the results of an order's tasks, up to the first that stops the search.
-type reply struct {
-	Reports []report
-	Sifted  []disk.Sifted
-	Seconds float64
-	Printed printed
-
-	// Halt says why a task could not be done, if trying again would not help.
-	Halt                string
-	IsDamage, IsTooMuch bool
-}
-
-// haltError is a reply's Halt.
-type haltError struct {
-	text  string
-	cause error // may be nil
-}
-
-func (e haltError) Error() string { return e.text }
-func (e haltError) Unwrap() error { return e.cause }
-
-func (r *reply) halt(err error) {
-	r.Halt, r.IsDamage, r.IsTooMuch = err.Error(), errors.Is(err, disk.ErrDamaged), isMemoryLimit(err)
-}
-
-func (r *reply) err() error {
-	switch {
-	case r.IsDamage:
-		return haltError{r.Halt, disk.ErrDamaged}
-	case r.IsTooMuch:
-		return haltError{r.Halt, flat.LimitError(0)}
-	case r.Halt != "":
-		return haltError{text: r.Halt}
-	}
-	return nil
-}
 
 func (p *clusterPool) workers() int { return min(max(p.cluster.Cores(), 1), mostOrders) }
 
@@ -138,7 +93,7 @@ func (p *clusterPool) countOrders(w *workload) int {
 	if isNarrow && roundTrip > 0 {
 		return 0
 	}
-	// Each core gets as many as the next.
+	// A multiple of the cores gives each as many orders as the next.
 	cores := p.workers()
 	orders := cores * (int(seconds/longest)/cores + 1)
 	if roundTrip > 0 {
@@ -183,10 +138,10 @@ func (p *clusterPool) workloadOf(tasks []task) *workload {
 			}
 		case *keepTask:
 			w.stage = *t.stage
-			w.units = append(w.units, t.Sheet.Words/2)
+			w.units = append(w.units, t.Sheet.Words/leastRowWords)
 		case *linkTask:
 			w.kind, w.stage = linking, *t.stage
-			w.units = append(w.units, t.Sheet.Words/2)
+			w.units = append(w.units, t.Sheet.Words/leastRowWords)
 		}
 	}
 	w.allStates = w.stage.States
@@ -225,7 +180,7 @@ func (p *clusterPool) sift(ctx context.Context, round int, tasks []disk.Sift) ([
 		for _, offers := range t.Offers {
 			words += offers.Words
 		}
-		w.units = append(w.units, words/3)
+		w.units = append(w.units, words/offerWords)
 	}
 	count := p.countOrders(w)
 	if count == 0 {
@@ -250,7 +205,7 @@ func (p *clusterPool) send(ctx context.Context, w *workload, count int, take fun
 	}
 	p.orders += len(orders)
 	if p.phases >= mostLegPhases || p.orders >= mostLegOrders {
-		p.job.options.Disk.Every = 0
+		p.job.options.Disk.Every = 0 // a checkpoint is due, and that ends the leg
 	}
 	tickets, err := p.cluster.Run(ctx, orders)
 	if ctx.Err() != nil {
@@ -278,8 +233,7 @@ func (p *clusterPool) send(ctx context.Context, w *workload, count int, take fun
 		}
 		seconds += r.Seconds
 		files = append(files, part.File)
-		_, _ = p.handover.Printed.Write(r.Printed.Text)
-		p.handover.Printed.IsCut = p.handover.Printed.IsCut || r.Printed.IsCut
+		p.handover.Printed.add(r.Printed)
 		if take(&r) {
 			break
 		}
@@ -302,7 +256,8 @@ func (p *clusterPool) writeOrders(w *workload, count int) (tickets, files []stri
 	orders := slices.Repeat([]order{{Stage: shared[0], AllStates: shared[1], Partitions: p.job.partitions, Started: p.job.started}}, count)
 	before, total := 0, w.total()+1
 	for i, units := range w.units {
-		w.add(&orders[(before+units/2)*count/total], i)
+		middle := before + units/2 // a task goes to the order whose share of the work has its middle
+		w.add(&orders[middle*count/total], i)
 		before += units
 	}
 	var lists [][]uint64
