@@ -29,6 +29,8 @@ func NewHelper(analysis *eval.Analysis, options Options) *Helper {
 	h := &Helper{}
 	h.job = job{analysis: analysis, options: forCluster(options, &h.printed), store: &h.store}
 	h.pool = newPool(&h.job)
+	// A filter costs a read of a whole run, and the next order for that run most likely goes to another helper.
+	h.pool.filters = nil
 	h.ctx, h.stop = context.WithCancel(context.Background())
 	return h
 }
