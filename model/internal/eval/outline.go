@@ -14,7 +14,7 @@ func (p *planner) outline() tla.Value {
 		"invariants":        namedRecords(p.plan.StateChecks, formulaName),
 		"impliedinits":      namedRecords(p.plan.InitChecks, formulaName),
 		"impliedactions":    namedRecords(p.plan.StepChecks, formulaName),
-		"impliedtemporals":  namedRecords(p.plan.Liveness, func(l Liveness) string { return l.Name }),
+		"impliedtemporals":  namedRecords(p.plan.ListedLiveness(), func(l Liveness) string { return l.Name }),
 		"constraints":       namedRecords(p.plan.Constraints, formulaName),
 		"actionconstraints": namedRecords(p.plan.ActionConstraints, formulaName),
 	})

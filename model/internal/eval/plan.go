@@ -47,8 +47,8 @@ type Plan struct {
 	// Enabling maps a step atom of fairness to the state atom without which it is false. It is false when stuttering, too.
 	Enabling map[int]int
 
-	// SkipsLiveness is set if Settings.SafetyOnly has emptied Liveness.
-	SkipsLiveness bool
+	// SkippedLiveness is what Liveness would have, but for Settings.SafetyOnly.
+	SkippedLiveness []Liveness
 	// Serial is set if the spec uses registers or running counts, so one worker must take one state at a time.
 	Serial bool
 	// Random is set if the initial predicate or the next-state relation draws values.
@@ -64,6 +64,9 @@ type Plan struct {
 	// Draws is set if a step or a check draws values.
 	Draws bool
 }
+
+// ListedLiveness is what the configuration asks for, whether it is checked or skipped.
+func (p *Plan) ListedLiveness() []Liveness { return slices.Concat(p.Liveness, p.SkippedLiveness) }
 
 // Matches reports whether another evaluator's plan numbers its actions, checks and atoms alike, so that
 // the two can share a search. That can fail in a spec so large that they stop inlining at different places.
@@ -131,9 +134,8 @@ func (p *planner) fill(only []string) {
 	for _, property := range chosen(program.Properties) {
 		p.property(property)
 	}
-	if p.run.SafetyOnly && len(plan.Liveness) > 0 {
-		plan.SkipsLiveness = true
-		plan.Liveness = nil
+	if p.run.SafetyOnly {
+		plan.SkippedLiveness, plan.Liveness = plan.Liveness, nil
 	}
 	checked := p.reads
 	checks := p.traits

@@ -94,7 +94,7 @@ func checkOnCluster(ctx context.Context, analysis *eval.Analysis, options search
 
 // differenceOnCluster says what a search on a cluster found that one in memory did not, or returns "".
 func differenceOnCluster(ctx context.Context, program *ir.Program, deadlock bool) string {
-	analysis := eval.Analyse(program, eval.DefaultTuning())
+	analysis := eval.Analyse(program, diskSetting().tuning)
 	options := search.Options{
 		Settings: eval.Settings{Deadlock: deadlock}, Thresholds: search.DefaultThresholds(), Workers: 1, MaxMemory: memoryLimit,
 	}
@@ -105,40 +105,82 @@ func differenceOnCluster(ctx context.Context, program *ir.Program, deadlock bool
 	if isRefusedOnDisk(got) {
 		return ""
 	}
+	want := search.BreadthFirst(ctx, analysis, options)
 	plan, err := eval.NewRun(analysis, flat.NewBudget(memoryLimit), options.Settings).NewEvaluator(false).Plan(nil)
 	if err == nil && plan.Init != nil && len(plan.Liveness) > 0 {
 		if got.Verdict == search.OK {
 			return "a cluster passed a liveness property"
 		}
-		return ""
+		if want.Verdict != search.OK {
+			return ""
+		}
+		want.Verdict, want.Err, want.Notes = search.Incomplete, got.Err, got.Notes
 	}
-	if difference := differenceOnDisk(got, search.BreadthFirst(ctx, analysis, options)); difference != "" {
+	if difference := differenceOnDisk(got, want); difference != "" {
 		return "on a cluster, " + difference
 	}
 	return ""
 }
 
-// A sheet refers to those of earlier depths for the parts of a long value, and an order does not list those.
-func TestHelpersReadLongValuesAndBehavioursFromEarlierDepths(t *testing.T) {
-	files := fstest.MapFS{"Root.tla": {Data: []byte(`---- MODULE Root ----
-EXTENDS Naturals, Sequences, TLCExt
-VARIABLES n, log
+func loadRoot(body, config string) *ir.Program {
+	files := fstest.MapFS{"Root.tla": {Data: []byte("---- MODULE Root ----\nEXTENDS Naturals, Sequences, TLC, TLCExt\n" + body + "\n====")}}
+	return must(resolve.Load(resolve.Input{FS: files, Spec: "Root.tla", ConfigText: config, IsNative: eval.IsNative}))
+}
+
+func TestSkippedLivenessChangesNothingElse(t *testing.T) {
+	const spec = `CONSTANT Ids
+VARIABLE done
+Next == \E id \in Ids : done' = done \cup {id}
+Spec == done = {} /\ [][Next]_done /\ WF_done(Next)
+Ends == <>(done = Ids)
+Alike == Permutations(Ids)
+Listed == TLCGet("spec").impliedtemporals # {}
+ASSUME Ids # {}`
+	for _, config := range []string{"SPECIFICATION Spec SYMMETRY Alike", "SPECIFICATION Spec INVARIANT Listed", ""} {
+		program := loadRoot(spec, config+" CONSTANT Ids = {a, b, c} PROPERTY Ends")
+		if difference := differenceOnCluster(t.Context(), program, true); difference != "" {
+			t.Errorf("%s: %s", config, difference)
+		}
+	}
+}
+
+const longLog = `VARIABLES n, log
 Init == n = 0 /\ log = [i \in 1..2000 |-> [at |-> i]]
 Next == n' = n + 1 /\ log' \in {Append(log, [at |-> n]), [log EXCEPT ![7] = [at |-> n]]}
 Whole == log[1000].at = 1000 /\ n < 6
-Traced == Len(Trace) = n + 1
-====`)}}
-	const config = "INIT Init NEXT Next INVARIANTS Traced Whole"
-	program := must(resolve.Load(resolve.Input{FS: files, Spec: "Root.tla", ConfigText: config, IsNative: eval.IsNative}))
+Traced == Len(Trace) = n + 1`
+
+// A sheet refers to those of earlier depths for the parts of a long value, and an order does not list those.
+func TestHelpersReadLongValuesAndBehavioursFromEarlierDepths(t *testing.T) {
+	program := loadRoot(longLog, "INIT Init NEXT Next INVARIANTS Traced Whole")
 	if difference := differenceOnCluster(t.Context(), program, true); difference != "" {
 		t.Fatal(difference)
 	}
 }
 
+// The next attempt at a leg cuts the same states into other sheets, so helpers must forget where long values were.
+func TestHelpersOutliveALostLegWithLongValues(t *testing.T) {
+	analysis := eval.Analyse(loadRoot(longLog, "INIT Init NEXT Next INVARIANT Whole"), eval.DefaultTuning())
+	options := search.Options{Thresholds: search.DefaultThresholds(), Workers: 1, MaxMemory: memoryLimit}
+	want := search.BreadthFirst(t.Context(), analysis, options)
+	options.Disk.Shares = *diskSetting().shares
+	c := &smallCluster{helpers: []*search.Helper{search.NewHelper(analysis, options), search.NewHelper(analysis, options)}}
+	checkpoint, _, err := search.Lead(t.Context(), analysis, options, c, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	options.Disk.Every = time.Hour
+	for _, options.Disk.TaskStates = range []int{9, 1, 4} {
+		_, got, err := search.Lead(t.Context(), analysis, options, c, checkpoint)
+		if difference := differenceOnDisk(got, want); err != nil || difference != "" {
+			t.Fatalf("in batches of %d: %v, %.500s", options.Disk.TaskStates, err, difference)
+		}
+	}
+}
+
 // A scheduler remembers all orders of a leg, so one must end long before a checkpoint is due.
 func TestALegSendsOnlySoManyOrders(t *testing.T) {
-	files := fstest.MapFS{"Root.tla": {Data: []byte("---- MODULE Root ----\nEXTENDS Naturals\nVARIABLE n\nInit == n = 0\nNext == n' = n + 1\n====")}}
-	program := must(resolve.Load(resolve.Input{FS: files, Spec: "Root.tla", ConfigText: "INIT Init NEXT Next", IsNative: eval.IsNative}))
+	program := loadRoot("VARIABLE n\nInit == n = 0\nNext == n' = n + 1", "INIT Init NEXT Next")
 	analysis := eval.Analyse(program, eval.DefaultTuning())
 	options := search.Options{Thresholds: search.DefaultThresholds(), MaxMemory: memoryLimit}
 	options.Disk = search.Disk{Every: time.Hour, Shares: *diskSetting().shares}

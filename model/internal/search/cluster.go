@@ -222,7 +222,7 @@ func (l *leg) qualify(o *Outcome) {
 		}
 	}
 	switch {
-	case o.Verdict == OK && l.plan != nil && l.plan.SkipsLiveness:
+	case o.Verdict == OK && l.plan != nil && len(l.plan.SkippedLiveness) > 0:
 		o.Verdict, o.Err = Incomplete, errNoLiveness
 	case errors.Is(o.Err, disk.ErrDamaged):
 		o.Verdict = Error

@@ -189,9 +189,9 @@ func (s *searcher) configure() *failure {
 	}
 	if len(s.plan.Liveness) > 0 {
 		s.graph = newGraph(s.plan, s.options.Thresholds)
-		if s.plan.Symmetry != nil {
-			s.notes = append(s.notes, "SYMMETRY was ignored: it is unsound with a liveness property")
-		}
+	}
+	if s.plan.Symmetry != nil && len(s.plan.ListedLiveness()) > 0 {
+		s.notes = append(s.notes, "SYMMETRY was ignored: it is unsound with a liveness property")
 	} else if s.plan.Symmetry != nil {
 		options := symmetry.Options{Listed: s.options.Thresholds.ListedPermutations, Viewed: s.plan.View != nil}
 		if err := first.Try(func() { s.group = symmetryGroup(first.Heap, s.plan.Symmetry, options) }); err != nil {

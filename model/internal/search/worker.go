@@ -53,7 +53,7 @@ func start(run *eval.Run, only []string, notes *[]string) (*worker, *failure) {
 		return nil, failed(err)
 	}
 	plan := w.plan
-	if checks := slices.Concat(plan.InitChecks, plan.StateChecks, plan.StepChecks); plan.Init == nil && len(checks)+len(plan.Liveness) > 0 {
+	if checks := slices.Concat(plan.InitChecks, plan.StateChecks, plan.StepChecks); plan.Init == nil && len(checks)+len(plan.ListedLiveness()) > 0 {
 		return w, failed(source.Errorf(slices.Concat(run.Program.Invariants, run.Program.Properties)[0].Expr.Span,
 			"the configuration lists something to check, but no SPECIFICATION, or INIT and NEXT, to check it on"))
 	}
