@@ -64,8 +64,7 @@ func TestAWalkThatFailsPrintsOnce(t *testing.T) {
 	}
 }
 
-// Whether the step is named Lead or Add depends on whether the quantifier is unrolled,
-// and the idle actions use up the allowance for that.
+// Unrolling the quantifier would turn Lead's step into one of Add's. The idle actions use up the allowance for unrolling.
 func TestAWalkLosesNoStepBetweenTwoNames(t *testing.T) {
 	spec := `VARIABLE x
 Init == x = 0

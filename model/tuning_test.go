@@ -12,6 +12,7 @@ func TestTunedCodeKeepsEveryAction(t *testing.T) {
 	for name, next := range map[string]string{
 		"inside an action":  `Proc == \E i \in 1..2 : Choice(i)` + "\n" + `Next == Proc \/ Second(3)`,
 		"directly under it": `Proc == \E i \in 1..2 : IF i = 1 THEN First(i) ELSE Second(i)` + "\n" + `Next == Proc \/ FALSE`,
+		"beside the action": `Next == \E i \in 1..2 : Choice(i) \/ First(i) \/ Second(i)`,
 		"in a conjunction":  `Next == \E i \in 1..3 : (IF i = 3 THEN y' = 7 /\ FALSE ELSE TRUE) /\ (First(i) \/ Second(i))`,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -10,9 +10,7 @@ import (
 )
 
 // Divided is a next-state relation that is evaluated for one action at a time.
-//
-// It is compiled once for all of them. A step's name can depend on what is unrolled,
-// so if each action were compiled apart, each might leave a step to the other.
+// It is compiled once for all of them, as a spec may have thousands.
 type Divided struct {
 	whole  Relation
 	chosen int // indexes Plan.Actions

@@ -33,6 +33,14 @@ func (n *naming) entering(named *term) *naming {
 	return &naming{n.relation, named, n.call == nil && n.root, n.routes}
 }
 
+// within returns the naming for the parts of t.
+func (n *naming) within(t *term) *naming {
+	if t.op == opNamed {
+		return n.entering(t)
+	}
+	return n
+}
+
 func (e *Evaluator) isMainConjunct(t *term) bool {
 	return t.bare().op != ir.Unchanged && (t.op == opNamed || t.traits&namesAction != 0 || e.readsNext(t))
 }
@@ -79,26 +87,56 @@ func (e *Evaluator) signatures(list []Signature, t *term, n *naming) []Signature
 		}
 		return append(list, s)
 	}
-	for i, arg := range t.args {
-		switch {
-		case t.op == opNamed:
-			list = e.signatures(list, arg, n.entering(t))
-		case t.op == ir.Or, t.op == opActive, t.op == ir.Exists && i == 1, t.op == ir.And && e.isMainConjunct(arg),
-			(t.op == ir.If || t.op == ir.Case) && isArm(i, t.args):
-			list = e.signatures(list, arg, n)
-		}
+	for _, part := range e.namedParts(t) {
+		list = e.signatures(list, part, n.within(t))
 	}
 	return list
 }
 
-// keepNames reports whether a quantifier's instances reach only the actions that
-// it does. They may not, where a member decides an IF that hid an action's name.
+// namedParts returns the parts of a term that splits, without its conditions.
+func (e *Evaluator) namedParts(t *term) (parts []*term) {
+	for i, arg := range t.args {
+		switch {
+		case t.op == opNamed, t.op == ir.Or, t.op == opActive, t.op == ir.Exists && i == 1, t.op == ir.And && e.isMainConjunct(arg),
+			(t.op == ir.If || t.op == ir.Case) && isArm(i, t.args):
+			parts = append(parts, arg)
+		}
+	}
+	return parts
+}
+
+// keepNames reports whether a quantifier's instances name each step as it does.
+// They may not, where a member decides an IF that hid a call of an action.
 func (e *Evaluator) keepNames(instances []*term, quantifier *term, n *naming) bool {
 	if n == nil {
 		return true
 	}
-	names := e.signatures(nil, quantifier, n)
-	return !slices.ContainsFunc(instances, func(instance *term) bool { return len(e.signatures(names, instance, n)) > len(names) })
+	names, calls := e.signatures(nil, quantifier, n), e.countCalls(callCounts{}, quantifier, n)
+	return !slices.ContainsFunc(instances, func(instance *term) bool {
+		for pair, count := range e.countCalls(callCounts{}, instance, n) {
+			if count > calls[pair] {
+				return true
+			}
+		}
+		return len(e.signatures(names, instance, n)) > len(names)
+	})
+}
+
+// callCounts counts the calls that name steps, by the caller and the action that it calls.
+type callCounts map[[2]*ir.Def]int
+
+// countCalls adds those of t.
+func (e *Evaluator) countCalls(calls callCounts, t *term, n *naming) callCounts {
+	if !e.splits(t, n) {
+		return calls
+	}
+	if t.op == opNamed {
+		calls[[2]*ir.Def{n.signature().Def, t.call.def}]++
+	}
+	for _, part := range e.namedParts(t) {
+		e.countCalls(calls, part, n.within(t))
+	}
+	return calls
 }
 
 func (s Signature) equal(other Signature) bool {
