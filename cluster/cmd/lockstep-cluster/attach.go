@@ -46,7 +46,8 @@ type viewer struct {
 	reportDir *string
 	style     cli.Style // for an end that no worker describes
 
-	timeout, giveUpAfter time.Duration // 0 for none
+	timeout     time.Duration // the run's, or 0 for none
+	giveUpAfter time.Duration // when the client ends the run, if no worker has
 }
 
 func newViewer(cmd *cobra.Command) *viewer {
@@ -72,7 +73,8 @@ func (v *viewer) follow(site *run.Site, name string) error {
 		err = errors.Join(err, errors.New("--report: the run was started without --report or --detach"))
 		*v.reportDir = ""
 	}
-	if err = errors.Join(err, answer.Save(v.cmd, v.traceOut, *v.reportDir)); err != nil {
+	err = errors.Join(err, answer.Save(v.cmd, v.traceOut, *v.reportDir))
+	if err != nil {
 		return err
 	}
 	if err := site.Forget(ctx, name); err != nil {
@@ -81,6 +83,7 @@ func (v *viewer) follow(site *run.Site, name string) error {
 	return answer.Status()
 }
 
+// await shows a run's progress until it has an answer.
 func (v *viewer) await(site *run.Site, name string) (*cli.Answer, error) {
 	ctx := v.cmd.Context()
 	limited, timeLimit := ctx, cli.TimeLimit(v.timeout)
@@ -100,20 +103,27 @@ func (v *viewer) await(site *run.Site, name string) (*cli.Answer, error) {
 		},
 		Trouble: func(text string) { fmt.Fprintln(line, clip.Printable(text)) },
 	})
-	if errors.Is(err, timeLimit) {
+	isTimeUp := errors.Is(err, timeLimit)
+	if !isTimeUp && !errors.Is(err, run.ErrCancelled) {
+		return answer, err
+	}
+	if isTimeUp {
 		if _, err := site.Cancel(ctx, name); err != nil {
 			return nil, err
 		}
-	} else if !errors.Is(err, run.ErrCancelled) {
-		return answer, err
 	}
-	result := model.Result{Verdict: model.Incomplete, Err: err, Distinct: last.Distinct, Generated: last.Generated, Depth: last.Depth}
-	answer = v.style.Describe(ctx, nil, result, time.Since(started))
+	return v.cutShort(err, last, time.Since(started)), nil
+}
+
+// cutShort is the answer for a run that was ended before a worker gave one.
+func (v *viewer) cutShort(cause error, last model.Progress, elapsed time.Duration) *cli.Answer {
+	result := model.Result{Verdict: model.Incomplete, Err: cause, Distinct: last.Distinct, Generated: last.Generated, Depth: last.Depth}
+	answer := v.style.Describe(v.cmd.Context(), nil, result, elapsed)
 	if last.Generated == 0 {
 		// No progress was seen, which does not mean that none was made.
-		answer.Text = fmt.Sprintf("%s: %s\n", result.Verdict, result.Err)
+		answer.Text = fmt.Sprintf("%s: %s\n", result.Verdict, cause)
 	}
-	return answer, nil
+	return answer
 }
 
 // runSummary is what --json prints for a run that has no result.
