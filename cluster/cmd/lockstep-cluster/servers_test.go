@@ -231,11 +231,18 @@ func needBucket(t *testing.T) string {
 	return "s3://states?use_path_style=true&endpoint=http://" + seaweedServer.address + "&prefix=" + t.Name() + "/"
 }
 
+// makeBucket succeeds once the bucket takes a file. For some 15 seconds after it has started, SeaweedFS
+// fails writes or keeps them waiting, and may carry them out long after their writers have gone.
 func makeBucket() error {
 	s3Client := s3.New(s3.Options{
 		Region: "us-east-1", BaseEndpoint: new("http://" + seaweedServer.address), UsePathStyle: true, RetryMaxAttempts: 1,
 		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, ""),
 	})
-	_, err := s3Client.CreateBucket(context.Background(), &s3.CreateBucketInput{Bucket: new("states")})
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	_, _ = s3Client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("states")}) // an earlier try may have made it
+	// A tiny file would need no volume.
+	body := strings.NewReader(strings.Repeat("x", 64<<10))
+	_, err := s3Client.PutObject(ctx, &s3.PutObjectInput{Bucket: new("states"), Key: new("ready"), Body: body})
 	return err
 }
