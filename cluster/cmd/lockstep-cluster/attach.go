@@ -109,7 +109,7 @@ func (v *viewer) await(site *run.Site, name string) (*cli.Answer, error) {
 	}
 	if isTimeUp {
 		if _, err := site.Cancel(ctx, name); err != nil {
-			return nil, err
+			fmt.Fprintf(line, "The run or its files may be left, for lockstep-cluster cancel %s to remove: %s\n", name, clip.Printable(err.Error()))
 		}
 	}
 	return v.cutShort(err, last, time.Since(started)), nil

@@ -5,6 +5,8 @@ package main
 import (
 	"errors"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"syscall"
@@ -137,6 +139,23 @@ func TestAMissingOrDamagedFileIsAnError(t *testing.T) {
 			r.requireEnd(client, 2, c.want)
 		})
 	}
+}
+
+func TestAStoreThatFailsIsShownAndTheTimeLimitHolds(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	// It does only what it takes to start a run.
+	bucket := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.Method != http.MethodGet && request.Method != http.MethodPut {
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer bucket.Close()
+	r.store = "s3://states?use_path_style=true&endpoint=" + bucket.URL
+	patient, _ := r.check("Wide.tla")
+	limited, run := r.check("Wide.tla", "--timeout", "1ms")
+	r.requireEnd(limited, 3, "incomplete: reached the time limit of 1ms", "cancel "+run)
+	r.awaitText(patient, "Waiting for the store")
 }
 
 func TestDetachAndCancel(t *testing.T) {

@@ -33,6 +33,8 @@ type watch struct {
 	run       string
 	execution string // the last that was seen
 	said      map[string]bool
+
+	isStoreDown bool
 }
 
 // Watch waits for a run's answer. If ctx ends first, the run goes on.
@@ -107,7 +109,7 @@ func (w *watch) say(text string) {
 // look shows how the run is going. It returns an error only if there is no use in waiting.
 func (w *watch) look(ctx context.Context) error {
 	// The order matters: if the job is gone before the run is seen not to be over, it was not the run that removed it.
-	hasJob, storeErr := w.files(ctx, w.run).Has(jobFile)
+	hasJob, storeErr := w.hasJob(ctx)
 	about, err := w.describe(ctx, w.run)
 	if err != nil {
 		if ctx.Err() == nil {
@@ -140,6 +142,20 @@ func (w *watch) look(ctx context.Context) error {
 		w.showMissingWorkers(ctx, info.GetTaskQueue())
 	}
 	return nil
+}
+
+// hasJob does not wait long, as a store that hangs would hold back all that there is to show.
+func (w *watch) hasJob(ctx context.Context) (bool, error) {
+	const patience = 10 * time.Second
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	has, err := w.files(limited, w.run).Has(jobFile)
+	// Each error may name its request, so say would show them all.
+	if err != nil && ctx.Err() == nil && !w.isStoreDown {
+		w.Trouble("Waiting for the store: " + err.Error())
+	}
+	w.isStoreDown = err != nil
+	return has, err
 }
 
 func (w *watch) showLostLeg(ctx context.Context) {
