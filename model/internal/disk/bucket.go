@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/lockstep/lockstep/model/internal/crowd"
 )
 
 // Bucket keeps files that many machines share. Each call may take a round trip. It is safe for concurrent use.
@@ -176,12 +176,11 @@ func (u *upload) finish() error {
 
 // Flush sends the files that only this machine has. The store may not be in use meanwhile.
 func (r *Remote) Flush() error {
-	var group errgroup.Group
-	group.SetLimit(requestsAtOnce)
-	for name := range r.unsent {
-		group.Go((&upload{remote: r, name: name, data: r.whole[name]}).finish)
-	}
-	if err := group.Wait(); err != nil {
+	names := slices.Collect(maps.Keys(r.unsent))
+	err := crowd.Each(len(names), requestsAtOnce, func(_, i int) error {
+		return (&upload{remote: r, name: names[i], data: r.whole[names[i]]}).finish()
+	})
+	if err != nil {
 		return err
 	}
 	clear(r.unsent)
@@ -203,18 +202,14 @@ func (r *Remote) Fetch(parts []Part) error {
 		}
 	}
 	r.fetched = map[string][]stretch{}
-	var group errgroup.Group
-	group.SetLimit(requestsAtOnce)
-	for _, p := range joined {
-		group.Go(func() error {
-			s, err := r.read(p.File, make([]byte, 8*p.Words), 8*int64(p.Offset))
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.fetched[p.File] = append(r.fetched[p.File], s)
-			return err
-		})
-	}
-	return group.Wait()
+	return crowd.Each(len(joined), requestsAtOnce, func(_, i int) error {
+		p := joined[i]
+		s, err := r.read(p.File, make([]byte, 8*p.Words), 8*int64(p.Offset))
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.fetched[p.File] = append(r.fetched[p.File], s)
+		return err
+	})
 }
 
 // Needs returns what is worth fetching for a task: its offers, and those of its runs that one request would read whole.

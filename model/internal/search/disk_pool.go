@@ -2,11 +2,9 @@ package search
 
 import (
 	"context"
-	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/lockstep/lockstep/model/internal/crowd"
 	"github.com/lockstep/lockstep/model/internal/disk"
 )
 
@@ -91,24 +89,13 @@ func (p *pool) narrow() bool {
 
 // each does the work 0..count-1, and starts no more once some has failed or said to stop. All before that is done.
 func (p *pool) each(count int, work func(d *desk, i int) (stop bool, err error)) error {
-	var next atomic.Int64
-	drain := func(d *desk) error {
-		for i := int(next.Add(1) - 1); i < count; i = int(next.Add(1) - 1) {
-			if stop, err := work(d, i); stop || err != nil {
-				next.Store(int64(count))
-				return err
-			}
+	return crowd.Each(count, len(p.desks), func(goroutine, i int) error {
+		stop, err := work(&p.desks[goroutine], i)
+		if stop && err == nil {
+			return crowd.ErrEnough
 		}
-		return nil
-	}
-	if count <= 1 || len(p.desks) == 1 {
-		return drain(&p.desks[0])
-	}
-	var group errgroup.Group
-	for i := range min(count, len(p.desks)) {
-		group.Go(func() error { return drain(&p.desks[i]) })
-	}
-	return group.Wait()
+		return err
+	})
 }
 
 // do runs a task. It gives a flat.LimitError only if the task is too much for an empty runner.
