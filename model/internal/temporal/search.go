@@ -5,8 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
+
+	"github.com/lockstep/lockstep/model/internal/crowd"
 )
 
 // ErrNoRoom is the error for a formula that needs more memory than [Means] gives.
@@ -89,33 +90,25 @@ func SearchEach(ctx context.Context, g *Graph, formulas []*Formula, means Means)
 
 // runJobs gives each goroutine an equal share of the memory. Once a job has failed, the others of its formula are not tried.
 func runJobs(ctx context.Context, g *Graph, jobs []*job, means Means, formulas int) {
-	var next atomic.Int64
 	failures := make([]atomic.Pointer[error], formulas)
-	work := func() {
-		var finder *cycleFinder
-		for i := next.Add(1) - 1; int(i) < len(jobs); i = next.Add(1) - 1 {
-			j := jobs[i]
-			if failure := failures[j.formula].Load(); failure != nil {
-				j.err = *failure
-				continue
-			}
-			if finder == nil {
-				share := (means.Bytes + int64(means.Goroutines) - 1) / int64(means.Goroutines)
-				finder = newCycleFinder(g, newLimits(ctx, share))
-			}
-			j.found, j.err = finder.search(j.terms, j.demands)
-			if j.err != nil {
-				failures[j.formula].Store(new(j.err))
-				finder = nil // it stopped halfway
-			}
+	finders := make([]*cycleFinder, means.Goroutines)
+	share := (means.Bytes + int64(means.Goroutines) - 1) / int64(means.Goroutines)
+	_ = crowd.Each(len(jobs), means.Goroutines, func(goroutine, i int) error { // each job keeps its own error
+		j := jobs[i]
+		if failure := failures[j.formula].Load(); failure != nil {
+			j.err = *failure
+			return nil
 		}
-	}
-	var others sync.WaitGroup
-	for range means.Goroutines - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
+		if finders[goroutine] == nil {
+			finders[goroutine] = newCycleFinder(g, newLimits(ctx, share))
+		}
+		j.found, j.err = finders[goroutine].search(j.terms, j.demands)
+		if j.err != nil {
+			failures[j.formula].Store(new(j.err))
+			finders[goroutine] = nil // it stopped halfway
+		}
+		return nil
+	})
 }
 
 // search returns a behaviour that meets demands, which known has made.
