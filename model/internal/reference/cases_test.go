@@ -21,8 +21,9 @@ import (
 
 // The cases are text files, whose formats testdata/README.md describes.
 const (
-	testdata = "../../../testdata"
-	mark     = "‸"
+	testdata  = "../../../testdata"
+	mark      = "‸"
+	fewStates = 1000
 )
 
 var expectationLine = regexp.MustCompile(`(?m)^\\\* (result|distinct|states|steps|says|never says|settings):(.*)$`)
@@ -91,6 +92,9 @@ func runCase(t *testing.T, files []txtar.File, config txtar.File) {
 	}
 	var first search.Outcome
 	for i, s := range append(settings, diskSetting()) {
+		if s.shares != nil && testing.Short() && first.Stats.Generated > fewStates {
+			return // it would take thousands of tasks, on disk and again on a cluster
+		}
 		got := search.Outcome{Finding: search.Finding{Verdict: search.Error, Err: err}}
 		var printed strings.Builder
 		if err == nil {
