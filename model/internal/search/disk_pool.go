@@ -87,17 +87,6 @@ func (p *pool) narrow() bool {
 	return true
 }
 
-// each does the work 0..count-1, and starts no more once some has failed or said to stop. All before that is done.
-func (p *pool) each(count int, work func(d *desk, i int) (stop bool, err error)) error {
-	return crowd.Each(count, len(p.desks), func(goroutine, i int) error {
-		stop, err := work(&p.desks[goroutine], i)
-		if stop && err == nil {
-			return crowd.ErrEnough
-		}
-		return err
-	})
-}
-
 // do runs a task. It gives a flat.LimitError only if the task is too much for an empty runner.
 func (p *pool) do(ctx context.Context, d *desk, t task) (result report, err error) {
 	nearlyFull := p.bytes / 4 * 3
@@ -125,11 +114,14 @@ func (p *pool) do(ctx context.Context, d *desk, t task) (result report, err erro
 func (p *pool) run(ctx context.Context, tasks []task, done func(*report) (enough bool)) ([]report, error) {
 	reports := make([]report, len(tasks))
 	ran := make([]bool, len(tasks))
-	err := p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {
+	err := crowd.Each(len(tasks), len(p.desks), func(goroutine, i int) (err error) {
 		ran[i] = true
-		reports[i], err = p.do(ctx, d, tasks[i])
+		reports[i], err = p.do(ctx, &p.desks[goroutine], tasks[i])
 		isEnough := done(&reports[i])
-		return isEnough || reports[i].stops(), err
+		if err == nil && (isEnough || reports[i].stops()) {
+			return crowd.ErrEnough
+		}
+		return err
 	})
 	for i := range reports {
 		if !ran[i] {
@@ -144,16 +136,17 @@ func (p *pool) run(ctx context.Context, tasks []task, done func(*report) (enough
 
 func (p *pool) sift(ctx context.Context, _ int, tasks []disk.Sift) ([]disk.Sifted, error) {
 	results := make([]disk.Sifted, len(tasks))
-	err := p.each(len(tasks), func(d *desk, i int) (stop bool, err error) {
+	err := crowd.Each(len(tasks), len(p.desks), func(goroutine, i int) (err error) {
 		if ctx.Err() != nil {
-			return true, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
+		d := &p.desks[goroutine]
 		d.sifter.Filters = p.filters
 		results[i], err = d.sifter.Do(p.job.store, &tasks[i])
 		if d.sifter.Bytes() > p.bytes {
 			d.sifter = disk.Sifter{} // or else each desk in turn would grow to the fullest partition
 		}
-		return false, err
+		return err
 	})
 	return results, err
 }

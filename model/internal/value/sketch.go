@@ -68,9 +68,6 @@ const sketchedSet = True
 // isComparableWithMembers reports whether x is sure to be equal to or apart from each member of a listed set.
 func (h *Heap) isComparableWithMembers(set, x ID) bool {
 	members, member := h.sketch(set), h.sketch(x)
-	if known := h.fitting.get(members, member); known != None {
-		return known == True
-	}
 	return h.fitting.Remember(members, member, func() ID { return Bool(!h.clashesWithAny(h.Items(members), member)) }) == True
 }
 
